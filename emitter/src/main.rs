@@ -1,0 +1,3 @@
+//! The `offemit` command.
+
+fn main() {}

@@ -1,0 +1,13 @@
+//! The `offcheck` command.
+
+use std::{env, path::Path, process::ExitCode};
+
+fn main() -> ExitCode {
+    let mut arguments = env::args_os();
+    let program = arguments.next().unwrap_or_default();
+    let linked = Path::new(&program).file_name() == Some("FileCheck".as_ref());
+    if linked || arguments.next().is_some_and(|first| first == "filecheck") {
+        return offcheck::command::filecheck::run(arguments.collect());
+    }
+    ExitCode::from(2)
+}

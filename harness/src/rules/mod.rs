@@ -1,0 +1,1 @@
+//! The FileCheck-compatible matcher.

@@ -1,0 +1,3 @@
+//! `cargo xtask`: sets up, builds and tests the workspace.
+
+fn main() {}
