@@ -1,0 +1,98 @@
+//! The builds of the two programs: plain, under ASan, and with the planted fault.
+
+use std::{env, path::PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// A memory checker that `offcheck test --sanitize` knows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sanitizer {
+    Valgrind,
+    Asan,
+}
+
+impl Sanitizer {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Valgrind => "valgrind",
+            Self::Asan => "asan",
+        }
+    }
+}
+
+/// Whether a build of offemit has the dangling parent name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    Absent,
+    Planted,
+}
+
+/// The two programs of one build.
+pub(crate) struct Programs {
+    pub(crate) offcheck: PathBuf,
+    pub(crate) offemit: PathBuf,
+}
+
+/// Cargo's target folder.
+pub(crate) fn target_folder(shell: &Shell) -> PathBuf {
+    let folder = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+    shell.current_dir().join(folder)
+}
+
+/// Builds both programs with optimization.
+pub(crate) fn release(shell: &Shell) -> Result<Programs> {
+    programs(shell, "release", "release")
+}
+
+/// Builds both programs as `cargo test` does, so that the two share their work.
+pub(crate) fn debug(shell: &Shell) -> Result<Programs> {
+    programs(shell, "dev", "debug")
+}
+
+fn programs(shell: &Shell, profile: &str, folder: &str) -> Result<Programs> {
+    let target = target_folder(shell);
+    cmd!(
+        shell,
+        "cargo build --workspace --exclude xtask --profile {profile}"
+    )
+    .env("CARGO_TARGET_DIR", &target)
+    .run()?;
+    Ok(Programs {
+        offcheck: target.join(folder).join("offcheck"),
+        offemit: target.join(folder).join("offemit"),
+    })
+}
+
+/// Builds an offemit for `sanitizer` to check, and returns its path.
+///
+/// Each instrumented or faulty build has its own folder, so that it never replaces the real one.
+pub(crate) fn offemit(shell: &Shell, sanitizer: Sanitizer, fault: Fault) -> Result<PathBuf> {
+    let mut folder = target_folder(shell).join(match (sanitizer, fault) {
+        (Sanitizer::Valgrind, Fault::Absent) => return Ok(debug(shell)?.offemit),
+        (Sanitizer::Asan, Fault::Absent) => "asan",
+        (_, Fault::Planted) => "canary",
+    });
+    let mut build = cmd!(shell, "cargo build --package offemit --target-dir {folder}");
+    if fault == Fault::Planted {
+        build = build.args(["--features", "canary"]);
+    }
+    if sanitizer == Sanitizer::Asan {
+        // An explicit target keeps the sanitizer out of build scripts and procedural macros.
+        let triple = host_triple(shell)?;
+        build = build
+            .args(["--target", &triple])
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("RUSTFLAGS", "-Zsanitizer=address")
+            .env_remove("CARGO_ENCODED_RUSTFLAGS");
+        folder.push(triple);
+    }
+    build.run()?;
+    Ok(folder.join("debug/offemit"))
+}
+
+fn host_triple(shell: &Shell) -> Result<String> {
+    cmd!(shell, "rustc --print host-tuple")
+        .read()
+        .context("cannot learn the host's target triple")
+}
