@@ -1,0 +1,18 @@
+// The device number reaches every construct, and the host's own number runs the fallback.
+//@ launches: 1
+#include <omp.h>
+
+static int mark(int device) {
+  int touched = 0, ran = 0;
+#pragma omp target device(device_num : device) map(to : touched) map(from : ran)
+  ran = touched = 1;
+  return ran + touched;
+}
+
+int main(void) {
+  int cell = 0;
+#pragma omp target enter data device(0) map(to : cell)
+  int was_present = omp_target_is_present(&cell, 0);
+#pragma omp target exit data device(0) map(release : cell)
+  return !was_present || mark(0) != 1 || mark(omp_get_initial_device()) != 2;
+}

@@ -1,0 +1,21 @@
+// On a combined construct, only an `if` that applies to `target` decides about the entry.
+//@ launches: 1
+int on_device(int v) {
+#pragma omp target parallel if(parallel : 0) map(tofrom : v)
+  v += 1;
+  return v;
+}
+
+int on_host(int v) {
+#pragma omp target parallel if(target : 0) num_threads(1) map(tofrom : v)
+  v += 2;
+  return v;
+}
+
+int main(void) {
+  int r = on_host(on_device(0));
+#pragma omp target enter data if(target enter data : r > 9) map(to : r)
+#pragma omp target update if(target update : 0) from(r)
+#pragma omp target exit data if(target exit data : r > 9) map(from : r)
+  return r != 3;
+}

@@ -1,0 +1,14 @@
+// User-defined mapper compiled with debug info (-g).
+//@ launches: 1
+//@ flags: -g
+struct Span { int n; int *p; };
+#pragma omp declare mapper(Span s) map(s, s.p[0:s.n])
+struct Pair { Span a; };
+#pragma omp declare mapper(Pair q) map(q.a)
+int main() {
+  int buf[2] = {1, 2};
+  Pair q{{2, buf}};
+#pragma omp target map(tofrom : q)
+  q.a.p[1] = 6;
+  return buf[1] != 6;
+}

@@ -1,0 +1,16 @@
+// Debug info with optimization, for a region in a member of a template.
+//@ flags: -g -O1
+//@ launches: 1
+template <class T> struct Cell {
+  T value;
+  void scale(T factor) {
+#pragma omp target
+    value *= factor;
+  }
+};
+
+int main() {
+  Cell<int> cell{3};
+  cell.scale(5);
+  return cell.value != 15;
+}

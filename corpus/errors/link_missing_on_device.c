@@ -1,0 +1,6 @@
+// The device skips `link` variables, so one that only the host sees is no error.
+//@ host-flags: -DHOST_PASS
+#ifdef HOST_PASS
+int linked = 1;
+#pragma omp declare target link(linked)
+#endif

@@ -1,0 +1,11 @@
+// The host lists a region that the device never sees, nor its parent: the row stays, and the entry
+// is skipped in silence. This is one of the two paths that read a key's parent name after the
+// metadata is written.
+//@ host-flags: -DHOST_PASS
+//@ tags: valgrind
+void parent(void) {
+#ifdef HOST_PASS
+#pragma omp target
+  ;
+#endif
+}

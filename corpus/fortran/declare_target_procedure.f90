@@ -1,0 +1,21 @@
+! A declare-target function is defined on the device. One that no region reaches is not.
+module maths
+contains
+  integer function twice(v)
+    !$omp declare target
+    integer, value :: v
+    twice = 2 * v
+  end function
+
+  integer function host_only(v)
+    integer, value :: v
+    host_only = v
+  end function
+
+  subroutine apply(v)
+    integer :: v
+    !$omp target map(tofrom: v)
+    v = twice(v)
+    !$omp end target
+  end subroutine
+end module

@@ -1,0 +1,25 @@
+! The parents of regions in an external, a module and an internal procedure.
+module shapes
+contains
+  subroutine grow(side)
+    integer :: side
+    !$omp target map(tofrom: side)
+    side = side + 1
+    !$omp end target
+  end subroutine
+end module
+
+subroutine outer(v)
+  integer :: v
+  !$omp target map(tofrom: v)
+  v = v * 2
+  !$omp end target
+  call inner(v)
+contains
+  subroutine inner(w)
+    integer :: w
+    !$omp target map(tofrom: w)
+    w = w - 3
+    !$omp end target
+  end subroutine
+end subroutine

@@ -1,0 +1,14 @@
+// A named mapper applies only where it is asked for, and to each element of an array.
+//@ launches: 2
+struct Span { int n; int *p; };
+#pragma omp declare mapper(deep : struct Span s) map(s, s.p[0:s.n])
+
+int main(void) {
+  int a[2] = {1, 2}, b[1] = {3};
+  struct Span spans[2] = {{2, a}, {1, b}}, shallow = {7, 0};
+#pragma omp target map(mapper(deep), tofrom : spans[0:2])
+  spans[0].p[1] += spans[1].p[0];
+#pragma omp target map(tofrom : shallow)
+  shallow.n++;
+  return a[1] != 5 || spans[0].p != a || shallow.n != 8;
+}

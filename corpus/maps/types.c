@@ -1,0 +1,14 @@
+// Each map type moves data in its own directions, and no others.
+//@ launches: 1
+int main(void) {
+  int in = 1, out = 2, both = 3, neither = 4, plain = 5;
+#pragma omp target map(to : in) map(from : out) map(tofrom : both) map(alloc : neither) map(plain)
+  {
+    neither = 40;
+    out = in + neither;
+    both += in;
+    plain += in;
+    in = 0;
+  }
+  return in != 1 || out != 41 || both != 4 || neither != 4 || plain != 6;
+}

@@ -1,0 +1,10 @@
+// A region in a header has the header's file id and line.
+//@ launches: 2
+#include "Inputs/negate.h"
+
+int main(void) {
+  int r = 0;
+#pragma omp target map(from : r)
+  r = 5;
+  return negate(r) != -5;
+}

@@ -1,0 +1,12 @@
+// The key follows #line: its line, and the ids of the file that it names, if that exists.
+//@ launches: 2
+int main(void) {
+  int r = 0;
+#line 100
+#pragma omp target map(tofrom : r)
+  r += 1;
+#line 300 "/dev/null"
+#pragma omp target map(tofrom : r)
+  r += 2;
+  return r != 3;
+}

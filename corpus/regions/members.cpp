@@ -1,0 +1,27 @@
+// The parent of a region in a member or an operator is that function's mangled name.
+//@ launches: 3
+namespace geo {
+struct Square {
+  static int area(int side) {
+#pragma omp target map(tofrom : side)
+    side *= side;
+    return side;
+  }
+  int corners() const {
+    int n = 0;
+#pragma omp target map(from : n)
+    n = 4;
+    return n;
+  }
+  int operator()(int side) {
+#pragma omp target map(tofrom : side)
+    side *= 4;
+    return side;
+  }
+};
+} // namespace geo
+
+int main() {
+  geo::Square square;
+  return geo::Square::area(3) != 9 || square.corners() != 4 || square(5) != 20;
+}

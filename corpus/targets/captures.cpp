@@ -1,0 +1,24 @@
+// Scalars are captured in an integer as wide as a pointer, and by address if they are wider.
+//@ devices: amdgcn nvptx ppc64le
+struct Pair { int a; long b; };
+
+struct Holder {
+  int member;
+  void touch() {
+#pragma omp target
+    member += 1;
+  }
+};
+
+void all(int n, short s, double wide, int *p, Holder &holder) {
+  float row[10];
+  int line[n];
+  Pair pair;
+#pragma omp target map(p[0:4])
+  {
+    row[1] = s;
+    line[0] = wide;
+    pair.b = p[3];
+  }
+  holder.touch();
+}

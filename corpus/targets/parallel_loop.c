@@ -1,0 +1,10 @@
+// A combined loop with a reduction, on the other targets.
+//@ devices: amdgcn nvptx ppc64le
+int dot(int n, int *a, int *b) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for num_teams(7) thread_limit(33) \
+    map(to : a[0:n], b[0:n]) reduction(+ : sum)
+  for (int i = 0; i < n; i++)
+    sum += a[i] * b[i];
+  return sum;
+}

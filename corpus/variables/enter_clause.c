@@ -1,0 +1,12 @@
+// OpenMP 5.2's `enter` is recorded as `to` is, with flags 0.
+//@ flags: -fopenmp-version=52
+//@ launches: 1
+int level = 2;
+#pragma omp declare target enter(level)
+
+int main(void) {
+#pragma omp target
+  level *= 3;
+#pragma omp target update from(level)
+  return level != 6;
+}

@@ -1,0 +1,13 @@
+// The runtime finds a variable by name, so the device must not hide it, whatever its attribute says.
+// The host does hide it, and so has no record for it.
+//@ launches: 1
+#pragma omp declare target
+__attribute__((visibility("hidden"))) int secret = 5;
+#pragma omp end declare target
+
+int main(void) {
+  int r = 0;
+#pragma omp target map(from : r)
+  r = secret;
+  return r != 5;
+}

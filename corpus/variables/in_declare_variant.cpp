@@ -1,0 +1,18 @@
+// A variable inside `begin declare variant` keeps its name, and exists only if the context matches.
+//@ launches: 1
+#pragma omp declare target
+#pragma omp begin declare variant match(implementation = {vendor(llvm)})
+int matched = 5;
+#pragma omp end declare variant
+#pragma omp begin declare variant match(implementation = {vendor(ibm)})
+int unmatched = 6;
+#pragma omp end declare variant
+#pragma omp end declare target
+
+int main() {
+  int r = 0;
+  matched = 0;
+#pragma omp target map(from : r)
+  r = matched;
+  return r != 5;
+}

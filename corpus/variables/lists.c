@@ -1,0 +1,15 @@
+// The list forms of `declare target`. Naming a variable twice gives one entry.
+//@ launches: 1
+int bare = 1, listed = 2, repeated = 4, unlisted = 8;
+#pragma omp declare target(bare)
+#pragma omp declare target to(listed, repeated)
+#pragma omp declare target to(repeated)
+
+int main(void) {
+  int sum = 0;
+  bare = listed = repeated = 0;
+  unlisted = 16; // An ordinary capture, so the region sees this value.
+#pragma omp target map(from : sum)
+  sum = bare + listed + repeated + unlisted;
+  return sum != 23;
+}

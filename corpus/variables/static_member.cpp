@@ -1,0 +1,26 @@
+// Static data members and variables in namespaces are found by name, so they are never hidden.
+//@ launches: 1
+#pragma omp declare target
+namespace config {
+int depth = 1;
+}
+struct Registry {
+  static int size;
+};
+int Registry::size = 2;
+template <class T> struct Pool {
+  static T spare;
+};
+template <class T> T Pool<T>::spare = 3;
+template struct Pool<long>;
+#pragma omp end declare target
+
+int main() {
+  config::depth = 10;
+  Registry::size = 20;
+#pragma omp target update to(config::depth, Registry::size)
+#pragma omp target
+  Pool<long>::spare += config::depth + Registry::size;
+#pragma omp target update from(Pool<long>::spare)
+  return Pool<long>::spare != 33;
+}

@@ -1,0 +1,14 @@
+// Declare target applied to a redeclaration that follows the definition.
+//@ launches: 1
+int depth = 3;
+extern int depth;
+#pragma omp declare target(depth)
+int peek() { return depth; }
+int main() {
+  int r = 0;
+  depth = 7;
+#pragma omp target update to(depth)
+#pragma omp target map(from : r)
+  r = peek();
+  return r != 7;
+}

@@ -1,0 +1,15 @@
+// Declare-target struct sized by __BIGGEST_ALIGNMENT__, a macro whose value differs between host and device.
+//@ launches: 1
+struct Cell { char c; } __attribute__((aligned));
+struct Row { char head; Cell cells[__BIGGEST_ALIGNMENT__]; int tail; };
+#pragma omp declare target
+Row row;
+#pragma omp end declare target
+int main() {
+  int r = 0;
+  row.tail = 3;
+#pragma omp target update to(row)
+#pragma omp target map(from : r)
+  r = row.tail;
+  return r != 3;
+}

@@ -1,0 +1,11 @@
+// Static constexpr data member in a declare-target block; its linkonce definition may be dropped on the device.
+//@ launches: 1
+#pragma omp declare target
+struct Limits { static constexpr int cap = 12; };
+#pragma omp end declare target
+int main() {
+  int r = 0;
+#pragma omp target map(from : r)
+  r = Limits::cap;
+  return r != 12;
+}

@@ -1,0 +1,12 @@
+// Static data member reached on the device only through an implicitly declare-target constructor.
+//@ launches: 1
+//@ known: reference miscomputes
+//@ because: clang's device only declares the member, so the program does not link
+struct Tally { static int made; Tally() { made = 4; } int get() { return made; } };
+int Tally::made = 0;
+int main() {
+  int r = 0;
+#pragma omp target map(from : r)
+  { Tally t; r = t.get(); }
+  return r != 4;
+}
