@@ -1,0 +1,259 @@
+//! The contract of a host/device pair: what the offload runtime relies on, as facts. No I/O.
+
+mod compare;
+mod debug;
+mod entry;
+mod initializer;
+mod kernel;
+mod launch;
+mod machine;
+mod map_type;
+mod reach;
+mod variable;
+
+use std::{collections::BTreeMap, fmt};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use compare::{Change, PRESENCE, compare};
+
+use crate::ir::{self, Accidents, Module, Row, RowKind};
+
+/// The version of the text form.
+pub const FORMAT: u32 = 1;
+const HEADER: &str = "offcheck contract ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Host => "host",
+            Self::Device => "device",
+        })
+    }
+}
+
+/// What a fact is about, such as the host's entry named `counter`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subject {
+    pub side: Side,
+    pub kind: Text,
+    /// Empty for the module itself.
+    pub name: String,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let space = if self.name.is_empty() { "" } else { " " };
+        write!(out, "{} {}{space}{}", self.side, self.kind, self.name)
+    }
+}
+
+pub type Text = std::borrow::Cow<'static, str>;
+type Properties = Vec<(&'static str, String)>;
+
+/// Each subject's properties and their values, sorted.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Facts(BTreeMap<Subject, Vec<(Text, String)>>);
+
+/// Where a region is in the source.
+#[derive(Debug)]
+pub struct Place {
+    pub parent: String,
+    pub line: u32,
+    /// False for a region in a header.
+    pub in_source: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Contract {
+    pub facts: Facts,
+    /// How the offload layer's IR is spelt, beyond what the runtime relies on.
+    pub layer: Facts,
+    /// By kernel name.
+    pub places: FxHashMap<String, Place>,
+    /// The kernels that hold `teams`, `parallel` or worksharing.
+    pub parallel_kernels: FxHashSet<String>,
+}
+
+/// Decodes one side into a contract.
+struct Decoder<'m, 'a> {
+    module: &'m Module<'a>,
+    side: Side,
+    accidents: &'m Accidents,
+    rows: Vec<Row<'a>>,
+    records: Vec<entry::Record<'m, 'a>>,
+    contract: &'m mut Contract,
+}
+
+impl Contract {
+    pub fn decode(host: Option<&Module<'_>>, device: Option<&Module<'_>>, accidents: &Accidents) -> ir::Result<Self> {
+        let mut contract = Self::default();
+        let host_rows = host.map(Module::rows).transpose()?;
+        for (side, module) in [(Side::Host, host), (Side::Device, device)] {
+            let Some(module) = module else { continue };
+            let mut decoder = Decoder { module, side, accidents, rows: module.rows()?, records: entry::records(module)?, contract: &mut contract };
+            decoder.state("module", "", vec![("triple", module.triple.to_owned())]);
+            decoder.entries()?;
+            decoder.rows(host_rows.as_deref());
+            let reached = match side {
+                Side::Host => decoder.launches().map(|()| FxHashSet::default())?,
+                Side::Device => decoder.kernels()?,
+            };
+            decoder.variables(&reached)?;
+        }
+        Ok(contract)
+    }
+}
+
+impl Decoder<'_, '_> {
+    fn subject(&self, kind: &'static str, name: &str) -> Subject {
+        // A name is one word of a fact's line.
+        Subject { side: self.side, kind: kind.into(), name: self.accidents.scrub(name).replace(' ', "\\20") }
+    }
+
+    fn state(&mut self, kind: &'static str, name: &str, properties: Properties) {
+        self.contract.facts.add(self.subject(kind, name), properties, self.accidents);
+    }
+
+    fn state_spelling(&mut self, name: &str, properties: Properties) {
+        self.contract.layer.add(self.subject("ir", name), properties, self.accidents);
+    }
+
+    fn rows(&mut self, host_rows: Option<&[Row<'_>]>) {
+        let rows = std::mem::take(&mut self.rows);
+        let mut names = Numbering::default();
+        for row in &rows {
+            let name = row.name();
+            let operands = match row.kind {
+                RowKind::Region { parent, line, count, file } => {
+                    let place = Place { parent: self.accidents.scrub(parent).into_owned(), line, in_source: self.accidents.ids.is_first(file) };
+                    self.contract.places.insert(self.accidents.scrub(&name).into_owned(), place);
+                    let count = count.map(|count| format!(", {count}")).unwrap_or_default();
+                    format!("0, D, {}, \"{parent}\", {line}{count}", self.accidents.ids.file_token(file))
+                }
+                RowKind::Variable { name, flags } => format!("1, \"{name}\", {flags}"),
+                RowKind::Unknown(text) => text.to_owned(),
+            };
+            self.state("row", &names.next(&name), vec![("operands", operands)]);
+        }
+        if !rows.is_empty() {
+            let order = row_order(&rows, host_rows.filter(|_| self.side == Side::Device));
+            self.state("module", "", vec![("row-order", order.to_owned())]);
+        }
+        self.rows = rows;
+    }
+}
+
+/// The numbers themselves vary from run to run; whether they are sound does not.
+fn row_order(rows: &[Row<'_>], host_rows: Option<&[Row<'_>]>) -> &'static str {
+    let mut orders: Vec<_> = rows.iter().map(|row| row.order as usize).collect();
+    orders.sort_unstable();
+    if !orders.into_iter().eq(0..rows.len()) {
+        return "has holes or repeats";
+    }
+    let host: BTreeMap<_, _> = host_rows.unwrap_or_default().iter().map(|row| (&row.kind, row.order)).collect();
+    if rows.iter().any(|row| host.get(&row.kind).is_some_and(|order| *order != row.order)) {
+        return "differs from the host's";
+    }
+    "sound"
+}
+
+/// Tells apart subjects that share a name: `name`, then `name#2`.
+#[derive(Default)]
+struct Numbering(FxHashMap<String, usize>);
+
+impl Numbering {
+    fn count(&mut self, name: &str) -> usize {
+        let seen = self.0.entry(name.to_owned()).or_default();
+        *seen += 1;
+        *seen
+    }
+
+    fn next(&mut self, name: &str) -> String {
+        match self.count(name) {
+            1 => name.to_owned(),
+            count => format!("{name}#{count}"),
+        }
+    }
+}
+
+/// A list as a value.
+fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "none".to_owned() } else { items.join(", ") }
+}
+
+fn yes_or_no(holds: bool) -> String {
+    if holds { "yes" } else { "no" }.to_owned()
+}
+
+/// Why a text is not a stored contract.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    #[error("it has format version {0}, and this offcheck reads up to {FORMAT}")]
+    Newer(u32),
+    #[error("line {0} is not part of a contract")]
+    Malformed(usize),
+}
+
+impl Facts {
+    fn add(&mut self, subject: Subject, properties: Properties, accidents: &Accidents) {
+        let known = self.0.entry(subject).or_default();
+        known.extend(properties.into_iter().map(|(property, value)| (property.into(), accidents.scrub(&value).into_owned())));
+        known.sort();
+    }
+
+    pub fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
+        self.0.get(subject)?.iter().find(|(name, _)| name == property).map(|(_, value)| value.as_str())
+    }
+
+    pub fn has_kind(&self, kind: &str) -> bool {
+        self.0.keys().any(|subject| subject.kind == kind)
+    }
+
+    /// The text that a golden holds.
+    pub fn stored(&self) -> String {
+        format!("{HEADER}{FORMAT}\n{self}")
+    }
+
+    pub fn parse_stored(text: &str) -> Result<Self, ParseError> {
+        let mut lines = text.trim_start_matches('\u{feff}').lines().enumerate();
+        let version = lines.next().and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
+        match version {
+            Some(version) if version > FORMAT => return Err(ParseError::Newer(version)),
+            Some(_) => {}
+            None => return Err(ParseError::Malformed(1)),
+        }
+        let mut facts = Self::default();
+        for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
+            let malformed = || ParseError::Malformed(index + 1);
+            let (name, value) = line.split_once(" = ").ok_or_else(malformed)?;
+            let (side, kind, name, property) = match name.split(' ').collect::<Vec<_>>()[..] {
+                [side, kind, property] => (side, kind, "", property),
+                [side, kind, name, property] => (side, kind, name, property),
+                _ => return Err(malformed()),
+            };
+            let side = [Side::Host, Side::Device].into_iter().find(|known| known.to_string() == side).ok_or_else(malformed)?;
+            let subject = Subject { side, kind: kind.to_owned().into(), name: name.to_owned() };
+            facts.0.entry(subject).or_default().push((property.to_owned().into(), value.to_owned()));
+        }
+        Ok(facts)
+    }
+}
+
+impl fmt::Display for Facts {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (subject, properties) in &self.0 {
+            for (property, value) in properties {
+                writeln!(out, "{subject} {property} = {value}")?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! Textual LLVM IR of releases 11-23: a zero-copy parser and a normalizer. No I/O.
+//!
+//! [`Module::parse`] reads the top level. Bodies, initializers and metadata stay slices of the
+//! text until someone asks for them, which keeps memory near the size of the input.
+
+mod file_id;
+mod instruction;
+mod layout;
+mod lex;
+mod metadata;
+mod module;
+mod normalize;
+mod parse;
+mod rename;
+#[cfg(test)]
+mod tests;
+mod types;
+mod value;
+
+pub use file_id::{FileId, FileIds};
+pub use instruction::{Call, Operation};
+pub use lex::too_deep;
+pub use rename::stem;
+pub use metadata::{Row, RowKind};
+pub use module::{Function, Global, Module, Symbol};
+pub use normalize::{Accidents, Locals, Normalizer};
+pub use types::Type;
+pub use value::{Typed, Value};
+
+/// The largest module that is read.
+pub const MAX_BYTES: u64 = 1 << 30;
+/// The deepest nesting of types and constants.
+pub const MAX_NESTING: usize = 128;
+
+/// Why a text is not IR that can be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+pub struct Error {
+    line: Option<usize>,
+    message: String,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { line: None, message: message.into() }
+    }
+
+    /// Adds the line at which `part`, a slice of `text`, starts.
+    fn at(self, text: &str, part: &str) -> Self {
+        let offset = (part.as_ptr() as usize).saturating_sub(text.as_ptr() as usize);
+        let before = &text.as_bytes()[..offset.min(text.len())];
+        let line = self.line.unwrap_or_else(|| memchr::memchr_iter(b'\n', before).count() + 1);
+        Self { line: Some(line), ..self }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,180 @@
+//! A module's top level: symbols, types, attribute groups and metadata.
+
+use rustc_hash::FxHashMap;
+
+use super::{Error, Result, Type, Value, layout::DataLayout, lex::{self, Cursor, Token}};
+
+/// What variables and functions have in common.
+#[derive(Debug)]
+pub struct Symbol<'a> {
+    pub name: &'a str,
+    /// The keywords between `=` or `define` and the type.
+    pub(super) keywords: &'a str,
+    /// What follows the initializer or the parameters.
+    pub(super) trailer: &'a str,
+    /// The line that declares it.
+    pub line: &'a str,
+}
+
+/// A global variable or an alias.
+#[derive(Debug)]
+pub struct Global<'a> {
+    pub symbol: Symbol<'a>,
+    pub ty: Type<'a>,
+    pub address_space: u32,
+    pub(super) initializer: Option<&'a str>,
+}
+
+#[derive(Debug)]
+pub struct Parameter<'a> {
+    pub ty: Type<'a>,
+    pub attributes: &'a str,
+    pub name: Option<&'a str>,
+}
+
+#[derive(Debug)]
+pub struct Function<'a> {
+    pub symbol: Symbol<'a>,
+    pub result: Type<'a>,
+    pub parameters: Vec<Parameter<'a>>,
+    pub body: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Slot {
+    Global(usize),
+    Function(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Module<'a> {
+    pub(super) text: &'a str,
+    pub source_filename: &'a str,
+    pub triple: &'a str,
+    pub(super) layout: DataLayout,
+    pub globals: Vec<Global<'a>>,
+    pub functions: Vec<Function<'a>>,
+    pub(super) symbols: FxHashMap<&'a str, Slot>,
+    pub(super) types: FxHashMap<&'a str, Type<'a>>,
+    /// Size and alignment of the named types that have them.
+    pub(super) extents: FxHashMap<&'a str, (u64, u64)>,
+    /// Names and lines, in the order of the text.
+    pub(super) type_lines: Vec<(&'a str, &'a str)>,
+    /// Targets, comdats and module assembly.
+    pub(super) other_lines: Vec<&'a str>,
+    pub(super) attributes: FxHashMap<&'a str, &'a str>,
+    pub(super) nodes: FxHashMap<&'a str, &'a str>,
+    pub(super) named_metadata: Vec<(&'a str, &'a str)>,
+}
+
+const LINKAGES: [&str; 10] = [
+    "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak", "linkonce_odr", "weak_odr",
+];
+
+impl<'a> Symbol<'a> {
+    pub fn keywords(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.keywords.split_ascii_whitespace()
+    }
+
+    pub fn has(&self, keyword: &str) -> bool {
+        self.keywords().any(|word| word == keyword)
+    }
+
+    pub fn linkage(&self) -> &'a str {
+        self.keywords().find(|word| LINKAGES.contains(word)).unwrap_or("external")
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage(), "private" | "internal")
+    }
+
+    pub fn visibility(&self) -> &'a str {
+        self.keywords().find(|word| matches!(*word, "hidden" | "protected")).unwrap_or("default")
+    }
+
+    fn after(&self, key: Token<'_>) -> Option<&'a str> {
+        match lex::tokens(self.trailer).skip_while(|token| *token != key).nth(1)? {
+            Token::Word(text) | Token::Text(text) | Token::Metadata(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn section(&self) -> Option<&'a str> {
+        self.after(Token::Word("section"))
+    }
+
+    pub fn alignment(&self) -> Option<&'a str> {
+        self.after(Token::Word("align"))
+    }
+
+    pub fn in_comdat(&self) -> bool {
+        lex::tokens(self.trailer).any(|token| token == Token::Word("comdat"))
+    }
+
+    /// The number of its `!dbg` node.
+    pub fn debug_node(&self) -> Option<&'a str> {
+        self.after(Token::Metadata("dbg"))
+    }
+}
+
+impl<'a> Global<'a> {
+    pub fn is_defined(&self) -> bool {
+        self.initializer.is_some()
+    }
+
+    /// The symbols that the initializer names.
+    pub fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        lex::globals_in(self.initializer.unwrap_or_default())
+    }
+}
+
+impl<'a> Module<'a> {
+    pub fn global(&self, name: &str) -> Option<&Global<'a>> {
+        match self.symbols.get(name)? {
+            Slot::Global(index) => self.globals.get(*index),
+            Slot::Function(_) => None,
+        }
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function<'a>> {
+        match self.symbols.get(name)? {
+            Slot::Function(index) => self.functions.get(*index),
+            Slot::Global(_) => None,
+        }
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&Symbol<'a>> {
+        self.global(name).map(|global| &global.symbol).or_else(|| self.function(name).map(|function| &function.symbol))
+    }
+
+    pub fn initializer(&self, global: &Global<'a>) -> Result<Option<Value<'a>>> {
+        let parse = |text| Cursor::new(text).value().map_err(|error| self.locate(error, text));
+        global.initializer.map(parse).transpose()
+    }
+
+    /// Gives an error the line of `part`, a slice of this module's text.
+    pub fn locate(&self, error: Error, part: &str) -> Error {
+        error.at(self.text, part)
+    }
+
+    /// A function's string attributes: each key, with its value if it has one.
+    pub fn string_attributes(&self, function: &Function<'a>) -> Vec<(&'a str, Option<&'a str>)> {
+        let trailer = function.symbol.trailer;
+        let groups = lex::tokens(trailer).filter_map(|token| match token {
+            Token::Attributes(number) => self.attributes.get(number).copied(),
+            _ => None,
+        });
+        let mut found: Vec<(&str, Option<&str>)> = Vec::new();
+        let mut previous = Token::End;
+        for token in groups.chain([trailer]).flat_map(lex::tokens) {
+            match (previous, token, found.last_mut()) {
+                (Token::Punctuation(b'='), Token::Text(value), Some(last)) => last.1 = Some(value),
+                (Token::Word("section"), ..) => {}
+                (_, Token::Text(key), _) => found.push((key, None)),
+                _ => {}
+            }
+            previous = token;
+        }
+        found
+    }
+}

@@ -1,0 +1,186 @@
+//! Operands and constants.
+
+use super::{Result, Type, lex::{Cursor, Token}};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    Integer(i128),
+    /// `null` or `zeroinitializer`.
+    Zero,
+    /// `undef` or `poison`.
+    Undefined,
+    Local(&'a str),
+    Global(&'a str),
+    /// The inside of `c"…"`, with its escapes.
+    Bytes(&'a str),
+    Aggregate(Vec<Typed<'a>>),
+    Expression(Box<Expression<'a>>),
+    /// A floating-point number, metadata, inline assembly and the like, as written.
+    Other(&'a str),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Typed<'a> {
+    pub ty: Type<'a>,
+    pub value: Value<'a>,
+}
+
+/// A computation without side effects: a constant expression, or an instruction of that form.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression<'a> {
+    pub opcode: &'a str,
+    /// What a `getelementptr` indexes, or what a cast yields.
+    pub ty: Option<Type<'a>>,
+    pub operands: Vec<Typed<'a>>,
+}
+
+pub(super) fn is_cast(opcode: &str) -> bool {
+    matches!(opcode, "bitcast" | "addrspacecast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "sext" | "zext" | "trunc")
+}
+
+pub(super) fn is_arithmetic(opcode: &str) -> bool {
+    matches!(opcode, "add" | "sub" | "mul" | "sdiv" | "udiv" | "shl" | "and" | "or" | "xor")
+}
+
+impl<'a> Value<'a> {
+    pub fn integer(&self) -> Option<i128> {
+        match self {
+            Self::Integer(number) => Some(*number),
+            Self::Zero => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The global that this points into, through casts and offsets.
+    pub fn global(&self) -> Option<&'a str> {
+        match self.base() {
+            Self::Global(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// What is left without casts and offsets.
+    pub fn base(&self) -> &Self {
+        match self {
+            Self::Expression(inner) if inner.opcode == "getelementptr" || is_cast(inner.opcode) => {
+                inner.operands.first().map_or(self, |operand| operand.value.base())
+            }
+            _ => self,
+        }
+    }
+
+    /// The elements of an aggregate; none for anything else.
+    pub fn elements(&self) -> &[Typed<'a>] {
+        match self {
+            Self::Aggregate(elements) => elements,
+            _ => &[],
+        }
+    }
+}
+
+impl<'a> Cursor<'a> {
+    /// A type, any parameter attributes, and a value.
+    pub(super) fn typed(&mut self) -> Result<Typed<'a>> {
+        self.eat_word("inrange");
+        let ty = self.parse_type()?;
+        if ty == Type::Unsized("metadata") {
+            return Ok(Typed { ty, value: Value::Other(self.item()?) });
+        }
+        Ok(Typed { ty, value: self.value()? })
+    }
+
+    pub(super) fn value(&mut self) -> Result<Value<'a>> {
+        self.nested(Self::value_after_attributes)
+    }
+
+    fn value_after_attributes(&mut self) -> Result<Value<'a>> {
+        loop {
+            let before = *self;
+            let start = self.position();
+            return Ok(match self.advance() {
+                Token::Local(name) => Value::Local(name),
+                Token::Global(name) => Value::Global(name),
+                Token::Punctuation(b'[') => Value::Aggregate(self.list(b']', Self::typed)?),
+                Token::Punctuation(b'{') => Value::Aggregate(self.list(b'}', Self::typed)?),
+                Token::Punctuation(b'<') if self.eat(b'{') => {
+                    let fields = self.list(b'}', Self::typed)?;
+                    self.expect(b'>')?;
+                    Value::Aggregate(fields)
+                }
+                Token::Punctuation(b'<') => Value::Aggregate(self.list(b'>', Self::typed)?),
+                Token::Word("null" | "zeroinitializer" | "none") => Value::Zero,
+                Token::Word("undef" | "poison") => Value::Undefined,
+                Token::Word("true") => Value::Integer(1),
+                Token::Word("false") => Value::Integer(0),
+                Token::Word("c") => match self.advance() {
+                    Token::Text(bytes) => Value::Bytes(bytes),
+                    _ => return Err(before.expected("a string")),
+                },
+                Token::Word("asm") => {
+                    while !matches!(self.peek(), Token::Punctuation(b'(') | Token::End) {
+                        self.advance();
+                    }
+                    Value::Other(self.since(start))
+                }
+                Token::Word(word) if is_number(word) => word.parse().map_or(Value::Other(word), Value::Integer),
+                Token::Word(word) if word == "getelementptr" || is_cast(word) || is_arithmetic(word) => {
+                    self.constant_expression(word)?
+                }
+                Token::Word("align") => {
+                    self.skip()?;
+                    continue;
+                }
+                Token::Word(_) | Token::Text(_) | Token::Punctuation(b'=') => {
+                    if self.peek() == Token::Punctuation(b'(') {
+                        self.skip()?;
+                    }
+                    // What ends the operand was no attribute, but a constant of a rarer kind.
+                    match self.peek() {
+                        Token::End | Token::Punctuation(b',' | b')' | b']' | b'}' | b'>') => Value::Other(self.since(start)),
+                        _ => continue,
+                    }
+                }
+                _ => return Err(before.expected("a value")),
+            });
+        }
+    }
+
+    fn constant_expression(&mut self, opcode: &'a str) -> Result<Value<'a>> {
+        while let Token::Word(flag) = self.peek() {
+            self.advance();
+            if flag == "inrange" {
+                self.skip()?;
+            }
+        }
+        self.expect(b'(')?;
+        let expression = self.expression(opcode, true)?;
+        self.expect(b')')?;
+        Ok(expression)
+    }
+
+    /// The operands of `opcode`. Only a constant repeats the type of its second operand.
+    pub(super) fn expression(&mut self, opcode: &'a str, constant: bool) -> Result<Value<'a>> {
+        let mut operands = Vec::with_capacity(3);
+        let mut ty = None;
+        if opcode == "getelementptr" {
+            ty = Some(self.parse_type()?);
+            while self.eat(b',') && !matches!(self.peek(), Token::Metadata(_)) {
+                operands.push(self.typed()?);
+            }
+        } else if is_cast(opcode) {
+            operands.push(self.typed()?);
+            self.eat_word("to");
+            ty = Some(self.parse_type()?);
+        } else {
+            let left = self.typed()?;
+            self.expect(b',')?;
+            let right = if constant { self.typed()? } else { Typed { ty: left.ty.clone(), value: self.value()? } };
+            operands.extend([left, right]);
+        }
+        Ok(Value::Expression(Box::new(Expression { opcode, ty, operands })))
+    }
+}
+
+fn is_number(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_digit() || first == '-' || first == '+') || word.starts_with("f0x")
+}
