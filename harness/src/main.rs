@@ -9,5 +9,5 @@ fn main() -> ExitCode {
     if linked || arguments.next().is_some_and(|first| first == "filecheck") {
         return offcheck::command::filecheck::run(arguments.collect());
     }
-    ExitCode::from(2)
+    offcheck::command::run()
 }

@@ -1,3 +1,78 @@
 //! A file per subcommand.
 
+mod diff;
 pub mod filecheck;
+mod options;
+mod session;
+mod show;
+mod test;
+
+use std::{ffi::OsString, io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::toolchain::process::{self, INTERRUPTED_STATUS};
+
+/// The job could not be done.
+const ERROR_STATUS: u8 = 2;
+
+/// Tests OpenMP offload code generation: compares two toolchains, for the host and each device
+#[derive(Parser)]
+#[command(
+    name = "offcheck",
+    version,
+    after_help = "\
+Examples:
+  offcheck diff app.cpp --candidate ./build/bin/clang    did my patch change the offload ABI?
+  offcheck show app.cpp --device nvptx64                 what does the runtime rely on?
+  offcheck test corpus/                                  every check, on a folder of cases
+
+Exit status: 0 nothing found, 1 findings, 2 the job could not be done."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Test(test::Arguments),
+    Diff(diff::Arguments),
+    Show(show::Arguments),
+    /// Match a file against FileCheck's directives
+    #[command(disable_help_flag = true)]
+    Filecheck {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let command = Arguments::parse().command;
+    let result = process::handle_interrupts().and_then(|()| match command {
+        Command::Test(arguments) => test::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
+        Command::Show(arguments) => show::run(&arguments),
+        Command::Filecheck { arguments } => Ok(filecheck::run(arguments)),
+    });
+    if process::check_interrupt().is_err() {
+        eprintln!("offcheck: interrupted");
+        return INTERRUPTED_STATUS.into();
+    }
+    result.unwrap_or_else(|error| {
+        eprintln!("offcheck: error: {error:#}");
+        ERROR_STATUS.into()
+    })
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn ignoring_closed_pipe(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
+}

@@ -5,32 +5,49 @@ use std::collections::BTreeSet;
 use super::{Facts, Subject};
 
 /// The property that changes when only one side has the subject at all.
-pub const PRESENCE: &str = "presence";
+pub(crate) const PRESENCE: &str = "presence";
 
 #[derive(Debug)]
-pub struct Change<'f> {
-    pub subject: &'f Subject,
-    pub property: &'f str,
-    pub expected: Option<&'f str>,
-    pub found: Option<&'f str>,
+pub(crate) struct Change<'f> {
+    pub(crate) subject: &'f Subject,
+    pub(crate) property: &'f str,
+    pub(crate) expected: Option<&'f str>,
+    pub(crate) found: Option<&'f str>,
 }
 
-pub fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'f>> {
+pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'f>> {
     let mut changes = Vec::new();
     let subjects: BTreeSet<_> = expected.0.keys().chain(found.0.keys()).collect();
     for subject in subjects {
         match (expected.0.get(subject), found.0.get(subject)) {
             (Some(old), Some(new)) if old == new => {}
             (Some(old), Some(new)) => {
-                let properties: BTreeSet<_> = old.iter().chain(new).map(|(property, _)| property).collect();
+                let properties: BTreeSet<_> = old
+                    .iter()
+                    .chain(new)
+                    .map(|(property, _)| property)
+                    .collect();
                 for property in properties {
-                    let (expected, found) = (expected.value(subject, property), found.value(subject, property));
+                    let (expected, found) = (
+                        expected.value(subject, property),
+                        found.value(subject, property),
+                    );
                     if expected != found {
-                        changes.push(Change { subject, property, expected, found });
+                        changes.push(Change {
+                            subject,
+                            property,
+                            expected,
+                            found,
+                        });
                     }
                 }
             }
-            (old, new) => changes.push(Change { subject, property: PRESENCE, expected: old.map(|_| "present"), found: new.map(|_| "present") }),
+            (old, new) => changes.push(Change {
+                subject,
+                property: PRESENCE,
+                expected: old.map(|_| "present"),
+                found: new.map(|_| "present"),
+            }),
         }
     }
     changes

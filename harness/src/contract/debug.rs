@@ -8,20 +8,46 @@ const MAX_DERIVATIONS: usize = 16;
 
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn subprogram(&self, function: &Function<'a>) -> ir::Result<Properties> {
-        let Some(node) = self.module.node(function.symbol.debug_node().unwrap_or_default())? else {
+        let Some(node) = self
+            .module
+            .node(function.symbol.debug_node().unwrap_or_default())?
+        else {
             return Ok(Vec::new());
         };
         let field = |name| node.field(name).map(|operand| operand.text);
-        let mut identity: Vec<_> = node.distinct.then(|| "distinct".to_owned()).into_iter().collect();
+        let mut identity: Vec<_> = node
+            .distinct
+            .then(|| "distinct".to_owned())
+            .into_iter()
+            .collect();
         for name in ["name", "linkageName", "line"] {
             identity.extend(field(name).map(|text| format!("{name} {text}")));
         }
-        identity.extend(self.module.node(field("scope").unwrap_or_default())?.map(|scope| format!("in a {}", scope.kind)));
-        let flags = ["flags", "spFlags"].into_iter().filter_map(field).flat_map(|flags| flags.split(" | "));
+        identity.extend(
+            self.module
+                .node(field("scope").unwrap_or_default())?
+                .map(|scope| format!("in a {}", scope.kind)),
+        );
+        let flags = ["flags", "spFlags"]
+            .into_iter()
+            .filter_map(field)
+            .flat_map(|flags| flags.split(" | "));
         let signature = self.module.node(field("type").unwrap_or_default())?;
-        let types = self.module.node(signature.and_then(|node| node.field("types")).map_or("", |types| types.text))?;
-        let types: ir::Result<Vec<_>> = types.iter().flat_map(|tuple| &tuple.operands).map(|ty| self.debug_type(ty.text)).collect();
-        Ok(vec![("subprogram", list(identity)), ("subprogram-flags", list(flags)), ("subprogram-types", list(types?))])
+        let types = self.module.node(
+            signature
+                .and_then(|node| node.field("types"))
+                .map_or("", |types| types.text),
+        )?;
+        let types: ir::Result<Vec<_>> = types
+            .iter()
+            .flat_map(|tuple| &tuple.operands)
+            .map(|ty| self.debug_type(ty.text))
+            .collect();
+        Ok(vec![
+            ("subprogram", list(identity)),
+            ("subprogram-flags", list(flags)),
+            ("subprogram-types", list(types?)),
+        ])
     }
 
     /// A type from the outside in, such as `const pointer int`.

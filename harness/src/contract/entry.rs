@@ -16,21 +16,35 @@ struct Layout {
 }
 
 const LAYOUTS: [Layout; 2] = [
-    Layout { fields: 5, address: 0, name: 1, size: 2, flags: 3, data: 4 },
-    Layout { fields: 9, flags: 3, address: 4, name: 5, size: 6, data: 7 },
+    Layout {
+        fields: 5,
+        address: 0,
+        name: 1,
+        size: 2,
+        flags: 3,
+        data: 4,
+    },
+    Layout {
+        fields: 9,
+        flags: 3,
+        address: 4,
+        name: 5,
+        size: 6,
+        data: 7,
+    },
 ];
 
 const CONSTRUCTOR: i128 = 2;
 const DESTRUCTOR: i128 = 4;
 
-pub struct Record<'m, 'a> {
+pub(crate) struct Record<'m, 'a> {
     global: &'m Global<'a>,
     fields: Vec<Typed<'a>>,
     /// `None` for a layout of a release yet to come, whose fields are then all stated as they are.
     layout: Option<&'static Layout>,
     name_string: Option<&'m Global<'a>>,
-    pub name: &'a str,
-    pub address: Option<&'a str>,
+    pub(crate) name: &'a str,
+    pub(crate) address: Option<&'a str>,
 }
 
 impl Record<'_, '_> {
@@ -39,37 +53,61 @@ impl Record<'_, '_> {
     }
 }
 
-pub fn is_record(global: &Global<'_>) -> bool {
+pub(crate) fn is_record(global: &Global<'_>) -> bool {
     global.symbol.name.contains("offloading.entry.")
-        || global.symbol.section().is_some_and(|section| section.contains("offload") && section.contains("entries"))
+        || global
+            .symbol
+            .section()
+            .is_some_and(|section| section.contains("offload") && section.contains("entries"))
 }
 
-pub fn records<'m, 'a>(module: &'m Module<'a>) -> ir::Result<Vec<Record<'m, 'a>>> {
+pub(crate) fn records<'m, 'a>(module: &'m Module<'a>) -> ir::Result<Vec<Record<'m, 'a>>> {
     let mut records = Vec::new();
     for global in module.globals.iter().filter(|global| is_record(global)) {
-        let fields = module.initializer(global)?.map(|value| value.elements().to_vec()).unwrap_or_default();
+        let fields = module
+            .initializer(global)?
+            .map(|value| value.elements().to_vec())
+            .unwrap_or_default();
         let layout = LAYOUTS.iter().find(|layout| layout.fields == fields.len());
-        let name_string = layout.and_then(|layout| module.global(fields[layout.name].value.global()?));
-        let name = match name_string.map(|string| module.initializer(string)).transpose()?.flatten() {
+        let name_string =
+            layout.and_then(|layout| module.global(fields[layout.name].value.global()?));
+        let name = match name_string
+            .map(|string| module.initializer(string))
+            .transpose()?
+            .flatten()
+        {
             Some(Value::Bytes(bytes)) => bytes.strip_suffix("\\00").unwrap_or("(unterminated)"),
             Some(Value::Zero) => "\"\"",
             _ => global.symbol.name,
         };
         let address = layout.and_then(|layout| fields[layout.address].value.global());
-        records.push(Record { global, fields, layout, name_string, name, address });
+        records.push(Record {
+            global,
+            fields,
+            layout,
+            name_string,
+            name,
+            address,
+        });
     }
     Ok(records)
 }
 
 /// The keywords and attributes that the facts of a contract leave out.
-pub fn qualifiers(symbol: &Symbol<'_>) -> String {
-    let keywords = symbol.keywords().filter(|word| word.ends_with("unnamed_addr") || *word == "externally_initialized");
+pub(crate) fn qualifiers(symbol: &Symbol<'_>) -> String {
+    let keywords = symbol
+        .keywords()
+        .filter(|word| word.ends_with("unnamed_addr") || *word == "externally_initialized");
     list(keywords.chain(symbol.in_comdat().then_some("comdat")))
 }
 
 /// Linkage, visibility and constancy in one value, as IR spells them.
-pub fn storage(global: &Global<'_>) -> String {
-    let words: Vec<_> = global.symbol.keywords().filter(|word| *word != "dso_local").collect();
+pub(crate) fn storage(global: &Global<'_>) -> String {
+    let words: Vec<_> = global
+        .symbol
+        .keywords()
+        .filter(|word| *word != "dso_local")
+        .collect();
     words.join(" ")
 }
 
@@ -81,16 +119,40 @@ impl<'a> Decoder<'_, 'a> {
             self.entry(record, &names.next(record.name))?;
         }
         let mut properties = Vec::new();
-        let initializers: Vec<_> = records.iter().filter(|record| matches!(record.flags(), Some(CONSTRUCTOR | DESTRUCTOR))).collect();
+        let initializers: Vec<_> = records
+            .iter()
+            .filter(|record| matches!(record.flags(), Some(CONSTRUCTOR | DESTRUCTOR)))
+            .collect();
         if !initializers.is_empty() {
-            properties.push(("initializer-order", list(initializers.iter().map(|record| record.name))));
+            properties.push((
+                "initializer-order",
+                list(initializers.iter().map(|record| record.name)),
+            ));
         }
-        let orders: FxHashMap<_, _> = self.rows.iter().map(|row| (row.name(), row.order)).collect();
-        let orders: Vec<_> = records.iter().filter_map(|record| orders.get(record.name)).collect();
+        let orders: FxHashMap<_, _> = self
+            .rows
+            .iter()
+            .map(|row| (row.name(), row.order))
+            .collect();
+        let orders: Vec<_> = records
+            .iter()
+            .filter_map(|record| orders.get(record.name))
+            .collect();
         if !orders.is_empty() {
-            properties.push(("entry-order", if orders.is_sorted() { "as the rows" } else { "not as the rows" }.to_owned()));
+            properties.push((
+                "entry-order",
+                if orders.is_sorted() {
+                    "as the rows"
+                } else {
+                    "not as the rows"
+                }
+                .to_owned(),
+            ));
         }
-        properties.extend(self.registered_requirements()?.map(|flags| ("requires", flags)));
+        properties.extend(
+            self.registered_requirements()?
+                .map(|flags| ("requires", flags)),
+        );
         self.state("module", "", properties);
         self.records = records;
         self.module_flags()
@@ -107,10 +169,23 @@ impl<'a> Decoder<'_, 'a> {
         ];
         for (index, field) in record.fields.iter().enumerate() {
             let property = record.layout.and_then(|layout| {
-                let roles = [(layout.address, "address"), (layout.name, "name"), (layout.size, "size"), (layout.flags, "flags"), (layout.data, "data")];
-                roles.into_iter().find(|(at, _)| *at == index).map(|(_, property)| property)
+                let roles = [
+                    (layout.address, "address"),
+                    (layout.name, "name"),
+                    (layout.size, "size"),
+                    (layout.flags, "flags"),
+                    (layout.data, "data"),
+                ];
+                roles
+                    .into_iter()
+                    .find(|(at, _)| *at == index)
+                    .map(|(_, property)| property)
             });
-            layout.push(format!("{} {}", field.ty, property.map_or_else(|| self.constant(field), |role| Ok(role.to_owned()))?));
+            layout.push(format!(
+                "{} {}",
+                field.ty,
+                property.map_or_else(|| self.constant(field), |role| Ok(role.to_owned()))?
+            ));
             match property {
                 None | Some("name") => {}
                 Some("data") if field.value.integer() == Some(0) => {}
@@ -119,14 +194,28 @@ impl<'a> Decoder<'_, 'a> {
         }
         properties.push(("layout", format!("{{ {} }}", layout.join(", "))));
         // A region's id is a byte whose linkage decides whether two units share it.
-        let is_region = record.layout.is_some_and(|layout| record.fields[layout.size].value.integer() == Some(0));
-        if let Some(id) = record.address.and_then(|address| self.module.global(address)).filter(|_| is_region) {
+        let is_region = record
+            .layout
+            .is_some_and(|layout| record.fields[layout.size].value.integer() == Some(0));
+        if let Some(id) = record
+            .address
+            .and_then(|address| self.module.global(address))
+            .filter(|_| is_region)
+        {
             properties.push(("id", format!("{} {}", storage(id), id.ty)));
         }
         self.state("entry", name, properties);
         if let Some(string) = record.name_string {
-            let section = string.symbol.section().map(|section| format!(", section \"{section}\"")).unwrap_or_default();
-            let spelling = format!("@{} = {}{section}", ir::stem(string.symbol.name), storage(string));
+            let section = string
+                .symbol
+                .section()
+                .map(|section| format!(", section \"{section}\""))
+                .unwrap_or_default();
+            let spelling = format!(
+                "@{} = {}{section}",
+                ir::stem(string.symbol.name),
+                storage(string)
+            );
             self.state_spelling(name, vec![("name-string", spelling)]);
         }
         Ok(())
@@ -141,8 +230,15 @@ impl<'a> Decoder<'_, 'a> {
 
     /// The argument of `__tgt_register_requires`, if a global constructor calls it.
     fn registered_requirements(&self) -> ir::Result<Option<String>> {
-        let constructors = self.module.global("llvm.global_ctors").into_iter().flat_map(Global::references);
-        for instruction in constructors.filter_map(|name| self.module.function(name)).flat_map(|function| function.instructions()) {
+        let constructors = self
+            .module
+            .global("llvm.global_ctors")
+            .into_iter()
+            .flat_map(Global::references);
+        for instruction in constructors
+            .filter_map(|name| self.module.function(name))
+            .flat_map(|function| function.instructions())
+        {
             if instruction.operands.contains("@__tgt_register_requires(")
                 && let Operation::Call(call) = self.module.operation(&instruction)?
                 && let Some(flags) = call.arguments.first()
@@ -157,7 +253,9 @@ impl<'a> Decoder<'_, 'a> {
         let mut properties = Vec::new();
         for node in self.module.named_nodes("llvm.module.flags")? {
             if let [_, key, value] = node.operands[..]
-                && let Some(key) = ["openmp", "openmp-device"].into_iter().find(|known| key.string() == Some(known))
+                && let Some(key) = ["openmp", "openmp-device"]
+                    .into_iter()
+                    .find(|known| key.string() == Some(known))
             {
                 properties.push((key, value.text.to_owned()));
             }

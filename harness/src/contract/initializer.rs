@@ -16,7 +16,10 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     fn constant_at(&self, constant: &Typed<'a>, depth: usize) -> ir::Result<String> {
-        let aggregate = matches!(self.module.resolve(&constant.ty), Type::Array(..) | Type::Vector(..) | Type::Struct { .. });
+        let aggregate = matches!(
+            self.module.resolve(&constant.ty),
+            Type::Array(..) | Type::Vector(..) | Type::Struct { .. }
+        );
         let mut text = String::new();
         match &constant.value {
             Value::Undefined => return Ok("undef".to_owned()),
@@ -24,23 +27,38 @@ impl<'a> Decoder<'_, 'a> {
             _ => return self.scalar(constant, depth),
         }
         let text = match text.strip_suffix(", ") {
-            Some(leaves) => self.accidents.scrub(&format!("{{ {leaves} }}")).into_owned(),
+            Some(leaves) => self
+                .accidents
+                .scrub(&format!("{{ {leaves} }}"))
+                .into_owned(),
             None => "zero".to_owned(),
         };
         if text.len() <= MAX_TEXT {
             return Ok(text);
         }
         let start: String = text.chars().take(MAX_TEXT / 2).collect();
-        Ok(format!("{start}... (hash {})", &blake3::hash(text.as_bytes()).to_hex()[..16]))
+        Ok(format!(
+            "{start}... (hash {})",
+            &blake3::hash(text.as_bytes()).to_hex()[..16]
+        ))
     }
 
     /// Appends `offset: type value, ` for each leaf that is not zero. Padding may be `undef`.
-    fn flatten(&self, constant: &Typed<'a>, offset: i64, depth: usize, out: &mut String) -> ir::Result<()> {
+    fn flatten(
+        &self,
+        constant: &Typed<'a>,
+        offset: i64,
+        depth: usize,
+        out: &mut String,
+    ) -> ir::Result<()> {
         match &constant.value {
             Value::Zero | Value::Undefined => {}
             Value::Aggregate(elements) => {
                 for (index, element) in (0..).zip(elements) {
-                    let within = self.module.element(&constant.ty, index).map_or(0, |(within, _)| within);
+                    let within = self
+                        .module
+                        .element(&constant.ty, index)
+                        .map_or(0, |(within, _)| within);
                     self.flatten(element, offset.wrapping_add(within), depth, out)?;
                 }
             }
@@ -53,7 +71,11 @@ impl<'a> Decoder<'_, 'a> {
             _ => {
                 let scalar = self.scalar(constant, depth)?;
                 if !matches!(scalar.as_str(), "0" | "0.0" | "null") {
-                    let ty = if matches!(constant.ty, Type::Pointer(_)) { String::new() } else { format!("{} ", constant.ty) };
+                    let ty = if matches!(constant.ty, Type::Pointer(_)) {
+                        String::new()
+                    } else {
+                        format!("{} ", constant.ty)
+                    };
                     let _ = write!(out, "{offset}: {ty}{scalar}, ");
                 }
             }
@@ -63,30 +85,53 @@ impl<'a> Decoder<'_, 'a> {
 
     fn scalar(&self, constant: &Typed<'a>, depth: usize) -> ir::Result<String> {
         let pointer = matches!(constant.ty, Type::Pointer(_));
-        Ok(match (&constant.value, machine::fold(self.module, &constant.value)) {
-            (Value::Other(text), _) => float(text).map_or_else(|| (*text).to_owned(), |number| format!("{number:?}")),
-            (_, machine::Known::Number(0)) if pointer => "null".to_owned(),
-            (_, machine::Known::Number(number)) => number.to_string(),
-            (_, machine::Known::Address(machine::Base::Global(name), offset)) => {
-                let offset = if offset == 0 { String::new() } else { format!("{offset:+}") };
-                format!("{}{offset}", self.pointee(name, depth)?)
-            }
-            (Value::Expression(expression), _) => {
-                let operands: ir::Result<Vec<_>> = expression.operands.iter().map(|operand| self.scalar(operand, depth)).collect();
-                format!("{}({})", expression.opcode, operands?.join(", "))
-            }
-            _ => "undef".to_owned(),
-        })
+        Ok(
+            match (&constant.value, machine::fold(self.module, &constant.value)) {
+                (Value::Other(text), _) => {
+                    float(text).map_or_else(|| (*text).to_owned(), |number| format!("{number:?}"))
+                }
+                (_, machine::Known::Number(0)) if pointer => "null".to_owned(),
+                (_, machine::Known::Number(number)) => number.to_string(),
+                (_, machine::Known::Address(machine::Base::Global(name), offset)) => {
+                    let offset = if offset == 0 {
+                        String::new()
+                    } else {
+                        format!("{offset:+}")
+                    };
+                    format!("{}{offset}", self.pointee(name, depth)?)
+                }
+                (Value::Expression(expression), _) => {
+                    let operands: ir::Result<Vec<_>> = expression
+                        .operands
+                        .iter()
+                        .map(|operand| self.scalar(operand, depth))
+                        .collect();
+                    format!("{}({})", expression.opcode, operands?.join(", "))
+                }
+                _ => "undef".to_owned(),
+            },
+        )
     }
 
     /// A private constant has no name that matters, so it is told by its value.
     fn pointee(&self, name: &str, depth: usize) -> ir::Result<String> {
-        let anonymous = self.module.global(name).filter(|global| global.symbol.linkage() == "private" && !name.starts_with("__omp_offloading"));
+        let anonymous = self.module.global(name).filter(|global| {
+            global.symbol.linkage() == "private" && !name.starts_with("__omp_offloading")
+        });
         match anonymous {
             Some(_) if depth >= MAX_INDIRECTION => Ok("&...".to_owned()),
             Some(global) => {
                 let value = self.module.initializer(global)?.unwrap_or(Value::Undefined);
-                Ok(format!("&{}", self.constant_at(&Typed { ty: global.ty.clone(), value }, depth + 1)?))
+                Ok(format!(
+                    "&{}",
+                    self.constant_at(
+                        &Typed {
+                            ty: global.ty.clone(),
+                            value
+                        },
+                        depth + 1
+                    )?
+                ))
             }
             None => Ok(format!("@{name}")),
         }
@@ -96,7 +141,10 @@ impl<'a> Decoder<'_, 'a> {
 /// IR writes a `float` or `double` in decimal or as the bits of a `double`.
 fn float(text: &str) -> Option<f64> {
     match text.strip_prefix("0x") {
-        Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits).filter(|number| !number.is_nan()),
+        Some(bits) => u64::from_str_radix(bits, 16)
+            .ok()
+            .map(f64::from_bits)
+            .filter(|number| !number.is_nan()),
         None => text.parse().ok().filter(|_| text.contains('.')),
     }
 }

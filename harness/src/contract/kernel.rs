@@ -4,23 +4,39 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Decoder, Properties, entry, list, reach::{self, Graph}, yes_or_no};
+use super::{
+    Decoder, Properties, entry, list,
+    reach::{self, Graph},
+    yes_or_no,
+};
 use crate::ir::{self, Call, Function, Global, Operation, RowKind, Value};
 
 /// Attributes that bound a kernel's threads or teams.
 const BOUNDS: [&str; 7] = [
-    "omp_target_thread_limit", "omp_target_num_teams", "nvvm.maxntid", "nvvm.maxclusterrank", "nvvm.minctasm", "amdgpu-flat-work-group-size", "amdgpu-max-num-workgroups",
+    "omp_target_thread_limit",
+    "omp_target_num_teams",
+    "nvvm.maxntid",
+    "nvvm.maxclusterrank",
+    "nvvm.minctasm",
+    "amdgpu-flat-work-group-size",
+    "amdgpu-max-num-workgroups",
 ];
 
 /// Runtime calls that only `teams`, `parallel` and worksharing make.
 const PARALLEL_CALLS: [&str; 7] = [
-    "__kmpc_parallel", "__kmpc_kernel_prepare_parallel", "__kmpc_fork_", "__kmpc_distribute", "__kmpc_for_static", "__kmpc_dispatch", "__kmpc_nvptx_",
+    "__kmpc_parallel",
+    "__kmpc_kernel_prepare_parallel",
+    "__kmpc_fork_",
+    "__kmpc_distribute",
+    "__kmpc_for_static",
+    "__kmpc_dispatch",
+    "__kmpc_nvptx_",
 ];
 
 /// Each function's `!nvvm.annotations`: key and value.
 type Annotations<'a> = FxHashMap<&'a str, Vec<(&'a str, u32)>>;
 
-pub fn parameter_types(function: &Function<'_>) -> String {
+pub(crate) fn parameter_types(function: &Function<'_>) -> String {
     list(function.parameters.iter().map(|parameter| &parameter.ty))
 }
 
@@ -42,22 +58,39 @@ impl<'m, 'a> Decoder<'m, 'a> {
     pub(super) fn kernels(&mut self) -> ir::Result<FxHashSet<&'a str>> {
         let module = self.module;
         let annotations = self.annotations()?;
-        let regions = self.rows.iter().filter(|row| matches!(row.kind, RowKind::Region { .. }));
+        let regions = self
+            .rows
+            .iter()
+            .filter(|row| matches!(row.kind, RowKind::Region { .. }));
         let mut named: FxHashSet<_> = regions.map(ir::Row::name).collect();
-        named.extend(self.records.iter().filter_map(|record| record.address.map(str::to_owned)));
+        named.extend(
+            self.records
+                .iter()
+                .filter_map(|record| record.address.map(str::to_owned)),
+        );
         let kept = self.kept();
         let mut graph = Graph::new(module);
         let mut all_reached = FxHashSet::default();
-        for function in module.functions.iter().filter(|function| function.body.is_some()) {
+        for function in module
+            .functions
+            .iter()
+            .filter(|function| function.body.is_some())
+        {
             let name = function.symbol.name;
-            let (marking, bounds) = self.marking(function, annotations.get(name).map_or(&[], Vec::as_slice));
+            let (marking, bounds) =
+                self.marking(function, annotations.get(name).map_or(&[], Vec::as_slice));
             if marking.is_empty() && !named.contains(name) {
                 continue;
             }
             let reached = graph.reached(name);
-            let users: BTreeSet<_> = reached[1..].iter().filter_map(|name| reach::spelling(module, name)).collect();
+            let users: BTreeSet<_> = reached[1..]
+                .iter()
+                .filter_map(|name| reach::spelling(module, name))
+                .collect();
             let parts = graph.with_helpers(name);
-            let writes = parts.iter().try_fold(false, |writes, part| Ok(writes || reach::writes_memory(module, part)?))?;
+            let writes = parts.iter().try_fold(false, |writes, part| {
+                Ok(writes || reach::writes_memory(module, part)?)
+            })?;
             let mut properties = vec![
                 ("linkage", function.symbol.linkage().to_owned()),
                 ("visibility", function.symbol.visibility().to_owned()),
@@ -69,28 +102,43 @@ impl<'m, 'a> Decoder<'m, 'a> {
             properties.extend((!bounds.is_empty()).then(|| ("bounds", list(bounds))));
             self.execution(name, &parts, &kept, &mut properties)?;
             properties.extend(self.subprogram(function)?);
-            let parallel = reached.iter().any(|name| PARALLEL_CALLS.iter().any(|call| name.starts_with(call)))
+            let parallel = reached
+                .iter()
+                .any(|name| PARALLEL_CALLS.iter().any(|call| name.starts_with(call)))
                 || properties.iter().any(|(property, value)| match *property {
                     "mode" => value != "generic",
                     "teams" => value != "-1..-1",
                     _ => false,
                 });
             if parallel {
-                self.contract.parallel_kernels.insert(self.accidents.scrub(name).into_owned());
+                self.contract
+                    .parallel_kernels
+                    .insert(self.accidents.scrub(name).into_owned());
             }
             self.state("kernel", name, properties);
             self.signature(function);
             all_reached.extend(users);
         }
-        for (kind, list) in [("constructors", "llvm.global_ctors"), ("destructors", "llvm.global_dtors")] {
+        for (kind, list) in [
+            ("constructors", "llvm.global_ctors"),
+            ("destructors", "llvm.global_dtors"),
+        ] {
             self.initializers(kind, list, &mut graph, &mut all_reached)?;
         }
         Ok(all_reached)
     }
 
     pub(super) fn signature(&mut self, function: &Function<'a>) {
-        let parameters = function.parameters.iter().map(|parameter| format!("{} {}", parameter.ty, parameter.attributes).trim_end().to_owned());
-        let signature = format!("{} ({})", function.result, parameters.collect::<Vec<_>>().join(", "));
+        let parameters = function.parameters.iter().map(|parameter| {
+            format!("{} {}", parameter.ty, parameter.attributes)
+                .trim_end()
+                .to_owned()
+        });
+        let signature = format!(
+            "{} ({})",
+            function.result,
+            parameters.collect::<Vec<_>>().join(", ")
+        );
         self.state_spelling(function.symbol.name, vec![("signature", signature)]);
     }
 
@@ -100,7 +148,9 @@ impl<'m, 'a> Decoder<'m, 'a> {
             if let Some((target, pairs)) = node.operands.split_first()
                 && let Some(target) = target.global()
             {
-                let pairs = pairs.chunks_exact(2).filter_map(|pair| Some((pair[0].string()?, pair[1].number()?)));
+                let pairs = pairs
+                    .chunks_exact(2)
+                    .filter_map(|pair| Some((pair[0].string()?, pair[1].number()?)));
                 annotations.entry(target).or_default().extend(pairs);
             }
         }
@@ -108,8 +158,15 @@ impl<'m, 'a> Decoder<'m, 'a> {
     }
 
     /// What marks a function as a kernel, and what bounds its threads and teams.
-    fn marking(&self, function: &Function<'a>, annotations: &[(&str, u32)]) -> (Vec<String>, BTreeSet<String>) {
-        let conventions = function.symbol.keywords().filter(|word| word.ends_with("_kernel") || word.ends_with("cc"));
+    fn marking(
+        &self,
+        function: &Function<'a>,
+        annotations: &[(&str, u32)],
+    ) -> (Vec<String>, BTreeSet<String>) {
+        let conventions = function
+            .symbol
+            .keywords()
+            .filter(|word| word.ends_with("_kernel") || word.ends_with("cc"));
         let mut marking: Vec<_> = conventions.map(str::to_owned).collect();
         let mut bounds = BTreeSet::new();
         for (key, value) in self.module.string_attributes(function) {
@@ -126,34 +183,75 @@ impl<'m, 'a> Decoder<'m, 'a> {
             }
         }
         // Another convention is worth stating of a kernel, but does not make one.
-        if marking.iter().all(|mark| mark.ends_with("cc")) && !function.symbol.name.starts_with("__omp_offloading") {
+        if marking.iter().all(|mark| mark.ends_with("cc"))
+            && !function.symbol.name.starts_with("__omp_offloading")
+        {
             marking.clear();
         }
         (marking, bounds)
     }
 
     /// The execution mode or kernel environment, and how the kernel tells the runtime of it.
-    fn execution(&self, name: &str, parts: &[&Function<'a>], kept: &FxHashSet<&str>, properties: &mut Properties) -> ir::Result<()> {
-        let storage = |global: &Global<'_>| entry::storage(global) + if kept.contains(global.symbol.name) { ", kept" } else { "" };
+    fn execution(
+        &self,
+        name: &str,
+        parts: &[&Function<'a>],
+        kept: &FxHashSet<&str>,
+        properties: &mut Properties,
+    ) -> ir::Result<()> {
+        let storage = |global: &Global<'_>| {
+            entry::storage(global)
+                + if kept.contains(global.symbol.name) {
+                    ", kept"
+                } else {
+                    ""
+                }
+        };
         let environment = self.module.global(&format!("{name}_kernel_environment"));
         if let Some(global) = self.module.global(&format!("{name}_exec_mode")) {
-            let mode = self.module.initializer(global)?.and_then(|value| value.integer());
+            let mode = self
+                .module
+                .initializer(global)?
+                .and_then(|value| value.integer());
             // Before release 14, 0 means SPMD; it stays a number, since later runtimes reject it.
-            properties.push((if environment.is_some() { "exec-mode" } else { "mode" }, mode_name(mode)));
+            properties.push((
+                if environment.is_some() {
+                    "exec-mode"
+                } else {
+                    "mode"
+                },
+                mode_name(mode),
+            ));
             properties.push(("mode-storage", storage(global)));
         }
         if let Some(global) = environment {
             let value = self.module.initializer(global)?.unwrap_or(Value::Undefined);
-            let configuration = value.elements().first().map_or(&[][..], |first| first.value.elements());
-            let field = |index: usize| configuration.get(index).and_then(|field| field.value.integer());
+            let configuration = value
+                .elements()
+                .first()
+                .map_or(&[][..], |first| first.value.elements());
+            let field = |index: usize| {
+                configuration
+                    .get(index)
+                    .and_then(|field| field.value.integer())
+            };
             properties.extend([
                 ("environment-storage", storage(global)),
                 ("state-machine", number(field(0))),
                 ("nested-parallelism", number(field(1))),
                 ("mode", mode_name(field(2))),
-                ("threads", format!("{}..{}", number(field(3)), number(field(4)))),
-                ("teams", format!("{}..{}", number(field(5)), number(field(6)))),
-                ("reduction", list((7..configuration.len()).map(|index| number(field(index))))),
+                (
+                    "threads",
+                    format!("{}..{}", number(field(3)), number(field(4))),
+                ),
+                (
+                    "teams",
+                    format!("{}..{}", number(field(5)), number(field(6))),
+                ),
+                (
+                    "reduction",
+                    list((7..configuration.len()).map(|index| number(field(index)))),
+                ),
             ]);
         }
         let mut protocol = Vec::new();
@@ -164,7 +262,11 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 && !protocol.contains(&step)
             {
                 if environment.is_none() && step.starts_with("__kmpc_target_init") {
-                    let constants = call.arguments.iter().skip(1).map(|argument| number(argument.value.integer()));
+                    let constants = call
+                        .arguments
+                        .iter()
+                        .skip(1)
+                        .map(|argument| number(argument.value.integer()));
                     properties.push(("init-arguments", list(constants)));
                 }
                 protocol.push(step);
@@ -175,23 +277,44 @@ impl<'m, 'a> Decoder<'m, 'a> {
         Ok(())
     }
 
-    fn initializers(&mut self, kind: &'static str, list_name: &str, graph: &mut Graph<'m, 'a>, all_reached: &mut FxHashSet<&'a str>) -> ir::Result<()> {
+    fn initializers(
+        &mut self,
+        kind: &'static str,
+        list_name: &str,
+        graph: &mut Graph<'m, 'a>,
+        all_reached: &mut FxHashSet<&'a str>,
+    ) -> ir::Result<()> {
         let module = self.module;
-        let Some(value) = module.global(list_name).map(|global| module.initializer(global)).transpose()?.flatten() else {
+        let Some(value) = module
+            .global(list_name)
+            .map(|global| module.initializer(global))
+            .transpose()?
+            .flatten()
+        else {
             return Ok(());
         };
         let mut by_priority: BTreeMap<i128, (Vec<&str>, BTreeSet<&str>)> = BTreeMap::new();
         for element in value.elements() {
             if let [priority, function, ..] = element.value.elements()
-                && let (Some(priority), Some(function)) = (priority.value.integer(), function.value.global())
+                && let (Some(priority), Some(function)) =
+                    (priority.value.integer(), function.value.global())
             {
                 let (order, reached) = by_priority.entry(priority).or_default();
                 order.extend(reach::sequence(module, function));
-                reached.extend(graph.reached(function).into_iter().filter_map(|name| reach::spelling(module, name)));
+                reached.extend(
+                    graph
+                        .reached(function)
+                        .into_iter()
+                        .filter_map(|name| reach::spelling(module, name)),
+                );
             }
         }
         for (priority, (order, reached)) in by_priority {
-            self.state(kind, &priority.to_string(), vec![("order", list(order)), ("reaches", list(&reached))]);
+            self.state(
+                kind,
+                &priority.to_string(),
+                vec![("order", list(order)), ("reaches", list(&reached))],
+            );
             all_reached.extend(reached);
         }
         Ok(())
@@ -201,11 +324,16 @@ impl<'m, 'a> Decoder<'m, 'a> {
 fn protocol_step(call: &Call<'_>, environment: Option<&Global<'_>>) -> Option<String> {
     let callee = call.callee.global()?;
     let stages = ["__kmpc_target_", "__kmpc_kernel_", "__kmpc_spmd_kernel_"];
-    stages.iter().any(|stage| callee.starts_with(stage)).then(|| {
-        let arguments = call.arguments.iter().map(|argument| match environment {
-            Some(global) if argument.value.global() == Some(global.symbol.name) => "environment".to_owned(),
-            _ => argument.ty.to_string(),
-        });
-        format!("{callee}({})", arguments.collect::<Vec<_>>().join(", "))
-    })
+    stages
+        .iter()
+        .any(|stage| callee.starts_with(stage))
+        .then(|| {
+            let arguments = call.arguments.iter().map(|argument| match environment {
+                Some(global) if argument.value.global() == Some(global.symbol.name) => {
+                    "environment".to_owned()
+                }
+                _ => argument.ty.to_string(),
+            });
+            format!("{callee}({})", arguments.collect::<Vec<_>>().join(", "))
+        })
 }

@@ -20,27 +20,46 @@ impl<'a> Decoder<'_, 'a> {
     pub(super) fn launches(&mut self) -> ir::Result<()> {
         let module = self.module;
         let callers = callers_of_runtime(module);
-        let ids: FxHashMap<_, _> = self.records.iter().filter_map(|record| Some((record.address?, record.name))).collect();
+        let ids: FxHashMap<_, _> = self
+            .records
+            .iter()
+            .filter_map(|record| Some((record.address?, record.name)))
+            .collect();
         let mut launches: BTreeMap<&str, Vec<Properties>> = BTreeMap::new();
         let mut visited = FxHashSet::default();
         // The user's functions go first, so that they claim the helpers that they reach.
-        let (helpers, users): (Vec<_>, Vec<_>) = module.functions.iter().partition(|function| reach::is_compilers(module, function.symbol.name));
+        let (helpers, users): (Vec<_>, Vec<_>) = module
+            .functions
+            .iter()
+            .partition(|function| reach::is_compilers(module, function.symbol.name));
         for root in users.into_iter().chain(helpers) {
             if !callers.contains(root.symbol.name) || visited.contains(root.symbol.name) {
                 continue;
             }
-            let mut walk = Walk { module, callers: &callers, memory: Memory::new(module), visited: FxHashSet::default(), sites: Vec::new() };
+            let mut walk = Walk {
+                module,
+                callers: &callers,
+                memory: Memory::new(module),
+                visited: FxHashSet::default(),
+                sites: Vec::new(),
+            };
             walk.function(root, &[], 0)?;
             visited.extend(walk.visited);
             let mut numbering = Numbering::default();
             for (site, properties) in walk.sites {
                 match site {
                     Site::Launch(id) => {
-                        let name = ids.get(id).copied().unwrap_or_else(|| id.trim_start_matches('.').trim_end_matches(".region_id"));
+                        let name = ids.get(id).copied().unwrap_or_else(|| {
+                            id.trim_start_matches('.').trim_end_matches(".region_id")
+                        });
                         launches.entry(name).or_default().push(properties);
                     }
                     Site::Data(operation) => {
-                        let name = format!("{}/{operation}/{}", ir::stem(root.symbol.name), numbering.count(operation));
+                        let name = format!(
+                            "{}/{operation}/{}",
+                            ir::stem(root.symbol.name),
+                            numbering.count(operation)
+                        );
                         self.state("data", &name, properties);
                     }
                 }
@@ -58,9 +77,19 @@ impl<'a> Decoder<'_, 'a> {
 
     fn fallbacks(&mut self, launchers: &FxHashSet<&'a str>) -> ir::Result<()> {
         let module = self.module;
-        let called: FxHashSet<_> = launchers.iter().filter_map(|name| module.function(name)).flat_map(Function::references).collect();
-        let regions = self.rows.iter().filter(|row| matches!(row.kind, RowKind::Region { .. }));
-        let names: FxHashSet<_> = regions.map(ir::Row::name).chain(self.records.iter().map(|record| record.name.to_owned())).collect();
+        let called: FxHashSet<_> = launchers
+            .iter()
+            .filter_map(|name| module.function(name))
+            .flat_map(Function::references)
+            .collect();
+        let regions = self
+            .rows
+            .iter()
+            .filter(|row| matches!(row.kind, RowKind::Region { .. }));
+        let names: FxHashSet<_> = regions
+            .map(ir::Row::name)
+            .chain(self.records.iter().map(|record| record.name.to_owned()))
+            .collect();
         for function in names.iter().filter_map(|name| module.function(name)) {
             let mut properties = vec![
                 ("linkage", function.symbol.linkage().to_owned()),
@@ -83,7 +112,10 @@ fn callers_of_runtime<'a>(module: &Module<'a>) -> FxHashSet<&'a str> {
         for name in function.references() {
             if name.starts_with(RUNTIME) {
                 pending.push(function.symbol.name);
-            } else if module.function(name).is_some_and(|callee| callee.body.is_some()) {
+            } else if module
+                .function(name)
+                .is_some_and(|callee| callee.body.is_some())
+            {
                 users_of.entry(name).or_default().push(function.symbol.name);
             }
         }
@@ -117,7 +149,12 @@ struct Walk<'m, 'a> {
 type Tasks<'m, 'a> = Vec<(Known<'a>, &'m Function<'a>)>;
 
 impl<'m, 'a> Walk<'m, 'a> {
-    fn function(&mut self, function: &'m Function<'a>, arguments: &[Known<'a>], depth: usize) -> ir::Result<()> {
+    fn function(
+        &mut self,
+        function: &'m Function<'a>,
+        arguments: &[Known<'a>],
+        depth: usize,
+    ) -> ir::Result<()> {
         if !self.visited.insert(function.symbol.name) {
             return Ok(());
         }
@@ -126,14 +163,24 @@ impl<'m, 'a> Walk<'m, 'a> {
         }
         let mut locals = Locals::default();
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let known = arguments.get(index).copied().filter(|known| *known != Known::Dynamic);
-            locals.extend(parameter.name.map(|name| (name, known.unwrap_or_else(|| self.memory.allocate()))));
+            let known = arguments
+                .get(index)
+                .copied()
+                .filter(|known| *known != Known::Dynamic);
+            locals.extend(
+                parameter
+                    .name
+                    .map(|name| (name, known.unwrap_or_else(|| self.memory.allocate()))),
+            );
         }
         let mut tasks = Tasks::new();
         for instruction in function.instructions() {
             let evaluate = |value| machine::evaluate(self.module, &locals, value);
             let result = match &self.module.operation(&instruction)? {
-                Operation::Load { ty: ty @ Type::Pointer(_), address } => self.memory.load_pointer(evaluate(address), ty)?,
+                Operation::Load {
+                    ty: ty @ Type::Pointer(_),
+                    address,
+                } => self.memory.load_pointer(evaluate(address), ty)?,
                 Operation::Store { stored, address } => {
                     self.memory.store(evaluate(address), stored, &locals);
                     continue;
@@ -145,43 +192,88 @@ impl<'m, 'a> Walk<'m, 'a> {
             // An unknown value is at least equal to itself, which the distance between two of
             // its members needs.
             if let Some(name) = instruction.result {
-                locals.insert(name, if result == Known::Dynamic { self.memory.allocate() } else { result });
+                locals.insert(
+                    name,
+                    if result == Known::Dynamic {
+                        self.memory.allocate()
+                    } else {
+                        result
+                    },
+                );
             }
         }
-        tasks.into_iter().try_for_each(|(task, entry)| self.function(entry, &[Known::Dynamic, task], depth + 1))
+        tasks
+            .into_iter()
+            .try_for_each(|(task, entry)| self.function(entry, &[Known::Dynamic, task], depth + 1))
     }
 
     fn helper(&self, pointer: Known<'a>) -> Option<&'m Function<'a>> {
-        let Known::Address(Base::Global(name), 0) = pointer else { return None };
-        self.module.function(name).filter(|function| function.body.is_some() && reach::is_compilers(self.module, name))
+        let Known::Address(Base::Global(name), 0) = pointer else {
+            return None;
+        };
+        self.module
+            .function(name)
+            .filter(|function| function.body.is_some() && reach::is_compilers(self.module, name))
     }
 
-    fn call(&mut self, call: &Call<'a>, locals: &Locals<'a>, tasks: &mut Tasks<'m, 'a>, depth: usize) -> ir::Result<Known<'a>> {
+    fn call(
+        &mut self,
+        call: &Call<'a>,
+        locals: &Locals<'a>,
+        tasks: &mut Tasks<'m, 'a>,
+        depth: usize,
+    ) -> ir::Result<Known<'a>> {
         let callee = machine::evaluate(self.module, locals, &call.callee);
-        let arguments: Vec<_> = call.arguments.iter().map(|argument| machine::evaluate(self.module, locals, &argument.value)).collect();
+        let arguments: Vec<_> = call
+            .arguments
+            .iter()
+            .map(|argument| machine::evaluate(self.module, locals, &argument.value))
+            .collect();
         let result = self.memory.allocate();
-        let name = if let Known::Address(Base::Global(name), _) = callee { name } else { "" };
+        let name = if let Known::Address(Base::Global(name), _) = callee {
+            name
+        } else {
+            ""
+        };
         match arguments[..] {
-            [target, source, Known::Number(size), ..] if name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove") => {
+            [target, source, Known::Number(size), ..]
+                if name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove") =>
+            {
                 self.memory.copy(target, source, size)?;
             }
             [target, byte, Known::Number(size), ..] if name.starts_with("llvm.memset") => {
-                self.memory.write(target, size, if byte == Known::Number(0) { byte } else { Known::Dynamic });
+                self.memory.write(
+                    target,
+                    size,
+                    if byte == Known::Number(0) {
+                        byte
+                    } else {
+                        Known::Dynamic
+                    },
+                );
             }
             _ if name.starts_with(RUNTIME) => self.site(name, &arguments)?,
             _ => {
                 // Inside a task, a helper that launches nothing may still unpack its arguments.
-                if let Some(helper) = self.helper(callee).filter(|_| self.callers.contains(name) || (depth > 0 && !name.starts_with("__omp_offloading"))) {
+                if let Some(helper) = self.helper(callee).filter(|_| {
+                    self.callers.contains(name)
+                        || (depth > 0 && !name.starts_with("__omp_offloading"))
+                }) {
                     self.function(helper, &arguments, depth + 1)?;
                 }
                 for &argument in &arguments {
-                    if let Some(helper) = self.helper(argument).filter(|helper| self.callers.contains(helper.symbol.name)) {
+                    if let Some(helper) = self
+                        .helper(argument)
+                        .filter(|helper| self.callers.contains(helper.symbol.name))
+                    {
                         if name.ends_with("task_alloc") {
                             tasks.push((result, helper));
                         } else {
                             self.function(helper, &[], depth + 1)?;
                         }
-                    } else if name.starts_with("__kmpc_") && let Some(index) = tasks.iter().position(|(task, _)| *task == argument) {
+                    } else if name.starts_with("__kmpc_")
+                        && let Some(index) = tasks.iter().position(|(task, _)| *task == argument)
+                    {
                         let (task, entry) = tasks.remove(index);
                         self.function(entry, &[Known::Dynamic, task], depth + 1)?;
                     }
@@ -199,7 +291,9 @@ impl<'m, 'a> Walk<'m, 'a> {
         let mut properties = vec![("device", at(device).to_string())];
         let mut call = callee.to_owned();
         let mut nowait = callee.contains("_nowait");
-        let data = callee.strip_prefix("__tgt_target_data_").and_then(|rest| rest.split('_').next());
+        let data = callee
+            .strip_prefix("__tgt_target_data_")
+            .and_then(|rest| rest.split('_').next());
         let id = if callee.contains("_kernel") {
             let (version, flags) = self.kernel_arguments(at(5), [at(2), at(3)], &mut properties)?;
             call = format!("{callee}, version {version}");
@@ -208,11 +302,24 @@ impl<'m, 'a> Walk<'m, 'a> {
             at(4)
         } else {
             let count = device + if data.is_some() { 1 } else { 2 };
-            let mappers = if modern { at(count + 6) } else { Known::Number(0) };
-            self.maps(at(count), at(count + 3), at(count + 4), mappers, &mut properties)?;
+            let mappers = if modern {
+                at(count + 6)
+            } else {
+                Known::Number(0)
+            };
+            self.maps(
+                at(count),
+                at(count + 3),
+                at(count + 4),
+                mappers,
+                &mut properties,
+            )?;
             if callee.contains("_teams") {
                 let teams = count + if modern { 7 } else { 5 };
-                properties.extend([("teams", at(teams).to_string()), ("threads", at(teams + 1).to_string())]);
+                properties.extend([
+                    ("teams", at(teams).to_string()),
+                    ("threads", at(teams + 1).to_string()),
+                ]);
             }
             at(device + 1)
         };
@@ -227,7 +334,9 @@ impl<'m, 'a> Walk<'m, 'a> {
     }
 
     fn pointer_size(&self) -> i64 {
-        self.module.size_of(&Type::Pointer(0)).map_or(8, |size| size.min(16) as i64)
+        self.module
+            .size_of(&Type::Pointer(0))
+            .map_or(8, |size| size.min(16) as i64)
     }
 
     fn read(&mut self, address: Known<'a>) -> ir::Result<Known<'a>> {
@@ -235,19 +344,28 @@ impl<'m, 'a> Walk<'m, 'a> {
     }
 
     /// Decodes `__tgt_kernel_arguments`, and returns its version and flags.
-    fn kernel_arguments(&mut self, block: Known<'a>, passed: [Known<'a>; 2], properties: &mut Properties) -> ir::Result<(Known<'a>, i64)> {
+    fn kernel_arguments(
+        &mut self,
+        block: Known<'a>,
+        passed: [Known<'a>; 2],
+        properties: &mut Properties,
+    ) -> ir::Result<(Known<'a>, i64)> {
         // Two 32-bit numbers, then six pointers, then the trip count.
         let width = self.pointer_size();
-        let [sizes, types, mappers, tail] = [2, 3, 5, 6].map(|pointers| block.offset(8 + pointers * width));
+        let [sizes, types, mappers, tail] =
+            [2, 3, 5, 6].map(|pointers| block.offset(8 + pointers * width));
         let (version, count) = (self.read(block)?, self.read(block.offset(4))?);
         let (sizes, types, mappers) = (self.read(sizes)?, self.read(types)?, self.read(mappers)?);
         self.maps(count, sizes, types, mappers, properties)?;
         properties.push(("trip-count", self.read(tail)?.to_string()));
         let extended = version != Known::Number(1);
-        for ((property, offset), passed) in [("teams", 16), ("threads", 28)].into_iter().zip(passed) {
+        for ((property, offset), passed) in [("teams", 16), ("threads", 28)].into_iter().zip(passed)
+        {
             let mut value = passed.to_string();
             if extended {
-                let stored: ir::Result<Vec<_>> = (0..3).map(|axis| Ok(self.read(tail.offset(offset + 4 * axis))?.to_string())).collect();
+                let stored: ir::Result<Vec<_>> = (0..3)
+                    .map(|axis| Ok(self.read(tail.offset(offset + 4 * axis))?.to_string()))
+                    .collect();
                 let stored = stored?;
                 if stored != [value.as_str(), "0", "0"] {
                     value = format!("{value} (in the arguments: {})", list(stored));
@@ -259,29 +377,50 @@ impl<'m, 'a> Walk<'m, 'a> {
             return Ok((version, 0));
         }
         let shared = self.read(tail.offset(40))?;
-        properties.extend((shared != Known::Number(0)).then(|| ("shared-memory", shared.to_string())));
+        properties
+            .extend((shared != Known::Number(0)).then(|| ("shared-memory", shared.to_string())));
         Ok(match self.read(tail.offset(8))? {
             Known::Number(flags) => (version, flags),
             _ => (version, -2),
         })
     }
 
-    fn maps(&mut self, count: Known<'a>, sizes: Known<'a>, types: Known<'a>, mappers: Known<'a>, properties: &mut Properties) -> ir::Result<()> {
+    fn maps(
+        &mut self,
+        count: Known<'a>,
+        sizes: Known<'a>,
+        types: Known<'a>,
+        mappers: Known<'a>,
+        properties: &mut Properties,
+    ) -> ir::Result<()> {
         let Known::Number(count @ 0..=MAX_SLOTS) = count else {
             properties.push(("map-types", format!("{count} slots")));
             return Ok(());
         };
         let width = self.pointer_size();
-        let mut slots = |array: Known<'a>, width: i64| -> ir::Result<Vec<_>> { (0..count).map(|slot| self.memory.read(array.offset(slot * width))).collect() };
-        let describe = |known: Option<Known<'_>>| known.map_or("unknown".to_owned(), |known| known.to_string());
+        let mut slots = |array: Known<'a>, width: i64| -> ir::Result<Vec<_>> {
+            (0..count)
+                .map(|slot| self.memory.read(array.offset(slot * width)))
+                .collect()
+        };
+        let describe = |known: Option<Known<'_>>| {
+            known.map_or("unknown".to_owned(), |known| known.to_string())
+        };
         let types = slots(types, 8)?.into_iter().map(|known| match known {
             Some(Known::Number(bits)) => MapType(bits as u64).to_string(),
             other => describe(other),
         });
         properties.push(("map-types", list(types)));
         properties.push(("sizes", list(slots(sizes, 8)?.into_iter().map(describe))));
-        let mappers: Vec<_> = slots(mappers, width)?.into_iter().map(|known| matches!(known, Some(Known::Address(..)))).collect();
-        properties.extend(mappers.contains(&true).then(|| ("mappers", list(mappers.into_iter().map(yes_or_no)))));
+        let mappers: Vec<_> = slots(mappers, width)?
+            .into_iter()
+            .map(|known| matches!(known, Some(Known::Address(..))))
+            .collect();
+        properties.extend(
+            mappers
+                .contains(&true)
+                .then(|| ("mappers", list(mappers.into_iter().map(yes_or_no)))),
+        );
         Ok(())
     }
 }

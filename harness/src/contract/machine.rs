@@ -10,21 +10,21 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, Module, Type, Typed, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Base<'a> {
+pub(crate) enum Base<'a> {
     Global(&'a str),
     /// A stack slot, or whatever an unknown pointer points at.
     Object(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Known<'a> {
+pub(crate) enum Known<'a> {
     Number(i64),
     Address(Base<'a>, i64),
     Dynamic,
 }
 
 impl Known<'_> {
-    pub fn offset(self, by: i64) -> Self {
+    pub(crate) fn offset(self, by: i64) -> Self {
         match self {
             Self::Number(number) => Self::Number(number.wrapping_add(by)),
             Self::Address(base, offset) => Self::Address(base, offset.wrapping_add(by)),
@@ -42,16 +42,22 @@ impl std::fmt::Display for Known<'_> {
     }
 }
 
-pub type Locals<'a> = FxHashMap<&'a str, Known<'a>>;
+pub(crate) type Locals<'a> = FxHashMap<&'a str, Known<'a>>;
 
 /// The value of a constant.
-pub fn fold<'a>(module: &Module<'a>, value: &Value<'a>) -> Known<'a> {
+pub(crate) fn fold<'a>(module: &Module<'a>, value: &Value<'a>) -> Known<'a> {
     evaluate(module, &Locals::default(), value)
 }
 
-pub fn evaluate<'a>(module: &Module<'a>, locals: &Locals<'a>, value: &Value<'a>) -> Known<'a> {
+pub(crate) fn evaluate<'a>(
+    module: &Module<'a>,
+    locals: &Locals<'a>,
+    value: &Value<'a>,
+) -> Known<'a> {
     let expression = match value {
-        Value::Integer(number) => return i64::try_from(*number).map_or(Known::Dynamic, Known::Number),
+        Value::Integer(number) => {
+            return i64::try_from(*number).map_or(Known::Dynamic, Known::Number);
+        }
         Value::Zero => return Known::Number(0),
         Value::Global(name) => return Known::Address(Base::Global(name), 0),
         Value::Local(name) => return locals.get(name).copied().unwrap_or(Known::Dynamic),
@@ -62,27 +68,46 @@ pub fn evaluate<'a>(module: &Module<'a>, locals: &Locals<'a>, value: &Value<'a>)
         return Known::Dynamic;
     };
     let left = evaluate(module, locals, &first.value);
-    let mut rest = rest.iter().map(|operand| evaluate(module, locals, &operand.value));
+    let mut rest = rest
+        .iter()
+        .map(|operand| evaluate(module, locals, &operand.value));
     let result = match (expression.opcode, &expression.ty, left) {
-        ("getelementptr", Some(ty), _) => element_offset(module, ty, rest).map(|offset| left.offset(offset)),
+        ("getelementptr", Some(ty), _) => {
+            element_offset(module, ty, rest).map(|offset| left.offset(offset))
+        }
         ("zext", _, Known::Number(number)) => match first.ty {
             Type::Integer(bits @ ..63) => Some(Known::Number(number & ((1 << bits) - 1))),
             _ => Some(left),
         },
-        ("trunc", Some(Type::Integer(bits @ 1..64)), Known::Number(number)) => Some(Known::Number(number << (64 - bits) >> (64 - bits))),
+        ("trunc", Some(Type::Integer(bits @ 1..64)), Known::Number(number)) => {
+            Some(Known::Number(number << (64 - bits) >> (64 - bits)))
+        }
         (_, Some(_), _) => Some(left),
-        (opcode, None, _) => rest.next().and_then(|right| arithmetic(opcode, left, right)),
+        (opcode, None, _) => rest
+            .next()
+            .and_then(|right| arithmetic(opcode, left, right)),
     };
     result.unwrap_or(Known::Dynamic)
 }
 
-fn element_offset<'t, 'a>(module: &'t Module<'a>, mut ty: &'t Type<'a>, indices: impl Iterator<Item = Known<'a>>) -> Option<i64> {
+fn element_offset<'t, 'a>(
+    module: &'t Module<'a>,
+    mut ty: &'t Type<'a>,
+    indices: impl Iterator<Item = Known<'a>>,
+) -> Option<i64> {
     let mut total = 0_i64;
     for (position, index) in indices.enumerate() {
-        let Known::Number(index) = index else { return None };
+        let Known::Number(index) = index else {
+            return None;
+        };
         let offset;
         (offset, ty) = match position {
-            0 => (i64::try_from(module.size_of(ty)?).ok()?.checked_mul(index)?, ty),
+            0 => (
+                i64::try_from(module.size_of(ty)?)
+                    .ok()?
+                    .checked_mul(index)?,
+                ty,
+            ),
             _ => module.element(ty, index)?,
         };
         total = total.checked_add(offset)?;
@@ -94,7 +119,11 @@ fn arithmetic<'a>(opcode: &str, left: Known<'a>, right: Known<'a>) -> Option<Kno
     let (left, right) = match (left, right) {
         (Known::Number(left), Known::Number(right)) => (left, right),
         // The size of a struct's mapped part is spelt as the distance between two members.
-        (Known::Address(first, left), Known::Address(second, right)) if first == second && opcode == "sub" => (left, right),
+        (Known::Address(first, left), Known::Address(second, right))
+            if first == second && opcode == "sub" =>
+        {
+            (left, right)
+        }
         _ => return None,
     };
     let number = match opcode {
@@ -113,43 +142,66 @@ fn arithmetic<'a>(opcode: &str, left: Known<'a>, right: Known<'a>) -> Option<Kno
 }
 
 /// Each object's cells by offset: a size and a value. A cell of zeros may span several elements.
-pub struct Memory<'m, 'a> {
+pub(crate) struct Memory<'m, 'a> {
     module: &'m Module<'a>,
     objects: FxHashMap<Base<'a>, BTreeMap<i64, (i64, Known<'a>)>>,
     allocated: usize,
 }
 
 impl<'m, 'a> Memory<'m, 'a> {
-    pub fn new(module: &'m Module<'a>) -> Self {
-        Self { module, objects: FxHashMap::default(), allocated: 0 }
+    pub(crate) fn new(module: &'m Module<'a>) -> Self {
+        Self {
+            module,
+            objects: FxHashMap::default(),
+            allocated: 0,
+        }
     }
 
-    pub fn allocate(&mut self) -> Known<'a> {
+    pub(crate) fn allocate(&mut self) -> Known<'a> {
         self.allocated += 1;
         Known::Address(Base::Object(self.allocated), 0)
     }
 
     fn size(&self, ty: &Type<'_>) -> i64 {
-        self.module.size_of(ty).and_then(|size| size.try_into().ok()).unwrap_or(0)
+        self.module
+            .size_of(ty)
+            .and_then(|size| size.try_into().ok())
+            .unwrap_or(0)
     }
 
     /// Brings in a constant global's initializer when it is first needed.
     fn cells(&mut self, base: Base<'a>) -> ir::Result<&BTreeMap<i64, (i64, Known<'a>)>> {
         if let Base::Global(name) = base
             && !self.objects.contains_key(&base)
-            && let Some(global) = self.module.global(name).filter(|global| global.symbol.has("constant"))
+            && let Some(global) = self
+                .module
+                .global(name)
+                .filter(|global| global.symbol.has("constant"))
             && let Some(value) = self.module.initializer(global)?
         {
-            self.store(Known::Address(base, 0), &Typed { ty: global.ty.clone(), value }, &Locals::default());
+            self.store(
+                Known::Address(base, 0),
+                &Typed {
+                    ty: global.ty.clone(),
+                    value,
+                },
+                &Locals::default(),
+            );
         }
         Ok(self.objects.entry(base).or_default())
     }
 
-    pub fn write(&mut self, address: Known<'a>, size: i64, value: Known<'a>) {
-        let Known::Address(base, start) = address else { return };
+    pub(crate) fn write(&mut self, address: Known<'a>, size: i64, value: Known<'a>) {
+        let Known::Address(base, start) = address else {
+            return;
+        };
         let end = start.saturating_add(size.max(1));
         let cells = self.objects.entry(base).or_default();
-        while let Some((&at, &(length, old))) = cells.range(..end).next_back().filter(|(at, cell)| at.saturating_add(cell.0) > start) {
+        while let Some((&at, &(length, old))) = cells
+            .range(..end)
+            .next_back()
+            .filter(|(at, cell)| at.saturating_add(cell.0) > start)
+        {
             cells.remove(&at);
             if old == Known::Number(0) {
                 let old_end = at.saturating_add(length);
@@ -160,9 +212,13 @@ impl<'m, 'a> Memory<'m, 'a> {
         cells.insert(start, (size.max(1), value));
     }
 
-    pub fn store(&mut self, address: Known<'a>, stored: &Typed<'a>, locals: &Locals<'a>) {
+    pub(crate) fn store(&mut self, address: Known<'a>, stored: &Typed<'a>, locals: &Locals<'a>) {
         let Value::Aggregate(elements) = &stored.value else {
-            return self.write(address, self.size(&stored.ty), evaluate(self.module, locals, &stored.value));
+            return self.write(
+                address,
+                self.size(&stored.ty),
+                evaluate(self.module, locals, &stored.value),
+            );
         };
         for (index, element) in (0..).zip(elements) {
             if let Some((offset, _)) = self.module.element(&stored.ty, index) {
@@ -172,14 +228,30 @@ impl<'m, 'a> Memory<'m, 'a> {
     }
 
     /// `None` where nothing was stored.
-    pub fn read(&mut self, address: Known<'a>) -> ir::Result<Option<Known<'a>>> {
-        let Known::Address(base, offset) = address else { return Ok(None) };
-        let cell = self.cells(base)?.range(..=offset).next_back().filter(|(at, cell)| at.saturating_add(cell.0) > offset);
-        Ok(cell.map(|(&at, &(_, value))| if at == offset || value == Known::Number(0) { value } else { Known::Dynamic }))
+    pub(crate) fn read(&mut self, address: Known<'a>) -> ir::Result<Option<Known<'a>>> {
+        let Known::Address(base, offset) = address else {
+            return Ok(None);
+        };
+        let cell = self
+            .cells(base)?
+            .range(..=offset)
+            .next_back()
+            .filter(|(at, cell)| at.saturating_add(cell.0) > offset);
+        Ok(cell.map(|(&at, &(_, value))| {
+            if at == offset || value == Known::Number(0) {
+                value
+            } else {
+                Known::Dynamic
+            }
+        }))
     }
 
     /// Two loads from one place give one pointer, even if it is unknown.
-    pub fn load_pointer(&mut self, address: Known<'a>, ty: &Type<'_>) -> ir::Result<Known<'a>> {
+    pub(crate) fn load_pointer(
+        &mut self,
+        address: Known<'a>,
+        ty: &Type<'_>,
+    ) -> ir::Result<Known<'a>> {
         if let Some(known @ Known::Address(..)) = self.read(address)? {
             return Ok(known);
         }
@@ -188,12 +260,23 @@ impl<'m, 'a> Memory<'m, 'a> {
         Ok(pointer)
     }
 
-    pub fn copy(&mut self, target: Known<'a>, source: Known<'a>, size: i64) -> ir::Result<()> {
+    pub(crate) fn copy(
+        &mut self,
+        target: Known<'a>,
+        source: Known<'a>,
+        size: i64,
+    ) -> ir::Result<()> {
         let mut copied = Vec::new();
         if let Known::Address(base, start) = source {
             let end = start.saturating_add(size.max(0));
             let cells = self.cells(base)?.range(start..end);
-            copied.extend(cells.map(|(&at, &(length, value))| (at.wrapping_sub(start), length.min(end.saturating_sub(at)), value)));
+            copied.extend(cells.map(|(&at, &(length, value))| {
+                (
+                    at.wrapping_sub(start),
+                    length.min(end.saturating_sub(at)),
+                    value,
+                )
+            }));
         }
         self.write(target, size, Known::Dynamic);
         for (offset, length, value) in copied {

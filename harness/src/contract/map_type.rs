@@ -3,11 +3,24 @@
 use std::fmt;
 
 #[derive(Clone, Copy, Debug)]
-pub struct MapType(pub u64);
+pub(crate) struct MapType(pub(crate) u64);
 
 const BITS: [(u64, &str); 15] = [
-    (0x1, "to"), (0x2, "from"), (0x4, "always"), (0x8, "delete"), (0x10, "ptr-and-obj"), (0x20, "param"), (0x40, "return"), (0x80, "private"),
-    (0x100, "literal"), (0x200, "implicit"), (0x400, "close"), (0x1000, "present"), (0x2000, "hold"), (0x4000, "attach"), (1 << 44, "non-contiguous"),
+    (0x1, "to"),
+    (0x2, "from"),
+    (0x4, "always"),
+    (0x8, "delete"),
+    (0x10, "ptr-and-obj"),
+    (0x20, "param"),
+    (0x40, "return"),
+    (0x80, "private"),
+    (0x100, "literal"),
+    (0x200, "implicit"),
+    (0x400, "close"),
+    (0x1000, "present"),
+    (0x2000, "hold"),
+    (0x4000, "attach"),
+    (1 << 44, "non-contiguous"),
 ];
 const MEMBER_SHIFT: u32 = 48;
 
@@ -20,7 +33,13 @@ impl fmt::Display for MapType {
             words.push(name.to_owned());
         }
         words.extend((unnamed != 0).then(|| format!("{unnamed:#x}")));
-        words.extend((self.0 >> MEMBER_SHIFT != 0).then(|| format!("member-of-{}", self.0 >> MEMBER_SHIFT)));
-        out.write_str(&if words.is_empty() { "alloc".to_owned() } else { words.join("+") })
+        words.extend(
+            (self.0 >> MEMBER_SHIFT != 0).then(|| format!("member-of-{}", self.0 >> MEMBER_SHIFT)),
+        );
+        out.write_str(&if words.is_empty() {
+            "alloc".to_owned()
+        } else {
+            words.join("+")
+        })
     }
 }

@@ -15,16 +15,16 @@ use std::{collections::BTreeMap, fmt};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use compare::{Change, PRESENCE, compare};
+pub(crate) use compare::{Change, PRESENCE, compare};
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
 
 /// The version of the text form.
-pub const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 const HEADER: &str = "offcheck contract ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Side {
+pub(crate) enum Side {
     Host,
     Device,
 }
@@ -40,11 +40,11 @@ impl fmt::Display for Side {
 
 /// What a fact is about, such as the host's entry named `counter`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Subject {
-    pub side: Side,
-    pub kind: Text,
+pub(crate) struct Subject {
+    pub(crate) side: Side,
+    pub(crate) kind: Text,
     /// Empty for the module itself.
-    pub name: String,
+    pub(crate) name: String,
 }
 
 impl fmt::Display for Subject {
@@ -54,31 +54,31 @@ impl fmt::Display for Subject {
     }
 }
 
-pub type Text = std::borrow::Cow<'static, str>;
+pub(crate) type Text = std::borrow::Cow<'static, str>;
 type Properties = Vec<(&'static str, String)>;
 
 /// Each subject's properties and their values, sorted.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Facts(BTreeMap<Subject, Vec<(Text, String)>>);
+pub(crate) struct Facts(BTreeMap<Subject, Vec<(Text, String)>>);
 
 /// Where a region is in the source.
 #[derive(Debug)]
-pub struct Place {
-    pub parent: String,
-    pub line: u32,
+pub(crate) struct Place {
+    pub(crate) parent: String,
+    pub(crate) line: u32,
     /// False for a region in a header.
-    pub in_source: bool,
+    pub(crate) in_source: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Contract {
-    pub facts: Facts,
+pub(crate) struct Contract {
+    pub(crate) facts: Facts,
     /// How the offload layer's IR is spelt, beyond what the runtime relies on.
-    pub layer: Facts,
+    pub(crate) layer: Facts,
     /// By kernel name.
-    pub places: FxHashMap<String, Place>,
+    pub(crate) places: FxHashMap<String, Place>,
     /// The kernels that hold `teams`, `parallel` or worksharing.
-    pub parallel_kernels: FxHashSet<String>,
+    pub(crate) parallel_kernels: FxHashSet<String>,
 }
 
 /// Decodes one side into a contract.
@@ -92,12 +92,23 @@ struct Decoder<'m, 'a> {
 }
 
 impl Contract {
-    pub fn decode(host: Option<&Module<'_>>, device: Option<&Module<'_>>, accidents: &Accidents) -> ir::Result<Self> {
+    pub(crate) fn decode(
+        host: Option<&Module<'_>>,
+        device: Option<&Module<'_>>,
+        accidents: &Accidents,
+    ) -> ir::Result<Self> {
         let mut contract = Self::default();
         let host_rows = host.map(Module::rows).transpose()?;
         for (side, module) in [(Side::Host, host), (Side::Device, device)] {
             let Some(module) = module else { continue };
-            let mut decoder = Decoder { module, side, accidents, rows: module.rows()?, records: entry::records(module)?, contract: &mut contract };
+            let mut decoder = Decoder {
+                module,
+                side,
+                accidents,
+                rows: module.rows()?,
+                records: entry::records(module)?,
+                contract: &mut contract,
+            };
             decoder.state("module", "", vec![("triple", module.triple.to_owned())]);
             decoder.entries()?;
             decoder.rows(host_rows.as_deref());
@@ -114,15 +125,23 @@ impl Contract {
 impl Decoder<'_, '_> {
     fn subject(&self, kind: &'static str, name: &str) -> Subject {
         // A name is one word of a fact's line.
-        Subject { side: self.side, kind: kind.into(), name: self.accidents.scrub(name).replace(' ', "\\20") }
+        Subject {
+            side: self.side,
+            kind: kind.into(),
+            name: self.accidents.scrub(name).replace(' ', "\\20"),
+        }
     }
 
     fn state(&mut self, kind: &'static str, name: &str, properties: Properties) {
-        self.contract.facts.add(self.subject(kind, name), properties, self.accidents);
+        self.contract
+            .facts
+            .add(self.subject(kind, name), properties, self.accidents);
     }
 
     fn state_spelling(&mut self, name: &str, properties: Properties) {
-        self.contract.layer.add(self.subject("ir", name), properties, self.accidents);
+        self.contract
+            .layer
+            .add(self.subject("ir", name), properties, self.accidents);
     }
 
     fn rows(&mut self, host_rows: Option<&[Row<'_>]>) {
@@ -131,11 +150,25 @@ impl Decoder<'_, '_> {
         for row in &rows {
             let name = row.name();
             let operands = match row.kind {
-                RowKind::Region { parent, line, count, file } => {
-                    let place = Place { parent: self.accidents.scrub(parent).into_owned(), line, in_source: self.accidents.ids.is_first(file) };
-                    self.contract.places.insert(self.accidents.scrub(&name).into_owned(), place);
+                RowKind::Region {
+                    parent,
+                    line,
+                    count,
+                    file,
+                } => {
+                    let place = Place {
+                        parent: self.accidents.scrub(parent).into_owned(),
+                        line,
+                        in_source: self.accidents.ids.is_first(file),
+                    };
+                    self.contract
+                        .places
+                        .insert(self.accidents.scrub(&name).into_owned(), place);
                     let count = count.map(|count| format!(", {count}")).unwrap_or_default();
-                    format!("0, D, {}, \"{parent}\", {line}{count}", self.accidents.ids.file_token(file))
+                    format!(
+                        "0, D, {}, \"{parent}\", {line}{count}",
+                        self.accidents.ids.file_token(file)
+                    )
                 }
                 RowKind::Variable { name, flags } => format!("1, \"{name}\", {flags}"),
                 RowKind::Unknown(text) => text.to_owned(),
@@ -157,8 +190,15 @@ fn row_order(rows: &[Row<'_>], host_rows: Option<&[Row<'_>]>) -> &'static str {
     if !orders.into_iter().eq(0..rows.len()) {
         return "has holes or repeats";
     }
-    let host: BTreeMap<_, _> = host_rows.unwrap_or_default().iter().map(|row| (&row.kind, row.order)).collect();
-    if rows.iter().any(|row| host.get(&row.kind).is_some_and(|order| *order != row.order)) {
+    let host: BTreeMap<_, _> = host_rows
+        .unwrap_or_default()
+        .iter()
+        .map(|row| (&row.kind, row.order))
+        .collect();
+    if rows
+        .iter()
+        .any(|row| host.get(&row.kind).is_some_and(|order| *order != row.order))
+    {
         return "differs from the host's";
     }
     "sound"
@@ -186,7 +226,11 @@ impl Numbering {
 /// A list as a value.
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() { "none".to_owned() } else { items.join(", ") }
+    if items.is_empty() {
+        "none".to_owned()
+    } else {
+        items.join(", ")
+    }
 }
 
 fn yes_or_no(holds: bool) -> String {
@@ -195,7 +239,7 @@ fn yes_or_no(holds: bool) -> String {
 
 /// Why a text is not a stored contract.
 #[derive(Debug, thiserror::Error)]
-pub enum ParseError {
+pub(crate) enum ParseError {
     #[error("it has format version {0}, and this offcheck reads up to {FORMAT}")]
     Newer(u32),
     #[error("line {0} is not part of a contract")]
@@ -205,26 +249,36 @@ pub enum ParseError {
 impl Facts {
     fn add(&mut self, subject: Subject, properties: Properties, accidents: &Accidents) {
         let known = self.0.entry(subject).or_default();
-        known.extend(properties.into_iter().map(|(property, value)| (property.into(), accidents.scrub(&value).into_owned())));
+        known.extend(
+            properties
+                .into_iter()
+                .map(|(property, value)| (property.into(), accidents.scrub(&value).into_owned())),
+        );
         known.sort();
     }
 
-    pub fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
-        self.0.get(subject)?.iter().find(|(name, _)| name == property).map(|(_, value)| value.as_str())
+    pub(crate) fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
+        self.0
+            .get(subject)?
+            .iter()
+            .find(|(name, _)| name == property)
+            .map(|(_, value)| value.as_str())
     }
 
-    pub fn has_kind(&self, kind: &str) -> bool {
+    pub(crate) fn has_kind(&self, kind: &str) -> bool {
         self.0.keys().any(|subject| subject.kind == kind)
     }
 
     /// The text that a golden holds.
-    pub fn stored(&self) -> String {
+    pub(crate) fn stored(&self) -> String {
         format!("{HEADER}{FORMAT}\n{self}")
     }
 
-    pub fn parse_stored(text: &str) -> Result<Self, ParseError> {
+    pub(crate) fn parse_stored(text: &str) -> Result<Self, ParseError> {
         let mut lines = text.trim_start_matches('\u{feff}').lines().enumerate();
-        let version = lines.next().and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
+        let version = lines
+            .next()
+            .and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
         match version {
             Some(version) if version > FORMAT => return Err(ParseError::Newer(version)),
             Some(_) => {}
@@ -239,9 +293,20 @@ impl Facts {
                 [side, kind, name, property] => (side, kind, name, property),
                 _ => return Err(malformed()),
             };
-            let side = [Side::Host, Side::Device].into_iter().find(|known| known.to_string() == side).ok_or_else(malformed)?;
-            let subject = Subject { side, kind: kind.to_owned().into(), name: name.to_owned() };
-            facts.0.entry(subject).or_default().push((property.to_owned().into(), value.to_owned()));
+            let side = [Side::Host, Side::Device]
+                .into_iter()
+                .find(|known| known.to_string() == side)
+                .ok_or_else(malformed)?;
+            let subject = Subject {
+                side,
+                kind: kind.to_owned().into(),
+                name: name.to_owned(),
+            };
+            facts
+                .0
+                .entry(subject)
+                .or_default()
+                .push((property.to_owned().into(), value.to_owned()));
         }
         Ok(facts)
     }

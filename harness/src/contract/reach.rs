@@ -6,53 +6,99 @@ use crate::ir::{self, Function, Module, Operation, Value};
 
 /// How the names of functions and data that a compiler makes up begin.
 const COMPILER_PREFIXES: [&str; 13] = [
-    ".", "_$", "$", "__omp_", "_omp_", "__openmp_", "_openmp_", "_gomp_", "__offemit", "_GLOBAL__", "__cxx_global_", "__dtor_", "__const.",
+    ".",
+    "_$",
+    "$",
+    "__omp_",
+    "_omp_",
+    "__openmp_",
+    "_openmp_",
+    "_gomp_",
+    "__offemit",
+    "_GLOBAL__",
+    "__cxx_global_",
+    "__dtor_",
+    "__const.",
 ];
 
 /// How the names of intrinsics and of the OpenMP and C++ runtimes begin.
 const RUNTIME_PREFIXES: [&str; 13] = [
-    "llvm.", "__kmpc_", "__tgt_", "__cxa_", "__gxx_", "_Unwind_", "__clang_call_terminate", "_ZSt9terminatev", "__dso_handle", "__ockl_", "__llvm_", "__atomic_", "__stack_chk",
+    "llvm.",
+    "__kmpc_",
+    "__tgt_",
+    "__cxa_",
+    "__gxx_",
+    "_Unwind_",
+    "__clang_call_terminate",
+    "_ZSt9terminatev",
+    "__dso_handle",
+    "__ockl_",
+    "__llvm_",
+    "__atomic_",
+    "__stack_chk",
 ];
 
 fn is_runtime(module: &Module<'_>, name: &str) -> bool {
-    let is_api = || name.contains("$ompvariant") || module.function(name).is_some_and(|function| function.body.is_none() || function.symbol.is_local());
-    RUNTIME_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || (name.starts_with("omp_") && is_api())
+    let is_api = || {
+        name.contains("$ompvariant")
+            || module
+                .function(name)
+                .is_some_and(|function| function.body.is_none() || function.symbol.is_local())
+    };
+    RUNTIME_PREFIXES
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+        || (name.starts_with("omp_") && is_api())
 }
 
 /// Outlined bodies, task entries, kernels, string constants and the like.
-pub fn is_compilers(module: &Module<'_>, name: &str) -> bool {
-    COMPILER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || ["omp_outlined", ".omp_par", "omp.reduction", "omp$reduction"].iter().any(|part| name.contains(part))
+pub(crate) fn is_compilers(module: &Module<'_>, name: &str) -> bool {
+    COMPILER_PREFIXES
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+        || ["omp_outlined", ".omp_par", "omp.reduction", "omp$reduction"]
+            .iter()
+            .any(|part| name.contains(part))
         || name.ends_with("$ref")
-        || module.symbol(name).is_some_and(|symbol| symbol.linkage() == "private")
+        || module
+            .symbol(name)
+            .is_some_and(|symbol| symbol.linkage() == "private")
 }
 
-pub fn is_users(module: &Module<'_>, name: &str) -> bool {
+pub(crate) fn is_users(module: &Module<'_>, name: &str) -> bool {
     !is_runtime(module, name) && !is_compilers(module, name)
 }
 
 /// The name under which a reached symbol is told. GPUs each lower `printf` in their own way.
-pub fn spelling<'a>(module: &Module<'_>, name: &'a str) -> Option<&'a str> {
+pub(crate) fn spelling<'a>(module: &Module<'_>, name: &'a str) -> Option<&'a str> {
     let gpu = module.triple.starts_with("nvptx") || module.triple.starts_with("amdgcn");
-    if gpu && matches!(name, "vprintf" | "__llvm_omp_vprintf" | "__ockl_printf_begin") {
+    if gpu
+        && matches!(
+            name,
+            "vprintf" | "__llvm_omp_vprintf" | "__ockl_printf_begin"
+        )
+    {
         return Some("printf");
     }
     is_users(module, name).then_some(name)
 }
 
 /// The graph of references between a module's symbols.
-pub struct Graph<'m, 'a> {
+pub(crate) struct Graph<'m, 'a> {
     module: &'m Module<'a>,
     edges: FxHashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'m, 'a> Graph<'m, 'a> {
-    pub fn new(module: &'m Module<'a>) -> Self {
-        Self { module, edges: FxHashMap::default() }
+    pub(crate) fn new(module: &'m Module<'a>) -> Self {
+        Self {
+            module,
+            edges: FxHashMap::default(),
+        }
     }
 
     /// `root` and all that it leads to, entering only the symbols that `enter` accepts.
-    pub fn walk(&mut self, root: &'a str, enter: impl Fn(&str) -> bool) -> Vec<&'a str> {
+    pub(crate) fn walk(&mut self, root: &'a str, enter: impl Fn(&str) -> bool) -> Vec<&'a str> {
         let module = self.module;
         let mut seen = FxHashSet::from_iter([root]);
         let mut found = vec![root];
@@ -73,16 +119,20 @@ impl<'m, 'a> Graph<'m, 'a> {
     }
 
     /// All that `root` reaches, up to and including the runtime's entry points.
-    pub fn reached(&mut self, root: &'a str) -> Vec<&'a str> {
+    pub(crate) fn reached(&mut self, root: &'a str) -> Vec<&'a str> {
         let module = self.module;
         self.walk(root, |name| !is_runtime(module, name))
     }
 
     /// `root`, and the functions that the compiler split off it.
-    pub fn with_helpers(&mut self, root: &'a str) -> Vec<&'m Function<'a>> {
+    pub(crate) fn with_helpers(&mut self, root: &'a str) -> Vec<&'m Function<'a>> {
         let module = self.module;
         let names = self.walk(root, |name| is_compilers(module, name));
-        names.into_iter().filter(|name| *name == root || is_compilers(module, name)).filter_map(|name| module.function(name)).collect()
+        names
+            .into_iter()
+            .filter(|name| *name == root || is_compilers(module, name))
+            .filter_map(|name| module.function(name))
+            .collect()
     }
 }
 
@@ -95,7 +145,7 @@ fn references<'a>(module: &Module<'a>, name: &str) -> Vec<&'a str> {
 }
 
 /// The user's symbols that `root` names, in order, with helpers expanded where they are named.
-pub fn sequence<'a>(module: &Module<'a>, root: &'a str) -> Vec<&'a str> {
+pub(crate) fn sequence<'a>(module: &Module<'a>, root: &'a str) -> Vec<&'a str> {
     let mut seen = FxHashSet::default();
     let mut found = Vec::new();
     let mut stack = vec![root];
@@ -110,21 +160,36 @@ pub fn sequence<'a>(module: &Module<'a>, root: &'a str) -> Vec<&'a str> {
 }
 
 /// Whether a function writes to memory other than its own locals.
-pub fn writes_memory<'a>(module: &Module<'a>, function: &Function<'a>) -> ir::Result<bool> {
+pub(crate) fn writes_memory<'a>(module: &Module<'a>, function: &Function<'a>) -> ir::Result<bool> {
     let mut own = FxHashSet::default();
-    for instruction in function.instructions().filter(|instruction| instruction.opcode != "load") {
+    for instruction in function
+        .instructions()
+        .filter(|instruction| instruction.opcode != "load")
+    {
         let is_own = |address: &Value<'_>| matches!(address.base(), Value::Local(name) if own.contains(name));
         let yields_own = match module.operation(&instruction)? {
             Operation::Alloca => true,
             Operation::Compute(value) => is_own(&value),
-            Operation::Store { address, .. } | Operation::Update { address } if !is_own(&address) => return Ok(true),
+            Operation::Store { address, .. } | Operation::Update { address }
+                if !is_own(&address) =>
+            {
+                return Ok(true);
+            }
             Operation::Call(call) => {
                 let callee = call.callee.global().unwrap_or_default();
-                if callee.starts_with("llvm.mem") && call.arguments.first().is_some_and(|target| !is_own(&target.value)) {
+                if callee.starts_with("llvm.mem")
+                    && call
+                        .arguments
+                        .first()
+                        .is_some_and(|target| !is_own(&target.value))
+                {
                     return Ok(true);
                 }
                 // A GPU moves the locals that threads share off the stack.
-                matches!(callee, "__kmpc_alloc_shared" | "__kmpc_data_sharing_push_stack")
+                matches!(
+                    callee,
+                    "__kmpc_alloc_shared" | "__kmpc_data_sharing_push_stack"
+                )
             }
             _ => false,
         };

@@ -27,7 +27,10 @@ impl<'a> Decoder<'_, 'a> {
             let rowless = module.globals.iter().filter(|global| {
                 let name = global.symbol.name;
                 let exported = global.is_defined() && global.symbol.linkage() == "external";
-                (exported || reached.contains(name)) && reach::is_users(module, name) && !global.symbol.has("alias") && !name.starts_with("_ZT")
+                (exported || reached.contains(name))
+                    && reach::is_users(module, name)
+                    && !global.symbol.has("alias")
+                    && !name.starts_with("_ZT")
             });
             names.extend(rowless.map(|global| global.symbol.name));
         }
@@ -40,9 +43,14 @@ impl<'a> Decoder<'_, 'a> {
 
     /// What `llvm.used` and `llvm.compiler.used` keep alive, directly or through a pointer.
     pub(super) fn kept(&self) -> FxHashSet<&'a str> {
-        let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| self.module.global(name));
+        let lists = ["llvm.used", "llvm.compiler.used"]
+            .into_iter()
+            .filter_map(|name| self.module.global(name));
         let mut kept: FxHashSet<_> = lists.flat_map(Global::references).collect();
-        let pointers = kept.iter().filter_map(|name| self.module.global(name)).filter(|global| !entry::is_record(global));
+        let pointers = kept
+            .iter()
+            .filter_map(|name| self.module.global(name))
+            .filter(|global| !entry::is_record(global));
         let pointees: Vec<_> = pointers.flat_map(Global::references).collect();
         kept.extend(pointees);
         kept
@@ -51,10 +59,16 @@ impl<'a> Decoder<'_, 'a> {
     fn variable(&mut self, global: &Global<'a>, kept: bool) -> ir::Result<()> {
         let symbol = &global.symbol;
         let initializer = match self.module.initializer(global)? {
-            Some(value) => self.constant(&Typed { ty: global.ty.clone(), value })?,
+            Some(value) => self.constant(&Typed {
+                ty: global.ty.clone(),
+                value,
+            })?,
             None => "none (declared only)".to_owned(),
         };
-        let size = self.module.size_of(&global.ty).map_or("unknown".to_owned(), |size| size.to_string());
+        let size = self
+            .module
+            .size_of(&global.ty)
+            .map_or("unknown".to_owned(), |size| size.to_string());
         let mut properties = vec![
             ("size", size),
             ("linkage", symbol.linkage().to_owned()),
@@ -63,15 +77,35 @@ impl<'a> Decoder<'_, 'a> {
         ];
         let marks = [
             ("constant", symbol.has("constant")),
-            ("thread-local", symbol.keywords().any(|word| word.starts_with("thread_local"))),
+            (
+                "thread-local",
+                symbol
+                    .keywords()
+                    .any(|word| word.starts_with("thread_local")),
+            ),
             ("kept", kept && self.side == Side::Device),
         ];
-        properties.extend(marks.into_iter().filter(|(_, holds)| *holds).map(|(property, _)| (property, "yes".to_owned())));
-        properties.extend((global.address_space != 0).then(|| ("address-space", global.address_space.to_string())));
-        properties.extend(symbol.section().map(|section| ("section", section.to_owned())));
+        properties.extend(
+            marks
+                .into_iter()
+                .filter(|(_, holds)| *holds)
+                .map(|(property, _)| (property, "yes".to_owned())),
+        );
+        properties.extend(
+            (global.address_space != 0)
+                .then(|| ("address-space", global.address_space.to_string())),
+        );
+        properties.extend(
+            symbol
+                .section()
+                .map(|section| ("section", section.to_owned())),
+        );
         self.state("variable", symbol.name, properties);
         let align = symbol.alignment().unwrap_or("none").to_owned();
-        self.state_spelling(symbol.name, vec![("align", align), ("qualifiers", entry::qualifiers(symbol))]);
+        self.state_spelling(
+            symbol.name,
+            vec![("align", align), ("qualifiers", entry::qualifiers(symbol))],
+        );
         Ok(())
     }
 }

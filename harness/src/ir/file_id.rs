@@ -5,38 +5,48 @@ use std::borrow::Cow;
 use super::{Module, Result, RowKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FileId {
-    pub device: u32,
-    pub file: u32,
+pub(crate) struct FileId {
+    pub(crate) device: u32,
+    pub(crate) file: u32,
 }
 
 /// The files of one host/device pair. The first is `F`, the others `F2`, `F3` and so on, so a
 /// side that names another file than it should still shows.
 #[derive(Debug, Default)]
-pub struct FileIds(Vec<FileId>);
+pub(crate) struct FileIds(Vec<FileId>);
 
 const KERNEL: &str = "__omp_offloading_";
 const REFERENCE: &str = "_decl_tgt_ref_ptr";
 
 fn hex(text: &str) -> Option<u32> {
-    u64::from_str_radix(text, 16).ok().map(|number| number as u32)
+    u64::from_str_radix(text, 16)
+        .ok()
+        .map(|number| number as u32)
 }
 
 /// The ids at the start of `text`, and their length.
 fn leading_ids(text: &str) -> Option<(FileId, usize)> {
     let mut parts = text.splitn(3, '_');
     let (device, file, _) = (parts.next()?, parts.next()?, parts.next()?);
-    Some((FileId { device: hex(device)?, file: hex(file)? }, device.len() + 1 + file.len()))
+    Some((
+        FileId {
+            device: hex(device)?,
+            file: hex(file)?,
+        },
+        device.len() + 1 + file.len(),
+    ))
 }
 
 impl FileIds {
     /// `source` is the compiled file, where it is known.
-    pub fn collect(source: Option<FileId>, modules: &[&Module<'_>]) -> Result<Self> {
+    pub(crate) fn collect(source: Option<FileId>, modules: &[&Module<'_>]) -> Result<Self> {
         let mut ids = Self(source.into_iter().collect());
         for module in modules {
             let mut rows = module.rows()?;
             rows.sort_by_key(|row| match row.kind {
-                RowKind::Region { parent, line, .. } => (line, parent.rsplit('_').next(), row.order),
+                RowKind::Region { parent, line, .. } => {
+                    (line, parent.rsplit('_').next(), row.order)
+                }
                 _ => (u32::MAX, None, 0),
             });
             for row in &rows {
@@ -47,19 +57,31 @@ impl FileIds {
             // `if(0)` regions and `indirect` functions have such names, but no region row.
             let functions = module.functions.iter().map(|function| function.symbol.name);
             for name in functions.chain(module.globals.iter().map(|global| global.symbol.name)) {
-                let after = name.split_once(KERNEL).map(|(_, after)| after.trim_start_matches('_'));
+                let after = name
+                    .split_once(KERNEL)
+                    .map(|(_, after)| after.trim_start_matches('_'));
                 if let Some((id, _)) = after.and_then(leading_ids) {
                     ids.add(id);
                 }
             }
             // Only the reference pointer of a variable with internal linkage holds a file id.
-            let pointers = module.globals.iter().filter_map(|global| global.symbol.name.strip_suffix(REFERENCE)?.rsplit_once('_'));
+            let pointers = module
+                .globals
+                .iter()
+                .filter_map(|global| global.symbol.name.strip_suffix(REFERENCE)?.rsplit_once('_'));
             let mut pointers: Vec<_> = pointers.collect();
             pointers.sort_unstable();
             for (variable, file) in pointers {
-                let internal = module.global(variable).is_some_and(|global| global.symbol.is_local());
-                if let Some(file) = hex(file).filter(|file| internal && ids.0.iter().all(|id| id.file != *file)) {
-                    ids.add(FileId { device: ids.0.first().map_or(0, |id| id.device), file });
+                let internal = module
+                    .global(variable)
+                    .is_some_and(|global| global.symbol.is_local());
+                if let Some(file) =
+                    hex(file).filter(|file| internal && ids.0.iter().all(|id| id.file != *file))
+                {
+                    ids.add(FileId {
+                        device: ids.0.first().map_or(0, |id| id.device),
+                        file,
+                    });
                 }
             }
         }
@@ -72,20 +94,27 @@ impl FileIds {
         }
     }
 
-    pub fn is_first(&self, id: FileId) -> bool {
+    pub(crate) fn is_first(&self, id: FileId) -> bool {
         self.0.first() == Some(&id)
     }
 
     fn token(&self, matches: impl Fn(&FileId) -> bool) -> Option<String> {
-        self.0.iter().position(matches).map(|index| if index == 0 { "F".to_owned() } else { format!("F{}", index + 1) })
+        self.0.iter().position(matches).map(|index| {
+            if index == 0 {
+                "F".to_owned()
+            } else {
+                format!("F{}", index + 1)
+            }
+        })
     }
 
-    pub fn file_token(&self, id: FileId) -> String {
-        self.token(|known| *known == id).unwrap_or_else(|| id.file.to_string())
+    pub(crate) fn file_token(&self, id: FileId) -> String {
+        self.token(|known| *known == id)
+            .unwrap_or_else(|| id.file.to_string())
     }
 
     /// Replaces the ids in every offload name within `text`.
-    pub fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    pub(crate) fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if !text.contains(KERNEL) && !text.contains(REFERENCE) {
             return Cow::Borrowed(text);
         }
@@ -106,8 +135,13 @@ impl FileIds {
         out.push_str(rest);
         if out.contains(REFERENCE) {
             for id in &self.0 {
-                let token = self.token(|known| known.file == id.file).unwrap_or_default();
-                out = out.replace(&format!("_{:x}{REFERENCE}", id.file), &format!("_{token}{REFERENCE}"));
+                let token = self
+                    .token(|known| known.file == id.file)
+                    .unwrap_or_default();
+                out = out.replace(
+                    &format!("_{:x}{REFERENCE}", id.file),
+                    &format!("_{token}{REFERENCE}"),
+                );
             }
         }
         Cow::Owned(out)

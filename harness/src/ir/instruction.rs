@@ -1,28 +1,40 @@
 //! The instructions of a function's body, decoded on demand.
 
-use super::{Function, Module, Result, Type, Typed, Value, lex::{self, Cursor, Token}, value};
+use super::{
+    Function, Module, Result, Type, Typed, Value,
+    lex::{self, Cursor, Token},
+    value,
+};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Instruction<'a> {
-    pub result: Option<&'a str>,
-    pub opcode: &'a str,
+pub(crate) struct Instruction<'a> {
+    pub(crate) result: Option<&'a str>,
+    pub(crate) opcode: &'a str,
     /// The rest of the line. The cases of a `switch` and the targets of an `invoke` are not in it.
-    pub operands: &'a str,
+    pub(crate) operands: &'a str,
 }
 
 #[derive(Debug)]
-pub struct Call<'a> {
-    pub callee: Value<'a>,
-    pub arguments: Vec<Typed<'a>>,
+pub(crate) struct Call<'a> {
+    pub(crate) callee: Value<'a>,
+    pub(crate) arguments: Vec<Typed<'a>>,
 }
 
 #[derive(Debug)]
-pub enum Operation<'a> {
+pub(crate) enum Operation<'a> {
     Alloca,
-    Load { ty: Type<'a>, address: Value<'a> },
-    Store { stored: Typed<'a>, address: Value<'a> },
+    Load {
+        ty: Type<'a>,
+        address: Value<'a>,
+    },
+    Store {
+        stored: Typed<'a>,
+        address: Value<'a>,
+    },
     /// `atomicrmw` or `cmpxchg`.
-    Update { address: Value<'a> },
+    Update {
+        address: Value<'a>,
+    },
     /// `call` or `invoke`.
     Call(Call<'a>),
     /// An address computation, a cast or integer arithmetic.
@@ -32,7 +44,7 @@ pub enum Operation<'a> {
 
 impl<'a> Function<'a> {
     /// The instructions in the order of the text, without labels and debug records.
-    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
         self.body.unwrap_or_default().lines().filter_map(|line| {
             let mut cursor = Cursor::new(line);
             let (result, mut first) = match cursor.advance() {
@@ -44,26 +56,37 @@ impl<'a> Function<'a> {
             }
             let operands = cursor.rest();
             match first {
-                Token::Word(opcode) if !operands.starts_with(':') && !continues(opcode) => Some(Instruction { result, opcode, operands }),
+                Token::Word(opcode) if !operands.starts_with(':') && !continues(opcode) => {
+                    Some(Instruction {
+                        result,
+                        opcode,
+                        operands,
+                    })
+                }
                 _ => None,
             }
         })
     }
 
     /// The functions and variables that the body names, in order, with repeats.
-    pub fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         lex::globals_in(self.body.unwrap_or_default())
     }
 }
 
 /// Whether a line that starts with `word` belongs to the instruction above it.
 fn continues(word: &str) -> bool {
-    matches!(word, "to" | "catch" | "cleanup" | "filter") || word.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok())
+    matches!(word, "to" | "catch" | "cleanup" | "filter")
+        || word
+            .strip_prefix('i')
+            .is_some_and(|bits| bits.parse::<u32>().is_ok())
 }
 
 impl<'a> Module<'a> {
-    pub fn operation(&self, instruction: &Instruction<'a>) -> Result<Operation<'a>> {
-        instruction.decode().map_err(|error| self.locate(error, instruction.operands))
+    pub(crate) fn operation(&self, instruction: &Instruction<'a>) -> Result<Operation<'a>> {
+        instruction
+            .decode()
+            .map_err(|error| self.locate(error, instruction.operands))
     }
 }
 
@@ -76,28 +99,46 @@ impl<'a> Instruction<'a> {
                 cursor.skip_to_type()?;
                 let ty = cursor.parse_type()?;
                 cursor.expect(b',')?;
-                Operation::Load { ty, address: cursor.typed()?.value }
+                Operation::Load {
+                    ty,
+                    address: cursor.typed()?.value,
+                }
             }
             "store" => {
                 cursor.skip_to_type()?;
                 let stored = cursor.typed()?;
                 cursor.expect(b',')?;
-                Operation::Store { stored, address: cursor.typed()?.value }
+                Operation::Store {
+                    stored,
+                    address: cursor.typed()?.value,
+                }
             }
             "atomicrmw" | "cmpxchg" => {
                 cursor.skip_to_type()?;
-                Operation::Update { address: cursor.typed()?.value }
+                Operation::Update {
+                    address: cursor.typed()?.value,
+                }
             }
             "call" | "invoke" => {
                 cursor.skip_to_type()?;
                 cursor.parse_type()?;
                 let callee = cursor.value()?;
                 cursor.expect(b'(')?;
-                let argument = |cursor: &mut Cursor<'a>| if cursor.eat_word("...") { Ok(None) } else { cursor.typed().map(Some) };
+                let argument = |cursor: &mut Cursor<'a>| {
+                    if cursor.eat_word("...") {
+                        Ok(None)
+                    } else {
+                        cursor.typed().map(Some)
+                    }
+                };
                 let arguments = cursor.list(b')', argument)?.into_iter().flatten().collect();
                 Operation::Call(Call { callee, arguments })
             }
-            opcode if opcode == "getelementptr" || value::is_cast(opcode) || value::is_arithmetic(opcode) => {
+            opcode
+                if opcode == "getelementptr"
+                    || value::is_cast(opcode)
+                    || value::is_arithmetic(opcode) =>
+            {
                 cursor.skip_to_type()?;
                 Operation::Compute(cursor.expression(opcode, false)?)
             }

@@ -4,7 +4,7 @@ use super::{Error, MAX_NESTING, Result};
 
 /// Names and strings lose their sigils and quotes, but keep their escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Token<'a> {
+pub(crate) enum Token<'a> {
     /// A keyword or a number.
     Word(&'a str),
     Global(&'a str),
@@ -29,32 +29,36 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
-pub fn is_name_byte(byte: u8) -> bool {
+pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
 }
 
 #[derive(Clone, Copy)]
-pub struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     text: &'a str,
     position: usize,
     depth: usize,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, position: 0, depth: 0 }
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            position: 0,
+            depth: 0,
+        }
     }
 
-    pub fn position(&self) -> usize {
+    pub(crate) fn position(&self) -> usize {
         self.position
     }
 
-    pub fn rest(&self) -> &'a str {
+    pub(crate) fn rest(&self) -> &'a str {
         self.text[self.position..].trim_ascii()
     }
 
     /// The text from an earlier position to here.
-    pub fn since(&self, start: usize) -> &'a str {
+    pub(crate) fn since(&self, start: usize) -> &'a str {
         self.text[start..self.position].trim_ascii()
     }
 
@@ -81,7 +85,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the start of the next token.
-    pub fn skip_space(&mut self) {
+    pub(crate) fn skip_space(&mut self) {
         loop {
             match self.byte() {
                 Some(b' ' | b'\t' | b'\r' | b'\n') => self.position += 1,
@@ -94,7 +98,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn advance(&mut self) -> Token<'a> {
+    pub(crate) fn advance(&mut self) -> Token<'a> {
         self.skip_space();
         let Some(first) = self.byte() else {
             return Token::End;
@@ -116,7 +120,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn peek(&self) -> Token<'a> {
+    pub(crate) fn peek(&self) -> Token<'a> {
         { *self }.advance()
     }
 
@@ -129,19 +133,23 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    pub fn eat(&mut self, punctuation: u8) -> bool {
+    pub(crate) fn eat(&mut self, punctuation: u8) -> bool {
         self.eat_token(Token::Punctuation(punctuation))
     }
 
-    pub fn eat_word(&mut self, word: &str) -> bool {
+    pub(crate) fn eat_word(&mut self, word: &str) -> bool {
         self.eat_token(Token::Word(word))
     }
 
-    pub fn expect(&mut self, punctuation: u8) -> Result<()> {
-        if self.eat(punctuation) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(punctuation)))) }
+    pub(crate) fn expect(&mut self, punctuation: u8) -> Result<()> {
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", char::from(punctuation))))
+        }
     }
 
-    pub fn expected(&self, what: &str) -> Error {
+    pub(crate) fn expected(&self, what: &str) -> Error {
         let found: String = self.rest().chars().take(40).collect();
         if found.is_empty() {
             return Error::new(format!("expected {what}, found the end of the line"));
@@ -149,7 +157,7 @@ impl<'a> Cursor<'a> {
         Error::new(format!("expected {what}, found `{}`", found.escape_debug()))
     }
 
-    pub fn number<T: std::str::FromStr>(&mut self) -> Result<T> {
+    pub(crate) fn number<T: std::str::FromStr>(&mut self) -> Result<T> {
         let before = *self;
         match self.advance() {
             Token::Word(word) => word.parse().map_err(|_| before.expected("a number")),
@@ -158,7 +166,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The `(N)` of an `addrspace(N)` that comes next, else 0.
-    pub fn address_space(&mut self) -> Result<u32> {
+    pub(crate) fn address_space(&mut self) -> Result<u32> {
         if !self.eat_word("addrspace") {
             return Ok(0);
         }
@@ -169,7 +177,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips one token, or a whole bracketed group.
-    pub fn skip(&mut self) -> Result<()> {
+    pub(crate) fn skip(&mut self) -> Result<()> {
         let mut open = 0_usize;
         loop {
             match self.advance() {
@@ -188,16 +196,23 @@ impl<'a> Cursor<'a> {
     }
 
     /// The text up to the next comma or closing bracket of this level.
-    pub fn item(&mut self) -> Result<&'a str> {
+    pub(crate) fn item(&mut self) -> Result<&'a str> {
         let start = self.position;
-        while !matches!(self.peek(), Token::End | Token::Punctuation(b',' | b')' | b']' | b'}' | b'>')) {
+        while !matches!(
+            self.peek(),
+            Token::End | Token::Punctuation(b',' | b')' | b']' | b'}' | b'>')
+        ) {
             self.skip()?;
         }
         Ok(self.since(start))
     }
 
     /// Comma-separated elements, up to and including `close`.
-    pub fn list<T>(&mut self, close: u8, mut element: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(crate) fn list<T>(
+        &mut self,
+        close: u8,
+        mut element: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut elements = Vec::new();
         while !self.eat(close) {
             if !elements.is_empty() {
@@ -209,7 +224,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Runs `parse` one level deeper.
-    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_NESTING {
             return Err(too_deep());
         }
@@ -220,18 +235,20 @@ impl<'a> Cursor<'a> {
     }
 }
 
-pub fn too_deep() -> Error {
-    Error::new(format!("nested deeper than the limit of {MAX_NESTING} levels"))
+pub(crate) fn too_deep() -> Error {
+    Error::new(format!(
+        "nested deeper than the limit of {MAX_NESTING} levels"
+    ))
 }
 
 /// Every token of a text.
-pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let mut cursor = Cursor::new(text);
     std::iter::from_fn(move || Some(cursor.advance()).filter(|token| *token != Token::End))
 }
 
 /// The globals that a text names, in order.
-pub fn globals_in(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn globals_in(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
         loop {

@@ -1,49 +1,68 @@
 //! Metadata nodes, and the rows of `!omp_offload.info`.
 
-use super::{Error, FileId, Module, Result, lex::{self, Cursor, Token}};
+use super::{
+    Error, FileId, Module, Result,
+    lex::{self, Cursor, Token},
+};
 
 /// A tuple, or a specialized node such as `!DISubprogram(…)`.
 #[derive(Debug)]
-pub struct Node<'a> {
-    pub distinct: bool,
+pub(crate) struct Node<'a> {
+    pub(crate) distinct: bool,
     /// Empty for a tuple.
-    pub kind: &'a str,
-    pub operands: Vec<Operand<'a>>,
+    pub(crate) kind: &'a str,
+    pub(crate) operands: Vec<Operand<'a>>,
 }
 
 /// An operand's text, after the field's name if it has one.
 #[derive(Clone, Copy, Debug)]
-pub struct Operand<'a> {
-    pub field: &'a str,
-    pub text: &'a str,
+pub(crate) struct Operand<'a> {
+    pub(crate) field: &'a str,
+    pub(crate) text: &'a str,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum RowKind<'a> {
+pub(crate) enum RowKind<'a> {
     /// Releases before 16 write no count.
-    Region { parent: &'a str, line: u32, count: Option<u32>, file: FileId },
-    Variable { name: &'a str, flags: u32 },
+    Region {
+        parent: &'a str,
+        line: u32,
+        count: Option<u32>,
+        file: FileId,
+    },
+    Variable {
+        name: &'a str,
+        flags: u32,
+    },
     /// A shape that no known release writes, as text.
     Unknown(&'a str),
 }
 
 #[derive(Debug)]
-pub struct Row<'a> {
-    pub kind: RowKind<'a>,
-    pub order: u32,
+pub(crate) struct Row<'a> {
+    pub(crate) kind: RowKind<'a>,
+    pub(crate) order: u32,
 }
 
 impl<'a> Operand<'a> {
-    pub fn string(self) -> Option<&'a str> {
-        self.text.trim_start_matches('!').strip_prefix('"')?.strip_suffix('"')
+    pub(crate) fn string(self) -> Option<&'a str> {
+        self.text
+            .trim_start_matches('!')
+            .strip_prefix('"')?
+            .strip_suffix('"')
     }
 
     /// An `i32`, which LLVM prints with a sign.
-    pub fn number(self) -> Option<u32> {
-        self.text.strip_prefix("i32 ")?.trim().parse::<i64>().ok().map(|number| number as u32)
+    pub(crate) fn number(self) -> Option<u32> {
+        self.text
+            .strip_prefix("i32 ")?
+            .trim()
+            .parse::<i64>()
+            .ok()
+            .map(|number| number as u32)
     }
 
-    pub fn global(self) -> Option<&'a str> {
+    pub(crate) fn global(self) -> Option<&'a str> {
         lex::globals_in(self.text).next()
     }
 }
@@ -66,37 +85,57 @@ impl<'a> Node<'a> {
                 }
                 _ => "",
             };
-            Ok(Operand { field, text: cursor.item()? })
+            Ok(Operand {
+                field,
+                text: cursor.item()?,
+            })
         })?;
-        Ok(Self { distinct, kind, operands })
+        Ok(Self {
+            distinct,
+            kind,
+            operands,
+        })
     }
 
-    pub fn field(&self, name: &str) -> Option<Operand<'a>> {
-        self.operands.iter().find(|operand| operand.field == name).copied()
+    pub(crate) fn field(&self, name: &str) -> Option<Operand<'a>> {
+        self.operands
+            .iter()
+            .find(|operand| operand.field == name)
+            .copied()
     }
 }
 
 impl<'a> Module<'a> {
     /// The node that `reference` names: `!7`, or just `7`. `None` for `null` and the like.
-    pub fn node(&self, reference: &str) -> Result<Option<Node<'a>>> {
+    pub(crate) fn node(&self, reference: &str) -> Result<Option<Node<'a>>> {
         let parse = |text: &&'a str| Node::parse(text).map_err(|error| self.locate(error, text));
-        self.nodes.get(reference.trim_start_matches('!')).map(parse).transpose()
+        self.nodes
+            .get(reference.trim_start_matches('!'))
+            .map(parse)
+            .transpose()
     }
 
     /// The text of each node in a named list such as `!llvm.module.flags`.
     pub(super) fn listed(&self, name: &str) -> impl Iterator<Item = &'a str> {
-        let lists = self.named_metadata.iter().filter(move |(key, _)| *key == name);
-        lists.flat_map(|(_, list)| lex::tokens(list)).filter_map(|token| match token {
-            Token::Metadata(number) => self.nodes.get(number).copied(),
-            _ => None,
-        })
+        let lists = self
+            .named_metadata
+            .iter()
+            .filter(move |(key, _)| *key == name);
+        lists
+            .flat_map(|(_, list)| lex::tokens(list))
+            .filter_map(|token| match token {
+                Token::Metadata(number) => self.nodes.get(number).copied(),
+                _ => None,
+            })
     }
 
-    pub fn named_nodes(&self, name: &str) -> Result<Vec<Node<'a>>> {
-        self.listed(name).map(|text| Node::parse(text).map_err(|error| self.locate(error, text))).collect()
+    pub(crate) fn named_nodes(&self, name: &str) -> Result<Vec<Node<'a>>> {
+        self.listed(name)
+            .map(|text| Node::parse(text).map_err(|error| self.locate(error, text)))
+            .collect()
     }
 
-    pub fn rows(&self) -> Result<Vec<Row<'a>>> {
+    pub(crate) fn rows(&self) -> Result<Vec<Row<'a>>> {
         let row = |text| Row::parse(text).map_err(|error: Error| self.locate(error, text));
         self.listed("omp_offload.info").map(row).collect()
     }
@@ -108,29 +147,55 @@ impl<'a> Row<'a> {
         let number = |index: usize| operands.get(index)?.number();
         let known = || match (number(0)?, operands.len()) {
             (0, length @ (6 | 7)) => Some(RowKind::Region {
-                file: FileId { device: number(1)?, file: number(2)? },
+                file: FileId {
+                    device: number(1)?,
+                    file: number(2)?,
+                },
                 parent: operands[3].string()?,
                 line: number(4)?,
                 count: if length == 7 { Some(number(5)?) } else { None },
             }),
-            (1, 4) => Some(RowKind::Variable { name: operands[1].string()?, flags: number(2)? }),
+            (1, 4) => Some(RowKind::Variable {
+                name: operands[1].string()?,
+                flags: number(2)?,
+            }),
             _ => None,
         };
-        Ok(match (known(), operands.last().and_then(|last| last.number())) {
-            (Some(kind), Some(order)) => Self { kind, order },
-            (_, order) => Self { kind: RowKind::Unknown(text), order: order.unwrap_or(u32::MAX) },
-        })
+        Ok(
+            match (known(), operands.last().and_then(|last| last.number())) {
+                (Some(kind), Some(order)) => Self { kind, order },
+                (_, order) => Self {
+                    kind: RowKind::Unknown(text),
+                    order: order.unwrap_or(u32::MAX),
+                },
+            },
+        )
     }
 
     /// The name of the kernel or variable that the row describes.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match self.kind {
             // A constructor's or destructor's row holds the whole symbol as its parent.
             RowKind::Region { parent, .. }
-                if parent.starts_with("__omp_offloading_") && (parent.ends_with("_ctor") || parent.ends_with("_dtor")) => parent.to_owned(),
-            RowKind::Region { parent, line, count, file } => {
-                let count = count.filter(|count| *count > 0).map(|count| format!("_{count}")).unwrap_or_default();
-                format!("__omp_offloading_{:x}_{:x}_{parent}_l{line}{count}", file.device, file.file)
+                if parent.starts_with("__omp_offloading_")
+                    && (parent.ends_with("_ctor") || parent.ends_with("_dtor")) =>
+            {
+                parent.to_owned()
+            }
+            RowKind::Region {
+                parent,
+                line,
+                count,
+                file,
+            } => {
+                let count = count
+                    .filter(|count| *count > 0)
+                    .map(|count| format!("_{count}"))
+                    .unwrap_or_default();
+                format!(
+                    "__omp_offloading_{:x}_{:x}_{parent}_l{line}{count}",
+                    file.device, file.file
+                )
             }
             RowKind::Variable { name, .. } => name.to_owned(),
             RowKind::Unknown(_) => "unknown".to_owned(),

@@ -17,41 +17,49 @@ mod tests;
 mod types;
 mod value;
 
-pub use file_id::{FileId, FileIds};
-pub use instruction::{Call, Operation};
-pub use lex::too_deep;
-pub use rename::stem;
-pub use metadata::{Row, RowKind};
-pub use module::{Function, Global, Module, Symbol};
-pub use normalize::{Accidents, Locals, Normalizer};
-pub use types::Type;
-pub use value::{Typed, Value};
+pub(crate) use file_id::{FileId, FileIds};
+pub(crate) use instruction::{Call, Operation};
+pub(crate) use lex::too_deep;
+pub(crate) use metadata::{Row, RowKind};
+pub(crate) use module::{Function, Global, Module, Symbol};
+pub(crate) use normalize::{Accidents, Locals, Normalizer};
+pub(crate) use rename::stem;
+pub(crate) use types::Type;
+pub(crate) use value::{Typed, Value};
 
 /// The largest module that is read.
-pub const MAX_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_BYTES: u64 = 1 << 30;
 /// The deepest nesting of types and constants.
-pub const MAX_NESTING: usize = 128;
+pub(crate) const MAX_NESTING: usize = 128;
 
 /// Why a text is not IR that can be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
-pub struct Error {
+pub(crate) struct Error {
     line: Option<usize>,
     message: String,
 }
 
 impl Error {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { line: None, message: message.into() }
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self {
+            line: None,
+            message: message.into(),
+        }
     }
 
     /// Adds the line at which `part`, a slice of `text`, starts.
     fn at(self, text: &str, part: &str) -> Self {
         let offset = (part.as_ptr() as usize).saturating_sub(text.as_ptr() as usize);
         let before = &text.as_bytes()[..offset.min(text.len())];
-        let line = self.line.unwrap_or_else(|| memchr::memchr_iter(b'\n', before).count() + 1);
-        Self { line: Some(line), ..self }
+        let line = self
+            .line
+            .unwrap_or_else(|| memchr::memchr_iter(b'\n', before).count() + 1);
+        Self {
+            line: Some(line),
+            ..self
+        }
     }
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -2,42 +2,46 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Error, Result, Type, Value, layout::DataLayout, lex::{self, Cursor, Token}};
+use super::{
+    Error, Result, Type, Value,
+    layout::DataLayout,
+    lex::{self, Cursor, Token},
+};
 
 /// What variables and functions have in common.
 #[derive(Debug)]
-pub struct Symbol<'a> {
-    pub name: &'a str,
+pub(crate) struct Symbol<'a> {
+    pub(crate) name: &'a str,
     /// The keywords between `=` or `define` and the type.
     pub(super) keywords: &'a str,
     /// What follows the initializer or the parameters.
     pub(super) trailer: &'a str,
     /// The line that declares it.
-    pub line: &'a str,
+    pub(crate) line: &'a str,
 }
 
 /// A global variable or an alias.
 #[derive(Debug)]
-pub struct Global<'a> {
-    pub symbol: Symbol<'a>,
-    pub ty: Type<'a>,
-    pub address_space: u32,
+pub(crate) struct Global<'a> {
+    pub(crate) symbol: Symbol<'a>,
+    pub(crate) ty: Type<'a>,
+    pub(crate) address_space: u32,
     pub(super) initializer: Option<&'a str>,
 }
 
 #[derive(Debug)]
-pub struct Parameter<'a> {
-    pub ty: Type<'a>,
-    pub attributes: &'a str,
-    pub name: Option<&'a str>,
+pub(crate) struct Parameter<'a> {
+    pub(crate) ty: Type<'a>,
+    pub(crate) attributes: &'a str,
+    pub(crate) name: Option<&'a str>,
 }
 
 #[derive(Debug)]
-pub struct Function<'a> {
-    pub symbol: Symbol<'a>,
-    pub result: Type<'a>,
-    pub parameters: Vec<Parameter<'a>>,
-    pub body: Option<&'a str>,
+pub(crate) struct Function<'a> {
+    pub(crate) symbol: Symbol<'a>,
+    pub(crate) result: Type<'a>,
+    pub(crate) parameters: Vec<Parameter<'a>>,
+    pub(crate) body: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,13 +51,13 @@ pub(super) enum Slot {
 }
 
 #[derive(Debug, Default)]
-pub struct Module<'a> {
+pub(crate) struct Module<'a> {
     pub(super) text: &'a str,
-    pub source_filename: &'a str,
-    pub triple: &'a str,
+    pub(crate) source_filename: &'a str,
+    pub(crate) triple: &'a str,
     pub(super) layout: DataLayout,
-    pub globals: Vec<Global<'a>>,
-    pub functions: Vec<Function<'a>>,
+    pub(crate) globals: Vec<Global<'a>>,
+    pub(crate) functions: Vec<Function<'a>>,
     pub(super) symbols: FxHashMap<&'a str, Slot>,
     pub(super) types: FxHashMap<&'a str, Type<'a>>,
     /// Size and alignment of the named types that have them.
@@ -68,97 +72,122 @@ pub struct Module<'a> {
 }
 
 const LINKAGES: [&str; 10] = [
-    "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak", "linkonce_odr", "weak_odr",
+    "private",
+    "internal",
+    "available_externally",
+    "linkonce",
+    "weak",
+    "common",
+    "appending",
+    "extern_weak",
+    "linkonce_odr",
+    "weak_odr",
 ];
 
 impl<'a> Symbol<'a> {
-    pub fn keywords(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn keywords(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.keywords.split_ascii_whitespace()
     }
 
-    pub fn has(&self, keyword: &str) -> bool {
+    pub(crate) fn has(&self, keyword: &str) -> bool {
         self.keywords().any(|word| word == keyword)
     }
 
-    pub fn linkage(&self) -> &'a str {
-        self.keywords().find(|word| LINKAGES.contains(word)).unwrap_or("external")
+    pub(crate) fn linkage(&self) -> &'a str {
+        self.keywords()
+            .find(|word| LINKAGES.contains(word))
+            .unwrap_or("external")
     }
 
-    pub fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         matches!(self.linkage(), "private" | "internal")
     }
 
-    pub fn visibility(&self) -> &'a str {
-        self.keywords().find(|word| matches!(*word, "hidden" | "protected")).unwrap_or("default")
+    pub(crate) fn visibility(&self) -> &'a str {
+        self.keywords()
+            .find(|word| matches!(*word, "hidden" | "protected"))
+            .unwrap_or("default")
     }
 
     fn after(&self, key: Token<'_>) -> Option<&'a str> {
-        match lex::tokens(self.trailer).skip_while(|token| *token != key).nth(1)? {
+        match lex::tokens(self.trailer)
+            .skip_while(|token| *token != key)
+            .nth(1)?
+        {
             Token::Word(text) | Token::Text(text) | Token::Metadata(text) => Some(text),
             _ => None,
         }
     }
 
-    pub fn section(&self) -> Option<&'a str> {
+    pub(crate) fn section(&self) -> Option<&'a str> {
         self.after(Token::Word("section"))
     }
 
-    pub fn alignment(&self) -> Option<&'a str> {
+    pub(crate) fn alignment(&self) -> Option<&'a str> {
         self.after(Token::Word("align"))
     }
 
-    pub fn in_comdat(&self) -> bool {
+    pub(crate) fn in_comdat(&self) -> bool {
         lex::tokens(self.trailer).any(|token| token == Token::Word("comdat"))
     }
 
     /// The number of its `!dbg` node.
-    pub fn debug_node(&self) -> Option<&'a str> {
+    pub(crate) fn debug_node(&self) -> Option<&'a str> {
         self.after(Token::Metadata("dbg"))
     }
 }
 
 impl<'a> Global<'a> {
-    pub fn is_defined(&self) -> bool {
+    pub(crate) fn is_defined(&self) -> bool {
         self.initializer.is_some()
     }
 
     /// The symbols that the initializer names.
-    pub fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         lex::globals_in(self.initializer.unwrap_or_default())
     }
 }
 
 impl<'a> Module<'a> {
-    pub fn global(&self, name: &str) -> Option<&Global<'a>> {
+    pub(crate) fn global(&self, name: &str) -> Option<&Global<'a>> {
         match self.symbols.get(name)? {
             Slot::Global(index) => self.globals.get(*index),
             Slot::Function(_) => None,
         }
     }
 
-    pub fn function(&self, name: &str) -> Option<&Function<'a>> {
+    pub(crate) fn function(&self, name: &str) -> Option<&Function<'a>> {
         match self.symbols.get(name)? {
             Slot::Function(index) => self.functions.get(*index),
             Slot::Global(_) => None,
         }
     }
 
-    pub fn symbol(&self, name: &str) -> Option<&Symbol<'a>> {
-        self.global(name).map(|global| &global.symbol).or_else(|| self.function(name).map(|function| &function.symbol))
+    pub(crate) fn symbol(&self, name: &str) -> Option<&Symbol<'a>> {
+        self.global(name)
+            .map(|global| &global.symbol)
+            .or_else(|| self.function(name).map(|function| &function.symbol))
     }
 
-    pub fn initializer(&self, global: &Global<'a>) -> Result<Option<Value<'a>>> {
-        let parse = |text| Cursor::new(text).value().map_err(|error| self.locate(error, text));
+    pub(crate) fn initializer(&self, global: &Global<'a>) -> Result<Option<Value<'a>>> {
+        let parse = |text| {
+            Cursor::new(text)
+                .value()
+                .map_err(|error| self.locate(error, text))
+        };
         global.initializer.map(parse).transpose()
     }
 
     /// Gives an error the line of `part`, a slice of this module's text.
-    pub fn locate(&self, error: Error, part: &str) -> Error {
+    pub(crate) fn locate(&self, error: Error, part: &str) -> Error {
         error.at(self.text, part)
     }
 
     /// A function's string attributes: each key, with its value if it has one.
-    pub fn string_attributes(&self, function: &Function<'a>) -> Vec<(&'a str, Option<&'a str>)> {
+    pub(crate) fn string_attributes(
+        &self,
+        function: &Function<'a>,
+    ) -> Vec<(&'a str, Option<&'a str>)> {
         let trailer = function.symbol.trailer;
         let groups = lex::tokens(trailer).filter_map(|token| match token {
             Token::Attributes(number) => self.attributes.get(number).copied(),

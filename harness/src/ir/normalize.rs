@@ -14,14 +14,14 @@ use super::{
 
 /// What differs between two checkouts of one source.
 #[derive(Debug, Default)]
-pub struct Accidents {
-    pub ids: FileIds,
+pub(crate) struct Accidents {
+    pub(crate) ids: FileIds,
     /// Folders to drop from paths, each ending in `/`, escaped as IR escapes them.
     folders: Vec<String>,
 }
 
 impl Accidents {
-    pub fn new<'f>(ids: FileIds, folders: impl IntoIterator<Item = &'f [u8]>) -> Self {
+    pub(crate) fn new<'f>(ids: FileIds, folders: impl IntoIterator<Item = &'f [u8]>) -> Self {
         let escape = |folder: &[u8]| {
             let mut escaped = String::new();
             for &byte in folder {
@@ -32,11 +32,15 @@ impl Accidents {
             }
             escaped + "/"
         };
-        let folders = folders.into_iter().filter(|folder| folder.len() > 1).map(escape).collect();
+        let folders = folders
+            .into_iter()
+            .filter(|folder| folder.len() > 1)
+            .map(escape)
+            .collect();
         Self { ids, folders }
     }
 
-    pub fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    pub(crate) fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let mut text = self.ids.scrub(text);
         for folder in &self.folders {
             if text.contains(folder.as_str()) {
@@ -49,7 +53,7 @@ impl Accidents {
 
 /// How values and labels are printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Locals {
+pub(crate) enum Locals {
     /// As the compiler named them, for people and rules.
     Named,
     /// By first appearance, for comparing.
@@ -58,7 +62,7 @@ pub enum Locals {
 
 /// A piece of the module that is compared as one.
 #[derive(Clone, Copy)]
-pub enum Part<'m, 'a> {
+pub(crate) enum Part<'m, 'a> {
     Line(&'a str),
     Function(&'m Function<'a>),
     NamedMetadata(&'a str),
@@ -68,7 +72,7 @@ pub enum Part<'m, 'a> {
 const INLINE_BYTES: usize = 160;
 const INLINE_DEPTH: usize = 3;
 
-pub struct Normalizer<'m, 'a> {
+pub(crate) struct Normalizer<'m, 'a> {
     module: &'m Module<'a>,
     accidents: &'m Accidents,
     style: Locals,
@@ -81,7 +85,7 @@ pub struct Normalizer<'m, 'a> {
 }
 
 impl<'m, 'a> Normalizer<'m, 'a> {
-    pub fn new(module: &'m Module<'a>, accidents: &'m Accidents, style: Locals) -> Self {
+    pub(crate) fn new(module: &'m Module<'a>, accidents: &'m Accidents, style: Locals) -> Self {
         Self {
             module,
             accidents,
@@ -95,7 +99,7 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     }
 
     /// The whole module.
-    pub fn text(mut self) -> Result<String> {
+    pub(crate) fn text(mut self) -> Result<String> {
         let mut out = String::with_capacity(self.module.text.len());
         for (_, part) in self.parts() {
             if matches!(part, Part::Function(_)) {
@@ -109,28 +113,57 @@ impl<'m, 'a> Normalizer<'m, 'a> {
 
     /// Each part with its name. Types and variables are sorted, since their order varies from run
     /// to run; functions keep theirs.
-    pub fn parts(&self) -> Vec<(String, Part<'m, 'a>)> {
+    pub(crate) fn parts(&self) -> Vec<(String, Part<'m, 'a>)> {
         let module = self.module;
         let symbol = |name: &str| format!("@{}", self.names.symbols[name]);
-        let other = |line: &&'a str| (self.accidents.scrub(line.split(" = ").next().unwrap_or(line)).into_owned(), Part::Line(line));
+        let other = |line: &&'a str| {
+            (
+                self.accidents
+                    .scrub(line.split(" = ").next().unwrap_or(line))
+                    .into_owned(),
+                Part::Line(line),
+            )
+        };
         let sorted = |mut parts: Vec<(String, Part<'m, 'a>)>| {
             parts.sort_by(|left, right| left.0.cmp(&right.0));
             parts
         };
         let mut parts = sorted(module.other_lines.iter().map(other).collect());
-        let types = module.type_lines.iter().map(|(name, line)| (format!("%{}", self.names.types[name]), Part::Line(line)));
+        let types = module
+            .type_lines
+            .iter()
+            .map(|(name, line)| (format!("%{}", self.names.types[name]), Part::Line(line)));
         parts.extend(sorted(types.collect()));
-        let globals = module.globals.iter().map(|global| (symbol(global.symbol.name), Part::Line(global.symbol.line)));
+        let globals = module
+            .globals
+            .iter()
+            .map(|global| (symbol(global.symbol.name), Part::Line(global.symbol.line)));
         parts.extend(sorted(globals.collect()));
-        parts.extend(module.functions.iter().map(|function| (symbol(function.symbol.name), Part::Function(function))));
-        let lists = module.named_metadata.iter().filter(|(name, _)| *name != "llvm.ident");
-        parts.extend(sorted(lists.map(|(name, _)| (format!("!{name}"), Part::NamedMetadata(name))).collect()));
+        parts.extend(
+            module
+                .functions
+                .iter()
+                .map(|function| (symbol(function.symbol.name), Part::Function(function))),
+        );
+        let lists = module
+            .named_metadata
+            .iter()
+            .filter(|(name, _)| *name != "llvm.ident");
+        parts.extend(sorted(
+            lists
+                .map(|(name, _)| (format!("!{name}"), Part::NamedMetadata(name)))
+                .collect(),
+        ));
         parts
     }
 
-    pub fn print(&mut self, part: Part<'m, 'a>, out: &mut String) -> Result<()> {
+    pub(crate) fn print(&mut self, part: Part<'m, 'a>, out: &mut String) -> Result<()> {
         match part {
-            Part::Line(line) if line.starts_with("@llvm.used") || line.starts_with("@llvm.compiler.used") => self.print_set(line, out)?,
+            Part::Line(line)
+                if line.starts_with("@llvm.used") || line.starts_with("@llvm.compiler.used") =>
+            {
+                self.print_set(line, out)?
+            }
             Part::Line(line) => self.print_line(line, out),
             Part::Function(function) => self.print_function(function, out),
             Part::NamedMetadata("omp_offload.info") => self.print_rows(out)?,
@@ -149,8 +182,9 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     }
 
     /// The metadata nodes that the printed parts lead to: each label and its line.
-    pub fn take_nodes(&mut self) -> Vec<(String, String)> {
-        static MACHINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(directory|producer): "[^"]*""#).expect("valid"));
+    pub(crate) fn take_nodes(&mut self) -> Vec<(String, String)> {
+        static MACHINE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(directory|producer): "[^"]*""#).expect("valid"));
         let mut nodes = Vec::new();
         while let Some(number) = self.pending.pop_front() {
             let label = format!("!{}", self.labels[number]);
@@ -169,7 +203,9 @@ impl<'m, 'a> Normalizer<'m, 'a> {
             let mut cursor = Cursor::new(line);
             match cursor.advance() {
                 Token::End | Token::Word("uselistorder") => {}
-                Token::Word(label) | Token::Text(label) if self.style == Locals::Positional && cursor.rest().starts_with(':') => {
+                Token::Word(label) | Token::Text(label)
+                    if self.style == Locals::Positional && cursor.rest().starts_with(':') =>
+                {
                     // An entry block without a name has no label line.
                     if index > 0 {
                         let _ = writeln!(out, "{}:", self.position_of(label));
@@ -192,7 +228,13 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         let mut cursor = Cursor::new(&text[open..]);
         let mut elements = cursor.list(b']', Cursor::item)?;
         elements.sort_unstable();
-        let _ = writeln!(out, "{}{}]{}", &text[..open], elements.join(", "), cursor.rest());
+        let _ = writeln!(
+            out,
+            "{}{}]{}",
+            &text[..open],
+            elements.join(", "),
+            cursor.rest()
+        );
         Ok(())
     }
 
@@ -200,14 +242,29 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         let mut variables = Vec::new();
         for row in self.module.rows()? {
             let operands = match row.kind {
-                RowKind::Region { parent, line, count, file } => {
-                    let count = count.map(|count| format!(", i32 {count}")).unwrap_or_default();
-                    let (file, parent) = (self.accidents.ids.file_token(file), self.accidents.scrub(parent));
-                    format!("!{{i32 0, i32 D, i32 {file}, !\"{parent}\", i32 {line}{count}, i32 {}}}", row.order)
+                RowKind::Region {
+                    parent,
+                    line,
+                    count,
+                    file,
+                } => {
+                    let count = count
+                        .map(|count| format!(", i32 {count}"))
+                        .unwrap_or_default();
+                    let (file, parent) = (
+                        self.accidents.ids.file_token(file),
+                        self.accidents.scrub(parent),
+                    );
+                    format!(
+                        "!{{i32 0, i32 D, i32 {file}, !\"{parent}\", i32 {line}{count}, i32 {}}}",
+                        row.order
+                    )
                 }
                 RowKind::Variable { name, flags } => {
                     let name = self.accidents.scrub(name);
-                    variables.push(format!("!omp_offload.info = !{{i32 1, !\"{name}\", i32 {flags}, i32 N}}\n"));
+                    variables.push(format!(
+                        "!omp_offload.info = !{{i32 1, !\"{name}\", i32 {flags}, i32 N}}\n"
+                    ));
                     continue;
                 }
                 RowKind::Unknown(text) => text.to_owned(),
@@ -220,7 +277,8 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     }
 
     fn print_line(&mut self, line: &'a str, out: &mut String) {
-        static LENGTH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[\d+ x i8\]").expect("valid"));
+        static LENGTH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[\d+ x i8\]").expect("valid"));
         let start = out.len();
         if self.print_tokens(line, out, 0) {
             let printed = out.split_off(start);
@@ -234,7 +292,10 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     fn print_tokens(&mut self, text: &'a str, out: &mut String, depth: usize) -> bool {
         let mut elastic = false;
         let mut rest = text;
-        while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'@' | b'%' | b'!' | b'#' | b'"' | b';' | b'$')) {
+        while let Some(at) = rest
+            .bytes()
+            .position(|byte| matches!(byte, b'@' | b'%' | b'!' | b'#' | b'"' | b';' | b'$'))
+        {
             if rest.as_bytes()[at] == b';' {
                 rest = &rest[..at];
                 break;
@@ -244,7 +305,11 @@ impl<'m, 'a> Normalizer<'m, 'a> {
             match cursor.advance() {
                 Token::Global(name) => {
                     elastic |= self.names.elastic.contains(name);
-                    push_name(out, '@', self.names.symbols.get(name).map_or(name, String::as_str));
+                    push_name(
+                        out,
+                        '@',
+                        self.names.symbols.get(name).map_or(name, String::as_str),
+                    );
                 }
                 Token::Comdat(name) => push_name(out, '$', &self.accidents.scrub(name)),
                 Token::Local(name) => match (self.names.types.get(name), self.style) {
@@ -253,8 +318,12 @@ impl<'m, 'a> Normalizer<'m, 'a> {
                     (None, Locals::Positional) => drop(write!(out, "%{}", self.position_of(name))),
                 },
                 Token::Text(string) => out.extend(["\"", &self.accidents.scrub(string), "\""]),
-                Token::Attributes(number) if self.module.attributes.contains_key(number) => out.push_str(self.module.attributes[number]),
-                Token::Metadata(number) if self.module.nodes.contains_key(number) => self.print_reference(number, out, depth),
+                Token::Attributes(number) if self.module.attributes.contains_key(number) => {
+                    out.push_str(self.module.attributes[number])
+                }
+                Token::Metadata(number) if self.module.nodes.contains_key(number) => {
+                    self.print_reference(number, out, depth)
+                }
                 _ => out.push_str(cursor.since(0)),
             }
             rest = &rest[at + cursor.position()..];
@@ -277,11 +346,21 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         }
         if !self.labels.contains_key(number) {
             let node = Node::parse(text).ok();
-            let kind = node.as_ref().map(|node| node.kind).filter(|kind| !kind.is_empty()).unwrap_or("node");
+            let kind = node
+                .as_ref()
+                .map(|node| node.kind)
+                .filter(|kind| !kind.is_empty())
+                .unwrap_or("node");
             let mut label = kind.to_owned();
             if let Some(name) = node.and_then(|node| node.field("name")?.string()) {
                 label.push('.');
-                label.extend(self.accidents.scrub(name).chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }));
+                label.extend(self.accidents.scrub(name).chars().map(|letter| {
+                    if letter.is_ascii_alphanumeric() {
+                        letter
+                    } else {
+                        '_'
+                    }
+                }));
             }
             self.labels.insert(number, self.label_counter.unique(label));
             self.pending.push_back(number);
@@ -293,7 +372,10 @@ impl<'m, 'a> Normalizer<'m, 'a> {
 
 fn push_name(out: &mut String, sigil: char, name: &str) {
     out.push(sigil);
-    if name.bytes().all(|byte| lex::is_name_byte(byte) && !matches!(byte, b'$' | b'\\' | b'+')) {
+    if name
+        .bytes()
+        .all(|byte| lex::is_name_byte(byte) && !matches!(byte, b'$' | b'\\' | b'+'))
+    {
         out.push_str(name);
     } else {
         out.extend(["\"", name, "\""]);

@@ -8,13 +8,18 @@ use super::{
 };
 
 impl<'a> Module<'a> {
-    pub fn parse(text: &'a str) -> Result<Self> {
-        let mut module = Self { text, ..Self::default() };
+    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+        let mut module = Self {
+            text,
+            ..Self::default()
+        };
         let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
         while !rest.is_empty() {
             let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
             rest = after;
-            module.entity(line.trim_ascii(), &mut rest).map_err(|error| error.at(text, line))?;
+            module
+                .entity(line.trim_ascii(), &mut rest)
+                .map_err(|error| error.at(text, line))?;
         }
         if module.triple.is_empty() && module.symbols.is_empty() {
             return Err(Error::new("it holds no target triple and no symbol"));
@@ -44,13 +49,21 @@ impl<'a> Module<'a> {
                 };
                 cursor.expect(b'=')?;
                 cursor.expect(b'{')?;
-                let inside = cursor.rest().strip_suffix('}').ok_or_else(|| Error::new("the attribute group is not closed"))?;
+                let inside = cursor
+                    .rest()
+                    .strip_suffix('}')
+                    .ok_or_else(|| Error::new("the attribute group is not closed"))?;
                 self.attributes.insert(number, inside.trim_ascii());
             }
             Token::Word(keyword @ ("declare" | "define")) => {
                 let mut function = function(line, cursor)?;
                 if keyword == "define" {
-                    let unclosed = || Error::new(format!("the body of @{} is not closed", function.symbol.name));
+                    let unclosed = || {
+                        Error::new(format!(
+                            "the body of @{} is not closed",
+                            function.symbol.name
+                        ))
+                    };
                     function.body = Some(take_body(rest).ok_or_else(unclosed)?);
                 }
                 self.define(function.symbol.name, Slot::Function(self.functions.len()))?;
@@ -88,15 +101,27 @@ impl<'a> Module<'a> {
 
     /// Catches a file that was cut short, which would otherwise read as a smaller module.
     fn check_references(&self) -> Result<()> {
-        let headers = self.functions.iter().map(|function| function.symbol.trailer);
+        let headers = self
+            .functions
+            .iter()
+            .map(|function| function.symbol.trailer);
         for text in headers.chain(self.named_metadata.iter().map(|(_, list)| *list)) {
             for token in lex::tokens(text) {
                 let missing = match token {
-                    Token::Attributes(number) if !self.attributes.contains_key(number) => format!("#{number}"),
-                    Token::Metadata(number) if number.parse::<u64>().is_ok() && !self.nodes.contains_key(number) => format!("!{number}"),
+                    Token::Attributes(number) if !self.attributes.contains_key(number) => {
+                        format!("#{number}")
+                    }
+                    Token::Metadata(number)
+                        if number.parse::<u64>().is_ok() && !self.nodes.contains_key(number) =>
+                    {
+                        format!("!{number}")
+                    }
                     _ => continue,
                 };
-                return Err(self.locate(Error::new(format!("{missing} is used but not defined")), text));
+                return Err(self.locate(
+                    Error::new(format!("{missing} is used but not defined")),
+                    text,
+                ));
             }
         }
         Ok(())
@@ -150,8 +175,18 @@ fn global<'a>(name: &'a str, line: &'a str, mut cursor: Cursor<'a>) -> Result<Gl
     if initializer == Some("") {
         return Err(cursor.expected("an initializer"));
     }
-    let symbol = Symbol { name, keywords, trailer: cursor.rest(), line };
-    Ok(Global { symbol, ty, address_space, initializer })
+    let symbol = Symbol {
+        name,
+        keywords,
+        trailer: cursor.rest(),
+        line,
+    };
+    Ok(Global {
+        symbol,
+        ty,
+        address_space,
+        initializer,
+    })
 }
 
 fn function<'a>(line: &'a str, mut cursor: Cursor<'a>) -> Result<Function<'a>> {
@@ -165,14 +200,31 @@ fn function<'a>(line: &'a str, mut cursor: Cursor<'a>) -> Result<Function<'a>> {
     cursor.advance();
     cursor.expect(b'(')?;
     let parameters = cursor.list(b')', parameter)?;
-    let symbol = Symbol { name, keywords, trailer: cursor.rest(), line };
-    Ok(Function { symbol, result, parameters, body: None })
+    let symbol = Symbol {
+        name,
+        keywords,
+        trailer: cursor.rest(),
+        line,
+    };
+    Ok(Function {
+        symbol,
+        result,
+        parameters,
+        body: None,
+    })
 }
 
 fn parameter<'a>(cursor: &mut Cursor<'a>) -> Result<Parameter<'a>> {
-    let ty = if cursor.eat_word("...") { Type::Unsized("...") } else { cursor.parse_type()? };
+    let ty = if cursor.eat_word("...") {
+        Type::Unsized("...")
+    } else {
+        cursor.parse_type()?
+    };
     let start = cursor.position();
-    while !matches!(cursor.peek(), Token::Local(_) | Token::End | Token::Punctuation(b',' | b')')) {
+    while !matches!(
+        cursor.peek(),
+        Token::Local(_) | Token::End | Token::Punctuation(b',' | b')')
+    ) {
         cursor.skip()?;
     }
     let attributes = cursor.since(start);
@@ -181,5 +233,9 @@ fn parameter<'a>(cursor: &mut Cursor<'a>) -> Result<Parameter<'a>> {
         cursor.advance();
         name = Some(local);
     }
-    Ok(Parameter { ty, attributes, name })
+    Ok(Parameter {
+        ty,
+        attributes,
+        name,
+    })
 }

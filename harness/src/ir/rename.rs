@@ -4,10 +4,13 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Accidents, Global, Module, Type, lex::{self, Token}};
+use super::{
+    Accidents, Global, Module, Type,
+    lex::{self, Token},
+};
 
 /// A name without its `.N` suffixes.
-pub fn stem(mut name: &str) -> &str {
+pub(crate) fn stem(mut name: &str) -> &str {
     while let Some((before, number)) = name.rsplit_once('.')
         && !number.is_empty()
         && number.bytes().all(|byte| byte.is_ascii_digit())
@@ -25,7 +28,11 @@ impl Counter {
     pub(super) fn unique(&mut self, name: String) -> String {
         let seen = self.0.entry(name.clone()).or_default();
         *seen += 1;
-        if *seen == 1 { name } else { format!("{name}.{}", *seen - 1) }
+        if *seen == 1 {
+            name
+        } else {
+            format!("{name}.{}", *seen - 1)
+        }
     }
 }
 
@@ -42,13 +49,21 @@ impl<'a> Names<'a> {
         let mut names = Self::default();
         let mut counter = Counter::default();
         for (name, _) in &module.type_lines {
-            names.types.insert(name, counter.unique(stem(name).to_owned()));
+            names
+                .types
+                .insert(name, counter.unique(stem(name).to_owned()));
         }
         let is_content = |global: &&Global<'_>| {
-            global.symbol.has("constant") && global.symbol.has("unnamed_addr") && global.symbol.is_local()
+            global.symbol.has("constant")
+                && global.symbol.has("unnamed_addr")
+                && global.symbol.is_local()
                 || global.symbol.name.bytes().all(|byte| byte.is_ascii_digit())
         };
-        let variables = module.globals.iter().filter(|global| !is_content(global)).map(|global| &global.symbol);
+        let variables = module
+            .globals
+            .iter()
+            .filter(|global| !is_content(global))
+            .map(|global| &global.symbol);
         let mut counter = Counter::default();
         for symbol in variables.chain(module.functions.iter().map(|function| &function.symbol)) {
             let name = if symbol.is_local() {
@@ -60,10 +75,16 @@ impl<'a> Names<'a> {
         }
         // A constant with no identity is named after its content, so that adding one renames no
         // other. Those that name no symbol go first: the rest point at them.
-        let (leaves, others): (Vec<_>, Vec<_>) = module.globals.iter().filter(is_content).partition(|global| global.references().next().is_none());
+        let (leaves, others): (Vec<_>, Vec<_>) = module
+            .globals
+            .iter()
+            .filter(is_content)
+            .partition(|global| global.references().next().is_none());
         for global in leaves.into_iter().chain(others) {
             let name = names.content_name(global, accidents);
-            names.symbols.insert(global.symbol.name, counter.unique(name));
+            names
+                .symbols
+                .insert(global.symbol.name, counter.unique(name));
         }
         names
     }
@@ -72,12 +93,21 @@ impl<'a> Names<'a> {
         let name = global.symbol.name;
         let initializer = global.initializer.unwrap_or_default();
         let scrubbed = accidents.scrub(initializer);
-        if scrubbed != initializer && matches!(global.ty, Type::Array(..)) && initializer.starts_with("c\"") {
+        if scrubbed != initializer
+            && matches!(global.ty, Type::Array(..))
+            && initializer.starts_with("c\"")
+        {
             self.elastic.insert(name);
         }
-        let prefix = if name.bytes().all(|byte| byte.is_ascii_digit()) { "anon".into() } else { accidents.scrub(stem(name)) };
+        let prefix = if name.bytes().all(|byte| byte.is_ascii_digit()) {
+            "anon".into()
+        } else {
+            accidents.scrub(stem(name))
+        };
         if prefix.ends_with("entry_name")
-            && let Some(entry) = scrubbed.strip_prefix("c\"").and_then(|text| text.strip_suffix("\\00\""))
+            && let Some(entry) = scrubbed
+                .strip_prefix("c\"")
+                .and_then(|text| text.strip_suffix("\\00\""))
         {
             return format!("{prefix}.{entry}");
         }
@@ -85,13 +115,18 @@ impl<'a> Names<'a> {
         let mut content = String::new();
         for token in lex::tokens(initializer) {
             match token {
-                Token::Global(name) => content.push_str(self.symbols.get(name).map_or("", String::as_str)),
+                Token::Global(name) => {
+                    content.push_str(self.symbols.get(name).map_or("", String::as_str))
+                }
                 Token::Local(name) => content.push_str(stem(name)),
                 Token::Text(text) => content.push_str(&accidents.scrub(text)),
                 Token::Word(word) if !points_at_elastic => drop(write!(content, "{word} ")),
                 _ => {}
             }
         }
-        format!("{prefix}.h{}", &blake3::hash(content.as_bytes()).to_hex()[..6])
+        format!(
+            "{prefix}.h{}",
+            &blake3::hash(content.as_bytes()).to_hex()[..6]
+        )
     }
 }

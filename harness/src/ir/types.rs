@@ -2,10 +2,13 @@
 
 use std::fmt;
 
-use super::{Result, lex::{Cursor, Token}};
+use super::{
+    Result,
+    lex::{Cursor, Token},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Type<'a> {
+pub(crate) enum Type<'a> {
     Integer(u32),
     /// Its keyword and its width in bits.
     Float(&'a str, u32),
@@ -13,7 +16,10 @@ pub enum Type<'a> {
     Pointer(u32),
     Array(u64, Box<Type<'a>>),
     Vector(u64, Box<Type<'a>>),
-    Struct { fields: Vec<Type<'a>>, packed: bool },
+    Struct {
+        fields: Vec<Type<'a>>,
+        packed: bool,
+    },
     Named(&'a str),
     /// `void`, `metadata`, a function type, and whatever else has no size.
     Unsized(&'a str),
@@ -27,7 +33,9 @@ fn keyword_type(word: &str) -> Option<Type<'_>> {
         "double" => Type::Float(word, 64),
         "x86_fp80" => Type::Float(word, 80),
         "fp128" | "ppc_fp128" => Type::Float(word, 128),
-        "void" | "label" | "metadata" | "token" | "opaque" | "target" | "x86_amx" | "x86_mmx" => Type::Unsized(word),
+        "void" | "label" | "metadata" | "token" | "opaque" | "target" | "x86_amx" | "x86_mmx" => {
+            Type::Unsized(word)
+        }
         _ => Type::Integer(word.strip_prefix(['i', 'b'])?.parse().ok()?),
     })
 }
@@ -74,11 +82,17 @@ impl<'a> Cursor<'a> {
         match self.advance() {
             Token::Word(word) => keyword_type(word).ok_or_else(|| before.expected("a type")),
             Token::Local(name) => Ok(Type::Named(name)),
-            Token::Punctuation(b'{') => Ok(Type::Struct { fields: self.list(b'}', Self::parse_type)?, packed: false }),
+            Token::Punctuation(b'{') => Ok(Type::Struct {
+                fields: self.list(b'}', Self::parse_type)?,
+                packed: false,
+            }),
             Token::Punctuation(b'<') if self.eat(b'{') => {
                 let fields = self.list(b'}', Self::parse_type)?;
                 self.expect(b'>')?;
-                Ok(Type::Struct { fields, packed: true })
+                Ok(Type::Struct {
+                    fields,
+                    packed: true,
+                })
             }
             Token::Punctuation(open @ (b'[' | b'<')) => {
                 if self.eat_word("vscale") {

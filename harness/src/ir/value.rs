@@ -1,9 +1,12 @@
 //! Operands and constants.
 
-use super::{Result, Type, lex::{Cursor, Token}};
+use super::{
+    Result, Type,
+    lex::{Cursor, Token},
+};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value<'a> {
+pub(crate) enum Value<'a> {
     Integer(i128),
     /// `null` or `zeroinitializer`.
     Zero,
@@ -20,30 +23,43 @@ pub enum Value<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Typed<'a> {
-    pub ty: Type<'a>,
-    pub value: Value<'a>,
+pub(crate) struct Typed<'a> {
+    pub(crate) ty: Type<'a>,
+    pub(crate) value: Value<'a>,
 }
 
 /// A computation without side effects: a constant expression, or an instruction of that form.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expression<'a> {
-    pub opcode: &'a str,
+pub(crate) struct Expression<'a> {
+    pub(crate) opcode: &'a str,
     /// What a `getelementptr` indexes, or what a cast yields.
-    pub ty: Option<Type<'a>>,
-    pub operands: Vec<Typed<'a>>,
+    pub(crate) ty: Option<Type<'a>>,
+    pub(crate) operands: Vec<Typed<'a>>,
 }
 
 pub(super) fn is_cast(opcode: &str) -> bool {
-    matches!(opcode, "bitcast" | "addrspacecast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "sext" | "zext" | "trunc")
+    matches!(
+        opcode,
+        "bitcast"
+            | "addrspacecast"
+            | "ptrtoint"
+            | "ptrtoaddr"
+            | "inttoptr"
+            | "sext"
+            | "zext"
+            | "trunc"
+    )
 }
 
 pub(super) fn is_arithmetic(opcode: &str) -> bool {
-    matches!(opcode, "add" | "sub" | "mul" | "sdiv" | "udiv" | "shl" | "and" | "or" | "xor")
+    matches!(
+        opcode,
+        "add" | "sub" | "mul" | "sdiv" | "udiv" | "shl" | "and" | "or" | "xor"
+    )
 }
 
 impl<'a> Value<'a> {
-    pub fn integer(&self) -> Option<i128> {
+    pub(crate) fn integer(&self) -> Option<i128> {
         match self {
             Self::Integer(number) => Some(*number),
             Self::Zero => Some(0),
@@ -52,7 +68,7 @@ impl<'a> Value<'a> {
     }
 
     /// The global that this points into, through casts and offsets.
-    pub fn global(&self) -> Option<&'a str> {
+    pub(crate) fn global(&self) -> Option<&'a str> {
         match self.base() {
             Self::Global(name) => Some(name),
             _ => None,
@@ -60,17 +76,20 @@ impl<'a> Value<'a> {
     }
 
     /// What is left without casts and offsets.
-    pub fn base(&self) -> &Self {
+    pub(crate) fn base(&self) -> &Self {
         match self {
             Self::Expression(inner) if inner.opcode == "getelementptr" || is_cast(inner.opcode) => {
-                inner.operands.first().map_or(self, |operand| operand.value.base())
+                inner
+                    .operands
+                    .first()
+                    .map_or(self, |operand| operand.value.base())
             }
             _ => self,
         }
     }
 
     /// The elements of an aggregate; none for anything else.
-    pub fn elements(&self) -> &[Typed<'a>] {
+    pub(crate) fn elements(&self) -> &[Typed<'a>] {
         match self {
             Self::Aggregate(elements) => elements,
             _ => &[],
@@ -84,9 +103,15 @@ impl<'a> Cursor<'a> {
         self.eat_word("inrange");
         let ty = self.parse_type()?;
         if ty == Type::Unsized("metadata") {
-            return Ok(Typed { ty, value: Value::Other(self.item()?) });
+            return Ok(Typed {
+                ty,
+                value: Value::Other(self.item()?),
+            });
         }
-        Ok(Typed { ty, value: self.value()? })
+        Ok(Typed {
+            ty,
+            value: self.value()?,
+        })
     }
 
     pub(super) fn value(&mut self) -> Result<Value<'a>> {
@@ -122,8 +147,12 @@ impl<'a> Cursor<'a> {
                     }
                     Value::Other(self.since(start))
                 }
-                Token::Word(word) if is_number(word) => word.parse().map_or(Value::Other(word), Value::Integer),
-                Token::Word(word) if word == "getelementptr" || is_cast(word) || is_arithmetic(word) => {
+                Token::Word(word) if is_number(word) => {
+                    word.parse().map_or(Value::Other(word), Value::Integer)
+                }
+                Token::Word(word)
+                    if word == "getelementptr" || is_cast(word) || is_arithmetic(word) =>
+                {
                     self.constant_expression(word)?
                 }
                 Token::Word("align") => {
@@ -136,7 +165,9 @@ impl<'a> Cursor<'a> {
                     }
                     // What ends the operand was no attribute, but a constant of a rarer kind.
                     match self.peek() {
-                        Token::End | Token::Punctuation(b',' | b')' | b']' | b'}' | b'>') => Value::Other(self.since(start)),
+                        Token::End | Token::Punctuation(b',' | b')' | b']' | b'}' | b'>') => {
+                            Value::Other(self.since(start))
+                        }
                         _ => continue,
                     }
                 }
@@ -174,13 +205,25 @@ impl<'a> Cursor<'a> {
         } else {
             let left = self.typed()?;
             self.expect(b',')?;
-            let right = if constant { self.typed()? } else { Typed { ty: left.ty.clone(), value: self.value()? } };
+            let right = if constant {
+                self.typed()?
+            } else {
+                Typed {
+                    ty: left.ty.clone(),
+                    value: self.value()?,
+                }
+            };
             operands.extend([left, right]);
         }
-        Ok(Value::Expression(Box::new(Expression { opcode, ty, operands })))
+        Ok(Value::Expression(Box::new(Expression {
+            opcode,
+            ty,
+            operands,
+        })))
     }
 }
 
 fn is_number(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_digit() || first == '-' || first == '+') || word.starts_with("f0x")
+    word.starts_with(|first: char| first.is_ascii_digit() || first == '-' || first == '+')
+        || word.starts_with("f0x")
 }

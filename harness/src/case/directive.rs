@@ -1,0 +1,248 @@
+//! Reads the `//@` and `!@` lines of a case.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+
+use super::condition::Condition;
+use crate::{
+    contract::Side,
+    toolchain::{Device, Language},
+};
+
+const NAMES: [&str; 16] = [
+    "flags",
+    "host-flags",
+    "device-flags",
+    "devices",
+    "only",
+    "unit",
+    "host-error",
+    "device-error",
+    "warning",
+    "run",
+    "launches",
+    "known",
+    "because",
+    "tags",
+    "offemit-flags",
+    "audit",
+];
+const UNCONDITIONAL: [&str; 5] = ["devices", "only", "unit", "tags", "because"];
+
+#[derive(Debug)]
+pub(crate) enum Directive {
+    /// For one pass, or for both.
+    Flags(Option<Side>, Vec<String>),
+    Devices(Vec<Device>),
+    Only(Condition),
+    Unit(PathBuf, Vec<String>),
+    /// The pass that must fail, and a rule's pattern for what it says.
+    Error(Side, String),
+    Warning(String),
+    /// With the exact number of launches, if the case gives one.
+    Run(Option<usize>),
+    Known(Known),
+    Tags(Vec<String>),
+    OffemitFlags(Vec<String>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Known {
+    pub(crate) facts: Glob,
+    pub(crate) reason: String,
+}
+
+/// A name in which `*` stands for any text.
+#[derive(Clone, Debug)]
+pub(crate) struct Glob {
+    pub(crate) text: String,
+    regex: Regex,
+}
+
+impl Glob {
+    pub(crate) fn new(text: &str) -> Result<Self, regex::Error> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let pieces: Vec<_> = text.split('*').map(regex::escape).collect();
+        Ok(Self {
+            regex: Regex::new(&format!("^{}$", pieces.join(".*")))?,
+            text,
+        })
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.regex.is_match(name)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Located {
+    pub(super) line: usize,
+    pub(super) condition: Condition,
+    pub(super) directive: Directive,
+}
+
+pub(super) fn read(path: &Path, text: &str, language: Language) -> Result<Vec<Located>> {
+    let mut directives = Vec::new();
+    for (line, content) in (1..)
+        .zip(text.lines())
+        .filter(|(_, content)| content.contains('@'))
+    {
+        read_line(line, content.trim(), language, &mut directives)
+            .with_context(|| format!("{}:{line}", path.display()))?;
+    }
+    if let Some(known) = directives.iter().find(
+        |located| matches!(&located.directive, Directive::Known(known) if known.reason.is_empty()),
+    ) {
+        bail!(
+            "{}:{}: `known` needs a `because` line after it",
+            path.display(),
+            known.line
+        );
+    }
+    Ok(directives)
+}
+
+fn read_line(
+    line: usize,
+    content: &str,
+    language: Language,
+    directives: &mut Vec<Located>,
+) -> Result<()> {
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:\[([^\]]*)\])?\s*([^\s:]*)\s*(:)?\s*(.*)$").expect("valid")
+    });
+    static MISPLACED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?://|/\*|!)\s*@\s*(?:\[[^\]]*\])?\s*([a-z-]+)\s*(?::|$)").expect("valid")
+    });
+    let marker = if language == Language::Fortran {
+        "!@"
+    } else {
+        "//@"
+    };
+    // Doxygen's `//@{` and `//@param x` are no directives.
+    let attempted = |rest: &&str| rest.starts_with([' ', '\t', '[']) || MISPLACED.is_match(content);
+    let Some(parts) = content
+        .strip_prefix(marker)
+        .filter(attempted)
+        .and_then(|rest| PARTS.captures(rest.trim_start()))
+    else {
+        if let Some(found) = MISPLACED
+            .captures(content)
+            .filter(|found| NAMES.contains(&&found[1]))
+        {
+            bail!(
+                "`{}` would be ignored here: a directive's line starts with `{marker}`",
+                &found[1]
+            );
+        }
+        return Ok(());
+    };
+    let (name, value) = (&parts[2], &parts[4]);
+    if !NAMES.contains(&name) {
+        let nearest = NAMES
+            .into_iter()
+            .min_by_key(|known| strsim::osa_distance(known, &name.to_lowercase()))
+            .unwrap_or_default();
+        if strsim::osa_distance(nearest, &name.to_lowercase()) <= 2 {
+            bail!("unknown directive `{name}`; did you mean `{nearest}`?");
+        }
+        bail!(
+            "unknown directive `{name}`; the directives are {}",
+            NAMES.join(", ")
+        );
+    }
+    if name == "run" {
+        ensure!(value.is_empty(), "`run` takes no value");
+    } else {
+        ensure!(
+            parts.get(3).is_some() && !value.is_empty(),
+            "`{name}` needs a colon and a value"
+        );
+    }
+    ensure!(
+        parts.get(1).is_none() || !UNCONDITIONAL.contains(&name),
+        "`{name}` takes no condition"
+    );
+    let condition = parts
+        .get(1)
+        .map(|text| Condition::parse(text.as_str()))
+        .transpose()?
+        .unwrap_or_default();
+    if name == "because" {
+        let mut explained = 0;
+        for located in directives.iter_mut().rev() {
+            match &mut located.directive {
+                Directive::Known(known) if known.reason.is_empty() => {
+                    value.clone_into(&mut known.reason)
+                }
+                _ => break,
+            }
+            explained += 1;
+        }
+        ensure!(
+            explained > 0,
+            "`because` must follow a `known` line, and be one line"
+        );
+        return Ok(());
+    }
+    directives.push(Located {
+        line,
+        condition,
+        directive: directive(name, value)?,
+    });
+    Ok(())
+}
+
+fn directive(name: &str, value: &str) -> Result<Directive> {
+    let words = || {
+        shlex::split(value)
+            .filter(|words| !words.is_empty())
+            .context("a quote is not closed, or there is no word")
+    };
+    let device = |name: &String| {
+        Device::named(name).with_context(|| {
+            format!(
+                "unknown device `{name}`; the devices are {}",
+                Device::ALL.map(Device::name).join(", ")
+            )
+        })
+    };
+    Ok(match name {
+        "flags" => Directive::Flags(None, words()?),
+        "host-flags" => Directive::Flags(Some(Side::Host), words()?),
+        "device-flags" => Directive::Flags(Some(Side::Device), words()?),
+        "offemit-flags" => Directive::OffemitFlags(words()?),
+        "devices" => Directive::Devices(words()?.iter().map(device).collect::<Result<_>>()?),
+        "only" => Directive::Only(Condition::parse(value)?),
+        "unit" => {
+            let mut words = words()?;
+            Directive::Unit(words.remove(0).into(), words)
+        }
+        "host-error" => Directive::Error(Side::Host, value.to_owned()),
+        "device-error" => Directive::Error(Side::Device, value.to_owned()),
+        "warning" => Directive::Warning(value.to_owned()),
+        "run" => Directive::Run(None),
+        "launches" => {
+            Directive::Run(Some(value.parse().ok().with_context(|| {
+                format!("`launches` needs a number, not `{value}`")
+            })?))
+        }
+        "known" => {
+            ensure!(
+                value.split_whitespace().any(|word| !word.contains('*')),
+                "`known` must name its facts; `{value}` would cover any"
+            );
+            Directive::Known(Known {
+                facts: Glob::new(value)?,
+                reason: String::new(),
+            })
+        }
+        "tags" => Directive::Tags(words()?),
+        _ => bail!("`{name}` is reserved, and this version cannot check it"),
+    })
+}

@@ -1,0 +1,238 @@
+//! Finds cases and reads their directives.
+
+mod condition;
+mod corpus;
+mod directive;
+mod discover;
+mod rule;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) use condition::Setting;
+pub(crate) use corpus::{Corpora, Corpus};
+pub(crate) use directive::{Directive, Glob, Known};
+pub(crate) use discover::discover;
+pub(crate) use rule::{Prefix, RuleLines};
+
+use crate::{
+    contract::Side,
+    toolchain::{Device, Job, Language},
+};
+use condition::Condition;
+use directive::Located;
+
+/// The largest source file that is read.
+const MAX_BYTES: u64 = 256 << 20;
+
+/// A translation unit of a case.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    /// Relative to the case's directory.
+    pub(crate) source: PathBuf,
+    language: Language,
+    flags: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Case {
+    /// As the user would write it.
+    pub(crate) path: PathBuf,
+    /// Where its compilers run; absolute.
+    pub(crate) directory: PathBuf,
+    pub(crate) language: Language,
+    pub(crate) corpus: Option<Arc<Corpus>>,
+    /// The case's own file comes first.
+    pub(crate) units: Vec<Unit>,
+    text: String,
+    directives: Vec<Located>,
+}
+
+impl Case {
+    pub(crate) fn load(path: &Path, corpora: &mut Corpora) -> Result<Self> {
+        let unreadable = || format!("cannot read {}", path.display());
+        let metadata = fs::metadata(path).with_context(unreadable)?;
+        ensure!(
+            metadata.is_file(),
+            "{} is not a regular file",
+            path.display()
+        );
+        ensure!(
+            metadata.len() <= MAX_BYTES,
+            "{} is past the limit of {MAX_BYTES} bytes for a source",
+            path.display()
+        );
+        let language = language(path)?;
+        let bytes = fs::read(path).with_context(unreadable)?;
+        let text = String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .to_owned();
+        let directives = directive::read(path, &text, language)?;
+        let directory = std::path::absolute(path)?
+            .parent()
+            .unwrap_or(Path::new("/"))
+            .canonicalize()
+            .with_context(unreadable)?;
+        let mut units = vec![Unit {
+            source: as_argument(Path::new(path.file_name().unwrap_or_default())),
+            language,
+            flags: Vec::new(),
+        }];
+        for located in &directives {
+            if let Directive::Unit(source, flags) = &located.directive {
+                let place = || format!("{}:{}", path.display(), located.line);
+                ensure!(
+                    directory.join(source).is_file(),
+                    "{}: the unit {} does not exist",
+                    place(),
+                    source.display()
+                );
+                units.push(Unit {
+                    source: as_argument(source),
+                    language: self::language(source).with_context(place)?,
+                    flags: flags.clone(),
+                });
+            }
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            corpus: corpora.around(&directory)?,
+            directory,
+            language,
+            units,
+            text,
+            directives,
+        })
+    }
+
+    /// The directives whose conditions hold, each with its line.
+    pub(crate) fn directives(&self, setting: Setting) -> impl Iterator<Item = (usize, &Directive)> {
+        let holds = move |located: &&Located| match located.directive {
+            Directive::Error(..) | Directive::Warning(_) => {
+                located.condition.holds_for_one_unit(setting)
+            }
+            _ => located.condition.holds(setting),
+        };
+        self.directives
+            .iter()
+            .filter(holds)
+            .map(|located| (located.line, &located.directive))
+    }
+
+    fn all_directives(&self) -> impl Iterator<Item = &Directive> {
+        self.directives.iter().map(|located| &located.directive)
+    }
+
+    /// The devices to check, given those that the user asked for.
+    pub(crate) fn devices(&self, requested: &[Device]) -> Vec<Device> {
+        let own = self.all_directives().flat_map(|directive| {
+            if let Directive::Devices(devices) = directive {
+                &devices[..]
+            } else {
+                &[]
+            }
+        });
+        let mut devices: Vec<_> = own.copied().collect();
+        match (devices.is_empty(), requested.is_empty()) {
+            (true, true) => devices.extend(Device::DEFAULT),
+            (true, false) => devices.extend(requested),
+            (false, false) => devices.retain(|device| requested.contains(device)),
+            (false, true) => {}
+        }
+        devices.sort_unstable();
+        devices.dedup();
+        devices
+    }
+
+    pub(crate) fn exists_in(&self, setting: Setting) -> bool {
+        self.all_directives().all(|directive| !matches!(directive, Directive::Only(condition) if !condition.holds(setting)))
+    }
+
+    pub(crate) fn has_tag(&self, tag: &str) -> bool {
+        self.all_directives().any(|directive| matches!(directive, Directive::Tags(tags) if tags.iter().any(|own| own == tag)))
+    }
+
+    /// Whether it asks offemit for something that no clang emits.
+    pub(crate) fn is_for_offemit(&self) -> bool {
+        self.all_directives()
+            .any(|directive| matches!(directive, Directive::OffemitFlags(_)))
+    }
+
+    pub(crate) fn expects_error(&self, setting: Setting) -> bool {
+        self.directives(setting)
+            .any(|(_, directive)| matches!(directive, Directive::Error(..)))
+    }
+
+    /// How to compile the setting's unit. `extra` holds the command line's flags.
+    pub(crate) fn job(&self, setting: Setting, extra: &[String]) -> Job {
+        let unit = &self.units[setting.unit];
+        let mut job = Job {
+            directory: self.directory.clone(),
+            source: unit.source.clone(),
+            language: unit.language,
+            flags: unit
+                .language
+                .pinned_flags()
+                .iter()
+                .map(|flag| (*flag).to_owned())
+                .collect(),
+            host_flags: Vec::new(),
+            device_flags: Vec::new(),
+            offemit_flags: Vec::new(),
+            passes_apart: false,
+        };
+        job.flags.extend(
+            self.corpus
+                .iter()
+                .flat_map(|corpus| corpus.flags(unit.language))
+                .cloned(),
+        );
+        for (_, directive) in self.directives(setting) {
+            match directive {
+                Directive::Flags(None, flags) => job.flags.extend_from_slice(flags),
+                Directive::Flags(Some(Side::Host), flags) => {
+                    job.host_flags.extend_from_slice(flags)
+                }
+                Directive::Flags(Some(Side::Device), flags) => {
+                    job.device_flags.extend_from_slice(flags)
+                }
+                Directive::OffemitFlags(flags) => job.offemit_flags.extend_from_slice(flags),
+                _ => {}
+            }
+            job.passes_apart |= matches!(
+                directive,
+                Directive::Flags(Some(_), _) | Directive::Error(..)
+            );
+        }
+        job.flags.extend(unit.flags.iter().chain(extra).cloned());
+        job
+    }
+
+    /// Whether a condition can hold for some toolchain, on the case's devices and units.
+    fn admits(&self, condition: &Condition) -> bool {
+        Setting::all(self.devices(&[]), self.units.len())
+            .any(|setting| condition.holds(setting) && self.exists_in(setting))
+    }
+}
+
+fn language(path: &Path) -> Result<Language> {
+    Language::of(path).with_context(|| {
+        format!(
+            "{} is not named like a C, C++ or Fortran source",
+            path.display()
+        )
+    })
+}
+
+/// Keeps a file's name from reading as an option or a response file.
+fn as_argument(path: &Path) -> PathBuf {
+    match path.as_os_str().as_encoded_bytes().first() {
+        Some(b'-' | b'@') => Path::new(".").join(path),
+        _ => path.to_owned(),
+    }
+}

@@ -1,0 +1,246 @@
+//! The checks, a file each, and the order in which a case goes through them.
+
+mod decoded;
+mod diagnostics;
+pub(crate) mod diff;
+mod execute;
+pub(crate) mod golden;
+mod known;
+mod limit;
+mod rules;
+mod sanitize;
+mod text_diff;
+
+use std::{fmt, path::PathBuf};
+
+use anyhow::{Context, Result};
+
+pub(crate) use decoded::Decoded;
+
+use crate::{
+    case::{Case, Glob, RuleLines, Setting},
+    report::{Check, Done, Finding, Scope},
+    toolchain::{Compilation, Device, Job, Sanitizer, Toolchain, Watch, Workbench},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Compare the toolchains, and with `run` their programs.
+    Diff { run: bool },
+    /// Also check rules and goldens, and run the cases that say so.
+    Test(golden::Policy),
+}
+
+/// What holds for every case of a run.
+pub(crate) struct Settings {
+    pub(crate) mode: Mode,
+    /// From the command line, for every compile.
+    pub(crate) flags: Vec<String>,
+    pub(crate) sanitizer: Option<Sanitizer>,
+    pub(crate) suppressions: Vec<PathBuf>,
+    pub(crate) allowed: Vec<Glob>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Reference,
+    Candidate,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Reference => "reference",
+            Self::Candidate => "candidate",
+        })
+    }
+}
+
+/// One case with one reference, on each of its devices.
+pub(crate) struct Trial<'r> {
+    pub(crate) case: &'r Case,
+    pub(crate) rules: &'r RuleLines,
+    pub(crate) reference: Toolchain,
+    pub(crate) candidate: Toolchain,
+    pub(crate) scope: Scope,
+    pub(crate) devices: Vec<Device>,
+    /// Whether the case's known divergences describe this candidate.
+    pub(crate) described: bool,
+    /// Whether another reference of the corpus runs the programs, so that this one need not.
+    pub(crate) runs_elsewhere: bool,
+    pub(crate) settings: &'r Settings,
+    pub(crate) bench: &'r Workbench,
+}
+
+/// What the checks saw on one device.
+#[derive(Default)]
+pub(crate) struct Sheet {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) done: Done,
+    /// Whose compile failed, expectedly or not.
+    failed: Vec<Role>,
+    /// Whether the host module launches kernels.
+    has_launches: bool,
+    /// Whether it starts threads or tasks, whose events may come in any order.
+    concurrent: bool,
+}
+
+impl Trial<'_> {
+    /// A sheet for each device.
+    pub(crate) fn conduct(&self) -> Result<Vec<Sheet>> {
+        let mut sheets: Vec<_> = self.devices.iter().map(|_| Sheet::default()).collect();
+        if self.scope == Scope::ReferenceOnly && !self.is_test() {
+            let title = format!(
+                "{} does not read this language, so nothing was compared",
+                self.candidate
+            );
+            for sheet in &mut sheets {
+                sheet
+                    .findings
+                    .push(Finding::skipped(Check::Compile, "language", &title));
+                known::allow(self.settings, sheet);
+            }
+            return Ok(sheets);
+        }
+        for unit in 0..self.case.units.len() {
+            let compile = |role| {
+                self.takes_part(role)
+                    .then(|| self.compile(role, unit, None))
+                    .transpose()
+            };
+            let (expected, found) =
+                rayon::join(|| compile(Role::Reference), || compile(Role::Candidate));
+            let (mut expected, mut found) = (
+                expected?.into_iter().flatten(),
+                found?.into_iter().flatten(),
+            );
+            for (&device, sheet) in self.devices.iter().zip(&mut sheets) {
+                self.examine(device, unit, [expected.next(), found.next()], sheet)?;
+            }
+            sanitize::compiler(self, unit, &mut sheets)?;
+        }
+        for (&device, sheet) in self.devices.iter().zip(&mut sheets) {
+            if device == Device::X86_64 {
+                execute::check(self, sheet)?;
+            }
+            known::apply(self, device, sheet);
+        }
+        Ok(sheets)
+    }
+
+    /// The checks on one unit's IR. `compilations` holds the reference's, then the candidate's.
+    fn examine(
+        &self,
+        device: Device,
+        unit: usize,
+        compilations: [Option<Compilation>; 2],
+        sheet: &mut Sheet,
+    ) -> Result<()> {
+        diagnostics::check(self, device, unit, &compilations, sheet)?;
+        let mut decoded = [None, None];
+        for role in [Role::Reference, Role::Candidate] {
+            let Some(compilation) = &compilations[role as usize] else {
+                continue;
+            };
+            let Ok(pair) = &compilation.result else {
+                sheet.failed.push(role);
+                continue;
+            };
+            let toolchain = self.toolchain(role);
+            let modules = Decoded::compiled(pair, &self.job(role, device, unit), self.bench)
+                .with_context(|| format!("cannot read the IR of {toolchain} for {device}"))?;
+            rules::check_ir(
+                self,
+                role,
+                Setting::new(toolchain, device, unit),
+                &modules,
+                sheet,
+            )?;
+            sheet.has_launches |= modules.contract.facts.has_kind("launch");
+            sheet.concurrent |= modules.is_concurrent();
+            decoded[role as usize] = Some(modules);
+        }
+        if let (Mode::Test(policy), Some(compilation)) =
+            (self.settings.mode, &compilations[Role::Reference as usize])
+        {
+            golden::check(
+                self,
+                policy,
+                device,
+                unit,
+                compilation,
+                decoded[Role::Reference as usize].as_ref(),
+                sheet,
+            )?;
+        }
+        if let [Some(expected), Some(found)] = &decoded {
+            let mut findings = diff::compare(
+                expected,
+                found,
+                diff::Depth::between(&self.reference, &self.candidate),
+            )?;
+            limit::apply(
+                self,
+                device,
+                [&expected.contract, &found.contract],
+                &mut findings,
+            );
+            if unit > 0 {
+                for finding in &mut findings {
+                    finding.line = None;
+                    finding.about = Some(format!(
+                        "{} (unit {})",
+                        finding.about.as_deref().unwrap_or("the module"),
+                        unit + 1
+                    ));
+                }
+            }
+            sheet.findings.extend(findings);
+            sheet.done.compared = true;
+        }
+        Ok(())
+    }
+
+    fn is_test(&self) -> bool {
+        matches!(self.settings.mode, Mode::Test(_))
+    }
+
+    fn takes_part(&self, role: Role) -> bool {
+        !matches!(
+            (self.scope, role),
+            (Scope::ReferenceOnly, Role::Candidate) | (Scope::CandidateOnly, Role::Reference)
+        )
+    }
+
+    fn toolchain(&self, role: Role) -> &Toolchain {
+        match role {
+            Role::Reference => &self.reference,
+            Role::Candidate => &self.candidate,
+        }
+    }
+
+    /// Such as "the reference clang-22".
+    fn who(&self, role: Role) -> String {
+        format!("the {role} {}", self.toolchain(role))
+    }
+
+    fn job(&self, role: Role, device: Device, unit: usize) -> Job {
+        let mut job = self.case.job(
+            Setting::new(self.toolchain(role), device, unit),
+            &self.settings.flags,
+        );
+        if self.scope != Scope::CandidateOnly {
+            job.offemit_flags.clear();
+        }
+        job
+    }
+
+    fn compile(&self, role: Role, unit: usize, watch: Option<&Watch>) -> Result<Vec<Compilation>> {
+        let jobs: Vec<_> = self
+            .devices
+            .iter()
+            .map(|&device| (device, self.job(role, device, unit)))
+            .collect();
+        self.toolchain(role).compile(self.bench, &jobs, watch)
+    }
+}

@@ -1,0 +1,120 @@
+//! Compares whole normalized modules, part by part, and other texts line by line.
+
+use std::{collections::HashMap, time::Duration};
+
+use anyhow::Result;
+use similar::TextDiff;
+
+use super::Decoded;
+use crate::{
+    contract::Side,
+    ir::Locals,
+    report::{Check, Finding},
+};
+
+/// How many differing parts get a unified diff, and how many are named without one.
+const DIFFED: usize = 50;
+const NAMED: usize = 3;
+/// After this, a diff is still right but may be longer than it need be.
+const DEADLINE: Duration = Duration::from_millis(200);
+
+pub(super) fn unified(expected: &str, found: &str) -> String {
+    TextDiff::configure()
+        .timeout(DEADLINE)
+        .diff_lines(expected, found)
+        .unified_diff()
+        .context_radius(2)
+        .to_string()
+}
+
+#[derive(Default)]
+struct Differences {
+    names: Vec<String>,
+    diff: String,
+}
+
+impl Differences {
+    fn compare(&mut self, name: &str, expected: &str, found: &str) {
+        if expected != found {
+            if self.names.len() < DIFFED {
+                self.diff += &format!("in {name}:\n{}", unified(expected, found));
+            }
+            self.names.push(name.to_owned());
+        }
+    }
+}
+
+/// One part at a time, so that neither module's normalized text is ever whole in memory.
+pub(super) fn modules(
+    expected: &Decoded<'_>,
+    found: &Decoded<'_>,
+    side: Side,
+) -> Result<Option<Finding>> {
+    let (Some(mut old), Some(mut new)) = (
+        expected.normalizer(side, Locals::Positional),
+        found.normalizer(side, Locals::Positional),
+    ) else {
+        return Ok(None);
+    };
+    let mut differences = Differences::default();
+    let (mut old_text, mut new_text) = (String::new(), String::new());
+    for (name, old_part, new_part) in pair_up(old.parts(), new.parts()) {
+        old_text.clear();
+        new_text.clear();
+        old_part
+            .map(|part| old.print(part, &mut old_text))
+            .transpose()?;
+        new_part
+            .map(|part| new.print(part, &mut new_text))
+            .transpose()?;
+        differences.compare(&name, &old_text, &new_text);
+    }
+    for (name, old_node, new_node) in pair_up(old.take_nodes(), new.take_nodes()) {
+        differences.compare(
+            &name,
+            &old_node.unwrap_or_default(),
+            &new_node.unwrap_or_default(),
+        );
+    }
+    let Differences { names, mut diff } = differences;
+    if names.len() > DIFFED {
+        diff += &format!(
+            "and {} more; `offcheck show --ir {side}` prints a whole module\n",
+            names.len() - DIFFED
+        );
+    }
+    let more = if names.len() > NAMED {
+        format!(" and {} more", names.len() - NAMED)
+    } else {
+        String::new()
+    };
+    Ok((!names.is_empty()).then(|| Finding {
+        diff,
+        ..Finding::new(Check::Diff, format!("the normalized {side} IR differs"))
+            .fact(format!("{side} ir text"))
+            .detail(format!(
+                "in {}{more}; --verbose shows the diff",
+                names[..names.len().min(NAMED)].join(", ")
+            ))
+    }))
+}
+
+/// Joins two lists by name, in the order of the first and then of the second.
+fn pair_up<T>(old: Vec<(String, T)>, new: Vec<(String, T)>) -> Vec<(String, Option<T>, Option<T>)> {
+    let positions: HashMap<_, _> = old
+        .iter()
+        .enumerate()
+        .map(|(index, (name, _))| (name.clone(), index))
+        .collect();
+    let mut pairs: Vec<_> = old
+        .into_iter()
+        .map(|(name, item)| (name, Some(item), None))
+        .collect();
+    for (name, item) in new {
+        match positions.get(&name) {
+            Some(&index) if pairs[index].2.is_none() => pairs[index].2 = Some(item),
+            _ => pairs.push((name, None, Some(item))),
+        }
+    }
+    pairs
+}

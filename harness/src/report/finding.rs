@@ -1,0 +1,144 @@
+//! A finding: one thing that a check saw. It is data, never an error.
+
+use super::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Check {
+    Compile,
+    Diagnostics,
+    Diff,
+    Rules,
+    Golden,
+    Execute,
+    Sanitize,
+    Known,
+}
+
+impl Check {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::Diagnostics => "diagnostics",
+            Self::Diff => "diff",
+            Self::Rules => "rules",
+            Self::Golden => "golden",
+            Self::Execute => "run",
+            Self::Sanitize => "sanitize",
+            Self::Known => "known",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
+    Fault,
+    Crash,
+    Timeout,
+    /// The candidate refused a construct by name.
+    Unsupported,
+    /// Something that the check needs is missing.
+    Skipped,
+}
+
+/// A fact of the contract that has two values.
+#[derive(Clone, Debug)]
+pub(crate) struct Difference {
+    /// Such as `entry` or `kernel`.
+    pub(crate) kind: String,
+    /// The symbol, as the contract spells it.
+    pub(crate) name: String,
+    pub(crate) expected: Option<String>,
+    pub(crate) found: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub(crate) check: Check,
+    pub(crate) class: Class,
+    /// The cause in a line. Differences with one title are told together.
+    pub(crate) title: String,
+    /// What a `known` directive or `--allow` calls it. Without a name, nothing excuses it.
+    pub(crate) fact: Option<String>,
+    /// In the case's file.
+    pub(crate) line: Option<usize>,
+    /// What it concerns, in the source's terms.
+    pub(crate) about: Option<String>,
+    pub(crate) difference: Option<Difference>,
+    /// A tool's words, or an explanation.
+    pub(crate) detail: String,
+    /// A unified diff, shown on request.
+    pub(crate) diff: String,
+    /// Why it does not fail the run.
+    pub(crate) excuse: Option<String>,
+}
+
+impl Finding {
+    pub(crate) fn new(check: Check, title: impl Into<String>) -> Self {
+        Self {
+            check,
+            class: Class::Fault,
+            title: title.into(),
+            fact: None,
+            line: None,
+            about: None,
+            difference: None,
+            detail: String::new(),
+            diff: String::new(),
+            excuse: None,
+        }
+    }
+
+    /// A check that could not run. `--allow NAME` accepts that.
+    pub(crate) fn skipped(check: Check, name: &str, title: impl Into<String>) -> Self {
+        Self::new(check, title)
+            .class(Class::Skipped)
+            .fact(format!("skipped {name}"))
+    }
+
+    pub(crate) fn class(self, class: Class) -> Self {
+        Self { class, ..self }
+    }
+
+    pub(crate) fn fact(self, fact: impl Into<String>) -> Self {
+        Self {
+            fact: Some(fact.into()),
+            ..self
+        }
+    }
+
+    pub(crate) fn line(self, line: usize) -> Self {
+        Self {
+            line: Some(line),
+            ..self
+        }
+    }
+
+    pub(crate) fn detail(self, detail: impl Into<String>) -> Self {
+        Self {
+            detail: detail.into(),
+            ..self
+        }
+    }
+
+    /// The name under which `--allow` accepts a skip or a refusal.
+    pub(crate) fn allowance(&self) -> Option<&str> {
+        let fact = self.fact.as_deref()?;
+        match self.class {
+            Class::Skipped => fact.strip_prefix("skipped "),
+            Class::Unsupported => fact.split_once(" refuses ").map(|(_, name)| name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        match (self.class, &self.excuse) {
+            // What did not run stays visible, even where that is allowed.
+            (Class::Skipped, _) => Verdict::Skipped,
+            (Class::Unsupported, _) => Verdict::Unsupported,
+            (_, Some(_)) => Verdict::Known,
+            (Class::Fault, None) => Verdict::Failed,
+            (Class::Crash, None) => Verdict::Crashed,
+            (Class::Timeout, None) => Verdict::TimedOut,
+        }
+    }
+}

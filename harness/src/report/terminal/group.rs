@@ -1,0 +1,170 @@
+//! Gathers the findings that share a cause, across subjects, devices and cases.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::Hash,
+};
+
+use super::summary::count;
+use crate::report::{Check, Class, Finding, Outcome, Run};
+
+#[derive(Clone, Copy)]
+pub(super) struct Member<'r> {
+    pub(super) outcome: &'r Outcome,
+    pub(super) finding: &'r Finding,
+}
+
+/// Never empty.
+pub(super) struct Group<'r> {
+    pub(super) members: Vec<Member<'r>>,
+}
+
+/// Groups in the order of first appearance.
+fn partition<'r, K: Hash + Eq>(
+    members: impl Iterator<Item = Member<'r>>,
+    key: impl Fn(Member<'r>) -> K,
+) -> Vec<Vec<Member<'r>>> {
+    let mut indices = HashMap::new();
+    let mut groups: Vec<Vec<_>> = Vec::new();
+    for member in members {
+        let index = *indices.entry(key(member)).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[index].push(member);
+    }
+    groups
+}
+
+pub(super) fn by_cause(run: &Run) -> Vec<Group<'_>> {
+    let members = run.outcomes.iter().flat_map(|outcome| {
+        outcome
+            .findings
+            .iter()
+            .map(move |finding| Member { outcome, finding })
+    });
+    let groups = partition(members, |Member { outcome, finding }| {
+        let general = matches!(finding.check, Check::Diff | Check::Golden)
+            || matches!(finding.class, Class::Skipped | Class::Unsupported);
+        let place = (!general).then_some((&outcome.case, finding.line));
+        (finding.check, &finding.title, &finding.excuse, place)
+    });
+    groups
+        .into_iter()
+        .map(|members| Group { members })
+        .collect()
+}
+
+impl Member<'_> {
+    /// Its name in a list that follows a finding of `first`.
+    pub(super) fn label(&self, first: &Outcome) -> String {
+        let case = self.outcome.case.display();
+        match (&self.finding.difference, self.finding.line) {
+            (Some(_), Some(line)) => format!("{case}:{line}"),
+            (Some(difference), None) if !difference.name.is_empty() => {
+                let name = self.finding.about.as_ref().unwrap_or(&difference.name);
+                if self.outcome.case == first.case {
+                    name.clone()
+                } else {
+                    format!("{name} in {case}")
+                }
+            }
+            _ => case.to_string(),
+        }
+    }
+}
+
+impl<'r> Group<'r> {
+    pub(super) fn first(&self) -> &Member<'r> {
+        &self.members[0]
+    }
+
+    /// The members by what they say, once the subject's own name is taken out of the values.
+    pub(super) fn variants(&self) -> Vec<Vec<Member<'r>>> {
+        partition(self.members.iter().copied(), |member| {
+            let finding = member.finding;
+            let values = finding.difference.as_ref().map(|difference| {
+                let general = |value: &String| match value.rsplit_once(&difference.name) {
+                    Some((before, after)) if before.ends_with(['.', '@', '"']) => {
+                        format!("{before}*{after}")
+                    }
+                    _ => value.clone(),
+                };
+                [&difference.expected, &difference.found].map(|value| value.as_ref().map(general))
+            });
+            // A host module and a device module each have their own text diff.
+            let own_text = (!finding.diff.is_empty()
+                || finding.class == Class::Skipped && !finding.detail.is_empty())
+            .then_some(&member.outcome.case);
+            (values, own_text)
+        })
+    }
+
+    /// Such as ", in 7 entries of 2 cases".
+    pub(super) fn extent(&self) -> String {
+        let cases: BTreeSet<_> = self
+            .members
+            .iter()
+            .map(|member| &member.outcome.case)
+            .collect();
+        let subjects: BTreeSet<_> = self
+            .members
+            .iter()
+            .filter_map(|member| {
+                Some((
+                    &member.outcome.case,
+                    &member.finding.difference.as_ref()?.name,
+                ))
+            })
+            .collect();
+        let noun = match self
+            .first()
+            .finding
+            .difference
+            .as_ref()
+            .map_or("", |difference| difference.kind.as_str())
+        {
+            "ir" => "symbol",
+            "data" => "data operation",
+            "constructors" | "destructors" => "list",
+            kind => kind,
+        };
+        let parts = [
+            (subjects.len() > cases.len()).then(|| count(subjects.len(), noun)),
+            (cases.len() > 1).then(|| count(cases.len(), "case")),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            String::new()
+        } else {
+            format!(", in {}", parts.join(" of "))
+        }
+    }
+
+    /// Such as "clang-22 on x86_64, nvptx64".
+    pub(super) fn settings(&self) -> String {
+        let mut devices: BTreeMap<&str, BTreeSet<_>> = BTreeMap::new();
+        for member in &self.members {
+            devices
+                .entry(&member.outcome.reference)
+                .or_default()
+                .extend(member.outcome.device);
+        }
+        let describe = |(reference, devices): (&str, BTreeSet<_>)| {
+            let names: Vec<_> = devices
+                .into_iter()
+                .map(crate::toolchain::Device::name)
+                .collect();
+            format!(
+                "reference {reference}{}{}",
+                if names.is_empty() { "" } else { " on " },
+                names.join(", ")
+            )
+        };
+        devices
+            .into_iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}

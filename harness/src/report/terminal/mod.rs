@@ -1,0 +1,311 @@
+//! The report for people: each cause once, in a compiler's manner, then a summary.
+
+mod group;
+mod summary;
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Check, Class, Difference, Finding, Outcome, Reporter, Run};
+use group::{Group, Member};
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BOLD: Style = Style::new().bold();
+
+/// What is shown without `--verbose`: variants of a cause, names in a list, lines of detail.
+const VARIANTS: usize = 3;
+const NAMES: usize = 3;
+const DETAIL_LINES: usize = 40;
+/// A value longer than this is a list of which only the differing part is shown.
+const VALUE_WIDTH: usize = 160;
+
+pub(crate) struct Terminal {
+    pub(crate) verbose: bool,
+}
+
+impl Reporter for Terminal {
+    fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+        let groups = group::by_cause(run);
+        let (excused, open): (Vec<_>, Vec<_>) = groups
+            .iter()
+            .partition(|group| group.first().finding.excuse.is_some());
+        if self.verbose {
+            excused
+                .iter()
+                .try_for_each(|group| self.group(group, out))?;
+        } else {
+            self.excuses(&excused, out)?;
+        }
+        open.iter().try_for_each(|group| self.group(group, out))?;
+        for (finding, command) in &run.corpus_findings {
+            heading(finding, "", out)?;
+            self.detail(&finding.detail, out)?;
+            field("bless", &shell(command), out)?;
+            writeln!(out)?;
+        }
+        for error in &run.errors {
+            writeln!(out, "{ERROR}error{ERROR:#}: {}\n", printable(error))?;
+        }
+        summary::write(run, out)
+    }
+}
+
+impl Terminal {
+    fn limit(&self, brief: usize) -> usize {
+        if self.verbose { usize::MAX } else { brief }
+    }
+
+    /// One line for each reason.
+    fn excuses(&self, groups: &[&Group<'_>], out: &mut dyn Write) -> io::Result<()> {
+        let mut reasons: Vec<(&Finding, BTreeSet<String>)> = Vec::new();
+        for group in groups {
+            let finding = group.first().finding;
+            let cases = group
+                .members
+                .iter()
+                .map(|member| member.outcome.case.display().to_string());
+            match reasons
+                .iter_mut()
+                .find(|(other, _)| other.excuse == finding.excuse)
+            {
+                Some((_, known)) => known.extend(cases),
+                None => reasons.push((finding, cases.collect())),
+            }
+        }
+        for (finding, cases) in &reasons {
+            let (label, reason) = (
+                finding.verdict().name(),
+                finding.excuse.as_deref().unwrap_or_default(),
+            );
+            writeln!(
+                out,
+                "{NOTICE}{label}{NOTICE:#}: {}: {}",
+                printable(&abridge(cases, 1)),
+                printable(reason)
+            )?;
+        }
+        if reasons.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out)
+        }
+    }
+
+    fn group(&self, group: &Group<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let Member { outcome, finding } = *group.first();
+        heading(finding, &group.extent(), out)?;
+        let variants = group.variants();
+        for members in variants.iter().take(self.limit(VARIANTS)) {
+            self.variant(members, out)?;
+        }
+        if let Some(hidden) = variants
+            .len()
+            .checked_sub(self.limit(VARIANTS))
+            .filter(|hidden| *hidden > 0)
+        {
+            writeln!(
+                out,
+                "  and {} of this change; --verbose shows all",
+                summary::count(hidden, "other form")
+            )?;
+        }
+        field("with", &group.settings(), out)?;
+        if let Some(excuse) = &finding.excuse {
+            field("because", excuse, out)?;
+        } else if let Some(name) = finding.allowance() {
+            field(
+                "accept",
+                &shell(&["--allow".to_owned(), name.to_owned()]),
+                out,
+            )?;
+        }
+        if finding.check == Check::Golden && finding.class == Class::Fault {
+            let mut command = outcome.rerun.clone();
+            command.insert(2.min(command.len()), "--bless".to_owned());
+            field("bless", &shell(&command), out)?;
+        } else {
+            field("rerun", &shell(&outcome.rerun), out)?;
+        }
+        writeln!(out)
+    }
+
+    /// Findings that say the same of different subjects.
+    fn variant(&self, members: &[Member<'_>], out: &mut dyn Write) -> io::Result<()> {
+        let Member { outcome, finding } = members[0];
+        let line = finding
+            .line
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default();
+        let about = finding
+            .about
+            .as_ref()
+            .map(|about| format!(": {about}"))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "  --> {}",
+            printable(&format!("{}{line}{about}", outcome.case.display()))
+        )?;
+        if let Some(fact) = finding
+            .fact
+            .as_ref()
+            .filter(|_| finding.allowance().is_none())
+        {
+            field("fact", fact, out)?;
+        }
+        if let Some(difference) = &finding.difference {
+            self.values(difference, outcome, finding.check, out)?;
+        }
+        self.detail(&finding.detail, out)?;
+        if self.verbose {
+            self.detail(&finding.diff, out)?;
+        }
+        let own = members[0].label(outcome);
+        let others: BTreeSet<_> = members
+            .iter()
+            .map(|member| member.label(outcome))
+            .filter(|label| *label != own)
+            .collect();
+        if others.is_empty() {
+            Ok(())
+        } else {
+            field("also", &abridge(&others, self.limit(NAMES)), out)
+        }
+    }
+
+    fn values(
+        &self,
+        difference: &Difference,
+        outcome: &Outcome,
+        check: Check,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let labels = match check {
+            Check::Golden => ["golden", &outcome.reference],
+            _ => [outcome.reference.as_str(), &outcome.candidate],
+        };
+        let values = [&difference.expected, &difference.found]
+            .map(|value| value.as_deref().unwrap_or("(absent)"));
+        let short = self.verbose || values.iter().all(|value| value.len() <= VALUE_WIDTH);
+        let values = if short {
+            values.map(str::to_owned)
+        } else {
+            differing_items(values)
+        };
+        let width = values
+            .iter()
+            .map(|value| value.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(60);
+        for ((role, label), value) in ["expected", "found"].into_iter().zip(labels).zip(values) {
+            field(role, &format!("{value:width$}  ({label})"), out)?;
+        }
+        Ok(())
+    }
+
+    fn detail(&self, text: &str, out: &mut dyn Write) -> io::Result<()> {
+        let mut lines = text.lines();
+        for line in lines.by_ref().take(self.limit(DETAIL_LINES)) {
+            writeln!(out, "      {}", printable(line))?;
+        }
+        match lines.count() {
+            0 => Ok(()),
+            hidden => writeln!(
+                out,
+                "      ({}; --verbose shows all)",
+                summary::count(hidden, "more line")
+            ),
+        }
+    }
+}
+
+fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<()> {
+    let (style, label) = match (finding.class, &finding.excuse) {
+        (Class::Fault | Class::Crash | Class::Timeout, None) => (ERROR, "error"),
+        _ => (NOTICE, finding.verdict().name()),
+    };
+    writeln!(
+        out,
+        "{style}{label}[{}]{style:#}: {BOLD}{}{extent}{BOLD:#}",
+        finding.check.name(),
+        printable(&finding.title)
+    )
+}
+
+fn field(name: &str, value: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{name:>12}: {}", printable(value))
+}
+
+/// Two lists without the items that they start and end with alike.
+fn differing_items(values: [&str; 2]) -> [String; 2] {
+    let [old, new] = values.map(|value| value.split(", ").collect::<Vec<_>>());
+    let start = old
+        .iter()
+        .zip(&new)
+        .take_while(|(old, new)| old == new)
+        .count();
+    let end = old[start..]
+        .iter()
+        .rev()
+        .zip(new[start..].iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    [old, new].map(|items| {
+        let middle = abridge(&items[start..items.len() - end], 8);
+        let parts = [
+            (start > 0).then(|| format!("({start} alike)")),
+            Some(middle).filter(|text| !text.is_empty()),
+            (end > 0).then(|| format!("({end} alike)")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    })
+}
+
+fn abridge<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items
+        .by_ref()
+        .take(limit)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
+    match items.count() {
+        0 => shown.join(", "),
+        hidden => format!("{} and {hidden} more", shown.join(", ")),
+    }
+}
+
+fn shell(words: &[String]) -> String {
+    let plain = |word: &str| {
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_=+/.,:@%".contains(&byte))
+    };
+    let quote = |word: &String| {
+        if plain(word) {
+            word.clone()
+        } else {
+            shlex::try_quote(word).map_or_else(|_| word.clone(), Into::into)
+        }
+    };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// Keeps file names and compilers' words from steering the terminal.
+fn printable(text: &str) -> String {
+    let escape = |letter: char| {
+        if letter.is_control() && !matches!(letter, '\n' | '\t') {
+            letter.escape_default().to_string()
+        } else {
+            letter.to_string()
+        }
+    };
+    text.chars().map(escape).collect()
+}

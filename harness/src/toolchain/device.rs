@@ -1,0 +1,75 @@
+//! The devices, and what compilers call them.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+pub(crate) enum Device {
+    #[value(name = "x86_64")]
+    X86_64,
+    Nvptx64,
+    Amdgcn,
+    Nvptx,
+    Ppc64le,
+}
+
+impl Device {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::X86_64,
+        Self::Nvptx64,
+        Self::Amdgcn,
+        Self::Nvptx,
+        Self::Ppc64le,
+    ];
+    pub(crate) const DEFAULT: [Self; 2] = [Self::X86_64, Self::Nvptx64];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|device| device.name() == name)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::Nvptx64 => "nvptx64",
+            Self::Amdgcn => "amdgcn",
+            Self::Nvptx => "nvptx",
+            Self::Ppc64le => "ppc64le",
+        }
+    }
+
+    pub(crate) fn triple(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64-pc-linux-gnu",
+            Self::Nvptx64 => "nvptx64-nvidia-cuda",
+            Self::Amdgcn => "amdgcn-amd-amdhsa",
+            Self::Nvptx => "nvptx-nvidia-cuda",
+            Self::Ppc64le => "powerpc64le-ibm-linux-gnu",
+        }
+    }
+
+    pub(crate) fn host_triple(self) -> &'static str {
+        match self {
+            Self::X86_64 | Self::Nvptx64 | Self::Amdgcn => Self::X86_64.triple(),
+            Self::Nvptx => "i386-pc-linux-gnu",
+            Self::Ppc64le => self.triple(),
+        }
+    }
+
+    /// The GPU to compile for; a CPU needs none.
+    pub(crate) fn architecture(self) -> Option<&'static str> {
+        match self {
+            Self::Nvptx64 | Self::Nvptx => Some("sm_70"),
+            Self::Amdgcn => Some("gfx906"),
+            Self::X86_64 | Self::Ppc64le => None,
+        }
+    }
+
+    pub(crate) fn is_gpu(self) -> bool {
+        self.architecture().is_some()
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}

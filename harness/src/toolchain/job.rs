@@ -1,0 +1,142 @@
+//! What a toolchain is asked to compile, and what comes of it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::process::{Ending, Output};
+use crate::contract::Side;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    C,
+    Cxx,
+    Fortran,
+}
+
+impl Language {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?;
+        match extension.to_ascii_lowercase().as_str() {
+            "c" if extension == "c" => Some(Self::C),
+            "c" | "cpp" | "cc" | "cxx" => Some(Self::Cxx),
+            "f90" | "f95" | "f03" | "f08" => Some(Self::Fortran),
+            _ => None,
+        }
+    }
+
+    /// What every compile starts from, because compilers' defaults change between releases.
+    pub(crate) fn pinned_flags(self) -> &'static [&'static str] {
+        match self {
+            Self::C => &["-std=gnu17", "-fopenmp-version=51"],
+            Self::Cxx => &["-std=gnu++17", "-fopenmp-version=51"],
+            Self::Fortran => &[],
+        }
+    }
+}
+
+/// One translation unit. It is compiled in place, since kernel names hold its inode.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Job {
+    /// The compiler's working directory; absolute.
+    pub(crate) directory: PathBuf,
+    /// As the compiler is given it.
+    pub(crate) source: PathBuf,
+    pub(crate) language: Language,
+    pub(crate) flags: Vec<String>,
+    pub(crate) host_flags: Vec<String>,
+    pub(crate) device_flags: Vec<String>,
+    pub(crate) offemit_flags: Vec<String>,
+    /// Run the passes as separate processes even where the toolchain could join them.
+    pub(crate) passes_apart: bool,
+}
+
+impl Job {
+    /// False under `-fno-openmp`, as in simd-only mode: there is no device pass then.
+    pub(crate) fn offloads(&self) -> bool {
+        self.flags
+            .iter()
+            .rfind(|flag| *flag == "-fno-openmp" || *flag == "-fopenmp")
+            .is_none_or(|flag| flag == "-fopenmp")
+    }
+
+    pub(crate) fn pass_flags(&self, side: Side) -> &[String] {
+        match side {
+            Side::Host => &self.host_flags,
+            Side::Device => &self.device_flags,
+        }
+    }
+
+    /// The per-pass flags as a driver takes them.
+    pub(super) fn xarch_flags(&self) -> impl Iterator<Item = &str> {
+        let host = self
+            .host_flags
+            .iter()
+            .flat_map(|flag| ["-Xarch_host", flag]);
+        host.chain(
+            self.device_flags
+                .iter()
+                .flat_map(|flag| ["-Xarch_device", flag]),
+        )
+    }
+}
+
+/// The text of a host module, and of the device module built from it.
+#[derive(Clone, Debug)]
+pub(crate) struct Pair {
+    pub(crate) host: Arc<String>,
+    pub(crate) device: Option<Arc<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// It says that the source is in error.
+    Rejected,
+    /// It does not support this construct.
+    Refused(String),
+    Crashed(Ending),
+    TimedOut,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    /// `None` where one process does both passes.
+    pub(crate) side: Option<Side>,
+    pub(crate) fault: Fault,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Compilation {
+    pub(crate) result: Result<Pair, Failure>,
+    /// Of every pass that ran.
+    pub(crate) stderr: String,
+}
+
+impl Fault {
+    /// What a compiler's ending means; `None` for success.
+    pub(super) fn of(output: &Output) -> Option<Self> {
+        // A driver turns its child's crash into an ordinary error.
+        let crashed = [
+            "PLEASE submit a bug report",
+            "failed due to signal",
+            "error in backend",
+        ]
+        .iter()
+        .any(|sign| output.stderr.contains(sign));
+        let refused = || {
+            output
+                .stderr
+                .lines()
+                .find_map(|line| line.split_once("error: unsupported: "))
+                .map(|(_, name)| name.trim().to_owned())
+        };
+        Some(match output.ending {
+            Ending::Exited(0) => return None,
+            Ending::TimedOut => Self::TimedOut,
+            Ending::Exited(1) if !crashed => Self::Rejected,
+            Ending::Exited(3) => refused().map_or(Self::Crashed(output.ending), Self::Refused),
+            ending => Self::Crashed(ending),
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs a child in a process group of its own, so that a timeout or Ctrl-C ends all it started.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{Read, Seek},
+    os::unix::process::{CommandExt, ExitStatusExt},
+    process::{Command, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit};
+use wait_timeout::ChildExt;
+
+/// How much of a child's standard output and error is kept.
+const MAX_CAPTURE: u64 = 64 << 20;
+/// Keeps a child that prints without end from filling the disk.
+const MAX_FILE: u64 = 2 << 30;
+/// The status of a shell's command that Ctrl-C ended.
+pub(crate) const INTERRUPTED_STATUS: u8 = 130;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Exited(status) => write!(out, "exited with status {status}"),
+            Self::Signalled(signal) => write!(
+                out,
+                "was killed by {}",
+                std::process::ExitStatus::from_raw(signal)
+                    .to_string()
+                    .replace("signal:", "signal")
+            ),
+            Self::TimedOut => out.write_str("timed out"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    pub(crate) ending: Ending,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub(crate) struct Interrupted;
+
+struct Children {
+    groups: Vec<Pid>,
+    interrupted: bool,
+}
+
+static CHILDREN: Mutex<Children> = Mutex::new(Children {
+    groups: Vec::new(),
+    interrupted: false,
+});
+
+fn children() -> MutexGuard<'static, Children> {
+    CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// On Ctrl-C or termination, kills every child and lets the program unwind, which removes its
+/// temporary files. A second signal exits at once.
+pub(crate) fn handle_interrupts() -> Result<()> {
+    let handler = || {
+        let mut children = children();
+        if std::mem::replace(&mut children.interrupted, true) {
+            std::process::exit(INTERRUPTED_STATUS.into());
+        }
+        for group in &children.groups {
+            let _ = kill_process_group(*group, Signal::KILL);
+        }
+    };
+    ctrlc::set_handler(handler).context("cannot handle Ctrl-C")
+}
+
+pub(crate) fn check_interrupt() -> Result<()> {
+    if children().interrupted {
+        Err(Interrupted.into())
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Output> {
+    // Files rather than pipes: a grandchild that outlives the child cannot block the read.
+    let temporary = || tempfile::tempfile().context("cannot create a temporary file");
+    let (stdout, stderr) = (temporary()?, temporary()?);
+    command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .process_group(0);
+    let (mut child, group) = {
+        let mut children = children();
+        if children.interrupted {
+            return Err(Interrupted.into());
+        }
+        let child = command
+            .spawn()
+            .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let group = Pid::from_child(&child);
+        children.groups.push(group);
+        (child, group)
+    };
+    for (resource, limit) in [(Resource::Core, 0), (Resource::Fsize, MAX_FILE)] {
+        let _ = prlimit(
+            Some(group),
+            resource,
+            Rlimit {
+                current: Some(limit),
+                maximum: Some(limit),
+            },
+        );
+    }
+    let waited = child.wait_timeout(timeout);
+    let _ = kill_process_group(group, Signal::KILL);
+    children().groups.retain(|other| *other != group);
+    child.wait()?;
+    check_interrupt()?;
+    let ending = match waited? {
+        None => Ending::TimedOut,
+        Some(status) => status.code().map_or_else(
+            || Ending::Signalled(status.signal().unwrap_or(0)),
+            Ending::Exited,
+        ),
+    };
+    Ok(Output {
+        ending,
+        stdout: captured(stdout)?,
+        stderr: captured(stderr)?,
+    })
+}
+
+/// What was written; past the limit, a hash of the rest, so that outputs still compare.
+fn captured(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    (&file).take(MAX_CAPTURE).read_to_end(&mut bytes)?;
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    if file.metadata()?.len() > MAX_CAPTURE {
+        text += &format!(
+            "\n(cut; the rest has hash {})\n",
+            blake3::Hasher::new().update_reader(file)?.finalize()
+        );
+    }
+    Ok(text)
+}

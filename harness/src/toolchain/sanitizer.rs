@@ -1,0 +1,235 @@
+//! Runs processes under valgrind or with ASan's options, and reads the tool's own logs.
+//!
+//! The verdict comes from the log, since a compile that is meant to fail hides the exit status.
+
+use std::{
+    ffi::OsString,
+    fmt, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{LazyLock, Mutex, PoisonError},
+};
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use tempfile::TempDir;
+
+use super::{Workbench, workbench::llvm_installations};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Sanitizer {
+    Valgrind,
+    Asan,
+}
+
+impl fmt::Display for Sanitizer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Valgrind => "valgrind",
+            Self::Asan => "asan",
+        })
+    }
+}
+
+/// How many frames of each stack a report keeps.
+const FRAMES: usize = 8;
+const BEGIN: &str = "offcheck-error-begin";
+const END: &str = "offcheck-error-end";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Report {
+    /// Which process, such as "the host pass for x86_64".
+    pub(crate) process: String,
+    /// The tool's words, such as "Invalid read of size 1".
+    pub(crate) headline: String,
+    /// The access, and where the memory was freed and allocated.
+    pub(crate) text: String,
+}
+
+/// A sanitizer, and the logs of the processes started through it.
+pub(crate) struct Watch {
+    pub(crate) sanitizer: Sanitizer,
+    suppressions: Vec<PathBuf>,
+    folder: TempDir,
+    /// What each process is; its index names its log.
+    processes: Mutex<Vec<String>>,
+}
+
+impl Sanitizer {
+    /// Whether a binary was built with ASan.
+    pub(crate) fn instruments(binary: &Path) -> Result<bool> {
+        let bytes =
+            fs::read(binary).with_context(|| format!("cannot read {}", binary.display()))?;
+        Ok(memchr::memmem::find(&bytes, b"\0__asan_init\0").is_some())
+    }
+}
+
+impl Watch {
+    pub(crate) fn new(
+        sanitizer: Sanitizer,
+        suppressions: &[PathBuf],
+        bench: &Workbench,
+    ) -> Result<Self> {
+        Ok(Self {
+            sanitizer,
+            suppressions: suppressions.to_vec(),
+            folder: bench.folder()?,
+            processes: Mutex::default(),
+        })
+    }
+
+    pub(super) fn command(&self, program: &Path, description: &str) -> Command {
+        let mut processes = self
+            .processes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let log = self.folder.path().join(processes.len().to_string());
+        processes.push(description.to_owned());
+        let joined = |option: &str, path: &Path, end: &str| {
+            OsString::from_iter([option.as_ref(), path.as_os_str(), end.as_ref()])
+        };
+        match self.sanitizer {
+            Sanitizer::Valgrind => {
+                let mut command = Command::new("valgrind");
+                command.args([
+                    "--tool=memcheck",
+                    "--leak-check=no",
+                    "--vgdb=no",
+                    "--child-silent-after-fork=yes",
+                    "--num-callers=24",
+                ]);
+                command
+                    .arg(format!("--error-markers={BEGIN},{END}"))
+                    .arg(joined("--log-file=", &log, ".log"));
+                command
+                    .args(
+                        self.suppressions
+                            .iter()
+                            .map(|path| joined("--suppressions=", path, "")),
+                    )
+                    .arg(program);
+                command
+            }
+            Sanitizer::Asan => {
+                let mut command = Command::new(program);
+                // The host's and the x86_64 device's copies of a variable share its name.
+                command.env(
+                    "ASAN_OPTIONS",
+                    joined(
+                        "detect_leaks=0:detect_odr_violation=0:log_path=\"",
+                        &log,
+                        "\"",
+                    ),
+                );
+                let symbolizer = llvm_installations()
+                    .map(|root| root.join("bin/llvm-symbolizer"))
+                    .find(|path| path.is_file());
+                if let Some(symbolizer) =
+                    symbolizer.filter(|_| std::env::var_os("ASAN_SYMBOLIZER_PATH").is_none())
+                {
+                    command.env("ASAN_SYMBOLIZER_PATH", symbolizer);
+                }
+                command
+            }
+        }
+    }
+
+    /// The reports of every process so far, or why the tool did not see one through.
+    pub(crate) fn reports(&self) -> Result<Result<Vec<Report>, String>> {
+        let mut logs = Vec::new();
+        for entry in fs::read_dir(self.folder.path())? {
+            let path = entry?.path();
+            let index: Option<usize> = path
+                .file_stem()
+                .and_then(|stem| stem.to_str()?.parse().ok());
+            logs.push((
+                index,
+                String::from_utf8_lossy(&fs::read(&path)?).into_owned(),
+            ));
+        }
+        let mut reports = Vec::new();
+        let mut unfinished = None;
+        for (index, process) in self
+            .processes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .enumerate()
+        {
+            let log: String = logs
+                .iter()
+                .filter(|(of, _)| *of == Some(index))
+                .map(|(_, text)| text.as_str())
+                .collect();
+            let (found, finished) = match self.sanitizer {
+                Sanitizer::Valgrind => (valgrind_reports(&log), log.contains("ERROR SUMMARY")),
+                Sanitizer::Asan => (
+                    asan_report(&log).into_iter().collect(),
+                    log.lines().all(|line| line.contains("WARNING")),
+                ),
+            };
+            reports.extend(found.into_iter().map(|(headline, text)| Report {
+                process: process.clone(),
+                headline,
+                text,
+            }));
+            if !finished {
+                let tail: Vec<_> = log.lines().rev().take(FRAMES).collect();
+                let tail: Vec<_> = tail.into_iter().rev().collect();
+                unfinished = Some(format!(
+                    "{} did not see {process} to its end\n{}",
+                    self.sanitizer,
+                    tail.join("\n")
+                ));
+            }
+        }
+        Ok(unfinished
+            .filter(|_| reports.is_empty())
+            .map_or(Ok(reports), Err))
+    }
+}
+
+/// Drops process ids, addresses of frames, and the outer frames of each stack.
+fn condense(log: &str) -> String {
+    static NOISE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^==\d+== ?| \(BuildId: \w+\)").expect("valid"));
+    static FRAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\s+(at|by|#\d+) 0x\w+(:| in)? +").expect("valid"));
+    let mut lines = Vec::new();
+    let mut depth = 0;
+    for line in log
+        .lines()
+        .map(|line| NOISE.replace_all(line, ""))
+        .filter(|line| !line.trim().is_empty())
+    {
+        depth = if FRAME.is_match(&line) { depth + 1 } else { 0 };
+        // The standard library's frames would crowd out the ones that tell the story.
+        let library = ["/library/core/", "/library/alloc/", "/library/std/"]
+            .iter()
+            .any(|folder| line.contains(folder));
+        if library && depth > 1 {
+            depth -= 1;
+        } else if depth <= FRAMES {
+            lines.push(FRAME.replace(&line, "    $1 ").into_owned());
+        }
+    }
+    lines.join("\n")
+}
+
+fn valgrind_reports(log: &str) -> Vec<(String, String)> {
+    let report = |part: &str| {
+        let text = condense(part.split_once(END)?.0);
+        let headline = text
+            .lines()
+            .find(|line| !line.starts_with("Thread "))?
+            .to_owned();
+        Some((headline, text))
+    };
+    log.split(BEGIN).skip(1).filter_map(report).collect()
+}
+
+fn asan_report(log: &str) -> Option<(String, String)> {
+    let (_, report) = log.split_once("ERROR: AddressSanitizer: ")?;
+    let text = condense(report.split("SUMMARY: ").next()?);
+    Some((text.split([' ', ':', '\n']).next()?.to_owned(), text))
+}
