@@ -26,7 +26,6 @@ mod read;
 mod regex;
 mod report;
 mod run;
-mod run_lines;
 mod text;
 mod variables;
 

@@ -136,6 +136,11 @@ impl Pattern {
         if self.frame != Frame::None {
             program.look(Look::LineEnd);
         }
+        // In FileCheck, a pattern that is nothing but empty variables matches nowhere.
+        let is_empty = |part: &Part| matches!(part.content, Content::Text(variable) if values.text(variable) == Some(b""));
+        if self.frame == Frame::None && self.parts.iter().all(is_empty) {
+            program.fail();
+        }
         program.finish();
         Ok(())
     }

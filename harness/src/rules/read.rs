@@ -42,14 +42,7 @@ pub(super) fn read(name: &str, text: &[u8], options: &Options) -> Result<Rules, 
         let rule = match directive.meaning {
             Meaning::Comment => continue,
             Meaning::Malformed(reason) => Err(Flaw::new(0..directive.head, reason)),
-            Meaning::Rule {
-                kind: Kind::Next | Kind::Same | Kind::Empty,
-                ..
-            } if !anchored => Err(Flaw::new(
-                0..directive.head,
-                "no earlier rule sets the line that this one follows",
-            )),
-            Meaning::Rule { kind, literal } => reader.rule(&directive, kind, literal),
+            Meaning::Rule { kind, literal } => reader.rule(&directive, kind, literal, anchored),
         };
         let rule =
             rule.map_err(|flaw| located(name, Some(directive.line), directive.text, flaw))?;
@@ -138,7 +131,14 @@ impl Reader<'_> {
         self.options.strict_whitespace && self.options.match_full_lines
     }
 
-    fn rule(&mut self, directive: &Directive, kind: Kind, literal: bool) -> Result<Rule, Flaw> {
+    /// `anchored` says whether an earlier rule fixes a line.
+    fn rule(
+        &mut self,
+        directive: &Directive,
+        kind: Kind,
+        literal: bool,
+        anchored: bool,
+    ) -> Result<Rule, Flaw> {
         let (mut text, mut start) = (directive.text, directive.head);
         if !self.keeps_blanks() {
             text = trim_blanks_end(text);
@@ -183,6 +183,12 @@ impl Reader<'_> {
             return Err(Flaw::new(
                 span,
                 "a LABEL rule cannot define or use a variable",
+            ));
+        }
+        if matches!(kind, Kind::Next | Kind::Same | Kind::Empty) && !anchored {
+            return Err(Flaw::new(
+                0..directive.head,
+                "no earlier rule sets the line that this one follows",
             ));
         }
         Ok(Rule {

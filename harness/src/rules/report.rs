@@ -105,8 +105,8 @@ impl Page<'_, '_> {
     fn explain(&mut self, Fault { range, cause, .. }: &Fault) -> Option<usize> {
         let tokens = self.tokens();
         let compared = match cause {
-            Cause::Missing { .. } | Cause::WrongLine { .. } => self.compare(&tokens, range),
-            _ => None,
+            Cause::Missing { .. } | Cause::WrongLine { .. } => self.compare(&tokens, range, cause),
+            _ => Vec::new(),
         };
         let differences = compared
             .iter()
@@ -116,7 +116,7 @@ impl Page<'_, '_> {
             .collect();
         self.excerpt("rule", &Excerpt::new(&self.rule.text, &in_rule), "");
         self.searched(range);
-        if let Some((title, alignment)) = &compared {
+        for (title, alignment) in &compared {
             self.alignment(title, alignment, &tokens);
         }
         match cause {
@@ -131,7 +131,9 @@ impl Page<'_, '_> {
             _ => {}
         }
         self.values();
-        compared.map(|(_, alignment)| self.lines.line(alignment.at))
+        compared
+            .first()
+            .map(|(_, alignment)| self.lines.line(alignment.at))
     }
 
     fn tokens(&self) -> Vec<Token> {
@@ -146,11 +148,17 @@ impl Page<'_, '_> {
         tokens
     }
 
-    /// Aligns the pattern with the line that it had to match, or else with the nearest.
-    fn compare(&self, tokens: &[Token], range: &Range<usize>) -> Option<(&'static str, Alignment)> {
+    /// Aligns the pattern with the line that it had to match, and with the nearest line if there
+    /// is no such line or it is quite different. Only one of them has its differences marked.
+    fn compare(
+        &self,
+        tokens: &[Token],
+        range: &Range<usize>,
+        cause: &Cause,
+    ) -> Vec<(&'static str, Alignment)> {
         let text = self.matcher.input.text;
         let line_end = line_around(text, range.start).end.min(range.end);
-        match self.rule.kind {
+        let mut expected = match self.rule.kind {
             Kind::Same => Some(("same line", align(tokens, text, range.start..line_end))),
             Kind::Next | Kind::Empty if line_end + 1 < range.end => {
                 let next = line_around(text, line_end + 1);
@@ -159,8 +167,24 @@ impl Page<'_, '_> {
                     align(tokens, text, next.start..next.end.min(range.end)),
                 ))
             }
-            _ => nearest(tokens, text, range.clone()).map(|alignment| ("nearest", alignment)),
+            _ => None,
+        };
+        let is_close = |alignment: &Alignment| alignment.edits * 3 <= tokens.len();
+        let better = match &expected {
+            Some((_, alignment)) if is_close(alignment) => return Vec::from_iter(expected),
+            _ if matches!(cause, Cause::WrongLine { .. }) => None,
+            Some(_) => nearest(tokens, text, range.clone()).filter(is_close),
+            None => nearest(tokens, text, range.clone()),
+        };
+        if let Some((_, alignment)) = &mut expected
+            && (better.is_some() || matches!(cause, Cause::WrongLine { .. }))
+        {
+            alignment.differences.clear();
         }
+        expected
+            .into_iter()
+            .chain(better.map(|alignment| ("nearest", alignment)))
+            .collect()
     }
 
     fn row(&mut self, title: &str, text: &str) {

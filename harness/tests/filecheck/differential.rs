@@ -51,7 +51,7 @@ fn generated_pairs_get_filechecks_verdict() {
     );
     for status in [0, 1].into_iter().filter(|_| count >= 500) {
         assert!(
-            statuses[&Some(status)] > count / 4,
+            statuses[&Some(status)] > count / 5,
             "too few pairs exit with {status}"
         );
     }

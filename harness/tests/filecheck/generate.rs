@@ -85,6 +85,7 @@ const WILDCARDS: &[&str] = &[
     "[[:alnum:][:punct:]]{1,4}",
     ".?.?.*",
     "([^ ])*",
+    "([^ ])\\1*[^ ]*",
     ".*[[:space:]]*",
 ];
 
@@ -422,6 +423,8 @@ impl Generator {
         .concat()
     }
 
+    /// Avoids two defects of FileCheck's engine, which `departures.rs` pins: anchors that meet
+    /// at one position, and a leading choice whose last branch ends in a single character.
     fn regex(&mut self, depth: u32) -> String {
         let branches = if self.one_in(3) { 3 } else { 1 };
         let atom = |this: &mut Self| {
@@ -429,7 +432,7 @@ impl Generator {
                 0..=4 if depth > 0 => format!("({})", this.regex(depth - 1)),
                 5 => {
                     return this
-                        .pick(&["^", "$", "[[:<:]]", "[[:>:]]", "()"])
+                        .pick(&["^.", ".$", "[[:<:]].", "[[:>:]].", "()"])
                         .to_owned();
                 }
                 _ => this
@@ -452,8 +455,13 @@ impl Generator {
                 "", "", "", "*", "*", "+", "?", "?", "{2}", "{0,2}", "{1,3}", "{1,}",
             ])
         };
-        self.several(branches, |this| this.several(2, atom).concat())
-            .join("|")
+        let mut branches = self.several(branches, |this| this.several(2, atom).concat());
+        if let [_, .., last] = &mut branches[..]
+            && !last.ends_with(['*', '+', '?', ')'])
+        {
+            *last = format!("({last})");
+        }
+        branches.join("|")
     }
 
     /// Ambiguous expressions. The last lines hold half of the short strings, so the verdict
@@ -469,13 +477,19 @@ impl Generator {
         let parts = self.several(4, |this| match this.rng.u8(..10) {
             0 => this.letters(2),
             1 if !names.is_empty() => format!("[[{}]]", this.pick(&names)),
+            4 if this.one_in(3) => this.pick(&["{{^}}", "{{$}}"]).to_owned(),
             2..=3 => format!("{{{{({})}}}}", this.regex(1)),
             _ => {
                 names.push(["A", "B", "C", "D"][names.len()]);
                 format!("[[{}:{}]]", names[names.len() - 1], this.regex(2))
             }
         });
-        self.checks.push(format!("CHECK: {}", parts.concat()));
+        let lead = if self.one_in(12) {
+            self.pick(&["{{(a|b)\\1}}", "{{(a*)b\\1}}", "{{([ab]+)\\1?}}"])
+        } else {
+            ""
+        };
+        self.checks.push(format!("CHECK: {lead}{}", parts.concat()));
         let mut strings = vec![String::new()];
         for index in 0..13 {
             strings.extend(['a', 'b', 'c'].map(|letter| format!("{}{letter}", strings[index])));

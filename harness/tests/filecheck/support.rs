@@ -74,3 +74,26 @@ impl Scratch {
         ran
     }
 }
+
+/// Asserts that both matchers exit with `status`.
+#[track_caller]
+pub(crate) fn both(
+    checks: impl AsRef<[u8]>,
+    input: impl AsRef<[u8]>,
+    options: &[&str],
+    status: i32,
+) {
+    let scratch = Scratch::new(&checks, input);
+    for (who, ran) in [
+        ("offcheck", scratch.ours(options)),
+        ("FileCheck", scratch.reference(options)),
+    ] {
+        let checks = checks.as_ref().escape_ascii();
+        assert_eq!(
+            ran.status,
+            Some(status),
+            "{who} on {checks} with {options:?}:\n{}",
+            ran.log
+        );
+    }
+}

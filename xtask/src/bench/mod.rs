@@ -3,6 +3,7 @@
 //! A benchmark is a file with a `run` function, and a line in [`BENCHMARKS`].
 
 mod emitter;
+mod filecheck;
 mod measure;
 mod source;
 
@@ -21,13 +22,13 @@ type Benchmark = fn(&mut Bench) -> Result<()>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-headers", emitter::headers),
     ("emitter-scale", emitter::scale),
+    ("filecheck", filecheck::run),
 ];
 
 /// The bound that a ratio should keep.
 #[derive(Clone, Copy)]
 enum Goal {
     AtMost(f64),
-    #[allow(dead_code)]
     AtLeast(f64),
 }
 

@@ -18,7 +18,6 @@ pub(super) fn regions(count: usize) -> String {
 }
 
 /// Clang 22's host pass for `source` and the x86_64 device, which writes textual IR to `output`.
-#[allow(dead_code)]
 pub(super) fn clang_host_ir(source: &Path, output: &Path) -> Command {
     let mut command = clang_offload(source);
     command.args(["--offload-host-only", "-o"]).arg(output);

@@ -55,6 +55,7 @@ pub(crate) struct Program {
     /// For the slots of groups that recur, the first instruction that can run after they are set.
     affected: [Option<usize>; 20],
     ignore_case: bool,
+    impossible: bool,
     /// How many choices and repetitions enclose what is being added.
     depth: usize,
     /// Whether more text may join the last instruction: it is a literal that no jump passes.
@@ -73,10 +74,15 @@ impl Program {
         self.closed = 0;
         self.affected.fill(None);
         self.ignore_case = ignore_case;
+        self.impossible = false;
         self.in_literal = false;
     }
 
     pub(crate) fn finish(&mut self) {
+        if self.impossible {
+            self.begin(0, 0, false);
+            self.push(Instruction::Fail);
+        }
         self.push(Instruction::Accept);
     }
 
@@ -102,6 +108,11 @@ impl Program {
                 }
             }
         }
+    }
+
+    /// Makes the whole pattern match nowhere.
+    pub(crate) fn fail(&mut self) {
+        self.impossible = true;
     }
 
     pub(crate) fn look(&mut self, look: Look) {
@@ -130,9 +141,9 @@ impl Program {
 
     /// Adds the text of `group` again. FileCheck holds it to the anchors of its `definition` too.
     pub(crate) fn back_reference(&mut self, group: usize, definition: Option<&Regex>) {
+        // Groups are numbered across the rule, so a written `\1` may name one that is still open.
         if self.closed >> group & 1 == 0 {
-            self.push(Instruction::Fail);
-            return;
+            return self.fail();
         }
         let since = definition.filter(|regex| regex.has_look).map(|regex| {
             let since = self.mark();

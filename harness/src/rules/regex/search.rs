@@ -152,6 +152,7 @@ impl Program {
                     at + 1
                 }),
                 Instruction::Jump(target) => Some(target),
+                Instruction::Fail => None,
                 Instruction::Accept | Instruction::BackReference { .. } => return ByteSet::ALL,
                 _ => Some(at + 1),
             };
