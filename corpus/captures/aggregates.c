@@ -14,3 +14,7 @@ int main(void) {
   }
   return row[4] != 6 || grid[1][2] != 7 || point.x != 3.0;
 }
+
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_main_l9 parameters = ptr, ptr, ptr{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 map-types = to+from+param+implicit, to+from+param+implicit, to+from+param+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 sizes = 20, 12, 16{{$}}

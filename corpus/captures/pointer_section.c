@@ -11,3 +11,8 @@ int main(void) {
   p[0] = 9;
   return buffer[0] != 9 || buffer[1] != 1 || buffer[2] != 20 || buffer[4] != 40 || buffer[5] != 5;
 }
+
+// [13-19] CONTRACT-DAG: host launch __omp_offloading_D_F_main_l6 map-types = param+literal+implicit, param+literal+implicit, to+from+param{{$}}
+// [22+] CONTRACT-DAG: host launch __omp_offloading_D_F_main_l6 map-types = param+literal+implicit, param+literal+implicit, to+from+param, attach{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l10 map-types = param+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l10 sizes = 0{{$}}

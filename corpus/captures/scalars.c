@@ -16,3 +16,9 @@ int main(void) {
   }
   return sum != (1LL << 40) + 30.75 || i != 30;
 }
+
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_main_l12 parameters = ptr, i64, i64, i64, i64, i64, i64, i64{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 map-types = from+param{{(, param\+literal\+implicit){7}()}}{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 sizes = 8, 1, 2, 4, 8, 4, 8, 1{{$}}
+// [15-16] CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l12 parameters = ptr, i64, i64, i64, i64, i64, i64, i64{{$}}
+// [18-22] CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l12 parameters = ptr, ptr, i64, i64, i64, i64, i64, i64, i64{{$}}

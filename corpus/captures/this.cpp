@@ -19,3 +19,7 @@ int main() {
   account.close();
   return account.balance != 15 || account.id != -7;
 }
+
+// CONTRACT-DAG: host fallback __omp_offloading_D_F__ZN7Account7depositEi_l7 parameters = ptr, i64{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account7depositEi_l7 map-types = param, to+from+implicit+member-of-1, param+literal+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account5closeEv_l11 sizes = 16{{$}}

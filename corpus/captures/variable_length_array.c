@@ -15,3 +15,6 @@ int corner(int rows, int columns) {
 }
 
 int main(void) { return corner(3, 5) != 144; }
+
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_corner_l9 parameters = i64, i64, ptr, i64, i64, i64, ptr{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_corner_l9 sizes = 8, 8, dynamic, 4, 4, 8, dynamic{{$}}

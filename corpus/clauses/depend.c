@@ -14,3 +14,7 @@ int main(void) {
 #pragma omp taskwait
   return x != 14;
 }
+
+// CONTRACT-DAG: host data main/begin/1 nowait = yes
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l6 nowait = yes
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l10 nowait = no

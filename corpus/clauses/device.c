@@ -16,3 +16,6 @@ int main(void) {
 #pragma omp target exit data device(0) map(release : cell)
   return !was_present || mark(0) != 1 || mark(omp_get_initial_device()) != 2;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_mark_l7 device = dynamic{{$}}
+// CONTRACT-DAG: host data main/begin/1 device = 0{{$}}

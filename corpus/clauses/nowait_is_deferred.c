@@ -23,3 +23,5 @@ int main(void) {
   }
   return result != 11;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l17 nowait = yes

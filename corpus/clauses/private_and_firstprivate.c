@@ -14,3 +14,5 @@ int main(void) {
   }
   return sum != 4321 || scalar != 1 || row[2] != 20 || pair.b != 300 || scratch != 7;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 map-types = from+param, param+literal, to+param+private, to+param+private,

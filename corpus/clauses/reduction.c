@@ -13,3 +13,5 @@ int main(void) {
     bins[i % 2]++;
   return sum != 50 || largest != 9 || bins[0] != 4 || bins[1] != 3;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 map-types = to+from+param+implicit, to+from+param+implicit{{$}}

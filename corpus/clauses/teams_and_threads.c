@@ -13,3 +13,7 @@ int main(int argc, char **argv) {
     threads = omp_get_num_threads();
   return teams < 1 || teams > 7 || threads < 1 || threads > 2;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l7 teams = 7{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l7 threads = 33{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l10 teams = dynamic{{$}}

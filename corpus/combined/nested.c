@@ -24,3 +24,6 @@ int main(void) {
   }
   return a[7] != 4 || hits != 103;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 teams = 2{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 teams = -1{{$}}

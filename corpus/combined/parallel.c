@@ -22,3 +22,6 @@ int main(void) {
       return 1;
   return once != 1 || last != 7;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 teams = 1{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 threads = 2{{$}}

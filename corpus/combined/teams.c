@@ -20,3 +20,7 @@ int main(int argc, char **argv) {
       return 1;
   return 0;
 }
+
+// [15+] CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 trip-count = 12{{$}}
+// [15+] CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 trip-count = dynamic{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 teams = 0{{$}}

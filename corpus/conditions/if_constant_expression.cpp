@@ -22,3 +22,7 @@ template <bool Offload> int chosen(int v) {
 }
 
 int main() { return chosen<true>(chosen<false>(enabled(disabled(0)))) != 12; }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z7enabledi_l13 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z6chosenILb1EEii_l19 linkage
+// DEVICE-NOT: {{_Z8disabledi|_Z6chosenILb0EEii}}

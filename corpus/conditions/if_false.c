@@ -8,3 +8,7 @@ int main(void) {
   r += 2;
   return r != 3;
 }
+
+// HOST: define internal void @__omp_offloading_D_F_main_l5(
+// CONTRACT-NOT: {{entry|launch|kernel| row }}
+// DEVICE-NOT: omp_offload

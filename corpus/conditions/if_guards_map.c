@@ -14,3 +14,5 @@ int main(void) {
   fill(d, &two);
   return d[0] != 2;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_fill_l6 sizes = dynamic

@@ -19,3 +19,7 @@ int main(void) {
 #pragma omp target exit data if(target exit data : r > 9) map(from : r)
   return r != 3;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_on_device_l4 linkage
+// DEVICE-NOT: on_host
+// HOST-NOT: call {{.*}}@__tgt_target_data_update

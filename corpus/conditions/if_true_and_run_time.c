@@ -13,3 +13,7 @@ int main(void) {
   r = 5;
   return r != 5 || side(1) != 1 || side(0) != 2;
 }
+
+// CONTRACT-DAG: host entry __omp_offloading_D_F_side_l5 size = 0{{$}}
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_side_l5 called = yes
+// CONTRACT-DAG: host entry __omp_offloading_D_F_main_l12 size = 0{{$}}

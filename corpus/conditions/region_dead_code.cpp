@@ -16,3 +16,5 @@ int main() {
 #pragma omp target map(tofrom : r)
   r += 8;
 }
+
+// CONTRACT-NOT: {{entry|launch|kernel| row }}

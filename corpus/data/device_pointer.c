@@ -11,3 +11,6 @@ int main(void) {
   }
   return !was_translated || p != buffer || buffer[1] != 7;
 }
+
+// CONTRACT-DAG: host data main/begin/1 map-types = to+from+return
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 map-types = param+literal{{$}}

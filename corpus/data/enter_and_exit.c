@@ -15,3 +15,6 @@ int main(void) {
 #pragma omp target exit data map(from : p[0:2])
   return kept[1] != 7 || omp_target_is_present(kept, 0);
 }
+
+// CONTRACT-DAG: host data main/end/1 map-types = {{.*}}delete
+// CONTRACT-DAG: host data main/end/2 map-types = from

@@ -13,3 +13,8 @@ int main(void) {
   }
   return during != 2 || values[1] != 24;
 }
+
+// CONTRACT-DAG: host data main/begin/1 sizes = 12{{$}}
+// CONTRACT-DAG: host data main/begin/2 sizes = 8{{$}}
+// CONTRACT-DAG: host data main/end/1 sizes = 8{{$}}
+// CONTRACT-DAG: host data main/end/2 map-types = to+from{{$}}

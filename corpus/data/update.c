@@ -15,3 +15,5 @@ int main(void) {
   }
   return row[2] != 10 || row[3] != 0 || pair.b != 10;
 }
+
+// CONTRACT-DAG: host data main/update/2 map-types = from+present,

@@ -14,3 +14,5 @@ int main() {
   cell.scale(5);
   return cell.value != 15;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__ZN4CellIiE5scaleEi_l7 subprogram-flags = {{.*}}DISPFlagOptimized

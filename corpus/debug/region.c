@@ -11,3 +11,10 @@ int main(void) {
   }
   return row[1] != 10;
 }
+
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_main_l7 subprogram = distinct, name "__omp_offloading_D_F_main_l7", line 7, in a DIFile
+// CONTRACT-DAG: host fallback __omp_offloading_D_F_main_l7 subprogram-flags = {{.*}}DISPFlagLocalToUnit, DISPFlagDefinition{{$}}
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l7 subprogram = distinct, name "__omp_offloading_D_F_main_l7", line 7, in a DIFile
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l7 subprogram-types = void,
+// DEVICE-DAG: !DILocalVariable(name: "local"
+// DEVICE-DAG: !DILocalVariable(name: "step"

@@ -10,3 +10,6 @@ int last(int n) {
 }
 
 int main(void) { return last(3) != 12; }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_last_l7 subprogram = distinct, name "__omp_offloading_D_F_last_l7", line 7
+// DEVICE-DAG: !DILocalVariable(name: "line"

@@ -4,3 +4,6 @@
 int linked = 1;
 #pragma omp declare target link(linked)
 #endif
+
+// CONTRACT-DAG: device row linked_decl_tgt_ref_ptr operands = 1, "linked_decl_tgt_ref_ptr", 1{{$}}
+// DEVICE-NOT: offloading.entry

@@ -11,3 +11,6 @@ void extra(void) {
   ;
 #endif
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_listed_l4 linkage
+// DEVICE-NOT: extra

@@ -9,3 +9,7 @@ void parent(void) {
   ;
 #endif
 }
+
+// CONTRACT-DAG: host entry __omp_offloading_D_F_parent_l8 size = 0{{$}}
+// CONTRACT-DAG: device row __omp_offloading_D_F_parent_l8 operands = 0, D, F, "parent", 8
+// DEVICE-NOT: {{define|offloading.entry}}

@@ -8,3 +8,6 @@ subroutine scale(a, n)
   end do
   !$omp end target
 end subroutine
+
+! CONTRACT-DAG: host launch __omp_offloading_D_F_scale__l5 map-types = to+from+param
+! CONTRACT-DAG: host launch __omp_offloading_D_F_scale__l5 sizes = dynamic

@@ -7,3 +7,6 @@ subroutine total(n, r)
   r = work(n)
   !$omp end target
 end subroutine
+
+! CONTRACT-DAG: host launch __omp_offloading_D_F_total__l6 map-types = to+param, from+param
+! CONTRACT-DAG: host launch __omp_offloading_D_F_total__l6 sizes = dynamic, 4

@@ -9,3 +9,7 @@ subroutine axpy(x, y)
   end do
   !$omp end target data
 end subroutine
+
+! CONTRACT-DAG: host data axpy_/begin/1 sizes = 256, 256{{$}}
+! CONTRACT-DAG: host launch __omp_offloading_D_F_axpy__l6 teams = 4{{$}}
+! CONTRACT-DAG: host launch __omp_offloading_D_F_axpy__l6 trip-count = 64{{$}}

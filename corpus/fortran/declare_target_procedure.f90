@@ -19,3 +19,6 @@ contains
     !$omp end target
   end subroutine
 end module
+
+! CONTRACT-DAG: device kernel __omp_offloading_D_F__QMmathsPapply_l17 reaches = _QMmathsPtwice{{$}}
+! DEVICE-NOT: host_only

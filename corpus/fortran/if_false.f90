@@ -5,3 +5,7 @@ subroutine never(v)
   v = v + 1
   !$omp end target
 end subroutine
+
+! CONTRACT-DAG: host entry __omp_offloading_D_F_never__l4 size = 0{{$}}
+! CONTRACT-DAG: device kernel __omp_offloading_D_F_never__l4 writes = yes
+! HOST-NOT: call {{.*}}@__tgt_target_kernel

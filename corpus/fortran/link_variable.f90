@@ -11,3 +11,7 @@ subroutine fill()
   table(7) = 1
   !$omp end target
 end subroutine
+
+! CONTRACT-DAG: host entry _QMtablesEtable_decl_tgt_ref_ptr flags = 1{{$}}
+! CONTRACT-DAG: host entry _QMtablesEtable_decl_tgt_ref_ptr size = 8{{$}}
+! CONTRACT-DAG: device variable _QMtablesEtable size = 400{{$}}

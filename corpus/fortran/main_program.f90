@@ -8,3 +8,8 @@ program main
   !$omp end target
   if (r /= 2) stop 1
 end program
+
+! CONTRACT-DAG: host entry __omp_offloading_D_F__QQmain_l6 size = 0{{$}}
+! CONTRACT-DAG: host launch __omp_offloading_D_F__QQmain_l6 map-types = from+param{{$}}
+! CONTRACT-DAG: device kernel __omp_offloading_D_F__QQmain_l6 parameters = ptr, ptr{{$}}
+! CONTRACT-DAG: device kernel __omp_offloading_D_F__QQmain_l6 visibility = protected

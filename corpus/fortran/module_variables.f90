@@ -14,3 +14,9 @@ subroutine step()
   !$omp end target
   !$omp target update from(weights)
 end subroutine
+
+! CONTRACT-DAG: host entry _QMstateEcounter size = 4{{$}}
+! CONTRACT-DAG: host entry _QMstateEweights size = 32{{$}}
+! CONTRACT-DAG: device variable _QMstateEcounter initializer = 3{{$}}
+! CONTRACT-DAG: device variable _QMstateEcounter visibility = default
+! HOST-NOT: entry._QMstateEhost_only

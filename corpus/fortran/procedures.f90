@@ -23,3 +23,7 @@ contains
     !$omp end target
   end subroutine
 end subroutine
+
+! CONTRACT-DAG: device kernel __omp_offloading_D_F__QMshapesPgrow_l6 linkage = weak_odr
+! CONTRACT-DAG: device kernel __omp_offloading_D_F_outer__l14 linkage = weak_odr
+! CONTRACT-DAG: device kernel __omp_offloading_D_F__QFouterPinner_l21 linkage = weak_odr

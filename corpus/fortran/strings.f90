@@ -7,3 +7,5 @@ subroutine initial(text)
   text(1:1) = fixed(1:1)
   !$omp end target
 end subroutine
+
+! CONTRACT-DAG: host launch __omp_offloading_D_F_initial__l6 sizes = 8, dynamic

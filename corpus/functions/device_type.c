@@ -6,3 +6,10 @@ int for_both(void) { return 3; }
 #pragma omp declare target to(for_host) device_type(host)
 #pragma omp declare target to(for_device) device_type(nohost)
 #pragma omp declare target to(for_both) device_type(any)
+
+// HOST-NOT: define {{.*}}@for_device(
+// DEVICE-NOT: @for_host(
+// DEVICE: define {{.*}}@for_device(
+// DEVICE-NOT: @for_host(
+// DEVICE: define {{.*}}@for_both(
+// DEVICE-NOT: @for_host(

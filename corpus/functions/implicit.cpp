@@ -19,3 +19,6 @@ int main() {
   }
   return host_only(r) != 113;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l15 reaches = {{.*}}_Z4leafi, _Z7doubledIiET_S0_, _Z9factoriali, _ZN5TallyD
+// DEVICE-NOT: host_only

@@ -14,3 +14,6 @@ int main(void) {
   }
   return head[2] + tail[7] + one[4] != 3 || cube[2][2][1] != 5 || grid[2][3] != 3 || grid[2][4];
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 sizes = 12, 8, 4{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 sizes = 48, 12, 4{{$}}

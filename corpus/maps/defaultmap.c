@@ -13,3 +13,6 @@ int main(void) {
   seen += ++row[0] + ++scalar;
   return scalar != 2 || row[0] != 1 || row[1] != 2 || seen != 7;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 map-types = to+from+param+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l7 map-types = from+param+implicit, to+param+implicit{{$}}

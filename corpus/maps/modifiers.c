@@ -13,3 +13,7 @@ int main(void) {
   near *= 2;
   return sum != 11 || near != 4;
 }
+
+// CONTRACT-DAG: host data main/begin/1 map-types = to+hold, to{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 map-types = from+param, to+param+present, to+always+param{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 map-types = to+from+always+param+close{{$}}

@@ -12,3 +12,5 @@ int main(void) {
   shallow.n++;
   return a[1] != 5 || spans[0].p != a || shallow.n != 8;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 mappers = yes

@@ -14,3 +14,6 @@ int main(void) {
   s.row[2] += s.inner.y++;
   return s.a != 1 || s.b != 11 || s.inner.y != 5 || s.row[2] != 11;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 map-types = param, to+member-of-1, from+member-of-1{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 sizes = 20, 4, 4{{$}}

@@ -12,3 +12,5 @@ int main(void) {
   }
   return in != 1 || out != 41 || both != 4 || neither != 4 || plain != 6;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 map-types = param, from+param, to+param, to+from+param, to+from+param{{$}}

@@ -6,3 +6,6 @@ int sum(int n) {
     total += i;
   return total;
 }
+
+// HOST-NOT: {{omp_offload.info|offloading.entry|__tgt_target}}
+// DEVICE-NOT: {{omp_offload.info|define}}

@@ -7,3 +7,7 @@ int main(void) {
   r = 8;
   return r != 8;
 }
+
+// HOST: @__omp_offloading_D_F_main_l6 = internal constant i8 0
+// HOST-NOT: define {{.*}}@__omp_offloading_D_F_main_l6(
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l6 writes = yes

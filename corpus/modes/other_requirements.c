@@ -12,3 +12,6 @@ int main(void) {
 #pragma omp target update from(hits)
   return hits != 3;
 }
+
+// CONTRACT-DAG: host entry hits size = 4{{$}}
+// HOST-NOT: _decl_tgt_ref_ptr

@@ -14,3 +14,12 @@ int main(void) {
   entered += linked;
   return entered != 30;
 }
+
+// CONTRACT-DAG: host entry entered_decl_tgt_ref_ptr flags = 0{{$}}
+// CONTRACT-DAG: host entry linked_decl_tgt_ref_ptr flags = 1{{$}}
+// CONTRACT-DAG: host variable entered_decl_tgt_ref_ptr initializer = @entered{{$}}
+// [13-18] CONTRACT-DAG: host module requires = 8
+// [22+] CONTRACT-DAG: host entry .requires data = 8
+// [22+] CONTRACT-DAG: host entry .requires flags = 16{{$}}
+// CONTRACT-DAG: device variable entered_decl_tgt_ref_ptr initializer = null{{$}}
+// DEVICE-NOT: {{@entered =|@linked =|entry.entered|entry.linked}}

@@ -12,3 +12,5 @@ int main() {
   r = peek();
   return r != 4;
 }
+
+// CONTRACT-DAG: host entry _ZL5level_F_decl_tgt_ref_ptr flags = 0{{$}}

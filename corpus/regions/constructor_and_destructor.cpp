@@ -17,3 +17,7 @@ int main() {
   { Scope scope; }
   return trail != 7;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__ZN5ScopeC1Ev_l7 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__ZN5ScopeD1Ev_l11 linkage
+// HOST-NOT: _ZN5Scope{{[CD]}}2Ev_l

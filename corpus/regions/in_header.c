@@ -8,3 +8,6 @@ int main(void) {
   r = 5;
   return negate(r) != -5;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l7 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F2_negate_l3 linkage

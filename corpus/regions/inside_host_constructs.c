@@ -13,3 +13,6 @@ int main(void) {
   }
   return a != 3 || b != 4;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 map-types = from+param{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l11 map-types = from+param{{$}}

@@ -17,3 +17,6 @@ int compute(int start) {
 }
 
 int main() { return compute(1) != 10; }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z7computei_l5 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z7computei_l11 linkage

@@ -10,3 +10,6 @@ int main(void) {
   r += 2;
   return r != 3;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l100 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F2_main_l300 linkage

@@ -25,3 +25,7 @@ int main() {
   geo::Square square;
   return geo::Square::area(3) != 9 || square.corners() != 4 || square(5) != 20;
 }
+
+// CONTRACT-DAG: host entry __omp_offloading_D_F__ZN3geo6Square4areaEi_l6 size = 0{{$}}
+// CONTRACT-DAG: host entry __omp_offloading_D_F__ZNK3geo6Square7cornersEv_l12 size = 0{{$}}
+// CONTRACT-DAG: host entry __omp_offloading_D_F__ZN3geo6SquareclEi_l17 size = 0{{$}}

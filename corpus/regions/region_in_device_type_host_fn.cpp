@@ -8,3 +8,6 @@ int drive() {
 }
 #pragma omp declare target to(drive) device_type(host)
 int main() { return drive() != 2; }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z5drivev_l5 linkage
+// DEVICE-NOT: define {{.*}}@_Z5drivev(

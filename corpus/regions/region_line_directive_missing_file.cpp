@@ -7,3 +7,5 @@ int main() {
   r = 2;
   return r != 2;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l6 linkage

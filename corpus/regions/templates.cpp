@@ -24,3 +24,11 @@ inline void never_called() {
 }
 
 int main() { return twice(2) != 4 || twice(1.5) != 3.0 || Counter<5>::after(1) != 6; }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z5twiceIiET_S0__l4 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__Z5twiceIdET_S0__l4 linkage
+// CONTRACT-DAG: device kernel __omp_offloading_D_F__ZN7CounterILi5EE5afterEi_l11 linkage
+// CONTRACT-DAG: host launch __omp_offloading_D_F__Z5twiceIiET_S0__l4 sizes = 4{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F__Z5twiceIdET_S0__l4 sizes = 8{{$}}
+// HOST-NOT: never_
+// DEVICE-NOT: never_

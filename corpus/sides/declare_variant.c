@@ -15,3 +15,5 @@ int main(void) {
   r = place() + tens();
   return r != 22 || place() + tens() != 11;
 }
+
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l14 reaches = off_host, tens$ompvariant

@@ -22,3 +22,11 @@ int ask(void) {
   r = ASK();
   return r;
 }
+
+// [cpu] CONTRACT-DAG: device variable lanes initializer = 1{{$}}
+// [nvptx64] CONTRACT-DAG: device variable lanes initializer = 32{{$}}
+// [amdgcn] CONTRACT-DAG: device variable lanes initializer = 64{{$}}
+// [cpu] CONTRACT-DAG: device kernel __omp_offloading_D_F_ask_l21 reaches = for_cpu, lanes{{$}}
+// [nvptx64] CONTRACT-DAG: device kernel __omp_offloading_D_F_ask_l21 reaches = for_nvptx, lanes{{$}}
+// [amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_ask_l21 reaches = for_amdgcn, lanes{{$}}
+// CONTRACT-DAG: host variable lanes initializer = 1{{$}}

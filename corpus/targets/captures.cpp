@@ -22,3 +22,8 @@ void all(int n, short s, double wide, int *p, Holder &holder) {
   }
   holder.touch();
 }
+
+// [!nvptx] CONTRACT-DAG: host fallback __omp_offloading_D_F__Z3allisdPiR6Holder_l17 parameters = ptr, i64, i64, ptr, i64, ptr, ptr{{$}}
+// [nvptx] CONTRACT-DAG: host fallback __omp_offloading_D_F__Z3allisdPiR6Holder_l17 parameters = ptr, i32, i32, ptr, ptr, ptr, ptr{{$}}
+// [!nvptx] CONTRACT-DAG: host launch __omp_offloading_D_F__Z3allisdPiR6Holder_l17 sizes = 40, 2, 8, dynamic, 8, 16, 16
+// [nvptx] CONTRACT-DAG: host launch __omp_offloading_D_F__Z3allisdPiR6Holder_l17 sizes = 40, 2, 4, dynamic, 8, 8, 16

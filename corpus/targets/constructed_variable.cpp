@@ -15,3 +15,7 @@ int state() {
   r = handle.state;
   return r;
 }
+
+// [16 gpu] CONTRACT-DAG: device kernel __omp_offloading_D_F_handle_l9_ctor marking = {{.*}}!nvvm.annotations
+// [16 ppc64le] CONTRACT-DAG: device entry __omp_offloading_D_F_handle_l9_dtor flags = 4{{$}}
+// [18+] CONTRACT-DAG: device constructors 65535 reaches = _ZN6HandleC

@@ -8,3 +8,7 @@ int dot(int n, int *a, int *b) {
     sum += a[i] * b[i];
   return sum;
 }
+
+// CONTRACT-DAG: host launch __omp_offloading_D_F_dot_l5 teams = 7{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F_dot_l5 threads = 33{{$}}
+// [gpu] DEVICE-NOT: call {{.*}}@__kmpc_fork_

@@ -15,3 +15,6 @@ int main(void) {
   r = operation(*cursor) + word[1];
   return r != 12 + 'b';
 }
+
+// CONTRACT-DAG: device variable cursor initializer = @cell{{$}}
+// CONTRACT-DAG: device variable operation initializer = @triple{{$}}

@@ -12,3 +12,6 @@ int exchange(int v) {
   }
   return v;
 }
+
+// CONTRACT-DAG: device variable tile address-space = 3
+// CONTRACT-DAG: device variable tile initializer = undef{{$}}

@@ -14,3 +14,14 @@ int main(void) {
 #pragma omp target update from(zeroed)
   return zeroed != 10;
 }
+
+// HOST-DAG: !omp_offload.info = !{i32 1, !"counter", i32 0, i32 N}
+// CONTRACT-DAG: host entry counter size = 4{{$}}
+// CONTRACT-DAG: host entry counter flags = 0{{$}}
+// CONTRACT-DAG: host entry counter address = @counter
+// CONTRACT-DAG: host entry weights size = 32{{$}}
+// CONTRACT-DAG: host entry zeroed size = 8{{$}}
+// CONTRACT-DAG: device variable counter initializer = 3{{$}}
+// [14+] CONTRACT-DAG: device variable counter visibility = protected
+// [cpu] CONTRACT-DAG: device entry weights size = 32{{$}}
+// [gpu] DEVICE-NOT: offloading.entry

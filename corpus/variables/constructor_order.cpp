@@ -27,3 +27,12 @@ int main() {
   seen = trail + guard.armed * 100;
   return seen != 112;
 }
+
+// [16] HOST-DAG: @__omp_offloading_D_F_zulu_l16_ctor = private constant i8 0
+// [16] CONTRACT-DAG: host entry __omp_offloading_D_F_zulu_l16_ctor flags = 2{{$}}
+// [16] CONTRACT-DAG: host entry __omp_offloading_D_F_zulu_l16_dtor flags = 4{{$}}
+// [16] CONTRACT-DAG: host module initializer-order = {{[^,]*}}zulu_l16_ctor, {{[^,]*}}zulu_l16_dtor, {{[^,]*}}F_alpha_l18_ctor, {{[^,]*}}F_alpha_l18_dtor,
+// [16] CONTRACT-DAG: device kernel __omp_offloading_D_F_zulu_l16_ctor parameters = none{{$}}
+// [18+] HOST-NOT: {{_l[0-9]+_[cd]tor}}
+// [18+] CONTRACT-DAG: device constructors 65535 order = {{.*}}zulu{{.*}}alpha
+// [18+] DEVICE-DAG: @llvm.global_dtors =

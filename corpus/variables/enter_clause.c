@@ -10,3 +10,6 @@ int main(void) {
 #pragma omp target update from(level)
   return level != 6;
 }
+
+// CONTRACT-DAG: host entry level flags = 0{{$}}
+// CONTRACT-DAG: host row level operands = 1, "level", 0{{$}}

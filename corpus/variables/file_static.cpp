@@ -12,3 +12,9 @@ int main() {
   r = next(2);
   return r != 16 || calls != 10;
 }
+
+// [15+] HOST-NOT: entry._ZL
+// CONTRACT-DAG: host row _ZL5calls operands = 1, "_ZL5calls", 0{{$}}
+// CONTRACT-DAG: device variable _ZL5calls linkage = internal
+// CONTRACT-DAG: device variable _ZL5calls kept = yes
+// CONTRACT-DAG: device variable _ZL6primes constant = yes

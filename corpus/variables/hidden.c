@@ -11,3 +11,7 @@ int main(void) {
   r = secret;
   return r != 5;
 }
+
+// [15+] HOST-NOT: entry.secret
+// CONTRACT-DAG: host row secret operands = 1, "secret", 0{{$}}
+// [18+|offemit] CONTRACT-DAG: device variable secret visibility = protected

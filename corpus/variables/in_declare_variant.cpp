@@ -16,3 +16,7 @@ int main() {
   r = matched;
   return r != 5;
 }
+
+// CONTRACT-DAG: host entry matched size = 4{{$}}
+// CONTRACT-DAG: device variable matched initializer = 5{{$}}
+// HOST-NOT: unmatched

@@ -13,3 +13,7 @@ int main() {
   r = c;
   return r != 42;
 }
+
+// DEVICE-DAG: define {{.*}}@_Z3foov(
+// DEVICE-DAG: define {{.*}}@_Z4basev(
+// CONTRACT-NOT: host_only

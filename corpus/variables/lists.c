@@ -13,3 +13,9 @@ int main(void) {
   sum = bare + listed + repeated + unlisted;
   return sum != 23;
 }
+
+// CONTRACT-DAG: host entry bare size = 4{{$}}
+// CONTRACT-DAG: host entry listed size = 4{{$}}
+// CONTRACT-DAG: host entry repeated size = 4{{$}}
+// HOST-NOT: {{entry.unlisted|entry.repeated[.]}}
+// DEVICE-NOT: @unlisted

@@ -11,3 +11,5 @@ int main() {
 #pragma omp target update from(scratch)
   return scratch != 9;
 }
+
+// CONTRACT-DAG: device variable scratch initializer = undef{{$}}

@@ -24,3 +24,10 @@ int main() {
 #pragma omp target update from(Pool<long>::spare)
   return Pool<long>::spare != 33;
 }
+
+// CONTRACT-DAG: host entry _ZN8Registry4sizeE size = 4{{$}}
+// CONTRACT-DAG: host entry _ZN4PoolIlE5spareE size = 8{{$}}
+// [14+] CONTRACT-DAG: device variable _ZN6config5depthE visibility = protected
+// [14+] CONTRACT-DAG: device variable _ZN8Registry4sizeE visibility = protected
+// [14+] CONTRACT-DAG: device variable _ZN4PoolIlE5spareE visibility = protected
+// CONTRACT-DAG: device variable _ZN4PoolIlE5spareE linkage = weak_odr

@@ -12,3 +12,9 @@ int main(void) {
 #pragma omp target update from(total)
   return total != 36;
 }
+
+// HOST-NOT: entry.total
+// [13-16] CONTRACT-DAG: host row total operands = 1, "total", 0{{$}}
+// [18+] CONTRACT-NOT: host row total
+// [unit2] CONTRACT-DAG: host entry total size = 4{{$}}
+// [unit2] CONTRACT-DAG: device variable total initializer = 30{{$}}

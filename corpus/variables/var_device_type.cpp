@@ -10,3 +10,7 @@ int main() {
   r = 1;
   return r != host_only;
 }
+
+// HOST-NOT: {{entry.(host|dev)_only|@dev_only =}}
+// CONTRACT-DAG: device variable dev_only initializer = 2{{$}}
+// DEVICE-NOT: @host_only

@@ -12,3 +12,8 @@ int main() {
   r = first + box.v;
   return r != 41;
 }
+
+// [16] CONTRACT-DAG: device kernel __omp_offloading_D_F_first_l6_ctor reaches = _Z4seedv, first{{$}}
+// [16] CONTRACT-DAG: host entry __omp_offloading_D_F_box_l7_dtor flags = 4{{$}}
+// [18+] CONTRACT-DAG: device constructors 65535 reaches = {{.*}}_Z4seedv
+// CONTRACT-DAG: device variable first initializer = 0{{$}}

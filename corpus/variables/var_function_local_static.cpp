@@ -9,3 +9,6 @@ int main() {
   { next(); r = next(); }
   return r != 12;
 }
+
+// HOST-NOT: {{(entry.|!")_ZZ4nextvE1n}}
+// CONTRACT-DAG: device variable _ZZ4nextvE1n initializer = 10{{$}}

@@ -12,3 +12,6 @@ int main() {
   r = knob;
   return r != 8;
 }
+
+// CONTRACT-DAG: host entry unread size = 4{{$}}
+// CONTRACT-DAG: device variable knob linkage = linkonce_odr

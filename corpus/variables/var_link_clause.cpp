@@ -12,3 +12,10 @@ int main() {
   r = sum();
   return r != 15;
 }
+
+// CONTRACT-DAG: host entry pub_decl_tgt_ref_ptr flags = 1{{$}}
+// CONTRACT-DAG: host entry _ZL4priv_F_decl_tgt_ref_ptr flags = 1{{$}}
+// CONTRACT-DAG: host variable _ZL4priv_F_decl_tgt_ref_ptr initializer = @_ZL4priv{{$}}
+// CONTRACT-DAG: device variable pub_decl_tgt_ref_ptr initializer = null{{$}}
+// CONTRACT-DAG: device variable pub_decl_tgt_ref_ptr linkage = weak
+// DEVICE-NOT: {{@pub =|entry.pub}}

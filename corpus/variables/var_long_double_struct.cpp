@@ -12,3 +12,6 @@ int main() {
   r = mix.tail;
   return r != 3;
 }
+
+// CONTRACT-DAG: host entry mix size = 48{{$}}
+// CONTRACT-DAG: device variable mix size = 48{{$}}
