@@ -21,5 +21,6 @@ int main() {
 }
 
 // CONTRACT-DAG: host fallback __omp_offloading_D_F__ZN7Account7depositEi_l7 parameters = ptr, i64{{$}}
-// CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account7depositEi_l7 map-types = param, to+from+implicit+member-of-1, param+literal+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account7depositEi_l7 map-types = to+from+param+implicit, param+literal+implicit{{$}}
+// CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account7depositEi_l7 sizes = 8, 4{{$}}
 // CONTRACT-DAG: host launch __omp_offloading_D_F__ZN7Account5closeEv_l11 sizes = 16{{$}}

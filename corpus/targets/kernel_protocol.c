@@ -8,9 +8,10 @@ void launch(int *out) {
   work(out);
 }
 
-// [amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = amdgpu_kernel, "kernel" attribute
+// [22+ amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = amdgpu_kernel, "kernel" attribute{{$}}
+// [14-19 amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = amdgpu_kernel, "kernel" attribute, !nvvm.annotations
 // [22+ !amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = ptx_kernel, "kernel" attribute{{$}}
-// [14-19] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = {{.*}}"kernel" attribute, !nvvm.annotations
+// [14-19 !amdgcn] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 marking = "kernel" attribute, !nvvm.annotations
 // CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 mode = generic{{$}}
 // [16] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 protocol = __kmpc_target_init(ptr, i8, i1), __kmpc_target_deinit(ptr, i8)
 // [18+] CONTRACT-DAG: device kernel __omp_offloading_D_F_launch_l7 protocol = __kmpc_target_init(environment, ptr), __kmpc_target_deinit()

@@ -4,8 +4,11 @@
 #pragma omp begin declare variant match(implementation = {vendor(llvm)})
 int matched = 5;
 #pragma omp end declare variant
-#pragma omp begin declare variant match(implementation = {vendor(ibm)})
+#pragma omp begin declare variant match(device = {kind(fpga)})
 int unmatched = 6;
+#pragma omp end declare variant
+#pragma omp begin declare variant match(device = {kind(nohost)})
+int device_only = 7;
 #pragma omp end declare variant
 #pragma omp end declare target
 
@@ -19,4 +22,5 @@ int main() {
 
 // CONTRACT-DAG: host entry matched size = 4{{$}}
 // CONTRACT-DAG: device variable matched initializer = 5{{$}}
-// HOST-NOT: unmatched
+// CONTRACT-DAG: device variable device_only initializer = 7{{$}}
+// HOST-NOT: {{unmatched|device_only}}

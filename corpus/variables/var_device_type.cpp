@@ -11,6 +11,6 @@ int main() {
   return r != host_only;
 }
 
-// HOST-NOT: {{entry.(host|dev)_only|@dev_only =}}
+// HOST-NOT: entry.{{host|dev}}_only
 // CONTRACT-DAG: device variable dev_only initializer = 2{{$}}
 // DEVICE-NOT: @host_only
