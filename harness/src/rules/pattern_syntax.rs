@@ -1,6 +1,10 @@
 //! Parses a pattern into its parts.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+    sync::Arc,
+};
 
 use memchr::{memchr2_iter, memrchr};
 
@@ -9,7 +13,7 @@ use super::{
     numeric::Block,
     pattern::{Capture, Content, Frame, Part, Pattern},
     regex::Regex,
-    variables::{Symbols, take_name},
+    variables::{Symbols, Variable, take_name},
 };
 
 /// The most instructions that one pattern may unroll to.
@@ -47,6 +51,8 @@ pub(super) struct PatternParser {
     /// The pattern being read. Its parts are moved out at their exact size.
     current: Pattern,
     size: usize,
+    /// The parts of the current pattern that define string variables.
+    definitions: BTreeMap<Variable, usize>,
 }
 
 impl PatternParser {
@@ -66,6 +72,7 @@ impl PatternParser {
         frame: Frame,
     ) -> Result<Pattern, Flaw> {
         self.current.parts.clear();
+        self.definitions.clear();
         (self.current.groups, self.current.referenced, self.size) = (0, 0, 0);
         // One past the last `|`, or 0.
         let bar_end = memrchr(b'|', text).map_or(0, |at| at + 1);
@@ -157,7 +164,9 @@ impl PatternParser {
         let name = name
             .ok_or("expected `[[NAME]]` or `[[NAME:regex]]`; `{{\\[\\[}}` matches two brackets")?;
         if cursor.eat(":") {
-            part.capture = Some(Capture::Text(self.symbols.define_text(name)?));
+            let variable = self.symbols.define_text(name)?;
+            self.definitions.insert(variable, self.current.parts.len());
+            part.capture = Some(Capture::Text(variable));
             part.group = Some(self.new_group());
             part.content = if cursor.is_empty() {
                 Content::Nothing
@@ -167,9 +176,7 @@ impl PatternParser {
             return Ok(());
         }
         let variable = self.symbols.variable(name);
-        let defines =
-            |part: &Part| matches!(part.capture, Some(Capture::Text(other)) if other == variable);
-        let Some(index) = self.current.parts.iter().rposition(defines) else {
+        let Some(&index) = self.definitions.get(&variable) else {
             part.content = Content::Text(variable);
             return Ok(());
         };

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt::Write, ops::Range};
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use super::cursor::is_blank;
+use super::cursor::{Cursor, is_blank};
 
 /// Turns CRLF into LF and, unless `strict`, each run of spaces and tabs into one space.
 pub(super) fn canonical(text: &[u8], strict: bool) -> Cow<'_, [u8]> {
@@ -22,17 +22,21 @@ pub(super) fn canonical(text: &[u8], strict: bool) -> Cow<'_, [u8]> {
     if strict {
         return text;
     }
-    let mut bytes = text.into_owned();
-    let (mut length, mut after_blank) = (0, false);
-    // Free of branches, since spaces in IR are too irregular to predict.
-    for at in 0..bytes.len() {
-        let blank = is_blank(bytes[at]);
-        bytes[length] = if blank { b' ' } else { bytes[at] };
-        length += usize::from(!(blank & after_blank));
-        after_blank = blank;
+    if memchr(b'\t', &text).is_some() {
+        text = text
+            .iter()
+            .map(|&byte| if is_blank(byte) { b' ' } else { byte })
+            .collect();
     }
-    bytes.truncate(length);
-    Cow::Owned(bytes)
+    let two_spaces = memmem::Finder::new("  ");
+    let mut kept = Vec::with_capacity(text.len());
+    let mut rest = Cursor(&text);
+    while let Some(at) = two_spaces.find(rest.0) {
+        kept.extend_from_slice(rest.take(at + 1));
+        rest.skip_blanks();
+    }
+    kept.extend_from_slice(rest.0);
+    Cow::Owned(kept)
 }
 
 /// The number of line breaks, up to 2. A lone CR is one, and so is a CR beside an LF.

@@ -10,7 +10,7 @@ use super::{
 };
 
 /// A variable's place in [`Symbols`] and [`Values`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Variable(usize);
 
 #[derive(Debug)]

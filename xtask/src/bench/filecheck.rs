@@ -31,7 +31,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
 fn host_ir(bench: &Bench, name: &str, regions: usize) -> Result<std::path::PathBuf> {
     let function = |index| {
         format!(
-            "int f{index}(int x) {{\n#pragma omp target map(x)\n  x += {index};\n  return x;\n}}\n"
+            "int f{index}(int x) {{\n#pragma omp target map(x)\n  x += x * {index} + x;\n  return x;\n}}\n"
         )
     };
     let file = bench.write(
