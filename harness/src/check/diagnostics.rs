@@ -95,6 +95,11 @@ pub(super) fn failure_finding(
             "crashes".to_owned(),
             format!("crashed{pass}: it {ending}"),
         ),
+        Fault::BrokenModule => (
+            Class::Crash,
+            "crashes".to_owned(),
+            format!("emits an invalid module{pass}"),
+        ),
         Fault::TimedOut => (
             Class::Timeout,
             "times out".to_owned(),

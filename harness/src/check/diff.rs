@@ -83,8 +83,9 @@ pub(super) fn finding(check: Check, change: &Change<'_>, contracts: &[&Contract]
         (PRESENCE, None) => format!("{article} {noun} is missing"),
         (PRESENCE, Some(_)) => format!("there is an extra {noun}"),
         ("reaches", _) => format!("what the {noun} reaches changed"),
-        ("writes", _) => format!("whether the {noun} writes memory changed"),
+        ("writes-directly", _) => format!("whether the {noun} itself writes memory changed"),
         ("called", _) => format!("whether the {noun} is called changed"),
+        ("align", _) => format!("the {noun} alignment changed"),
         ("layout", _) => "the entry record layout changed".to_owned(),
         _ => format!("the {noun} {} changed", property.replace('-', " ")),
     };

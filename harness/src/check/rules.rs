@@ -62,6 +62,18 @@ pub(super) fn check(
     };
     for failure in rules.check(input, text()?.as_bytes()) {
         let title = format!("a rule fails on the {input} of {}", trial.who(role));
+        if failure.gave_up {
+            let title = format!(
+                "a rule was too costly to decide on the {input} of {}",
+                trial.who(role)
+            );
+            sheet.findings.push(
+                Finding::new(Check::Rules, title)
+                    .line(failure.line)
+                    .detail(failure.to_string()),
+            );
+            continue;
+        }
         sheet.findings.push(
             Finding::new(Check::Rules, title)
                 .line(failure.line)

@@ -84,6 +84,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
                 let what = match failure.fault {
                     Fault::Rejected | Fault::Refused(_) => "does not compile".to_owned(),
                     Fault::Crashed(ending) => format!("crashed ({ending}) on"),
+                    Fault::BrokenModule => "emits an invalid module from".to_owned(),
                     Fault::TimedOut => "timed out on".to_owned(),
                 };
                 bail!(

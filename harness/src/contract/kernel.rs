@@ -97,7 +97,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 ("marking", list(marking)),
                 ("parameters", parameter_types(function)),
                 ("reaches", list(&users)),
-                ("writes", yes_or_no(writes)),
+                ("writes-directly", yes_or_no(writes)),
             ];
             properties.extend((!bounds.is_empty()).then(|| ("bounds", list(bounds))));
             self.execution(name, &parts, &kept, &mut properties)?;
@@ -126,6 +126,36 @@ impl<'m, 'a> Decoder<'m, 'a> {
             self.initializers(kind, list, &mut graph, &mut all_reached)?;
         }
         Ok(all_reached)
+    }
+
+    /// The functions that other units' kernels may call, whether or not one of this unit does.
+    pub(super) fn exported_functions(&mut self) {
+        let module = self.module;
+        let defined = module
+            .functions
+            .iter()
+            .filter(|function| function.body.is_some())
+            .map(|function| &function.symbol);
+        let aliases = module.globals.iter().filter(|global| {
+            global.symbol.has("alias")
+                && global
+                    .references()
+                    .any(|name| module.function(name).is_some())
+        });
+        for symbol in defined.chain(aliases.map(|alias| &alias.symbol)) {
+            if matches!(symbol.linkage(), "external" | "weak" | "weak_odr")
+                && reach::is_users(module, symbol.name)
+            {
+                self.state(
+                    "function",
+                    symbol.name,
+                    vec![
+                        ("linkage", symbol.linkage().to_owned()),
+                        ("visibility", symbol.visibility().to_owned()),
+                    ],
+                );
+            }
+        }
     }
 
     pub(super) fn signature(&mut self, function: &Function<'a>) {

@@ -182,8 +182,21 @@ impl<'m, 'a> Walk<'m, 'a> {
                     address,
                 } => self.memory.load_pointer(evaluate(address), ty)?,
                 Operation::Store { stored, address } => {
-                    self.memory.store(evaluate(address), stored, &locals);
+                    self.memory.assign(evaluate(address), stored, &locals)?;
                     continue;
+                }
+                Operation::Insert {
+                    aggregate,
+                    element,
+                    index,
+                } => {
+                    let object = self.memory.allocate();
+                    self.memory.assign(object, aggregate, &locals)?;
+                    if let Some((offset, _)) = self.module.element(&aggregate.ty, *index) {
+                        self.memory
+                            .assign(object.offset(offset), element, &locals)?;
+                    }
+                    object
                 }
                 Operation::Compute(value) => evaluate(value),
                 Operation::Call(call) => self.call(call, &locals, &mut tasks, depth)?,

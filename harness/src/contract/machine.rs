@@ -212,7 +212,27 @@ impl<'m, 'a> Memory<'m, 'a> {
         cells.insert(start, (size.max(1), value));
     }
 
-    pub(crate) fn store(&mut self, address: Known<'a>, stored: &Typed<'a>, locals: &Locals<'a>) {
+    /// Stores any operand. A local that holds an aggregate stands for an object with its content.
+    pub(crate) fn assign(
+        &mut self,
+        address: Known<'a>,
+        stored: &Typed<'a>,
+        locals: &Locals<'a>,
+    ) -> ir::Result<()> {
+        if let (Value::Local(_), Type::Array(..) | Type::Struct { .. }) =
+            (&stored.value, self.module.resolve(&stored.ty))
+        {
+            return self.copy(
+                address,
+                evaluate(self.module, locals, &stored.value),
+                self.size(&stored.ty),
+            );
+        }
+        self.store(address, stored, locals);
+        Ok(())
+    }
+
+    fn store(&mut self, address: Known<'a>, stored: &Typed<'a>, locals: &Locals<'a>) {
         let Value::Aggregate(elements) = &stored.value else {
             return self.write(
                 address,

@@ -117,6 +117,9 @@ impl Contract {
                 Side::Device => decoder.kernels()?,
             };
             decoder.variables(&reached)?;
+            if side == Side::Device {
+                decoder.exported_functions();
+            }
         }
         Ok(contract)
     }

@@ -35,6 +35,12 @@ pub(crate) enum Operation<'a> {
     Update {
         address: Value<'a>,
     },
+    /// `insertvalue` into the top level of an aggregate.
+    Insert {
+        aggregate: Typed<'a>,
+        element: Typed<'a>,
+        index: i64,
+    },
     /// `call` or `invoke`.
     Call(Call<'a>),
     /// An address computation, a cast or integer arithmetic.
@@ -117,6 +123,22 @@ impl<'a> Instruction<'a> {
                 cursor.skip_to_type()?;
                 Operation::Update {
                     address: cursor.typed()?.value,
+                }
+            }
+            "insertvalue" => {
+                let aggregate = cursor.typed()?;
+                cursor.expect(b',')?;
+                let element = cursor.typed()?;
+                cursor.expect(b',')?;
+                let index = cursor.number()?;
+                if cursor.eat(b',') && matches!(cursor.peek(), Token::Word(_)) {
+                    Operation::Other
+                } else {
+                    Operation::Insert {
+                        aggregate,
+                        element,
+                        index,
+                    }
                 }
             }
             "call" | "invoke" => {

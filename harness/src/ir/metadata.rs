@@ -115,7 +115,7 @@ impl<'a> Module<'a> {
             .transpose()
     }
 
-    /// The text of each node in a named list such as `!llvm.module.flags`.
+    /// The number of each node in a named list such as `!llvm.module.flags`.
     pub(super) fn listed(&self, name: &str) -> impl Iterator<Item = &'a str> {
         let lists = self
             .named_metadata
@@ -124,20 +124,24 @@ impl<'a> Module<'a> {
         lists
             .flat_map(|(_, list)| lex::tokens(list))
             .filter_map(|token| match token {
-                Token::Metadata(number) => self.nodes.get(number).copied(),
+                Token::Metadata(number) if self.nodes.contains_key(number) => Some(number),
                 _ => None,
             })
     }
 
     pub(crate) fn named_nodes(&self, name: &str) -> Result<Vec<Node<'a>>> {
         self.listed(name)
+            .map(|number| self.nodes[number])
             .map(|text| Node::parse(text).map_err(|error| self.locate(error, text)))
             .collect()
     }
 
     pub(crate) fn rows(&self) -> Result<Vec<Row<'a>>> {
         let row = |text| Row::parse(text).map_err(|error: Error| self.locate(error, text));
-        self.listed("omp_offload.info").map(row).collect()
+        self.listed("omp_offload.info")
+            .map(|number| self.nodes[number])
+            .map(row)
+            .collect()
     }
 }
 

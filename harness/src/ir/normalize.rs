@@ -171,7 +171,8 @@ impl<'m, 'a> Normalizer<'m, 'a> {
                 let mut lines = Vec::new();
                 for node in self.module.listed(name) {
                     let mut line = format!("!{name} = ");
-                    self.print_line(node, &mut line);
+                    self.print_reference(node, &mut line, 0);
+                    line.push('\n');
                     lines.push(line);
                 }
                 lines.sort_unstable();

@@ -32,7 +32,10 @@ type Plan = Result<[Option<Line>; 2], (Fault, String)>;
 
 /// The driver's answers by working directory, extension and command line.
 #[derive(Default)]
-pub(super) struct Plans(Mutex<HashMap<Vec<OsString>, Arc<Mutex<Option<Arc<Plan>>>>>>);
+pub(super) struct Plans(Mutex<HashMap<Vec<OsString>, Arc<Slot>>>);
+
+/// Locked while the driver is asked, so that it is asked once.
+type Slot = Mutex<Option<Arc<Plan>>>;
 
 /// Whether `path` is a script that hands a `-cc1` line on unharmed.
 pub(super) fn passes_cc1_on(path: &Path, bench: &Workbench) -> Result<bool> {
@@ -96,6 +99,13 @@ pub(super) fn compile(
                 .args(["-disable-llvm-passes", "-main-file-name"])
                 .args(job.source.file_name()),
         };
+        if toolchain.kind == Kind::Flang
+            && side == Side::Device
+            && device.triple().starts_with("nvptx")
+        {
+            // Its driver has no --cuda-feature, and assumes a PTX version too old for the GPU.
+            command.args(["-target-feature", "+ptx70"]);
+        }
         match side {
             Side::Host => command.args(["-emit-llvm-bc", "-o"]).arg(&bitcode),
             Side::Device => command
@@ -110,7 +120,7 @@ pub(super) fn compile(
             output = print_bitcode(toolchain, bench, line, device, &bitcode, &host_text)?;
             // The front end has just accepted the source, so its module is what is broken.
             if output.ending == Ending::Exited(1) {
-                return failed(side, Fault::Crashed(output.ending), stderr + &output.stderr);
+                return failed(side, Fault::BrokenModule, stderr + &output.stderr);
             }
         }
         stderr += &output.stderr;
@@ -194,6 +204,8 @@ fn driver_arguments(
             .map(Into::into),
         );
         arguments.push(bench.headers().into());
+        // Debug info would hold the scratch folder's random name.
+        arguments.push(format!("-fdebug-prefix-map={}=omp", bench.headers().display()).into());
         if toolchain.release >= 15 && triple.starts_with("nvptx") {
             arguments.push("--cuda-feature=+ptx70".into());
         }

@@ -96,6 +96,8 @@ pub(crate) enum Fault {
     /// It does not support this construct.
     Refused(String),
     Crashed(Ending),
+    /// It wrote bitcode that it cannot read back; a build with assertions would have crashed.
+    BrokenModule,
     TimedOut,
 }
 
@@ -121,6 +123,7 @@ impl Fault {
             "PLEASE submit a bug report",
             "failed due to signal",
             "error in backend",
+            "LLVM ERROR: ",
         ]
         .iter()
         .any(|sign| output.stderr.contains(sign));

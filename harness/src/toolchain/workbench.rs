@@ -59,6 +59,12 @@ impl Workbench {
     }
 
     pub(super) fn run(&self, command: &mut Command) -> Result<Output> {
+        if std::env::var_os("ASAN_OPTIONS").is_none()
+            && command.get_envs().all(|(name, _)| name != "ASAN_OPTIONS")
+        {
+            // Compilers do not free at exit, which an ASan build must not count as failing.
+            command.env("ASAN_OPTIONS", "detect_leaks=0");
+        }
         // What a killed compiler leaves behind goes with the scratch folder.
         process::run(command.env("TMPDIR", self.scratch.path()), self.timeout)
     }

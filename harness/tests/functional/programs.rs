@@ -1,0 +1,63 @@
+//! `--run`, and sanitizing the offloaded program.
+
+use crate::project::{Project, SIMPLE};
+
+#[test]
+fn output_status_and_trace_are_compared() {
+    let source = "#include <stdio.h>\n#ifndef N\n#define N 1\n#endif\n\
+        int main(void) {\n int a[4] = {0};\n#pragma omp target map(a[0:N])\n a[0] = N;\n printf(\"%d\\n\", a[0]);\n return N - 1;\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    project.patch_clang("set -- \"$@\" -DN=2");
+    project
+        .run("diff x.c --run --candidate ./patched --device x86_64")
+        .exits(1)
+        .says("end differently")
+        .says("different output")
+        .says("+copy 8 bytes from host to device");
+}
+
+#[test]
+fn a_program_that_stays_on_the_host_has_not_passed() {
+    let project = Project::with(&[(
+        "x.c",
+        &format!("//@ run\n{}", SIMPLE.replace("map(", "if(seen) map(")),
+    )]);
+    project
+        .run("test x.c --candidate clang-22 --device x86_64")
+        .exits(1)
+        .says("launched no kernel");
+}
+
+#[test]
+fn a_toolchain_without_a_runtime_is_a_skip_unless_allowed() {
+    let project = Project::with(&[("x.c", SIMPLE)]);
+    let command = "diff x.c --run --candidate clang-16 --reference clang-16 --device x86_64";
+    project.run(command).exits(2).says("has no offload runtime");
+    project
+        .run(&format!("{command} --allow run"))
+        .exits(0)
+        .says("1 skipped");
+}
+
+#[test]
+fn asan_catches_an_overflow_in_a_kernel() {
+    let source = "int main(void) {\n int a[8] = {0}, *p = a;\n#pragma omp target map(p[0:4])\n p[4] = 1;\n}\n";
+    Project::with(&[("x.c", source)])
+        .run("diff x.c --run --sanitize asan --candidate clang-22 --device x86_64")
+        .exits(1)
+        .says("heap-buffer-overflow")
+        .says("x.c:4")
+        .says("not checked: clang-22 was built without ASan");
+}
+
+#[test]
+fn asan_catches_a_use_after_unmapping() {
+    let source = "int main(void) {\n int a[8] = {0}, *p = a, *stale, seen;\n\
+        #pragma omp target data map(p[0:8]) use_device_ptr(p)\n stale = p;\n\
+        #pragma omp target is_device_ptr(stale) map(from: seen)\n seen = stale[4];\n}\n";
+    Project::with(&[("x.c", source)])
+        .run("diff x.c --run --sanitize asan --candidate clang-22 --device x86_64")
+        .exits(1)
+        .says("heap-use-after-free")
+        .says("freed by thread");
+}
