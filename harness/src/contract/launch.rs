@@ -1,20 +1,19 @@
-//! Launches, data operations and host fallbacks, decoded from the calls into the runtime.
+//! Finds the launches, data operations and host fallbacks, and whose they are.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Decoder, Numbering, Properties, kernel, list,
+    Decoder, Numbering, Properties,
+    call_site::{CallSite, Site},
+    kernel,
     machine::{self, Base, Known, Locals, Memory},
-    map_type::MapType,
     reach, yes_or_no,
 };
 use crate::ir::{self, Call, Function, Module, Operation, RowKind, Type};
 
 const RUNTIME: &str = "__tgt_target";
-/// No call is believed to have more map slots than this.
-const MAX_SLOTS: i64 = 1 << 16;
 
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn launches(&mut self) -> ir::Result<()> {
@@ -127,13 +126,6 @@ fn callers_of_runtime<'a>(module: &Module<'a>) -> FxHashSet<&'a str> {
         }
     }
     callers
-}
-
-enum Site<'a> {
-    /// The region's id.
-    Launch(&'a str),
-    /// `begin`, `end` or `update`.
-    Data(&'a str),
 }
 
 /// A pass over one of the user's functions and, once each, the helpers that it reaches.
@@ -265,7 +257,13 @@ impl<'m, 'a> Walk<'m, 'a> {
                     },
                 );
             }
-            _ if name.starts_with(RUNTIME) => self.site(name, &arguments)?,
+            _ if name.starts_with(RUNTIME) => self.sites.push(
+                CallSite {
+                    module: self.module,
+                    memory: &mut self.memory,
+                }
+                .decode(name, &arguments)?,
+            ),
             _ => {
                 // Inside a task, a helper that launches nothing may still unpack its arguments.
                 if let Some(helper) = self.helper(callee).filter(|_| {
@@ -294,146 +292,5 @@ impl<'m, 'a> Walk<'m, 'a> {
             }
         }
         Ok(result)
-    }
-
-    fn site(&mut self, callee: &'a str, arguments: &[Known<'a>]) -> ir::Result<()> {
-        let at = |index: usize| arguments.get(index).copied().unwrap_or(Known::Dynamic);
-        // From release 13 on, a source location comes first, and names and mappers follow the types.
-        let modern = callee.ends_with("_mapper") || callee.contains("_kernel");
-        let device = usize::from(modern);
-        let mut properties = vec![("device", at(device).to_string())];
-        let mut call = callee.to_owned();
-        let mut nowait = callee.contains("_nowait");
-        let data = callee
-            .strip_prefix("__tgt_target_data_")
-            .and_then(|rest| rest.split('_').next());
-        let id = if callee.contains("_kernel") {
-            let (version, flags) = self.kernel_arguments(at(5), [at(2), at(3)], &mut properties)?;
-            call = format!("{callee}, version {version}");
-            nowait |= flags & 1 != 0;
-            properties.extend((flags & !1 != 0).then(|| ("flags", format!("{flags:#x}"))));
-            at(4)
-        } else {
-            let count = device + if data.is_some() { 1 } else { 2 };
-            let mappers = if modern {
-                at(count + 6)
-            } else {
-                Known::Number(0)
-            };
-            self.maps(
-                at(count),
-                at(count + 3),
-                at(count + 4),
-                mappers,
-                &mut properties,
-            )?;
-            if callee.contains("_teams") {
-                let teams = count + if modern { 7 } else { 5 };
-                properties.extend([
-                    ("teams", at(teams).to_string()),
-                    ("threads", at(teams + 1).to_string()),
-                ]);
-            }
-            at(device + 1)
-        };
-        properties.extend([("call", call), ("nowait", yes_or_no(nowait))]);
-        let site = match (data, id) {
-            (Some(operation), _) => Site::Data(operation),
-            (None, Known::Address(Base::Global(id), _)) => Site::Launch(id),
-            (None, _) => Site::Launch("unknown"),
-        };
-        self.sites.push((site, properties));
-        Ok(())
-    }
-
-    fn pointer_size(&self) -> i64 {
-        self.module
-            .size_of(&Type::Pointer(0))
-            .map_or(8, |size| size.min(16) as i64)
-    }
-
-    fn read(&mut self, address: Known<'a>) -> ir::Result<Known<'a>> {
-        Ok(self.memory.read(address)?.unwrap_or(Known::Dynamic))
-    }
-
-    /// Decodes `__tgt_kernel_arguments`, and returns its version and flags.
-    fn kernel_arguments(
-        &mut self,
-        block: Known<'a>,
-        passed: [Known<'a>; 2],
-        properties: &mut Properties,
-    ) -> ir::Result<(Known<'a>, i64)> {
-        // Two 32-bit numbers, then six pointers, then the trip count.
-        let width = self.pointer_size();
-        let [sizes, types, mappers, tail] =
-            [2, 3, 5, 6].map(|pointers| block.offset(8 + pointers * width));
-        let (version, count) = (self.read(block)?, self.read(block.offset(4))?);
-        let (sizes, types, mappers) = (self.read(sizes)?, self.read(types)?, self.read(mappers)?);
-        self.maps(count, sizes, types, mappers, properties)?;
-        properties.push(("trip-count", self.read(tail)?.to_string()));
-        let extended = version != Known::Number(1);
-        for ((property, offset), passed) in [("teams", 16), ("threads", 28)].into_iter().zip(passed)
-        {
-            let mut value = passed.to_string();
-            if extended {
-                let stored: ir::Result<Vec<_>> = (0..3)
-                    .map(|axis| Ok(self.read(tail.offset(offset + 4 * axis))?.to_string()))
-                    .collect();
-                let stored = stored?;
-                if stored != [value.as_str(), "0", "0"] {
-                    value = format!("{value} (in the arguments: {})", list(stored));
-                }
-            }
-            properties.push((property, value));
-        }
-        if !extended {
-            return Ok((version, 0));
-        }
-        let shared = self.read(tail.offset(40))?;
-        properties
-            .extend((shared != Known::Number(0)).then(|| ("shared-memory", shared.to_string())));
-        Ok(match self.read(tail.offset(8))? {
-            Known::Number(flags) => (version, flags),
-            _ => (version, -2),
-        })
-    }
-
-    fn maps(
-        &mut self,
-        count: Known<'a>,
-        sizes: Known<'a>,
-        types: Known<'a>,
-        mappers: Known<'a>,
-        properties: &mut Properties,
-    ) -> ir::Result<()> {
-        let Known::Number(count @ 0..=MAX_SLOTS) = count else {
-            properties.push(("map-types", format!("{count} slots")));
-            return Ok(());
-        };
-        let width = self.pointer_size();
-        let mut slots = |array: Known<'a>, width: i64| -> ir::Result<Vec<_>> {
-            (0..count)
-                .map(|slot| self.memory.read(array.offset(slot * width)))
-                .collect()
-        };
-        let describe = |known: Option<Known<'_>>| {
-            known.map_or("unknown".to_owned(), |known| known.to_string())
-        };
-        let types = slots(types, 8)?.into_iter().map(|known| match known {
-            Some(Known::Number(bits)) => MapType(bits as u64).to_string(),
-            other => describe(other),
-        });
-        properties.push(("map-types", list(types)));
-        properties.push(("sizes", list(slots(sizes, 8)?.into_iter().map(describe))));
-        let mappers: Vec<_> = slots(mappers, width)?
-            .into_iter()
-            .map(|known| matches!(known, Some(Known::Address(..))))
-            .collect();
-        properties.extend(
-            mappers
-                .contains(&true)
-                .then(|| ("mappers", list(mappers.into_iter().map(yes_or_no)))),
-        );
-        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The contract of a host/device pair: what the offload runtime relies on, as facts. No I/O.
 
+mod call_site;
 mod compare;
 mod debug;
 mod entry;

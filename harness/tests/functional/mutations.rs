@@ -40,6 +40,7 @@ fn plant(release: u32, host: &[Mutation], device: &[Mutation]) {
         ]);
         assert!(clang.args(pass.split(' ')).status().unwrap().success());
     }
+    let numbers = Regex::new(r"([%#!])(\d+)").unwrap();
     for (file, mutations) in [("host.ll", host), ("device.ll", device)] {
         let text = project.read(file);
         for (pattern, replacement, fact) in mutations {
@@ -53,12 +54,7 @@ fn plant(release: u32, host: &[Mutation], device: &[Mutation]) {
                 .exits(1)
                 .says(fact);
         }
-        project.write(
-            "renumbered.ll",
-            &Regex::new(r"([%#!])(\d+)")
-                .unwrap()
-                .replace_all(&text, "${1}9$2"),
-        );
+        project.write("renumbered.ll", &numbers.replace_all(&text, "${1}9$2"));
         project
             .run(&format!("diff --ir {file} renumbered.ll"))
             .exits(0);
