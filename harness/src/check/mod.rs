@@ -79,6 +79,8 @@ pub(crate) struct Sheet {
     pub(crate) done: Done,
     /// Whose compile failed, expectedly or not.
     failed: Vec<Role>,
+    /// Whether ASan ended the candidate, which explains whatever else went wrong with it.
+    aborted: bool,
     /// Whether the host module launches kernels.
     has_launches: bool,
     /// Whether it starts threads or tasks, whose events may come in any order.
@@ -103,21 +105,25 @@ impl Trial<'_> {
             return Ok(sheets);
         }
         for unit in 0..self.case.units.len() {
-            let compile = |role| {
+            let watch = sanitize::built_in(self)?;
+            let compile = |role, watch| {
                 self.takes_part(role)
-                    .then(|| self.compile(role, unit, None))
+                    .then(|| self.compile(role, unit, watch))
                     .transpose()
             };
-            let (expected, found) =
-                rayon::join(|| compile(Role::Reference), || compile(Role::Candidate));
+            let (expected, found) = rayon::join(
+                || compile(Role::Reference, None),
+                || compile(Role::Candidate, watch.as_ref()),
+            );
             let (mut expected, mut found) = (
                 expected?.into_iter().flatten(),
                 found?.into_iter().flatten(),
             );
+            sanitize::compiler(self, unit, watch.as_ref(), &mut sheets)?;
             for (&device, sheet) in self.devices.iter().zip(&mut sheets) {
-                self.examine(device, unit, [expected.next(), found.next()], sheet)?;
+                let found = found.next().filter(|_| !sheet.aborted);
+                self.examine(device, unit, [expected.next(), found], sheet)?;
             }
-            sanitize::compiler(self, unit, &mut sheets)?;
         }
         for (&device, sheet) in self.devices.iter().zip(&mut sheets) {
             if device == Device::X86_64 {

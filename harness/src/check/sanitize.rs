@@ -59,7 +59,21 @@ fn findings(sanitizer: Sanitizer, subject: &str, fact: &str, reports: &[&Report]
     distinct.into_iter().map(finding).collect()
 }
 
-pub(super) fn compiler(trial: &Trial<'_>, unit: usize, sheets: &mut [Sheet]) -> Result<()> {
+/// An ASan build checks itself on every run, so its ordinary compile is watched, not repeated.
+pub(super) fn built_in(trial: &Trial<'_>) -> Result<Option<Watch>> {
+    let wanted =
+        trial.settings.sanitizer == Some(Sanitizer::Asan) && trial.takes_part(Role::Candidate);
+    (wanted && trial.candidate.has_asan()?)
+        .then(|| watch(trial, Sanitizer::Asan))
+        .transpose()
+}
+
+pub(super) fn compiler(
+    trial: &Trial<'_>,
+    unit: usize,
+    built_in: Option<&Watch>,
+    sheets: &mut [Sheet],
+) -> Result<()> {
     let Some(sanitizer) = trial
         .settings
         .sanitizer
@@ -67,11 +81,10 @@ pub(super) fn compiler(trial: &Trial<'_>, unit: usize, sheets: &mut [Sheet]) -> 
     else {
         return Ok(());
     };
-    let outcome = if sanitizer == Sanitizer::Asan && !Sanitizer::instruments(&trial.candidate.path)?
-    {
-        Err(format!("{} was built without ASan", trial.candidate))
-    } else {
-        watch_compiler(trial, Role::Candidate, sanitizer, unit)?
+    let outcome = match (sanitizer, built_in) {
+        (Sanitizer::Asan, Some(watch)) => watch.reports()?,
+        (Sanitizer::Asan, None) => Err(format!("{} was built without ASan", trial.candidate)),
+        (Sanitizer::Valgrind, _) => watch_compiler(trial, Role::Candidate, sanitizer, unit)?,
     };
     let mut reports = match outcome {
         Ok(reports) => reports,
@@ -122,7 +135,12 @@ pub(super) fn compiler(trial: &Trial<'_>, unit: usize, sheets: &mut [Sheet]) -> 
                 .collect();
             findings(sanitizer, &trial.who(Role::Candidate), "candidate", &own)
         };
-        sheet.findings.extend(on_device(&reports));
+        let faults = on_device(&reports);
+        if built_in.is_some() && !faults.is_empty() {
+            sheet.aborted = true;
+            sheet.failed.push(Role::Candidate);
+        }
+        sheet.findings.extend(faults);
         let excuse = Some("the reference uses the same uninitialised values".to_owned());
         sheet
             .findings

@@ -13,7 +13,7 @@ use std::{
     env, fmt,
     path::{Path, PathBuf},
     process::Command,
-    sync::LazyLock,
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use anyhow::{Context, Result, bail};
@@ -68,6 +68,8 @@ pub(crate) struct Toolchain {
     installed: Option<PathBuf>,
     /// A script that must see every pass, so `-cc1` lines go through it.
     wraps_passes: bool,
+    /// Found out on demand, once for all clones.
+    asan: Arc<OnceLock<bool>>,
 }
 
 impl Toolchain {
@@ -136,6 +138,7 @@ impl Toolchain {
             adapts: kind == Kind::Offemit && abi.is_none(),
             installed,
             wraps_passes,
+            asan: Arc::default(),
         })
     }
 

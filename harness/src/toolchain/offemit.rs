@@ -5,7 +5,7 @@ use std::{path::Path, process::Command, sync::Arc};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Compilation, Device, Failure, Fault, Job, Pair, Toolchain, Watch, Workbench,
+    Compilation, Device, Failure, Fault, Job, Pair, Sanitizer, Toolchain, Watch, Workbench,
     process::{Ending, Output},
 };
 use crate::contract::Side;
@@ -101,7 +101,11 @@ impl Emitter<'_> {
             None => self.read(&folder.path().join("host.ll"))?,
             // The cause may lie with one device only.
             Some(fault)
-                if devices.len() > 1 && fault != Fault::TimedOut && self.watch.is_none() =>
+                if devices.len() > 1
+                    && fault != Fault::TimedOut
+                    && self
+                        .watch
+                        .is_none_or(|watch| watch.sanitizer == Sanitizer::Asan) =>
             {
                 let alone: Result<Vec<_>> = devices
                     .iter()

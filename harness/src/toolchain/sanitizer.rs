@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::{Workbench, workbench::llvm_installations};
+use super::{Toolchain, Workbench, workbench::llvm_installations};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Sanitizer {
@@ -55,12 +55,17 @@ pub(crate) struct Watch {
     processes: Mutex<Vec<String>>,
 }
 
-impl Sanitizer {
-    /// Whether a binary was built with ASan.
-    pub(crate) fn instruments(binary: &Path) -> Result<bool> {
+impl Toolchain {
+    /// Whether its binary was built with ASan.
+    pub(crate) fn has_asan(&self) -> Result<bool> {
+        if let Some(known) = self.asan.get() {
+            return Ok(*known);
+        }
         let bytes =
-            fs::read(binary).with_context(|| format!("cannot read {}", binary.display()))?;
-        Ok(memchr::memmem::find(&bytes, b"\0__asan_init\0").is_some())
+            fs::read(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;
+        Ok(*self
+            .asan
+            .get_or_init(|| memchr::memmem::find(&bytes, b"\0__asan_init\0").is_some()))
     }
 }
 

@@ -120,7 +120,7 @@ fn notes(run: &Run) -> Vec<String> {
         (
             cases(|outcome| outcome.done.sanitized_compiler),
             "case",
-            format!("reran the candidate under {sanitizer}"),
+            format!("ran the candidate under {sanitizer}"),
         ),
         (
             cases(|outcome| outcome.done.sanitized_program),
