@@ -2,10 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+mod audit;
+mod bisect;
 mod case;
 mod check;
 pub mod command;
 mod contract;
+mod fuzz;
+mod gate;
+mod input;
 mod ir;
 mod report;
 pub mod rules;

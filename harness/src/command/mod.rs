@@ -1,11 +1,19 @@
 //! A file per subcommand.
 
+mod audit;
+mod bisect;
+mod completions;
 mod diff;
 pub mod filecheck;
+mod fuzz;
+mod gate;
+mod merge;
 mod options;
+mod reduce;
 mod session;
 mod show;
 mod test;
+mod toolchains;
 
 use std::{ffi::OsString, io, process::ExitCode};
 
@@ -39,6 +47,14 @@ enum Command {
     Test(test::Arguments),
     Diff(diff::Arguments),
     Show(show::Arguments),
+    Audit(audit::Arguments),
+    Bisect(bisect::Arguments),
+    Reduce(reduce::Arguments),
+    Fuzz(fuzz::Arguments),
+    Gate(gate::Arguments),
+    Merge(merge::Arguments),
+    Toolchains(toolchains::Arguments),
+    Completions(completions::Arguments),
     /// Match a file against FileCheck's directives
     #[command(disable_help_flag = true)]
     Filecheck {
@@ -54,6 +70,14 @@ pub fn run() -> ExitCode {
         Command::Test(arguments) => test::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Show(arguments) => show::run(&arguments),
+        Command::Audit(arguments) => audit::run(arguments),
+        Command::Bisect(arguments) => bisect::run(arguments),
+        Command::Reduce(arguments) => reduce::run(arguments),
+        Command::Fuzz(arguments) => fuzz::run(arguments),
+        Command::Gate(arguments) => gate::run(arguments),
+        Command::Merge(arguments) => merge::run(arguments),
+        Command::Toolchains(arguments) => toolchains::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
         Command::Filecheck { arguments } => Ok(filecheck::run(arguments)),
     });
     if process::check_interrupt().is_err() {

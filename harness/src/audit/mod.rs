@@ -1,0 +1,1 @@
+//! Finds faults between a host module and its device module.

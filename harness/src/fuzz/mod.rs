@@ -1,0 +1,1 @@
+//! Generates offload programs that know their own answer.

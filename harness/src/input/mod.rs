@@ -1,0 +1,1 @@
+//! Cases that come from lit tests and compilation databases.
