@@ -1,3 +1,7 @@
 //! The `offemit` command.
 
-fn main() {}
+use std::{env, process::ExitCode};
+
+fn main() -> ExitCode {
+    offemit::run(env::args_os().skip(1))
+}

@@ -1,0 +1,77 @@
+//! Moves variables to a GPU's address spaces. Code keeps using generic pointers to them.
+
+use std::collections::HashMap;
+
+use crate::{
+    ir::{Builder, Call, Function, Instruction, Module, text},
+    target::{Gpu, Vendor},
+    unit::Unit,
+};
+
+pub(super) const GLOBAL: u64 = 1;
+const SHARED: u64 = 3;
+const CONSTANT: u64 = 4;
+const STACK: u64 = 5;
+
+pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
+    let mut moved = Vec::new();
+    for (name, global) in module
+        .globals
+        .iter_mut()
+        .filter(|(name, global)| global.address_space == 0 && !name.starts_with("llvm."))
+    {
+        global.address_space = match (unit.allocated.get(name), gpu.vendor) {
+            (Some(&space), _) => space,
+            (None, Vendor::Amd) if global.constant => CONSTANT,
+            (None, Vendor::Amd) => GLOBAL,
+            (None, Vendor::Nvidia) => continue,
+        };
+        if global.address_space == SHARED && global.initializer.is_some() {
+            global.initializer = Some("poison".into());
+        }
+        moved.push(name.clone());
+    }
+    let casts: HashMap<_, _> = moved
+        .iter()
+        .map(|name| (name.as_str(), module.generic_address(name)))
+        .collect();
+    if !casts.is_empty() {
+        module.replace_symbols(|name| casts.get(name).cloned());
+    }
+    if gpu.vendor == Vendor::Amd {
+        module.functions.values_mut().for_each(move_stack);
+    }
+}
+
+fn move_stack(function: &mut Function) {
+    Builder::rewrite(function, "stack", |out, line| {
+        let instruction = Instruction::parse(&line);
+        // These intrinsics take the allocation itself. Without them, the stack is freed on return.
+        let managing = ["llvm.lifetime.", "llvm.stacksave", "llvm.stackrestore"]
+            .into_iter()
+            .any(|name| Call::to(name, &line).is_some());
+        match instruction.result {
+            Some(result) if instruction.opcode == "alloca" => {
+                let allocation = text::token('%', &format!("{}.stack", text::decode(result)));
+                out.keep(format!(
+                    "{allocation} = alloca {}, addrspace({STACK})",
+                    instruction.rest
+                ));
+                out.keep(format!(
+                    "{result} = addrspacecast ptr addrspace({STACK}) {allocation} to ptr"
+                ));
+            }
+            Some(result) if managing => out.keep(format!("{result} = inttoptr i64 0 to ptr")),
+            None if managing => {}
+            _ => out.keep(line),
+        }
+    });
+}
+
+/// Moves the entry layer's pointers to indirect functions, which no code refers to.
+pub(super) fn place_late_additions(module: &mut Module) {
+    let pointers = module.globals.iter_mut().filter(|(name, global)| {
+        name.starts_with("__omp_offloading_") && global.address_space == 0
+    });
+    pointers.for_each(|(_, global)| global.address_space = GLOBAL);
+}

@@ -1,0 +1,247 @@
+//! Retargets host code to a GPU.
+//!
+//! The front end cannot compile for a GPU without offloading, so the module starts as the host's.
+
+mod address_spaces;
+mod exceptions;
+mod master_worker;
+mod printf;
+mod protocol;
+mod serial;
+
+pub(super) use protocol::add_protocol;
+
+use crate::{
+    error::Result,
+    ir::{Function, Instruction, Layout, Linkage, Module, text},
+    target::{Gpu, Vendor},
+    unit::{Unit, source_name},
+};
+
+/// How a kernel divides its threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    /// The device runtime does, in `__kmpc_target_init`.
+    #[default]
+    Runtime,
+    MasterWorker,
+}
+
+/// Rewrites what a GPU cannot run. The error names what cannot be rewritten.
+pub(super) fn lower(
+    unit: &Unit,
+    gpu: &Gpu,
+    module: &mut Module,
+    function: &mut Function,
+) -> Result<(), String> {
+    exceptions::remove(function);
+    serial::serialize(module, function)?;
+    printf::lower(unit.abi, gpu, module, function);
+    function
+        .body
+        .iter()
+        .find_map(|line| host_only(&unit.module, line))
+        .map_or(Ok(()), Err)
+}
+
+fn host_only(source: &Module, line: &str) -> Option<String> {
+    let instruction = Instruction::parse(line);
+    let moves_bytes = matches!(instruction.opcode, "alloca" | "getelementptr");
+    let call = instruction.call();
+    let external = call.as_ref().filter(|call| {
+        source
+            .functions
+            .get(&*call.callee)
+            .is_some_and(|callee| callee.body.is_empty())
+    });
+    let what = match external {
+        _ if !moves_bytes
+            && text::words(instruction.rest).any(|word| word.starts_with("x86_fp80")) =>
+        {
+            "'long double' arithmetic"
+        }
+        _ if instruction.opcode == "call"
+            && text::words(instruction.rest).any(|word| word == "asm") =>
+        {
+            "inline assembly"
+        }
+        Some(call) if call.callee.starts_with("llvm.x86.") => "an x86 intrinsic",
+        Some(call) if call.callee.starts_with("llvm.va_start") => "a variadic function",
+        Some(call) if call.callee.starts_with("llvm.threadlocal.") => "a thread-local variable",
+        Some(call) if !call.callee.starts_with("llvm.") && passes_aggregate(instruction.rest) => {
+            return Some(format!(
+                "an aggregate passed by value to or from '{}', which another unit defines,",
+                source_name(&call.callee).1
+            ));
+        }
+        _ => return None,
+    };
+    Some(what.into())
+}
+
+/// Whether a call's form shows that the host's convention has split or copied an aggregate.
+fn passes_aggregate(call: &str) -> bool {
+    let result = call.split('@').next().unwrap_or_default();
+    // An argument without `noundef` is a piece of one: it may hold padding.
+    let pieces = text::names(call, b'@')
+        .next()
+        .and_then(|callee| text::split_bracket(&call[callee.end..]));
+    let pieces = pieces.is_some_and(|(arguments, _)| {
+        text::list(arguments).iter().any(|argument| {
+            argument.contains("byval(")
+                || !(argument.contains("noundef") || argument.starts_with("ptr"))
+        })
+    });
+    (pieces && !call.contains("@__kmpc_")) || result.contains(['{', '<'])
+}
+
+/// Gives the module the GPU's triple, attributes, layout and address spaces.
+pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()> {
+    keep_host_layout(gpu, module).map_err(|name| {
+        unit.program.location().unsupported(format!(
+            "the initializer of '{name}', whose type the GPU lays out differently"
+        ))
+    })?;
+    (module.triple, module.data_layout) = (gpu.triple.into(), gpu.data_layout.into());
+    for group in module.attributes.values_mut() {
+        let host = [
+            "\"target-",
+            "\"tune-cpu\"",
+            "\"min-legal-vector-width\"",
+            "uwtable",
+            "optnone",
+            "ssp",
+        ];
+        let kept: Vec<_> = text::words(group)
+            .filter(|word| !host.iter().any(|prefix| word.starts_with(prefix)))
+            .collect();
+        *group = if kept.is_empty() {
+            "nounwind".into()
+        } else {
+            kept.join(" ")
+        };
+    }
+    replace_aliases(module);
+    address_spaces::assign(unit, gpu, module);
+    Ok(())
+}
+
+/// Names the processor in every function, once the last one has been added.
+pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
+    let defined = module
+        .functions
+        .iter()
+        .filter(|(_, function)| !function.body.is_empty());
+    let attributes = format!(
+        "convergent \"target-cpu\"=\"{}\" \"target-features\"=\"{}\"",
+        gpu.processor, gpu.features
+    );
+    for name in defined.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        let function = &mut module.functions[&name];
+        function.properties = function
+            .properties
+            .replace("section \".text.startup\"", "")
+            .trim_end()
+            .into();
+        module.add_function_attributes(&name, &attributes);
+    }
+    protocol::keep_modes(module);
+    if gpu.vendor == Vendor::Amd {
+        address_spaces::place_late_additions(module);
+    }
+}
+
+/// A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8. Spelling them as two halves
+/// keeps the host's offsets, since only the sizes of fields matter to address computations.
+fn keep_host_layout(gpu: &Gpu, module: &mut Module) -> Result<(), String> {
+    let host = Layout::of(module);
+    let shape = |layout: Layout<'_>, ty| {
+        layout.structure(ty).map(|(fields, size, _)| {
+            (
+                fields.iter().map(|field| field.offset).collect::<Vec<_>>(),
+                size,
+            )
+        })
+    };
+    if host.alignment("double") == host.under(gpu.data_layout).alignment("double") {
+        return Ok(());
+    }
+    let moved: Vec<&String> = module
+        .types
+        .keys()
+        .filter(|ty| shape(host, ty) != shape(host.under(gpu.data_layout), ty))
+        .collect();
+    let mut halved: Vec<String> = moved.into_iter().cloned().collect();
+    let mut next = 0;
+    while let Some(body) = halved.get(next).and_then(|ty| module.types.get_mut(ty)) {
+        next += 1;
+        *body = body
+            .replace("double", "[2 x i32]")
+            .replace(" i64", " [2 x i32]")
+            .replace("x86_fp80", "[3 x i32]");
+        let inner: Vec<_> = text::names(body, b'%')
+            .map(|name| body[name].to_owned())
+            .filter(|inner| !halved.contains(inner))
+            .collect();
+        halved.extend(inner);
+    }
+    let spells_fields = |ty: &str, value: &str| {
+        halved
+            .iter()
+            .any(|halved| format!("{ty} {value}").contains(&format!("{halved} {{")))
+    };
+    let initialized = module.globals.iter().find(|(_, global)| {
+        global
+            .initializer
+            .as_ref()
+            .is_some_and(|value| spells_fields(&global.ty, value))
+    });
+    initialized.map_or(Ok(()), |(name, _)| Err(name.clone()))
+}
+
+/// PTX has no aliases, so each becomes a function that calls the other.
+fn replace_aliases(module: &mut Module) {
+    for (name, alias) in std::mem::take(&mut module.aliases) {
+        let Some((callee, target)) = text::symbols(&alias.definition)
+            .find_map(|name| module.functions.get_key_value(&*name))
+        else {
+            continue;
+        };
+        let mut parameters = target.parameters.clone();
+        parameters
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, parameter)| parameter.name = format!("%argument{index}"));
+        let arguments: Vec<_> = parameters.iter().map(ToString::to_string).collect();
+        let call = format!(
+            "call {} {}({})",
+            target.result,
+            text::global(callee),
+            arguments.join(", ")
+        );
+        let body = match text::words(&target.result)
+            .last()
+            .filter(|&ty| ty != "void")
+        {
+            Some(ty) => vec![
+                "entry:".into(),
+                format!("%result = {call}"),
+                format!("ret {ty} %result"),
+            ],
+            None => vec!["entry:".into(), call, "ret void".into()],
+        };
+        let forward = Function {
+            visibility: alias.visibility,
+            result: target.result.clone(),
+            parameters,
+            ..Function::procedure(Linkage::External, "", body)
+        };
+        module.functions.insert(
+            name,
+            Function {
+                linkage: alias.linkage,
+                ..forward
+            },
+        );
+    }
+}

@@ -1,0 +1,217 @@
+//! The start and end of a GPU kernel, and the symbols that tell the runtime how to launch it.
+//!
+//! Every kernel is generic: one thread runs the region, whatever parallelism that holds.
+
+use super::{Scheme, address_spaces::GLOBAL, master_worker};
+use crate::{
+    device::Kernel,
+    directive::Teams,
+    ir::{Builder, Function, Global, Instruction, Linkage, Module, Visibility, label, text},
+    target::{Gpu, Vendor},
+    unit::{Unit, Value},
+};
+
+const EXEC_MODE: &str = "exec_mode";
+const GENERIC_MODE: u8 = 1;
+const CONFIGURATION: &str = "%struct.ConfigurationEnvironmentTy";
+const ENVIRONMENT: &str = "%struct.KernelEnvironmentTy";
+const DYNAMIC_ENVIRONMENT: &str = "%struct.DynamicEnvironmentTy";
+
+/// A kernel's own code, taken apart so that a scheme can put its code around it.
+pub(super) struct Parts {
+    /// The entry block so far: stack slots, and the spills of the parameters.
+    pub(super) out: Builder,
+    body: Vec<String>,
+    /// The intrinsic that gives the block's number, if the launch may have several blocks.
+    block_number: Option<String>,
+}
+
+impl Parts {
+    fn of(kernel: &mut Function, block_number: Option<String>) -> Self {
+        let mut out = Builder::new("kernel");
+        let mut body = std::mem::take(&mut kernel.body);
+        let entry_end = body
+            .iter()
+            .skip(1)
+            .position(|line| label(line).is_some())
+            .map_or(body.len(), |length| length + 1);
+        let is_setup = |line: &mut String| {
+            let instruction = Instruction::parse(line);
+            let spills = instruction.stored().is_some_and(|stored| {
+                kernel
+                    .parameters
+                    .iter()
+                    .any(|parameter| parameter.name == stored.value)
+            });
+            let fixed = instruction.opcode == "alloca"
+                && !instruction.parts()[1..]
+                    .iter()
+                    .any(|part| part.contains('%'));
+            let cast = instruction.opcode == "addrspacecast"
+                && instruction.rest.ends_with(".stack to ptr")
+                && !instruction.rest.contains("%vla");
+            label(line).is_some() || spills || fixed || cast
+        };
+        body.extract_if(..entry_end, is_setup)
+            .for_each(|line| out.keep(line));
+        if let Some(located) = body.iter().find(|line| line.contains(", !dbg ")) {
+            out.locate_at(located);
+        }
+        Self {
+            out,
+            body,
+            block_number,
+        }
+    }
+
+    /// Continues the block `current` with the region, which goes to `after` when it is done.
+    pub(super) fn run_region(&mut self, current: &str, after: &str) {
+        let mut start = current.to_owned();
+        if let Some(intrinsic) = &self.block_number {
+            let block = self.out.value(format_args!("call i32 {intrinsic}()"));
+            let first = self.out.value(format_args!("icmp eq i32 {block}, 0"));
+            start = self.out.fresh("first_block");
+            self.out
+                .run(format_args!("br i1 {first}, label {start}, label {after}"));
+            self.out.block(&start);
+        }
+        for mut line in self.body.drain(..) {
+            match Instruction::parse(&line).opcode {
+                "ret" => line = line.replacen("ret void", &format!("br label {after}"), 1),
+                "phi" => text::replace_names(&mut line, b'%', |block| {
+                    (block == "%entry").then(|| start.clone())
+                }),
+                _ => {}
+            }
+            self.out.keep(line);
+        }
+        self.out.block(after);
+    }
+}
+
+pub(in crate::device) fn add_protocol(
+    unit: &Unit,
+    gpu: &Gpu,
+    scheme: Scheme,
+    kernel: &Kernel,
+    module: &mut Module,
+) {
+    let shape = &unit.program.constructs[kernel.site.construct].shape;
+    let block_number = matches!(shape.teams, Teams::League(_)).then(|| match gpu.vendor {
+        Vendor::Nvidia => module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""),
+        Vendor::Amd => module.declare("i32", "llvm.amdgcn.workgroup.id.x", ""),
+    });
+    let mut parts = Parts::of(&mut module.functions[&kernel.name], block_number);
+    if scheme == Scheme::MasterWorker {
+        return master_worker::wrap(unit.abi, module, &kernel.name, parts);
+    }
+    let address_space = if gpu.vendor == Vendor::Amd { GLOBAL } else { 0 };
+    let location = module.unknown_location(address_space);
+    let export = |module: &mut Module, suffix: &str, global: Global| {
+        let name = format!("{}_{suffix}", kernel.name);
+        module.globals.insert(
+            name.clone(),
+            Global {
+                visibility: Visibility::Protected,
+                address_space,
+                ..global
+            },
+        );
+        module.generic_address(&name)
+    };
+    let (start, end) = if unit.abi.kernel_environment {
+        let limits =
+            shape
+                .thread_bounds
+                .iter()
+                .filter_map(|&bound| match kernel.site.values[bound] {
+                    Value::Constant(limit) => Some(limit),
+                    Value::Saved(_) => None,
+                });
+        let threads = if shape.sequential {
+            1
+        } else {
+            limits.min().unwrap_or(gpu.default_threads)
+        };
+        let teams = if shape.teams == Teams::Absent { -1 } else { 1 };
+        module.define_type(DYNAMIC_ENVIRONMENT, "{ i16 }");
+        module.define_type(
+            CONFIGURATION,
+            "{ i8, i8, i8, i32, i32, i32, i32, i32, i32 }",
+        );
+        module.define_type(ENVIRONMENT, &format!("{{ {CONFIGURATION}, ptr, ptr }}"));
+        let dynamic = export(
+            module,
+            "dynamic_environment",
+            Global::variable(Linkage::WeakOdr, DYNAMIC_ENVIRONMENT, "zeroinitializer"),
+        );
+        let configuration = format!(
+            "{{ i8 1, i8 1, i8 {GENERIC_MODE}, i32 1, i32 {threads}, i32 {teams}, i32 {teams}, i32 0, i32 0 }}"
+        );
+        let fields =
+            format!("{{ {CONFIGURATION} {configuration}, ptr {location}, ptr {dynamic} }}");
+        let environment = export(
+            module,
+            "kernel_environment",
+            Global::constant(Linkage::WeakOdr, ENVIRONMENT, fields),
+        );
+        let bound = match gpu.vendor {
+            Vendor::Nvidia => format!("\"nvvm.maxntid\"=\"{threads}\""),
+            Vendor::Amd => format!("\"amdgpu-flat-work-group-size\"=\"1,{threads}\""),
+        };
+        module.add_function_attributes(
+            &kernel.name,
+            &format!("{bound} \"omp_target_thread_limit\"=\"{threads}\""),
+        );
+        (
+            vec![
+                format!("ptr {environment}"),
+                format!("ptr {}", module.functions[&kernel.name].parameters[0].name),
+            ],
+            Vec::new(),
+        )
+    } else {
+        export(
+            module,
+            EXEC_MODE,
+            Global::constant(Linkage::Weak, "i8", GENERIC_MODE.to_string()),
+        );
+        let end = vec![format!("ptr {location}"), format!("i8 {GENERIC_MODE}")];
+        ([end.clone(), vec!["i1 true".into()]].concat(), end)
+    };
+    let mut call = |result: &str, name: &str, arguments: &[String]| {
+        let types: Vec<_> = arguments
+            .iter()
+            .map(|argument| text::split_type(argument).0)
+            .collect();
+        format!(
+            "call {result} {}({})",
+            module.declare(result, name, &types.join(", ")),
+            arguments.join(", ")
+        )
+    };
+    let role = parts.out.value(call("i32", "__kmpc_target_init", &start));
+    let runs_region = parts.out.value(format_args!("icmp eq i32 {role}, -1"));
+    parts.out.run(format_args!(
+        "br i1 {runs_region}, label %user_code.entry, label %worker.exit"
+    ));
+    parts.out.block("%user_code.entry");
+    parts.run_region("%user_code.entry", "%user_code.exit");
+    parts.out.run(call("void", "__kmpc_target_deinit", &end));
+    parts.out.run("ret void");
+    parts.out.block("%worker.exit");
+    parts.out.run("ret void");
+    module.functions[&kernel.name].body = parts.out.finish();
+}
+
+/// Only the runtime reads the execution modes, so the optimizer must be told to keep them.
+pub(super) fn keep_modes(module: &mut Module) {
+    let modes = module
+        .globals
+        .keys()
+        .filter(|name| name.starts_with("__omp_offloading_") && name.ends_with(EXEC_MODE));
+    let modes: Vec<_> = modes
+        .map(|name| format!("ptr {}", module.generic_address(name)))
+        .collect();
+    module.extend_array("llvm.compiler.used", modes);
+}

@@ -1,0 +1,260 @@
+//! Replaces calls of the host's OpenMP and C++ runtimes by what they mean for one thread.
+
+use crate::ir::{Builder, Call, Function, Instruction, Layout, Module, Operand, text};
+
+/// Calls that do nothing for one thread, by the prefix after `__kmpc_`, with their results.
+const TRIVIAL: [(&str, &str); 34] = [
+    ("global_thread_num", "0"),
+    ("push_", "0"),
+    ("end_", "0"),
+    ("barrier", "0"),
+    ("flush", "0"),
+    ("critical", "0"),
+    ("ordered", "0"),
+    ("serialized_parallel", "0"),
+    ("for_static_fini", "0"),
+    ("dispatch_fini", "0"),
+    ("dispatch_deinit", "0"),
+    ("doacross", "0"),
+    ("copyprivate", "0"),
+    ("cancel", "0"),
+    ("taskgroup", "0"),
+    ("omp_taskwait", "0"),
+    ("omp_wait_deps", "0"),
+    ("omp_taskyield", "0"),
+    ("omp_task_begin_if0", "0"),
+    ("omp_task_complete_if0", "0"),
+    ("omp_reg_task_with_affinity", "0"),
+    ("taskred_", "0"),
+    ("task_reduction_modifier_fini", "0"),
+    ("set_thread_limit", "0"),
+    ("init_allocator", "0"),
+    ("destroy_allocator", "0"),
+    ("single", "1"),
+    ("master", "1"),
+    ("reduce", "1"),
+    ("scope", "0"),
+    // These are no `__kmpc_` calls. A league has one team, however many blocks were launched.
+    ("omp_get_num_teams", "1"),
+    ("omp_get_team_num", "0"),
+    ("__cxa_guard_abort", "0"),
+    ("__cxa_atexit", "0"),
+];
+
+/// Where a task keeps its shared variables, its function, and a loop's "last iteration" flag.
+const TASK: &str = "{ ptr, ptr, i32, ptr, ptr, i64, i64, i64, i32 }";
+const TASK_HAS_DESTRUCTORS: i64 = 8;
+
+pub(super) fn serialize(module: &mut Module, function: &mut Function) -> Result<(), String> {
+    let (mut dispatch, mut refused) = (None, None);
+    Builder::rewrite(function, "serial", |out, line| {
+        let Some(call) = ["__kmpc_", "__cxa_", "omp_get_"]
+            .into_iter()
+            .find_map(|prefix| Call::to(prefix, &line))
+        else {
+            return out.keep(line);
+        };
+        out.locate_at(&line);
+        let instruction = Instruction::parse(&line);
+        let mut lowering = Lowering {
+            module,
+            out,
+            call: &call,
+            dispatch: &mut dispatch,
+        };
+        match (lowering.replacement(), instruction.result) {
+            (Some(value), Some(result)) => out.run(
+                match text::words(instruction.rest)
+                    .find(|&word| matches!(word, "ptr" | "i32" | "i64"))
+                {
+                    Some("ptr") if value == "0" => format!("{result} = inttoptr i32 0 to ptr"),
+                    Some("ptr") => format!("{result} = getelementptr i8, ptr {value}, i32 0"),
+                    ty => format!("{result} = add {} {value}, 0", ty.unwrap_or("i32")),
+                },
+            ),
+            (Some(_), None) => {}
+            (None, _) if call.callee.starts_with("__kmpc_") => {
+                refused = Some(format!("the construct that calls '{}'", call.callee))
+            }
+            (None, _) => out.keep(line.clone()),
+        }
+    });
+    refused.map_or(Ok(()), Err)
+}
+
+struct Lowering<'a> {
+    module: &'a mut Module,
+    out: &'a mut Builder,
+    call: &'a Call<'a>,
+    /// The last dynamically scheduled loop: where its bounds wait, and whether they still do.
+    dispatch: &'a mut Option<[String; 4]>,
+}
+
+impl Lowering<'_> {
+    /// Writes what replaces the call, and gives its result.
+    fn replacement(&mut self) -> Option<String> {
+        let name = self.call.callee.trim_start_matches("__kmpc_");
+        let argument = |index| self.call.value(index);
+        let nothing = Some("0".to_owned());
+        match name {
+            "fork_call" | "fork_teams" => self.fork().and(nothing),
+            _ if name.starts_with("for_static_init") => self.static_loop().and(nothing),
+            _ if name.starts_with("dispatch_init") => self.start_dispatch().and(nothing),
+            _ if name.starts_with("dispatch_next") => self.next_chunk(),
+            "masked" => Some(self.flag(format!("icmp eq i32 {}, 0", argument(2)?))),
+            "omp_task_alloc" | "omp_target_task_alloc" => self.allocate_task(),
+            "omp_task" | "omp_task_with_deps" => self.run_task(argument(2)?).and(nothing),
+            "taskloop" | "taskloop_5" => {
+                let last = self.out.element(TASK, argument(2)?, 8);
+                self.out.store("i32", 1, &last);
+                self.run_task(argument(2)?).and(nothing)
+            }
+            "task_reduction_get_th_data" => argument(2).map(String::from),
+            "alloc" | "aligned_alloc" => {
+                let Operand { ty, value, .. } = self.call.arguments.iter().nth_back(1)?;
+                let malloc = self.module.declare("ptr", "malloc", ty);
+                Some(
+                    self.out
+                        .value(format_args!("call ptr {malloc}({ty} noundef {value})")),
+                )
+            }
+            "free" => {
+                let free = self.module.declare("void", "free", "ptr");
+                self.out
+                    .run(format_args!("call void {free}(ptr {})", argument(1)?));
+                nothing
+            }
+            "__cxa_guard_acquire" => {
+                let done = self.out.load("i8", argument(0)?);
+                Some(self.flag(format!("icmp eq i8 {done}, 0")))
+            }
+            "__cxa_guard_release" => {
+                self.out.store("i8", 1, argument(0)?);
+                nothing
+            }
+            "__cxa_allocate_exception" | "__cxa_throw" | "__cxa_rethrow" => {
+                let trap = self.module.declare("void", "llvm.trap", "");
+                self.out.run(format_args!("call void {trap}()"));
+                nothing
+            }
+            _ => TRIVIAL
+                .iter()
+                .find(|(prefix, _)| name.starts_with(prefix))
+                .map(|&(_, result)| result.into()),
+        }
+    }
+
+    fn flag(&mut self, comparison: String) -> String {
+        let holds = self.out.value(comparison);
+        self.out.value(format_args!("zext i1 {holds} to i32"))
+    }
+
+    /// Calls the outlined function as thread 0.
+    fn fork(&mut self) -> Option<()> {
+        let thread = self.out.alloca("thread", "i32");
+        self.out.store("i32", 0, &thread);
+        let captures: String = self
+            .call
+            .arguments
+            .get(3..)?
+            .iter()
+            .map(|Operand { ty, value, .. }| format!(", {ty} {value}"))
+            .collect();
+        self.out.run(format_args!(
+            "call void {}(ptr {thread}, ptr {thread}{captures})",
+            self.call.value(2)?
+        ));
+        Some(())
+    }
+
+    /// Leaves the bounds whole, and strides past them.
+    fn static_loop(&mut self) -> Option<()> {
+        let [_, _, _, last, lower, upper, stride, increment, ..] = &self.call.arguments[..] else {
+            return None;
+        };
+        let ty = increment.ty;
+        let [lower, upper] = [lower, upper].map(|bound| self.out.load(ty, bound.value));
+        let span = self.out.value(format_args!("sub {ty} {upper}, {lower}"));
+        let count = self.out.value(format_args!("add {ty} {span}, 1"));
+        self.out.store(ty, count, stride.value);
+        self.out.store("i32", 1, last.value);
+        Some(())
+    }
+
+    fn start_dispatch(&mut self) -> Option<()> {
+        let [_, _, _, lower, upper, stride, ..] = &self.call.arguments[..] else {
+            return None;
+        };
+        let pending = Operand {
+            ty: "i32",
+            attributes: "",
+            value: "1",
+        };
+        *self.dispatch = Some([&pending, lower, upper, stride].map(
+            |Operand { ty, value, .. }| {
+                let saved = self.out.alloca("dispatch", ty);
+                self.out.store(ty, value, &saved);
+                saved
+            },
+        ));
+        Some(())
+    }
+
+    /// Hands out all iterations as one chunk, the first time.
+    fn next_chunk(&mut self) -> Option<String> {
+        let saved = self.dispatch.clone()?;
+        let index_type = if self.call.callee.contains('8') {
+            "i64"
+        } else {
+            "i32"
+        };
+        let pending = self.out.load("i32", &saved[0]);
+        self.out.store("i32", 0, &saved[0]);
+        self.out.store("i32", 1, self.call.value(2)?);
+        for (source, destination) in saved[1..].iter().zip(self.call.arguments.get(3..)?) {
+            let value = self.out.load(index_type, source);
+            self.out.store(index_type, value, destination.value);
+        }
+        Some(pending)
+    }
+
+    /// A task runs at once, so the stack can hold it.
+    fn allocate_task(&mut self) -> Option<String> {
+        self.call
+            .integer(2)
+            .filter(|flags| flags & TASK_HAS_DESTRUCTORS == 0)?;
+        let own = u64::try_from(self.call.integer(3)?)
+            .ok()?
+            .next_multiple_of(2 * Layout::of(self.module).pointer_size());
+        let task = self.out.early_value(
+            "task",
+            format_args!(
+                "alloca [{} x i8], align 16",
+                own as i64 + self.call.integer(4)?
+            ),
+        );
+        let shared = self
+            .out
+            .value(format_args!("getelementptr i8, ptr {task}, i64 {own}"));
+        for (field, (ty, value)) in [
+            ("ptr", shared.as_str()),
+            ("ptr", self.call.value(5)?),
+            ("i32", "0"),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let address = self.out.element(TASK, &task, field);
+            self.out.store(ty, value, &address);
+        }
+        Some(task)
+    }
+
+    fn run_task(&mut self, task: &str) -> Option<()> {
+        let field = self.out.element(TASK, task, 1);
+        let entry = self.out.load("ptr", &field);
+        self.out
+            .value(format_args!("call i32 {entry}(i32 0, ptr {task})"));
+        Some(())
+    }
+}

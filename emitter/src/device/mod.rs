@@ -1,0 +1,144 @@
+//! A device module: the kernels that the host lists, the declare-target symbols, and all that
+//! they reach.
+
+mod gpu;
+mod initializers;
+mod kernel;
+mod reach;
+mod tidy;
+
+use std::collections::HashSet;
+
+pub(crate) use gpu::Scheme;
+
+use self::reach::Copier;
+use crate::{
+    directive::Side,
+    entries::{self, Manager, RegionKey},
+    error::{Error, Result},
+    ir::Module,
+    layer,
+    target::Device,
+    unit::{Region, Site, Unit},
+};
+
+/// A region that this module has a kernel for.
+struct Kernel<'a> {
+    site: &'a Site,
+    region: &'a Region,
+    /// The host's key for it.
+    key: RegionKey,
+    name: String,
+}
+
+/// `traded` says that the front end has chosen the device's variants already.
+pub(crate) fn build(
+    unit: &Unit,
+    traded: bool,
+    device: &Device,
+    scheme: Scheme,
+    host: &Module,
+) -> Result<Module> {
+    let mut manager = Manager::load(unit.config(device.mode()), host)
+        .map_err(|error| Error::Usage(error.to_string()))?;
+    let kernels = kernels(unit, &manager);
+    let mut copier = Copier::new(unit, device, &manager);
+    for kernel in &kernels {
+        copier.copy_kernel(kernel)?;
+    }
+    for (symbol, declared) in unit
+        .declared
+        .iter()
+        .filter(|(_, declared)| declared.side != Side::Host)
+    {
+        // Another unit may call a function, unless every unit has its own.
+        let optional =
+            unit.module.functions.get(symbol).is_some_and(|function| {
+                function.linkage.is_discardable() || function.body.is_empty()
+            });
+        if !optional || unit.has_indirect_entry(symbol, declared) {
+            copier.copy_declared(symbol)?;
+        }
+    }
+    let mut module = copier.finish();
+    initializers::register(unit, &mut manager, &mut module);
+    tidy::bind_symbols(&mut module, device, traded);
+    for kernel in kernels.iter().filter(|_| unit.abi.kernel_environment) {
+        kernel::add_launch_environment(&mut module, &kernel.name);
+    }
+    if let Some(gpu) = &device.gpu {
+        gpu::retarget(unit, gpu, &mut module)?;
+        kernels
+            .iter()
+            .for_each(|kernel| gpu::add_protocol(unit, gpu, scheme, kernel, &mut module));
+    }
+    let references = layer::declare_symbols(unit, &mut manager, &mut module);
+    module
+        .globals
+        .retain(|name, _| !references.contains_key(name));
+    for kernel in &kernels {
+        entries::declare_region(&mut manager, &mut module, kernel.key.clone());
+    }
+    tidy::drop_unused(&mut module);
+    layer::emit(unit, &manager, &mut module)?;
+    if let Some(gpu) = &device.gpu {
+        gpu::finish(gpu, &mut module);
+    }
+    Ok(module)
+}
+
+/// The unit's regions that the host lists.
+fn kernels<'a>(unit: &'a Unit, manager: &Manager) -> Vec<Kernel<'a>> {
+    let own: HashSet<_> = unit.entries().map(|(_, region)| &region.key).collect();
+    let mut unmatched: Vec<_> = manager
+        .regions()
+        .filter(|(key, _)| !own.contains(key))
+        .collect();
+    unmatched.sort_by_key(|(_, region)| region.order);
+    let kernels = unit.entries().filter_map(|(site, region)| {
+        let key = match manager.expects_region(&region.key) {
+            true => &region.key,
+            // Where the sides see different source, they may number their lambdas differently.
+            false => {
+                unmatched
+                    .remove(
+                        unmatched
+                            .iter()
+                            .position(|(key, _)| unnumbered(key) == unnumbered(&region.key))?,
+                    )
+                    .0
+            }
+        };
+        Some(Kernel {
+            site,
+            region,
+            key: key.clone(),
+            name: key.entry_name(),
+        })
+    });
+    kernels.collect()
+}
+
+/// The key without the numbers of the lambdas in its parent's name, such as `3$_0` and `UlvE0_`.
+fn unnumbered(key: &RegionKey) -> RegionKey {
+    let has_lambda = key.parent.contains("$_") || key.parent.contains("Ul");
+    let pieces = key
+        .parent
+        .split_inclusive(|character: char| !character.is_ascii_digit());
+    let mut parent = String::new();
+    for piece in pieces {
+        let numbers_lambda = has_lambda
+            && (piece.ends_with('$')
+                || parent.ends_with("$_")
+                || (parent.ends_with('E') && piece.ends_with('_')));
+        parent.push_str(if numbers_lambda {
+            piece.trim_start_matches(char::is_numeric)
+        } else {
+            piece
+        });
+    }
+    RegionKey {
+        parent,
+        ..key.clone()
+    }
+}

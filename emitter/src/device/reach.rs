@@ -1,0 +1,262 @@
+//! Copies symbols from the unit to a device module, with all that they refer to.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Kernel, gpu, initializers};
+use crate::{
+    directive::{Side, marker},
+    entries::{self, Manager},
+    error::{Location, Result},
+    ir::{Builder, Call, Function, Global, Instruction, Linkage, Module, substitute, text},
+    target::Device,
+    unit::{self, Initializer, Unit},
+};
+
+/// Marks the copy of a region that device code calls directly. The plain name is the kernel's.
+const CALLED: &str = ".called";
+
+pub(super) struct Copier<'a> {
+    unit: &'a Unit,
+    device: &'a Device,
+    module: Module,
+    /// The token of the reference pointer of each variable that has one.
+    references: HashMap<&'a str, String>,
+    regions: HashSet<&'a str>,
+    initializers: HashMap<&'a str, &'a Initializer>,
+    aliases: HashMap<String, Vec<&'a String>>,
+    seen: HashSet<String>,
+    pending: Vec<String>,
+    /// The directive that made the copying necessary, for errors.
+    cause: Location,
+}
+
+impl<'a> Copier<'a> {
+    pub(super) fn new(unit: &'a Unit, device: &'a Device, manager: &Manager) -> Self {
+        let source = &unit.module;
+        let module = Module {
+            source_filename: source.source_filename.clone(),
+            data_layout: source.data_layout.clone(),
+            triple: source.triple.clone(),
+            types: source.types.clone(),
+            comdats: source.comdats.clone(),
+            attributes: source.attributes.clone(),
+            named_metadata: source.named_metadata.clone(),
+            metadata: source.metadata.clone(),
+            ..Module::default()
+        };
+        let shared = unit
+            .declared
+            .iter()
+            .filter(|(_, declared)| declared.side == Side::Both);
+        let references = shared.filter_map(|(symbol, declared)| {
+            let pointer = entries::reference_pointer(
+                manager,
+                symbol,
+                source.globals.get(symbol)?,
+                declared.kind(),
+                declared.origin.file,
+            )?;
+            Some((symbol.as_str(), text::global(&pointer)))
+        });
+        let mut aliases = HashMap::<_, Vec<_>>::new();
+        for (name, alias) in &source.aliases {
+            text::symbols(&alias.definition)
+                .for_each(|target| aliases.entry(target.into()).or_default().push(name));
+        }
+        Self {
+            unit,
+            device,
+            module,
+            references: references.collect(),
+            regions: unit
+                .sites
+                .iter()
+                .filter_map(|site| Some(site.region.as_ref()?.function.as_str()))
+                .collect(),
+            initializers: unit
+                .initializers
+                .iter()
+                .map(|initializer| (initializer.variable.as_str(), initializer))
+                .collect(),
+            aliases,
+            seen: HashSet::new(),
+            pending: Vec::new(),
+            cause: unit.program.location(),
+        }
+    }
+
+    pub(super) fn copy_kernel(&mut self, kernel: &Kernel) -> Result<()> {
+        self.cause = self.unit.program.constructs[kernel.site.construct]
+            .location()
+            .clone();
+        self.add_function(
+            &kernel.name,
+            self.unit.module.functions[&kernel.region.function].clone(),
+        )?;
+        self.drain()
+    }
+
+    pub(super) fn copy_declared(&mut self, symbol: &str) -> Result<()> {
+        self.cause = self.unit.declared[symbol].location.clone();
+        if let Some(global) = self
+            .unit
+            .module
+            .globals
+            .get(symbol)
+            .filter(|_| self.references.contains_key(symbol))
+        {
+            // The entry layer needs to see it once. It is removed after that.
+            self.module.globals.insert(
+                symbol.into(),
+                Global {
+                    initializer: None,
+                    ..global.clone()
+                },
+            );
+            return Ok(());
+        }
+        self.need(symbol);
+        self.drain()
+    }
+
+    /// The module, with its symbols in the unit's order.
+    pub(super) fn finish(self) -> Module {
+        let (mut module, source) = (self.module, &self.unit.module);
+        module
+            .globals
+            .sort_by_cached_key(|name, _| source.globals.get_index_of(name));
+        module.functions.sort_by_cached_key(|name, _| {
+            source.functions.get_index_of(name).unwrap_or(usize::MAX)
+        });
+        module
+    }
+
+    fn need(&mut self, symbol: &str) {
+        if !self.seen.contains(symbol) {
+            self.seen.insert(symbol.into());
+            self.pending.push(symbol.into());
+        }
+    }
+
+    fn need_all(&mut self, text: &str) {
+        text::symbols(text).for_each(|symbol| self.need(&symbol));
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        let source = &self.unit.module;
+        while let Some(symbol) = self.pending.pop() {
+            let host_only = self
+                .unit
+                .declared
+                .get(&symbol)
+                .is_some_and(|declared| declared.side == Side::Host);
+            if let Some(region) = symbol
+                .strip_suffix(CALLED)
+                .and_then(|region| source.functions.get(region))
+            {
+                self.add_function(&symbol, without_debug_info(region))?;
+            } else if let Some(function) = source.functions.get(&symbol) {
+                if host_only {
+                    let name = unit::source_name(&symbol).1;
+                    return Err(self.cause.invalid(format_args!(
+                        "function '{name}' with 'device_type(host)' is not available on device"
+                    )));
+                }
+                // Other units may know a constructor or destructor by another of its names.
+                let aliases = self.aliases.get(&symbol).cloned().unwrap_or_default();
+                aliases.into_iter().for_each(|alias| self.need(alias));
+                self.add_function(&symbol, function.clone())?;
+            } else if let Some(alias) = source.aliases.get(&symbol) {
+                self.need_all(&alias.definition);
+                self.module.aliases.insert(symbol, alias.clone());
+            } else if source.globals.contains_key(&symbol) {
+                self.add_variable(symbol, host_only)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_variable(&mut self, symbol: String, host_only: bool) -> Result<()> {
+        if self.references.contains_key(symbol.as_str()) {
+            let name = unit::source_name(&symbol).1;
+            return Err(self.cause.unsupported(format!("the address of '{name}', which the device reaches through a pointer, in a constant initializer")));
+        }
+        let mut global = self.unit.module.globals[&symbol].clone();
+        let initializer = self.initializers.get(symbol.as_str()).copied();
+        // Where initializers are entries, only the host can ask for one.
+        let unlisted = self.unit.abi.initializer_entries
+            && self
+                .unit
+                .declared
+                .get(&symbol)
+                .is_none_or(|declared| declared.side != Side::Both);
+        if host_only || (unlisted && initializer.is_some()) {
+            global.make_declaration();
+        } else if let Some(initializer) = initializer {
+            for (name, function) in initializers::functions(&self.unit.module, initializer) {
+                self.add_function(&name, function)?;
+            }
+        }
+        global
+            .initializer
+            .iter()
+            .for_each(|value| self.need_all(value));
+        self.module.globals.insert(symbol, global);
+        Ok(())
+    }
+
+    fn add_function(&mut self, name: &str, mut function: Function) -> Result<()> {
+        // On a device, a region is plain code and a data operation does nothing.
+        function
+            .body
+            .retain(|line| Call::to(marker::PREFIX, line).is_none());
+        let mut pointers = HashMap::new();
+        Builder::rewrite(&mut function, "link", |out, mut line| {
+            text::replace_names(&mut line, b'@', |token| {
+                let symbol = text::decode(token);
+                self.regions
+                    .contains(&*symbol)
+                    .then(|| text::global(&format!("{symbol}{CALLED}")))
+            });
+            let linked =
+                text::symbols(&line).filter_map(|symbol| self.references.get_key_value(&*symbol));
+            for (symbol, reference) in linked.collect::<Vec<_>>() {
+                let address = pointers.entry(symbol).or_insert_with(|| {
+                    out.early_value("", format_args!("load ptr, ptr {reference}"))
+                });
+                substitute(&mut line, &text::global(symbol), address, &mut |constant| {
+                    out.early_value("", constant)
+                });
+            }
+            out.keep(line);
+        });
+        if let Some(gpu) = &self.device.gpu {
+            let lowered = gpu::lower(self.unit, gpu, &mut self.module, &mut function);
+            lowered.map_err(|what| self.cause.unsupported(format!("{what} in code for a GPU")))?;
+        }
+        function.texts().for_each(|text| self.need_all(text));
+        self.module.functions.insert(name.into(), function);
+        Ok(())
+    }
+}
+
+/// A second copy of a function cannot share its subprogram.
+fn without_debug_info(function: &Function) -> Function {
+    let lines = function.body.iter().filter(|line| !line.starts_with('#'));
+    let body = lines
+        .map(|line| line.replace(Instruction::parse(line).location(), ""))
+        .collect();
+    let properties = function
+        .properties
+        .split("!dbg")
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .into();
+    Function {
+        linkage: Linkage::Internal,
+        body,
+        properties,
+        ..function.clone()
+    }
+}

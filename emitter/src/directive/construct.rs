@@ -1,0 +1,130 @@
+//! A directive that maps data: a region, a data operation or a mapper.
+
+use std::ops::Range;
+
+use super::{
+    clause::DataClauses,
+    lex::Tokens,
+    place::{Place, Places},
+    pragma::Pragma,
+    shape::Shape,
+    statement::{self, MOST_NESTING},
+};
+use crate::error::{Location, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Region,
+    Data,
+    EnterData,
+    ExitData,
+    Update,
+    Mapper,
+}
+
+impl Kind {
+    pub(super) fn of(pragma: &Pragma) -> Option<Self> {
+        Some(match pragma.name.as_str() {
+            "target data" => Self::Data,
+            "target enter data" => Self::EnterData,
+            "target exit data" => Self::ExitData,
+            "target update" => Self::Update,
+            "declare mapper" => Self::Mapper,
+            name if name.split(' ').next() == Some("target") => Self::Region,
+            _ => return None,
+        })
+    }
+}
+
+/// What `declare mapper(name: ty variable)` declares.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MapperHead {
+    pub(crate) name: String,
+    pub(super) ty: String,
+    pub(super) variable: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Construct {
+    pub(super) pragma: Pragma,
+    pub(crate) kind: Kind,
+    pub(crate) data: DataClauses,
+    pub(crate) shape: Shape,
+    pub(crate) mapper: MapperHead,
+    /// For a region: where its key says that it is.
+    pub(crate) place: Place,
+    /// For a region, the tokens of its statement; for a mapper, those that can see it.
+    pub(super) body: Range<usize>,
+    /// For a region: captured variables whose size only the program knows.
+    pub(crate) sized_captures: Vec<String>,
+}
+
+impl Construct {
+    pub(super) fn parse(
+        source: &Tokens,
+        places: &Places,
+        pragma: Pragma,
+        kind: Kind,
+        in_block: bool,
+    ) -> Result<Self> {
+        let start = pragma.index + 1;
+        let (mut place, mut body) = (Place::default(), start..start);
+        if kind == Kind::Region {
+            let too_deep = || {
+                pragma
+                    .location
+                    .unsupported(format!("statements nested more than {MOST_NESTING} deep"))
+            };
+            body.end = statement::end(source, start).ok_or_else(too_deep)?;
+            place = places.of(source, pragma.index)?;
+        }
+        let mut mapper = MapperHead::default();
+        if let Some(head) = pragma
+            .arguments
+            .clone()
+            .filter(|head| kind == Kind::Mapper && !head.is_empty())
+        {
+            let closing = source
+                .top_level(start..source.len())
+                .find(|&at| in_block && source.is(at, "}"));
+            body.end = closing.unwrap_or(source.len());
+            let (name, declaration) = pragma.split_modifiers(head.clone());
+            mapper.name = if name.is_empty() {
+                "default".into()
+            } else {
+                pragma.tokens.text(name)
+            };
+            mapper.ty = pragma.tokens.text(declaration.start..head.end - 1);
+            mapper.variable = pragma.tokens.word(head.end - 1).into();
+        }
+        let data = DataClauses::parse(&pragma)?;
+        let shape = Shape::parse(source, &pragma, kind == Kind::Region)?;
+        Ok(Self {
+            pragma,
+            kind,
+            data,
+            shape,
+            mapper,
+            place,
+            body,
+            sized_captures: Vec::new(),
+        })
+    }
+
+    pub(crate) fn location(&self) -> &Location {
+        &self.pragma.location
+    }
+
+    pub(crate) fn sees(&self, mapper: &Self) -> bool {
+        mapper.body.contains(&self.pragma.index)
+    }
+
+    pub(crate) fn is_nowait(&self) -> bool {
+        self.pragma.clause("nowait").is_some()
+    }
+
+    /// Whether it runs where the front end put an outlined call, which may be in a task.
+    pub(crate) fn is_outlined(&self) -> bool {
+        self.kind == Kind::Region || self.is_nowait() || self.pragma.clause("depend").is_some()
+    }
+}

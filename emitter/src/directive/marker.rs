@@ -1,0 +1,285 @@
+//! The marker calls, and the C text that puts them before a construct.
+//!
+//! A construct's markers come in this order, which `unit::marks` reads back:
+//!
+//! 1. [`BEGIN`].
+//! 2. A [`VALUE`] for each clause expression, and the items of `use_device_ptr` and
+//!    `use_device_addr` before the first expression that the condition guards.
+//! 3. The mapped items. An item is a [`STEP`] for its variable and for each access, with a
+//!    [`VALUE`] for the lower bound, length and stride before the step of a subscript.
+//! 4. A [`VALUE`] for each size that was asked for.
+//! 5. [`READY`].
+
+use super::{
+    construct::{Construct, Kind},
+    item::{Access, Item},
+    lex::Tokens,
+    program::Language,
+    shape::Expression,
+};
+
+/// What all markers start with.
+pub(crate) const PREFIX: &str = "__offemit_";
+pub(crate) const BEGIN: &str = "__offemit_begin";
+/// Returns its argument.
+pub(crate) const VALUE: &str = "__offemit_value";
+/// Returns what the expression with this index gave, so that it is evaluated once.
+pub(crate) const SAVED: &str = "__offemit_saved";
+/// Takes an address, a size, and whether the object is a pointer and a reference.
+pub(crate) const STEP: &str = "__offemit_step";
+pub(crate) const READY: &str = "__offemit_ready";
+/// Ends a `target data` region.
+pub(crate) const END: &str = "__offemit_end";
+/// Takes the index of a `declare target` directive and the address of a listed item.
+pub(crate) const DECLARE: &str = "__offemit_declare";
+/// What the names of the functions that call [`DECLARE`] start with.
+pub(crate) const LIST: &str = "__offemit_list";
+/// A local pointer to each mapped item's type, for debug info to describe.
+pub(crate) const TYPE: &str = "__offemit_type";
+const ELEMENT: &str = "(*__offemit_element)";
+
+/// Declares the markers.
+pub(super) fn prelude(language: Language) -> String {
+    let linkage = if language == Language::Cxx {
+        "extern \"C\" "
+    } else {
+        ""
+    };
+    [
+        format!("void {BEGIN}(int)"),
+        format!("long long {VALUE}(long long)"),
+        format!("long long {SAVED}(int)"),
+        format!("void {STEP}(const volatile void *, long long, int, int)"),
+        format!("void {READY}(void)"),
+        format!("void {END}(int)"),
+        format!("void {DECLARE}(int, const volatile void *)"),
+    ]
+    .map(|marker| format!("{linkage}__attribute__((nothrow)) {marker}; "))
+    .concat()
+}
+
+/// Writes the markers of one construct.
+pub(super) struct Writer<'a> {
+    pub(super) construct: &'a Construct,
+    pub(super) id: usize,
+    pub(super) language: Language,
+    /// Whether any mapper is declared, so that the types of items matter.
+    pub(super) typed: bool,
+}
+
+impl Writer<'_> {
+    /// The lines that replace the pragma. The last one takes the place of the pragma itself.
+    pub(super) fn lines(&self, in_block: bool) -> Vec<String> {
+        let (construct, id, markers) = (self.construct, self.id, self.markers());
+        let original = construct.pragma.rewritten(Vec::new());
+        match construct.kind {
+            Kind::Region => vec![
+                format!("if (({{ {markers} 0; }})) {{}} else"),
+                self.region_pragma(),
+            ],
+            Kind::Data => {
+                let once = format!("{PREFIX}once");
+                vec![
+                    format!(
+                        "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
+                    ),
+                    original,
+                ]
+            }
+            Kind::Mapper => {
+                let parameters = format!(
+                    "{} *{PREFIX}element, void *{PREFIX}handle, long long {PREFIX}flags",
+                    construct.mapper.ty
+                );
+                let function = format!(
+                    "__attribute__((used)) static void {PREFIX}mapper{id}({parameters}) {{ {markers} }}"
+                );
+                vec![
+                    if in_block {
+                        format!("struct {PREFIX}scope{id} {{ {function} }};")
+                    } else {
+                        function
+                    },
+                    original,
+                ]
+            }
+            // The pragma stays, never run, for clang to check.
+            Kind::EnterData | Kind::ExitData | Kind::Update => {
+                let mut lines = vec![format!("{{ {markers}")];
+                if construct.is_outlined() {
+                    lines.extend([self.task_pragma(), ";".into()]);
+                }
+                lines.extend(["if (0) {".into(), original, "} }".into()]);
+                lines
+            }
+        }
+    }
+
+    /// An empty region with the same task clauses, so that the front end makes the task.
+    fn task_pragma(&self) -> String {
+        let pragma = &self.construct.pragma;
+        let clauses = pragma
+            .clauses
+            .iter()
+            .filter(|clause| matches!(clause.name.as_str(), "nowait" | "depend"));
+        clauses.fold("#pragma omp target".into(), |line, clause| {
+            format!("{line} {}", pragma.tokens.text(clause.whole.clone()))
+        })
+    }
+
+    /// The region's pragma, reading the values that the markers have computed. A constant stays
+    /// as it is, since clang would otherwise capture it.
+    fn region_pragma(&self) -> String {
+        let expressions = self.construct.shape.expressions.iter().enumerate();
+        let edits = expressions.filter_map(|(index, expression)| {
+            let (text, ty) = match (expression.boolean, self.language) {
+                (true, Language::Cxx) => (format!("(bool)({})", expression.text), "bool".into()),
+                _ => (format!("({})", expression.text), format!("__typeof_unqual__(((void)0, ({})))", expression.text)),
+            };
+            let saved = format!("__builtin_choose_expr(__builtin_constant_p({text}), {text}, ({ty}){SAVED}({index}))");
+            Some((expression.repeated_at.clone()?, saved))
+        });
+        self.construct.pragma.rewritten(edits.collect())
+    }
+
+    fn markers(&self) -> String {
+        let Construct {
+            data,
+            shape,
+            kind,
+            sized_captures,
+            ..
+        } = self.construct;
+        let mut text = format!("{BEGIN}({}); ", self.id);
+        let (guarded, unguarded): (Vec<_>, Vec<_>) = shape
+            .expressions
+            .iter()
+            .partition(|expression| expression.guarded);
+        let mut unguarded = unguarded.into_iter().map(evaluate);
+        let condition = shape.condition.and_then(|_| unguarded.next());
+        text.extend(
+            condition
+                .iter()
+                .map(|condition| format!("long long {PREFIX}holds = {condition}")),
+        );
+        text.extend(unguarded);
+        text.extend(
+            data.device_uses
+                .iter()
+                .map(|(item, _)| self.item(item, false)),
+        );
+        text.extend(condition.map(|_| format!("if ({PREFIX}holds) ")));
+        text.push_str("{ ");
+        text.extend(guarded.into_iter().map(evaluate));
+        text.extend(data.maps.iter().map(|map| self.item(&map.item, true)));
+        let sized = sized_captures
+            .iter()
+            .map(String::as_str)
+            .chain((*kind == Kind::Mapper).then_some(ELEMENT));
+        text.extend(sized.map(|name| format!("{VALUE}(sizeof({name})); ")));
+        format!("{text}}} {READY}();")
+    }
+
+    /// An expression of a mapper's clause, over the element that the mapper is given.
+    fn in_scope(&self, expression: &str) -> String {
+        if self.construct.kind != Kind::Mapper {
+            return expression.into();
+        }
+        let tokens = Tokens::new(expression.into());
+        let (mut text, mut copied) = (String::new(), 0);
+        for at in (0..tokens.len()).filter(|&at| tokens.is(at, &self.construct.mapper.variable)) {
+            if at == 0 || !matches!(tokens.get(at - 1), b"." | b"->" | b"::") {
+                text.extend([&expression[copied..tokens.bytes(at).start], ELEMENT]);
+                copied = tokens.bytes(at).end;
+            }
+        }
+        text + &expression[copied..]
+    }
+
+    fn item(&self, item: &Item, mapped: bool) -> String {
+        let mut object = self.in_scope(&item.root);
+        let mut text = format!("{{ {}", self.step(&object, item, 0, mapped));
+        for (access, number) in item.accesses.iter().zip(1..) {
+            let mut subscript = |lower: &str, rest: &[&Option<String>]| {
+                let value = |expression: &str| format!("{VALUE}({}); ", self.in_scope(expression));
+                text.push_str(&format!(
+                    "long long {PREFIX}index{number} = {}",
+                    value(lower)
+                ));
+                text.extend(
+                    rest.iter()
+                        .copied()
+                        .flatten()
+                        .map(|expression| value(expression)),
+                );
+                format!("[{PREFIX}index{number}]")
+            };
+            object += &match access {
+                Access::Member { name, arrow } => {
+                    format!("{}{name}", if *arrow { "->" } else { "." })
+                }
+                Access::Element(index) => subscript(index, &[]),
+                Access::Section {
+                    lower,
+                    length,
+                    stride,
+                } => subscript(lower, &[length, stride]),
+            };
+            text += &self.step(&object, item, number, mapped);
+        }
+        if self.typed && mapped {
+            text += &format!("__typeof__({object}) *{TYPE}; ");
+        }
+        text + "} "
+    }
+
+    /// Describes the object that the first `number` accesses of the item lead to.
+    fn step(&self, object: &str, item: &Item, number: usize, mapped: bool) -> String {
+        // An array before a subscript may be incomplete, so its size is asked only when needed.
+        let last_access = number.checked_sub(1).map(|last| &item.accesses[last]);
+        let sized = matches!(
+            last_access,
+            Some(Access::Element(_) | Access::Section { .. })
+        ) || matches!(
+            item.accesses.get(number),
+            None | Some(Access::Section { length: None, .. })
+        );
+        let size = if sized && mapped {
+            format!("sizeof({object})")
+        } else {
+            "0".into()
+        };
+        let (pointer, reference) = match self.language {
+            Language::Cxx => (
+                format!("__is_pointer(__typeof__({object}))"),
+                format!("__is_reference(decltype({object}))"),
+            ),
+            // The comma makes an array decay, and leaves a pointer as it is.
+            Language::C => {
+                let same = format!(
+                    "__builtin_types_compatible_p(__typeof__({object}), __typeof__(((void)0, {object})))"
+                );
+                (
+                    format!("__builtin_classify_type({object}) == 5 && {same}"),
+                    "0".into(),
+                )
+            }
+        };
+        format!(
+            "{STEP}((const volatile void *)__builtin_addressof({object}), {size}, {pointer}, {reference}); "
+        )
+    }
+}
+
+fn evaluate(expression: &Expression) -> String {
+    let text = &expression.text;
+    if !expression.boolean {
+        return format!("{VALUE}({text}); ");
+    }
+    // Clang's constant evaluator decides, since a constexpr call is still a call in the IR.
+    let truth = format!("(({text}) ? 1 : 0)");
+    let constant = format!("__builtin_constant_p({truth})");
+    format!(
+        "{VALUE}(__builtin_choose_expr({constant} ? !{truth} : 0, 0, __builtin_choose_expr({constant}, 1, {truth}))); "
+    )
+}

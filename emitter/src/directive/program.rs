@@ -1,0 +1,358 @@
+//! All the offload directives of a preprocessed file, and the file rewritten.
+
+use std::{cell::OnceCell, collections::HashMap, ops::Range, path::PathBuf};
+
+use super::{
+    construct::{Construct, Kind},
+    declare::{self, DeclareTarget, Listing},
+    lex::{LineMarker, TokenKind, Tokens},
+    marker::{self, Writer},
+    place::{Place, Places},
+    pragma::Pragma,
+    scope::Outline,
+    statement::MOST_NESTING,
+    variant,
+};
+use crate::{
+    entries::FileId,
+    error::{Location, Result},
+    target::Device,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    C,
+    Cxx,
+}
+
+impl Language {
+    /// Its name after clang's `-x`.
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::C { "c" } else { "c++" }
+    }
+
+    /// The same for preprocessed source.
+    pub(crate) fn preprocessed_name(self) -> &'static str {
+        if self == Self::C {
+            "cpp-output"
+        } else {
+            "c++-cpp-output"
+        }
+    }
+}
+
+/// Bytes of the source, and what replaces them.
+type Edit = (Range<usize>, String);
+
+pub(crate) struct Program {
+    tokens: Tokens,
+    language: Language,
+    outline: Outline,
+    places: Places,
+    first_declarations: OnceCell<HashMap<(String, String), usize>>,
+    variants: Vec<Pragma>,
+    declaration_edits: Vec<Edit>,
+    /// A marker gives the index.
+    pub(crate) constructs: Vec<Construct>,
+    /// A marker or annotation gives the index.
+    pub(crate) declarations: Vec<DeclareTarget>,
+    pub(crate) unified_shared_memory: bool,
+}
+
+impl Program {
+    pub(crate) fn parse(preprocessed: Vec<u8>, language: Language) -> Result<Self> {
+        let tokens = Tokens::new(preprocessed);
+        let too_deep = || {
+            tokens
+                .location(0)
+                .unsupported(format!("scopes nested more than {MOST_NESTING} deep"))
+        };
+        let outline = Outline::of(&tokens).ok_or_else(too_deep)?;
+        let (places, first_declarations, variants, declaration_edits, constructs, declarations) =
+            Default::default();
+        let mut program = Self {
+            tokens,
+            language,
+            outline,
+            places,
+            first_declarations,
+            variants,
+            declaration_edits,
+            constructs,
+            declarations,
+            unified_shared_memory: false,
+        };
+        let mut open_blocks = Vec::new();
+        for index in 0..program.tokens.len() {
+            match Pragma::at(&program.tokens, index) {
+                Some(pragma) => program.read(pragma, &mut open_blocks)?,
+                None => program.refuse_attribute(index)?,
+            }
+        }
+        Ok(program)
+    }
+
+    fn read(&mut self, pragma: Pragma, open_blocks: &mut Vec<usize>) -> Result<()> {
+        let scope = self.outline.pragmas.get(&pragma.index).copied();
+        if let Some(kind) = Kind::of(&pragma) {
+            if kind == Kind::Mapper && scope.is_none() && self.language == Language::C {
+                return Err(pragma
+                    .location
+                    .unsupported("'declare mapper' inside a C function"));
+            }
+            self.constructs.push(Construct::parse(
+                &self.tokens,
+                &self.places,
+                pragma,
+                kind,
+                scope.is_none(),
+            )?);
+            return Ok(());
+        }
+        let in_class = scope.is_some_and(|scope| scope.is_class);
+        let mut lines = vec![declare::for_front_end(&pragma)];
+        match pragma.name.as_str() {
+            "declare target" | "begin declare target" | "allocate" if scope.is_some() => {
+                let lists = declare::lists(&pragma);
+                if lists.is_empty() && pragma.name != "allocate" {
+                    open_blocks.push(self.declarations.len());
+                    lines.extend((!in_class).then(|| declare::open_block(self.declarations.len())));
+                    self.declarations
+                        .push(DeclareTarget::new(&pragma, Listing::To));
+                }
+                for (listing, items) in lists {
+                    lines.push(declare::list_marker(self.declarations.len(), 0, &items));
+                    self.declarations.push(DeclareTarget::new(&pragma, listing));
+                }
+            }
+            "end declare target" => {
+                let Some(index) = open_blocks.pop() else {
+                    return Ok(());
+                };
+                let block = self.declarations[index].token..pragma.index;
+                let insertions =
+                    declare::block_insertions(&self.tokens, &self.outline, index, block, in_class);
+                self.declaration_edits
+                    .extend(insertions.into_iter().map(|(at, text)| (at..at, text)));
+                lines.extend((!in_class).then(|| declare::CLOSE_BLOCK.into()));
+            }
+            name => {
+                self.unified_shared_memory |=
+                    name == "requires" && pragma.clause("unified_shared_memory").is_some();
+                refuse_other(&pragma)?;
+                if pragma.has("variant") || pragma.has("metadirective") {
+                    self.variants.push(pragma);
+                }
+                return Ok(());
+            }
+        }
+        self.declaration_edits
+            .push(self.replace(pragma.index, &lines));
+        Ok(())
+    }
+
+    /// Refuses `[[omp::directive(target ...)]]` and its like.
+    fn refuse_attribute(&self, at: usize) -> Result<()> {
+        let tokens = &self.tokens;
+        if !tokens.is(at, "[") || !tokens.is(at + 1, "[") {
+            return Ok(());
+        }
+        let has = |word: &str| tokens.inside(at).any(|inner| tokens.is(inner, word));
+        if has("omp")
+            && ["target", "mapper", "requires", "device"]
+                .into_iter()
+                .any(has)
+        {
+            return Err(tokens
+                .location(at)
+                .unsupported("an offload directive written as [[omp::directive]]"));
+        }
+        Ok(())
+    }
+
+    /// Replaces a pragma by lines that all seem to stand where it did. Ours count as a system
+    /// header, so that they raise no warning.
+    fn replace(&self, pragma: usize, lines: &[String]) -> Edit {
+        let (LineMarker { quoted, system, .. }, number) =
+            (self.tokens.marker(pragma), self.tokens.line(pragma));
+        let marker =
+            |system: bool| format!("# {number} {quoted}{}\n", if system { " 3" } else { "" });
+        let lines = lines.iter().map(|line| {
+            format!(
+                "{}{line}\n",
+                marker(*system || !line.starts_with("#pragma omp"))
+            )
+        });
+        (
+            self.tokens.bytes(pragma),
+            lines.collect::<String>() + &marker(*system),
+        )
+    }
+
+    /// Whether `declare variant` or `metadirective` may choose differently on the device.
+    pub(crate) fn has_variants_for(&self, device: &Device) -> bool {
+        // The variant in omp.h is the same everywhere, and is mended in the IR instead.
+        let mut own = self
+            .variants
+            .iter()
+            .filter(|pragma| !pragma.location.file.ends_with("omp.h"));
+        own.any(|pragma| variant::for_device(pragma, device).is_some())
+    }
+
+    /// The source for the front end, as the host or this device sees it.
+    pub(crate) fn rewritten(&self, device: Option<&Device>) -> Vec<u8> {
+        let mut edits = self.declaration_edits.clone();
+        if self.tokens.len() > 0 {
+            // After the first line marker, which gives the module its name.
+            let at = memchr::memchr(b'\n', &self.tokens.source).map_or(0, |end| end + 1);
+            let prelude = format!(
+                "# 1 \"<offemit>\" 3\n{}\n# 1 {}\n",
+                marker::prelude(self.language),
+                self.main_marker().quoted
+            );
+            edits.push((at..at, prelude));
+        }
+        let typed = self.has_mappers();
+        edits.extend(self.constructs.iter().enumerate().map(|(id, construct)| {
+            let index = construct.pragma.index;
+            let writer = Writer {
+                construct,
+                id,
+                language: self.language,
+                typed,
+            };
+            self.replace(
+                index,
+                &writer.lines(!self.outline.pragmas.contains_key(&index)),
+            )
+        }));
+        let traded = self.variants.iter().filter_map(|pragma| {
+            Some((
+                self.tokens.bytes(pragma.index),
+                variant::for_device(pragma, device?)?,
+            ))
+        });
+        edits.extend(traded);
+        edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
+        let (mut source, mut copied) = (Vec::new(), 0);
+        for (bytes, text) in edits {
+            source.extend([&self.tokens.source[copied..bytes.start], text.as_bytes()].concat());
+            copied = bytes.end;
+        }
+        source.extend(&self.tokens.source[copied..]);
+        source
+    }
+
+    fn main_marker(&self) -> &LineMarker {
+        self.tokens
+            .markers
+            .get(1)
+            .unwrap_or(&self.tokens.markers[0])
+    }
+
+    /// The start of the main file, for what has no line of its own.
+    pub(crate) fn location(&self) -> Location {
+        Location {
+            file: self.main_marker().path(),
+            line: 1,
+        }
+    }
+
+    pub(crate) fn has_mappers(&self) -> bool {
+        self.constructs
+            .iter()
+            .any(|construct| construct.kind == Kind::Mapper)
+    }
+
+    /// Whether both have the same tokens on the same lines.
+    pub(crate) fn reads_as(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.tokens, &other.tokens);
+        ours.len() == theirs.len()
+            && (0..ours.len())
+                .all(|at| (ours.get(at), ours.line(at)) == (theirs.get(at), theirs.line(at)))
+    }
+
+    /// The files that the preprocessor read or `#line` named.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.tokens.markers.iter().map(LineMarker::path).collect();
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// The file with this identity.
+    pub(crate) fn file(&self, id: FileId) -> Option<PathBuf> {
+        self.files()
+            .into_iter()
+            .find(|path| FileId::of(path).is_ok_and(|own| own == id))
+    }
+
+    /// The unqualified names in a region, in order, and whether `this->` precedes each.
+    pub(crate) fn names_in(&self, construct: &Construct) -> Vec<(String, bool)> {
+        let mut names = unqualified_names(&self.tokens, construct.body.clone());
+        // The clauses of inner directives are part of the region too.
+        let pragmas = construct
+            .body
+            .clone()
+            .filter_map(|at| Pragma::at(&self.tokens, at));
+        for pragma in pragmas {
+            names.extend(
+                pragma
+                    .clauses
+                    .iter()
+                    .flat_map(|clause| unqualified_names(&pragma.tokens, clause.arguments.clone())),
+            );
+        }
+        names
+    }
+
+    /// Where `name` is first declared in the namespace or class called `scope`, else where the
+    /// directive that declares it for the device is.
+    pub(crate) fn first_declaration(
+        &self,
+        scope: &str,
+        name: &str,
+        directive: Option<&DeclareTarget>,
+    ) -> Result<Option<Place>> {
+        let first = self
+            .first_declarations
+            .get_or_init(|| self.outline.first_declarations(&self.tokens));
+        let token = first
+            .get(&(scope.into(), name.into()))
+            .or(directive.map(|directive| &directive.token));
+        token
+            .map(|&token| self.places.of(&self.tokens, token))
+            .transpose()
+    }
+}
+
+fn unqualified_names(tokens: &Tokens, range: Range<usize>) -> Vec<(String, bool)> {
+    let names = range
+        .filter(|&at| tokens.kind(at) == Some(TokenKind::Identifier))
+        .filter_map(|at| {
+            let through_this = at > 1 && tokens.is(at - 1, "->") && tokens.is(at - 2, "this");
+            let bare = at == 0 || !matches!(tokens.get(at - 1), b"." | b"->");
+            (bare || through_this).then(|| (tokens.word(at).into(), through_this))
+        });
+    names.collect()
+}
+
+/// Refuses the directives that would offload behind the emitter's back.
+fn refuse_other(pragma: &Pragma) -> Result<()> {
+    let chooses_target = pragma.has("metadirective")
+        && pragma.clauses.iter().any(|clause| {
+            pragma.tokens.is(
+                pragma.split_modifiers(clause.arguments.clone()).1.start,
+                "target",
+            )
+        });
+    match pragma.name.as_str() {
+        name @ ("interop" | "groupprivate") => Err(pragma
+            .location
+            .unsupported(format!("the '{name}' directive"))),
+        _ if chooses_target => Err(pragma
+            .location
+            .unsupported("a 'metadirective' that chooses a target construct")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,118 @@
+//! Runs clang and its tools. No command here has an offload target.
+
+use std::{
+    env,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+    thread,
+};
+
+use super::options::{Input, Options};
+use crate::error::{Error, Result};
+
+pub(super) fn command() -> Command {
+    let mut command = Command::new(env::var_os("OFFEMIT_CLANG").unwrap_or("clang-22".into()));
+    command.args(["-Qunused-arguments", "-fno-crash-diagnostics"]);
+    command
+}
+
+fn cannot_run(command: &Command) -> impl FnOnce(std::io::Error) -> Error + use<> {
+    Error::io(format!("run {}", command.get_program().display()))
+}
+
+/// Runs the command on this standard input, and collects what it prints.
+pub(super) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let failure = cannot_run(command);
+    let child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    let output = child.and_then(|mut child| {
+        let stdin = child.stdin.take();
+        thread::scope(|scope| {
+            // A child that stops reading has failed, and its status says so.
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            child.wait_with_output()
+        })
+    });
+    output.map_err(failure)
+}
+
+/// Like [`capture`], where a failure is the source's fault. Warnings reach the user.
+pub(super) fn succeed(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = capture(command, input)?;
+    let diagnostics = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        return Err(Error::Source(diagnostics.into()));
+    }
+    eprint!("{diagnostics}");
+    Ok(output.stdout)
+}
+
+/// Runs the command with the user's own standard streams.
+pub(super) fn hand_over(command: &mut Command) -> Result<()> {
+    let status = command.status().map_err(cannot_run(command))?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(Error::Source(String::new()))
+    }
+}
+
+/// Lets clang do all of a job that involves no offloading.
+pub(super) fn delegate(options: &Options) -> Result<()> {
+    let mut command = command();
+    for input in &options.inputs {
+        match input {
+            Input::Source(source) => command
+                .args(["-x", source.language.name()])
+                .arg(&source.path)
+                .args(["-x", "none"]),
+            Input::Other(argument) | Input::Flag(argument) => command.arg(argument),
+        };
+    }
+    command
+        .args(options.openmp.then_some("-fopenmp"))
+        .args(&options.host_flags)
+        .args(&options.dependency_flags);
+    hand_over(
+        command.args(
+            options
+                .output
+                .iter()
+                .flat_map(|output| [Path::new("-o"), output]),
+        ),
+    )
+}
+
+/// The text of a bitcode file.
+pub(super) fn disassemble(path: &Path) -> Result<Vec<u8>> {
+    succeed(
+        command()
+            .args([
+                "-w",
+                "-S",
+                "-emit-llvm",
+                "-Xclang",
+                "-disable-llvm-passes",
+                "-o",
+                "-",
+                "-x",
+                "ir",
+            ])
+            .arg(path),
+        b"",
+    )
+}
+
+/// The folder that holds clang's `bin` and `lib`.
+pub(super) fn installation() -> Result<PathBuf> {
+    let printed = succeed(command().arg("-print-resource-dir"), b"")?;
+    Ok(Path::new(String::from_utf8_lossy(&printed).trim_end())
+        .ancestors()
+        .nth(3)
+        .unwrap_or("/".as_ref())
+        .into())
+}

@@ -1,0 +1,341 @@
+//! From one source file to its host and device modules.
+
+use std::{
+    ffi::OsString,
+    fs,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::Command,
+};
+
+use super::{
+    clang,
+    options::{Action, Options, Source},
+};
+use crate::{
+    device,
+    directive::Program,
+    error::{Error, Result},
+    host,
+    ir::Module,
+    target::Device,
+    unit::{self, Unit},
+};
+
+/// One run of the front end serves the host and every device that sees the same source.
+pub(super) struct Compilation<'a> {
+    pass: Pass<'a>,
+    /// None where the flags turn offloading off.
+    host: Option<Unit>,
+}
+
+impl<'a> Compilation<'a> {
+    pub(super) fn of(options: &'a Options, source: &'a Source) -> Result<Self> {
+        // With another pass's rows there is no host pass, and the device's flags are all there are.
+        let side_flags = if options.host_ir.is_some() {
+            &options.device_flags
+        } else {
+            &options.host_flags
+        };
+        let pass = Pass {
+            options,
+            source,
+            side_flags: side_flags.clone(),
+        };
+        let host = options
+            .openmp
+            .then(|| pass.checked(|noisy| pass.unit(pass.program(true, noisy)?, None, noisy)))
+            .transpose()?;
+        Ok(Self { pass, host })
+    }
+
+    pub(super) fn host(&self) -> Result<Module> {
+        match &self.host {
+            Some(unit) => host::build(unit, self.pass.options.mandatory),
+            None => self.pass.parse(&clang::succeed(
+                self.pass
+                    .on_source()
+                    .args(EMIT_IR)
+                    .args(self.pass.dependency_flags()),
+                b"",
+            )?),
+        }
+    }
+
+    pub(super) fn device(&self, device: &Device, host: &Module) -> Result<Module> {
+        let Pass {
+            options, source, ..
+        } = self.pass;
+        let Some(shared) = &self.host else {
+            let (triple, data_layout) = device
+                .gpu
+                .as_ref()
+                .map_or((&*host.triple, &*host.data_layout), |gpu| {
+                    (gpu.triple, gpu.data_layout)
+                });
+            return Ok(Module {
+                triple: triple.into(),
+                data_layout: data_layout.into(),
+                ..Module::default()
+            });
+        };
+        let macros = device
+            .gpu
+            .iter()
+            .flat_map(|gpu| gpu.macros)
+            .map(|definition| {
+                (
+                    definition.split('=').next().unwrap_or(definition),
+                    definition,
+                )
+            });
+        let mut side_flags = options.device_flags.clone();
+        let same_flags = side_flags == self.pass.side_flags;
+        let uses_macros = self.mentions(
+            &shared.program,
+            macros.clone().map(|(name, _)| name).collect(),
+        );
+        side_flags.extend(macros.flat_map(|(name, definition)| {
+            [format!("-U{name}").into(), format!("-D{definition}").into()]
+        }));
+
+        let pass = Pass {
+            options,
+            source,
+            side_flags,
+        };
+        let has_variants = shared.program.has_variants_for(device);
+        let own = pass.checked(|noisy| {
+            if same_flags && !uses_macros && !has_variants {
+                return Ok(None);
+            }
+            let program = pass.program(false, noisy)?;
+            let same = same_flags && !has_variants && program.reads_as(&shared.program);
+            (!same)
+                .then(|| pass.unit(program, Some(device), noisy))
+                .transpose()
+        })?;
+        device::build(
+            own.as_ref().unwrap_or(shared),
+            own.is_some(),
+            device,
+            options.scheme,
+            host,
+        )
+    }
+
+    /// Whether any of the names occurs in a flag, or in a file that the preprocessor read.
+    fn mentions(&self, program: &Program, names: Vec<&str>) -> bool {
+        let has_name = |text: &[u8]| {
+            names
+                .iter()
+                .any(|name| memchr::memmem::find(text, name.as_bytes()).is_some())
+        };
+        let mut texts = program
+            .files()
+            .into_iter()
+            .filter(|path| path.is_file())
+            .filter_map(|path| fs::read(path).ok());
+        let mut flags = self.pass.options.flags().chain(&self.pass.side_flags);
+        !names.is_empty()
+            && (flags.any(|flag| has_name(flag.as_encoded_bytes()))
+                || texts.any(|text| has_name(&text)))
+    }
+}
+
+const EMIT_IR: [&str; 7] = [
+    "-S",
+    "-emit-llvm",
+    "-fno-discard-value-names",
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-o",
+    "-",
+];
+
+/// The source as one side sees it.
+struct Pass<'a> {
+    options: &'a Options,
+    source: &'a Source,
+    side_flags: Vec<OsString>,
+}
+
+impl Pass<'_> {
+    fn command(&self) -> Command {
+        let (options, mut command) = (self.options, clang::command());
+        command
+            .arg(format!("--target={}", options.devices[0].host_triple))
+            .args(options.openmp.then_some("-fopenmp"));
+        command
+            .args(options.abi.front_end_flags)
+            .args(options.flags().filter(|&flag| flag != "-v"))
+            .args(&self.side_flags);
+        command
+    }
+
+    fn on_source(&self) -> Command {
+        let mut command = self.command();
+        command
+            .args(["-x", self.source.language.name()])
+            .arg(&self.source.path);
+        command
+    }
+
+    /// Clang names the dependency file and its target after the object, which it does not see here.
+    fn dependency_flags(&self) -> Vec<OsString> {
+        let mut flags = self.options.dependency_flags.clone();
+        let has = |names: &[&str]| {
+            self.options
+                .dependency_flags
+                .iter()
+                .any(|flag| names.iter().any(|name| flag == name))
+        };
+        let own =
+            || PathBuf::from(self.source.path.file_name().unwrap_or_default()).with_extension("o");
+        let object = self
+            .options
+            .output
+            .clone()
+            .filter(|_| self.options.action != Action::Pair)
+            .unwrap_or_else(own);
+        if has(&["-MD", "-MMD"]) {
+            flags.extend(
+                (!has(&["-MF"]))
+                    .then(|| ["-MF".into(), object.with_extension("d").into()])
+                    .into_iter()
+                    .flatten(),
+            );
+            flags.extend(
+                (!has(&["-MT", "-MQ"]))
+                    .then(|| ["-MQ".into(), object.into()])
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        flags
+    }
+
+    /// Does the work. If that fails or clang prints anything, the untouched source is compiled
+    /// too, so that the user reads diagnostics about their own text and never about markers.
+    fn checked<T>(&self, work: impl FnOnce(&mut bool) -> Result<T>) -> Result<T> {
+        let mut noisy = false;
+        let result = work(&mut noisy);
+        if matches!(result, Err(Error::Io { .. })) || (result.is_ok() && !noisy) {
+            return result;
+        }
+        let mut command = self.on_source();
+        command
+            .args(EMIT_IR)
+            .args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+        match clang::succeed(&mut command, b"") {
+            Err(Error::Source(text))
+                if text.contains("Stack dump:") || text.contains("due to signal") =>
+            {
+                Err(self.refusal("a source on which clang's front end crashes".into()))
+            }
+            original => original.and(result),
+        }
+    }
+
+    fn refusal(&self, what: String) -> Error {
+        Error::Unsupported {
+            place: format!("{}:1", self.source.path.display()),
+            what,
+        }
+    }
+
+    /// Runs a step of ours. [`Self::checked`] shows whether the source is to blame for a failure.
+    fn run(&self, command: &mut Command, input: &[u8], noisy: &mut bool) -> Result<Vec<u8>> {
+        let output = clang::capture(
+            command.args(["-Wno-error", "-fno-color-diagnostics"]),
+            input,
+        )?;
+        *noisy |= !output.stderr.is_empty();
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let diagnostics = String::from_utf8_lossy(&output.stderr);
+        Err(
+            match diagnostics
+                .lines()
+                .find_map(|line| line.split_once(": error: "))
+            {
+                Some((place, message)) => {
+                    let place = place
+                        .rsplit_once(':')
+                        .map_or(place, |(line, _column)| line)
+                        .into();
+                    Error::Unsupported {
+                        place,
+                        what: format!(
+                            "a directive that clang rejects once it is rewritten ({message})"
+                        ),
+                    }
+                }
+                None => self.refusal(
+                    "a source on which clang's front end crashes once it is rewritten".into(),
+                ),
+            },
+        )
+    }
+
+    fn program(&self, first: bool, noisy: &mut bool) -> Result<Program> {
+        let mut command = self.on_source();
+        command
+            .args(["-E", "-Wno-builtin-macro-redefined"])
+            .args(if first {
+                self.dependency_flags()
+            } else {
+                Vec::new()
+            });
+        let mut program =
+            Program::parse(self.run(&mut command, b"", noisy)?, self.source.language)?;
+        program.unified_shared_memory |= self.options.force_shared_memory;
+        Ok(program)
+    }
+
+    fn front_end(
+        &self,
+        program: &Program,
+        device: Option<&Device>,
+        more: &[&str],
+        noisy: &mut bool,
+    ) -> Result<Module> {
+        let mut command = self.command();
+        // Without `-undef`, a name such as `linux` would be expanded a second time.
+        command.args(EMIT_IR).args(more).args([
+            "-Xclang",
+            "-undef",
+            "-x",
+            self.source.language.preprocessed_name(),
+            "-",
+        ]);
+        self.parse(&self.run(&mut command, &program.rewritten(device), noisy)?)
+    }
+
+    fn parse(&self, ir: &[u8]) -> Result<Module> {
+        String::from_utf8_lossy(ir)
+            .parse()
+            .map_err(|error| self.refusal(format!("the front end's output, where {error}")))
+    }
+
+    fn unit(
+        &self,
+        mut program: Program,
+        device: Option<&Device>,
+        noisy: &mut bool,
+    ) -> Result<Unit> {
+        let mut module = self.front_end(&program, device, &[], noisy)?;
+        let questions = unit::unsized_captures(&program, &module);
+        if !questions.is_empty() {
+            questions.into_iter().for_each(|(construct, name)| {
+                program.constructs[construct].sized_captures.push(name)
+            });
+            module = self.front_end(&program, device, &[], noisy)?;
+        }
+        let describe = |program: &Program| {
+            self.front_end(program, device, &["-g", "-fstandalone-debug"], &mut false)
+        };
+        Unit::read(program, self.options.abi, module, &describe)
+    }
+}

@@ -1,0 +1,141 @@
+//! Compiles the two modules into one object, and links objects into a program.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use tempfile::TempDir;
+
+use super::{
+    clang,
+    compile::Compilation,
+    options::{Input, Options, Source},
+};
+use crate::{
+    error::{Error, Result},
+    ir::Module,
+};
+
+struct Packager<'a> {
+    options: &'a Options,
+    installation: PathBuf,
+    scratch: TempDir,
+}
+
+fn joined(prefix: &str, path: &Path) -> OsString {
+    [prefix.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+/// `-c`: an object for each source.
+pub(super) fn objects(options: &Options) -> Result<()> {
+    let packager = Packager::new(options)?;
+    let files: Vec<_> = options
+        .inputs
+        .iter()
+        .filter(|input| !matches!(input, Input::Flag(_)))
+        .collect();
+    if options.output.is_some() && files.len() > 1 {
+        return Err(Error::Usage("-o with -c takes one source file".into()));
+    }
+    let object = |path: &Path| {
+        options
+            .output
+            .clone()
+            .unwrap_or_else(|| Path::new(path.file_name().unwrap_or_default()).with_extension("o"))
+    };
+    files.into_iter().try_for_each(|input| match input {
+        Input::Source(source) => packager.object(source, &object(&source.path)),
+        Input::Other(path) | Input::Flag(path) => clang::hand_over(
+            clang::command()
+                .args(options.flags())
+                .args(&options.dependency_flags)
+                .arg("-c")
+                .arg(path)
+                .arg("-o")
+                .arg(object(path.as_ref())),
+        ),
+    })
+}
+
+/// Compiles the sources, and links them with the other inputs and the runtime.
+pub(super) fn program(options: &Options) -> Result<()> {
+    let packager = Packager::new(options)?;
+    let mut link = clang::command();
+    // Objects do not say what language they were, so the C++ library is always on offer.
+    link.arg("--driver-mode=g++");
+    for (index, input) in options.inputs.iter().enumerate() {
+        match input {
+            Input::Source(source) => {
+                let object = packager.scratch.path().join(format!("{index}.o"));
+                packager.object(source, &object)?;
+                link.arg(object)
+            }
+            Input::Other(argument) | Input::Flag(argument) => link.arg(argument),
+        };
+    }
+    if options.openmp {
+        let libraries = packager.installation.join("lib");
+        link.args(["-fopenmp", "--offload-link"])
+            .arg(joined("-L", &libraries))
+            .args(["-Xlinker", "-rpath", "-Xlinker"])
+            .arg(&libraries);
+        link.args(["-lomptarget", "-Wl,--as-needed", "-latomic"]);
+    }
+    clang::hand_over(
+        link.arg("-o")
+            .arg(options.output.as_deref().unwrap_or("a.out".as_ref())),
+    )
+}
+
+impl<'a> Packager<'a> {
+    fn new(options: &'a Options) -> Result<Self> {
+        let scratch =
+            TempDir::with_prefix("offemit-").map_err(Error::io("create a temporary folder"))?;
+        Ok(Self {
+            options,
+            installation: clang::installation()?,
+            scratch,
+        })
+    }
+
+    fn object(&self, source: &Source, object: &Path) -> Result<()> {
+        let (options, device) = (self.options, self.options.devices[0]);
+        let compilation = Compilation::of(options, source)?;
+        let host = compilation.host()?;
+        let mut host_flags = options.host_flags.clone();
+        if options.openmp {
+            let (code, image) = (
+                self.scratch.path().join("device.o"),
+                self.scratch.path().join("device.img"),
+            );
+            let device_flags = [
+                &options.device_flags[..],
+                &["-fPIC".into(), "-fno-lto".into()],
+            ]
+            .concat();
+            self.back_end(&compilation.device(device, &host)?, &device_flags, &code)?;
+            // The tool splits its argument at commas, so it gets no path of the user's.
+            let mut package = Command::new(self.installation.join("bin/llvm-offload-binary"));
+            package.current_dir(&self.scratch).arg(format!(
+                "--image=file=device.o,triple={},arch=generic,kind=openmp",
+                device.host_triple
+            ));
+            clang::succeed(package.args(["-o", "device.img"]), b"")?;
+            host_flags.extend(["-Xclang".into(), joined("-fembed-offload-object=", &image)]);
+        }
+        self.back_end(&host, &host_flags, object)
+    }
+
+    fn back_end(&self, module: &Module, flags: &[OsString], object: &Path) -> Result<()> {
+        let mut command = clang::command();
+        // `-fopenmp` would change nothing here: the module's own flag enables OpenMP's passes.
+        command
+            .args(self.options.flags())
+            .args(flags)
+            .args(["-Wno-override-module", "-c", "-x", "ir", "-", "-o"])
+            .arg(object);
+        clang::succeed(&mut command, module.to_string().as_bytes()).map(drop)
+    }
+}

@@ -1,0 +1,98 @@
+//! `target data`, `enter data`, `exit data` and `update`.
+
+use super::{arrays::Arrays, writer::Writer};
+use crate::{directive::Kind, map_flags::MapFlags};
+
+impl Writer<'_> {
+    /// Runs `then` where the site's condition holds. If it never does, nothing is written.
+    fn conditionally<T>(&mut self, then: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let Some(condition) = self.condition() else {
+            return (!self.site.never_holds()).then(|| then(self));
+        };
+        let after = self.out.open_conditional(&condition);
+        let result = then(self);
+        self.out.close_conditional(&after);
+        Some(result)
+    }
+
+    /// Writes the operation, or the start of a data region. Returns the arrays for the end of one.
+    pub(super) fn data_operation(&mut self) -> Option<Arrays> {
+        self.conditionally(|writer| {
+            let site = writer.site;
+            let mut slots = writer.standalone_slots();
+            let answers: Vec<_> = site
+                .device_uses
+                .iter()
+                .map(|used| writer.ask_address(&mut slots, used))
+                .collect();
+            let mut arrays = writer.arrays(&slots);
+            let operation = match site.kind {
+                Kind::Update => "update",
+                Kind::ExitData => "end",
+                _ => "begin",
+            };
+            writer.call_data(operation, &arrays);
+            for (used, (slot, offset)) in site.device_uses.iter().zip(answers) {
+                let answer = writer.out.element(
+                    format_args!("[{} x ptr]", slots.len()),
+                    &arrays.bases,
+                    slot,
+                );
+                let base = writer.out.load("ptr", &answer);
+                let (address, private) = (
+                    writer.out.offset(&base, &offset),
+                    writer.frame_slot(used.slot),
+                );
+                writer.out.store("ptr", address, &private);
+            }
+            // The data may be gone by the end of the region, and that is no error.
+            if site.kind == Kind::Data
+                && slots
+                    .iter()
+                    .any(|slot| slot.flags.contains(MapFlags::PRESENT))
+            {
+                slots
+                    .iter_mut()
+                    .for_each(|slot| slot.flags -= MapFlags::PRESENT);
+                arrays.types = writer.map_types(&slots);
+            }
+            arrays
+        })
+    }
+
+    pub(super) fn end_data(&mut self, arrays: Option<Arrays>) {
+        if let Some(arrays) = arrays {
+            self.conditionally(|writer| writer.call_data("end", &arrays));
+        }
+    }
+
+    fn call_data(&mut self, operation: &str, arrays: &Arrays) {
+        let nowait = self.construct().is_nowait();
+        let mut arguments = vec![
+            ("ptr", self.module.unknown_location(0)),
+            ("i64", self.device().to_string()),
+            ("i32", arrays.count.to_string()),
+        ];
+        arguments.extend(arrays.pointers().map(|pointer| ("ptr", pointer.to_owned())));
+        if nowait && self.unit.abi.deferred_dependences {
+            // The task around the call has the dependences.
+            arguments.extend(
+                [("i32", "0"), ("ptr", "null"), ("i32", "0"), ("ptr", "null")]
+                    .map(|(ty, none)| (ty, none.into())),
+            );
+        }
+        let name = format!(
+            "__tgt_target_data_{operation}{}_mapper",
+            if nowait { "_nowait" } else { "" }
+        );
+        let (types, arguments): (Vec<_>, Vec<_>) = arguments
+            .iter()
+            .map(|(ty, value)| (*ty, format!("{ty} {value}")))
+            .unzip();
+        let function = self.module.declare("void", &name, &types.join(", "));
+        self.out.run(format_args!(
+            "call void {function}({})",
+            arguments.join(", ")
+        ));
+    }
+}

@@ -1,0 +1,144 @@
+//! User-defined mappers.
+//!
+//! The runtime calls a mapper on an array. That allocates the array, and calls the function that
+//! holds the directive's markers on each element, to push the element's slots.
+
+use super::writer::Writer;
+use crate::{
+    directive::Kind,
+    ir::{Builder, Function, Linkage, Module, text},
+    map_flags::MapFlags,
+    unit::{Unit, Value},
+};
+
+const PARAMETERS: &str = "ptr %handle, ptr %base, ptr %begin, i64 %size, i64 %flags, ptr %name";
+
+fn name(site: usize) -> String {
+    format!(".omp_mapper.{site}")
+}
+
+/// The mapper of this site.
+pub(super) fn token(site: usize) -> String {
+    text::global(&name(site))
+}
+
+fn push_function(module: &mut Module) -> String {
+    module.declare(
+        "void",
+        "__tgt_push_mapper_component",
+        "ptr, ptr, ptr, i64, i64, ptr",
+    )
+}
+
+impl Writer<'_> {
+    /// Pushes the slots of the element, whose motion is limited to that of the outer clause.
+    pub(super) fn push_components(&mut self) {
+        let slots = self.standalone_slots();
+        let (handle, outer) = (
+            self.arguments[1].name.clone(),
+            self.arguments[2].name.clone(),
+        );
+        let count = self
+            .module
+            .declare("i64", "__tgt_mapper_num_components", "ptr");
+        let earlier = self
+            .out
+            .value(format_args!("call i64 {count}(ptr {handle})"));
+        let shift = self.out.value(format_args!(
+            "shl i64 {earlier}, {}",
+            MapFlags::MEMBER_SHIFT
+        ));
+        let allowed = self.out.value(format_args!(
+            "or i64 {outer}, {}",
+            !MapFlags::TO_FROM.bits() as i64
+        ));
+        for slot in slots {
+            let shifted = self
+                .out
+                .value(format_args!("add i64 {}, {shift}", slot.map_type() as i64));
+            let flags = self.out.value(format_args!("and i64 {shifted}, {allowed}"));
+            let push = slot
+                .mapper
+                .map_or_else(|| push_function(self.module), token);
+            let (base, begin, size) = (slot.base, slot.begin, slot.size);
+            self.out.run(format_args!("call void {push}(ptr {handle}, ptr {base}, ptr {begin}, i64 {size}, i64 {flags}, ptr null)"));
+        }
+    }
+}
+
+pub(super) fn define_all(unit: &Unit, module: &mut Module) {
+    for (index, site) in unit
+        .sites
+        .iter()
+        .enumerate()
+        .filter(|(_, site)| site.kind == Kind::Mapper)
+    {
+        let Some(&Value::Constant(element)) = site.sizes.last() else {
+            continue;
+        };
+        let body = over_array(
+            &push_function(module),
+            &text::global(&site.function),
+            element,
+        );
+        module.functions.insert(
+            name(index),
+            Function::procedure(Linkage::Internal, PARAMETERS, body),
+        );
+    }
+}
+
+fn over_array(push: &str, per_element: &str, element: i64) -> Vec<String> {
+    let mut out = Builder::new("mapper");
+    let test = |out: &mut Builder, comparison: &str, flag: MapFlags| {
+        let masked = out.value(format_args!("and i64 %flags, {}", flag.bits()));
+        out.value(format_args!("icmp {comparison} i64 {masked}, 0"))
+    };
+    // One slot for the whole array keeps its elements together on the device.
+    let push_array = |out: &mut Builder, needed: &str, deleting: &str| {
+        let right_end = test(out, deleting, MapFlags::DELETE);
+        let condition = out.value(format_args!("and i1 {needed}, {right_end}"));
+        let after = out.open_conditional(&condition);
+        let still = out.value(format_args!(
+            "and i64 %flags, {}",
+            !MapFlags::TO_FROM.bits() as i64
+        ));
+        let flags = out.value(format_args!(
+            "or i64 {still}, {}",
+            MapFlags::IMPLICIT.bits()
+        ));
+        out.run(format_args!("call void {push}(ptr %handle, ptr %base, ptr %begin, i64 %size, i64 {flags}, ptr %name)"));
+        out.close_conditional(&after);
+    };
+    out.block("%entry");
+    let cursor = out.alloca("cursor", "ptr");
+    out.store("ptr", "%begin", &cursor);
+    let end = out.value("getelementptr i8, ptr %begin, i64 %size");
+    let several = out.value(format_args!("icmp sgt i64 %size, {element}"));
+    let (apart, attached) = (
+        out.value("icmp ne ptr %base, %begin"),
+        test(&mut out, "ne", MapFlags::POINTER_AND_OBJECT),
+    );
+    let pointed_to = out.value(format_args!("and i1 {apart}, {attached}"));
+    let allocates = out.value(format_args!("or i1 {several}, {pointed_to}"));
+    push_array(&mut out, &allocates, "eq");
+    out.run("br label %next");
+    out.block("%next");
+    let current = out.load("ptr", &cursor);
+    let more = out.value(format_args!("icmp ult ptr {current}, {end}"));
+    out.run(format_args!("br i1 {more}, label %element, label %done"));
+    out.block("%element");
+    out.run(format_args!(
+        "call void {per_element}(ptr {current}, ptr %handle, i64 %flags)"
+    ));
+    let following = out.value(format_args!(
+        "getelementptr i8, ptr {current}, i64 {}",
+        element.max(1)
+    ));
+    out.store("ptr", following, &cursor);
+    out.run("br label %next");
+    out.block("%done");
+    push_array(&mut out, &several, "ne");
+    out.run("ret void");
+    out.finish()
+}

@@ -1,0 +1,180 @@
+//! Joins the items that lie in one object under a parent slot, and attaches their pointer.
+
+use super::Slot;
+use crate::{
+    directive::Kind,
+    host::writer::Writer,
+    ir::Int,
+    map_flags::MapFlags,
+    unit::{Mapped, Path, Root},
+};
+
+/// A mapped item and its index in the site.
+pub(super) type Item<'a> = (usize, &'a Mapped);
+
+/// Items of one variable that are reached through the same pointer, or through none.
+pub(super) struct Members<'a> {
+    /// The step of that pointer, where the ABI attaches it by a slot of its own.
+    pub(super) attached: Option<usize>,
+    pub(super) items: Vec<Item<'a>>,
+}
+
+#[derive(Default)]
+pub(super) struct Group {
+    /// Each with whether it is a pointer in the object, to data outside it.
+    slots: Vec<(Slot, bool)>,
+    /// The struct, once an item has selected a member of it.
+    pub(super) object: Option<String>,
+    /// The parts of the object that the items touch.
+    pub(super) extents: Vec<(String, Int)>,
+    pub(super) has_range: bool,
+}
+
+impl Group {
+    pub(super) fn push(&mut self, slot: Slot, points_out: bool) {
+        self.slots.push((slot, points_out));
+    }
+}
+
+/// Whether `part` is a member of the struct that `whole` maps, behind no further pointer.
+fn is_part_of(part: &Path, whole: &Path) -> bool {
+    let length = whole.steps.len();
+    part.shares(whole, length)
+        && part
+            .steps
+            .get(length)
+            .is_some_and(|step| step.member().is_some())
+        && part.base_pointer() == whole.base_pointer()
+}
+
+impl Writer<'_> {
+    /// Splits one variable's items by their pointer, the nearest pointers first.
+    pub(super) fn by_pointer<'a>(&self, items: Vec<Item<'a>>) -> Vec<Members<'a>> {
+        let attaches = self.unit.abi.attaches_pointers && self.site.kind != Kind::Mapper;
+        let mut groups: Vec<Members> = Vec::new();
+        for item in items {
+            let path = &item.1.path;
+            let attached = path.base_pointer().filter(|_| attaches);
+            let same = |group: &&mut Members| {
+                group.attached == attached
+                    && attached.is_none_or(|at| path.shares(&group.items[0].1.path, at + 1))
+            };
+            match groups.iter_mut().find(same) {
+                Some(group) => group.items.push(item),
+                None => groups.push(Members {
+                    attached,
+                    items: vec![item],
+                }),
+            }
+        }
+        groups.sort_by_key(|group| group.attached);
+        groups
+    }
+
+    /// Appends the slots of a group. With `splits`, a struct leaves out the members that other
+    /// items map.
+    pub(super) fn add_group(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        Members { attached, items }: &Members,
+        splits: bool,
+    ) {
+        let mut group = Group::default();
+        let parts_of = |whole: &Mapped| -> Vec<&Path> {
+            let parts = items
+                .iter()
+                .map(|(_, part)| &part.path)
+                .filter(|part| splits && is_part_of(part, &whole.path));
+            let all: Vec<_> = parts.collect();
+            all.iter()
+                .copied()
+                .filter(|part| !all.iter().any(|other| is_part_of(part, other)))
+                .collect()
+        };
+        let (split, plain): (Vec<Item>, Vec<Item>) = items
+            .iter()
+            .partition(|(_, map)| map.mapper.is_none() && !parts_of(map).is_empty());
+        split
+            .into_iter()
+            .for_each(|(_, map)| self.walk_around(map, parts_of(map), *attached, &mut group));
+        for (index, map) in plain {
+            match self.strided(map) {
+                Some(slot) => group.push(slot, false),
+                None => self.walk(index, map, *attached, &mut group),
+            }
+        }
+
+        let (first, path) = (slots.len(), &items[0].1.path);
+        let alone = matches!(group.slots[..], [(_, false)]) && !group.has_range;
+        let whole = self
+            .site
+            .whole_object
+            .filter(|_| path.root == Root::This && attached.is_none());
+        let parent = group
+            .object
+            .take()
+            .filter(|_| !alone)
+            .map(|object| self.parent(object, whole, &group));
+        let held = parent.as_ref().map(|parent| parent.flags & MapFlags::HOLD);
+        slots.extend(parent);
+        for (mut slot, points_out) in group.slots {
+            if let Some(held) = held {
+                slot.flags |= held;
+                slot.parent = (points_out || !slot.flags.contains(MapFlags::POINTER_AND_OBJECT))
+                    .then_some(first);
+            }
+            slots.push(slot);
+        }
+        if let Some(pointer) =
+            attached.filter(|_| !matches!(self.site.kind, Kind::ExitData | Kind::Update))
+        {
+            let (pointer, target) = (
+                self.object(&path.steps[pointer]),
+                slots[first].begin.clone(),
+            );
+            slots.push(Slot::new(
+                pointer,
+                target,
+                self.pointer_size(),
+                MapFlags::ATTACH,
+            ));
+        }
+    }
+
+    /// The slot that allocates the object, from the first byte that is mapped to the last.
+    fn parent(&mut self, object: String, whole: Option<i64>, group: &Group) -> Slot {
+        let flags = group
+            .slots
+            .iter()
+            .fold(MapFlags::empty(), |all, (slot, _)| all | slot.flags)
+            & (MapFlags::PRESENT | MapFlags::HOLD);
+        if let Some(size) = whole {
+            return Slot::new(object.clone(), object, Int::Constant(size), flags);
+        }
+        let bounds: Vec<_> = group
+            .extents
+            .iter()
+            .map(|(begin, size)| (begin.clone(), self.out.offset(begin, size)))
+            .collect();
+        let widest = bounds.into_iter().reduce(|a, b| {
+            (
+                self.out.pick("ult", "ptr", a.0, b.0),
+                self.out.pick("ugt", "ptr", a.1, b.1),
+            )
+        });
+        let (begin, end) = widest.unwrap_or((object.clone(), object.clone()));
+        let size = self.out.distance(&begin, &end);
+        Slot::new(object, begin, size, flags)
+    }
+}
+
+/// Puts `present` items first, so that they are checked before anything is mapped.
+pub(super) fn presence_first(items: &mut [Item], allocations_last: bool) {
+    items.sort_by_key(|(_, map)| {
+        let allocates = !map.flags.intersects(MapFlags::TO_FROM | MapFlags::DELETE);
+        (
+            !map.flags.contains(MapFlags::PRESENT),
+            allocates == allocations_last,
+        )
+    });
+}

@@ -1,0 +1,49 @@
+//! Turns mapped items into the slots that the runtime takes.
+//!
+//! `walk` makes the slots of one item. `group` joins the items that share an object under a
+//! parent slot. `region` and `standalone` put the groups in the reference's order.
+
+mod group;
+mod region;
+mod standalone;
+mod strided;
+mod walk;
+
+use crate::{ir::Int, map_flags::MapFlags};
+
+#[derive(Clone, Debug)]
+pub(super) struct Slot {
+    /// What the kernel's pointer corresponds to, or the pointer that is attached.
+    pub(super) base: String,
+    /// The first byte that is mapped.
+    pub(super) begin: String,
+    pub(super) size: Int,
+    pub(super) flags: MapFlags,
+    /// The slot whose allocation holds this one, or the pointer to it.
+    pub(super) parent: Option<usize>,
+    /// The site of its mapper.
+    pub(super) mapper: Option<usize>,
+    /// The index of the item that it was made for.
+    item: Option<usize>,
+}
+
+impl Slot {
+    fn new(base: String, begin: String, size: Int, flags: MapFlags) -> Self {
+        Self {
+            base,
+            begin,
+            size,
+            flags,
+            parent: None,
+            mapper: None,
+            item: None,
+        }
+    }
+
+    pub(super) fn map_type(&self) -> u64 {
+        self.flags.bits()
+            | self
+                .parent
+                .map_or(0, |parent| (parent as u64 + 1) << MapFlags::MEMBER_SHIFT)
+    }
+}

@@ -1,0 +1,143 @@
+//! The slots of a launch: each capture's, with one kernel parameter among them, then the rest.
+
+use super::{
+    Slot,
+    group::{Item, presence_first},
+};
+use crate::{
+    directive::Sharing,
+    host::writer::Writer,
+    ir::Int,
+    map_flags::MapFlags,
+    unit::{Capture, Mapped, Passing, Path, Region, Value},
+};
+
+impl Writer<'_> {
+    pub(in crate::host) fn launch_slots(&mut self, region: &Region) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        let items = || self.site.maps.iter().enumerate();
+        let (mut by_capture, mut uncaptured) =
+            (vec![Vec::new(); region.captures.len()], Vec::new());
+        for item in items() {
+            item.1
+                .capture
+                .map_or(&mut uncaptured, |capture| &mut by_capture[capture])
+                .push(item);
+        }
+        for (index, (capture, items)) in region.captures.iter().zip(by_capture).enumerate() {
+            let first = slots.len();
+            self.add_capture(&mut slots, index, capture, items);
+            slots[first].flags |= MapFlags::PARAMETER;
+            self.add_closure(&mut slots, first, index, capture);
+        }
+        self.add_variables(&mut slots, uncaptured);
+        slots
+    }
+
+    fn add_capture(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        index: usize,
+        capture: &Capture,
+        items: Vec<Item>,
+    ) {
+        if items.is_empty() || capture.sharing >= Some(Sharing::DevicePointer) {
+            return slots.push(self.unmapped(index, capture));
+        }
+        let pointers = self.unmapped_pointer_members(&items);
+        let mut items = items;
+        presence_first(&mut items, true);
+        items.extend(pointers.iter().map(|pointer| (usize::MAX, pointer)));
+        let groups = self.by_pointer(items);
+        // The kernel's parameter comes from the first group only if that starts at the capture.
+        let starts_here = groups[0]
+            .attached
+            .is_none_or(|pointer| pointer == 0 && capture.passing == Passing::Pointer);
+        if !starts_here {
+            slots.push(self.unmapped(index, capture));
+        }
+        groups
+            .iter()
+            .for_each(|group| self.add_group(slots, group, true));
+    }
+
+    /// A map for each pointer member that is attached, but that no item puts on the device.
+    fn unmapped_pointer_members(&self, items: &[Item]) -> Vec<Mapped> {
+        let mut pointers: Vec<Mapped> = Vec::new();
+        for Mapped { path, .. } in items
+            .iter()
+            .map(|(_, map)| map)
+            .filter(|_| self.unit.abi.attaches_pointers)
+        {
+            let direct = path.base_pointer() == Some(1)
+                && !path.steps[0].is_pointer
+                && path.steps[1].member().is_some();
+            let covers = |map: &Mapped| {
+                map.path.steps.len() <= 2 && map.path.shares(path, map.path.steps.len())
+            };
+            if direct
+                && !items
+                    .iter()
+                    .map(|&(_, map)| map)
+                    .chain(&pointers)
+                    .any(covers)
+            {
+                let mut path = Path {
+                    root: path.root.clone(),
+                    steps: path.steps[..2].into(),
+                };
+                if let Int::Constant(size) = self.pointer_size() {
+                    path.steps[1].size = Value::Constant(size);
+                }
+                pointers.push(Mapped::new(path, MapFlags::TO_FROM | MapFlags::IMPLICIT));
+            }
+        }
+        pointers
+    }
+
+    /// The slot of a capture that no `map` clause names.
+    fn unmapped(&mut self, index: usize, capture: &Capture) -> Slot {
+        let literal = if self.unit.abi.literal_addresses {
+            MapFlags::LITERAL
+        } else {
+            MapFlags::empty()
+        };
+        let on_device = capture.sharing >= Some(Sharing::DevicePointer);
+        let flags = match (capture.passing, capture.sharing) {
+            (Passing::Reference, _) if on_device && literal.is_empty() => MapFlags::TO,
+            _ if on_device => MapFlags::LITERAL,
+            (Passing::Integer, Some(Sharing::Firstprivate)) => MapFlags::LITERAL,
+            (Passing::Integer, _) => MapFlags::LITERAL | MapFlags::IMPLICIT,
+            (Passing::Pointer, Some(Sharing::Firstprivate)) => literal,
+            (Passing::Pointer, _) => MapFlags::IMPLICIT,
+            (Passing::Reference, _) => capture.default,
+        };
+        let size = if on_device {
+            self.pointer_size()
+        } else {
+            self.int(capture.size)
+        };
+        let argument = self.argument(index);
+        Slot::new(argument.clone(), argument, size, flags)
+    }
+
+    /// Makes the runtime translate the addresses that a closure holds.
+    fn add_closure(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        parent: usize,
+        index: usize,
+        capture: &Capture,
+    ) {
+        for &(offset, size) in capture.closure.iter().flatten() {
+            let closure = self.argument(index);
+            let field = self.out.offset(&closure, &Int::Constant(offset));
+            let target = self.out.load("ptr", &field);
+            let flags = MapFlags::POINTER_AND_OBJECT | MapFlags::LITERAL | MapFlags::IMPLICIT;
+            slots.push(Slot {
+                parent: Some(parent),
+                ..Slot::new(field, target, Int::Constant(size), flags)
+            });
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The slot of a `target update` item whose elements are not adjacent.
+
+use super::Slot;
+use crate::{
+    directive::Kind,
+    host::writer::Writer,
+    ir::Int,
+    map_flags::MapFlags,
+    unit::{Mapped, Path, Step, Value},
+};
+
+/// Offset, count and stride in bytes.
+const DIMENSION: &str = "{ i64, i64, i64 }";
+
+/// Whether the step is known to select less than all of the object before it.
+fn is_partial(before: &Step, step: &Step) -> bool {
+    let Some(subscript) = step.subscript else {
+        return true;
+    };
+    match (subscript.lower, subscript.length, step.size, before.size) {
+        (Value::Constant(lower), ..) if lower != 0 => true,
+        (_, Some(Value::Constant(length)), Value::Constant(element), Value::Constant(all)) => {
+            length.wrapping_mul(element) != all
+        }
+        _ => false,
+    }
+}
+
+fn is_strided(path: &Path) -> bool {
+    let mut strides = path.steps.iter().filter_map(|step| step.subscript?.stride);
+    let mut inner = path.steps.windows(2).skip_while(|pair| !pair[0].is_range());
+    strides.any(|stride| stride != Value::Constant(1))
+        || inner.any(|pair| is_partial(&pair[0], &pair[1]))
+}
+
+impl Writer<'_> {
+    pub(super) fn strided(&mut self, map: &Mapped) -> Option<Slot> {
+        let path =
+            Some(&map.path).filter(|path| self.site.kind == Kind::Update && is_strided(path))?;
+        let mut dimensions = Vec::new();
+        for (at, step) in path
+            .steps
+            .iter()
+            .enumerate()
+            .skip(path.base_pointer().map_or(0, |pointer| pointer + 1))
+        {
+            let Some(subscript) = step.subscript else {
+                continue;
+            };
+            let (element, stride) = (
+                self.int(step.size),
+                self.int(subscript.stride.unwrap_or(Value::Constant(1))),
+            );
+            let stride = self.out.multiply(&element, &stride);
+            let count = match subscript.length {
+                Some(length) => self.int(length),
+                None => {
+                    let (rest, less) = (
+                        self.size_at(path, at),
+                        self.out.subtract(&stride, &Int::Constant(1)),
+                    );
+                    let rounded = self.out.value(format_args!("add i64 {rest}, {less}"));
+                    Int::Dynamic(self.out.value(format_args!("udiv i64 {rounded}, {stride}")))
+                }
+            };
+            dimensions.push([Int::Constant(0), count, stride]);
+        }
+        dimensions.push([
+            Int::Constant(0),
+            Int::Constant(1),
+            self.int(path.last().size),
+        ]);
+        let ty = format!("[{} x {DIMENSION}]", dimensions.len());
+        let table = self.out.alloca("dims", &ty);
+        for (row, numbers) in dimensions.iter().enumerate() {
+            let row = self.out.element(&ty, &table, row);
+            for (column, number) in numbers.iter().enumerate() {
+                let field = self.out.element(DIMENSION, &row, column);
+                self.out.store("i64", number, &field);
+            }
+        }
+        // The runtime multiplies an offset by the stride, so the base carries the lower bounds.
+        let first = self.object(path.last());
+        Some(Slot::new(
+            first,
+            table,
+            Int::Constant(dimensions.len() as i64),
+            map.flags | MapFlags::NON_CONTIGUOUS,
+        ))
+    }
+}

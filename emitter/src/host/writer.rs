@@ -1,0 +1,115 @@
+//! The context in which the code of one site is written.
+
+use std::collections::HashMap;
+
+use crate::{
+    directive::Construct,
+    ir::{Builder, Int, Layout, Module, Parameter},
+    unit::{Address, Base, Site, Step, Unit, Value},
+};
+
+/// The tokens of what the entry layer has made.
+pub(super) struct Symbols {
+    /// By variable.
+    pub(super) references: HashMap<String, String>,
+    /// By outlined function.
+    pub(super) region_ids: HashMap<String, String>,
+}
+
+pub(super) struct Writer<'a> {
+    pub(super) unit: &'a Unit,
+    pub(super) symbols: &'a Symbols,
+    pub(super) module: &'a mut Module,
+    pub(super) out: &'a mut Builder,
+    pub(super) site: &'a Site,
+    /// The arguments of the outlined call, or the parameters of a mapper.
+    pub(super) arguments: Vec<Parameter>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn construct(&self) -> &'a Construct {
+        &self.unit.program.constructs[self.site.construct]
+    }
+
+    pub(super) fn pointer_size(&self) -> Int {
+        Int::Constant(Layout::of(self.module).pointer_size() as i64)
+    }
+
+    /// The address of a slot of the site's frame.
+    pub(super) fn frame_slot(&mut self, slot: usize) -> String {
+        self.out.value(format_args!(
+            "getelementptr i64, ptr {}, i64 {slot}",
+            self.site.frame
+        ))
+    }
+
+    fn saved(&mut self, ty: &str, slot: usize) -> String {
+        let address = self.frame_slot(slot);
+        self.out.load(ty, &address)
+    }
+
+    pub(super) fn int(&mut self, value: Value) -> Int {
+        match value {
+            Value::Constant(constant) => Int::Constant(constant),
+            Value::Saved(slot) => Int::Dynamic(self.saved("i64", slot)),
+        }
+    }
+
+    /// What the clause expression with this index gave.
+    pub(super) fn clause_value(&mut self, index: usize) -> Int {
+        self.int(self.site.values[index])
+    }
+
+    /// The device number; -1 stands for the default device.
+    pub(super) fn device(&mut self) -> Int {
+        self.construct()
+            .shape
+            .device
+            .map_or(Int::Constant(-1), |index| self.clause_value(index))
+    }
+
+    /// The site's condition as an `i1`, unless it is constant.
+    pub(super) fn condition(&mut self) -> Option<String> {
+        let Int::Dynamic(value) = self.int(self.site.condition) else {
+            return None;
+        };
+        Some(self.out.value(format_args!("icmp ne i64 {value}, 0")))
+    }
+
+    /// An argument as a `ptr`.
+    pub(super) fn argument(&mut self, index: usize) -> String {
+        let Parameter { ty, name, .. } = &self.arguments[index];
+        match ty.as_str() {
+            "ptr" => name.clone(),
+            _ if ty.starts_with("ptr") => self
+                .out
+                .value(format_args!("addrspacecast {ty} {name} to ptr")),
+            _ => self.out.value(format_args!("inttoptr {ty} {name} to ptr")),
+        }
+    }
+
+    pub(super) fn address(&mut self, address: &Address) -> String {
+        let base = match &address.base {
+            Base::Constant(constant) => constant.clone(),
+            Base::Saved(slot) => self.saved("ptr", *slot),
+            Base::Argument(index) => self.argument(*index),
+        };
+        self.out.offset(&base, &Int::Constant(address.offset))
+    }
+
+    /// The address of the object that a step leads to.
+    pub(super) fn object(&mut self, step: &Step) -> String {
+        let address = self.address(&step.address);
+        if step.is_reference {
+            self.out.load("ptr", &address)
+        } else {
+            address
+        }
+    }
+
+    /// The value of the pointer that a step leads to.
+    pub(super) fn pointee(&mut self, step: &Step) -> String {
+        let pointer = self.object(step);
+        self.out.load("ptr", &pointer)
+    }
+}

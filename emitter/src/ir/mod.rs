@@ -1,0 +1,22 @@
+//! An editable model of a textual LLVM 22 module.
+//!
+//! Symbols are structured. Instructions and metadata stay text, and are taken apart on demand:
+//! the offload layer touches few of them.
+
+mod builder;
+mod instruction;
+mod layout;
+mod metadata;
+mod module;
+mod parse;
+mod print;
+mod substitute;
+pub(crate) mod text;
+
+pub(crate) use builder::{Builder, Int};
+pub(crate) use instruction::{Call, Definitions, Instruction, Operand, label};
+pub(crate) use layout::Layout;
+pub(crate) use metadata::Node;
+pub use module::{Alias, Function, Global, Linkage, MetadataId, Module, Parameter, Visibility};
+pub use parse::ParseError;
+pub(crate) use substitute::substitute;

@@ -1,0 +1,72 @@
+//! Hands a unit's symbols to the entry layer, and its errors to the user, on either side.
+
+use std::{collections::HashMap, sync::mpsc};
+
+use crate::{
+    directive::Side,
+    entries::{self, ErrorKind, Manager},
+    error::{Error, Location, Result},
+    ir::{Module, text},
+    unit::Unit,
+};
+
+/// Registers the declare-target variables and indirect functions that the module has, and
+/// returns the token of the reference pointer of each variable that gets one.
+pub(crate) fn declare_symbols(
+    unit: &Unit,
+    manager: &mut Manager,
+    module: &mut Module,
+) -> HashMap<String, String> {
+    let mut references = HashMap::new();
+    for (symbol, declared) in unit
+        .declared
+        .iter()
+        .filter(|(_, declared)| declared.side == Side::Both)
+    {
+        let pointer = entries::declare_variable(
+            manager,
+            module,
+            symbol,
+            declared.kind(),
+            declared.origin.file,
+        );
+        references.extend(pointer.map(|pointer| (symbol.clone(), text::global(&pointer))));
+        if unit.has_indirect_entry(symbol, declared) {
+            let key = manager.next_key(declared.origin.clone());
+            entries::declare_indirect(manager, module, symbol, &key);
+        }
+    }
+    references
+}
+
+/// Finishes the module's entries, or fails with every error that the layer reports.
+pub(crate) fn emit(unit: &Unit, manager: &Manager, module: &mut Module) -> Result<()> {
+    let (sender, errors) = mpsc::channel();
+    entries::emit(
+        manager,
+        module,
+        Box::new(move |kind, key| _ = sender.send((kind, key))),
+    );
+    let messages = errors.try_iter().map(|(kind, key)| {
+        let message = kind.message(&key, unit.abi.profile);
+        match unit
+            .program
+            .file(key.file)
+            .filter(|_| kind == ErrorKind::TargetRegion)
+        {
+            Some(file) => Location {
+                file,
+                line: key.line,
+            }
+            .invalid(message)
+            .to_string(),
+            None => format!("error: {message}"),
+        }
+    });
+    let messages: Vec<_> = messages.collect();
+    if messages.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Source(messages.join("\n")))
+    }
+}

@@ -1,0 +1,181 @@
+//! The devices and the ABIs: all that differs between them, outside the entry layer.
+
+use crate::entries::{Mode, Profile};
+
+/// What a release of clang does in the host and device modules.
+#[derive(Debug)]
+pub(crate) struct Abi {
+    pub(crate) name: &'static str,
+    pub(crate) profile: Profile,
+    /// What makes the front end mangle names as this release does.
+    pub(crate) front_end_flags: &'static [&'static str],
+    pub(crate) launch_version: u32,
+    /// A pointer's target is mapped apart from the pointer, and attached by a slot of its own.
+    pub(crate) attaches_pointers: bool,
+    /// Addresses that need no mapping are passed as literals.
+    pub(crate) literal_addresses: bool,
+    /// Parts of a struct that hold only padding get no slot.
+    pub(crate) skips_empty_gaps: bool,
+    /// An array of structs with mapped members gets a mapper that nobody declared.
+    pub(crate) implicit_mappers: bool,
+    /// Deferred data operations take dependence lists.
+    pub(crate) deferred_dependences: bool,
+    /// Kernels take `dyn_ptr` first, and GPU kernels have an environment.
+    pub(crate) kernel_environment: bool,
+    /// Constructors and destructors are entries rather than global constructors.
+    pub(crate) initializer_entries: bool,
+    /// A variable named in a declare-target initializer is declare target too.
+    pub(crate) implicit_variables: bool,
+    pub(crate) indirect_entries: bool,
+    /// GPU `printf` goes through the OpenMP runtime.
+    pub(crate) runtime_printf: bool,
+}
+
+pub(crate) const ABIS: [Abi; 2] = [
+    Abi {
+        name: "22",
+        profile: Profile::Abi22,
+        front_end_flags: &[],
+        launch_version: 3,
+        attaches_pointers: true,
+        literal_addresses: true,
+        skips_empty_gaps: true,
+        implicit_mappers: true,
+        deferred_dependences: true,
+        kernel_environment: true,
+        initializer_entries: false,
+        implicit_variables: true,
+        indirect_entries: true,
+        runtime_printf: false,
+    },
+    Abi {
+        name: "16",
+        profile: Profile::Abi16,
+        front_end_flags: &["-fclang-abi-compat=16"],
+        launch_version: 2,
+        attaches_pointers: false,
+        literal_addresses: false,
+        skips_empty_gaps: false,
+        implicit_mappers: false,
+        deferred_dependences: false,
+        kernel_environment: false,
+        initializer_entries: true,
+        implicit_variables: false,
+        indirect_entries: false,
+        runtime_printf: true,
+    },
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+#[derive(Debug)]
+pub(crate) struct Gpu {
+    pub(crate) vendor: Vendor,
+    pub(crate) triple: &'static str,
+    pub(crate) data_layout: &'static str,
+    pub(crate) processor: &'static str,
+    pub(crate) features: &'static str,
+    /// The most threads in a block, where the source sets no limit.
+    pub(crate) default_threads: i64,
+    /// The predefined macros that differ from the host's, as `NAME=VALUE`.
+    pub(crate) macros: &'static [&'static str],
+}
+
+#[derive(Debug)]
+pub(crate) struct Device {
+    pub(crate) name: &'static str,
+    pub(crate) host_triple: &'static str,
+    /// The host's name in an `arch` selector.
+    pub(crate) host_arch: &'static str,
+    pub(crate) gpu: Option<Gpu>,
+}
+
+impl Device {
+    pub(crate) fn mode(&self) -> Mode {
+        if self.gpu.is_some() {
+            Mode::GpuDevice
+        } else {
+            Mode::CpuDevice
+        }
+    }
+}
+
+const X86_64: Device = Device {
+    name: "x86_64",
+    host_triple: "x86_64-pc-linux-gnu",
+    host_arch: "x86_64",
+    gpu: None,
+};
+
+const NVPTX_64: Gpu = Gpu {
+    vendor: Vendor::Nvidia,
+    triple: "nvptx64-nvidia-cuda",
+    data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
+    processor: "sm_70",
+    // PTX 7.3 is the first with a dynamic `alloca`, which a private VLA needs.
+    features: "+ptx73,+sm_70",
+    default_threads: 128,
+    macros: &[
+        "__NVPTX__=1",
+        "__PTX__=1",
+        "__CUDA_ARCH__=700",
+        "__BIGGEST_ALIGNMENT__=8",
+    ],
+};
+
+pub(crate) const DEVICES: [Device; 5] = [
+    X86_64,
+    Device {
+        name: "nvptx64",
+        gpu: Some(NVPTX_64),
+        ..X86_64
+    },
+    Device {
+        name: "amdgcn",
+        gpu: Some(Gpu {
+            vendor: Vendor::Amd,
+            triple: "amdgcn-amd-amdhsa",
+            data_layout: "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-\
+                p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-\
+                v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-\
+                ni:7:8:9",
+            processor: "gfx906",
+            features: "+wavefrontsize64",
+            default_threads: 256,
+            macros: &[
+                "__AMDGCN__=1",
+                "__AMDGPU__=1",
+                "__AMD__=1",
+                "__GFX9__=1",
+                "__gfx906__=1",
+                "__AMDGCN_CUMODE__=1",
+                "__HAS_FMAF__=1",
+                "__HAS_FP64__=1",
+                "__HAS_LDEXPF__=1",
+                "__amdgcn_processor__=\"gfx906\"",
+                "__amdgcn_target_id__=\"gfx906\"",
+            ],
+        }),
+        ..X86_64
+    },
+    Device {
+        name: "nvptx",
+        host_triple: "i386-pc-linux-gnu",
+        host_arch: "x86",
+        gpu: Some(Gpu {
+            triple: "nvptx-nvidia-cuda",
+            data_layout: "e-p:32:32-p6:32:32-p7:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
+            ..NVPTX_64
+        }),
+    },
+    Device {
+        name: "ppc64le",
+        host_triple: "powerpc64le-ibm-linux-gnu",
+        host_arch: "ppc64le",
+        gpu: None,
+    },
+];

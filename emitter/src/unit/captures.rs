@@ -1,0 +1,443 @@
+//! What a region's parameters are, and what it maps without being told to.
+
+use std::collections::HashSet;
+
+use super::{
+    Unit, marks, names, outlined,
+    site::{Address, Base, Capture, Mapped, Passing, Path, Root, Site, Step, Value},
+    types::{Member, Type, Types},
+};
+use crate::{
+    directive::{Access, Category, Construct, Kind, Listing, Program, Sharing},
+    error::Result,
+    ir::{Call, Definitions, Instruction, Layout, Module, Parameter, text},
+    map_flags::MapFlags,
+};
+
+/// The variable that a parameter is named after.
+fn variable_name(parameter: &Parameter) -> String {
+    // These names are taken before the parameters get theirs.
+    let name = text::decode(&parameter.name);
+    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    if matches!(stem, "entry" | "retval" | "return" | "allocapt") {
+        stem.into()
+    } else {
+        name.into()
+    }
+}
+
+fn passing(parameter: &Parameter) -> Passing {
+    match parameter.ty.as_str() {
+        "ptr" if parameter.name == "%this" || parameter.attributes.contains("align ") => {
+            Passing::Reference
+        }
+        "ptr" if parameter.attributes.contains("nonnull") => Passing::Reference,
+        ty if ty.starts_with("ptr") => Passing::Pointer,
+        _ => Passing::Integer,
+    }
+}
+
+/// The constructs that may capture a variable-length array without mapping it, each with that
+/// variable. Only `sizeof` tells their size, so the front end must run again.
+pub(crate) fn unsized_captures(program: &Program, module: &Module) -> Vec<(usize, String)> {
+    let regions = marks::beginnings(module)
+        .filter(|(_, _, (id, _))| program.constructs[*id].kind == Kind::Region);
+    let found = regions.flat_map(|(function, at, (id, _))| {
+        let construct = &program.constructs[id];
+        let parameters = outlined::next_region(module, &function.body[at..])
+            .into_iter()
+            .flat_map(|region| &region.parameters);
+        // The bounds of such an array are captured before it.
+        let after_bound = parameters.skip_while(|parameter| !parameter.name.starts_with("%vla"));
+        let names = after_bound
+            .filter(|parameter| passing(parameter) == Passing::Reference)
+            .map(variable_name);
+        let mapped = |name: &str| {
+            construct.data.maps.iter().any(|map| {
+                map.item.name == name
+                    && map
+                        .item
+                        .accesses
+                        .iter()
+                        .all(|access| !matches!(access, Access::Member { .. }))
+            })
+        };
+        let visible = move |name: &str| {
+            name != "this"
+                && !module
+                    .globals
+                    .keys()
+                    .any(|global| names::source_name(global).1 == name && global != name)
+        };
+        names
+            .filter(move |name| !mapped(name) && visible(name))
+            .map(move |name| (id, name))
+    });
+    found.collect()
+}
+
+/// What the outlined call, the last of these lines, shows of the captures.
+pub(super) fn read(
+    module: &Module,
+    lines: &[String],
+    definitions: &Definitions,
+    call: &Call,
+) -> Option<Vec<Capture>> {
+    let layout = Layout::of(module);
+    let parameters = &module.functions.get(&*call.callee)?.parameters;
+    let captures = parameters
+        .iter()
+        .zip(&call.arguments)
+        .map(|(parameter, argument)| {
+            let (passing, definition) = (passing(parameter), definitions.get(argument.value));
+            let symbol = argument.symbol().map(String::from);
+            let allocated = definition
+                .filter(|definition| definition.opcode == "alloca")
+                .map(|alloca| alloca.parts());
+            let fixed =
+                allocated.and_then(|parts| parts.get(1)?.starts_with("align").then(|| parts[0]));
+            let evident_type =
+                fixed.or_else(|| Some(module.globals.get(symbol.as_ref()?)?.ty.as_str()));
+            let size = match (passing, evident_type) {
+                (Passing::Pointer, _) => 0,
+                (Passing::Reference, Some(ty)) => layout.size(ty),
+                // The attribute leaves out a class's tail padding.
+                (Passing::Reference, None) => {
+                    let alignment = text::words(&parameter.attributes)
+                        .find_map(|word| word.parse().ok())
+                        .unwrap_or(1);
+                    text::number_in(&parameter.attributes, "dereferenceable")
+                        .unwrap_or(0)
+                        .next_multiple_of(alignment)
+                }
+                // A scalar is widened through a temporary, and the store to that has its own type.
+                (Passing::Integer, _) => {
+                    let temporary = definition
+                        .and_then(|load| load.accessed())
+                        .filter(|address| address.contains(".casted"));
+                    let mut stores = lines
+                        .iter()
+                        .rev()
+                        .map(|line| Instruction::parse(line))
+                        .filter(|line| line.opcode == "store");
+                    let store = temporary.and_then(|temporary| {
+                        stores
+                            .find(|store| store.accessed() == Some(temporary))?
+                            .stored()
+                    });
+                    layout.size(store.map_or(&parameter.ty, |stored| stored.ty))
+                }
+            };
+            Capture {
+                name: variable_name(parameter),
+                passing,
+                size: Value::Constant(size as i64),
+                evident_type: evident_type.map(String::from),
+                symbol,
+                sharing: None,
+                default: MapFlags::TO_FROM | MapFlags::IMPLICIT,
+                closure: None,
+            }
+        });
+    Some(captures.collect())
+}
+
+/// The category of an IR type, unless it is a closure's.
+fn category(ty: &str) -> Option<Category> {
+    let complex = text::split_bracket(ty).is_some_and(|(fields, _)| ty.starts_with('{') && matches!(text::list(fields)[..], [a, b] if a == b && !a.starts_with(['[', '%', 'p', '<', '{'])));
+    match ty.bytes().next()? {
+        _ if ty.starts_with("%class.anon") => None,
+        b'[' | b'%' | b'<' | b'{' if !complex => Some(Category::Aggregate),
+        _ if ty.starts_with("ptr") => Some(Category::Pointer),
+        _ => Some(Category::Scalar),
+    }
+}
+
+/// Ties the site's maps to its captures, and adds the implicit ones.
+pub(super) fn complete(unit: &Unit, types: &Types, site: &mut Site) -> Result<()> {
+    let construct = &unit.program.constructs[site.construct];
+    let mut captures = site
+        .region
+        .as_mut()
+        .map(|region| std::mem::take(&mut region.captures))
+        .unwrap_or_default();
+    for map in &mut site.maps {
+        map.capture = captures.iter().position(|capture| match &map.path.root {
+            Root::This => capture.name == "this",
+            Root::Variable {
+                symbol: Some(symbol),
+                ..
+            } if capture.symbol.is_some() => capture.symbol.as_ref() == Some(symbol),
+            Root::Variable { name, .. } => capture.name == *name,
+        });
+    }
+    let this = captures.iter().position(|capture| capture.name == "this");
+    let class = match this {
+        Some(index) => Some(types.parameter(site, index)?),
+        None => site
+            .maps
+            .iter()
+            .any(|map| map.path.root == Root::This)
+            .then(|| types.this(site))
+            .transpose()?,
+    };
+    site.whole_object = class.filter(|class| class.has_bases()).map(Type::size);
+    for (index, capture) in captures.iter_mut().enumerate() {
+        capture.sharing = construct.data.sharing.get(&capture.name).copied();
+        if capture.passing == Passing::Reference {
+            describe(unit, types, site, index, capture)?;
+        }
+    }
+    let links = unit
+        .declared
+        .values()
+        .any(|declared| declared.listing == Listing::Link);
+    if let Some(region) = site
+        .region
+        .as_ref()
+        .filter(|_| site.kind == Kind::Region && (links || this.is_some()))
+    {
+        let uses = Uses::of(unit, construct, &region.function);
+        if let Some((index, class)) = this.zip(class) {
+            let members = used_members(construct, site, &uses, index, class);
+            site.maps.extend(members);
+        }
+        let variables = used_links(unit, construct, site, &uses);
+        site.maps.extend(variables);
+    }
+    if let Some(region) = &mut site.region {
+        region.captures = captures;
+    }
+    Ok(())
+}
+
+/// Settles the size and the default map of a variable that is captured by reference.
+fn describe(
+    unit: &Unit,
+    types: &Types,
+    site: &mut Site,
+    index: usize,
+    capture: &mut Capture,
+) -> Result<()> {
+    let construct = &unit.program.constructs[site.construct];
+    let mut category = capture.evident_type.as_deref().and_then(category);
+    let mapped = site
+        .maps
+        .iter()
+        .any(|map| map.capture == Some(index) && map.path.base_pointer().is_none());
+    let closures = || {
+        unit.module
+            .types
+            .keys()
+            .any(|name| name.starts_with("%class.anon"))
+    };
+    let asked = construct
+        .sized_captures
+        .iter()
+        .position(|name| *name == capture.name);
+    if category.is_none() && (!mapped || closures()) {
+        let ty = types.parameter(site, index)?;
+        // The description of a variable-length array is that of its elements.
+        let variable_length =
+            asked.is_some_and(|asked| site.sizes[asked] != Value::Constant(ty.size()));
+        category = Some(if variable_length {
+            Category::Aggregate
+        } else {
+            ty.category()
+        });
+        capture.size = Value::Constant(ty.size());
+        capture.closure = ty.is_closure().then(|| closure_addresses(ty));
+    }
+    capture.size = asked.map_or(capture.size, |asked| site.sizes[asked]);
+    let category = category.unwrap_or(Category::Aggregate);
+    let private = MapFlags::PRIVATE | MapFlags::TO;
+    capture.default = match (capture.sharing, construct.data.default_maps.get(&category)) {
+        (Some(Sharing::Firstprivate), _) => private,
+        (Some(Sharing::Allocator), _) => private | MapFlags::IMPLICIT,
+        (Some(_), _) => capture.default,
+        (None, Some(&flags)) => flags | MapFlags::IMPLICIT,
+        (None, None) if category == Category::Scalar || capture.closure.is_some() => {
+            private | MapFlags::IMPLICIT
+        }
+        (None, None) => capture.default,
+    };
+    let copied_closure = |map: &&mut Mapped| {
+        capture.closure.is_some()
+            && map.capture == Some(index)
+            && !map.flags.contains(MapFlags::FROM)
+    };
+    site.maps
+        .iter_mut()
+        .filter(copied_closure)
+        .for_each(|map| map.flags |= MapFlags::IMPLICIT);
+    Ok(())
+}
+
+/// The fields of a closure that hold addresses, `this` first, with the sizes that they refer to.
+fn closure_addresses(closure: Type) -> Vec<(i64, i64)> {
+    let mut members = closure.members();
+    members.sort_by_key(|member| member.name != "__this");
+    let addresses = members
+        .iter()
+        .filter_map(|Member { name, offset, ty }| match ty.category() {
+            _ if ty.is_reference() => Some((*offset, ty.base()?.size())),
+            Category::Pointer => Some((*offset, if name == "__this" { ty.size() } else { 0 })),
+            _ => None,
+        });
+    addresses.collect()
+}
+
+/// The names in a region's source, and what its IR says about them.
+struct Uses {
+    names: Vec<(String, bool)>,
+    locals: HashSet<String>,
+    /// The fields that it selects, and the symbols that it refers to.
+    accessed: HashSet<String>,
+}
+
+impl Uses {
+    fn of(unit: &Unit, construct: &Construct, region: &str) -> Self {
+        let (mut locals, mut accessed) = (HashSet::new(), HashSet::new());
+        for function in outlined::with_outlined(&unit.module, region) {
+            locals.extend(function.parameters.iter().map(variable_name));
+            for line in &function.body {
+                accessed.extend(text::symbols(line).map(String::from));
+                let instruction = Instruction::parse(line);
+                let name = instruction.result.map(text::decode).unwrap_or_default();
+                match instruction.opcode {
+                    "alloca" => _ = locals.insert(name.into()),
+                    "getelementptr" => accessed
+                        .extend([name.trim_end_matches(char::is_numeric).into(), name.into()]),
+                    _ => {}
+                }
+            }
+        }
+        Self {
+            names: unit.program.names_in(construct),
+            locals,
+            accessed,
+        }
+    }
+
+    /// Where the region first uses the member or global `name`, which the IR calls `symbol`.
+    fn position(&self, name: &str, symbol: &str) -> Option<usize> {
+        let hidden = self.locals.contains(name) && !self.accessed.contains(symbol);
+        self.names
+            .iter()
+            .position(|(own, through_this)| own == name && (*through_this || !hidden))
+    }
+}
+
+/// A step to a field of the object at `owner`.
+pub(super) fn member_step(owner: &Step, member: &Member) -> Step {
+    let object = member
+        .ty
+        .base()
+        .filter(|_| member.ty.is_reference())
+        .unwrap_or(member.ty);
+    let address = Address {
+        offset: owner.address.offset + member.offset,
+        ..owner.address.clone()
+    };
+    Step {
+        access: Some(Access::Member {
+            name: member.name.clone(),
+            arrow: false,
+        }),
+        is_pointer: object.category() == Category::Pointer,
+        is_reference: member.ty.is_reference(),
+        static_offset: owner.static_offset + member.offset,
+        ..Step::object(address, Value::Constant(object.size()))
+    }
+}
+
+fn default_flags(construct: &Construct, category: Category) -> MapFlags {
+    let chosen = construct
+        .data
+        .default_maps
+        .get(&category)
+        .filter(|flags| !flags.contains(MapFlags::PRIVATE));
+    chosen.copied().unwrap_or(MapFlags::TO_FROM) | MapFlags::IMPLICIT
+}
+
+/// The members of `*this` that the region names and no clause maps.
+fn used_members(
+    construct: &Construct,
+    site: &Site,
+    uses: &Uses,
+    capture: usize,
+    class: Type,
+) -> Vec<Mapped> {
+    let explicit = site.maps.iter().filter(|map| map.path.root == Root::This);
+    let explicit: Vec<_> = explicit
+        .map(|map| map.path.steps.get(1).and_then(Step::member))
+        .collect();
+    // Without maps of members the whole object is mapped, which also covers those with no offset.
+    if explicit.contains(&None) || (explicit.is_empty() && class.has_unaddressable_parts()) {
+        return Vec::new();
+    }
+    let mut seen: HashSet<_> = explicit.into_iter().flatten().map(String::from).collect();
+    let members = class
+        .members()
+        .into_iter()
+        .filter(|member| seen.insert(member.name.clone()));
+    let mut used: Vec<_> = members
+        .filter_map(|member| Some((uses.position(&member.name, &member.name)?, member)))
+        .collect();
+    used.sort_by_key(|&(position, _)| position);
+    let this = Step::object(
+        Base::Argument(capture).into(),
+        Value::Constant(class.size()),
+    );
+    let maps = used.iter().filter_map(|(_, member)| {
+        let flags = match construct.data.sharing.get(&member.name) {
+            Some(Sharing::DevicePointer) => MapFlags::TO | MapFlags::IMPLICIT,
+            Some(Sharing::DeviceAddress) | None => default_flags(construct, Category::Aggregate),
+            Some(_) => return None,
+        };
+        let path = Path {
+            root: Root::This,
+            steps: vec![this.clone(), member_step(&this, member)],
+        };
+        Some(Mapped {
+            capture: Some(capture),
+            ..Mapped::new(path, flags)
+        })
+    });
+    maps.collect()
+}
+
+/// The `link` variables that the region names and no clause maps.
+fn used_links(unit: &Unit, construct: &Construct, site: &Site, uses: &Uses) -> Vec<Mapped> {
+    let links = unit.declared.iter().filter(|(_, declared)| {
+        declared.listing == Listing::Link && !unit.program.unified_shared_memory
+    });
+    let mut used: Vec<_> = links
+        .filter_map(|(symbol, _)| {
+            let (name, ty) = (
+                names::source_name(symbol).1,
+                &unit.module.globals.get(symbol)?.ty,
+            );
+            let order = (
+                category(ty).unwrap_or(Category::Aggregate),
+                uses.position(&name, symbol)?,
+            );
+            let address = Base::Constant(unit.module.generic_address(symbol)).into();
+            let step = Step::object(
+                address,
+                Value::Constant(Layout::of(&unit.module).size(ty) as i64),
+            );
+            let path = Path {
+                root: Root::Variable {
+                    name,
+                    symbol: Some(symbol.clone()),
+                },
+                steps: vec![step],
+            };
+            let mapped = site.maps.iter().any(|map| map.path.root == path.root);
+            (!mapped).then(|| (order, Mapped::new(path, default_flags(construct, order.0))))
+        })
+        .collect();
+    used.sort_by_key(|&(order, _)| order);
+    used.into_iter().map(|(_, map)| map).collect()
+}

@@ -1,0 +1,124 @@
+//! Makes a `target data` region use the device's value of its `use_device_ptr` and
+//! `use_device_addr` variables. Without offload targets, the front end ignores those clauses.
+
+use super::site::Path;
+use crate::{
+    directive::{Access, DeviceUse, Program, marker},
+    ir::{Call, Definitions, Instruction, substitute, text},
+};
+
+/// A marker of our own: it gives the address that the region uses for the item with this index.
+pub(super) const PRIVATE: &str = "__offemit_private";
+
+/// Cuts the path at the variable that is replaced, and says whether its value is, or its address.
+pub(super) fn privatized(mut path: Path, usage: DeviceUse) -> (Path, bool) {
+    let subscript = path.steps.iter().position(|step| step.subscript.is_some());
+    path.steps.truncate(subscript.unwrap_or(path.steps.len()));
+    let by_pointer = usage == DeviceUse::Pointer || (subscript.is_some() && path.last().is_pointer);
+    (path, by_pointer)
+}
+
+struct Replacement<'a> {
+    construct: i64,
+    /// The variable's address as the marker had it.
+    operand: &'a str,
+    /// How that address is computed, since a member or reference is computed anew at each use.
+    computation: String,
+    token: String,
+    /// The line after which the token is defined.
+    defined_at: usize,
+}
+
+pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
+    if program
+        .constructs
+        .iter()
+        .all(|construct| construct.data.device_uses.is_empty())
+    {
+        return body;
+    }
+    let definitions = Definitions::of(&body);
+    let mut lines: Vec<Vec<String>> = Vec::new();
+    let (mut active, mut steps, mut construct) = (Vec::<Replacement>::new(), Vec::new(), 0);
+    for (at, original) in body.iter().enumerate() {
+        let mut line = original.clone();
+        for replacement in active.iter().rev() {
+            replacement.apply(&mut line, &definitions, &mut lines[replacement.defined_at]);
+        }
+        lines.push(vec![line]);
+        let Some(call) = Call::to(marker::PREFIX, original) else {
+            continue;
+        };
+        match &*call.callee {
+            marker::BEGIN => (construct, steps) = (call.integer(0).unwrap_or_default(), Vec::new()),
+            marker::STEP => steps.extend(call.value(0)),
+            marker::END => {
+                active.retain(|replacement| Some(replacement.construct) != call.integer(0))
+            }
+            marker::READY => {
+                let mut first = 0;
+                for (index, (item, _)) in program.constructs[construct as usize]
+                    .data
+                    .device_uses
+                    .iter()
+                    .enumerate()
+                {
+                    let members = item
+                        .accesses
+                        .iter()
+                        .take_while(|access| matches!(access, Access::Member { .. }));
+                    let Some(&operand) = steps.get(first + members.count()) else {
+                        break;
+                    };
+                    first += 1 + item.accesses.len();
+                    let token = format!("%device.use{at}.{index}");
+                    lines[at].push(format!("{token} = call ptr @{PRIVATE}(i32 {index})"));
+                    let computation = computation(operand, &definitions);
+                    active.push(Replacement {
+                        construct,
+                        operand,
+                        computation,
+                        token,
+                        defined_at: at,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+    lines.concat()
+}
+
+impl Replacement<'_> {
+    fn apply(&self, line: &mut String, definitions: &Definitions, definition: &mut Vec<String>) {
+        let result = Instruction::parse(line).result;
+        let replaced = line.contains("%device.use");
+        if let Some(result) = result
+            .filter(|result| !replaced && computation(result, definitions) == self.computation)
+        {
+            *line = format!("{result} = getelementptr i8, ptr {}, i64 0", self.token);
+        } else if self.operand.starts_with(['%', '@']) {
+            substitute(line, self.operand, &self.token, &mut |instruction| {
+                let name = format!("{}.{}", self.token, definition.len());
+                definition.push(format!("{name} = {instruction}"));
+                name
+            });
+        }
+    }
+}
+
+/// The loads and field selections that lead to a pointer, spelt out.
+fn computation(value: &str, definitions: &Definitions) -> String {
+    let derived = |instruction: &Instruction| {
+        instruction.opcode == "getelementptr"
+            || (instruction.opcode == "load" && instruction.rest.starts_with("ptr,"))
+    };
+    let Some(instruction) = definitions.get(value).filter(derived) else {
+        return value.into();
+    };
+    let mut operands = instruction.rest.to_owned();
+    text::replace_names(&mut operands, b'%', |operand| {
+        Some(computation(operand, definitions))
+    });
+    format!("{}({operands})", instruction.opcode)
+}

@@ -1,0 +1,113 @@
+//! Reads regions, maps and variables out of the front end's IR.
+//!
+//! What comes out serves the host and every device that sees the same source. In its module the
+//! markers have become stores to a frame on the stack, and a placeholder call stands where each
+//! data operation goes.
+
+mod captures;
+mod declared;
+mod device_use;
+mod initializers;
+mod mappers;
+mod marks;
+mod names;
+mod outlined;
+mod site;
+mod types;
+mod wrapper;
+
+use indexmap::IndexMap;
+
+pub(crate) use captures::unsized_captures;
+pub(crate) use declared::Declared;
+pub(crate) use initializers::{Initializer, Registration};
+pub(crate) use names::source_name;
+pub(crate) use site::{
+    Address, Base, Capture, DeviceUsed, Mapped, Passing, Path, Region, Root, SITE, Site, Step,
+    Subscript, Value,
+};
+
+use self::types::Types;
+use crate::{
+    directive::{Kind, Program, marker},
+    entries::{Config, Mode},
+    error::Result,
+    ir::Module,
+    target::Abi,
+};
+
+pub(crate) struct Unit {
+    pub(crate) program: Program,
+    pub(crate) abi: &'static Abi,
+    pub(crate) module: Module,
+    /// A placeholder gives the index.
+    pub(crate) sites: Vec<Site>,
+    /// The declare-target variables and functions, by symbol.
+    pub(crate) declared: IndexMap<String, Declared>,
+    /// The GPU address space of each variable that an `allocate` directive places.
+    pub(crate) allocated: IndexMap<String, u64>,
+    /// The dynamic initializers of the unit's variables, in the order that they run.
+    pub(crate) initializers: Vec<Initializer>,
+}
+
+impl Unit {
+    /// `describe` compiles the program again with debug info, and is called only if the IR alone
+    /// leaves a type open.
+    pub(crate) fn read(
+        program: Program,
+        abi: &'static Abi,
+        module: Module,
+        describe: &dyn Fn(&Program) -> Result<Module>,
+    ) -> Result<Self> {
+        let (sites, declared, allocated, initializers) = Default::default();
+        let mut unit = Self {
+            program,
+            abi,
+            module,
+            sites,
+            declared,
+            allocated,
+            initializers,
+        };
+        wrapper::merge_all(&mut unit.module);
+        unit.initializers = initializers::find(&unit.module);
+        declared::read(&mut unit)?;
+        let mut sites = marks::lower(&unit.program, &mut unit.module)?;
+        let types = Types::new(&unit.program, describe);
+        for site in &mut sites {
+            captures::complete(&unit, &types, site)?;
+        }
+        mappers::resolve(&unit.program, abi, &types, &mut unit.module, &mut sites)?;
+        unit.sites = sites;
+        names::assign(&mut unit);
+        unit.module.functions.retain(|name, function| {
+            !function.body.is_empty() || !name.starts_with(marker::PREFIX)
+        });
+        Ok(unit)
+    }
+
+    pub(crate) fn config(&self, mode: Mode) -> Config {
+        Config {
+            unified_shared_memory: self.program.unified_shared_memory,
+            ..Config::new(self.abi.profile, mode)
+        }
+    }
+
+    pub(crate) fn has_indirect_entry(&self, symbol: &str, declared: &Declared) -> bool {
+        let defined = self
+            .module
+            .functions
+            .get(symbol)
+            .is_some_and(|function| !function.body.is_empty());
+        self.abi.indirect_entries && declared.indirect && defined
+    }
+
+    /// The regions that are entries.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&Site, &Region)> {
+        let regions = self
+            .sites
+            .iter()
+            .filter(|site| site.kind == Kind::Region && !site.never_holds());
+        regions.filter_map(|site| Some((site, site.region.as_ref()?)))
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds the calls and functions that clang's outliner made.
+
+use indexmap::IndexSet;
+
+use crate::ir::{Call, Function, Module, text};
+
+/// How the front end's name for every region starts.
+pub(super) const REGION: &str = "__omp_offloading_";
+const TARGET_TASK: &str = "__kmpc_omp_target_task_alloc";
+const TASK: &str = "__kmpc_omp_task_alloc";
+
+/// Whether the front end made this function out of a part of another.
+pub(super) fn is_outlined(name: &str) -> bool {
+    name.starts_with(REGION) || name.starts_with("__captured_stmt") || name.contains(".omp_")
+}
+
+/// The allocation of a task, if the line is one.
+pub(super) fn task_allocation(line: &str) -> Option<Call<'_>> {
+    Call::to(TARGET_TASK, line).or_else(|| Call::to(TASK, line))
+}
+
+/// The name of the function that holds the code of an allocated task.
+pub(super) fn task_body(module: &Module, allocation: &Call) -> Option<String> {
+    let entry = module
+        .functions
+        .get(&*allocation.arguments.get(5)?.symbol()?)?;
+    entry
+        .body
+        .iter()
+        .find_map(|line| Call::to(".omp_outlined.", line))
+        .map(|call| call.callee.into())
+}
+
+/// The region that the first outlined call or task in these lines runs.
+pub(super) fn next_region<'a>(module: &'a Module, lines: &'a [String]) -> Option<&'a Function> {
+    lines.iter().find_map(|line| match task_allocation(line) {
+        Some(task) => next_region(
+            module,
+            &module.functions.get(&task_body(module, &task)?)?.body,
+        ),
+        None => module.functions.get(&*Call::to(REGION, line)?.callee),
+    })
+}
+
+/// A function, and all that was outlined from it.
+pub(super) fn with_outlined<'a>(module: &'a Module, name: &str) -> Vec<&'a Function> {
+    let (mut names, mut functions) = (IndexSet::from([name.to_owned()]), Vec::new());
+    let mut next = 0;
+    while let Some(name) = names.get_index(next) {
+        next += 1;
+        let Some(function) = module.functions.get(name) else {
+            continue;
+        };
+        let used = function.body.iter().flat_map(|line| text::symbols(line));
+        names.extend(used.filter(|used| is_outlined(used)).map(String::from));
+        functions.push(function);
+    }
+    functions
+}

@@ -1,0 +1,253 @@
+//! One emitted copy of a construct: a template has one for each instantiation.
+
+use crate::{
+    directive::{Access, Kind, Sharing},
+    entries::RegionKey,
+    map_flags::MapFlags,
+};
+
+/// The placeholder for a data operation, or for a mapper's components. It takes the site's index.
+pub(crate) const SITE: &str = "__offemit_site";
+
+/// An `i64` that the markers evaluated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    Constant(i64),
+    /// It is in this slot of the site's frame.
+    Saved(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Base {
+    /// An IR constant.
+    Constant(String),
+    /// It is in this slot of the site's frame.
+    Saved(usize),
+    /// An argument of the outlined call, or a parameter of a mapper.
+    Argument(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub(crate) base: Base,
+    pub(crate) offset: i64,
+}
+
+impl From<Base> for Address {
+    fn from(base: Base) -> Self {
+        Self { base, offset: 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Root {
+    This,
+    /// `symbol` is set for a variable with static storage.
+    Variable {
+        name: String,
+        symbol: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subscript {
+    pub(crate) lower: Value,
+    /// None for a section that runs to the end.
+    pub(crate) length: Option<Value>,
+    pub(crate) stride: Option<Value>,
+}
+
+/// The object that a variable, or one more access, leads to.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    /// None for the variable itself.
+    pub(crate) access: Option<Access>,
+    pub(crate) subscript: Option<Subscript>,
+    /// Of the object or, for a reference member, of the field that refers to it.
+    pub(crate) address: Address,
+    /// Of the object; of one element for a section. 0 where nothing needs it.
+    pub(crate) size: Value,
+    pub(crate) is_pointer: bool,
+    pub(crate) is_reference: bool,
+    /// From the nearest address that is computed at run time. Members of one struct compare by it.
+    pub(crate) static_offset: i64,
+    /// The padding between a member and the next.
+    pub(crate) padding: u64,
+}
+
+impl Step {
+    pub(crate) fn object(address: Address, size: Value) -> Self {
+        let (access, subscript) = (None, None);
+        Self {
+            access,
+            subscript,
+            address,
+            size,
+            is_pointer: false,
+            is_reference: false,
+            static_offset: 0,
+            padding: 0,
+        }
+    }
+
+    pub(crate) fn member(&self) -> Option<&str> {
+        match &self.access {
+            Some(Access::Member { name, .. }) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a section that may have other than one element.
+    pub(crate) fn is_range(&self) -> bool {
+        self.subscript
+            .is_some_and(|subscript| subscript.length != Some(Value::Constant(1)))
+    }
+}
+
+/// A list item. The first step is its root.
+#[derive(Clone, Debug)]
+pub(crate) struct Path {
+    pub(crate) root: Root,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Path {
+    pub(crate) fn last(&self) -> &Step {
+        &self.steps[self.steps.len() - 1]
+    }
+
+    /// Whether both have the same first `length` steps.
+    pub(crate) fn shares(&self, other: &Self, length: usize) -> bool {
+        let same = |(ours, theirs): (&Step, &Step)| match (ours.member(), theirs.member()) {
+            (None, None) => ours.access == theirs.access,
+            (ours, theirs) => ours == theirs,
+        };
+        self.root == other.root
+            && length <= self.steps.len().min(other.steps.len())
+            && self.steps.iter().zip(&other.steps).take(length).all(same)
+    }
+
+    /// The last pointer that the path goes through.
+    pub(crate) fn base_pointer(&self) -> Option<usize> {
+        self.steps[..self.steps.len() - 1]
+            .iter()
+            .rposition(|step| step.is_pointer)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mapped {
+    pub(crate) path: Path,
+    pub(crate) flags: MapFlags,
+    /// The index of the mapper's site.
+    pub(crate) mapper: Option<usize>,
+    /// The capture that its root is.
+    pub(crate) capture: Option<usize>,
+}
+
+impl Mapped {
+    pub(crate) fn new(path: Path, flags: MapFlags) -> Self {
+        Self {
+            path,
+            flags,
+            mapper: None,
+            capture: None,
+        }
+    }
+}
+
+/// An item of `use_device_ptr` or `use_device_addr`.
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceUsed {
+    /// Up to the variable that the region sees another value of.
+    pub(crate) path: Path,
+    /// Whether that is a pointer's value, rather than the variable's address.
+    pub(crate) by_pointer: bool,
+    /// The frame slot that the region reads it from. It starts with the host's value.
+    pub(crate) slot: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Passing {
+    /// A scalar in a pointer-width integer.
+    Integer,
+    /// A pointer's own value.
+    Pointer,
+    /// The address of a variable, or `this`.
+    Reference,
+}
+
+/// A parameter of a region.
+#[derive(Clone, Debug)]
+pub(crate) struct Capture {
+    pub(crate) name: String,
+    pub(crate) passing: Passing,
+    pub(crate) size: Value,
+    /// The IR type of the variable, where the argument shows it.
+    pub(crate) evident_type: Option<String>,
+    /// The variable's symbol, where the argument is one.
+    pub(crate) symbol: Option<String>,
+    pub(crate) sharing: Option<Sharing>,
+    /// How a reference is mapped when no clause maps it.
+    pub(crate) default: MapFlags,
+    /// For a closure: the offset of each address in it, and the size of what that refers to.
+    pub(crate) closure: Option<Vec<(i64, i64)>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    /// The outlined function.
+    pub(crate) function: String,
+    pub(crate) key: RegionKey,
+    pub(crate) captures: Vec<Capture>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub(crate) kind: Kind,
+    /// The index of its construct.
+    pub(crate) construct: usize,
+    /// How many sites of that construct precede it in the module.
+    pub(crate) occurrence: usize,
+    /// The function that has its markers.
+    pub(crate) function: String,
+    /// The token of its frame, an array of `i64`, in the function where it runs.
+    pub(crate) frame: String,
+    /// What each expression of its shape gave.
+    pub(crate) values: Vec<Value>,
+    pub(crate) condition: Value,
+    pub(crate) maps: Vec<Mapped>,
+    pub(crate) device_uses: Vec<DeviceUsed>,
+    /// The sizes that were asked for: of captures, or of a mapper's element.
+    pub(crate) sizes: Vec<Value>,
+    /// The size of `*this`, if its class has bases: mapping its members then allocates all of it.
+    pub(crate) whole_object: Option<i64>,
+    /// The region; for a data operation with a task, the empty one that stands in for it.
+    pub(crate) region: Option<Region>,
+}
+
+impl Site {
+    pub(crate) fn new(kind: Kind, construct: usize, function: String) -> Self {
+        let (occurrence, frame, values, maps, device_uses, sizes, whole_object, region) =
+            Default::default();
+        let condition = Value::Constant(1);
+        Self {
+            kind,
+            construct,
+            occurrence,
+            function,
+            frame,
+            values,
+            condition,
+            maps,
+            device_uses,
+            sizes,
+            whole_object,
+            region,
+        }
+    }
+
+    pub(crate) fn never_holds(&self) -> bool {
+        self.condition == Value::Constant(0)
+    }
+}
