@@ -38,9 +38,6 @@ pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
     if !casts.is_empty() {
         module.replace_symbols(|name| casts.get(name).cloned());
     }
-    if gpu.vendor == Vendor::Amd {
-        module.functions.values_mut().for_each(move_stack);
-    }
 }
 
 fn move_stack(function: &mut Function) {
@@ -68,8 +65,10 @@ fn move_stack(function: &mut Function) {
     });
 }
 
-/// Moves the entry layer's pointers to indirect functions, which no code refers to.
-pub(super) fn place_late_additions(module: &mut Module) {
+/// Moves what had to wait for the kernels and entries: stack slots, and the pointers to indirect
+/// functions, which no code refers to.
+pub(super) fn finish_amd(module: &mut Module) {
+    module.functions.values_mut().for_each(move_stack);
     let pointers = module.globals.iter_mut().filter(|(name, global)| {
         name.starts_with("__omp_offloading_") && global.address_space == 0
     });

@@ -147,7 +147,7 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
     }
     protocol::keep_modes(module);
     if gpu.vendor == Vendor::Amd {
-        address_spaces::place_late_additions(module);
+        address_spaces::finish_amd(module);
     }
 }
 

@@ -47,10 +47,7 @@ impl Parts {
                 && !instruction.parts()[1..]
                     .iter()
                     .any(|part| part.contains('%'));
-            let cast = instruction.opcode == "addrspacecast"
-                && instruction.rest.ends_with(".stack to ptr")
-                && !instruction.rest.contains("%vla");
-            label(line).is_some() || spills || fixed || cast
+            label(line).is_some() || spills || fixed
         };
         body.extract_if(..entry_end, is_setup)
             .for_each(|line| out.keep(line));
