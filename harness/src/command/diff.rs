@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{options::Comparing, session};
+use super::{options::Comparing, session, trials};
 use crate::{
     check::{
         Decoded, Mode,
@@ -51,9 +51,9 @@ pub(crate) fn run(
     let run = if ir {
         modules(&paths)?
     } else {
-        session::conduct(&paths, &comparing, Mode::Diff { run })?
+        trials::conduct(&paths, &comparing, Mode::Diff { run })?
     };
-    session::conclude(&run, comparing.verbose)
+    session::conclude(run, &comparing.running)
 }
 
 fn modules(paths: &[PathBuf]) -> Result<Run> {
@@ -67,6 +67,7 @@ fn modules(paths: &[PathBuf]) -> Result<Run> {
     };
     let outcome = Outcome {
         case: new.clone(),
+        variant: None,
         findings: diff::compare(&decode(0)?, &decode(1)?, Depth::WholeModule)?,
         reference: names[0].clone(),
         candidate: names[1].clone(),

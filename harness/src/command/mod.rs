@@ -14,6 +14,7 @@ mod session;
 mod show;
 mod test;
 mod toolchains;
+mod trials;
 
 use std::{ffi::OsString, io, process::ExitCode};
 

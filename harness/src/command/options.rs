@@ -48,6 +48,23 @@ pub(crate) struct Compiling {
     flags: Vec<String>,
 }
 
+/// Which cases to run, and how to report them.
+#[derive(Args, Default)]
+pub(crate) struct Running {
+    /// Only the cases whose path matches
+    #[arg(long, value_name = "REGEX")]
+    pub(crate) filter: Option<Regex>,
+    /// Accept the skip or the refused construct of this name; repeatable
+    #[arg(long = "allow", value_name = "NAME", value_parser = Glob::new)]
+    pub(crate) allowed: Vec<Glob>,
+    /// How many compilers run at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Show every finding in full, known ones and text diffs included
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
+}
+
 /// Which toolchains to compare, on which cases.
 #[derive(Args)]
 pub(crate) struct Comparing {
@@ -57,9 +74,6 @@ pub(crate) struct Comparing {
     /// A toolchain to compare with; repeatable [default: clang-22 or flang-22; for test, the corpus's]
     #[arg(long = "reference", value_name = "T")]
     pub(crate) references: Vec<String>,
-    /// Only the cases whose path matches
-    #[arg(long, value_name = "REGEX")]
-    pub(crate) filter: Option<Regex>,
     /// Only the cases with this tag
     #[arg(long, value_name = "WORD")]
     pub(crate) tag: Option<String>,
@@ -69,15 +83,8 @@ pub(crate) struct Comparing {
     /// A suppression file for valgrind; repeatable
     #[arg(long, value_name = "FILE", requires = "sanitize")]
     suppressions: Vec<PathBuf>,
-    /// Accept the skip or the refused construct of this name; repeatable
-    #[arg(long = "allow", value_name = "NAME", value_parser = Glob::new)]
-    allowed: Vec<Glob>,
-    /// How many compilers run at once [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
-    /// Show every finding in full, known ones and text diffs included
-    #[arg(short, long)]
-    pub(crate) verbose: bool,
+    #[command(flatten)]
+    pub(crate) running: Running,
     #[command(flatten)]
     pub(crate) compiling: Compiling,
 }
@@ -151,7 +158,7 @@ impl Comparing {
             flags: self.compiling.flags(),
             sanitizer: self.sanitize,
             suppressions,
-            allowed: self.allowed.clone(),
+            allowed: self.running.allowed.clone(),
         })
     }
 
@@ -172,7 +179,8 @@ impl Comparing {
                 .map(|path| ("--suppressions", path.display().to_string())),
         );
         options.extend(
-            self.allowed
+            self.running
+                .allowed
                 .iter()
                 .map(|allowed| ("--allow", allowed.text.clone())),
         );

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 
-use super::{options::Comparing, session};
+use super::{options::Comparing, session, trials};
 use crate::{
     case::Corpora,
     check::{
@@ -44,11 +44,11 @@ pub(crate) fn run(
     } else {
         Policy::Compare
     };
-    let mut run = session::conduct(&paths, &comparing, Mode::Test(policy))?;
-    if comparing.filter.is_none() && comparing.tag.is_none() {
+    let mut run = trials::conduct(&paths, &comparing, Mode::Test(policy))?;
+    if comparing.running.filter.is_none() && comparing.tag.is_none() {
         settle_orphans(&paths, policy, &mut run)?;
     }
-    session::conclude(&run, comparing.verbose)
+    session::conclude(run, &comparing.running)
 }
 
 fn settle_orphans(paths: &[PathBuf], policy: Policy, run: &mut Run) -> Result<()> {

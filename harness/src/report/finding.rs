@@ -1,5 +1,7 @@
 //! A finding: one thing that a check saw. It is data, never an error.
 
+use std::path::PathBuf;
+
 use super::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -9,9 +11,11 @@ pub(crate) enum Check {
     Diff,
     Rules,
     Golden,
+    Audit,
     Execute,
     Sanitize,
     Known,
+    Gate,
 }
 
 impl Check {
@@ -22,9 +26,11 @@ impl Check {
             Self::Diff => "diff",
             Self::Rules => "rules",
             Self::Golden => "golden",
+            Self::Audit => "audit",
             Self::Execute => "run",
             Self::Sanitize => "sanitize",
             Self::Known => "known",
+            Self::Gate => "gate",
         }
     }
 }
@@ -38,6 +44,10 @@ pub(crate) enum Class {
     Unsupported,
     /// Something that the check needs is missing.
     Skipped,
+    /// Worth reading, but it fails nothing.
+    Warning,
+    /// For the record, such as what an audit cannot judge. It fails nothing.
+    Note,
 }
 
 /// A fact of the contract that has two values.
@@ -59,13 +69,20 @@ pub(crate) struct Finding {
     pub(crate) title: String,
     /// What a `known` directive or `--allow` calls it. Without a name, nothing excuses it.
     pub(crate) fact: Option<String>,
-    /// In the case's file.
+    /// The stable name of the audit rule.
+    pub(crate) rule: Option<String>,
+    /// Where `line` is, if that is not the case's own file.
+    pub(crate) file: Option<PathBuf>,
     pub(crate) line: Option<usize>,
     /// What it concerns, in the source's terms.
     pub(crate) about: Option<String>,
     pub(crate) difference: Option<Difference>,
     /// A tool's words, or an explanation.
     pub(crate) detail: String,
+    /// What will happen at run time.
+    pub(crate) effect: Option<String>,
+    /// What to change in the source.
+    pub(crate) advice: Option<String>,
     /// A unified diff, shown on request.
     pub(crate) diff: String,
     /// Why it does not fail the run.
@@ -79,10 +96,14 @@ impl Finding {
             class: Class::Fault,
             title: title.into(),
             fact: None,
+            rule: None,
+            file: None,
             line: None,
             about: None,
             difference: None,
             detail: String::new(),
+            effect: None,
+            advice: None,
             diff: String::new(),
             excuse: None,
         }
@@ -135,6 +156,7 @@ impl Finding {
             // What did not run stays visible, even where that is allowed.
             (Class::Skipped, _) => Verdict::Skipped,
             (Class::Unsupported, _) => Verdict::Unsupported,
+            (Class::Warning | Class::Note, _) => Verdict::Passed,
             (_, Some(_)) => Verdict::Known,
             (Class::Fault, None) => Verdict::Failed,
             (Class::Crash, None) => Verdict::Crashed,

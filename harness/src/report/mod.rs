@@ -49,12 +49,16 @@ pub(crate) enum Scope {
     ReferenceOnly,
     /// No reference emits what the case asks for.
     CandidateOnly,
+    /// The command runs one toolchain, the outcome's `reference`; `candidate` is empty.
+    Alone,
 }
 
 /// One case, against one reference, for one device.
 #[derive(Debug)]
 pub(crate) struct Outcome {
     pub(crate) case: PathBuf,
+    /// Tells apart the compiles of one file, such as a lit test's RUN lines.
+    pub(crate) variant: Option<String>,
     pub(crate) candidate: String,
     pub(crate) reference: String,
     /// `None` for modules that were given as IR.
@@ -70,6 +74,7 @@ pub(crate) struct Outcome {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Done {
     pub(crate) compared: bool,
+    pub(crate) audited: bool,
     pub(crate) checked_rules: bool,
     pub(crate) ran_reference: bool,
     pub(crate) ran_candidate: bool,
@@ -88,6 +93,15 @@ impl Outcome {
     }
 }
 
+/// An input that is no case, such as a lit test without a device pass. It fails nothing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Unusable {
+    pub(crate) path: PathBuf,
+    pub(crate) line: Option<usize>,
+    /// Inputs with one reason are listed together.
+    pub(crate) reason: String,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Run {
     pub(crate) outcomes: Vec<Outcome>,
@@ -95,6 +109,7 @@ pub(crate) struct Run {
     pub(crate) corpus_findings: Vec<(Finding, Vec<String>)>,
     /// Where the harness could not do its job.
     pub(crate) errors: Vec<String>,
+    pub(crate) unusable: Vec<Unusable>,
     pub(crate) sanitizer: Option<Sanitizer>,
     /// Cases that do not exist for the chosen toolchains and devices.
     pub(crate) inapplicable: usize,
@@ -112,6 +127,7 @@ impl Run {
         match findings
             .filter(|finding| finding.excuse.is_none())
             .map(Finding::verdict)
+            .filter(|verdict| *verdict != Verdict::Passed)
             .max()
         {
             Some(verdict) if verdict >= Verdict::Failed => 1,

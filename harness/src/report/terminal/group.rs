@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::summary::count;
-use crate::report::{Check, Class, Finding, Outcome, Run};
+use crate::report::{Check, Class, Finding, Outcome, Run, Scope};
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'r> {
@@ -46,8 +46,12 @@ pub(super) fn by_cause(run: &Run) -> Vec<Group<'_>> {
     let groups = partition(members, |Member { outcome, finding }| {
         let general = matches!(finding.check, Check::Diff | Check::Golden)
             || matches!(finding.class, Class::Skipped | Class::Unsupported);
-        let place = (!general).then_some((&outcome.case, finding.line));
-        (finding.check, &finding.title, &finding.excuse, place)
+        let place = (!general).then_some((&outcome.case, &finding.file, finding.line));
+        let about = finding
+            .about
+            .as_ref()
+            .filter(|_| finding.check == Check::Audit);
+        (finding.check, &finding.title, &finding.excuse, place, about)
     });
     groups
         .into_iter()
@@ -150,13 +154,15 @@ impl<'r> Group<'r> {
                 .or_default()
                 .extend(member.outcome.device);
         }
+        let alone = self.first().outcome.scope == Scope::Alone;
+        let role = if alone { "" } else { "reference " };
         let describe = |(reference, devices): (&str, BTreeSet<_>)| {
             let names: Vec<_> = devices
                 .into_iter()
                 .map(crate::toolchain::Device::name)
                 .collect();
             format!(
-                "reference {reference}{}{}",
+                "{role}{reference}{}{}",
                 if names.is_empty() { "" } else { " on " },
                 names.join(", ")
             )

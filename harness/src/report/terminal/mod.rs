@@ -4,7 +4,7 @@ mod group;
 mod summary;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     io::{self, Write},
 };
 
@@ -49,6 +49,7 @@ impl Reporter for Terminal {
             field("bless", &shell(command), out)?;
             writeln!(out)?;
         }
+        self.unusable(run, out)?;
         for error in &run.errors {
             writeln!(out, "{ERROR}error{ERROR:#}: {}\n", printable(error))?;
         }
@@ -59,6 +60,29 @@ impl Reporter for Terminal {
 impl Terminal {
     fn limit(&self, brief: usize) -> usize {
         if self.verbose { usize::MAX } else { brief }
+    }
+
+    fn unusable(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+        let mut reasons: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for input in &run.unusable {
+            let line = input.line.map(|line| format!(":{line}"));
+            let place = format!("{}{}", input.path.display(), line.unwrap_or_default());
+            reasons.entry(&input.reason).or_default().push(place);
+        }
+        for (reason, places) in &reasons {
+            let number = summary::count(places.len(), "input");
+            writeln!(
+                out,
+                "{NOTICE}not used{NOTICE:#}: {number}: {}",
+                printable(reason)
+            )?;
+            writeln!(
+                out,
+                "  --> {}\n",
+                printable(&abridge(places, self.limit(NAMES)))
+            )?;
+        }
+        Ok(())
     }
 
     /// One line for each reason.
@@ -150,8 +174,14 @@ impl Terminal {
         writeln!(
             out,
             "  --> {}",
-            printable(&format!("{}{line}{about}", outcome.case.display()))
+            printable(&format!(
+                "{}{line}{about}",
+                finding.file.as_ref().unwrap_or(&outcome.case).display()
+            ))
         )?;
+        if let Some(variant) = &outcome.variant {
+            field("variant", variant, out)?;
+        }
         if let Some(fact) = finding
             .fact
             .as_ref()
@@ -165,6 +195,9 @@ impl Terminal {
         self.detail(&finding.detail, out)?;
         if self.verbose {
             self.detail(&finding.diff, out)?;
+        }
+        for (name, text) in [("effect", &finding.effect), ("advice", &finding.advice)] {
+            text.iter().try_for_each(|text| field(name, text, out))?;
         }
         let own = members[0].label(outcome);
         let others: BTreeSet<_> = members
@@ -229,12 +262,14 @@ impl Terminal {
 fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<()> {
     let (style, label) = match (finding.class, &finding.excuse) {
         (Class::Fault | Class::Crash | Class::Timeout, None) => (ERROR, "error"),
+        (Class::Warning, _) => (NOTICE, "warning"),
+        (Class::Note, _) => (BOLD, "note"),
         _ => (NOTICE, finding.verdict().name()),
     };
     writeln!(
         out,
         "{style}{label}[{}]{style:#}: {BOLD}{}{extent}{BOLD:#}",
-        finding.check.name(),
+        finding.rule.as_deref().unwrap_or(finding.check.name()),
         printable(&finding.title)
     )
 }

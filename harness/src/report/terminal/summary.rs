@@ -41,6 +41,7 @@ pub(super) fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for outcome in &run.outcomes {
         let who = match outcome.scope {
+            Scope::Alone => outcome.reference.clone(),
             Scope::ReferenceOnly => format!("{} alone", outcome.reference),
             _ => format!("{} against {}", outcome.candidate, outcome.reference),
         };
@@ -108,6 +109,11 @@ fn notes(run: &Run) -> Vec<String> {
         .sum();
     let notes = [
         (
+            cases(|outcome| outcome.done.audited && outcome.scope != Scope::Alone),
+            "case",
+            "went through the audit".to_owned(),
+        ),
+        (
             cases(|outcome| outcome.done.checked_rules),
             "case",
             "checked rules".to_owned(),
@@ -147,6 +153,7 @@ fn notes(run: &Run) -> Vec<String> {
             "case",
             "did not apply to these toolchains and devices".to_owned(),
         ),
+        (run.unusable.len(), "input", "could not be used".to_owned()),
         (blessed, "golden", "written".to_owned()),
         (run.removed_goldens, "orphaned golden", "deleted".to_owned()),
     ];
