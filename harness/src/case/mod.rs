@@ -4,6 +4,7 @@ mod condition;
 mod corpus;
 mod directive;
 mod discover;
+mod import;
 mod rule;
 
 use std::{
@@ -18,11 +19,12 @@ pub(crate) use condition::Setting;
 pub(crate) use corpus::{Corpora, Corpus};
 pub(crate) use directive::{Directive, Glob, Known};
 pub(crate) use discover::discover;
+pub(crate) use import::{Import, Origin};
 pub(crate) use rule::{Prefix, RuleLines};
 
 use crate::{
     contract::Side,
-    toolchain::{Device, Job, Language},
+    toolchain::{Device, Job, Kind, Language},
 };
 use condition::Condition;
 use directive::Located;
@@ -43,6 +45,11 @@ pub(crate) struct Unit {
 pub(crate) struct Case {
     /// As the user would write it.
     pub(crate) path: PathBuf,
+    /// Tells apart the cases of one file, as in "RUN line 12".
+    pub(crate) variant: Option<String>,
+    /// The arguments that select just this case.
+    pub(crate) selector: Vec<String>,
+    pub(crate) origin: Origin,
     /// Where its compilers run; absolute.
     pub(crate) directory: PathBuf,
     pub(crate) language: Language,
@@ -55,29 +62,14 @@ pub(crate) struct Case {
 
 impl Case {
     pub(crate) fn load(path: &Path, corpora: &mut Corpora) -> Result<Self> {
-        let unreadable = || format!("cannot read {}", path.display());
-        let metadata = fs::metadata(path).with_context(unreadable)?;
-        ensure!(
-            metadata.is_file(),
-            "{} is not a regular file",
-            path.display()
-        );
-        ensure!(
-            metadata.len() <= MAX_BYTES,
-            "{} is past the limit of {MAX_BYTES} bytes for a source",
-            path.display()
-        );
+        Self::parse(path, read_source(path)?, corpora)
+    }
+
+    /// `text` is what the file holds.
+    pub(crate) fn parse(path: &Path, text: String, corpora: &mut Corpora) -> Result<Self> {
         let language = language(path)?;
-        let bytes = fs::read(path).with_context(unreadable)?;
-        let text = String::from_utf8_lossy(&bytes)
-            .trim_start_matches('\u{feff}')
-            .to_owned();
         let directives = directive::read(path, &text, language)?;
-        let directory = std::path::absolute(path)?
-            .parent()
-            .unwrap_or(Path::new("/"))
-            .canonicalize()
-            .with_context(unreadable)?;
+        let directory = folder_of(path)?;
         let mut units = vec![Unit {
             source: as_argument(Path::new(path.file_name().unwrap_or_default())),
             language,
@@ -101,6 +93,9 @@ impl Case {
         }
         Ok(Self {
             path: path.to_owned(),
+            variant: None,
+            selector: vec![as_argument(path).display().to_string()],
+            origin: Origin::File,
             corpus: corpora.around(&directory)?,
             directory,
             language,
@@ -108,6 +103,11 @@ impl Case {
             text,
             directives,
         })
+    }
+
+    /// The path, and the variant.
+    pub(crate) fn name(&self) -> String {
+        name(&self.path, self.variant.as_deref())
     }
 
     /// The directives whose conditions hold, each with its line.
@@ -138,6 +138,9 @@ impl Case {
             }
         });
         let mut devices: Vec<_> = own.copied().collect();
+        if matches!(self.origin, Origin::Build { .. }) && !requested.is_empty() {
+            devices.clear();
+        }
         match (devices.is_empty(), requested.is_empty()) {
             (true, true) => devices.extend(Device::DEFAULT),
             (true, false) => devices.extend(requested),
@@ -175,17 +178,19 @@ impl Case {
             directory: self.directory.clone(),
             source: unit.source.clone(),
             language: unit.language,
-            flags: unit
-                .language
-                .pinned_flags()
-                .iter()
-                .map(|flag| (*flag).to_owned())
-                .collect(),
+            flags: Vec::new(),
             host_flags: Vec::new(),
             device_flags: Vec::new(),
             offemit_flags: Vec::new(),
             passes_apart: false,
         };
+        if let Origin::Lit(Some(lines)) = &self.origin
+            && setting.kind == Kind::Clang
+        {
+            [job.host_flags, job.device_flags] = lines.clone();
+            job.flags.extend_from_slice(extra);
+            return job;
+        }
         job.flags.extend(
             self.corpus
                 .iter()
@@ -210,6 +215,13 @@ impl Case {
             );
         }
         job.flags.extend(unit.flags.iter().chain(extra).cloned());
+        if job.front_end_flags(Side::Host).is_some() {
+            // Those of the corpus are for the driver.
+            job.flags = extra.to_vec();
+        } else {
+            let pinned = unit.language.pinned_flags().iter();
+            job.flags.splice(..0, pinned.map(|flag| (*flag).to_owned()));
+        }
         job
     }
 
@@ -220,7 +232,42 @@ impl Case {
     }
 }
 
-fn language(path: &Path) -> Result<Language> {
+pub(crate) fn name(path: &Path, variant: Option<&str>) -> String {
+    match variant {
+        Some(variant) => format!("{} ({variant})", path.display()),
+        None => path.display().to_string(),
+    }
+}
+
+pub(crate) fn read_source(path: &Path) -> Result<String> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let metadata = fs::metadata(path).with_context(unreadable)?;
+    ensure!(
+        metadata.is_file(),
+        "{} is not a regular file",
+        path.display()
+    );
+    ensure!(
+        metadata.len() <= MAX_BYTES,
+        "{} is past the limit of {MAX_BYTES} bytes for an input",
+        path.display()
+    );
+    let bytes = fs::read(path).with_context(unreadable)?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_start_matches('\u{feff}')
+        .to_owned())
+}
+
+/// The canonical folder that holds a file.
+pub(crate) fn folder_of(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path)?
+        .parent()
+        .unwrap_or(Path::new("/"))
+        .canonicalize()
+        .with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub(crate) fn language(path: &Path) -> Result<Language> {
     Language::of(path).with_context(|| {
         format!(
             "{} is not named like a C, C++ or Fortran source",
@@ -230,7 +277,7 @@ fn language(path: &Path) -> Result<Language> {
 }
 
 /// Keeps a file's name from reading as an option or a response file.
-fn as_argument(path: &Path) -> PathBuf {
+pub(crate) fn as_argument(path: &Path) -> PathBuf {
     match path.as_os_str().as_encoded_bytes().first() {
         Some(b'-' | b'@') => Path::new(".").join(path),
         _ => path.to_owned(),

@@ -32,6 +32,7 @@ mod variables;
 use std::fmt;
 
 use directive::Kind;
+pub(crate) use lint::lit_commands;
 pub use lint::{Lint, lint, lint_ignoring};
 pub use options::Options;
 use pattern::Pattern;

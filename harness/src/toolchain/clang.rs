@@ -153,13 +153,15 @@ fn print_bitcode(
     text: &Path,
 ) -> Result<Output> {
     let mut command = Command::new(&line.program);
+    let triple = line.arguments.windows(2).rfind(|pair| pair[0] == "-triple");
+    let triple = triple.map_or(device.host_triple(), |pair| &pair[1]);
     match toolchain.kind {
         Kind::Flang => command.arg("-fc1"),
         _ => command.args(["-cc1", "-disable-llvm-passes", "-Wno-override-module"]),
     };
     bench.run(
         command
-            .args(["-triple", device.host_triple(), "-emit-llvm", "-o"])
+            .args(["-triple", triple, "-emit-llvm", "-o"])
             .arg(text)
             .args(["-x", "ir"])
             .arg(bitcode),
@@ -221,8 +223,56 @@ fn driver_arguments(
             .map(Into::into),
         );
     }
-    arguments.extend(job.flags.iter().chain(job.pass_flags(side)).map(Into::into));
+    let flags = job.flags.iter().chain(job.pass_flags(side));
+    arguments.extend(
+        flags
+            .filter(|flag| *flag != Job::NO_TARGETS)
+            .map(Into::into),
+    );
     arguments
+}
+
+/// The job's own front-end line, with the built-in headers that lit would add.
+fn given_plan(
+    toolchain: &Toolchain,
+    bench: &Workbench,
+    job: &Job,
+    side: Side,
+    flags: &[String],
+) -> Result<Arc<Plan>> {
+    let bare = Job {
+        flags: vec![Job::NO_TARGETS.to_owned()],
+        host_flags: Vec::new(),
+        device_flags: Vec::new(),
+        ..job.clone()
+    };
+    let usual = plan(toolchain, bench, &bare, Device::X86_64, Side::Host)?;
+    let Ok([Some(usual), _]) = &*usual else {
+        return Ok(usual);
+    };
+    let resources = usual
+        .arguments
+        .iter()
+        .skip_while(|word| *word != "-resource-dir")
+        .nth(1)
+        .with_context(|| format!("the driver of {toolchain} names no resource folder"))?;
+    let headers = bench.headers().display().to_string();
+    let mut arguments = vec![
+        Job::FRONT_END.to_owned(),
+        "-nostdsysteminc".to_owned(),
+        "-internal-isystem".to_owned(),
+        format!("{resources}/include"),
+        format!("-fdebug-prefix-map={headers}=omp"),
+        "-idirafter".to_owned(),
+        headers,
+    ];
+    arguments.extend(flags.iter().chain(&job.flags).cloned());
+    let mut lines = [None, None];
+    lines[side as usize] = Some(Line {
+        program: usual.program.clone(),
+        arguments,
+    });
+    Ok(Arc::new(Ok(lines)))
 }
 
 fn plan(
@@ -232,6 +282,9 @@ fn plan(
     device: Device,
     side: Side,
 ) -> Result<Arc<Plan>> {
+    if let Some(flags) = job.front_end_flags(side) {
+        return given_plan(toolchain, bench, job, side, flags);
+    }
     let arguments = driver_arguments(toolchain, bench, job, device, side);
     let context = [
         toolchain.path.as_os_str(),

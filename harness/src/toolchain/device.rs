@@ -10,20 +10,31 @@ pub(crate) enum Device {
     Amdgcn,
     Nvptx,
     Ppc64le,
+    I386,
 }
 
 impl Device {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::X86_64,
         Self::Nvptx64,
         Self::Amdgcn,
         Self::Nvptx,
         Self::Ppc64le,
+        Self::I386,
     ];
     pub(crate) const DEFAULT: [Self; 2] = [Self::X86_64, Self::Nvptx64];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|device| device.name() == name)
+    }
+
+    /// The device with the triple's architecture.
+    pub(crate) fn of_triple(triple: &str) -> Option<Self> {
+        match triple.split('-').next()? {
+            "powerpc64le" => Some(Self::Ppc64le),
+            "i486" | "i586" | "i686" => Some(Self::I386),
+            architecture => Self::named(architecture),
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -33,6 +44,7 @@ impl Device {
             Self::Amdgcn => "amdgcn",
             Self::Nvptx => "nvptx",
             Self::Ppc64le => "ppc64le",
+            Self::I386 => "i386",
         }
     }
 
@@ -43,13 +55,14 @@ impl Device {
             Self::Amdgcn => "amdgcn-amd-amdhsa",
             Self::Nvptx => "nvptx-nvidia-cuda",
             Self::Ppc64le => "powerpc64le-ibm-linux-gnu",
+            Self::I386 => "i386-pc-linux-gnu",
         }
     }
 
     pub(crate) fn host_triple(self) -> &'static str {
         match self {
             Self::X86_64 | Self::Nvptx64 | Self::Amdgcn => Self::X86_64.triple(),
-            Self::Nvptx => "i386-pc-linux-gnu",
+            Self::Nvptx | Self::I386 => Self::I386.triple(),
             Self::Ppc64le => self.triple(),
         }
     }
@@ -59,7 +72,7 @@ impl Device {
         match self {
             Self::Nvptx64 | Self::Nvptx => Some("sm_70"),
             Self::Amdgcn => Some("gfx906"),
-            Self::X86_64 | Self::Ppc64le => None,
+            Self::X86_64 | Self::Ppc64le | Self::I386 => None,
         }
     }
 

@@ -53,12 +53,26 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// False under `-fno-openmp`, as in simd-only mode: there is no device pass then.
+    /// As the first of a pass's own flags: the rest is its whole front-end line.
+    pub(crate) const FRONT_END: &str = "-cc1";
+    /// Among the flags: OpenMP is on, but nothing is offloaded.
+    pub(crate) const NO_TARGETS: &str = "-fopenmp-targets=";
+
+    /// Whether there is a device pass. There is none under `-fno-openmp`, as in simd-only mode.
     pub(crate) fn offloads(&self) -> bool {
+        if self.front_end_flags(Side::Host).is_some() {
+            return self.front_end_flags(Side::Device).is_some();
+        }
         self.flags
             .iter()
-            .rfind(|flag| *flag == "-fno-openmp" || *flag == "-fopenmp")
+            .rfind(|flag| ["-fopenmp", "-fno-openmp", Self::NO_TARGETS].contains(&flag.as_str()))
             .is_none_or(|flag| flag == "-fopenmp")
+    }
+
+    /// The pass's flags, if they are for the front end rather than for the driver.
+    pub(crate) fn front_end_flags(&self, side: Side) -> Option<&[String]> {
+        let (first, rest) = self.pass_flags(side).split_first()?;
+        (first == Self::FRONT_END).then_some(rest)
     }
 
     pub(crate) fn pass_flags(&self, side: Side) -> &[String] {

@@ -2,6 +2,25 @@
 
 use std::collections::BTreeSet;
 
+/// What follows each of lit's `keywords`, with continued lines joined, and the line it starts on.
+pub(crate) fn lit_commands(text: &str, keywords: &[&str]) -> Vec<(usize, String)> {
+    let mut commands: Vec<(usize, String)> = Vec::new();
+    let mut continued = false;
+    for (number, line) in (1..).zip(text.lines()) {
+        let Some((_, rest)) = keywords.iter().find_map(|keyword| line.split_once(keyword)) else {
+            continue;
+        };
+        let rest = rest.trim();
+        let piece = rest.strip_suffix('\\').unwrap_or(rest);
+        match commands.last_mut().filter(|_| continued) {
+            Some((_, command)) => command.extend([" ", piece]),
+            None => commands.push((number, piece.to_owned())),
+        }
+        continued = rest.ends_with('\\');
+    }
+    commands
+}
+
 /// The prefixes that a file's FileCheck commands name.
 #[derive(Debug, Default)]
 pub(super) struct RunPrefixes {
@@ -14,23 +33,9 @@ pub(super) struct RunPrefixes {
 impl RunPrefixes {
     pub(super) fn read(text: &str) -> Self {
         let mut prefixes = Self::default();
-        let mut command = String::new();
-        for line in text.lines() {
-            let Some((_, rest)) = line
-                .split_once("RUN:")
-                .or_else(|| line.split_once("DEFINE:"))
-            else {
-                continue;
-            };
-            let rest = rest.trim();
-            command += rest.strip_suffix('\\').unwrap_or(rest);
-            command.push(' ');
-            if !rest.ends_with('\\') {
-                prefixes.command(&command);
-                command.clear();
-            }
+        for (_, command) in lit_commands(text, &["RUN:", "DEFINE:"]) {
+            prefixes.command(&command);
         }
-        prefixes.command(&command);
         prefixes
     }
 

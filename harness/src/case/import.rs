@@ -1,0 +1,73 @@
+//! Cases whose flags come from a lit test's RUN lines or from a build, and not from directives.
+
+use std::path::PathBuf;
+
+use super::{Case, Condition, Directive, Located, Unit, as_argument};
+use crate::{
+    contract::Side,
+    toolchain::{Device, Language},
+};
+
+#[derive(Debug)]
+pub(crate) enum Origin {
+    /// A source file with its directives.
+    File,
+    /// With the `-cc1` lines by side, unless the passes must go through the driver.
+    Lit(Option<[Vec<String>; 2]>),
+    /// An entry of a compilation database, with the object that it writes.
+    Build { output: Option<PathBuf> },
+}
+
+pub(crate) struct Import {
+    pub(crate) path: PathBuf,
+    pub(crate) variant: Option<String>,
+    pub(crate) selector: Vec<String>,
+    pub(crate) origin: Origin,
+    pub(crate) directory: PathBuf,
+    /// Relative to `directory`.
+    pub(crate) source: PathBuf,
+    pub(crate) language: Language,
+    /// Empty for the usual ones.
+    pub(crate) devices: Vec<Device>,
+    /// For the driver.
+    pub(crate) flags: Vec<String>,
+    /// By side.
+    pub(crate) pass_flags: [Vec<String>; 2],
+}
+
+impl From<Import> for Case {
+    fn from(import: Import) -> Self {
+        let pass_flags = [Side::Host, Side::Device]
+            .into_iter()
+            .zip(import.pass_flags)
+            .filter(|(_, flags)| !flags.is_empty())
+            .map(|(side, flags)| Directive::Flags(Some(side), flags));
+        let directives = [
+            Directive::Devices(import.devices),
+            Directive::Flags(None, import.flags),
+        ]
+        .into_iter()
+        .chain(pass_flags)
+        .map(|directive| Located {
+            line: 1,
+            condition: Condition::default(),
+            directive,
+        });
+        Self {
+            path: import.path,
+            variant: import.variant,
+            selector: import.selector,
+            origin: import.origin,
+            directory: import.directory,
+            language: import.language,
+            corpus: None,
+            units: vec![Unit {
+                source: as_argument(&import.source),
+                language: import.language,
+                flags: Vec::new(),
+            }],
+            text: String::new(),
+            directives: directives.collect(),
+        }
+    }
+}
