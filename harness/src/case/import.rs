@@ -12,8 +12,12 @@ use crate::{
 pub(crate) enum Origin {
     /// A source file with its directives.
     File,
-    /// With the `-cc1` lines by side, unless the passes must go through the driver.
-    Lit(Option<[Vec<String>; 2]>),
+    /// A variant of a lit test.
+    Lit {
+        line: usize,
+        /// The `-cc1` lines by side, unless the passes must go through the driver.
+        front_end: Option<[Vec<String>; 2]>,
+    },
     /// An entry of a compilation database, with the object that it writes.
     Build { output: Option<PathBuf> },
 }

@@ -105,11 +105,6 @@ impl Case {
         })
     }
 
-    /// The path, and the variant.
-    pub(crate) fn name(&self) -> String {
-        name(&self.path, self.variant.as_deref())
-    }
-
     /// The directives whose conditions hold, each with its line.
     pub(crate) fn directives(&self, setting: Setting) -> impl Iterator<Item = (usize, &Directive)> {
         let holds = move |located: &&Located| match located.directive {
@@ -184,7 +179,10 @@ impl Case {
             offemit_flags: Vec::new(),
             passes_apart: false,
         };
-        if let Origin::Lit(Some(lines)) = &self.origin
+        if let Origin::Lit {
+            front_end: Some(lines),
+            ..
+        } = &self.origin
             && setting.kind == Kind::Clang
         {
             [job.host_flags, job.device_flags] = lines.clone();
@@ -229,13 +227,6 @@ impl Case {
     fn admits(&self, condition: &Condition) -> bool {
         Setting::all(self.devices(&[]), self.units.len())
             .any(|setting| condition.holds(setting) && self.exists_in(setting))
-    }
-}
-
-pub(crate) fn name(path: &Path, variant: Option<&str>) -> String {
-    match variant {
-        Some(variant) => format!("{} ({variant})", path.display()),
-        None => path.display().to_string(),
     }
 }
 

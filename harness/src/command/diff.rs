@@ -6,12 +6,14 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{options::Comparing, session, trials};
 use crate::{
+    case::Origin,
     check::{
         Decoded, Mode,
         diff::{self, Depth},
     },
+    input::{self, Purpose, Request},
     report::{Done, Outcome, Run, Scope},
-    toolchain::{Device, Workbench},
+    toolchain::{Device, Kind, Toolchain, Workbench},
 };
 
 /// Compare two toolchains on any files, or two modules
@@ -19,12 +21,17 @@ use crate::{
 #[command(after_help = "\
 Examples:
   offcheck diff app.cpp --candidate clang-22 --reference clang-19 -- -Iinclude
+  offcheck diff clang/test/OpenMP --candidate build/bin/clang --reference base/bin/clang
+  offcheck diff -p build --candidate clang-22 --reference clang-19
   offcheck diff tests/ --run --sanitize asan
   offcheck diff --ir old.ll new.ll")]
 pub(crate) struct Arguments {
-    /// Sources, or folders of them
-    #[arg(required = true, value_name = "PATH")]
+    /// Sources or lit tests, folders of them, or TEST:LINE for one RUN line; with -p, some of its units
+    #[arg(required_unless_present = "database", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// The units of this compile_commands.json, or of the one in this folder
+    #[arg(short = 'p', value_name = "BUILD", conflicts_with_all = ["run", "ir"])]
+    database: Option<PathBuf>,
     /// Also build and run each file, and compare exit status, output, launches and transfers
     #[arg(long)]
     run: bool,
@@ -38,6 +45,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(
     Arguments {
         paths,
+        database,
         run,
         ir,
         comparing,
@@ -51,9 +59,40 @@ pub(crate) fn run(
     let run = if ir {
         modules(&paths)?
     } else {
-        trials::conduct(&paths, &comparing, Mode::Diff { run })?
+        let request = Request {
+            paths: &paths,
+            database: database.as_deref(),
+            filter: comparing.running.filter.as_ref(),
+            purpose: Purpose::Diff,
+        };
+        sources(&request, &comparing, run)?
     };
     session::conclude(run, &comparing.running)
+}
+
+pub(super) fn sources(request: &Request<'_>, comparing: &Comparing, runs: bool) -> Result<Run> {
+    let mut run = Run::default();
+    let mut cases = input::load(request, &mut run)?;
+    let has_lit_tests = cases
+        .iter()
+        .any(|case| matches!(case.origin, Origin::Lit { .. }));
+    if has_lit_tests && (runs || involves_offemit(comparing)?) {
+        input::through_driver(&mut cases, &mut run);
+    }
+    trials::conduct_cases(cases, run, comparing, Mode::Diff { run: runs })
+}
+
+fn involves_offemit(comparing: &Comparing) -> Result<bool> {
+    let Some(candidate) = &comparing.candidate else {
+        return Ok(true);
+    };
+    let bench = Workbench::new(comparing.compiling.timeout(None))?;
+    for name in comparing.references.iter().chain([candidate]) {
+        if Toolchain::probe(name, &bench)?.kind == Kind::Offemit {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn modules(paths: &[PathBuf]) -> Result<Run> {

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::{
     options::Comparing,
     session::{Session, command_line},
 };
 use crate::{
-    case::{self, Case, Corpora, Corpus, RuleLines, Setting},
+    case::{Case, Corpus, RuleLines, Setting},
     check::{Mode, Settings, Trial},
+    input::{self, Purpose, Request},
     report::{Outcome, Run, Scope},
     toolchain::Kind,
 };
@@ -18,30 +19,14 @@ use crate::{
 /// Checks the cases under `paths`.
 pub(crate) fn conduct(paths: &[PathBuf], options: &Comparing, mode: Mode) -> Result<Run> {
     let mut run = Run::default();
-    let cases = load(paths, &mut run)?;
+    let request = Request {
+        paths,
+        database: None,
+        filter: options.running.filter.as_ref(),
+        purpose: Purpose::Test,
+    };
+    let cases = input::load(&request, &mut run)?;
     conduct_cases(cases, run, options, mode)
-}
-
-/// The cases under `paths`. One that cannot be read is an error of `run`; the others still run.
-pub(crate) fn load(paths: &[PathBuf], run: &mut Run) -> Result<Vec<Case>> {
-    let files = case::discover(paths)?;
-    if files.is_empty() {
-        let places: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        bail!(
-            "there is no C, C++ or Fortran file in {}",
-            places.join(", ")
-        );
-    }
-    let mut corpora = Corpora::default();
-    let mut cases = Vec::new();
-    for file in &files {
-        match Case::load(file, &mut corpora) {
-            Ok(case) => cases.push(case),
-            Err(error) => run.errors.push(format!("{error:#}")),
-        }
-    }
-    run.errors.dedup();
-    Ok(cases)
 }
 
 /// Checks those of `cases` that the options select, and adds the outcomes to `run`.
@@ -92,7 +77,7 @@ pub(crate) fn conduct_cases(
         Ok(sheets
             .map(|(device, sheet)| Outcome {
                 case: trial.case.path.clone(),
-                variant: None,
+                variant: trial.case.variant.clone(),
                 candidate: trial.candidate.name.clone(),
                 reference: trial.reference.name.clone(),
                 device: Some(*device),
@@ -114,12 +99,7 @@ fn rerun(trial: &Trial<'_>, device: &str, options: &Comparing) -> Vec<String> {
     } else {
         "diff"
     });
-    let path = trial.case.path.display().to_string();
-    words.push(if path.starts_with('-') {
-        format!("./{path}")
-    } else {
-        path
-    });
+    words.extend_from_slice(&trial.case.selector);
     words.extend((mode == Mode::Diff { run: true }).then(|| "--run".to_owned()));
     words.extend(["--reference", &trial.reference.name, "--device", device].map(String::from));
     words.extend(options.repeated());

@@ -9,9 +9,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{Inputs, LeftOut, Purpose, Request, build_flags::BuildFlags};
+use super::{Purpose, Request, build_flags::BuildFlags};
 use crate::{
-    case::{self, Import, Origin},
+    case::{self, Case, Import, Origin},
+    report::{Run, Unusable},
     toolchain::{Job, Language},
 };
 
@@ -38,7 +39,7 @@ struct Unit {
     build: BuildFlags,
 }
 
-pub(super) fn load(given: &Path, request: &Request<'_>, inputs: &mut Inputs) -> Result<()> {
+pub(super) fn load(given: &Path, request: &Request<'_>, run: &mut Run) -> Result<Vec<Case>> {
     let path = if given.is_dir() {
         given.join(FILE)
     } else {
@@ -64,9 +65,8 @@ pub(super) fn load(given: &Path, request: &Request<'_>, inputs: &mut Inputs) -> 
         let file = folder.join(&entry.directory).join(&entry.file);
         match Unit::read(entry, &folder) {
             Ok(unit) => units.push(unit),
-            Err(error) if is_wanted(&file) && request.selects(&nearby(&file), None) => {
-                inputs
-                    .errors
+            Err(error) if is_wanted(&file) && request.selects(&nearby(&file)) => {
+                run.errors
                     .push(format!("{}: {error:#}", nearby(&file).display()));
             }
             Err(_) => {}
@@ -78,10 +78,10 @@ pub(super) fn load(given: &Path, request: &Request<'_>, inputs: &mut Inputs) -> 
         .iter()
         .any(|unit| unit.build.openmp && unit.build.offloads);
     let variants = variants(&units);
-    let mut seen = HashSet::new();
+    let (mut cases, mut seen) = (Vec::new(), HashSet::new());
     for (unit, variant) in units.into_iter().zip(variants) {
         let shown = nearby(&unit.file);
-        if !is_wanted(&unit.file) || !request.selects(&shown, variant.as_deref()) {
+        if !is_wanted(&unit.file) || !request.selects(&shown) {
             continue;
         }
         let offloads = unit.build.openmp && (unit.build.offloads || !names_targets);
@@ -102,11 +102,6 @@ pub(super) fn load(given: &Path, request: &Request<'_>, inputs: &mut Inputs) -> 
                 selector.extend(
                     [given, &shown].map(|path| case::as_argument(path).display().to_string()),
                 );
-                selector.extend(
-                    variant
-                        .iter()
-                        .flat_map(|name| super::variant_selector(name)),
-                );
                 let import = Import {
                     path: shown,
                     variant,
@@ -121,16 +116,16 @@ pub(super) fn load(given: &Path, request: &Request<'_>, inputs: &mut Inputs) -> 
                     language,
                     devices: unit.build.devices,
                 };
-                inputs.cases.push(import.into());
+                cases.push(import.into());
             }
-            Err(reason) => inputs.left_out.push(LeftOut {
+            Err(reason) => run.unusable.push(Unusable {
                 path: shown,
                 line: None,
                 reason: reason.to_owned(),
             }),
         }
     }
-    Ok(())
+    Ok(cases)
 }
 
 impl Unit {

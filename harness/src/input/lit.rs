@@ -5,14 +5,15 @@ use std::{
     path::Path,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{
-    Inputs, LeftOut, Purpose, Request,
+    Purpose,
     run_line::{self, Flag, Pass},
 };
 use crate::{
-    case::{self, Import, Origin},
+    case::{self, Case, Import, Origin},
+    report::{Run, Unusable},
     rules::lit_commands,
     toolchain::{Job, Language},
 };
@@ -59,12 +60,14 @@ pub(super) fn is_test(path: &Path, text: &str) -> bool {
             .any(|(_, command)| command.contains("%clang"))
 }
 
+/// With `lines`, only the variants of those RUN lines.
 pub(super) fn load(
     path: &Path,
     text: &str,
-    request: &Request<'_>,
-    inputs: &mut Inputs,
-) -> Result<()> {
+    lines: &[usize],
+    purpose: Purpose,
+    run: &mut Run,
+) -> Result<Vec<Case>> {
     let language = case::language(path)?;
     let directory = case::folder_of(path)?;
     let passes: Vec<_> = lit_commands(text, &["RUN:"])
@@ -74,9 +77,20 @@ pub(super) fn load(
             passes.into_iter().map(move |pass| (line, pass))
         })
         .collect();
-    let (variants, mut unused) = pair(&passes, request.purpose);
+    let (variants, mut unused) = pair(&passes, purpose);
+    if let Some(line) = lines
+        .iter()
+        .find(|line| passes.iter().all(|(own, _)| own != *line))
+    {
+        bail!(
+            "{}:{line}: no RUN line that calls clang starts here",
+            path.display()
+        );
+    }
+    let is_selected = |line| lines.is_empty() || lines.contains(&line);
+    let mut cases = Vec::new();
     let mut on_line = HashMap::new();
-    for variant in &variants {
+    for variant in variants.iter().filter(|variant| is_selected(variant.line)) {
         let Some(device) = variant.device.unwrap_or(variant.host).device() else {
             unused.push((variant.line, "the RUN line is for an unknown device"));
             continue;
@@ -86,17 +100,19 @@ pub(super) fn load(
             1 => format!("RUN line {}", variant.line),
             position => format!("RUN line {}, command {position}", variant.line),
         };
-        if !request.selects(path, Some(&name)) {
-            continue;
-        }
-        let mut selector = vec![case::as_argument(path).display().to_string()];
-        selector.extend(super::variant_selector(&name));
         let (flags, pass_flags) = variant.driver_flags();
         let import = Import {
             path: path.to_owned(),
             variant: Some(name),
-            selector,
-            origin: Origin::Lit(Some(variant.front_end_lines())),
+            selector: vec![format!(
+                "{}:{}",
+                case::as_argument(path).display(),
+                variant.line
+            )],
+            origin: Origin::Lit {
+                line: variant.line,
+                front_end: Some(variant.front_end_lines()),
+            },
             directory: directory.clone(),
             source: path.file_name().unwrap_or_default().into(),
             language: variant.host.language().unwrap_or(language),
@@ -104,13 +120,11 @@ pub(super) fn load(
             flags,
             pass_flags,
         };
-        inputs.cases.push(import.into());
+        cases.push(import.into());
     }
-    if !request.selects(path, None) {
-        return Ok(());
-    }
+    unused.retain(|(line, _)| is_selected(*line));
     unused.sort_unstable();
-    let left_out = |line, reason: &str| LeftOut {
+    let unusable = |line, reason: &str| Unusable {
         path: path.to_owned(),
         line,
         reason: reason.to_owned(),
@@ -119,16 +133,15 @@ pub(super) fn load(
         .iter()
         .all(|(_, pass)| pass.obstacle == Some(run_line::NO_OFFLOADING))
     {
-        inputs
-            .left_out
-            .push(left_out(None, "no RUN line of the test offloads"));
+        run.unusable
+            .push(unusable(None, "no RUN line of the test offloads"));
     } else {
         let unused = unused
             .into_iter()
-            .map(|(line, reason)| left_out(Some(line), reason));
-        inputs.left_out.extend(unused);
+            .map(|(line, reason)| unusable(Some(line), reason));
+        run.unusable.extend(unused);
     }
-    Ok(())
+    Ok(cases)
 }
 
 /// The variants, and the lines that are part of none, each with the reason.

@@ -5,13 +5,17 @@ mod database;
 mod lit;
 mod run_line;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
 use crate::{
     case::{self, Case, Corpora, Origin},
+    report::{Run, Unusable},
     toolchain::{Device, Language},
 };
 
@@ -30,53 +34,45 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Request<'r> {
-    /// Files and folders. With a database, they select among its units.
+    /// Files, folders and `TEST:LINE`. With a database, they select among its units.
     pub(crate) paths: &'r [PathBuf],
     /// A `compile_commands.json`, or its folder.
     pub(crate) database: Option<&'r Path>,
-    /// For the cases' paths or names.
+    /// For the cases' paths.
     pub(crate) filter: Option<&'r Regex>,
     pub(crate) purpose: Purpose,
 }
 
-/// A file, RUN line or database entry that gives no case.
-#[derive(Clone, Debug)]
-pub(crate) struct LeftOut {
-    pub(crate) path: PathBuf,
-    pub(crate) line: Option<usize>,
-    pub(crate) reason: String,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Inputs {
-    pub(crate) cases: Vec<Case>,
-    /// About what could not be read. The other cases still run.
-    pub(crate) errors: Vec<String>,
-    pub(crate) left_out: Vec<LeftOut>,
-}
-
-/// At least one case, or an error that says why there is none.
-pub(crate) fn load(request: &Request<'_>) -> Result<Inputs> {
-    let mut inputs = Inputs::default();
-    match request.database {
-        Some(path) => database::load(path, request, &mut inputs)?,
-        None => load_files(request, &mut inputs)?,
+/// At least one case, or an error that says why there is none. What cannot be read or used is
+/// noted in `run`.
+pub(crate) fn load(request: &Request<'_>, run: &mut Run) -> Result<Vec<Case>> {
+    let cases = match request.database {
+        Some(path) => database::load(path, request, run)?,
+        None => load_files(request, run)?,
+    };
+    run.errors.dedup();
+    if !cases.is_empty() {
+        return Ok(cases);
     }
-    inputs.errors.dedup();
-    if !inputs.cases.is_empty() {
-        return Ok(inputs);
-    }
-    ensure!(inputs.errors.is_empty(), "{}", inputs.errors.join("\n"));
+    ensure!(run.errors.is_empty(), "{}", run.errors.join("\n"));
     let places = request.places();
     ensure!(
-        !inputs.left_out.is_empty(),
-        "no case in {places} matches the selection"
+        !run.unusable.is_empty(),
+        "no case matches {} in {places}",
+        if request.filter.is_some() {
+            "--filter"
+        } else {
+            "what is named"
+        }
     );
-    let reasons = inputs.left_out.iter().take(QUOTED).map(|left| {
-        let line = left.line.map(|line| format!(":{line}")).unwrap_or_default();
-        format!("\n  {}{line}: {}", left.path.display(), left.reason)
+    let reasons = run.unusable.iter().take(QUOTED).map(|input| {
+        let line = input
+            .line
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default();
+        format!("\n  {}{line}: {}", input.path.display(), input.reason)
     });
-    let more = match inputs.left_out.len().saturating_sub(QUOTED) {
+    let more = match run.unusable.len().saturating_sub(QUOTED) {
         0 => String::new(),
         more => format!("\n  and {more} more"),
     };
@@ -86,35 +82,72 @@ pub(crate) fn load(request: &Request<'_>) -> Result<Inputs> {
     )
 }
 
-fn load_files(request: &Request<'_>, inputs: &mut Inputs) -> Result<()> {
-    let files = case::discover(request.paths)?;
+/// Gives the lit tests' macros and language flags to the driver, in place of their `-cc1` lines.
+/// offemit and whole programs need that, and neither exists for the i386 device.
+pub(crate) fn through_driver(cases: &mut Vec<Case>, run: &mut Run) {
+    cases.retain_mut(|case| {
+        let usable = case.devices(&[]) != [Device::I386];
+        let Origin::Lit { line, front_end } = &mut case.origin else {
+            return true;
+        };
+        *front_end = None;
+        if !usable {
+            run.unusable.push(Unusable {
+                path: case.path.clone(),
+                line: Some(*line),
+                reason: "the i386 device has neither offemit nor a runtime".to_owned(),
+            });
+        }
+        usable
+    });
+}
+
+fn load_files(request: &Request<'_>, run: &mut Run) -> Result<Vec<Case>> {
+    let mut lines: HashMap<_, Vec<_>> = HashMap::new();
+    let mut paths = Vec::new();
+    for path in request.paths {
+        match split_line(path).filter(|_| request.purpose != Purpose::Test) {
+            Some((file, line)) => {
+                lines.entry(file).or_default().push(line);
+                paths.push(file.to_owned());
+            }
+            None => paths.push(path.clone()),
+        }
+    }
+    let files = case::discover(&paths)?;
     ensure!(
         !files.is_empty(),
         "there is no C, C++ or Fortran file in {}",
         request.places()
     );
     let mut corpora = Corpora::default();
-    for file in files {
-        let selected = request.selects(&file, None);
-        if !selected && request.purpose == Purpose::Test {
-            continue;
-        }
-        let loaded = case::read_source(&file).and_then(|text| {
-            if request.purpose != Purpose::Test && lit::is_test(&file, &text) {
-                return lit::load(&file, &text, request, inputs);
+    let mut cases = Vec::new();
+    for file in files.iter().filter(|file| request.selects(file)) {
+        let lines = lines.get(file.as_path()).map_or(&[][..], Vec::as_slice);
+        let loaded = case::read_source(file).and_then(|text| {
+            if request.purpose != Purpose::Test && lit::is_test(file, &text) {
+                return lit::load(file, &text, lines, request.purpose, run);
             }
-            if selected {
-                inputs.cases.push(Case::parse(&file, text, &mut corpora)?);
-            }
-            Ok(())
+            ensure!(
+                lines.is_empty(),
+                "{} is no lit test, so it takes no line",
+                file.display()
+            );
+            Ok(vec![Case::parse(file, text, &mut corpora)?])
         });
-        if let Err(error) = loaded
-            && selected
-        {
-            inputs.errors.push(format!("{error:#}"));
+        match loaded {
+            Ok(loaded) => cases.extend(loaded),
+            Err(error) => run.errors.push(format!("{error:#}")),
         }
     }
-    Ok(())
+    Ok(cases)
+}
+
+/// Reads `TEST:LINE`, unless a file has that very name.
+fn split_line(path: &Path) -> Option<(&Path, usize)> {
+    let (file, line) = path.to_str()?.rsplit_once(':')?;
+    let file = Path::new(file);
+    (file.is_file() && !path.exists()).then_some((file, line.parse().ok()?))
 }
 
 impl Request<'_> {
@@ -125,47 +158,10 @@ impl Request<'_> {
         places.join(", ")
     }
 
-    fn selects(&self, path: &Path, variant: Option<&str>) -> bool {
-        self.filter.is_none_or(|filter| {
-            [None, variant]
-                .into_iter()
-                .any(|variant| filter.is_match(&case::name(path, variant)))
-        })
+    fn selects(&self, path: &Path) -> bool {
+        self.filter
+            .is_none_or(|filter| filter.is_match(&path.to_string_lossy()))
     }
-}
-
-impl Inputs {
-    pub(crate) fn has_lit_tests(&self) -> bool {
-        self.cases
-            .iter()
-            .any(|case| matches!(case.origin, Origin::Lit(_)))
-    }
-
-    /// Gives the lit tests' macros and language flags to the driver, in place of their `-cc1`
-    /// lines. offemit and whole programs need that, and neither exists for the i386 device.
-    pub(crate) fn through_driver(&mut self) {
-        self.cases.retain_mut(|case| {
-            let Origin::Lit(lines) = &mut case.origin else {
-                return true;
-            };
-            *lines = None;
-            let usable = case.devices(&[]) != [Device::I386];
-            if !usable {
-                self.left_out.push(LeftOut {
-                    path: case.name().into(),
-                    line: None,
-                    reason: "only clang compiles for the i386 device".to_owned(),
-                });
-            }
-            usable
-        });
-    }
-}
-
-/// The arguments that select one variant among the cases of a file.
-fn variant_selector(variant: &str) -> [String; 2] {
-    let pattern = format!(r"\({}\)$", regex::escape(variant));
-    ["--filter".to_owned(), pattern]
 }
 
 /// What `-x` calls a language.
