@@ -26,4 +26,4 @@ int main(void) {
 }
 
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 teams = 2{{$}}
-// CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 teams = -1{{$}}
+// [15+] CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 teams = -1{{$}}

@@ -6,5 +6,5 @@ int direct(int v) { return v - 1; }
 
 // [18+] CONTRACT-DAG: host entry __omp_offloading_D_F_increment_l2 flags = 8{{$}}
 // [18+] CONTRACT-DAG: host entry __omp_offloading_D_F_increment_l2 size = 8{{$}}
-// [18+] DEVICE-DAG: @__omp_offloading_D_F_increment_l2 = protected constant ptr @increment
+// [18+] DEVICE-DAG: @__omp_offloading_D_F_increment_l2 = protected {{.*}}constant ptr @increment
 // HOST-NOT: _direct_l

@@ -18,6 +18,6 @@ void use(void) {
 // [!nvptx] CONTRACT-DAG: host entry linked_decl_tgt_ref_ptr size = 8{{$}}
 // [nvptx] CONTRACT-DAG: host entry linked_decl_tgt_ref_ptr size = 4{{$}}
 // [amdgcn] DEVICE-DAG: @word = protected addrspace(1) global i64 1
-// [amdgcn] DEVICE-DAG: @linked_decl_tgt_ref_ptr = weak global ptr null
+// [15+ amdgcn] DEVICE-DAG: @linked_decl_tgt_ref_ptr = weak global ptr null
 // [nvptx] DEVICE-DAG: @word = protected global i32 1
 // [ppc64le] CONTRACT-DAG: device entry word size = 8{{$}}

@@ -1,6 +1,7 @@
 // OpenMP 5.2's `enter` is recorded as `to` is, with flags 0.
 //@ flags: -fopenmp-version=52
 //@ launches: 1
+//@ only: 16+
 int level = 2;
 #pragma omp declare target enter(level)
 

@@ -1,6 +1,8 @@
 // The runtime finds a variable by name, so the device must not hide it, whatever its attribute says.
 // The host does hide it, and so has no record for it.
 //@ launches: 1
+//@ [13-16] known: device variable secret visibility
+//@ because: clang hides the variable on the device, where the runtime then cannot find it
 #pragma omp declare target
 __attribute__((visibility("hidden"))) int secret = 5;
 #pragma omp end declare target

@@ -5,7 +5,7 @@ extern int elsewhere;
 #pragma omp declare target link(big)
 #pragma omp declare target link(elsewhere)
 
-// HOST-DAG: @big_decl_tgt_ref_ptr = weak global ptr @big
+// [15+] HOST-DAG: @big_decl_tgt_ref_ptr = weak global ptr @big
 // CONTRACT-DAG: host entry big_decl_tgt_ref_ptr flags = 1{{$}}
 // CONTRACT-DAG: host entry big_decl_tgt_ref_ptr size = 8{{$}}
 // CONTRACT-DAG: host entry elsewhere_decl_tgt_ref_ptr flags = 1{{$}}
