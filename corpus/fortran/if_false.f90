@@ -7,5 +7,5 @@ subroutine never(v)
 end subroutine
 
 ! CONTRACT-DAG: host entry __omp_offloading_D_F_never__l4 size = 0{{$}}
-! CONTRACT-DAG: device kernel __omp_offloading_D_F_never__l4 writes = yes
+! CONTRACT-DAG: device kernel __omp_offloading_D_F_never__l4 writes-directly = yes
 ! HOST-NOT: call {{.*}}@__tgt_target_kernel

@@ -11,4 +11,4 @@ int main(void) {
 
 // HOST: @__omp_offloading_D_F_main_l7 = internal constant i8 0
 // HOST-NOT: define {{.*}}@__omp_offloading_D_F_main_l7(
-// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l7 writes = yes
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l7 writes-directly = yes
