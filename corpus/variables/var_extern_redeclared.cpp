@@ -1,6 +1,7 @@
 // Declare target applied to a redeclaration that follows the definition.
 //@ launches: 1
 //@ [13-16] known: device variable depth initializer
+//@ [13-16] known: device variable depth visibility
 //@ because: clang's device only declares the variable
 int depth = 3;
 extern int depth;

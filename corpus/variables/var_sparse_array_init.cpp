@@ -1,7 +1,7 @@
 // Declare-target array and union whose initializers have a different IR type from the declared type.
 //@ launches: 1
 //@ known: reference rejects
-//@ because: clang's device pass reports "the address is invalid" for this valid code
+//@ because: clang's host pass reports "the address is invalid" for this valid code
 union U { char c; long l; };
 #pragma omp declare target
 int table[64] = {1, 2};

@@ -1,6 +1,8 @@
 // Static data member reached on the device only through an implicitly declare-target constructor.
 //@ launches: 1
 //@ known: reference miscomputes
+//@ known: device variable _ZN5Tally4madeE initializer
+//@ known: device variable _ZN5Tally4madeE visibility
 //@ because: clang's device only declares the member, so the program does not link
 struct Tally { static int made; Tally() { made = 4; } int get() { return made; } };
 int Tally::made = 0;

@@ -38,19 +38,15 @@ const STEPS: &[Step] = &[
         covers: "the Rust tests of every crate, with documentation tests",
         run: tests,
     },
+    // A sanitizer run makes every plain check too, so a plain run beside it would add only time.
     Step {
         name: "corpus",
-        covers: "every check on every case, offemit against each reference",
-        run: corpus,
-    },
-    Step {
-        name: "asan",
-        covers: "every case, with offemit built under ASan",
+        covers: "every check on every case, with offemit and its programs under ASan",
         run: |shell| sanitize(shell, Sanitizer::Asan, &[]),
     },
     Step {
         name: "valgrind",
-        covers: "the cases tagged `valgrind`, with offemit under memcheck",
+        covers: "the cases tagged `valgrind`, with offemit and its programs under memcheck",
         run: |shell| sanitize(shell, Sanitizer::Valgrind, &["--tag", "valgrind"]),
     },
     Step {
@@ -103,11 +99,6 @@ fn tests(shell: &Shell) -> Result<()> {
     // The tests of each program also run the other one.
     builds::debug(shell)?;
     Ok(cmd!(shell, "cargo test --workspace --no-fail-fast").run()?)
-}
-
-fn corpus(shell: &Shell) -> Result<()> {
-    let offcheck = builds::debug(shell)?.offcheck;
-    Ok(cmd!(shell, "{offcheck} test").run()?)
 }
 
 fn sanitize(shell: &Shell, sanitizer: Sanitizer, selection: &[&str]) -> Result<()> {
