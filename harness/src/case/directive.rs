@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::condition::Condition;
 use crate::{
+    audit::Rule,
     contract::Side,
     toolchain::{Device, Language},
 };
@@ -49,6 +50,8 @@ pub(crate) enum Directive {
     Known(Known),
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
+    /// A rule that the audit must find broken, and what the finding must be about.
+    Audit(Rule, Option<Glob>),
 }
 
 #[derive(Debug)]
@@ -243,6 +246,16 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
             })
         }
         "tags" => Directive::Tags(words()?),
-        _ => bail!("`{name}` is reserved, and this version cannot check it"),
+        _ => {
+            let (rule, subject) = value.split_once([' ', '\t']).unzip();
+            let rule = rule.unwrap_or(value);
+            let rule = Rule::named(rule).with_context(|| {
+                format!(
+                    "unknown audit rule `{rule}`; the rules are {}",
+                    Rule::ALL.map(Rule::name).join(", ")
+                )
+            })?;
+            Directive::Audit(rule, subject.map(Glob::new).transpose()?)
+        }
     })
 }

@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
+    audit::{Source, Unit},
     contract::{Contract, Side},
     ir::{Accidents, FileId, FileIds, Locals, Module, Normalizer},
     toolchain::{Job, Pair, Workbench},
@@ -52,6 +53,18 @@ impl<'t> Decoded<'t> {
         let folder = Path::new(module.source_filename)
             .parent()
             .unwrap_or(Path::new(""));
+        Self::new(
+            if Self::side_of(&module)? == Side::Device {
+                [None, Some(module)]
+            } else {
+                [Some(module), None]
+            },
+            None,
+            &[folder],
+        )
+    }
+
+    pub(crate) fn side_of(module: &Module<'_>) -> Result<Side> {
         let flags = module.named_nodes("llvm.module.flags")?;
         let for_device = flags
             .iter()
@@ -60,15 +73,14 @@ impl<'t> Decoded<'t> {
             || ["nvptx", "amdgcn"]
                 .iter()
                 .any(|gpu| module.triple.starts_with(gpu));
-        Self::new(
-            if for_device {
-                [None, Some(module)]
-            } else {
-                [Some(module), None]
-            },
-            None,
-            &[folder],
-        )
+        Ok(if for_device { Side::Device } else { Side::Host })
+    }
+
+    /// Applies the audit's rules for one unit. `None` without a host module.
+    pub(super) fn audit(&self, source: Source) -> Result<Option<Unit>> {
+        let [host, device] = &self.modules;
+        let examine = |host| Unit::examine(host, device.as_ref(), source);
+        Ok(host.as_ref().map(examine).transpose()?)
     }
 
     fn new(

@@ -1,6 +1,6 @@
 //! Whether each toolchain compiled, failed where the case expects it, and kept quiet otherwise.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::{collections::HashSet, sync::LazyLock, time::Duration};
 
 use anyhow::Result;
 use regex::Regex;
@@ -75,6 +75,18 @@ pub(super) fn failure_finding(
     failure: &Failure,
     stderr: &str,
 ) -> Finding {
+    let finding = self::failure(&trial.who(role), failure, stderr, trial.bench.timeout);
+    let fact =
+        finding
+            .fact
+            .as_deref()
+            .unwrap_or_default()
+            .replacen("toolchain", &role.to_string(), 1);
+    finding.fact(fact)
+}
+
+/// A compile that failed, as a finding about `who`.
+pub(crate) fn failure(who: &str, failure: &Failure, stderr: &str, timeout: Duration) -> Finding {
     let pass = failure
         .side
         .map(|side| format!(" in the {side} pass"))
@@ -103,15 +115,12 @@ pub(super) fn failure_finding(
         Fault::TimedOut => (
             Class::Timeout,
             "times out".to_owned(),
-            format!(
-                "timed out{pass}, after {} s",
-                trial.bench.timeout.as_secs_f64()
-            ),
+            format!("timed out{pass}, after {} s", timeout.as_secs_f64()),
         ),
     };
-    Finding::new(Check::Compile, format!("{} {what}", trial.who(role)))
+    Finding::new(Check::Compile, format!("{who} {what}"))
         .class(class)
-        .fact(format!("{role} {fact}"))
+        .fact(format!("toolchain {fact}"))
         .detail(quote(stderr))
 }
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Decoded, text_diff};
 use crate::{
     contract::{self, Change, Contract, PRESENCE, Side},
+    ir::demangle,
     report::{Check, Difference, Finding},
     toolchain::{Kind, Toolchain},
 };
@@ -125,14 +126,4 @@ pub(super) fn finding(check: Check, change: &Change<'_>, contracts: &[&Contract]
         difference: Some(difference),
         ..Finding::new(check, title).fact(format!("{subject} {property}"))
     }
-}
-
-fn demangle(name: &str) -> String {
-    let symbol = name
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(name).ok())
-        .flatten();
-    symbol
-        .and_then(|symbol| symbol.demangle().ok())
-        .unwrap_or_else(|| name.to_owned())
 }

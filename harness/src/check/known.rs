@@ -1,8 +1,8 @@
 //! Excuses the findings that a case knows of, and fails the excuses that cover nothing.
 
-use super::{Role, Settings, Sheet, Trial};
+use super::{Role, Sheet, Trial};
 use crate::{
-    case::{Directive, Known, Setting},
+    case::{Directive, Glob, Known, Setting},
     report::{Check, Class, Finding},
     toolchain::Device,
 };
@@ -35,19 +35,18 @@ pub(super) fn apply(trial: &Trial<'_>, device: Device, sheet: &mut Sheet) {
             }
         }
     }
-    allow(trial.settings, sheet);
+    allow(&trial.settings.allowed, &mut sheet.findings);
 }
 
 /// Applies `--allow`.
-pub(super) fn allow(settings: &Settings, sheet: &mut Sheet) {
-    for finding in sheet
-        .findings
+pub(crate) fn allow(allowed: &[Glob], findings: &mut [Finding]) {
+    for finding in findings
         .iter_mut()
         .filter(|finding| finding.excuse.is_none())
     {
         if finding
             .allowance()
-            .is_some_and(|name| settings.allowed.iter().any(|allowed| allowed.matches(name)))
+            .is_some_and(|name| allowed.iter().any(|allowed| allowed.matches(name)))
         {
             finding.excuse = Some(format!("{} (allowed)", finding.title));
         }

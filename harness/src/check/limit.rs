@@ -1,4 +1,4 @@
-//! The documented limit of offemit, which is known on any file without a directive.
+//! The documented limits of offemit, which are known on any file without a directive.
 
 use super::Trial;
 use crate::{
@@ -7,7 +7,9 @@ use crate::{
     toolchain::{Device, Kind},
 };
 
-const REASON: &str =
+const ALIGNMENT: &str =
+    "gpu-array-alignment: offemit keeps the host's 16-byte alignment of arrays on a GPU";
+const SINGLE_THREAD: &str =
     "gpu-single-thread: offemit runs teams, parallel and worksharing on one GPU thread";
 
 /// The facts of a kernel that follow from how many threads run it.
@@ -50,7 +52,16 @@ pub(super) fn apply(
             && expected.parallel_kernels.contains(&kernel.name)
             && found.facts.value(&kernel, "mode") == Some("generic")
         {
-            finding.excuse = Some(REASON.to_owned());
+            finding.excuse = Some(SINGLE_THREAD.to_owned());
+        }
+        let bytes = |value: &Option<String>| value.as_ref()?.parse::<u64>().ok();
+        if *fact == format!("device ir {} align", difference.name)
+            && matches!(
+                (bytes(&difference.expected), bytes(&difference.found)),
+                (Some(..16), Some(16))
+            )
+        {
+            finding.excuse = Some(ALIGNMENT.to_owned());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The checks, a file each, and the order in which a case goes through them.
 
+pub(crate) mod audit;
 mod decoded;
 mod diagnostics;
 pub(crate) mod diff;
@@ -16,6 +17,8 @@ use std::{fmt, path::PathBuf};
 use anyhow::{Context, Result};
 
 pub(crate) use decoded::Decoded;
+pub(crate) use diagnostics::failure;
+pub(crate) use known::allow;
 
 use crate::{
     case::{Case, Glob, RuleLines, Setting},
@@ -77,6 +80,8 @@ pub(crate) struct Trial<'r> {
 pub(crate) struct Sheet {
     pub(crate) findings: Vec<Finding>,
     pub(crate) done: Done,
+    /// Each role's units, until the audit has seen them all.
+    audited: [Vec<crate::audit::Unit>; 2],
     /// Whose compile failed, expectedly or not.
     failed: Vec<Role>,
     /// Whether ASan ended the candidate, which explains whatever else went wrong with it.
@@ -100,7 +105,7 @@ impl Trial<'_> {
                 sheet
                     .findings
                     .push(Finding::skipped(Check::Compile, "language", &title));
-                known::allow(self.settings, sheet);
+                allow(&self.settings.allowed, &mut sheet.findings);
             }
             return Ok(sheets);
         }
@@ -129,6 +134,7 @@ impl Trial<'_> {
             if device == Device::X86_64 {
                 execute::check(self, sheet)?;
             }
+            audit::check(self, device, sheet);
             known::apply(self, device, sheet);
         }
         Ok(sheets)
@@ -153,8 +159,15 @@ impl Trial<'_> {
                 continue;
             };
             let toolchain = self.toolchain(role);
-            let modules = Decoded::compiled(pair, &self.job(role, device, unit), self.bench)
-                .with_context(|| format!("cannot read the IR of {toolchain} for {device}"))?;
+            let job = self.job(role, device, unit);
+            let unreadable = || format!("cannot read the IR of {toolchain} for {device}");
+            let modules = Decoded::compiled(pair, &job, self.bench).with_context(unreadable)?;
+            if self.is_test() {
+                let audited = modules
+                    .audit(audit::source(&job))
+                    .with_context(unreadable)?;
+                sheet.audited[role as usize].extend(audited);
+            }
             rules::check_ir(
                 self,
                 role,

@@ -11,11 +11,28 @@ use crate::ir::{self, Module, Type};
 /// No call is believed to have more map slots than this.
 const MAX_SLOTS: i64 = 1 << 16;
 
-pub(super) enum Site<'a> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Site<'a> {
     /// The region's id.
     Launch(&'a str),
     /// `begin`, `end` or `update`.
     Data(&'a str),
+}
+
+/// One item of a call's map arrays.
+pub(crate) struct Slot<'a> {
+    pub(crate) ty: Option<MapType>,
+    /// The global variable whose own bytes it maps.
+    pub(crate) variable: Option<&'a str>,
+}
+
+/// A launch or a data operation.
+pub(crate) struct RuntimeCall<'a> {
+    pub(crate) site: Site<'a>,
+    /// Of `__tgt_kernel_arguments`; 0 for a call that has none.
+    pub(crate) version: Option<i64>,
+    pub(crate) slots: Option<Vec<Slot<'a>>>,
+    pub(super) properties: Properties,
 }
 
 /// Memory as it stands at the call.
@@ -29,7 +46,7 @@ impl<'a> CallSite<'_, '_, 'a> {
         &mut self,
         callee: &'a str,
         arguments: &[Known<'a>],
-    ) -> ir::Result<(Site<'a>, Properties)> {
+    ) -> ir::Result<RuntimeCall<'a>> {
         let at = |index: usize| arguments.get(index).copied().unwrap_or(Known::Dynamic);
         // From release 13 on, a source location comes first, and names and mappers follow the types.
         let modern = callee.ends_with("_mapper") || callee.contains("_kernel");
@@ -40,12 +57,20 @@ impl<'a> CallSite<'_, '_, 'a> {
         let data = callee
             .strip_prefix("__tgt_target_data_")
             .and_then(|rest| rest.split('_').next());
-        let id = if callee.contains("_kernel") {
+        let (id, version, slots) = if callee.contains("_kernel") {
             let (version, flags) = self.kernel_arguments(at(5), [at(2), at(3)], &mut properties)?;
             call = format!("{callee}, version {version}");
             nowait |= flags & 1 != 0;
             properties.extend((flags & !1 != 0).then(|| ("flags", format!("{flags:#x}"))));
-            at(4)
+            let width = self.pointer_size();
+            let count = self.read(at(5).offset(4))?;
+            let [bases, starts, types] =
+                [0, 1, 3].map(|index| self.read(at(5).offset(8 + index * width)));
+            (
+                at(4),
+                version.number(),
+                self.slots(count, [bases?, starts?], types?)?,
+            )
         } else {
             let count = device + if data.is_some() { 1 } else { 2 };
             let mappers = if modern {
@@ -67,7 +92,8 @@ impl<'a> CallSite<'_, '_, 'a> {
                     ("threads", at(teams + 1).to_string()),
                 ]);
             }
-            at(device + 1)
+            let slots = self.slots(at(count), [at(count + 1), at(count + 2)], at(count + 4))?;
+            (at(device + 1), Some(0), slots)
         };
         properties.extend([("call", call), ("nowait", yes_or_no(nowait))]);
         let site = match (data, id) {
@@ -75,7 +101,39 @@ impl<'a> CallSite<'_, '_, 'a> {
             (None, Known::Address(Base::Global(id), _)) => Site::Launch(id),
             (None, _) => Site::Launch("unknown"),
         };
-        Ok((site, properties))
+        Ok(RuntimeCall {
+            site,
+            version,
+            slots,
+            properties,
+        })
+    }
+
+    fn slots(
+        &mut self,
+        count: Known<'a>,
+        [bases, starts]: [Known<'a>; 2],
+        types: Known<'a>,
+    ) -> ir::Result<Option<Vec<Slot<'a>>>> {
+        let Known::Number(count @ 0..=MAX_SLOTS) = count else {
+            return Ok(None);
+        };
+        let width = self.pointer_size();
+        let slot = |index| {
+            let ty = self
+                .read(types.offset(index * 8))?
+                .number()
+                .map(|bits| MapType(bits as u64));
+            // With these bits, the base is a pointer to the data and not their container.
+            let indirect = ty.is_none_or(|ty| ty.has("ptr-and-obj") || ty.has("attach"));
+            let base = self
+                .read(bases.offset(index * width))?
+                .global()
+                .filter(|_| !indirect);
+            let variable = self.read(starts.offset(index * width))?.global().or(base);
+            Ok(Slot { ty, variable })
+        };
+        (0..count).map(slot).collect::<ir::Result<_>>().map(Some)
     }
 
     fn pointer_size(&self) -> i64 {

@@ -1,10 +1,29 @@
 //! The debug subprogram of a region's function.
 
 use super::{Decoder, Properties, list};
-use crate::ir::{self, Function};
+use crate::ir::{self, Function, Module};
 
 /// How many qualifiers and pointers of a type are followed.
 const MAX_DERIVATIONS: usize = 16;
+
+/// The type list of a function's subprogram, result first. Empty without one.
+pub(crate) fn subprogram_types<'a>(
+    module: &Module<'a>,
+    function: &Function<'a>,
+) -> ir::Result<Vec<&'a str>> {
+    let mut node = module.node(function.symbol.debug_node().unwrap_or_default())?;
+    for field in ["type", "types"] {
+        node = module.node(
+            node.and_then(|node| node.field(field))
+                .map_or("", |operand| operand.text),
+        )?;
+    }
+    Ok(node
+        .iter()
+        .flat_map(|tuple| &tuple.operands)
+        .map(|ty| ty.text)
+        .collect())
+}
 
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn subprogram(&self, function: &Function<'a>) -> ir::Result<Properties> {
@@ -32,16 +51,9 @@ impl<'a> Decoder<'_, 'a> {
             .into_iter()
             .filter_map(field)
             .flat_map(|flags| flags.split(" | "));
-        let signature = self.module.node(field("type").unwrap_or_default())?;
-        let types = self.module.node(
-            signature
-                .and_then(|node| node.field("types"))
-                .map_or("", |types| types.text),
-        )?;
-        let types: ir::Result<Vec<_>> = types
-            .iter()
-            .flat_map(|tuple| &tuple.operands)
-            .map(|ty| self.debug_type(ty.text))
+        let types: ir::Result<Vec<_>> = subprogram_types(self.module, function)?
+            .into_iter()
+            .map(|ty| self.debug_type(ty))
             .collect();
         Ok(vec![
             ("subprogram", list(identity)),

@@ -48,8 +48,17 @@ pub(crate) struct Record<'m, 'a> {
 }
 
 impl Record<'_, '_> {
-    fn flags(&self) -> Option<i128> {
+    pub(crate) fn flags(&self) -> Option<i128> {
         self.fields[self.layout?.flags].value.integer()
+    }
+
+    /// Zero for a region.
+    pub(crate) fn size(&self) -> Option<i128> {
+        self.fields[self.layout?.size].value.integer()
+    }
+
+    pub(crate) fn is_initializer(&self) -> bool {
+        matches!(self.flags(), Some(CONSTRUCTOR | DESTRUCTOR)) && self.size() == Some(0)
     }
 }
 
@@ -194,9 +203,7 @@ impl<'a> Decoder<'_, 'a> {
         }
         properties.push(("layout", format!("{{ {} }}", layout.join(", "))));
         // A region's id is a byte whose linkage decides whether two units share it.
-        let is_region = record
-            .layout
-            .is_some_and(|layout| record.fields[layout.size].value.integer() == Some(0));
+        let is_region = record.size() == Some(0);
         if let Some(id) = record
             .address
             .and_then(|address| self.module.global(address))

@@ -139,7 +139,7 @@ impl<'a> Decoder<'_, 'a> {
 }
 
 /// IR writes a `float` or `double` in decimal or as the bits of a `double`.
-fn float(text: &str) -> Option<f64> {
+pub(crate) fn float(text: &str) -> Option<f64> {
     match text.strip_prefix("0x") {
         Some(bits) => u64::from_str_radix(bits, 16)
             .ok()

@@ -68,7 +68,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 .iter()
                 .filter_map(|record| record.address.map(str::to_owned)),
         );
-        let kept = self.kept();
+        let kept = super::kept(module);
         let mut graph = Graph::new(module);
         let mut all_reached = FxHashSet::default();
         for function in module

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Decoder, Numbering, Properties,
-    call_site::{CallSite, Site},
+    call_site::{CallSite, RuntimeCall, Site},
     kernel,
     machine::{self, Base, Known, Locals, Memory},
     reach, yes_or_no,
@@ -18,34 +18,19 @@ const RUNTIME: &str = "__tgt_target";
 impl<'a> Decoder<'_, 'a> {
     pub(super) fn launches(&mut self) -> ir::Result<()> {
         let module = self.module;
-        let callers = callers_of_runtime(module);
         let ids: FxHashMap<_, _> = self
             .records
             .iter()
             .filter_map(|record| Some((record.address?, record.name)))
             .collect();
         let mut launches: BTreeMap<&str, Vec<Properties>> = BTreeMap::new();
-        let mut visited = FxHashSet::default();
-        // The user's functions go first, so that they claim the helpers that they reach.
-        let (helpers, users): (Vec<_>, Vec<_>) = module
-            .functions
-            .iter()
-            .partition(|function| reach::is_compilers(module, function.symbol.name));
-        for root in users.into_iter().chain(helpers) {
-            if !callers.contains(root.symbol.name) || visited.contains(root.symbol.name) {
-                continue;
-            }
-            let mut walk = Walk {
-                module,
-                callers: &callers,
-                memory: Memory::new(module),
-                visited: FxHashSet::default(),
-                sites: Vec::new(),
-            };
-            walk.function(root, &[], 0)?;
-            visited.extend(walk.visited);
+        let (by_function, visited) = walk_all(module)?;
+        for (root, calls) in by_function {
             let mut numbering = Numbering::default();
-            for (site, properties) in walk.sites {
+            for RuntimeCall {
+                site, properties, ..
+            } in calls
+            {
                 match site {
                     Site::Launch(id) => {
                         let name = ids.get(id).copied().unwrap_or_else(|| {
@@ -56,7 +41,7 @@ impl<'a> Decoder<'_, 'a> {
                     Site::Data(operation) => {
                         let name = format!(
                             "{}/{operation}/{}",
-                            ir::stem(root.symbol.name),
+                            ir::stem(root),
                             numbering.count(operation)
                         );
                         self.state("data", &name, properties);
@@ -103,6 +88,46 @@ impl<'a> Decoder<'_, 'a> {
     }
 }
 
+/// Each of the user's functions with its calls, its helpers' included.
+type CallsByFunction<'a> = Vec<(&'a str, Vec<RuntimeCall<'a>>)>;
+
+/// Every launch and data operation of a host module.
+pub(crate) fn runtime_calls<'a>(module: &Module<'a>) -> ir::Result<Vec<RuntimeCall<'a>>> {
+    Ok(walk_all(module)?
+        .0
+        .into_iter()
+        .flat_map(|(_, calls)| calls)
+        .collect())
+}
+
+/// Also returns the functions that it went through.
+fn walk_all<'a>(module: &Module<'a>) -> ir::Result<(CallsByFunction<'a>, FxHashSet<&'a str>)> {
+    let callers = callers_of_runtime(module);
+    let mut found = Vec::new();
+    let mut visited = FxHashSet::default();
+    // The user's functions go first, so that they claim the helpers that they reach.
+    let (helpers, users): (Vec<_>, Vec<_>) = module
+        .functions
+        .iter()
+        .partition(|function| reach::is_compilers(module, function.symbol.name));
+    for root in users.into_iter().chain(helpers) {
+        if !callers.contains(root.symbol.name) || visited.contains(root.symbol.name) {
+            continue;
+        }
+        let mut walk = Walk {
+            module,
+            callers: &callers,
+            memory: Memory::new(module),
+            visited: FxHashSet::default(),
+            sites: Vec::new(),
+        };
+        walk.function(root, &[], 0)?;
+        visited.extend(walk.visited);
+        found.push((root.symbol.name, walk.sites));
+    }
+    Ok((found, visited))
+}
+
 /// The functions that launch or move data, themselves or through the compiler's helpers.
 fn callers_of_runtime<'a>(module: &Module<'a>) -> FxHashSet<&'a str> {
     let mut users_of: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
@@ -134,7 +159,7 @@ struct Walk<'m, 'a> {
     callers: &'m FxHashSet<&'a str>,
     memory: Memory<'m, 'a>,
     visited: FxHashSet<&'a str>,
-    sites: Vec<(Site<'a>, Properties)>,
+    sites: Vec<RuntimeCall<'a>>,
 }
 
 /// Tasks that are allocated and not yet started: each task's address and entry function.

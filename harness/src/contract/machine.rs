@@ -23,7 +23,21 @@ pub(crate) enum Known<'a> {
     Dynamic,
 }
 
-impl Known<'_> {
+impl<'a> Known<'a> {
+    pub(crate) fn number(self) -> Option<i64> {
+        match self {
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn global(self) -> Option<&'a str> {
+        match self {
+            Self::Address(Base::Global(name), _) => Some(name),
+            _ => None,
+        }
+    }
+
     pub(crate) fn offset(self, by: i64) -> Self {
         match self {
             Self::Number(number) => Self::Number(number.wrapping_add(by)),

@@ -24,6 +24,14 @@ const BITS: [(u64, &str); 15] = [
 ];
 const MEMBER_SHIFT: u32 = 48;
 
+impl MapType {
+    /// Whether the bit of this name is set.
+    pub(crate) fn has(self, name: &str) -> bool {
+        BITS.iter()
+            .any(|(bit, known)| *known == name && self.0 & bit != 0)
+    }
+}
+
 impl fmt::Display for MapType {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut unnamed = self.0 & ((1 << MEMBER_SHIFT) - 1);

@@ -9,14 +9,20 @@ mod kernel;
 mod launch;
 mod machine;
 mod map_type;
-mod reach;
+pub(crate) mod reach;
 mod variable;
 
 use std::{collections::BTreeMap, fmt};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use call_site::{RuntimeCall, Site};
 pub(crate) use compare::{Change, PRESENCE, compare};
+pub(crate) use debug::subprogram_types;
+pub(crate) use entry::{Record, records};
+pub(crate) use initializer::float;
+pub(crate) use launch::runtime_calls;
+pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
 

@@ -38,7 +38,7 @@ const RUNTIME_PREFIXES: [&str; 13] = [
     "__stack_chk",
 ];
 
-fn is_runtime(module: &Module<'_>, name: &str) -> bool {
+pub(crate) fn is_runtime(module: &Module<'_>, name: &str) -> bool {
     let is_api = || {
         name.contains("$ompvariant")
             || module

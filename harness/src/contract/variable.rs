@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{Decoder, Side, entry, reach};
-use crate::ir::{self, Global, RowKind, Typed};
+use crate::ir::{self, Global, Module, RowKind, Typed};
 
 impl<'a> Decoder<'_, 'a> {
     /// `reached` holds the user's symbols that device code reaches.
@@ -34,26 +34,11 @@ impl<'a> Decoder<'_, 'a> {
             });
             names.extend(rowless.map(|global| global.symbol.name));
         }
-        let kept = self.kept();
+        let kept = kept(module);
         for global in names.into_iter().filter_map(|name| module.global(name)) {
             self.variable(global, kept.contains(global.symbol.name))?;
         }
         Ok(())
-    }
-
-    /// What `llvm.used` and `llvm.compiler.used` keep alive, directly or through a pointer.
-    pub(super) fn kept(&self) -> FxHashSet<&'a str> {
-        let lists = ["llvm.used", "llvm.compiler.used"]
-            .into_iter()
-            .filter_map(|name| self.module.global(name));
-        let mut kept: FxHashSet<_> = lists.flat_map(Global::references).collect();
-        let pointers = kept
-            .iter()
-            .filter_map(|name| self.module.global(name))
-            .filter(|global| !entry::is_record(global));
-        let pointees: Vec<_> = pointers.flat_map(Global::references).collect();
-        kept.extend(pointees);
-        kept
     }
 
     fn variable(&mut self, global: &Global<'a>, kept: bool) -> ir::Result<()> {
@@ -108,4 +93,19 @@ impl<'a> Decoder<'_, 'a> {
         );
         Ok(())
     }
+}
+
+/// What `llvm.used` and `llvm.compiler.used` keep alive, directly or through a pointer.
+pub(crate) fn kept<'a>(module: &Module<'a>) -> FxHashSet<&'a str> {
+    let lists = ["llvm.used", "llvm.compiler.used"]
+        .into_iter()
+        .filter_map(|name| module.global(name));
+    let mut kept: FxHashSet<_> = lists.flat_map(Global::references).collect();
+    let pointers = kept
+        .iter()
+        .filter_map(|name| module.global(name))
+        .filter(|global| !entry::is_record(global));
+    let pointees: Vec<_> = pointers.flat_map(Global::references).collect();
+    kept.extend(pointees);
+    kept
 }

@@ -18,12 +18,12 @@ mod types;
 mod value;
 
 pub(crate) use file_id::{FileId, FileIds};
-pub(crate) use instruction::{Call, Operation};
-pub(crate) use lex::too_deep;
+pub(crate) use instruction::{Call, Instruction, Operation};
+pub(crate) use lex::{Token, globals_in, tokens, too_deep};
 pub(crate) use metadata::{Row, RowKind};
-pub(crate) use module::{Function, Global, Module, Symbol};
+pub(crate) use module::{Function, Global, Module, Parameter, Symbol};
 pub(crate) use normalize::{Accidents, Locals, Normalizer};
-pub(crate) use rename::stem;
+pub(crate) use rename::{demangle, stem};
 pub(crate) use types::Type;
 pub(crate) use value::{Typed, Value};
 

@@ -1,5 +1,7 @@
 //! A module's top level: symbols, types, attribute groups and metadata.
 
+use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -26,7 +28,7 @@ pub(crate) struct Global<'a> {
     pub(crate) symbol: Symbol<'a>,
     pub(crate) ty: Type<'a>,
     pub(crate) address_space: u32,
-    pub(super) initializer: Option<&'a str>,
+    pub(crate) initializer: Option<&'a str>,
 }
 
 #[derive(Debug)]
@@ -149,6 +151,26 @@ impl<'a> Global<'a> {
 }
 
 impl<'a> Module<'a> {
+    /// `source_filename` without its escapes.
+    pub(crate) fn source_path(&self) -> OsString {
+        let mut bytes = Vec::new();
+        let mut rest = self.source_filename;
+        while let Some((before, after)) = rest.split_once('\\') {
+            bytes.extend(before.bytes());
+            let byte = after
+                .get(..2)
+                .and_then(|hex| u8::from_str_radix(hex, 16).ok());
+            bytes.push(byte.unwrap_or(b'\\'));
+            rest = if byte.is_some() {
+                &after[2..]
+            } else {
+                after.strip_prefix('\\').unwrap_or(after)
+            };
+        }
+        bytes.extend(rest.bytes());
+        OsString::from_vec(bytes)
+    }
+
     pub(crate) fn global(&self, name: &str) -> Option<&Global<'a>> {
         match self.symbols.get(name)? {
             Slot::Global(index) => self.globals.get(*index),

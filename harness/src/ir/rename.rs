@@ -20,6 +20,24 @@ pub(crate) fn stem(mut name: &str) -> &str {
     name
 }
 
+/// A C++ or Fortran symbol as the source spells it; any other as it is.
+pub(crate) fn demangle(name: &str) -> String {
+    let cxx = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
+    // flang joins lower-case names with upper-case tags, as in `_QMmoduleEvariable`.
+    let fortran = |tagged: &str| {
+        let parts: Vec<_> = tagged
+            .split(char::is_uppercase)
+            .filter(|part| !part.is_empty())
+            .collect();
+        parts.join("::")
+    };
+    let spelt = match name.strip_prefix("_Q") {
+        Some(tagged) => Some(fortran(tagged)).filter(|spelt| !spelt.is_empty()),
+        None => name.starts_with("_Z").then(cxx).flatten(),
+    };
+    spelt.unwrap_or_else(|| name.to_owned())
+}
+
 /// Hands out `name`, then `name.1`, `name.2`.
 #[derive(Default)]
 pub(super) struct Counter(FxHashMap<String, usize>);

@@ -1,0 +1,407 @@
+//! The rules `host-only-symbol` and `weak-collision`: what linking several units would do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Fault, Modules, Rule, Severity,
+    body::{self, Body, Mark, Reader},
+    entries, fault,
+    modules::definition,
+    region,
+};
+use crate::{
+    contract::reach,
+    ir::{self, Module, Operation, Symbol, demangle},
+};
+
+/// What a unit offers to, and needs from, the others.
+#[derive(Default)]
+pub(super) struct Symbols {
+    host: FxHashSet<String>,
+    /// Host definitions that a program can have only once.
+    strong: FxHashSet<String>,
+    device: FxHashSet<String>,
+    /// What device code uses and this unit does not define for it, each with one user.
+    needed: BTreeMap<String, String>,
+    weak: BTreeMap<String, Meaning>,
+}
+
+/// What a weak offload symbol stands for in one unit.
+enum Meaning {
+    Kernel {
+        body: Body,
+        /// A variable that it changes and of which each unit has its own.
+        state: Option<String>,
+        /// Flags that reshape code without changing its meaning: `-g` and `-O`.
+        style: [bool; 2],
+    },
+    Variable {
+        size: i128,
+    },
+    /// A reference pointer to a variable of which each unit has its own.
+    OwnVariable,
+}
+
+fn definitions<'m, 'a>(module: &'m Module<'a>) -> impl Iterator<Item = &'m Symbol<'a>> {
+    let names = module
+        .globals
+        .iter()
+        .map(|global| global.symbol.name)
+        .chain(module.functions.iter().map(|function| function.symbol.name));
+    names.filter_map(|name| definition(module, name))
+}
+
+fn uses<'a>(module: &Module<'a>, name: &str) -> Vec<&'a str> {
+    let in_body = module
+        .function(name)
+        .into_iter()
+        .flat_map(|function| function.references());
+    in_body
+        .chain(
+            module
+                .global(name)
+                .into_iter()
+                .flat_map(|global| global.references()),
+        )
+        .collect()
+}
+
+impl Symbols {
+    pub(super) fn of_host(host: &Module<'_>) -> Self {
+        let mut symbols = Self::default();
+        for symbol in definitions(host).filter(|symbol| !symbol.is_local()) {
+            symbols.host.insert(symbol.name.to_owned());
+            symbols
+                .strong
+                .extend((symbol.linkage() == "external").then(|| symbol.name.to_owned()));
+        }
+        symbols
+    }
+
+    pub(super) fn collect<'a>(
+        modules: &Modules<'_, 'a>,
+        reader: &mut Reader<'_, 'a>,
+    ) -> ir::Result<Self> {
+        let (host, device) = (modules.host, modules.device);
+        let mut symbols = Self::of_host(host);
+        let exported: Vec<_> = definitions(device)
+            .filter(|symbol| !symbol.is_local())
+            .collect();
+        symbols
+            .device
+            .extend(exported.iter().map(|symbol| symbol.name.to_owned()));
+
+        // An unused `linkonce` definition is dropped, and its needs with it.
+        let mut pending: Vec<_> = exported
+            .iter()
+            .filter(|symbol| !symbol.linkage().starts_with("linkonce"))
+            .map(|symbol| symbol.name)
+            .collect();
+        let mut seen: FxHashSet<_> = pending.iter().copied().collect();
+        while let Some(user) = pending.pop() {
+            for name in uses(device, user)
+                .into_iter()
+                .filter(|name| seen.insert(name))
+            {
+                let is_declared = device
+                    .function(name)
+                    .is_some_and(|function| function.body.is_none())
+                    || device
+                        .global(name)
+                        .is_some_and(|global| !global.is_defined());
+                if !is_declared {
+                    pending.push(name);
+                } else if reach::is_users(device, name)
+                    && device
+                        .symbol(name)
+                        .is_some_and(|symbol| symbol.linkage() != "extern_weak")
+                    && !is_runtimes(name)
+                {
+                    symbols.needed.insert(name.to_owned(), user.to_owned());
+                    // No other unit can define what is internal on the host.
+                    symbols
+                        .host
+                        .extend(definition(host, name).map(|_| name.to_owned()));
+                }
+            }
+        }
+
+        let written = written(modules)?;
+        for (kernel, _) in modules.kernels().filter(|_| !modules.optimized) {
+            let name = kernel.symbol.name;
+            let is_own = |name: &str| device.symbol(name).is_some_and(Symbol::is_local);
+            let mut body = reader.region(name, is_own)?;
+            let reached = reader.graph.walk(name, is_own);
+            let variables: Vec<_> = reached
+                .iter()
+                .filter(|name| is_own(name) && reach::is_users(device, name))
+                .filter_map(|name| device.global(name))
+                .collect();
+            let contents = variables.iter().filter_map(|variable| {
+                Some(format!(
+                    "{} = {}",
+                    demangle(variable.symbol.name),
+                    body::content(variable.initializer?)
+                ))
+            });
+            body.marks.extend(contents.map(Mark::Data));
+            let state = variables
+                .iter()
+                .find(|variable| written.contains(variable.symbol.name))
+                .map(|variable| demangle(variable.symbol.name));
+            let style = [
+                kernel.symbol.debug_node().is_some(),
+                kernel
+                    .body
+                    .is_some_and(|body| body.contains("!tbaa") || body.contains("@llvm.lifetime")),
+            ];
+            symbols
+                .weak
+                .insert(name.to_owned(), Meaning::Kernel { body, state, style });
+        }
+        for entry in modules
+            .entries
+            .iter()
+            .filter(|entry| entry.size() != Some(0))
+        {
+            let pointee = host
+                .global(entry.name)
+                .filter(|_| fault::is_reference(entry.name))
+                .and_then(|pointer| host.global(pointer.references().next()?));
+            let meaning = match (pointee, entry.size()) {
+                (Some(variable), _)
+                    if variable.symbol.is_local() && !variable.symbol.has("constant") =>
+                {
+                    Meaning::OwnVariable
+                }
+                (_, Some(size))
+                    if host
+                        .symbol(entry.name)
+                        .is_some_and(|symbol| !symbol.is_local()) =>
+                {
+                    Meaning::Variable { size }
+                }
+                _ => continue,
+            };
+            symbols.weak.insert(entry.name.to_owned(), meaning);
+        }
+        Ok(symbols)
+    }
+}
+
+/// What the OpenMP, C++ and Fortran runtimes provide, beyond what the contract counts as theirs.
+fn is_runtimes(name: &str) -> bool {
+    [
+        "omp_",
+        "ompx_",
+        "llvm_omp_",
+        "_Fortran",
+        "_ZTVN10__cxxabiv1",
+        "vprintf",
+    ]
+    .iter()
+    .any(|prefix| name.starts_with(prefix))
+}
+
+/// The internal variables that device code stores to, or hands to a function.
+fn written<'a>(modules: &Modules<'_, 'a>) -> ir::Result<FxHashSet<&'a str>> {
+    let device = modules.device;
+    let own = device
+        .globals
+        .iter()
+        .map(|global| &global.symbol)
+        .filter(|symbol| {
+            symbol.is_local() && !symbol.has("constant") && reach::is_users(device, symbol.name)
+        });
+    let own: FxHashSet<_> = own.map(|symbol| symbol.name).collect();
+    let mut written = FxHashSet::default();
+    for function in device.functions.iter().filter(|_| !own.is_empty()) {
+        let mut addresses = FxHashMap::default();
+        for instruction in function.instructions() {
+            let variable = |value: &ir::Value<'a>| match value.base() {
+                ir::Value::Local(name) => addresses.get(name).copied(),
+                other => other.global().filter(|name| own.contains(name)),
+            };
+            match device.operation(&instruction)? {
+                Operation::Compute(value) => {
+                    addresses.extend(instruction.result.zip(variable(&value)))
+                }
+                Operation::Store { address, .. } | Operation::Update { address } => {
+                    written.extend(variable(&address))
+                }
+                Operation::Call(call) => written.extend(
+                    call.arguments
+                        .first()
+                        .and_then(|target| variable(&target.value)),
+                ),
+                _ => {}
+            }
+        }
+    }
+    Ok(written)
+}
+
+/// Units that may be linked together. Two that define one strong symbol, such as `main`, never are.
+pub(super) struct Program<'u> {
+    units: &'u [&'u Symbols],
+    host: Index<'u>,
+    device: Index<'u>,
+    weak: Index<'u>,
+}
+
+/// The units that have each name.
+type Index<'u> = FxHashMap<&'u str, Vec<usize>>;
+
+impl<'u> Program<'u> {
+    pub(super) fn new(units: &'u [&'u Symbols]) -> Self {
+        let mut indices: [Index<'u>; 3] = Default::default();
+        for (unit, symbols) in units.iter().enumerate() {
+            let names: [Box<dyn Iterator<Item = &String>>; 3] = [
+                Box::new(symbols.host.iter()),
+                Box::new(symbols.device.iter()),
+                Box::new(symbols.weak.keys()),
+            ];
+            for (index, names) in indices.iter_mut().zip(names) {
+                names.for_each(|name| index.entry(name).or_default().push(unit));
+            }
+        }
+        let [host, device, weak] = indices;
+        Self {
+            units,
+            host,
+            device,
+            weak,
+        }
+    }
+
+    /// The units of `index` that have `name` and can share a program with `unit`.
+    fn linked<'s>(
+        &'s self,
+        unit: usize,
+        index: &'s Index<'u>,
+        name: &str,
+    ) -> impl Iterator<Item = usize> + use<'s, 'u> {
+        let others = index.get(name).into_iter().flatten().copied();
+        others.filter(move |other| {
+            *other == unit
+                || self.units[unit]
+                    .strong
+                    .is_disjoint(&self.units[*other].strong)
+        })
+    }
+
+    /// Whether another unit defines the symbol that an entry of `unit` lacks.
+    pub(super) fn supplies(&self, unit: usize, fault: &Fault) -> bool {
+        entries::UNDEFINED.contains(&fault.title)
+            && self
+                .linked(unit, &self.device, &fault.symbol)
+                .next()
+                .is_some()
+    }
+
+    pub(super) fn undefined(&self, unit: usize) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        let mut unchecked = BTreeSet::new();
+        for (name, user) in &self.units[unit].needed {
+            if self.linked(unit, &self.device, name).next().is_some() {
+                continue;
+            }
+            if self.linked(unit, &self.host, name).next().is_none() {
+                unchecked.insert(demangle(name));
+                continue;
+            }
+            faults.push(
+                Fault::new(Rule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
+                    .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe(user)))
+                    .effect("the device code fails to link, or its image fails to load")
+                    .fix("put its definition between `#pragma omp declare target` and `#pragma omp end declare target`"),
+            );
+        }
+        faults.extend((!unchecked.is_empty()).then(|| {
+            Fault::new(
+                Rule::HostOnlySymbol,
+                "",
+                "unchecked: device code uses what no audited unit defines",
+            )
+            .severity(Severity::Note)
+            .evidence(Vec::from_iter(unchecked).join(", "))
+        }));
+        faults
+    }
+
+    /// Compares each weak symbol of `unit` with the one that a linker would keep: the first.
+    pub(super) fn collisions(&self, unit: usize, name_of: impl Fn(usize) -> String) -> Vec<Fault> {
+        let check = |(name, own): (&String, &Meaning)| {
+            let first = self
+                .linked(unit, &self.weak, name)
+                .next()
+                .filter(|first| *first < unit)?;
+            let other = match name_of(first) {
+                same if same == name_of(unit) => format!("the first build of {same}"),
+                other => other,
+            };
+            let (evidence, fix) = conflict(own, &self.units[first].weak[name], &other)?;
+            Some(
+                Fault::new(Rule::WeakCollision, name, "two units give one weak offload symbol different meanings")
+                    .evidence(evidence)
+                    .effect("the linker keeps one of them, so one unit runs the other's code or uses the other's data")
+                    .fix(fix),
+            )
+        };
+        self.units[unit].weak.iter().filter_map(check).collect()
+    }
+}
+
+/// The evidence that two meanings differ, and the fix.
+fn conflict(own: &Meaning, first: &Meaning, other: &str) -> Option<(String, &'static str)> {
+    const RENAME: &str = "a kernel's name holds only the file, the function and the line: give the function another name in each unit, or make the region the same in all";
+    const SHARE: &str =
+        "make the variable external and define it in one unit, or give it another name in each";
+    match (own, first) {
+        (
+            Meaning::Kernel { body, state, style },
+            Meaning::Kernel {
+                body: kept,
+                style: kept_style,
+                ..
+            },
+        ) => {
+            let comparable =
+                style == kept_style && body.unwinds == kept.unwinds && body.fuses == kept.fuses;
+            let contrast = region::contrast(
+                ["this unit's kernel", &format!("that of {other}")],
+                body,
+                kept,
+                comparable,
+            );
+            let reordered = || {
+                (comparable && body.flow != kept.flow).then(|| {
+                    format!("this unit's kernel and that of {other} compute different things")
+                })
+            };
+            let shared = || {
+                state.as_ref().map(|state| (format!("this unit and {other} each have their own {state}, and one kernel for both"), SHARE))
+            };
+            contrast
+                .or_else(reordered)
+                .map(|evidence| (evidence, RENAME))
+                .or_else(shared)
+        }
+        (Meaning::Variable { size }, Meaning::Variable { size: kept }) => {
+            (size != kept).then(|| {
+                (
+                    format!("it has {size} bytes in this unit, and {kept} in {other}"),
+                    "give the variable one type in all units",
+                )
+            })
+        }
+        _ => Some((
+            format!(
+                "this unit and {other} each have their own variable, and one reference pointer for both"
+            ),
+            SHARE,
+        )),
+    }
+}

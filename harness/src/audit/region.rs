@@ -1,0 +1,177 @@
+//! The rule `kernel-body`: a kernel is the same region as the host fallback of its name.
+//!
+//! Two different regions can only get one name through a counter: that of the regions on a line,
+//! or that of unnamed types. Such names get the strictest comparison. A difference is no fault
+//! where the source asks for one.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Fault, KernelName, Modules, Rule, Severity, Source,
+    body::{self, Body, Mark, Reader},
+};
+use crate::ir;
+
+pub(super) const NAME_THE_TYPE: &str = "each pass numbers lambdas and unnamed types for itself: use a named function object, or define the lambda in an inline function or as an inline variable";
+
+/// How many marks of a side a finding names.
+const SHOWN: usize = 4;
+
+pub(super) fn bodies<'a>(
+    modules: &Modules<'_, 'a>,
+    [host, device]: &mut [Reader<'_, 'a>; 2],
+    source: &Source,
+) -> ir::Result<Vec<Fault>> {
+    let pairs = modules.kernels().filter(|(kernel, _)| {
+        modules.entry(kernel.symbol.name).is_some() && modules.fallback(kernel).is_some()
+    });
+    if modules.optimized {
+        let note = Fault::new(
+            Rule::KernelBody,
+            "",
+            "unchecked: whether kernels match their fallbacks",
+        )
+        .evidence("the modules are optimized")
+        .fix("emit them with `-Xclang -disable-llvm-passes`, or without -O");
+        return Ok(modules
+            .kernels()
+            .next()
+            .map(|_| note.severity(Severity::Note))
+            .into_iter()
+            .collect());
+    }
+    let alike = modules.lowered_alike();
+    let mut differing = Vec::new();
+    let mut lines: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (kernel, name) in pairs {
+        let symbol = kernel.symbol.name;
+        let bodies = [
+            host.region(symbol, body::is_numbered)?,
+            device.region(symbol, body::is_numbered)?,
+        ];
+        if difference(&bodies, alike, true).is_some() {
+            lines
+                .entry((name.file, name.line))
+                .or_default()
+                .push(differing.len());
+            differing.push((symbol, name, bodies));
+        }
+    }
+    let mut faults = Vec::new();
+    for (symbol, name, bodies) in &differing {
+        let numbered = body::is_numbered(name.parent);
+        let shared = !source.has_own_line(name);
+        let evidence = if numbered || shared && source.is_readable() {
+            difference(bodies, alike, true)
+        } else {
+            difference(
+                &[
+                    host.region(symbol, |_| false)?,
+                    device.region(symbol, |_| false)?,
+                ],
+                alike,
+                false,
+            )
+        };
+        let Some(evidence) = evidence else { continue };
+        let traded = lines[&(name.file, name.line)].iter().any(|other| {
+            let (other, _, [fallback, _]) = &differing[*other];
+            other != symbol && compare(fallback, &bodies[1], alike, true).is_none()
+        });
+        let lowered = !alike && bodies.iter().any(|body| body.lowered);
+        let severity = match () {
+            () if traded => Severity::Error,
+            () if !source.is_readable() && alike => Severity::Error,
+            () if !source.is_readable() => Severity::Warning,
+            () if shared && !numbered && !source.region_is_sided(name) => Severity::Error,
+            () if source.is_sided() => continue,
+            // No counter explains it, so it may be a lowering that this rule does not know.
+            () if lowered && !numbered => Severity::Warning,
+            () => Severity::Error,
+        };
+        faults
+            .push(fault(symbol, name, shared && source.is_readable(), severity).evidence(evidence));
+    }
+    Ok(faults)
+}
+
+fn fault(symbol: &str, name: &KernelName<'_>, shared: bool, severity: Severity) -> Fault {
+    let (title, effect) = match severity {
+        Severity::Error => (
+            "a kernel is not the region that the host launches",
+            "the launch succeeds and runs other code, so the result is wrong",
+        ),
+        _ => (
+            "a kernel may not be the region that the host launches",
+            "unless a device macro, a variant or the GPU's lowering explains the difference, the result is wrong",
+        ),
+    };
+    let fix = match () {
+        () if body::is_numbered(name.parent) => NAME_THE_TYPE,
+        () if shared => {
+            "give each target directive a source line of its own, even one in dead code"
+        }
+        () => {
+            "compile both sides from one source with the same macros, each target directive on a line of its own"
+        }
+    };
+    Fault::new(Rule::KernelBody, symbol, title)
+        .severity(severity)
+        .effect(effect)
+        .fix(fix)
+}
+
+fn difference([host, device]: &[Body; 2], alike: bool, strict: bool) -> Option<String> {
+    compare(host, device, alike, strict)
+}
+
+/// Compares as closely as the two lowerings allow.
+fn compare(host: &Body, device: &Body, alike: bool, strict: bool) -> Option<String> {
+    let sides = ["the host's code", "the kernel"];
+    let same_options = host.unwinds == device.unwinds && host.fuses == device.fuses;
+    let detailed = same_options && !host.lowered && !device.lowered;
+    contrast(sides, host, device, detailed).or_else(|| {
+        (strict && alike && same_options && host.flow != device.flow).then(|| {
+            contrast(sides, host, device, true).unwrap_or_else(|| "the host's code and the kernel apply their operations to different values, or in another order".to_owned())
+        })
+    })
+}
+
+/// What each of two bodies has that the other lacks, if anything.
+pub(super) fn contrast(
+    names: [&str; 2],
+    first: &Body,
+    second: &Body,
+    detailed: bool,
+) -> Option<String> {
+    let only = |own: &Body, other: &Body| -> Vec<String> {
+        let marks: Vec<_> = own.marks.difference(&other.marks).map(spell).collect();
+        if marks.is_empty() && detailed {
+            own.details.difference(&other.details).map(spell).collect()
+        } else {
+            marks
+        }
+    };
+    let clauses: Vec<_> = names
+        .into_iter()
+        .zip([only(first, second), only(second, first)])
+        .filter(|(_, marks)| !marks.is_empty())
+        .map(|(name, marks)| {
+            let more = if marks.len() > SHOWN { ", …" } else { "" };
+            format!(
+                "only {name} has {}{more}",
+                marks[..marks.len().min(SHOWN)].join(", ")
+            )
+        })
+        .collect();
+    (!clauses.is_empty()).then(|| clauses.join("; "))
+}
+
+fn spell(mark: &Mark) -> String {
+    match mark {
+        Mark::Symbol(name) => name.clone(),
+        Mark::Constant(number) => format!("the constant {number}"),
+        Mark::Data(content) => format!("the data {}", content.chars().take(40).collect::<String>()),
+        Mark::Operation(operation) => format!("`{operation}`"),
+    }
+}

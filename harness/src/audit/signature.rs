@@ -1,0 +1,199 @@
+//! The rules `kernel-parameters` and `debug-signature`: who passes what to a region.
+
+use rustc_hash::FxHashMap;
+
+use super::{Fault, Modules, Rule};
+use crate::{
+    contract::{self, RuntimeCall, Site},
+    ir::{self, Function, Parameter, Type},
+};
+
+/// Where a release puts the pointer that the runtime adds to a kernel's arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DynPtr {
+    Absent,
+    /// In the kernel alone.
+    First,
+    /// In the kernel, the fallback and the launch alike.
+    Last,
+}
+
+impl DynPtr {
+    fn of(kernel: &Function<'_>, launch: Option<&RuntimeCall<'_>>) -> Self {
+        match launch.and_then(|launch| launch.version) {
+            Some(..=1) => Self::Absent,
+            Some(3) => Self::First,
+            Some(5..) => Self::Last,
+            // Releases 16 and 18 share version 2.
+            _ if leads_with_dyn_ptr(kernel) => Self::First,
+            _ => Self::Absent,
+        }
+    }
+}
+
+/// It is the only parameter that is `noalias` without being `restrict` in the source.
+fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
+    kernel
+        .parameters
+        .first()
+        .is_some_and(|first| match first.name {
+            Some(name) if name != "0" => name == "dyn_ptr",
+            _ => first.attributes.contains("noalias"),
+        })
+}
+
+pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    let mut launches: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for call in &modules.calls {
+        if let Site::Launch(id) = call.site {
+            launches.entry(id).or_default().push(call);
+        }
+    }
+    let check = |kernel: &Function<'_>| {
+        let launches = launches
+            .get(modules.entry(kernel.symbol.name)?.address?)
+            .map_or(&[][..], Vec::as_slice);
+        let dyn_ptr = DynPtr::of(kernel, launches.first().copied());
+        // There a CPU kernel takes one pointer to all its arguments.
+        if dyn_ptr == DynPtr::Last && modules.lowered_alike() {
+            return None;
+        }
+        let fault = |title, evidence| {
+            Fault::new(Rule::KernelParameters, kernel.symbol.name, title)
+                .evidence(evidence)
+                .effect("the kernel takes its arguments for something else: it computes with the wrong data, or crashes")
+                .fix("the region must use the same variables, with the same types, in both passes: move code that depends on the device into a function, and give each directive its own line")
+        };
+        let Some(captures) = kernel
+            .parameters
+            .get(usize::from(dyn_ptr == DynPtr::First)..)
+        else {
+            return Some(fault(
+                "a kernel lacks the runtime's parameter",
+                "this release passes `dyn_ptr` first, and the kernel has no parameter".to_owned(),
+            ));
+        };
+        let fallback = modules
+            .host
+            .function(kernel.symbol.name)
+            .filter(|_| !modules.optimized);
+        if let Some(evidence) =
+            fallback.and_then(|fallback| mismatch(captures, &fallback.parameters))
+        {
+            return Some(fault(
+                "a kernel and its host fallback have different parameters",
+                evidence,
+            ));
+        }
+        let passed = launches
+            .iter()
+            .filter_map(|launch| arguments(launch))
+            .find(|passed| *passed != captures.len())?;
+        Some(fault(
+            "a launch does not pass what its kernel takes",
+            format!(
+                "captured values: the launch passes {passed}, and the kernel takes {}",
+                captures.len()
+            ),
+        ))
+    };
+    modules
+        .kernels()
+        .filter_map(|(kernel, _)| check(kernel))
+        .collect()
+}
+
+/// How many of a launch's slots become the kernel's arguments.
+fn arguments(launch: &RuntimeCall<'_>) -> Option<usize> {
+    launch
+        .slots
+        .as_ref()?
+        .iter()
+        .map(|slot| Some(usize::from(slot.ty?.has("param"))))
+        .sum()
+}
+
+fn mismatch(kernel: &[Parameter<'_>], fallback: &[Parameter<'_>]) -> Option<String> {
+    if kernel.len() != fallback.len() {
+        return Some(format!(
+            "the kernel captures ({}), and the fallback ({})",
+            list(kernel),
+            list(fallback)
+        ));
+    }
+    kernel.iter().zip(fallback).find_map(|(device, host)| {
+        let name = host.name.unwrap_or_default();
+        match (
+            &device.ty,
+            &host.ty,
+            referenced_bytes(device).zip(referenced_bytes(host)),
+        ) {
+            (Type::Pointer(_), Type::Pointer(_), Some((there, here))) if there != here => Some(
+                format!("`{name}` has {here} bytes on the host, and {there} on the device"),
+            ),
+            (Type::Pointer(_), Type::Pointer(_), _) => None,
+            (there, here, _) => (there != here)
+                .then(|| format!("`{name}` is {here} on the host, and {there} on the device")),
+        }
+    })
+}
+
+fn referenced_bytes<'a>(parameter: &Parameter<'a>) -> Option<&'a str> {
+    Some(
+        parameter
+            .attributes
+            .split_once("dereferenceable(")?
+            .1
+            .split_once(')')?
+            .0,
+    )
+}
+
+fn list(parameters: &[Parameter<'_>]) -> String {
+    let spelt: Vec<_> = parameters
+        .iter()
+        .map(|parameter| format!("{} %{}", parameter.ty, parameter.name.unwrap_or_default()))
+        .collect();
+    spelt.join(", ")
+}
+
+/// A subprogram lists the result's type, then one type for each parameter.
+pub(super) fn subprograms(modules: &Modules<'_, '_>) -> ir::Result<Vec<Fault>> {
+    let mut faults = Vec::new();
+    for (kernel, _) in modules.kernels() {
+        let sides = [
+            ("kernel", modules.device, Some(kernel)),
+            (
+                "fallback",
+                modules.host,
+                modules.fallback(kernel).filter(|_| !modules.optimized),
+            ),
+        ];
+        let mut evidence = Vec::new();
+        for (role, module, function) in sides {
+            let Some(function) = function else { continue };
+            let listed = contract::subprogram_types(module, function)?
+                .len()
+                .checked_sub(1);
+            if let Some(listed) = listed.filter(|listed| *listed != function.parameters.len()) {
+                evidence.push(format!(
+                    "the {role} takes {}, and its subprogram lists {listed}",
+                    function.parameters.len()
+                ));
+            }
+        }
+        faults.extend((!evidence.is_empty()).then(|| {
+            Fault::new(
+                Rule::DebugSignature,
+                kernel.symbol.name,
+                "a region's debug subprogram does not list its parameters",
+            )
+            .evidence(evidence.join("; "))
+            .effect(
+                "the program is unaffected, but a debugger may show the region's arguments wrongly",
+            )
+            .fix("nothing in the source causes it; in a debugger, print the variables by name")
+        }));
+    }
+    Ok(faults)
+}

@@ -1,0 +1,106 @@
+//! The rules `variable-size` and `unreachable-copy`: what a transfer to a variable would do.
+
+use rustc_hash::FxHashSet;
+
+use super::{Fault, Modules, Rule};
+use crate::{
+    contract::Site,
+    ir::{Module, RowKind},
+};
+
+fn size(module: &Module<'_>, name: &str) -> Option<u64> {
+    module.size_of(&module.global(name).filter(|global| global.is_defined())?.ty)
+}
+
+/// The entry, the host's variable and the device's have one size.
+pub(super) fn sizes(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for entry in &modules.entries {
+        let (Some(registered), Some(device)) = (entry.size(), size(modules.device, entry.name))
+        else {
+            continue;
+        };
+        // An `indirect` function's entry has the function's address and a pointer's size.
+        let host = size(modules.host, entry.name).map_or(registered, i128::from);
+        let evidence = if host != i128::from(device) {
+            format!("it has {host} bytes on the host, and {device} on the device")
+        } else if registered != host {
+            format!("it has {host} bytes, and its entry says {registered}")
+        } else {
+            continue;
+        };
+        faults.push(
+            Fault::new(Rule::VariableSize, entry.name, "a variable has different sizes on the host and the device")
+                .evidence(evidence)
+                .effect("the device image fails to load, or copies put members at the wrong offsets and overrun the smaller side")
+                .fix("make its type independent of the target: no device macros, target alignments or `long double` in it"),
+        );
+    }
+    faults
+}
+
+/// A declare-target variable that is copied on purpose has an entry, by which the runtime finds it.
+pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    let with_rows: FxHashSet<_> = modules
+        .rows
+        .iter()
+        .filter_map(|row| {
+            if let RowKind::Variable { name, .. } = row.kind {
+                Some(name)
+            } else {
+                None
+            }
+        })
+        .collect();
+    // The device's copy of a `link` variable is the mapped one, even where flang also defines it.
+    let linked: FxHashSet<_> = modules
+        .entries
+        .iter()
+        .filter(|entry| super::fault::is_reference(entry.name))
+        .filter_map(|entry| modules.host.global(entry.name)?.references().next())
+        .collect();
+    let mut faults = Vec::new();
+    for call in &modules.calls {
+        for slot in call.slots.iter().flatten() {
+            let (Some(ty), Some(variable)) = (
+                slot.ty,
+                slot.variable.and_then(|name| modules.host.global(name)),
+            ) else {
+                continue;
+            };
+            let how = match call.site {
+                _ if !ty.has("to") && !ty.has("from") => continue,
+                Site::Data("update") => "`target update`",
+                _ if ty.has("always") => "`map(always, …)`",
+                _ => continue,
+            };
+            let symbol = &variable.symbol;
+            let on_device = with_rows.contains(symbol.name)
+                || modules
+                    .device
+                    .global(symbol.name)
+                    .is_some_and(|global| global.is_defined());
+            if on_device
+                && variable.is_defined()
+                && !symbol.has("constant")
+                && modules.entry(symbol.name).is_none()
+                && !linked.contains(symbol.name)
+            {
+                let fix = match (symbol.is_local(), symbol.visibility()) {
+                    (true, _) => {
+                        "give the variable external linkage: remove `static`, or take it out of the unnamed namespace"
+                    }
+                    (_, "hidden") => "give the variable `__attribute__((visibility(\"default\")))`",
+                    _ => "name the variable in a `declare target` directive, without `device_type`",
+                };
+                faults.push(
+                    Fault::new(Rule::UnreachableCopy, symbol.name, "a copied declare-target variable has no entry")
+                        .evidence(format!("{how} copies {}, which the host does not register", symbol.name))
+                        .effect("the copy misses the variable that device code uses, so the other side keeps its old value")
+                        .fix(fix),
+                );
+            }
+        }
+    }
+    faults
+}
