@@ -32,9 +32,11 @@ pub(crate) fn declare_symbols(
         );
         references.extend(pointer.map(|pointer| (symbol.clone(), text::global(&pointer))));
         if unit.has_indirect_entry(symbol, declared) {
-            let key = manager.next_key(declared.origin.clone());
-            entries::declare_indirect(manager, module, symbol, &key);
+            entries::declare_indirect(manager, module, symbol, &declared.origin);
         }
+    }
+    for vtable in &unit.vtables {
+        entries::declare_vtable(manager, module, &vtable.symbol, &vtable.name);
     }
     references
 }

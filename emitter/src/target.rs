@@ -26,6 +26,7 @@ pub(crate) struct Abi {
     pub(crate) initializer_entries: bool,
     /// A variable named in a declare-target initializer is declare target too.
     pub(crate) implicit_variables: bool,
+    /// Indirect functions and the vtables of mapped classes have entries.
     pub(crate) indirect_entries: bool,
     /// GPU `printf` goes through the OpenMP runtime.
     pub(crate) runtime_printf: bool,
@@ -83,6 +84,8 @@ pub(crate) struct Gpu {
     pub(crate) default_threads: i64,
     /// The predefined macros that differ from the host's, as `NAME=VALUE`.
     pub(crate) macros: &'static [&'static str],
+    /// What else makes the host's front end write the code that the GPU's would.
+    pub(crate) front_end_flags: &'static [&'static str],
 }
 
 #[derive(Debug)]
@@ -119,6 +122,7 @@ const NVPTX_64: Gpu = Gpu {
     // PTX 7.3 is the first with a dynamic `alloca`, which a private VLA needs.
     features: "+ptx73,+sm_70",
     default_threads: 128,
+    front_end_flags: &["-fno-math-errno", "-Xclang", "-mno-constructor-aliases"],
     macros: &[
         "__NVPTX__=1",
         "__PTX__=1",
@@ -146,6 +150,7 @@ pub(crate) const DEVICES: [Device; 5] = [
             processor: "gfx906",
             features: "+wavefrontsize64",
             default_threads: 256,
+            front_end_flags: &["-fno-math-errno"],
             macros: &[
                 "__AMDGCN__=1",
                 "__AMDGPU__=1",

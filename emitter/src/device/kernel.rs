@@ -1,8 +1,38 @@
-//! Gives a kernel the parameter that the runtime passes before the captures.
+//! What a kernel has on every device: its first parameter or its bounds, by ABI.
 
 use std::collections::BTreeSet;
 
-use crate::ir::{Layout, MetadataId, Module, Operand, text};
+use super::Kernel;
+use crate::{
+    directive::Teams,
+    ir::{Layout, MetadataId, Module, Operand, text},
+    unit::Unit,
+};
+
+/// Records the constant bounds on teams and threads, where no environment does.
+pub(super) fn add_bounds(unit: &Unit, module: &mut Module, kernel: &Kernel) {
+    let construct = &unit.program.constructs[kernel.site.construct];
+    let shape = &construct.shape;
+    let teams = match shape.teams {
+        Teams::Absent | Teams::Chosen => None,
+        Teams::One => Some(1),
+        Teams::League(count) => kernel.site.least_constant(count.as_slice()),
+    };
+    let own_bounds = &shape.thread_bounds[..shape.own_bounds];
+    let threads = if construct.is_simd_only() {
+        Some(1)
+    } else {
+        kernel.site.least_constant(own_bounds)
+    };
+    for (name, bound) in [("num_teams", teams), ("thread_limit", threads)] {
+        if let Some(bound) = bound {
+            module.add_function_attributes(
+                &kernel.name,
+                &format!("\"omp_target_{name}\"=\"{bound}\""),
+            );
+        }
+    }
+}
 
 /// Adds `dyn_ptr` to the kernel and to its debug info.
 pub(super) fn add_launch_environment(module: &mut Module, name: &str) {

@@ -9,7 +9,7 @@ mod tidy;
 
 use std::collections::HashSet;
 
-pub(crate) use gpu::Scheme;
+pub(crate) use gpu::{Scheme, shows_host_flags};
 
 use self::reach::Copier;
 use crate::{
@@ -60,11 +60,17 @@ pub(crate) fn build(
             copier.copy_declared(symbol)?;
         }
     }
+    for vtable in &unit.vtables {
+        copier.copy(&vtable.symbol)?;
+    }
     let mut module = copier.finish();
     initializers::register(unit, &mut manager, &mut module);
-    tidy::bind_symbols(&mut module, device, traded);
-    for kernel in kernels.iter().filter(|_| unit.abi.kernel_environment) {
-        kernel::add_launch_environment(&mut module, &kernel.name);
+    tidy::bind_symbols(unit, &mut module, device, traded);
+    for kernel in &kernels {
+        match unit.abi.kernel_environment {
+            true => kernel::add_launch_environment(&mut module, &kernel.name),
+            false => kernel::add_bounds(unit, &mut module, kernel),
+        }
     }
     if let Some(gpu) = &device.gpu {
         gpu::retarget(unit, gpu, &mut module)?;

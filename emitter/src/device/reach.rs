@@ -115,6 +115,10 @@ impl<'a> Copier<'a> {
             );
             return Ok(());
         }
+        self.copy(symbol)
+    }
+
+    pub(super) fn copy(&mut self, symbol: &str) -> Result<()> {
         self.need(symbol);
         self.drain()
     }
@@ -169,7 +173,8 @@ impl<'a> Copier<'a> {
             } else if let Some(alias) = source.aliases.get(&symbol) {
                 self.need_all(&alias.definition);
                 self.module.aliases.insert(symbol, alias.clone());
-            } else if source.globals.contains_key(&symbol) {
+            } else if source.globals.contains_key(&symbol) && !symbol.ends_with("_decl_tgt_ref_ptr")
+            {
                 self.add_variable(symbol, host_only)?;
             }
         }
@@ -196,6 +201,16 @@ impl<'a> Copier<'a> {
             for (name, function) in initializers::functions(&self.unit.module, initializer) {
                 self.add_function(&name, function)?;
             }
+        }
+        // A GPU has no run-time type information.
+        if let Some(vtable) = global
+            .initializer
+            .as_mut()
+            .filter(|_| self.device.gpu.is_some() && symbol.starts_with("_ZT"))
+        {
+            text::replace_names(vtable, b'@', |used| {
+                used.contains("_ZTI").then(|| "null".into())
+            });
         }
         global
             .initializer

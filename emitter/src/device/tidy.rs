@@ -6,19 +6,25 @@ use crate::{
     directive::device_name,
     ir::{Function, Linkage, MetadataId, Module, Visibility, text},
     target::Device,
+    unit::Unit,
 };
 
 /// Sets what other modules see of each symbol, and gives variants their names on the device.
-pub(super) fn bind_symbols(module: &mut Module, device: &Device, traded: bool) {
+pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, traded: bool) {
     let exported =
         |linkage: Linkage| !matches!(linkage, Linkage::AvailableExternally | Linkage::Appending);
-    for function in module.functions.values_mut() {
+    for (name, function) in &mut module.functions {
         function.dso_local = false;
         if !function.body.is_empty()
             && exported(function.linkage)
             && function.visibility == Visibility::Default
         {
-            function.visibility = Visibility::Hidden;
+            let hidden = device.gpu.is_some() || unit.declared.contains_key(name);
+            function.visibility = if hidden {
+                Visibility::Hidden
+            } else {
+                Visibility::Protected
+            };
         }
     }
     for global in module.globals.values_mut() {

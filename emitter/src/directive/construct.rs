@@ -119,6 +119,11 @@ impl Construct {
         mapper.body.contains(&self.pragma.index)
     }
 
+    /// Whether the directive itself is a `simd` loop without `parallel`.
+    pub(crate) fn is_simd_only(&self) -> bool {
+        self.pragma.has("simd") && !self.pragma.has("parallel")
+    }
+
     pub(crate) fn is_nowait(&self) -> bool {
         self.pragma.clause("nowait").is_some()
     }

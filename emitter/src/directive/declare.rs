@@ -112,14 +112,21 @@ pub(super) fn for_front_end(pragma: &Pragma) -> String {
     )
 }
 
+/// Statements that name the items.
+pub(super) fn list_calls(index: usize, items: &[String]) -> String {
+    items
+        .iter()
+        .map(|item| {
+            format!("{DECLARE}({index}, (const volatile void *)__builtin_addressof({item})); ")
+        })
+        .collect()
+}
+
 /// A function that names the items. `unique` tells it from the others.
 pub(super) fn list_marker(index: usize, unique: usize, items: &[String]) -> String {
-    let calls = items.iter().map(|item| {
-        format!("{DECLARE}({index}, (const volatile void *)__builtin_addressof({item})); ")
-    });
     format!(
         "__attribute__((used)) static void {LIST}{index}_{unique}(void) {{ {}}}",
-        calls.collect::<String>()
+        list_calls(index, items)
     )
 }
 

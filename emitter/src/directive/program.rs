@@ -1,6 +1,11 @@
 //! All the offload directives of a preprocessed file, and the file rewritten.
 
-use std::{cell::OnceCell, collections::HashMap, ops::Range, path::PathBuf};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    ops::Range,
+    path::PathBuf,
+};
 
 use super::{
     construct::{Construct, Kind},
@@ -52,6 +57,8 @@ pub(crate) struct Program {
     first_declarations: OnceCell<HashMap<(String, String), usize>>,
     variants: Vec<Pragma>,
     declaration_edits: Vec<Edit>,
+    /// The items of `declare target` lists so far.
+    listed: HashSet<String>,
     /// A marker gives the index.
     pub(crate) constructs: Vec<Construct>,
     /// A marker or annotation gives the index.
@@ -81,6 +88,7 @@ impl Program {
             constructs,
             declarations,
             unified_shared_memory: false,
+            listed: HashSet::new(),
         };
         let mut open_blocks = Vec::new();
         for index in 0..program.tokens.len() {
@@ -112,16 +120,29 @@ impl Program {
         let in_class = scope.is_some_and(|scope| scope.is_class);
         let mut lines = vec![declare::for_front_end(&pragma)];
         match pragma.name.as_str() {
-            "declare target" | "begin declare target" | "allocate" if scope.is_some() => {
+            "allocate" if scope.is_none() => return Ok(()),
+            "declare target" | "begin declare target" | "allocate" => {
                 let lists = declare::lists(&pragma);
                 if lists.is_empty() && pragma.name != "allocate" {
+                    if scope.is_none() {
+                        return Err(pragma
+                            .location
+                            .unsupported("a 'declare target' block inside a function"));
+                    }
                     open_blocks.push(self.declarations.len());
                     lines.extend((!in_class).then(|| declare::open_block(self.declarations.len())));
                     self.declarations
                         .push(DeclareTarget::new(&pragma, Listing::To));
                 }
                 for (listing, items) in lists {
-                    lines.push(declare::list_marker(self.declarations.len(), 0, &items));
+                    self.listed
+                        .extend(items.iter().filter(|_| pragma.name != "allocate").cloned());
+                    let index = self.declarations.len();
+                    lines.push(if scope.is_some() {
+                        declare::list_marker(index, 0, &items)
+                    } else {
+                        declare::list_calls(index, &items)
+                    });
                     self.declarations.push(DeclareTarget::new(&pragma, listing));
                 }
             }
@@ -135,6 +156,21 @@ impl Program {
                 self.declaration_edits
                     .extend(insertions.into_iter().map(|(at, text)| (at..at, text)));
                 lines.extend((!in_class).then(|| declare::CLOSE_BLOCK.into()));
+            }
+            "threadprivate" => {
+                let items = pragma
+                    .arguments
+                    .iter()
+                    .flat_map(|list| pragma.split_list(list.clone()));
+                let listed = items
+                    .map(|item| pragma.tokens.text(item))
+                    .find(|item| self.listed.contains(item));
+                let conflict = |item| {
+                    pragma.location.invalid(format_args!(
+                        "'{item}' is declare target, so it cannot be threadprivate"
+                    ))
+                };
+                return listed.map(conflict).map_or(Ok(()), Err);
             }
             name => {
                 self.unified_shared_memory |=

@@ -29,6 +29,8 @@ pub(crate) enum Teams {
     One,
     /// `teams`, with the expression of its `num_teams`.
     League(Option<usize>),
+    /// A metadirective that may become `teams`.
+    Chosen,
 }
 
 /// The numbers are indexes of expressions, in the order of their evaluation.
@@ -45,6 +47,8 @@ pub(crate) struct Shape {
     pub(crate) sequential: bool,
     /// Whether the region is a loop that is distributed over teams.
     pub(crate) distributed: bool,
+    /// How many of the thread bounds the construct itself has, if `thread_limit` is among them.
+    pub(crate) own_bounds: usize,
 }
 
 impl Shape {
@@ -129,6 +133,13 @@ impl Shape {
         }
         for link in chain {
             let nested = link.index != target.index;
+            // Only the IR shows what a metadirective became. A loop is looked for there too.
+            if link.has("metadirective")
+                && !matches!(self.teams, Teams::League(_))
+                && (0..link.tokens.len()).any(|at| link.tokens.is(at, "teams"))
+            {
+                (self.teams, self.distributed) = (Teams::Chosen, true);
+            }
             if link.has("teams") {
                 self.teams = Teams::League(
                     link.clause("num_teams")
@@ -156,6 +167,9 @@ impl Shape {
                     .filter(|_| !nested && condition(link, "target") == Some(range.clone()));
                 self.parallel_condition =
                     Some(shared.unwrap_or_else(|| self.add(link, range, true, nested)));
+            }
+            if !nested && link.has("teams") && link.clause("thread_limit").is_some() {
+                self.own_bounds = self.thread_bounds.len();
             }
             self.sequential |= link.has("simd") && !link.has("parallel");
         }

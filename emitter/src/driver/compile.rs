@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     host,
     ir::Module,
-    target::Device,
+    target::{Device, Vendor},
     unit::{self, Unit},
 };
 
@@ -99,29 +99,51 @@ impl<'a> Compilation<'a> {
             [format!("-U{name}").into(), format!("-D{definition}").into()]
         }));
 
+        side_flags.extend(
+            device
+                .gpu
+                .iter()
+                .flat_map(|gpu| gpu.front_end_flags)
+                .map(OsString::from),
+        );
+        let lines_only = device
+            .gpu
+            .as_ref()
+            .is_some_and(|gpu| gpu.vendor == Vendor::Nvidia)
+            && is_optimized_with_debug_info(&shared.module);
+        // The assembler of PTX takes no other debug info for optimized code.
+        side_flags.extend(
+            lines_only
+                .then_some(["-gdwarf-2", "-gline-directives-only"])
+                .into_iter()
+                .flatten()
+                .map(OsString::from),
+        );
+
         let pass = Pass {
             options,
             source,
             side_flags,
         };
-        let has_variants = shared.program.has_variants_for(device);
-        let own = pass.checked(|noisy| {
-            if same_flags && !uses_macros && !has_variants {
-                return Ok(None);
+        let differs = !same_flags || lines_only || shared.program.has_variants_for(device);
+        if !differs
+            && (!uses_macros
+                || pass
+                    .checked(|noisy| pass.program(false, noisy))?
+                    .reads_as(&shared.program))
+        {
+            let module = device::build(shared, false, device, options.scheme, host)?;
+            if !device
+                .gpu
+                .as_ref()
+                .is_some_and(|gpu| device::shows_host_flags(gpu, &module))
+            {
+                return Ok(module);
             }
-            let program = pass.program(false, noisy)?;
-            let same = same_flags && !has_variants && program.reads_as(&shared.program);
-            (!same)
-                .then(|| pass.unit(program, Some(device), noisy))
-                .transpose()
-        })?;
-        device::build(
-            own.as_ref().unwrap_or(shared),
-            own.is_some(),
-            device,
-            options.scheme,
-            host,
-        )
+        }
+        let own =
+            pass.checked(|noisy| pass.unit(pass.program(false, noisy)?, Some(device), noisy))?;
+        device::build(&own, true, device, options.scheme, host)
     }
 
     /// Whether any of the names occurs in a flag, or in a file that the preprocessor read.
@@ -141,6 +163,18 @@ impl<'a> Compilation<'a> {
             && (flags.any(|flag| has_name(flag.as_encoded_bytes()))
                 || texts.any(|text| has_name(&text)))
     }
+}
+
+fn is_optimized_with_debug_info(module: &Module) -> bool {
+    let mut units = module
+        .named_metadata
+        .get("llvm.dbg.cu")
+        .into_iter()
+        .flatten()
+        .filter_map(|&id| module.node(id));
+    units.any(|unit| {
+        unit.field("isOptimized") == Some("true") && unit.field("emissionKind") != Some("NoDebug")
+    })
 }
 
 const EMIT_IR: [&str; 7] = [
@@ -231,7 +265,20 @@ impl Pass<'_> {
             Err(Error::Source(text))
                 if text.contains("Stack dump:") || text.contains("due to signal") =>
             {
-                Err(self.refusal("a source on which clang's front end crashes".into()))
+                // Its last words name the declaration that it was at.
+                let at = text
+                    .lines()
+                    .filter_map(|line| line.split_once(".\t")?.1.split_once(": Generating code"))
+                    .next_back();
+                let place = at
+                    .and_then(|(place, _)| place.rsplit_once(':'))
+                    .map_or(format!("{}:1", self.source.path.display()), |(line, _)| {
+                        line.into()
+                    });
+                Err(Error::Unsupported {
+                    place,
+                    what: "a source on which clang's front end crashes".into(),
+                })
             }
             original => original.and(result),
         }

@@ -134,7 +134,9 @@ fn emit_variable(
         (VariableKind::To, _) if variable.size == 0 => return Ok(()),
         (VariableKind::Link, _) if config.is_device() => return Ok(()),
         (VariableKind::Link, None) => return Err((ErrorKind::Link, RegionKey::default())),
-        (VariableKind::Indirect, None) => return Err((ErrorKind::Indirect, named())),
+        (VariableKind::Indirect | VariableKind::Vtable, None) => {
+            return Err((ErrorKind::Indirect, named()));
+        }
         (_, Some(address)) => address,
     };
     // The runtime looks variables up by name, which such a symbol does not offer.
@@ -142,10 +144,10 @@ fn emit_variable(
     let invisible =
         global.is_some_and(|g| g.linkage.is_local() || g.visibility == Visibility::Hidden);
     if !invisible && config.mode != Mode::GpuDevice {
-        let name = if variable.kind == VariableKind::Indirect {
-            name
-        } else {
-            address
+        let name = match variable.kind {
+            VariableKind::Indirect => name,
+            VariableKind::Vtable if !config.is_device() => name,
+            _ => address,
         };
         record::add(
             module,

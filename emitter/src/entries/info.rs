@@ -85,7 +85,12 @@ impl Manager {
             }
             (1, 4) => {
                 let flags = number(2)?;
-                let kinds = [VariableKind::To, VariableKind::Link, VariableKind::Indirect];
+                let kinds = [
+                    VariableKind::To,
+                    VariableKind::Link,
+                    VariableKind::Indirect,
+                    VariableKind::Vtable,
+                ];
                 let kind = kinds.into_iter().find(|&kind| kind as u32 == flags)?;
                 self.initialize_variable(&string(1)?, kind, order);
             }

@@ -29,6 +29,8 @@ pub enum VariableKind {
     Link = 1,
     /// A function that the device may call through its host address.
     Indirect = 8,
+    /// The vtable of a class whose objects are mapped.
+    Vtable = 32,
 }
 
 /// A region entry. Addresses are the names of symbols.
@@ -66,6 +68,7 @@ pub struct Manager {
     counts: HashMap<RegionKey, u32>,
     size: u32,
     pub(super) kept_alive: Vec<String>,
+    pub(super) offloads: bool,
 }
 
 impl Manager {
@@ -79,6 +82,7 @@ impl Manager {
             counts,
             size: 0,
             kept_alive,
+            offloads: false,
         }
     }
 
@@ -107,6 +111,12 @@ impl Manager {
         self.variables
             .iter()
             .map(|(name, variable)| (name.as_str(), variable))
+    }
+
+    /// Notes offload code that is no entry, such as `target if(0)` or a declare-target function.
+    /// The profiles that register a unit's requirements by a call then still do.
+    pub fn note_offload_code(&mut self) {
+        self.offloads = true;
     }
 
     /// The key for one more region at the place of `key`. Call it once for each region.

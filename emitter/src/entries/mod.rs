@@ -37,5 +37,6 @@ pub use info::InfoError;
 pub use key::{FileId, RegionKey};
 pub use manager::{Manager, Order, Region, RegionKind, Variable, VariableKind};
 pub use symbols::{
-    declare_indirect, declare_initializer, declare_region, declare_variable, reference_pointer,
+    declare_indirect, declare_initializer, declare_region, declare_variable, declare_vtable,
+    reference_pointer,
 };

@@ -82,12 +82,12 @@ pub(super) fn mark_kernel(module: &mut Module, profile: Profile, name: &str) {
 /// Tells the runtime what the unit requires.
 pub(super) fn add_requirements(manager: &Manager, module: &mut Module) {
     let config = manager.config();
-    if config.mode != Mode::Host || manager.is_empty() {
+    if config.mode != Mode::Host || (manager.is_empty() && !manager.offloads) {
         return;
     }
     let shared = config.unified_shared_memory;
     if config.profile.forms().versioned_records {
-        if shared {
+        if shared && !manager.is_empty() {
             let numbers = [0, REQUIRES_RECORD.into(), REQUIRES_UNIFIED_SHARED_MEMORY];
             add_with_data(module, config.profile, "null", ".requires", numbers);
         }

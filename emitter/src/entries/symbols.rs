@@ -173,22 +173,40 @@ pub fn declare_indirect(
     key: &RegionKey,
 ) {
     let name = key.entry_name();
-    let mut address = function.to_owned();
-    if manager.config().is_device() {
-        let pointer = Global::constant(Linkage::External, "ptr", text::global(function));
-        module.globals.insert(
-            name.clone(),
-            Global {
-                visibility: Visibility::Protected,
-                ..pointer
-            },
-        );
-        address.clone_from(&name);
-    }
+    let address = if export_address(manager, module, function, &name) {
+        &name
+    } else {
+        function
+    };
     manager.register_variable(
         &name,
-        Some(address),
+        Some(address.into()),
         Layout::of(module).pointer_size(),
         VariableKind::Indirect,
     );
+}
+
+/// Registers the module's global `vtable` as the vtable of a mapped class, under `name`.
+pub fn declare_vtable(manager: &mut Manager, module: &mut Module, vtable: &str, name: &str) {
+    let Some(size) = module
+        .globals
+        .get(vtable)
+        .map(|global| Layout::of(module).size(&global.ty))
+    else {
+        return;
+    };
+    export_address(manager, module, vtable, name);
+    manager.register_variable(name, Some(vtable.into()), size, VariableKind::Vtable);
+}
+
+/// On a device, defines `name` as a pointer to `symbol` for the runtime to read, and says so.
+fn export_address(manager: &Manager, module: &mut Module, symbol: &str, name: &str) -> bool {
+    let pointer = Global::constant(Linkage::External, "ptr", module.generic_address(symbol));
+    if manager.config().is_device() {
+        module.globals.entry(name.into()).or_insert(Global {
+            visibility: Visibility::Protected,
+            ..pointer
+        });
+    }
+    manager.config().is_device()
 }

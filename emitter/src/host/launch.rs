@@ -41,7 +41,8 @@ impl Writer<'_> {
     fn call_runtime(&mut self, region: &Region, id: &str) -> String {
         let slots = self.launch_slots(region);
         let arrays = self.arrays(&slots);
-        let [teams, threads] = [self.teams(), self.threads()].map(|count| self.out.narrow(&count));
+        let [teams, threads] =
+            [self.teams(region), self.threads()].map(|count| self.out.narrow(&count));
         let mut fields = vec![
             ("i32", self.unit.abi.launch_version.to_string()),
             ("i32", arrays.count.to_string()),
@@ -77,8 +78,15 @@ impl Writer<'_> {
     }
 
     /// -1 means that there are no teams, and 0 that the runtime chooses.
-    fn teams(&mut self) -> Int {
+    fn teams(&mut self, region: &Region) -> Int {
+        let forks = || {
+            self.unit.module.functions[&region.function]
+                .body
+                .iter()
+                .any(|line| line.contains("@__kmpc_fork_teams("))
+        };
         match self.construct().shape.teams {
+            Teams::Chosen => Int::Constant((!forks()).into()),
             Teams::Absent => Int::Constant(-1),
             Teams::One => Int::Constant(1),
             Teams::League(count) => {

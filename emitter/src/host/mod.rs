@@ -17,7 +17,7 @@ use crate::{
     error::Result,
     ir::{Builder, Call, Instruction, Module, text},
     layer,
-    unit::{SITE, Unit},
+    unit::{SITE, Unit, source_name},
 };
 
 /// With `mandatory`, regions have no host fallback.
@@ -51,7 +51,7 @@ pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
     }
     lower_sites(unit, &mut module, &symbols, mandatory);
     mapper::define_all(unit, &mut module);
-    drop_device_only(unit, &mut module);
+    drop_device_only(unit, &mut module, mandatory)?;
     layer::emit(unit, &manager, &mut module)?;
     Ok(module)
 }
@@ -59,6 +59,13 @@ pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
 /// Registers the declare-target symbols, and returns the reference pointer of each that has one.
 fn register(unit: &Unit, manager: &mut Manager, module: &mut Module) -> HashMap<String, String> {
     let references = layer::declare_symbols(unit, manager, module);
+    let has_functions = unit
+        .declared
+        .keys()
+        .any(|symbol| module.functions.contains_key(symbol));
+    if has_functions || unit.sites.iter().any(|site| site.kind == Kind::Region) {
+        manager.note_offload_code();
+    }
     for initializer in unit
         .initializers
         .iter()
@@ -146,14 +153,14 @@ fn lower_sites(unit: &Unit, module: &mut Module, symbols: &Symbols, mandatory: b
 }
 
 /// Removes what `device_type(nohost)` keeps from the host.
-fn drop_device_only(unit: &Unit, module: &mut Module) {
+fn drop_device_only(unit: &Unit, module: &mut Module, mandatory: bool) -> Result<()> {
     let is_absent = |name: &str| {
         unit.declared
             .get(name)
             .is_some_and(|declared| declared.side == Side::Device)
     };
     if !unit.declared.keys().any(|name| is_absent(name)) {
-        return;
+        return Ok(());
     }
     for initializer in unit
         .initializers
@@ -179,4 +186,16 @@ fn drop_device_only(unit: &Unit, module: &mut Module) {
     module
         .globals
         .retain(|name, _| !is_absent(name) || used.contains(name));
+    // Without fallbacks, only what was outlined from them is left to call such a function.
+    match module
+        .functions
+        .keys()
+        .find(|name| is_absent(name) && !mandatory)
+    {
+        Some(name) => Err(unit.declared[name].location.invalid(format_args!(
+            "function '{}' with 'device_type(nohost)' is not available on host",
+            source_name(name).1
+        ))),
+        None => Ok(()),
+    }
 }

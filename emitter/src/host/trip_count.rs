@@ -95,7 +95,8 @@ fn levels<'a>(
             end,
         });
         let Some(call) = goes_on(&function.body[end]) else {
-            return Some((levels, last_iteration(&function.body[end])?));
+            // A loop in the region's own function has no teams above it.
+            return (levels.len() > 1).then_some((levels, last_iteration(&function.body[end])?));
         };
         let (callee, skipped) = if call.callee.starts_with("__kmpc") {
             (call.arguments.get(2)?.symbol()?, 3)

@@ -276,12 +276,12 @@ fn describe(
 /// The fields of a closure that hold addresses, `this` first, with the sizes that they refer to.
 fn closure_addresses(closure: Type) -> Vec<(i64, i64)> {
     let mut members = closure.members();
-    members.sort_by_key(|member| member.name != "__this");
+    members.sort_by_key(|member| !member.is_this());
     let addresses = members
         .iter()
-        .filter_map(|Member { name, offset, ty }| match ty.category() {
+        .filter_map(|member @ Member { offset, ty, .. }| match ty.category() {
             _ if ty.is_reference() => Some((*offset, ty.base()?.size())),
-            Category::Pointer => Some((*offset, if name == "__this" { ty.size() } else { 0 })),
+            Category::Pointer => Some((*offset, if member.is_this() { ty.size() } else { 0 })),
             _ => None,
         });
     addresses.collect()
@@ -376,11 +376,13 @@ fn used_members(
     if explicit.contains(&None) || (explicit.is_empty() && class.has_unaddressable_parts()) {
         return Vec::new();
     }
-    let mut seen: HashSet<_> = explicit.into_iter().flatten().map(String::from).collect();
+    // Clang maps an inherited member implicitly even where a clause maps it.
+    let is_mapped = |member: &Member| !member.inherited && explicit.contains(&Some(&member.name));
+    let mut seen = HashSet::new();
     let members = class
         .members()
         .into_iter()
-        .filter(|member| seen.insert(member.name.clone()));
+        .filter(|member| seen.insert(member.name.clone()) && !is_mapped(member));
     let mut used: Vec<_> = members
         .filter_map(|member| Some((uses.position(&member.name, &member.name)?, member)))
         .collect();

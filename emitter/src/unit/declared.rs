@@ -1,6 +1,6 @@
 //! Reads which symbols `declare target` covers, and removes the traces of asking.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Unit, names};
 use crate::{
@@ -33,13 +33,29 @@ impl Declared {
     }
 }
 
+/// A symbol that a directive covers.
+struct Named {
+    directive: usize,
+    symbol: String,
+    /// Of its definition, which only a block shows.
+    line: Option<u32>,
+}
+
 pub(super) fn read(unit: &mut Unit) -> Result<()> {
     let mut named = take_annotated(&mut unit.module);
     named.extend(take_listed(unit)?);
     // Of nested blocks the innermost counts, and it has the greatest index.
-    named.sort_by_key(|&(directive, _)| directive);
-    for (directive, symbol) in named {
-        declare(unit, directive, symbol)?;
+    named.sort_by_key(|named| named.directive);
+    let mut namesakes = HashMap::<_, HashSet<_>>::new();
+    for Named { symbol, .. } in &named {
+        namesakes
+            .entry(names::source_name(symbol))
+            .or_default()
+            .insert(symbol.clone());
+    }
+    for named in named {
+        let overloaded = namesakes[&names::source_name(&named.symbol)].len() > 1;
+        declare(unit, named, overloaded)?;
     }
     let mut next = 0;
     while let Some((symbol, declared)) = unit
@@ -75,14 +91,29 @@ fn origin(unit: &Unit, symbol: &str, directive: Option<usize>) -> Result<Option<
         .map(|place| place.key(name)))
 }
 
-fn declare(unit: &mut Unit, index: usize, symbol: String) -> Result<()> {
+fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
+    let Named {
+        directive: index,
+        symbol,
+        line,
+    } = named;
     let directive = &unit.program.declarations[index];
     match directive.listing {
         Listing::Allocated(space) => _ = unit.allocated.insert(symbol, space),
         _ if !is_nameable(&symbol) && unit.module.globals.contains_key(&symbol) => {}
         listing => {
-            let indirect = directive.indirect && unit.module.functions.contains_key(&symbol);
-            let origin = origin(unit, &symbol, Some(index))?.unwrap_or_default();
+            let is_function = unit.module.functions.contains_key(&symbol);
+            // No pointer can lead to a constructor or destructor.
+            let indirect = directive.indirect && is_function && !names::is_structor(&symbol);
+            let mut origin = origin(unit, &symbol, Some(index))?.unwrap_or_default();
+            let operator = is_function && names::is_operator(&symbol);
+            if operator {
+                origin.parent.clear();
+            }
+            // The name alone does not find the declaration of these.
+            origin.line = line
+                .filter(|_| is_function && (operator || overloaded))
+                .unwrap_or(origin.line);
             unit.declared.insert(
                 symbol,
                 Declared {
@@ -129,8 +160,8 @@ fn named_by_initializer(unit: &Unit, symbol: &str) -> Vec<String> {
         .collect()
 }
 
-/// The symbols that blocks annotated, each with the index of its directive.
-fn take_annotated(module: &mut Module) -> Vec<(usize, String)> {
+/// The symbols that blocks annotated.
+fn take_annotated(module: &mut Module) -> Vec<Named> {
     let (mut ours, mut others, mut strings) = (Vec::new(), Vec::new(), HashSet::new());
     for annotation in module.array(ANNOTATIONS) {
         let symbols: Vec<_> = text::symbols(annotation).collect();
@@ -144,10 +175,16 @@ fn take_annotated(module: &mut Module) -> Vec<(usize, String)> {
         });
         match directive {
             Some(directive) => {
-                ours.extend(
-                    (!symbols[0].contains(marker::PREFIX))
-                        .then(|| (directive, symbols[0].to_string())),
-                );
+                let fields = text::split_bracket(text::split_type(annotation).1)
+                    .map(|(fields, _)| text::list(fields));
+                let line =
+                    fields.and_then(|fields| Operand::parse(fields.get(3)?).value.parse().ok());
+                let symbol = symbols[0].to_string();
+                ours.extend((!symbol.contains(marker::PREFIX)).then_some(Named {
+                    directive,
+                    symbol,
+                    line,
+                }));
                 strings.extend(symbols[1..].iter().map(ToString::to_string));
             }
             None => others.push(annotation.to_owned()),
@@ -163,15 +200,16 @@ fn take_annotated(module: &mut Module) -> Vec<(usize, String)> {
     ours
 }
 
-/// The symbols that lists named, each with the index of its directive.
-fn take_listed(unit: &mut Unit) -> Result<Vec<(usize, String)>> {
+/// The symbols that lists named.
+fn take_listed(unit: &mut Unit) -> Result<Vec<Named>> {
     let mut listed = Vec::new();
     let is_list = |name: &str| name.contains(marker::LIST);
-    for (_, function) in unit
+    let is_marker = |line: &String| Call::to(marker::DECLARE, line).is_some();
+    for function in unit
         .module
         .functions
-        .iter()
-        .filter(|(name, _)| is_list(name))
+        .values_mut()
+        .filter(|function| function.body.iter().any(is_marker))
     {
         let definitions = Definitions::of(&function.body);
         for call in function
@@ -193,14 +231,17 @@ fn take_listed(unit: &mut Unit) -> Result<Vec<(usize, String)>> {
                     .location
                     .unsupported("a thread-local or virtual item in 'declare target'")
             };
-            listed.push((
-                index,
-                Operand { value, ..item }
-                    .symbol()
-                    .ok_or_else(refusal)?
-                    .into(),
-            ));
+            let symbol = Operand { value, ..item }
+                .symbol()
+                .ok_or_else(refusal)?
+                .into();
+            listed.push(Named {
+                directive: index,
+                symbol,
+                line: None,
+            });
         }
+        function.body.retain(|line| !is_marker(line));
     }
     unit.module.functions.retain(|name, _| !is_list(name));
     unit.module.comdats.retain(|name, _| !is_list(name));

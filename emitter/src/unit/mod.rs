@@ -14,6 +14,7 @@ mod names;
 mod outlined;
 mod site;
 mod types;
+mod vtables;
 mod wrapper;
 
 use indexmap::IndexMap;
@@ -21,7 +22,7 @@ use indexmap::IndexMap;
 pub(crate) use captures::unsized_captures;
 pub(crate) use declared::Declared;
 pub(crate) use initializers::{Initializer, Registration};
-pub(crate) use names::source_name;
+pub(crate) use names::{is_structor, source_name};
 pub(crate) use site::{
     Address, Base, Capture, DeviceUsed, Mapped, Passing, Path, Region, Root, SITE, Site, Step,
     Subscript, Value,
@@ -48,6 +49,7 @@ pub(crate) struct Unit {
     pub(crate) allocated: IndexMap<String, u64>,
     /// The dynamic initializers of the unit's variables, in the order that they run.
     pub(crate) initializers: Vec<Initializer>,
+    pub(crate) vtables: Vec<vtables::Vtable>,
 }
 
 impl Unit {
@@ -56,11 +58,14 @@ impl Unit {
     pub(crate) fn read(
         program: Program,
         abi: &'static Abi,
-        module: Module,
+        mut module: Module,
         describe: &dyn Fn(&Program) -> Result<Module>,
     ) -> Result<Self> {
         let (sites, declared, allocated, initializers) = Default::default();
+        let mut vtables = vtables::take(&mut module);
+        vtables.retain(|_| abi.indirect_entries);
         let mut unit = Self {
+            vtables,
             program,
             abi,
             module,

@@ -102,7 +102,8 @@ fn parent(module: &Module, owners: &HashMap<String, &str>, function: &str) -> St
         .to_owned();
     let outwards =
         std::iter::successors(Some(function.clone()), |inner| around_lambda(module, inner));
-    complete_object_variant(outwards.last().unwrap_or(function))
+    let function = outwards.last().unwrap_or(function);
+    variant(&function, '2', '1').unwrap_or(function)
 }
 
 fn demangle(symbol: &str) -> Option<String> {
@@ -131,15 +132,32 @@ fn around_lambda(module: &Module, symbol: &str) -> Option<String> {
     })
 }
 
-/// `C1` for `C2`, and `D1` for `D2`: the change that leaves the demangled name as it is.
-fn complete_object_variant(symbol: String) -> String {
+/// The name of another variant of a constructor or destructor, such as `C1` for `C2`: the change
+/// that leaves the demangled name as it is.
+fn variant(symbol: &str, from: char, to: char) -> Option<String> {
     let places = symbol
-        .match_indices('2')
+        .match_indices(from)
         .filter(|&(at, _)| symbol[..at].ends_with(['C', 'D']));
-    let mut variants = places.map(|(at, _)| format!("{}1{}", &symbol[..at], &symbol[at + 1..]));
-    variants
-        .find(|variant| demangle(variant).is_some_and(|name| Some(name) == demangle(&symbol)))
-        .unwrap_or(symbol)
+    let mut variants = places.map(|(at, _)| format!("{}{to}{}", &symbol[..at], &symbol[at + 1..]));
+    variants.find(|variant| demangle(variant).is_some_and(|name| Some(name) == demangle(symbol)))
+}
+
+/// Whether the symbol is a constructor or a destructor.
+pub(crate) fn is_structor(symbol: &str) -> bool {
+    ['0', '1', '2']
+        .into_iter()
+        .any(|kind| variant(symbol, kind, if kind == '1' { '2' } else { '1' }).is_some())
+}
+
+pub(super) fn is_operator(symbol: &str) -> bool {
+    let rest = source_name(symbol)
+        .1
+        .strip_prefix("operator")
+        .map(String::from);
+    symbol.starts_with("_Z")
+        && rest.is_some_and(|rest| {
+            !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_')
+        })
 }
 
 /// The name of the namespace or class that a symbol is in, and its own unqualified name.

@@ -127,6 +127,32 @@ impl Path {
             && self.steps.iter().zip(&other.steps).take(length).all(same)
     }
 
+    /// How far a step lies from the root or from the target of the last pointer, if that is constant.
+    pub(crate) fn offset_at(&self, at: usize) -> Option<i64> {
+        let Some(before) = at.checked_sub(1).map(|before| &self.steps[before]) else {
+            return Some(0);
+        };
+        let step = &self.steps[at];
+        let followed = before.is_pointer || before.is_reference;
+        let within = match (step.subscript, step.size) {
+            (
+                Some(Subscript {
+                    lower: Value::Constant(lower),
+                    ..
+                }),
+                Value::Constant(size),
+            ) => lower.checked_mul(size)?,
+            (Some(_), _) => return None,
+            (None, _) if followed || before.subscript.is_some() => step.static_offset,
+            (None, _) => step.static_offset - before.static_offset,
+        };
+        if followed {
+            Some(within)
+        } else {
+            self.offset_at(at - 1)?.checked_add(within)
+        }
+    }
+
     /// The last pointer that the path goes through.
     pub(crate) fn base_pointer(&self) -> Option<usize> {
         self.steps[..self.steps.len() - 1]
@@ -245,6 +271,17 @@ impl Site {
             whole_object,
             region,
         }
+    }
+
+    /// The least of these clause expressions that is a constant.
+    pub(crate) fn least_constant(&self, expressions: &[usize]) -> Option<i64> {
+        let constants = expressions
+            .iter()
+            .filter_map(|&index| match self.values[index] {
+                Value::Constant(constant) => Some(constant),
+                Value::Saved(_) => None,
+            });
+        constants.min()
     }
 
     pub(crate) fn never_holds(&self) -> bool {

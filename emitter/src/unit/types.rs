@@ -79,7 +79,7 @@ impl<'a> Types<'a> {
         let captured = class
             .members()
             .into_iter()
-            .find(|member| member.name == "__this")
+            .find(Member::is_this)
             .map(|member| member.ty);
         Ok(captured.map_or(class, |captured| captured.base().unwrap_or(captured)))
     }
@@ -144,6 +144,14 @@ pub(super) struct Member<'a> {
     pub(super) name: String,
     pub(super) offset: i64,
     pub(super) ty: Type<'a>,
+    pub(super) inherited: bool,
+}
+
+impl Member<'_> {
+    /// Whether it is the field in which a closure keeps `this`.
+    pub(super) fn is_this(&self) -> bool {
+        matches!(self.name.as_str(), "this" | "__this")
+    }
 }
 
 impl<'a> Type<'a> {
@@ -262,9 +270,11 @@ impl<'a> Type<'a> {
                     name: name.into(),
                     offset,
                     ty,
+                    inherited: false,
                 }),
                 None => nested.extend(ty.members().into_iter().map(|inner| Member {
                     offset: offset + inner.offset,
+                    inherited: inner.inherited || element.tag() == "inheritance",
                     ..inner
                 })),
             }

@@ -13,9 +13,9 @@ pub(super) use protocol::add_protocol;
 
 use crate::{
     error::Result,
-    ir::{Function, Instruction, Layout, Linkage, Module, text},
+    ir::{Function, Instruction, Layout, Module, text},
     target::{Gpu, Vendor},
-    unit::{Unit, source_name},
+    unit::{Unit, is_structor, source_name},
 };
 
 /// How a kernel divides its threads.
@@ -25,6 +25,21 @@ pub(crate) enum Scheme {
     #[default]
     Runtime,
     MasterWorker,
+}
+
+/// The math functions that are intrinsics where `errno` does not matter.
+const MATH: [&str; 22] = [
+    "sqrt", "pow", "exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "asin",
+    "acos", "atan", "atan2", "sinh", "cosh", "tanh", "fma", "fmod", "ldexp", "lround",
+];
+
+/// Whether the module has code that the GPU's own front-end flags would change.
+pub(crate) fn shows_host_flags(gpu: &Gpu, module: &Module) -> bool {
+    let is_math = |name: &str| MATH.contains(&name) || MATH.contains(&name.trim_end_matches('f'));
+    module
+        .functions
+        .keys()
+        .any(|name| is_math(name) || (gpu.vendor == Vendor::Nvidia && is_structor(name)))
 }
 
 /// Rewrites what a GPU cannot run. The error names what cannot be rewritten.
@@ -121,7 +136,7 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
             kept.join(" ")
         };
     }
-    replace_aliases(module);
+
     address_spaces::assign(unit, gpu, module);
     Ok(())
 }
@@ -197,51 +212,4 @@ fn keep_host_layout(gpu: &Gpu, module: &mut Module) -> Result<(), String> {
             .is_some_and(|value| spells_fields(&global.ty, value))
     });
     initialized.map_or(Ok(()), |(name, _)| Err(name.clone()))
-}
-
-/// PTX has no aliases, so each becomes a function that calls the other.
-fn replace_aliases(module: &mut Module) {
-    for (name, alias) in std::mem::take(&mut module.aliases) {
-        let Some((callee, target)) = text::symbols(&alias.definition)
-            .find_map(|name| module.functions.get_key_value(&*name))
-        else {
-            continue;
-        };
-        let mut parameters = target.parameters.clone();
-        parameters
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, parameter)| parameter.name = format!("%argument{index}"));
-        let arguments: Vec<_> = parameters.iter().map(ToString::to_string).collect();
-        let call = format!(
-            "call {} {}({})",
-            target.result,
-            text::global(callee),
-            arguments.join(", ")
-        );
-        let body = match text::words(&target.result)
-            .last()
-            .filter(|&ty| ty != "void")
-        {
-            Some(ty) => vec![
-                "entry:".into(),
-                format!("%result = {call}"),
-                format!("ret {ty} %result"),
-            ],
-            None => vec!["entry:".into(), call, "ret void".into()],
-        };
-        let forward = Function {
-            visibility: alias.visibility,
-            result: target.result.clone(),
-            parameters,
-            ..Function::procedure(Linkage::External, "", body)
-        };
-        module.functions.insert(
-            name,
-            Function {
-                linkage: alias.linkage,
-                ..forward
-            },
-        );
-    }
 }

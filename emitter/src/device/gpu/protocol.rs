@@ -8,7 +8,7 @@ use crate::{
     directive::Teams,
     ir::{Builder, Function, Global, Instruction, Linkage, Module, Visibility, label, text},
     target::{Gpu, Vendor},
-    unit::{Unit, Value},
+    unit::Unit,
 };
 
 const EXEC_MODE: &str = "exec_mode";
@@ -94,10 +94,11 @@ pub(in crate::device) fn add_protocol(
     module: &mut Module,
 ) {
     let shape = &unit.program.constructs[kernel.site.construct].shape;
-    let block_number = matches!(shape.teams, Teams::League(_)).then(|| match gpu.vendor {
-        Vendor::Nvidia => module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""),
-        Vendor::Amd => module.declare("i32", "llvm.amdgcn.workgroup.id.x", ""),
-    });
+    let block_number =
+        matches!(shape.teams, Teams::League(_) | Teams::Chosen).then(|| match gpu.vendor {
+            Vendor::Nvidia => module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""),
+            Vendor::Amd => module.declare("i32", "llvm.amdgcn.workgroup.id.x", ""),
+        });
     let mut parts = Parts::of(&mut module.functions[&kernel.name], block_number);
     if scheme == Scheme::MasterWorker {
         return master_worker::wrap(unit.abi, module, &kernel.name, parts);
@@ -117,18 +118,11 @@ pub(in crate::device) fn add_protocol(
         module.generic_address(&name)
     };
     let (start, end) = if unit.abi.kernel_environment {
-        let limits =
-            shape
-                .thread_bounds
-                .iter()
-                .filter_map(|&bound| match kernel.site.values[bound] {
-                    Value::Constant(limit) => Some(limit),
-                    Value::Saved(_) => None,
-                });
+        let limit = kernel.site.least_constant(&shape.thread_bounds);
         let threads = if shape.sequential {
             1
         } else {
-            limits.min().unwrap_or(gpu.default_threads)
+            limit.unwrap_or(gpu.default_threads)
         };
         let teams = if shape.teams == Teams::Absent { -1 } else { 1 };
         module.define_type(DYNAMIC_ENVIRONMENT, "{ i16 }");

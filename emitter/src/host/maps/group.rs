@@ -1,8 +1,10 @@
 //! Joins the items that lie in one object under a parent slot, and attaches their pointer.
 
+use std::ops::Range;
+
 use super::Slot;
 use crate::{
-    directive::Kind,
+    directive::{Access, Kind},
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
@@ -19,6 +21,25 @@ pub(super) struct Members<'a> {
     pub(super) items: Vec<Item<'a>>,
 }
 
+/// Some bytes of an object.
+#[derive(Clone)]
+pub(super) struct Extent {
+    pub(super) begin: String,
+    pub(super) size: Int,
+    /// Where they begin in the object, if that is constant.
+    pub(super) offset: Option<i64>,
+}
+
+impl Extent {
+    /// The offsets of its ends, if they are constant.
+    pub(super) fn range(&self) -> Option<Range<i64>> {
+        let Int::Constant(size) = self.size else {
+            return None;
+        };
+        Some(self.offset?..self.offset?.checked_add(size)?)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Group {
     /// Each with whether it is a pointer in the object, to data outside it.
@@ -26,7 +47,7 @@ pub(super) struct Group {
     /// The struct, once an item has selected a member of it.
     pub(super) object: Option<String>,
     /// The parts of the object that the items touch.
-    pub(super) extents: Vec<(String, Int)>,
+    pub(super) extents: Vec<Extent>,
     pub(super) has_range: bool,
 }
 
@@ -54,7 +75,16 @@ impl Writer<'_> {
         let mut groups: Vec<Members> = Vec::new();
         for item in items {
             let path = &item.1.path;
-            let attached = path.base_pointer().filter(|_| attaches);
+            // Clang attaches nothing for a section of a section, such as `p[0:n][0:4]`.
+            let is_section = |at: usize| {
+                matches!(
+                    path.steps.get(at).and_then(|step| step.access.as_ref()),
+                    Some(Access::Section { .. })
+                )
+            };
+            let attached = path
+                .base_pointer()
+                .filter(|&at| attaches && !(is_section(at + 1) && is_section(at + 2)));
             let same = |group: &&mut Members| {
                 group.attached == attached
                     && attached.is_none_or(|at| path.shares(&group.items[0].1.path, at + 1))
@@ -151,10 +181,26 @@ impl Writer<'_> {
         if let Some(size) = whole {
             return Slot::new(object.clone(), object, Int::Constant(size), flags);
         }
+        let ranges: Option<Vec<_>> = group.extents.iter().map(Extent::range).collect();
+        let span = ranges.and_then(|ranges| {
+            ranges
+                .into_iter()
+                .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+        });
+        if let Some((span, lowest)) =
+            span.zip(group.extents.iter().min_by_key(|extent| extent.offset))
+        {
+            return Slot::new(
+                object,
+                lowest.begin.clone(),
+                Int::Constant(span.end - span.start),
+                flags,
+            );
+        }
         let bounds: Vec<_> = group
             .extents
             .iter()
-            .map(|(begin, size)| (begin.clone(), self.out.offset(begin, size)))
+            .map(|Extent { begin, size, .. }| (begin.clone(), self.out.offset(begin, size)))
             .collect();
         let widest = bounds.into_iter().reduce(|a, b| {
             (

@@ -1,11 +1,14 @@
 //! The slots of one item: one for its storage, and one for each pointer on the way there.
 
-use super::{Slot, group::Group};
+use super::{
+    Slot,
+    group::{Extent, Group},
+};
 use crate::{
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
-    unit::{Mapped, Path, Root, Subscript, Value},
+    unit::{Mapped, Path, Root, Subscript},
 };
 
 /// A pointer on the way is only attached, never copied.
@@ -78,7 +81,7 @@ impl Writer<'_> {
                 base = self.address(&step.address);
                 group
                     .extents
-                    .extend(in_object.then(|| (base.clone(), self.pointer_size())));
+                    .extend(in_object.then(|| self.extent(path, at)));
                 (in_object, indirect) = (false, true);
             }
             let ends = at + 1 == path.steps.len() || step.is_range();
@@ -91,9 +94,11 @@ impl Writer<'_> {
             } else {
                 self.pointer_size()
             };
-            group
-                .extents
-                .extend(in_object.then(|| (begin.clone(), size.clone())));
+            group.extents.extend(in_object.then(|| Extent {
+                begin: begin.clone(),
+                size: size.clone(),
+                offset: path.offset_at(at),
+            }));
             group.has_range |= step.is_range();
             // The parent slot already holds a pointer that is a direct member.
             if ends || first_member != Some(at) || !in_object {
@@ -127,60 +132,61 @@ impl Writer<'_> {
     ) {
         let (_, base, _) = self.start(&whole.path, attached);
         let last = whole.path.steps.len() - 1;
-        let (begin, size) = (
-            self.object(whole.path.last()),
-            self.size_at(&whole.path, last),
-        );
-        let end = self.out.offset(&begin, &size);
-        group.extents.push((begin.clone(), size.clone()));
-        let member_offset = |part: &Path| {
-            part.steps
-                .iter()
-                .rfind(|step| step.member().is_some())
-                .map(|step| step.static_offset)
-        };
-        parts.sort_by_key(|part| member_offset(part));
+        let all = self.extent(&whole.path, last);
+        let member = |part: &Path| part.steps.iter().rposition(|step| step.member().is_some());
+        parts.sort_by_key(|part| member(part).and_then(|at| part.offset_at(at)));
 
-        // Where the gap starts and, if that is known now, the offset up to which it is only padding.
-        let mut gap = (begin, Some(whole.path.last().static_offset));
-        let mut close_gap = |writer: &mut Self,
-                             (from, padded): (String, Option<i64>),
-                             to: &str,
-                             offset: Option<i64>| {
-            let empty = padded
-                .zip(offset)
-                .is_some_and(|(padded, offset)| offset <= padded);
-            if !(empty && writer.unit.abi.skips_empty_gaps) {
-                let size = writer.out.distance(&from, to);
-                group.push(Slot::new(base.clone(), from, size, whole.flags), false);
-            }
+        // Each fence is a part and the padding after it. The struct's two ends are fences too.
+        let edge = |begin, offset| {
+            (
+                Extent {
+                    begin,
+                    size: Int::Constant(0),
+                    offset,
+                },
+                0,
+            )
         };
+        let mut fences = vec![edge(all.begin.clone(), all.offset)];
         for part in parts {
+            let stops = |&at: &usize| part.steps[at].is_reference || part.steps[at].is_range();
             let at = (last + 1..part.steps.len())
-                .find(|&at| part.steps[at].is_reference || part.steps[at].is_range());
-            let at = at.unwrap_or(part.steps.len() - 1);
-            let step = &part.steps[at];
-            let begin = self.address(&step.address);
-            let size = if step.is_reference {
-                self.pointer_size()
-            } else {
-                self.size_at(part, at)
-            };
-            let offset = part.steps[last + 1..=at]
-                .iter()
-                .all(|step| step.subscript.is_none())
-                .then_some(step.static_offset);
-            let next = match size {
-                Int::Constant(size) => offset.map(|offset| offset + size + step.padding as i64),
-                Int::Dynamic(_) => None,
-            };
-            let after = (self.out.offset(&begin, &size), next);
-            close_gap(self, std::mem::replace(&mut gap, after), &begin, offset);
+                .find(stops)
+                .unwrap_or(part.steps.len() - 1);
+            fences.push((self.extent(part, at), part.steps[at].padding as i64));
         }
-        let end_offset = match whole.path.last().size {
-            Value::Constant(size) => Some(whole.path.last().static_offset + size),
-            Value::Saved(_) => None,
+        fences.push(edge(
+            self.out.offset(&all.begin, &all.size),
+            all.range().map(|range| range.end),
+        ));
+        for ((before, padding), (after, _)) in fences.iter().zip(&fences[1..]) {
+            let known = before
+                .range()
+                .zip(after.offset)
+                .map(|(before, after)| after - before.end);
+            if !(self.unit.abi.skips_empty_gaps && known.is_some_and(|size| size <= *padding)) {
+                let begin = self.out.offset(&before.begin, &before.size);
+                let size =
+                    known.map_or_else(|| self.out.distance(&begin, &after.begin), Int::Constant);
+                group.push(Slot::new(base.clone(), begin, size, whole.flags), false);
+            }
+        }
+        group.extents.push(all);
+    }
+
+    /// The bytes that a step takes up where it is: for a reference member, those of the field.
+    fn extent(&mut self, path: &Path, at: usize) -> Extent {
+        let step = &path.steps[at];
+        let whole = !step.is_reference && (at + 1 == path.steps.len() || step.is_range());
+        let size = if whole {
+            self.size_at(path, at)
+        } else {
+            self.pointer_size()
         };
-        close_gap(self, gap, &end, end_offset);
+        Extent {
+            begin: self.address(&step.address),
+            size,
+            offset: path.offset_at(at),
+        }
     }
 }
