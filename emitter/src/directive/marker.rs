@@ -252,7 +252,7 @@ impl Writer<'_> {
         let (pointer, reference) = match self.language {
             Language::Cxx => (
                 format!("__is_pointer(__typeof__({object}))"),
-                format!("__is_reference(decltype({object}))"),
+                format!("__is_reference(__decltype({object}))"),
             ),
             // The comma makes an array decay, and leaves a pointer as it is.
             Language::C => {

@@ -101,6 +101,10 @@ fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
     match directive.listing {
         Listing::Allocated(space) => _ = unit.allocated.insert(symbol, space),
         _ if !is_nameable(&symbol) && unit.module.globals.contains_key(&symbol) => {}
+        // A block does not reach the instances of a variable template: regions capture those.
+        _ if line.is_some()
+            && unit.module.globals.contains_key(&symbol)
+            && names::is_template_instance(&symbol) => {}
         listing => {
             let is_function = unit.module.functions.contains_key(&symbol);
             // No pointer can lead to a constructor or destructor.
@@ -244,6 +248,7 @@ fn take_listed(unit: &mut Unit) -> Result<Vec<Named>> {
         function.body.retain(|line| !is_marker(line));
     }
     unit.module.functions.retain(|name, _| !is_list(name));
+    unit.module.aliases.retain(|name, _| !is_list(name));
     unit.module.comdats.retain(|name, _| !is_list(name));
     for used in ["llvm.used", "llvm.compiler.used"] {
         let kept = unit

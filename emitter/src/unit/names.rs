@@ -149,6 +149,11 @@ pub(crate) fn is_structor(symbol: &str) -> bool {
         .any(|kind| variant(symbol, kind, if kind == '1' { '2' } else { '1' }).is_some())
 }
 
+/// Whether the symbol of a variable ends in template arguments.
+pub(super) fn is_template_instance(symbol: &str) -> bool {
+    symbol.starts_with("_Z") && demangle(symbol).is_some_and(|name| name.ends_with('>'))
+}
+
 pub(super) fn is_operator(symbol: &str) -> bool {
     let rest = source_name(symbol)
         .1

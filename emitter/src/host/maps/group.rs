@@ -75,16 +75,7 @@ impl Writer<'_> {
         let mut groups: Vec<Members> = Vec::new();
         for item in items {
             let path = &item.1.path;
-            // Clang attaches nothing for a section of a section, such as `p[0:n][0:4]`.
-            let is_section = |at: usize| {
-                matches!(
-                    path.steps.get(at).and_then(|step| step.access.as_ref()),
-                    Some(Access::Section { .. })
-                )
-            };
-            let attached = path
-                .base_pointer()
-                .filter(|&at| attaches && !(is_section(at + 1) && is_section(at + 2)));
+            let attached = path.base_pointer().filter(|_| attaches);
             let same = |group: &&mut Members| {
                 group.attached == attached
                     && attached.is_none_or(|at| path.shares(&group.items[0].1.path, at + 1))
@@ -155,9 +146,19 @@ impl Writer<'_> {
             }
             slots.push(slot);
         }
-        if let Some(pointer) =
-            attached.filter(|_| !matches!(self.site.kind, Kind::ExitData | Kind::Update))
-        {
+        // Clang attaches nothing for a section of a section, such as `p[0:n][0:4]`. A pointer that
+        // is a member is attached all the same, since the kernel has no other way to the data.
+        let is_section = |at: usize| {
+            matches!(
+                path.steps.get(at).and_then(|step| step.access.as_ref()),
+                Some(Access::Section { .. })
+            )
+        };
+        let attaches = |&at: &usize| {
+            !(matches!(self.site.kind, Kind::ExitData | Kind::Update)
+                || (at == 0 && is_section(1) && is_section(2)))
+        };
+        if let Some(pointer) = attached.filter(attaches) {
             let (pointer, target) = (
                 self.object(&path.steps[pointer]),
                 slots[first].begin.clone(),

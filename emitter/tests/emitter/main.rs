@@ -1,0 +1,11 @@
+//! Drives the real `offemit`, and hands what it emits to LLVM's tools and to the runtime.
+
+mod abi16;
+mod cases;
+mod debugger;
+mod gpu;
+mod projects;
+mod refusals;
+mod sources;
+mod support;
+mod verifier;

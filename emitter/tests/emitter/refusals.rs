@@ -1,0 +1,114 @@
+//! What the emitter cannot do, it names.
+
+use crate::support::{Scratch, text};
+
+#[test]
+fn a_construct_is_refused_by_name_with_its_line() {
+    for (statement, options, name) in [
+        (
+            "[[omp::directive(target)]] n++;",
+            "",
+            "an offload directive written as [[omp::directive]]",
+        ),
+        (
+            "#pragma omp target ompx_dyn_cgroup_mem(8)\n;",
+            "",
+            "the 'ompx_dyn_cgroup_mem' clause",
+        ),
+        (
+            "#pragma omp target map(iterator(i = 0:2), to : p[i])\n;",
+            "-fopenmp-version=52",
+            "the 'iterator' modifier",
+        ),
+        (
+            "#pragma omp metadirective default(target)\n;",
+            "",
+            "a 'metadirective' that chooses a target construct",
+        ),
+        (
+            "#pragma omp target map(n)\n{ long double wide = n; n = wide * 2; }",
+            "--device nvptx64",
+            "'long double' arithmetic",
+        ),
+        (
+            "#pragma omp target\ng({});",
+            "--device amdgcn",
+            "an aggregate passed by value",
+        ),
+        (
+            "#pragma omp target\nasm(\"nop\");",
+            "--device nvptx64",
+            "inline assembly",
+        ),
+    ] {
+        let source = format!(
+            "struct Pair {{ int a, b; }}; int g(Pair); void f(int *p, int n) {{\n{statement}\n}}\n"
+        );
+        let scratch = Scratch::with(&[("x.cpp", &source)]);
+        let message = scratch.fail(
+            3,
+            &format!("offemit x.cpp --emit device-ir -o out.ll {options}"),
+        );
+        assert!(
+            message.starts_with(&format!("x.cpp:2: error: unsupported: {name}")),
+            "{message}"
+        );
+        assert!(!scratch.path("out.ll").exists());
+    }
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    let source = format!(
+        "void f(int n) {{\n#pragma omp target\n{}n++;\n}}\n",
+        "if (n) ".repeat(300)
+    );
+    let message = Scratch::with(&[("x.c", &source)]).fail(3, "offemit x.c --emit host-ir");
+    assert!(
+        message.contains("x.c:2: error: unsupported: statements nested more than 256 deep"),
+        "{message}"
+    );
+}
+
+#[test]
+fn bad_usage_names_its_cause() {
+    let scratch = Scratch::with(&[("x.c", ""), ("bad.ll", "\nnonsense\n"), ("loop", "@loop")]);
+    for (arguments, cause) in [
+        ("", "no input files"),
+        ("x.c --emit", "--emit needs a value"),
+        (
+            "x.c --emit host-ir --abi 19",
+            "--abi takes 22, 16, not '19'",
+        ),
+        ("x.c --emit pair", "--emit pair needs -o DIR"),
+        (
+            "x.c --emit pair --device nvptx --device x86_64 -o out",
+            "different hosts",
+        ),
+        ("x.c --abi 16", "use --emit for the others"),
+        (
+            "x.c --emit device-ir --host-ir bad.ll",
+            "bad.ll: line 2 is not LLVM IR",
+        ),
+        (
+            "x.c --emit device-ir --host-ir none.ll",
+            "cannot read none.ll",
+        ),
+        ("x.f90 --emit host-ir", "x.f90 is not a C or C++ source"),
+        ("@loop", "does loop include itself?"),
+    ] {
+        let message = scratch.fail(2, &format!("offemit {arguments}"));
+        assert!(message.contains(cause), "{arguments}: {message}");
+    }
+    assert!(
+        scratch
+            .fail(1, "offemit none.c")
+            .contains("no such file or directory: 'none.c'")
+    );
+    let missing = scratch
+        .command("offemit x.c --emit host-ir")
+        .env("OFFEMIT_CLANG", "no-clang")
+        .output()
+        .unwrap();
+    assert!(text(&missing.stderr).contains("cannot run no-clang"));
+}
