@@ -1,0 +1,150 @@
+//! Names what a program uses. What a shrunk program still uses is the cause of its failure.
+//!
+//! A construct also counts as each simpler one that the shrinker would put in its place.
+
+use std::collections::BTreeSet;
+
+use super::{
+    scope::Scopes,
+    tree::{
+        Class, Clauses, Condition, Construct, Guard, Home, Kind, Layout, Linkage, Member, Motion,
+        Operand, Program, Statement,
+    },
+    variable::{Declared, Element, Form, Initializer, Shape, Storage, Variable},
+};
+
+pub(super) type Features = BTreeSet<&'static str>;
+
+pub(super) fn of(program: &Program) -> Features {
+    let scopes = Scopes::of(program);
+    let mut features: Features = scopes
+        .used()
+        .flat_map(|id| of_variable(program.variable(id)))
+        .collect();
+    collect(&program.main, false, &mut features);
+    features
+}
+
+fn collect(block: &[Statement], on_device: bool, features: &mut Features) {
+    for Statement { kind, body, .. } in block {
+        features.extend(match kind {
+            Kind::Assign { .. } | Kind::Check(_) => Vec::new(),
+            Kind::Directive(construct, clauses) => of_directive(*construct, clauses),
+            Kind::Guard(Guard::Loop(_)) => vec!["loop"],
+            Kind::Guard(Guard::If(Condition::Literal(true))) => vec!["branch"],
+            Kind::Guard(Guard::Unreachable) => vec!["branch", "dead code", "unreachable code"],
+            Kind::Guard(_) if may_be_constant(kind.condition()) => vec!["branch", "dead code"],
+            Kind::Guard(_) => vec!["branch"],
+            Kind::Call(home, _) => of_home(*home),
+            Kind::Lines(Layout::OneLine) => vec!["shared line"],
+            Kind::Lines(Layout::Macro) => vec!["shared line", "macro"],
+            Kind::Lines(Layout::Renumbered { .. }) => vec!["shared line", "#line"],
+        });
+        features.extend((on_device && matches!(kind, Kind::Call(..))).then_some("device routine"));
+        collect(body, on_device || kind.is_region(), features);
+    }
+}
+
+fn may_be_constant(condition: Option<Condition>) -> bool {
+    condition.is_some_and(|own| !matches!(own, Condition::Exceeds(Operand::Place(_), _)))
+}
+
+fn present(candidates: &[(bool, &'static str)]) -> Vec<&'static str> {
+    let held = candidates.iter().filter(|(holds, _)| *holds);
+    held.map(|(_, name)| *name).collect()
+}
+
+fn of_directive(construct: Construct, Clauses { condition, maps }: &Clauses) -> Vec<&'static str> {
+    let has = |motion| maps.iter().any(|map| map.motion == motion);
+    let is_true = matches!(
+        condition,
+        Some(Condition::Literal(true) | Condition::ConstexprCall(true))
+    );
+    present(&[
+        (
+            construct == Construct::Region { maps_scalars: true },
+            "defaultmap",
+        ),
+        (
+            matches!(construct, Construct::Data | Construct::EnterExit),
+            "data region",
+        ),
+        (construct == Construct::EnterExit, "enter and exit data"),
+        (construct == Construct::Update, "update"),
+        (condition.is_some(), "if clause"),
+        (may_be_constant(*condition) && !is_true, "false condition"),
+        (maps.iter().any(|map| map.always), "always"),
+        (maps.iter().any(|map| map.section.is_some()), "section"),
+        (has(Motion::Delete), "delete"),
+        (has(Motion::Firstprivate), "firstprivate"),
+    ])
+}
+
+fn of_home(home: Home) -> Vec<&'static str> {
+    match home {
+        Home::Function(Linkage::External) => Vec::new(),
+        Home::Function(Linkage::Static) => vec!["static function"],
+        Home::Function(Linkage::Inline) => vec!["inline function"],
+        Home::Function(Linkage::DeclareTarget) => vec!["declare-target function"],
+        Home::Template => vec!["template"],
+        Home::Functor => vec!["template", "lambda as template argument"],
+        Home::Lambda { generic: false } => vec!["local lambda"],
+        Home::Lambda { generic: true } => vec!["local lambda", "generic lambda"],
+        Home::GlobalLambda => vec!["namespace-scope lambda"],
+        Home::Class(Class {
+            member,
+            template,
+            virtual_base,
+            out_of_line,
+            derived,
+        }) => present(&[
+            (
+                matches!(member, Member::Method | Member::Static),
+                "member function",
+            ),
+            (member == Member::Constructor, "constructor"),
+            (member == Member::Destructor, "destructor"),
+            (template, "template"),
+            (virtual_base, "virtual base"),
+            (out_of_line || derived, "out-of-line or inherited member"),
+        ]),
+    }
+}
+
+fn of_variable(variable: &Variable) -> Vec<&'static str> {
+    let is = |forms: &[Form]| matches!(variable.storage, Storage::Global(form, _) if forms.contains(&form));
+    let (shape, initializer, declared) =
+        (variable.shape, variable.initializer, variable.declared());
+    present(&[
+        (variable.element != Element::Int, "type other than int"),
+        (shape != Shape::Scalar, "aggregate"),
+        (shape == Shape::Struct, "struct"),
+        (shape == Shape::Vla, "VLA"),
+        (shape == Shape::Pointer, "pointer"),
+        (variable.storage == Storage::Field, "data member"),
+        (variable.is_global() && declared == Declared::No, "global"),
+        (variable.is_resident(), "declare target"),
+        (declared == Declared::List, "list"),
+        (declared == Declared::Link, "link"),
+        (is(&[Form::Static]), "file static"),
+        (is(&[Form::Inline, Form::InlineMember]), "inline variable"),
+        (variable.is_constant(), "constexpr variable"),
+        (is(&[Form::Namespaced]), "namespace"),
+        (
+            is(&[Form::Member, Form::InlineMember, Form::ConstexprMember]),
+            "static member",
+        ),
+        (is(&[Form::Template]), "variable template"),
+        (initializer == Initializer::Partial, "partial initializer"),
+        (initializer == Initializer::Zero, "zero initializer"),
+        (
+            initializer == Initializer::Dynamic || variable.has_constructor(),
+            "dynamic initializer",
+        ),
+        (variable.has_constructor(), "variable with a constructor"),
+        (
+            initializer == Initializer::Destructor,
+            "variable with a destructor",
+        ),
+    ])
+}

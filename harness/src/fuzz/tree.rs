@@ -1,0 +1,301 @@
+//! A generated program as a tree. Host code and device code share one grammar.
+
+use std::ops::Range;
+
+use super::variable::{Variable, VariableId};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Program {
+    /// Those that no statement names are not written.
+    pub(super) variables: Vec<Variable>,
+    pub(super) main: Vec<Statement>,
+}
+
+/// Unique in a program, and part of the names that a statement brings in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct StatementId(pub(super) usize);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Statement {
+    pub(super) id: StatementId,
+    pub(super) kind: Kind,
+    pub(super) body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// `target = source + constant`, or with `+=`.
+    Assign {
+        target: Place,
+        accumulates: bool,
+        source: Option<Operand>,
+        constant: u32,
+    },
+    /// Compares a number on the host with the model's.
+    Check(Place),
+    Directive(Construct, Clauses),
+    Guard(Guard),
+    /// Defines a routine with this body, and calls it once with each argument.
+    Call(Home, Vec<u32>),
+    /// Puts the body's directives on one line.
+    Lines(Layout),
+}
+
+/// One number of a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    pub(super) variable: VariableId,
+    pub(super) cell: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operand {
+    Place(Place),
+    /// Of the innermost routine: a constant in a template, and `argc` in `main`.
+    Argument,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Condition {
+    Literal(bool),
+    ConstexprCall(bool),
+    Exceeds(Operand, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Construct {
+    /// `target`, perhaps with `defaultmap(tofrom : scalar)`.
+    Region {
+        maps_scalars: bool,
+    },
+    Data,
+    /// `enter data` before the body and `exit data` after it.
+    EnterExit,
+    Update,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Clauses {
+    pub(super) condition: Option<Condition>,
+    /// At most one for each variable.
+    pub(super) maps: Vec<Map>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Map {
+    pub(super) variable: VariableId,
+    /// Elements or members; `None` names the whole variable.
+    pub(super) section: Option<Range<usize>>,
+    pub(super) motion: Motion,
+    pub(super) always: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Motion {
+    To,
+    From,
+    ToFrom,
+    Alloc,
+    /// `to` on entry, and `delete` on exit.
+    Delete,
+    Firstprivate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Guard {
+    If(Condition),
+    /// A plain `if` where the condition is no constant expression, and in device code.
+    IfConstexpr(Condition),
+    Else(Condition),
+    Loop(u32),
+    /// The body follows a `break`.
+    Unreachable,
+}
+
+/// The kind of routine that holds a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Home {
+    Function(Linkage),
+    /// The argument is a template's.
+    Template,
+    /// A template whose argument is a namespace-scope lambda that returns the number.
+    Functor,
+    Class(Class),
+    Lambda {
+        generic: bool,
+    },
+    GlobalLambda,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Linkage {
+    External,
+    Static,
+    Inline,
+    DeclareTarget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Class {
+    pub(super) member: Member,
+    pub(super) template: bool,
+    pub(super) virtual_base: bool,
+    pub(super) out_of_line: bool,
+    /// The object is of a derived class, which uses the base variants of constructor and destructor.
+    pub(super) derived: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Member {
+    Method,
+    Static,
+    Constructor,
+    Destructor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Layout {
+    OneLine,
+    Macro,
+    /// `#line` before each directive, perhaps naming a file that does not exist.
+    Renumbered {
+        line: u32,
+        missing_file: bool,
+    },
+}
+
+impl Program {
+    pub(super) fn variable(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0]
+    }
+
+    pub(super) fn cells(&self, map: &Map) -> Range<usize> {
+        let whole = || self.variable(map.variable).cells();
+        map.section.clone().unwrap_or_else(whole)
+    }
+
+    /// Replaces a statement by any number of others.
+    pub(super) fn replace(&mut self, id: StatementId, others: &[Statement]) {
+        fn within(block: &mut Vec<Statement>, id: StatementId, others: &[Statement]) {
+            match block.iter().position(|statement| statement.id == id) {
+                Some(index) => drop(block.splice(index..=index, others.iter().cloned())),
+                None => {
+                    for statement in block {
+                        within(&mut statement.body, id, others);
+                    }
+                }
+            }
+        }
+        within(&mut self.main, id, others);
+    }
+}
+
+/// Every statement of a block, each before those inside it.
+pub(super) fn descendants(block: &[Statement]) -> Vec<&Statement> {
+    block
+        .iter()
+        .flat_map(|statement| [statement].into_iter().chain(descendants(&statement.body)))
+        .collect()
+}
+
+impl Kind {
+    pub(super) fn is_region(&self) -> bool {
+        matches!(self, Self::Directive(Construct::Region { .. }, _))
+    }
+
+    pub(super) fn condition(&self) -> Option<Condition> {
+        match self {
+            Self::Directive(_, clauses) => clauses.condition,
+            Self::Guard(
+                Guard::If(condition) | Guard::IfConstexpr(condition) | Guard::Else(condition),
+            ) => Some(*condition),
+            _ => None,
+        }
+    }
+
+    fn operand(&self) -> Option<Operand> {
+        match (self, self.condition()) {
+            (Self::Assign { source, .. }, _) => *source,
+            (_, Some(Condition::Exceeds(operand, _))) => Some(operand),
+            _ => None,
+        }
+    }
+
+    pub(super) fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let (own, operand) = match self {
+            Self::Assign { target, source, .. } => (Some(target), source.as_mut()),
+            Self::Check(place) => (Some(place), None),
+            Self::Directive(
+                _,
+                Clauses {
+                    condition: Some(Condition::Exceeds(operand, _)),
+                    ..
+                },
+            )
+            | Self::Guard(
+                Guard::If(Condition::Exceeds(operand, _))
+                | Guard::IfConstexpr(Condition::Exceeds(operand, _))
+                | Guard::Else(Condition::Exceeds(operand, _)),
+            ) => (None, Some(operand)),
+            _ => (None, None),
+        };
+        own.into_iter()
+            .chain(operand.and_then(|operand| match operand {
+                Operand::Place(place) => Some(place),
+                Operand::Argument => None,
+            }))
+    }
+
+    /// The variables that the statement itself names.
+    pub(super) fn variables(&self) -> Vec<VariableId> {
+        let mut named = match self {
+            Self::Assign { target: place, .. } | Self::Check(place) => vec![place.variable],
+            Self::Directive(_, clauses) => clauses.maps.iter().map(|map| map.variable).collect(),
+            _ => Vec::new(),
+        };
+        if let Some(Operand::Place(place)) = self.operand() {
+            named.push(place.variable);
+        }
+        named
+    }
+}
+
+/// Whether a routine with this body reads its argument.
+pub(super) fn reads_argument(body: &[Statement]) -> bool {
+    body.iter().any(|statement| {
+        statement.kind.operand() == Some(Operand::Argument)
+            || !matches!(statement.kind, Kind::Call(..)) && reads_argument(&statement.body)
+    })
+}
+
+impl Motion {
+    pub(super) fn copies_in(self) -> bool {
+        matches!(self, Self::To | Self::ToFrom | Self::Delete)
+    }
+
+    pub(super) fn copies_out(self) -> bool {
+        matches!(self, Self::From | Self::ToFrom)
+    }
+}
+
+impl Home {
+    /// Whether it is defined at namespace scope, and so takes outer variables as parameters.
+    pub(super) fn is_hoisted(self) -> bool {
+        !matches!(self, Self::Lambda { .. })
+    }
+
+    pub(super) fn has_this(self) -> bool {
+        matches!(self, Self::Class(class) if class.member != Member::Static)
+    }
+
+    pub(super) fn is_destructor(self) -> bool {
+        matches!(self, Self::Class(class) if class.member == Member::Destructor)
+    }
+
+    pub(super) fn has_constant_argument(self) -> bool {
+        matches!(
+            self,
+            Self::Template | Self::Class(Class { template: true, .. })
+        )
+    }
+}
