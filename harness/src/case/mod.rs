@@ -161,6 +161,12 @@ impl Case {
             .any(|directive| matches!(directive, Directive::OffemitFlags(_)))
     }
 
+    /// Whether it asks for its program to be run.
+    pub(crate) fn runs(&self) -> bool {
+        self.all_directives()
+            .any(|directive| matches!(directive, Directive::Run(_)))
+    }
+
     pub(crate) fn expects_error(&self, setting: Setting) -> bool {
         self.directives(setting)
             .any(|(_, directive)| matches!(directive, Directive::Error(..)))

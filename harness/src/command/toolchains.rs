@@ -1,11 +1,199 @@
 //! `offcheck toolchains`.
 
-use std::process::ExitCode;
+use std::{
+    fs,
+    io::{self, Write},
+    process::ExitCode,
+    time::Duration,
+};
 
-/// List or install toolchains
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use crate::{
+    case::{Case, Corpora, Setting},
+    check::Decoded,
+    toolchain::{Device, Kind, Toolchain, Workbench, install, process},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// One region, with no header.
+const C_SAMPLE: &str = "void f(int x) {\n#pragma omp target\n  x++;\n}\n";
+const FORTRAN_SAMPLE: &str = "subroutine f(x)\n!$omp target map(x)\nx = 1\n!$omp end target\nend\n";
+
+/// List the toolchains of this machine and what each can do, or install one
 #[derive(clap::Args)]
-pub(super) struct Arguments {}
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Examples:
+  offcheck toolchains
+  offcheck toolchains ./build/bin/clang
+  offcheck toolchains install 17 18"
+)]
+pub(super) struct Arguments {
+    /// List only these
+    #[arg(value_name = "T")]
+    names: Vec<String>,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
 
-pub(super) fn run(_arguments: Arguments) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("toolchains is not available yet")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Get releases of clang from conda-forge, through micromamba, mamba or conda
+    Install {
+        /// Such as 18 or 18.1.8; the toolchain is then called clang-18 or clang-18.1.8
+        #[arg(required = true, value_name = "RELEASE", value_parser = version)]
+        versions: Vec<String>,
+    },
+}
+
+fn version(text: &str) -> Result<String, &'static str> {
+    let version = text.strip_prefix("clang-").unwrap_or(text);
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    version
+        .split('.')
+        .all(is_number)
+        .then(|| version.to_owned())
+        .ok_or("expected a release, such as 18 or 18.1.8")
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let bench = Workbench::new(TIMEOUT)?;
+    let probe = |name: &String| Toolchain::probe(name, &bench);
+    let toolchains = match arguments.action {
+        Some(Action::Install { versions }) => {
+            let installed = |version: &String| {
+                let (name, path) = install::install(version)?;
+                // One of the same name on PATH comes first.
+                let is_reached = probe(&name).is_ok_and(|toolchain| toolchain.path == path);
+                probe(&if is_reached {
+                    name
+                } else {
+                    path.display().to_string()
+                })
+            };
+            versions.iter().map(installed).collect::<Result<_>>()?
+        }
+        None if arguments.names.is_empty() => discover(&bench)?,
+        None => arguments.names.iter().map(probe).collect::<Result<_>>()?,
+    };
+    let heading = [
+        "toolchain",
+        "release",
+        "devices",
+        "runs programs",
+        "ASan",
+        "path",
+    ]
+    .map(String::from);
+    let rows: Result<Vec<_>> = toolchains
+        .par_iter()
+        .map(|toolchain| row(toolchain, &bench))
+        .collect();
+    let rows = [vec![heading], rows?].concat();
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    for row in &rows {
+        let cells = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        super::ignoring_closed_pipe(writeln!(
+            io::stdout(),
+            "{}",
+            cells.collect::<String>().trim_end()
+        ))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Each compiler once, by kind and release.
+fn discover(bench: &Workbench) -> Result<Vec<Toolchain>> {
+    let names = install::names();
+    let probed: Vec<_> = names
+        .par_iter()
+        .map(|name| Toolchain::probe(name, bench))
+        .collect();
+    process::check_interrupt()?;
+    let mut toolchains: Vec<Toolchain> = Vec::new();
+    for result in probed {
+        match result {
+            Ok(toolchain) if toolchains.iter().any(|other| other.is_same_as(&toolchain)) => {}
+            Ok(toolchain) => toolchains.push(toolchain),
+            Err(error) => eprintln!("offcheck: warning: {error:#}"),
+        }
+    }
+    ensure!(
+        !toolchains.is_empty(),
+        "there is no clang, flang or offemit here; `offcheck toolchains install 22` gets one"
+    );
+    toolchains.sort_by_key(|toolchain| (toolchain.kind.name(), toolchain.release));
+    Ok(toolchains)
+}
+
+fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
+    let listed = |words: Vec<&str>| {
+        if words.is_empty() {
+            "no".to_owned()
+        } else {
+            words.join(" ")
+        }
+    };
+    let runs = toolchain.builds_programs();
+    let instruments = toolchain.kind == Kind::Offemit || toolchain.asan_runtime(bench)?.is_some();
+    let asan = [
+        (toolchain.has_asan()?, "compiler"),
+        (runs && instruments, "programs"),
+    ];
+    Ok([
+        toolchain.name.clone(),
+        toolchain.release.to_string(),
+        listed(
+            devices(toolchain, bench)?
+                .into_iter()
+                .map(Device::name)
+                .collect(),
+        ),
+        if runs { "yes" } else { "no" }.to_owned(),
+        listed(
+            asan.into_iter()
+                .filter_map(|(holds, word)| holds.then_some(word))
+                .collect(),
+        ),
+        toolchain.path.display().to_string(),
+    ])
+}
+
+/// Those for which it turns a region into a kernel.
+fn devices(toolchain: &Toolchain, bench: &Workbench) -> Result<Vec<Device>> {
+    let (name, sample) = match toolchain.kind {
+        Kind::Flang => ("sample.f90", FORTRAN_SAMPLE),
+        _ => ("sample.c", C_SAMPLE),
+    };
+    let folder = bench.folder()?;
+    fs::write(folder.path().join(name), sample)?;
+    let case = Case::load(&folder.path().join(name), &mut Corpora::default())?;
+    let makes_kernel = |device: Device| {
+        let jobs = [(device, case.job(Setting::new(toolchain, device, 0), &[]))];
+        let pair = toolchain
+            .compile(bench, &jobs, None)
+            .ok()?
+            .pop()?
+            .result
+            .ok()?;
+        let decoded = Decoded::compiled(&pair, &jobs[0].1, bench).ok()?;
+        decoded.contract.facts.has_kind("kernel").then_some(device)
+    };
+    let devices = Device::ALL
+        .into_par_iter()
+        .filter_map(makes_kernel)
+        .collect();
+    process::check_interrupt()?;
+    Ok(devices)
 }

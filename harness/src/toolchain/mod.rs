@@ -2,6 +2,7 @@
 
 mod clang;
 mod device;
+pub(crate) mod install;
 mod job;
 mod offemit;
 pub(crate) mod process;
@@ -77,10 +78,7 @@ impl Toolchain {
     pub(crate) fn probe(name: &str, bench: &Workbench) -> Result<Self> {
         static VERSION: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(clang|flang)(?:-new)? version (\d+)").expect("valid"));
-        let with_abi = name
-            .rsplit_once(':')
-            .and_then(|(program, abi)| Some((program, abi.parse::<u32>().ok()?)));
-        let (program, abi) = with_abi.map_or((name, None), |(program, abi)| (program, Some(abi)));
+        let (program, abi) = split_abi(name);
         let path = locate(program)?;
         let output = bench.ask(Command::new(&path).arg("--version"))?;
         if output.ending != Ending::Exited(0) {
@@ -208,6 +206,18 @@ impl fmt::Display for Toolchain {
     }
 }
 
+/// Reads `offemit:16`.
+fn split_abi(name: &str) -> (&str, Option<u32>) {
+    name.rsplit_once(':')
+        .and_then(|(program, abi)| Some((program, Some(abi.parse().ok()?))))
+        .unwrap_or((name, None))
+}
+
+/// Finds `name` without running it.
+pub(crate) fn ensure_exists(name: &str) -> Result<()> {
+    locate(split_abi(name).0).map(drop)
+}
+
 fn locate(program: &str) -> Result<PathBuf> {
     let beside = env::current_exe()
         .ok()
@@ -216,7 +226,7 @@ fn locate(program: &str) -> Result<PathBuf> {
     if let Some(path) = beside.filter(|path| path.is_file()) {
         return Ok(path);
     }
-    let path = which::which(program).ok().with_context(|| match (program.contains('/'), Path::new(program).exists()) {
+    let path = which::which(program).ok().or_else(|| install::installed(program)).with_context(|| match (program.contains('/'), Path::new(program).exists()) {
         (true, true) => format!("the toolchain `{program}` is not an executable file"),
         (true, false) => format!("the toolchain `{program}` does not exist"),
         _ if program == "offemit" => "offemit is neither beside offcheck nor on PATH; install it, or name another toolchain with --candidate".to_owned(),

@@ -93,6 +93,23 @@ pub(crate) fn check_interrupt() -> Result<()> {
 }
 
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Output> {
+    run_limited(
+        command,
+        timeout,
+        &[(Resource::Core, 0), (Resource::Fsize, MAX_FILE)],
+    )
+}
+
+/// Like `run`, for the user's own build, whose files may have any size.
+pub(crate) fn run_build(command: &mut Command, timeout: Duration) -> Result<Output> {
+    run_limited(command, timeout, &[])
+}
+
+fn run_limited(
+    command: &mut Command,
+    timeout: Duration,
+    limits: &[(Resource, u64)],
+) -> Result<Output> {
     // Files rather than pipes: a grandchild that outlives the child cannot block the read.
     let temporary = || tempfile::tempfile().context("cannot create a temporary file");
     let (stdout, stderr) = (temporary()?, temporary()?);
@@ -113,7 +130,7 @@ pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Output> {
         children.groups.push(group);
         (child, group)
     };
-    for (resource, limit) in [(Resource::Core, 0), (Resource::Fsize, MAX_FILE)] {
+    for &(resource, limit) in limits {
         let _ = prlimit(
             Some(group),
             resource,

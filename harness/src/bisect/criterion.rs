@@ -1,0 +1,289 @@
+//! Which part of an observation is watched, and how its change is told. No I/O.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::{self, Write},
+};
+
+use regex::Regex;
+
+use super::observe::Observation;
+use crate::{
+    report::{Check, Class, Finding, Verdict},
+    toolchain::Device,
+};
+
+/// How many facts of each cause are shown, unless all are asked for.
+const SHOWN: usize = 2;
+/// The group of `--fact` that narrows what is compared.
+const COMPARED: &str = "only";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Watched {
+    Contract,
+    Verdict,
+    Sanitizer,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Criterion {
+    pub(super) watched: Watched,
+    /// For the contract's lines, or for the names of findings.
+    pub(super) fact: Option<Regex>,
+    /// Whether what programs do counts. It cannot where an end has no offload runtime.
+    pub(super) programs: bool,
+}
+
+/// All that must stay the same for a toolchain to count as old.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct State(BTreeSet<(Device, usize, String)>);
+
+impl State {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Display for Criterion {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.watched, &self.fact) {
+            (Watched::Contract, None) => out.write_str("the contract"),
+            (Watched::Contract, Some(fact)) => write!(out, "the fact `{fact}`"),
+            (Watched::Verdict, None) => out.write_str("the verdict"),
+            (Watched::Sanitizer, None) => out.write_str("the sanitizer's report"),
+            (_, Some(fact)) => write!(out, "the finding `{fact}`"),
+        }
+    }
+}
+
+impl Criterion {
+    /// Or why the toolchain must be skipped.
+    pub(super) fn state(&self, seen: &Observation) -> Result<State, String> {
+        if self.watched == Watched::Contract {
+            let compared = self.facts(seen)?.into_iter().map(|(device, unit, line)| {
+                let part = self
+                    .fact
+                    .as_ref()
+                    .and_then(|fact| fact.captures(line)?.name(COMPARED));
+                (
+                    device,
+                    unit,
+                    part.map_or(line, |part| part.as_str()).to_owned(),
+                )
+            });
+            return Ok(State(compared.collect()));
+        }
+        let faults: Vec<_> = self.faults(seen).collect();
+        let unchecked = seen
+            .findings
+            .iter()
+            .map(|(_, finding)| finding)
+            .find(|finding| {
+                matches!(finding.class, Class::Skipped | Class::Unsupported)
+                    && self.concerns(finding)
+            });
+        // What did not run has not passed. ASan may check the compiler or the program alone.
+        let partly = self.watched == Watched::Sanitizer && seen.sanitized;
+        match (unchecked, &seen.contracts) {
+            _ if !faults.is_empty() => {}
+            (Some(finding), _) if !partly || !finding.title.ends_with("without ASan") => {
+                return Err(finding.title.clone());
+            }
+            (_, Err(obstacle))
+                if self.fact.is_some()
+                    && self
+                        .faults_of_any_name(seen)
+                        .any(|(_, fault)| fault.check == Check::Compile) =>
+            {
+                return Err(obstacle.reason.clone());
+            }
+            _ => {}
+        }
+        let states = faults.into_iter().map(|(device, fault)| {
+            let state = match (self.watched, &self.fact) {
+                (Watched::Verdict, None) => severity(fault).name(),
+                _ => name(fault),
+            };
+            (*device, 0, state.to_owned())
+        });
+        Ok(State(states.collect()))
+    }
+
+    fn facts<'o>(
+        &self,
+        seen: &'o Observation,
+    ) -> Result<BTreeSet<(Device, usize, &'o str)>, String> {
+        let contracts = seen
+            .contracts
+            .as_ref()
+            .map_err(|obstacle| obstacle.reason.clone())?;
+        let lines = contracts
+            .iter()
+            .flat_map(|(&(device, unit), text)| text.lines().map(move |line| (device, unit, line)));
+        Ok(lines
+            .filter(|(.., line)| self.fact.as_ref().is_none_or(|fact| fact.is_match(line)))
+            .collect())
+    }
+
+    fn concerns(&self, finding: &Finding) -> bool {
+        match self.watched {
+            Watched::Sanitizer => finding.check == Check::Sanitize,
+            _ => self.programs || finding.check != Check::Execute,
+        }
+    }
+
+    fn faults_of_any_name<'o>(
+        &self,
+        seen: &'o Observation,
+    ) -> impl Iterator<Item = &'o (Device, Finding)> {
+        seen.findings
+            .iter()
+            .filter(|(_, finding)| severity(finding) >= Verdict::Failed && self.concerns(finding))
+    }
+
+    fn faults<'o>(&self, seen: &'o Observation) -> impl Iterator<Item = &'o (Device, Finding)> {
+        self.faults_of_any_name(seen).filter(|(_, finding)| {
+            self.fact
+                .as_ref()
+                .is_none_or(|fact| finding_matches(fact, finding))
+        })
+    }
+
+    /// The change from `old` to `new`, as lines.
+    pub(super) fn change(&self, old: &Observation, new: &Observation, verbose: bool) -> String {
+        let mut text = String::new();
+        let written = match self.watched {
+            Watched::Contract => self.changed_facts(old, new, verbose, &mut text),
+            _ => self.changed_findings(old, new, &mut text),
+        };
+        written.map(|()| text).unwrap_or_default()
+    }
+
+    fn changed_findings(
+        &self,
+        old: &Observation,
+        new: &Observation,
+        out: &mut String,
+    ) -> fmt::Result {
+        let verdict = |seen| {
+            self.faults(seen)
+                .map(|(_, fault)| severity(fault))
+                .max()
+                .unwrap_or(Verdict::Passed)
+                .name()
+        };
+        if self.fact.is_none() {
+            writeln!(
+                out,
+                "old verdict: {}\nnew verdict: {}",
+                verdict(old),
+                verdict(new)
+            )?;
+        }
+        for (sign, own, other) in [('-', old, new), ('+', new, old)] {
+            let others: BTreeSet<_> = self
+                .faults(other)
+                .map(|(device, fault)| (device, name(fault)))
+                .collect();
+            let mut told = BTreeSet::new();
+            for (device, fault) in self.faults(own) {
+                if !others.contains(&(device, name(fault))) && told.insert(name(fault)) {
+                    writeln!(
+                        out,
+                        "{sign} {} ({device})\n    name: {}",
+                        fault.title,
+                        name(fault)
+                    )?;
+                    for line in fault.detail.lines() {
+                        writeln!(out, "    {line}")?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn changed_facts(
+        &self,
+        old: &Observation,
+        new: &Observation,
+        verbose: bool,
+        out: &mut String,
+    ) -> fmt::Result {
+        let [old, new] = [old, new].map(|seen| self.facts(seen).unwrap_or_default());
+        let mut values: BTreeMap<_, [Option<&str>; 2]> = BTreeMap::new();
+        for (age, own, other) in [(0, &old, &new), (1, &new, &old)] {
+            for &(device, unit, line) in own.difference(other) {
+                let (name, _) = line.split_once(" = ").unwrap_or((line, ""));
+                values.entry((name, unit, device)).or_default()[age] = Some(line);
+            }
+        }
+        let mut causes: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
+        for ((name, _, device), lines) in values {
+            let words: Vec<_> = name.split(' ').collect();
+            let kind = words.get(1).copied().unwrap_or_default();
+            let cause = match lines {
+                [Some(_), Some(_)] => format!("the {kind} {} changed", words[words.len() - 1]),
+                [Some(_), None] => format!("{kind} facts are gone"),
+                [None, _] => format!("{kind} facts are new"),
+            };
+            causes
+                .entry(cause)
+                .or_default()
+                .entry(lines)
+                .or_default()
+                .insert(device.name());
+        }
+        for (cause, changes) in causes {
+            writeln!(out, "{cause}")?;
+            let shown = if verbose { changes.len() } else { SHOWN };
+            for (lines, devices) in changes.iter().take(shown) {
+                let devices = Vec::from_iter(devices.iter().copied()).join(", ");
+                for (sign, line) in ['-', '+'].into_iter().zip(lines) {
+                    if let Some(line) = line {
+                        writeln!(out, "  {sign} {line}  ({devices})")?;
+                    }
+                }
+            }
+            if changes.len() > shown {
+                writeln!(out, "  and {} more; -v shows them", changes.len() - shown)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Its verdict, whether it is known or not.
+fn severity(finding: &Finding) -> Verdict {
+    match finding.class {
+        Class::Fault => Verdict::Failed,
+        Class::Crash => Verdict::Crashed,
+        Class::Timeout => Verdict::TimedOut,
+        _ => Verdict::Passed,
+    }
+}
+
+fn name(finding: &Finding) -> &str {
+    finding
+        .fact
+        .as_ref()
+        .or(finding.rule.as_ref())
+        .unwrap_or(&finding.title)
+}
+
+/// Whether `--fact` selects the finding: by its name, its rule, its title, or a fact's line.
+pub(crate) fn finding_matches(fact: &Regex, finding: &Finding) -> bool {
+    let values = finding
+        .difference
+        .iter()
+        .flat_map(|difference| [&difference.expected, &difference.found]);
+    let mut lines = values
+        .flatten()
+        .map(|value| format!("{} = {value}", name(finding)));
+    let mut names = finding
+        .fact
+        .iter()
+        .chain(&finding.rule)
+        .chain([&finding.title]);
+    names.any(|name| fact.is_match(name)) || lines.any(|line| fact.is_match(&line))
+}

@@ -1,0 +1,224 @@
+//! A repository's commits, built one at a time in a worktree that is ours alone.
+
+use std::{
+    collections::HashMap,
+    env,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
+
+use crate::toolchain::process::{self, Ending};
+
+/// For git itself, which may have to fetch the files of a partial clone.
+const GIT_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How many of a failed build's last lines are shown.
+const QUOTED: usize = 8;
+/// Set inside a hook or `git rebase --exec`, they would point our commands at the user's checkout.
+const CHECKOUT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+pub(crate) struct Build {
+    /// For `sh -c`, at the worktree's root.
+    pub(crate) command: String,
+    /// The toolchain that it makes.
+    pub(crate) candidate: String,
+    pub(crate) timeout: Duration,
+}
+
+pub(crate) struct History {
+    /// The user's checkout, or bare repository.
+    repository: PathBuf,
+    /// Holds the worktree, and outlives its removal.
+    _scratch: TempDir,
+    worktree: PathBuf,
+    build: Build,
+    /// From the good commit to the bad.
+    pub(super) commits: Vec<String>,
+}
+
+fn in_folder(program: &str, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder);
+    for name in CHECKOUT_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn git<A: AsRef<OsStr>>(folder: &Path, arguments: &[A]) -> Result<String> {
+    let mut command = in_folder("git", folder);
+    command
+        .args(["-c", "core.hooksPath=/dev/null"])
+        .args(arguments);
+    let output = process::run_build(&mut command, GIT_TIMEOUT)?;
+    ensure!(
+        output.ending == Ending::Exited(0),
+        "git {} {}: {}",
+        arguments[0].as_ref().display(),
+        output.ending,
+        output.stderr.trim_end()
+    );
+    Ok(output.stdout.trim_end().to_owned())
+}
+
+/// One line of descent from `old` to `new`, by first parents where they lead there.
+fn descent(repository: &Path, old: &str, new: &str) -> Result<Option<Vec<String>>> {
+    let listing = git(
+        repository,
+        &[
+            "rev-list",
+            "--ancestry-path",
+            "--parents",
+            &format!("{old}..{new}"),
+            "--",
+        ],
+    )?;
+    let parents: HashMap<_, _> = listing
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .collect();
+    let mut commits = vec![new];
+    while let Some(&commit) = commits.last().filter(|commit| **commit != old) {
+        let parent = parents.get(commit).and_then(|own| {
+            own.split(' ')
+                .find(|parent| *parent == old || parents.contains_key(parent))
+        });
+        let Some(parent) = parent else {
+            return Ok(None);
+        };
+        commits.push(parent);
+    }
+    Ok(Some(commits.into_iter().rev().map(str::to_owned).collect()))
+}
+
+impl History {
+    /// `range` is `GOOD..BAD`, in the repository around `folder`.
+    pub(crate) fn open(folder: &Path, range: &str, build: Build) -> Result<Self> {
+        let Some((good, bad)) = range
+            .split_once("..")
+            .filter(|(good, bad)| !good.is_empty() && !bad.starts_with('.'))
+        else {
+            bail!("--git needs GOOD..BAD, not `{range}`");
+        };
+        let bad = if bad.is_empty() { "HEAD" } else { bad };
+        let folder = folder
+            .canonicalize()
+            .with_context(|| format!("cannot enter {}", folder.display()))?;
+        let up = git(&folder, &["rev-parse", "--show-cdup"]).with_context(|| {
+            format!(
+                "cannot bisect in {}; name the repository with --repository",
+                folder.display()
+            )
+        })?;
+        let repository = folder.join(up).canonicalize()?;
+        let resolve = |name: &str| {
+            git(
+                &repository,
+                &[
+                    "rev-parse",
+                    "--verify",
+                    "--end-of-options",
+                    &format!("{name}^{{commit}}"),
+                ],
+            )
+            .with_context(|| format!("`{name}` is no commit of {}", repository.display()))
+        };
+        let commits = descent(&repository, &resolve(good)?, &resolve(bad)?)?
+            .with_context(|| format!("`{good}` is not an ancestor of `{bad}`"))?;
+        ensure!(
+            commits.len() > 1,
+            "`{good}` and `{bad}` are the same commit"
+        );
+        let scratch = tempfile::Builder::new()
+            .prefix("offcheck-bisect-")
+            .tempdir_in(std::path::absolute(env::temp_dir())?)
+            .context("cannot create a scratch folder")?;
+        let history = Self {
+            worktree: scratch.path().join("offcheck-bisect"),
+            _scratch: scratch,
+            repository,
+            build,
+            commits,
+        };
+        let add = ["worktree", "add", "--detach", "--no-checkout"].map(OsStr::new);
+        let place = [history.worktree.as_os_str(), history.commits[0].as_ref()];
+        git(&history.repository, &[&add[..], &place].concat())?;
+        Ok(history)
+    }
+
+    /// Its short id and subject.
+    pub(super) fn describe(&self, commit: &str) -> Result<String> {
+        git(
+            &self.repository,
+            &[
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--format=%h %s",
+                commit,
+                "--",
+            ],
+        )
+    }
+
+    /// If `merge` joins a branch to `previous`: that branch, from the commit where it forked.
+    pub(super) fn merged_branch(&self, previous: &str, merge: &str) -> Result<Option<Vec<String>>> {
+        let parents = git(&self.repository, &["rev-parse", &format!("{merge}^@")])?;
+        let Some(tip) = parents.lines().find(|parent| *parent != previous) else {
+            return Ok(None);
+        };
+        // Unrelated histories have no fork.
+        let Ok(fork) = git(&self.repository, &["merge-base", previous, tip]) else {
+            return Ok(None);
+        };
+        descent(&self.repository, &fork, tip)
+    }
+
+    /// The commit's toolchain, or why there is none. Earlier builds' files stay, for speed.
+    pub(super) fn build(&self, commit: &str) -> Result<Result<String, String>> {
+        git(
+            &self.worktree,
+            &["checkout", "--quiet", "--force", "--detach", commit],
+        )?;
+        let mut shell = in_folder("sh", &self.worktree);
+        shell
+            .arg("-c")
+            .arg(format!("exec 2>&1\n{}", self.build.command));
+        let output = process::run_build(&mut shell, self.build.timeout)?;
+        if output.ending != Ending::Exited(0) {
+            let mut lines: Vec<_> = output
+                .stdout
+                .lines()
+                .chain(output.stderr.lines())
+                .rev()
+                .take(QUOTED)
+                .collect();
+            lines.reverse();
+            return Ok(Err(format!(
+                "the build {}\n{}",
+                output.ending,
+                lines.join("\n")
+            )));
+        }
+        // The toolchain in the user's own checkout would be the same for every commit.
+        let candidate = Path::new(&self.build.candidate);
+        let candidate = candidate
+            .strip_prefix(&self.repository)
+            .unwrap_or(candidate);
+        Ok(Ok(self.worktree.join(candidate).display().to_string()))
+    }
+}
+
+impl Drop for History {
+    fn drop(&mut self) {
+        // Not through the runner, which starts nothing after Ctrl-C.
+        let _ = in_folder("git", &self.repository)
+            .args(["worktree", "remove", "--force", "--force"])
+            .arg(&self.worktree)
+            .output();
+    }
+}
