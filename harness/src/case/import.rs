@@ -18,8 +18,8 @@ pub(crate) enum Origin {
         /// The `-cc1` lines by side, unless the passes must go through the driver.
         front_end: Option<[Vec<String>; 2]>,
     },
-    /// An entry of a compilation database, with the object that it writes.
-    Build { output: Option<PathBuf> },
+    /// An entry of a compilation database.
+    Build,
 }
 
 pub(crate) struct Import {

@@ -133,7 +133,7 @@ impl Case {
             }
         });
         let mut devices: Vec<_> = own.copied().collect();
-        if matches!(self.origin, Origin::Build { .. }) && !requested.is_empty() {
+        if matches!(self.origin, Origin::Build) && !requested.is_empty() {
             devices.clear();
         }
         match (devices.is_empty(), requested.is_empty()) {

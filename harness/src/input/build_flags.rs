@@ -58,8 +58,8 @@ const DROPPED: [&str; 36] = [
     // They write files.
     "-M",
     "-Wp,-M",
-    "-save-",
-    "--save-",
+    "-save-stats",
+    "--save-stats",
     "-ftime-",
     "-fproc-stat-report",
     "-fsave-optimization-record",
@@ -238,7 +238,7 @@ mod tests {
     #[test]
     fn drops_what_writes_files_or_chooses_devices() {
         let build = read(
-            "ccache /usr/bin/g++ -D X=1 -Iinc -MD -MF a.d -MTa.o -Wp,-MMD,b.d -save-temps=obj -Werror=all -O2 -fopenmp=libomp \
+            "ccache /usr/bin/g++ -D X=1 -Iinc -MD -MF a.d -MTa.o -Wp,-MMD,b.d -ftime-trace -Werror=all -O2 -fopenmp=libomp \
              -Xopenmp-target=nvptx64 -march=sm_80 --offload-arch=gfx90a,sm_80 -march=native -fopenmp-version=52 -oa.o -c a.c",
         );
         assert_eq!(

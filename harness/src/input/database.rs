@@ -108,9 +108,7 @@ pub(super) fn load(given: &Path, request: &Request<'_>, run: &mut Run) -> Result
                     selector,
                     flags: unit.flags(language, offloads),
                     pass_flags: Default::default(),
-                    origin: Origin::Build {
-                        output: unit.build.output,
-                    },
+                    origin: Origin::Build,
                     directory: unit.directory,
                     source: unit.source,
                     language,

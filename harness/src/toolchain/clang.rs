@@ -25,6 +25,8 @@ use crate::contract::Side;
 struct Line {
     program: PathBuf,
     arguments: Vec<String>,
+    /// Under `-save-temps`, the `-E` line whose output this one compiles.
+    preprocessing: Option<Vec<String>>,
 }
 
 /// What the driver would run, or how it failed.
@@ -84,6 +86,18 @@ pub(super) fn compile(
             })?,
             Err((fault, said)) => return failed(side, fault.clone(), stderr + said),
         };
+        let mut source = job.source.clone();
+        if let Some(arguments) = &line.preprocessing {
+            // Each side then compiles a file of its own, which regions may be named after.
+            source = folder.path().join(format!("{side}.i"));
+            let mut command = Command::new(&line.program);
+            command.current_dir(&job.directory).args(arguments);
+            let output = bench.run(command.arg("-o").args([&source, &job.source]))?;
+            stderr += &output.stderr;
+            if let Some(fault) = Fault::of(&output) {
+                return failed(side, fault, stderr);
+            }
+        }
         let mut command = match watch {
             Some(watch) => watch.command(&line.program, &format!("the {side} pass for {device}")),
             None => Command::new(if toolchain.wraps_passes {
@@ -114,7 +128,7 @@ pub(super) fn compile(
                 .args(["-emit-llvm", "-o"])
                 .arg(&device_text),
         };
-        let mut output = bench.run(command.arg(&job.source))?;
+        let mut output = bench.run(command.arg(&source))?;
         if side == Side::Host && output.ending == Ending::Exited(0) {
             stderr += &output.stderr;
             output = print_bitcode(toolchain, bench, line, device, &bitcode, &host_text)?;
@@ -271,6 +285,7 @@ fn given_plan(
     lines[side as usize] = Some(Line {
         program: usual.program.clone(),
         arguments,
+        preprocessing: None,
     });
     Ok(Arc::new(Ok(lines)))
 }
@@ -336,8 +351,14 @@ fn plan(
         ))));
     }
     let mut lines = [None, None];
-    for (side, line) in commands.into_iter().filter_map(front_end_line) {
-        lines[side as usize].get_or_insert(line);
+    let mut preprocessing = None;
+    for (side, mut line) in commands.into_iter().filter_map(front_end_line) {
+        if line.arguments.iter().any(|word| word == "-E") {
+            preprocessing = Some(line.arguments);
+        } else {
+            line.preprocessing = preprocessing.take();
+            lines[side as usize].get_or_insert(line);
+        }
     }
     Ok(slot.insert(Arc::new(Ok(lines))).clone())
 }
@@ -362,8 +383,16 @@ fn front_end_line(text: &str) -> Option<(Side, Line)> {
             // A dependency file would land among the user's files.
             "-o" | "-main-file-name" | "-dependency-file" | "-MT" => drop(words.next()),
             "-emit-llvm" | "-emit-llvm-bc" | "-emit-llvm-uselists" | "-disable-llvm-passes" => {}
+            _ if word.starts_with("-save-temps") => {}
             _ => arguments.push(word),
         }
     }
-    Some((side, Line { program, arguments }))
+    Some((
+        side,
+        Line {
+            program,
+            arguments,
+            preprocessing: None,
+        },
+    ))
 }

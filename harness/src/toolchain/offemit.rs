@@ -81,7 +81,13 @@ impl Emitter<'_> {
         command.args(names.into_iter().flat_map(|name| ["--device", name]));
         command
             .args(&self.job.offemit_flags)
-            .args(&self.job.flags)
+            // Its front end would leave the files among the user's.
+            .args(
+                self.job
+                    .flags
+                    .iter()
+                    .filter(|flag| !flag.contains("-save-temps")),
+            )
             .args(self.job.xarch_flags());
         command
     }
