@@ -10,6 +10,16 @@ void parent(void) {
 #endif
 }
 
+// The skip does not affect a later region. Its code also gives the device module some symbols: a
+// look-up in an empty table would never read the parent's name, and the canary would go unseen.
+static void helper(void) {}
+
+void healthy(void) {
+#pragma omp target
+  helper();
+}
+
 // CONTRACT-DAG: host entry __omp_offloading_D_F_parent_l8 size = 0{{$}}
+// CONTRACT-DAG: device kernel __omp_offloading_D_F_healthy_l18 reaches = helper{{$}}
 // CONTRACT-DAG: device row __omp_offloading_D_F_parent_l8 operands = 0, D, F, "parent", 8
-// DEVICE-NOT: {{define|offloading.entry}}
+// DEVICE-NOT: _parent_l8
