@@ -1,11 +1,34 @@
 //! `offcheck completions`.
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
 
 /// Print a shell completion script
 #[derive(clap::Args)]
-pub(super) struct Arguments {}
+#[command(after_help = "\
+Examples:
+  offcheck completions bash > ~/.local/share/bash-completion/completions/offcheck
+  offcheck completions zsh > ~/.zfunc/_offcheck
+  offcheck completions fish > ~/.config/fish/completions/offcheck.fish")]
+pub(super) struct Arguments {
+    /// The shell to complete for
+    shell: Shell,
+}
 
-pub(super) fn run(_arguments: Arguments) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("completions is not available yet")
+pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(
+        arguments.shell,
+        &mut super::Arguments::command(),
+        "offcheck",
+        &mut script,
+    );
+    super::ignoring_closed_pipe(io::stdout().write_all(&script))?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -7,16 +7,19 @@ mod diff;
 pub mod filecheck;
 mod fuzz;
 mod gate;
+mod invocation;
+mod last_failures;
 mod merge;
 mod options;
 mod reduce;
+mod reports;
 mod session;
 mod show;
 mod test;
 mod toolchains;
 mod trials;
 
-use std::{ffi::OsString, io, process::ExitCode};
+use std::{env, ffi::OsString, io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
@@ -24,6 +27,9 @@ use crate::toolchain::process::{self, INTERRUPTED_STATUS};
 
 /// The job could not be done.
 const ERROR_STATUS: u8 = 2;
+/// What `git bisect run` takes as "skip this commit", and as "stop".
+const BISECT_SKIP: u8 = 125;
+const BISECT_ABORT: u8 = 128;
 
 /// Tests OpenMP offload code generation: compares two toolchains, for the host and each device
 #[derive(Parser)]
@@ -66,7 +72,26 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let command = Arguments::parse().command;
+    let bisecting = env::args_os()
+        .take_while(|word| word != "--")
+        .any(|word| word == "--bisect-run");
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => dispatch(arguments.command),
+        // A mistyped option must not mark every commit as bad.
+        Err(error) if bisecting && error.use_stderr() => {
+            let _ = error.print();
+            BISECT_ABORT.into()
+        }
+        Err(error) => error.exit(),
+    };
+    if bisecting && status == ERROR_STATUS.into() {
+        BISECT_SKIP.into()
+    } else {
+        status
+    }
+}
+
+fn dispatch(command: Command) -> ExitCode {
     let result = process::handle_interrupts().and_then(|()| match command {
         Command::Test(arguments) => test::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),

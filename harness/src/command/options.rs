@@ -10,9 +10,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use regex::Regex;
 
+use super::reports::ReportFile;
 use crate::{
     case::Glob,
     check::{Mode, Settings},
+    report::Shard,
     toolchain::{Device, Sanitizer},
 };
 
@@ -35,25 +37,37 @@ const PATH_OPTIONS: [&str; 10] = [
 ];
 
 /// How to compile.
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Compiling {
     /// A device to compile for; repeatable [default: x86_64 and nvptx64, or the case's own]
     #[arg(long = "device", value_name = "D")]
     pub(crate) devices: Vec<Device>,
     /// The limit for each compiler pass and each program [default: 120; with valgrind 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// Flags for every compile
     #[arg(last = true, value_name = "FLAGS")]
-    flags: Vec<String>,
+    pub(crate) flags: Vec<String>,
 }
 
 /// Which cases to run, and how to report them.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Running {
     /// Only the cases whose path matches
     #[arg(long, value_name = "REGEX")]
     pub(crate) filter: Option<Regex>,
+    /// Only the cases that failed when this command last ran them from this folder
+    #[arg(long, conflicts_with = "shard")]
+    pub(crate) failed: bool,
+    /// Only the Ith of N parts of the cases; `offcheck merge` joins the parts' JSON reports
+    #[arg(long, value_name = "I/N")]
+    pub(crate) shard: Option<Shard>,
+    /// Also write a report: .json, .xml (JUnit) or .html; repeatable
+    #[arg(long = "report", value_name = "FILE", value_parser = ReportFile::parser())]
+    pub(crate) reports: Vec<ReportFile>,
+    /// Compile everything anew, and keep nothing
+    #[arg(long)]
+    pub(crate) no_cache: bool,
     /// Accept the skip or the refused construct of this name; repeatable
     #[arg(long = "allow", value_name = "NAME", value_parser = Glob::new)]
     pub(crate) allowed: Vec<Glob>,
@@ -66,7 +80,7 @@ pub(crate) struct Running {
 }
 
 /// Which toolchains to compare, on which cases.
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Comparing {
     /// The toolchain under test: a clang, a flang, offemit, offemit:16 or offemit:22 [default: offemit]
     #[arg(long, value_name = "T")]
@@ -82,14 +96,20 @@ pub(crate) struct Comparing {
     pub(crate) sanitize: Option<Sanitizer>,
     /// A suppression file for valgrind; repeatable
     #[arg(long, value_name = "FILE", requires = "sanitize")]
-    suppressions: Vec<PathBuf>,
+    pub(crate) suppressions: Vec<PathBuf>,
+    /// Exit as `git bisect run` expects: 0 good, 1 bad, 125 cannot be tested
+    #[arg(long)]
+    pub(crate) bisect_run: bool,
+    /// A case that names devices runs on those, whichever are asked for.
+    #[arg(skip)]
+    pub(crate) own_devices_win: bool,
     #[command(flatten)]
     pub(crate) running: Running,
     #[command(flatten)]
     pub(crate) compiling: Compiling,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text
         .parse()
         .ok()

@@ -1,9 +1,8 @@
 //! What the commands that run many cases share: selecting, running in parallel, and reporting.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env,
-    io::{BufWriter, Write},
     path::{Path, PathBuf},
     process::ExitCode,
     sync::{Mutex, PoisonError},
@@ -14,10 +13,10 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use super::options::Running;
+use super::{invocation, last_failures, options::Running, reports};
 use crate::{
-    report::{Outcome, Reporter, Run, Terminal},
-    toolchain::{Toolchain, Workbench, process},
+    report::{Build, Outcome, Run, Setup},
+    toolchain::{Toolchain, Workbench, cache::Cache, process},
 };
 
 pub(crate) struct Session<'o> {
@@ -29,9 +28,13 @@ pub(crate) struct Session<'o> {
 
 impl<'o> Session<'o> {
     pub(crate) fn start(options: &'o Running, timeout: Duration) -> Result<Self> {
+        let mut bench = Workbench::new(timeout)?;
+        if !options.no_cache {
+            bench.cache = Cache::open(&bench)?;
+        }
         Ok(Self {
             options,
-            bench: Workbench::new(timeout)?,
+            bench,
             probed: Mutex::default(),
         })
     }
@@ -61,6 +64,28 @@ impl<'o> Session<'o> {
             cases.retain(|case| filter.is_match(&path(case).to_string_lossy()));
             ensure!(!cases.is_empty(), "no case matches --filter");
         }
+        if self.options.failed {
+            let failed = last_failures::read();
+            cases.retain(|case| failed.contains(&last_failures::name(path(case))));
+            ensure!(
+                !cases.is_empty(),
+                "--failed: none of these cases failed when it last ran from this folder"
+            );
+        }
+        let files: BTreeSet<_> = cases.iter().map(|case| path(case).to_owned()).collect();
+        if !self.options.reports.is_empty() {
+            run.setup.corpus = Setup::hash(files.iter().map(|file| {
+                (
+                    file.file_name().unwrap_or_default().as_ref(),
+                    file.as_path(),
+                )
+            }));
+        }
+        run.setup.shard = self.options.shard;
+        if let Some(shard) = self.options.shard {
+            let own: BTreeSet<_> = shard.pick(files).collect();
+            cases.retain(|case| own.contains(path(case)));
+        }
         Ok(cases)
     }
 
@@ -76,6 +101,7 @@ impl<'o> Session<'o> {
             match result {
                 Ok(outcomes) => run.outcomes.extend(outcomes),
                 Err(error) => {
+                    run.unfinished.push(path(item).to_owned());
                     let (path, error) = (path(item).display().to_string(), format!("{error:#}"));
                     run.errors.push(if error.contains(&path) {
                         error
@@ -86,6 +112,27 @@ impl<'o> Session<'o> {
             }
         }
         run.errors.dedup();
+        if let Some(cache) = self.bench.cache.as_ref().filter(|_| self.options.verbose) {
+            let (reused, all) = cache.tally();
+            eprintln!("offcheck: {reused} of {all} compiles came from the cache");
+        }
+        // Hashing a toolchain reads all its libraries, and only a report file shows the result.
+        if !self.options.reports.is_empty() {
+            self.record_toolchains(&mut run.setup)?;
+        }
+        Ok(())
+    }
+
+    fn record_toolchains(&self, setup: &mut Setup) -> Result<()> {
+        let probed = self.probed.lock().unwrap_or_else(PoisonError::into_inner);
+        for (name, toolchain) in probed.iter() {
+            let build = Build {
+                path: toolchain.path.display().to_string(),
+                version: toolchain.version.clone(),
+                hash: toolchain.hash(&self.bench)?,
+            };
+            setup.toolchains.insert(name.clone(), build);
+        }
         Ok(())
     }
 
@@ -116,13 +163,14 @@ impl<'o> Session<'o> {
 }
 
 /// Writes the reports, and gives the exit status.
-pub(crate) fn conclude(run: Run, options: &Running) -> Result<ExitCode> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    let terminal = Terminal {
-        verbose: options.verbose,
-    };
-    super::ignoring_closed_pipe(terminal.report(&run, &mut out).and_then(|()| out.flush()))?;
-    Ok(run.exit_status().into())
+pub(crate) fn conclude(mut run: Run, options: &Running) -> Result<ExitCode> {
+    run.sort();
+    run.setup.command = invocation::words();
+    last_failures::update(&run);
+    if !options.reports.is_empty() {
+        run.quote_sources();
+    }
+    reports::tell(&run, &options.reports, options.verbose)
 }
 
 /// How this program was called, and a subcommand.

@@ -11,7 +11,7 @@ use crate::{
         Mode,
         golden::{self, Policy},
     },
-    report::Run,
+    report::{Run, Shard},
 };
 
 /// Run every check on a corpus: diff, rules, goldens, diagnostics and execution
@@ -44,11 +44,18 @@ pub(crate) fn run(
     } else {
         Policy::Compare
     };
-    let mut run = trials::conduct(&paths, &comparing, Mode::Test(policy))?;
-    if comparing.running.filter.is_none() && comparing.tag.is_none() {
-        settle_orphans(&paths, policy, &mut run)?;
+    session::conclude(conduct(&paths, &comparing, policy)?, &comparing.running)
+}
+
+pub(super) fn conduct(paths: &[PathBuf], options: &Comparing, policy: Policy) -> Result<Run> {
+    let mut run = trials::conduct(paths, options, Mode::Test(policy))?;
+    let running = &options.running;
+    // The goldens belong to no shard, so the first looks after them.
+    let is_partial = running.filter.is_some() || options.tag.is_some() || running.failed;
+    if !is_partial && running.shard.is_none_or(Shard::is_first) {
+        settle_orphans(paths, policy, &mut run)?;
     }
-    session::conclude(run, &comparing.running)
+    Ok(run)
 }
 
 fn settle_orphans(paths: &[PathBuf], policy: Policy, run: &mut Run) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::{
     check::{Mode, Settings, Trial},
     input::{self, Purpose, Request},
     report::{Outcome, Run, Scope},
-    toolchain::Kind,
+    toolchain::{Device, Kind},
 };
 
 /// Checks the cases under `paths`.
@@ -42,6 +42,7 @@ pub(crate) fn conduct_cases(
         options.compiling.timeout(options.sanitize),
     )?;
     run.sanitizer = options.sanitize;
+    run.setup.flags.clone_from(&options.compiling.flags);
     if let Some(tag) = options.tag.as_ref().filter(|_| !cases.is_empty()) {
         cases.retain(|case| case.has_tag(tag));
         ensure!(!cases.is_empty(), "no case has the tag `{tag}`");
@@ -69,7 +70,7 @@ pub(crate) fn conduct_cases(
         trials.extend(own);
     }
     ensure!(
-        !trials.is_empty() || !run.errors.is_empty(),
+        !trials.is_empty() || !run.errors.is_empty() || run.setup.shard.is_some(),
         "no case applies to these toolchains and devices"
     );
     let outcomes = |trial: &Trial<'_>| {
@@ -156,7 +157,12 @@ impl<'r> Planner<'r> {
                 (true, true) => Scope::CandidateOnly,
                 (true, false) => Scope::Both,
             };
-            let mut devices = case.devices(&self.options.compiling.devices);
+            let own = case.devices(&[]);
+            let mut devices = if self.options.own_devices_win && own == case.devices(&Device::ALL) {
+                own
+            } else {
+                case.devices(&self.options.compiling.devices)
+            };
             devices.retain(|device| case.exists_in(Setting::new(&reference, *device, 0)));
             if devices.is_empty() || !reference.kind.reads(case.language) {
                 continue;

@@ -19,6 +19,19 @@ pub(crate) enum Check {
 }
 
 impl Check {
+    pub(super) const ALL: [Self; 10] = [
+        Self::Compile,
+        Self::Diagnostics,
+        Self::Diff,
+        Self::Rules,
+        Self::Golden,
+        Self::Audit,
+        Self::Execute,
+        Self::Sanitize,
+        Self::Known,
+        Self::Gate,
+    ];
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Compile => "compile",
@@ -51,7 +64,7 @@ pub(crate) enum Class {
 }
 
 /// A fact of the contract that has two values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
     /// Such as `entry` or `kernel`.
     pub(crate) kind: String,
@@ -61,7 +74,7 @@ pub(crate) struct Difference {
     pub(crate) found: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Finding {
     pub(crate) check: Check,
     pub(crate) class: Class,
@@ -149,6 +162,29 @@ impl Finding {
             Class::Unsupported => fact.split_once(" refuses ").map(|(_, name)| name),
             _ => None,
         }
+    }
+
+    /// The exit status that it asks for.
+    pub(crate) fn status(&self) -> u8 {
+        match (self.class, &self.excuse) {
+            (Class::Fault | Class::Crash | Class::Timeout, None) => 1,
+            (Class::Skipped | Class::Unsupported, None) => 2,
+            _ => 0,
+        }
+    }
+
+    /// Such as `error[diff]` or `known[run]`.
+    pub(super) fn heading(&self) -> String {
+        let severity = match self.class {
+            _ if self.status() == 1 => "error",
+            Class::Warning => "warning",
+            Class::Note => "note",
+            _ => self.verdict().name(),
+        };
+        format!(
+            "{severity}[{}]",
+            self.rule.as_deref().unwrap_or(self.check.name())
+        )
     }
 
     pub(crate) fn verdict(&self) -> Verdict {

@@ -1,11 +1,25 @@
 //! The result of a run, and the reporters that tell it.
 
 mod finding;
+mod github;
+mod group;
+mod html;
+pub(crate) mod json;
+mod junit;
+pub(crate) mod merge;
+mod setup;
+mod summary;
 mod terminal;
+mod text;
 
-use std::{io, path::PathBuf};
+use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
 pub(crate) use finding::{Check, Class, Difference, Finding};
+pub(crate) use github::Annotations;
+pub(crate) use html::Html;
+pub(crate) use json::Json;
+pub(crate) use junit::Junit;
+pub(crate) use setup::{Build, Exception, Policy, Setup, Shard};
 pub(crate) use terminal::Terminal;
 
 use crate::toolchain::{Device, Sanitizer};
@@ -28,6 +42,16 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
+    const ALL: [Self; 7] = [
+        Self::Passed,
+        Self::Known,
+        Self::Skipped,
+        Self::Unsupported,
+        Self::Failed,
+        Self::TimedOut,
+        Self::Crashed,
+    ];
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Passed => "passed",
@@ -84,6 +108,35 @@ pub(crate) struct Done {
 }
 
 impl Outcome {
+    /// The path, with the variant.
+    fn name(&self) -> String {
+        let variant = self.variant.as_ref().map(|variant| format!(" ({variant})"));
+        format!("{}{}", self.case.display(), variant.unwrap_or_default())
+    }
+
+    /// Such as "offemit against clang-22".
+    fn toolchains(&self) -> String {
+        match self.scope {
+            Scope::Alone => self.reference.clone(),
+            Scope::ReferenceOnly => format!("{} alone", self.reference),
+            _ => format!("{} against {}", self.candidate, self.reference),
+        }
+    }
+
+    /// Such as "offemit against clang-22, nvptx64".
+    fn setting(&self) -> String {
+        let device = self.device.map(|device| format!(", {device}"));
+        self.toolchains() + &device.unwrap_or_default()
+    }
+
+    /// Whose values a difference's expected and found are.
+    fn sides(&self, check: Check) -> [&str; 2] {
+        match check {
+            Check::Golden => ["golden", &self.reference],
+            _ => [&self.reference, &self.candidate],
+        }
+    }
+
     pub(crate) fn verdict(&self) -> Verdict {
         self.findings
             .iter()
@@ -104,11 +157,16 @@ pub(crate) struct Unusable {
 
 #[derive(Debug, Default)]
 pub(crate) struct Run {
+    pub(crate) setup: Setup,
     pub(crate) outcomes: Vec<Outcome>,
     /// Findings about the corpus itself, such as an orphaned golden, each with its command.
     pub(crate) corpus_findings: Vec<(Finding, Vec<String>)>,
     /// Where the harness could not do its job.
     pub(crate) errors: Vec<String>,
+    /// The cases that errors cut short.
+    pub(crate) unfinished: Vec<PathBuf>,
+    /// The lines of source around the findings, by file and number.
+    pub(crate) sources: BTreeMap<PathBuf, BTreeMap<usize, String>>,
     pub(crate) unusable: Vec<Unusable>,
     pub(crate) sanitizer: Option<Sanitizer>,
     /// Cases that do not exist for the chosen toolchains and devices.
@@ -116,7 +174,47 @@ pub(crate) struct Run {
     pub(crate) removed_goldens: usize,
 }
 
+/// The lines that are quoted for a finding at `line`, or for one about the whole file.
+fn excerpt(line: Option<usize>) -> std::ops::RangeInclusive<usize> {
+    line.map_or(1..=40, |line| {
+        line.saturating_sub(3)..=line.saturating_add(5)
+    })
+}
+
 impl Run {
+    /// Puts it in an order that does not depend on how the work was split.
+    pub(crate) fn sort(&mut self) {
+        self.outcomes
+            .sort_by(|one, other| one.case.cmp(&other.case));
+        self.errors.sort();
+        self.errors.dedup();
+        self.unusable.sort();
+        self.unusable.dedup();
+    }
+
+    /// Fills `sources`, so that a report can be read away from the files.
+    pub(crate) fn quote_sources(&mut self) {
+        const WIDTH: usize = 300;
+        let mut wanted: BTreeMap<_, BTreeMap<usize, String>> = BTreeMap::new();
+        for outcome in &self.outcomes {
+            for finding in &outcome.findings {
+                let lines = wanted
+                    .entry(finding.file.as_ref().unwrap_or(&outcome.case))
+                    .or_default();
+                lines.extend(excerpt(finding.line).map(|number| (number, String::new())));
+            }
+        }
+        for (path, wanted) in wanted.into_iter().filter(|(path, _)| path.is_file()) {
+            let bytes = fs::read(path).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+            let quoted = lines
+                .filter(|(number, _)| wanted.contains_key(number))
+                .map(|(number, line)| (number, line.chars().take(WIDTH).collect()));
+            self.sources.insert(path.clone(), quoted.collect());
+        }
+    }
+
     /// 1 for findings; else 2 if some of the job was not done; else 0.
     pub(crate) fn exit_status(&self) -> u8 {
         let findings = self
@@ -125,13 +223,11 @@ impl Run {
             .flat_map(|outcome| &outcome.findings)
             .chain(self.corpus_findings.iter().map(|(finding, _)| finding));
         match findings
-            .filter(|finding| finding.excuse.is_none())
-            .map(Finding::verdict)
-            .filter(|verdict| *verdict != Verdict::Passed)
-            .max()
+            .map(Finding::status)
+            .filter(|status| *status > 0)
+            .min()
         {
-            Some(verdict) if verdict >= Verdict::Failed => 1,
-            Some(_) => 2,
+            Some(status) => status,
             None if self.errors.is_empty() => 0,
             None => 2,
         }

@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 
 use super::{
     Compilation, Device, Failure, Fault, Job, Kind, Language, Pair, Toolchain, Watch, Workbench,
+    cache::Reads,
     process::{Ending, Output},
 };
 use crate::contract::Side;
@@ -59,6 +60,7 @@ pub(super) fn compile(
     job: &Job,
     device: Device,
     watch: Option<&Watch>,
+    reads: Option<&Reads>,
 ) -> Result<Compilation> {
     let folder = bench.folder()?;
     let [bitcode, host_text, device_text] =
@@ -107,6 +109,9 @@ pub(super) fn compile(
             }),
         };
         command.current_dir(&job.directory).args(&line.arguments);
+        if let Some(reads) = reads {
+            reads.follow_front_end(&mut command, &line.arguments);
+        }
         match toolchain.kind {
             Kind::Flang => command.arg("-module-dir").arg(folder.path()),
             _ => command

@@ -1,7 +1,9 @@
 //! Finds, probes and runs compilers.
 
+pub(crate) mod cache;
 mod clang;
 mod device;
+mod identity;
 pub(crate) mod install;
 mod job;
 mod offemit;
@@ -27,6 +29,7 @@ pub(crate) use program::{Execution, Program};
 pub(crate) use sanitizer::{Report, Sanitizer, Watch};
 pub(crate) use workbench::Workbench;
 
+use identity::Identity;
 use process::Ending;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +66,8 @@ pub(crate) struct Toolchain {
     pub(crate) kind: Kind,
     /// LLVM's major version; for offemit, its ABI.
     pub(crate) release: u32,
+    /// The first line of `--version`.
+    pub(crate) version: String,
     /// A bare `offemit`, which takes the reference's ABI.
     adapts: bool,
     /// The folder of the compiler's real binary.
@@ -71,6 +76,7 @@ pub(crate) struct Toolchain {
     wraps_passes: bool,
     /// Found out on demand, once for all clones.
     asan: Arc<OnceLock<bool>>,
+    identity: Arc<OnceLock<Identity>>,
 }
 
 impl Toolchain {
@@ -133,10 +139,12 @@ impl Toolchain {
             path,
             kind,
             release,
+            version: output.stdout.lines().next().unwrap_or_default().to_owned(),
             adapts: kind == Kind::Offemit && abi.is_none(),
             installed,
             wraps_passes,
             asan: Arc::default(),
+            identity: Arc::default(),
         })
     }
 
@@ -171,12 +179,16 @@ impl Toolchain {
         jobs: &[(Device, Job)],
         watch: Option<&Watch>,
     ) -> Result<Vec<Compilation>> {
-        match self.kind {
-            Kind::Offemit => offemit::compile(self, bench, jobs, watch),
+        let compile = |reads: Option<&cache::Reads>| match self.kind {
+            Kind::Offemit => offemit::compile(self, bench, jobs, watch, reads),
             _ => jobs
                 .par_iter()
-                .map(|(device, job)| clang::compile(self, bench, job, *device, watch))
+                .map(|(device, job)| clang::compile(self, bench, job, *device, watch, reads))
                 .collect(),
+        };
+        match (&bench.cache, watch) {
+            (Some(cache), None) => cache.fetch(self, bench, jobs, compile),
+            _ => compile(None),
         }
     }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{
     Compilation, Device, Failure, Fault, Job, Pair, Sanitizer, Toolchain, Watch, Workbench,
+    cache::Reads,
     process::{Ending, Output},
 };
 use crate::contract::Side;
@@ -15,6 +16,7 @@ pub(super) fn compile(
     bench: &Workbench,
     jobs: &[(Device, Job)],
     watch: Option<&Watch>,
+    reads: Option<&Reads>,
 ) -> Result<Vec<Compilation>> {
     let mut done: Vec<Option<Compilation>> = vec![None; jobs.len()];
     for (index, (device, job)) in jobs.iter().enumerate() {
@@ -26,6 +28,7 @@ pub(super) fn compile(
             bench,
             job,
             watch,
+            reads,
         };
         if job.passes_apart {
             done[index] = Some(emitter.apart(*device)?);
@@ -56,6 +59,7 @@ struct Emitter<'r> {
     bench: &'r Workbench,
     job: &'r Job,
     watch: Option<&'r Watch>,
+    reads: Option<&'r Reads>,
 }
 
 impl Emitter<'_> {
@@ -89,6 +93,9 @@ impl Emitter<'_> {
                     .filter(|flag| !flag.contains("-save-temps")),
             )
             .args(self.job.xarch_flags());
+        if let Some(reads) = self.reads {
+            reads.follow_drivers(&mut command);
+        }
         command
     }
 

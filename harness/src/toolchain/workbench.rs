@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::{
+    cache::Cache,
     clang::Plans,
     process::{self, Output},
 };
@@ -23,6 +24,7 @@ pub(crate) struct Workbench {
     scratch: TempDir,
     pub(crate) timeout: Duration,
     pub(super) plans: Plans,
+    pub(crate) cache: Option<Cache>,
 }
 
 impl Workbench {
@@ -34,6 +36,7 @@ impl Workbench {
             scratch: scratch.context("cannot create a scratch folder")?,
             timeout,
             plans: Plans::default(),
+            cache: None,
         };
         // Debian can install one release's omp.h only. The folder around it cannot be shared,
         // since it holds that release's other built-in headers too.

@@ -16,7 +16,8 @@ int main(void) {
 }
 ";
 
-pub(crate) struct Project(TempDir);
+/// Its own folder, and that of its cache.
+pub(crate) struct Project(TempDir, TempDir);
 
 pub(crate) struct Ran {
     status: Option<i32>,
@@ -26,7 +27,7 @@ pub(crate) struct Ran {
 
 impl Project {
     pub(crate) fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(TempDir::new().unwrap());
+        let project = Self(TempDir::new().unwrap(), TempDir::new().unwrap());
         for (name, text) in files {
             project.write(name, text);
         }
@@ -67,6 +68,8 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_offcheck"));
         command
             .current_dir(self.0.path())
+            .env("OFFCHECK_CACHE_DIR", self.1.path())
+            .env_remove("GITHUB_ACTIONS")
             .args(shlex::split(arguments).unwrap());
         command
     }

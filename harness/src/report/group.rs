@@ -5,8 +5,8 @@ use std::{
     hash::Hash,
 };
 
-use super::summary::count;
-use crate::report::{Check, Class, Finding, Outcome, Run, Scope};
+use super::text::count;
+use crate::report::{Check, Class, Finding, Outcome, Scope};
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'r> {
@@ -20,7 +20,7 @@ pub(super) struct Group<'r> {
 }
 
 /// Groups in the order of first appearance.
-fn partition<'r, K: Hash + Eq>(
+pub(super) fn partition<'r, K: Hash + Eq>(
     members: impl Iterator<Item = Member<'r>>,
     key: impl Fn(Member<'r>) -> K,
 ) -> Vec<Vec<Member<'r>>> {
@@ -36,8 +36,8 @@ fn partition<'r, K: Hash + Eq>(
     groups
 }
 
-pub(super) fn by_cause(run: &Run) -> Vec<Group<'_>> {
-    let members = run.outcomes.iter().flat_map(|outcome| {
+pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> Vec<Group<'r>> {
+    let members = outcomes.into_iter().flat_map(|outcome| {
         outcome
             .findings
             .iter()

@@ -1,8 +1,5 @@
 //! The report for people: each cause once, in a compiler's manner, then a summary.
 
-mod group;
-mod summary;
-
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, Write},
@@ -10,8 +7,12 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Check, Class, Difference, Finding, Outcome, Reporter, Run};
-use group::{Group, Member};
+use super::{
+    Check, Class, Difference, Finding, Outcome, Reporter, Run,
+    group::{self, Group, Member},
+    summary,
+    text::{abridge, count, printable, shell},
+};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
@@ -31,7 +32,7 @@ pub(crate) struct Terminal {
 
 impl Reporter for Terminal {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
-        let groups = group::by_cause(run);
+        let groups = group::by_cause(&run.outcomes);
         let (excused, open): (Vec<_>, Vec<_>) = groups
             .iter()
             .partition(|group| group.first().finding.excuse.is_some());
@@ -46,15 +47,50 @@ impl Reporter for Terminal {
         for (finding, command) in &run.corpus_findings {
             heading(finding, "", out)?;
             self.detail(&finding.detail, out)?;
-            field("bless", &shell(command), out)?;
+            field(
+                if finding.check == Check::Golden {
+                    "bless"
+                } else {
+                    "rerun"
+                },
+                &shell(command),
+                out,
+            )?;
             writeln!(out)?;
         }
         self.unusable(run, out)?;
         for error in &run.errors {
             writeln!(out, "{ERROR}error{ERROR:#}: {}\n", printable(error))?;
         }
-        summary::write(run, out)
+        let rows = summary::rows(run);
+        let width = rows
+            .iter()
+            .map(|(setting, _)| setting.chars().count())
+            .max()
+            .unwrap_or(0);
+        for (setting, tally) in rows {
+            writeln!(out, "{:width$}  {tally}", printable(&setting))?;
+        }
+        for note in summary::notes(run) {
+            writeln!(out, "{}", printable(&note))?;
+        }
+        let style = [GOOD, ERROR, NOTICE][usize::from(run.exit_status())];
+        writeln!(
+            out,
+            "{style}{}{style:#}: {}",
+            summary::word(run),
+            summary::total(run)
+        )
     }
+}
+
+/// One cause in full, as plain text.
+pub(super) fn describe(group: &Group<'_>) -> String {
+    let mut text = Vec::new();
+    Terminal { verbose: false }
+        .group(group, &mut text)
+        .expect("memory takes any write");
+    anstream::adapter::strip_str(String::from_utf8_lossy(&text).trim_end()).to_string()
 }
 
 impl Terminal {
@@ -70,7 +106,7 @@ impl Terminal {
             reasons.entry(&input.reason).or_default().push(place);
         }
         for (reason, places) in &reasons {
-            let number = summary::count(places.len(), "input");
+            let number = count(places.len(), "input");
             writeln!(
                 out,
                 "{NOTICE}not used{NOTICE:#}: {number}: {}",
@@ -136,7 +172,7 @@ impl Terminal {
             writeln!(
                 out,
                 "  and {} of this change; --verbose shows all",
-                summary::count(hidden, "other form")
+                count(hidden, "other form")
             )?;
         }
         field("with", &group.settings(), out)?;
@@ -219,10 +255,7 @@ impl Terminal {
         check: Check,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let labels = match check {
-            Check::Golden => ["golden", &outcome.reference],
-            _ => [outcome.reference.as_str(), &outcome.candidate],
-        };
+        let labels = outcome.sides(check);
         let values = [&difference.expected, &difference.found]
             .map(|value| value.as_deref().unwrap_or("(absent)"));
         let short = self.verbose || values.iter().all(|value| value.len() <= VALUE_WIDTH);
@@ -253,23 +286,22 @@ impl Terminal {
             hidden => writeln!(
                 out,
                 "      ({}; --verbose shows all)",
-                summary::count(hidden, "more line")
+                count(hidden, "more line")
             ),
         }
     }
 }
 
 fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (style, label) = match (finding.class, &finding.excuse) {
-        (Class::Fault | Class::Crash | Class::Timeout, None) => (ERROR, "error"),
-        (Class::Warning, _) => (NOTICE, "warning"),
-        (Class::Note, _) => (BOLD, "note"),
-        _ => (NOTICE, finding.verdict().name()),
+    let style = match finding.class {
+        _ if finding.status() == 1 => ERROR,
+        Class::Note => BOLD,
+        _ => NOTICE,
     };
     writeln!(
         out,
-        "{style}{label}[{}]{style:#}: {BOLD}{}{extent}{BOLD:#}",
-        finding.rule.as_deref().unwrap_or(finding.check.name()),
+        "{style}{}{style:#}: {BOLD}{}{extent}{BOLD:#}",
+        finding.heading(),
         printable(&finding.title)
     )
 }
@@ -301,46 +333,4 @@ fn differing_items(values: [&str; 2]) -> [String; 2] {
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     })
-}
-
-fn abridge<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items
-        .by_ref()
-        .take(limit)
-        .map(|item| item.as_ref().to_owned())
-        .collect();
-    match items.count() {
-        0 => shown.join(", "),
-        hidden => format!("{} and {hidden} more", shown.join(", ")),
-    }
-}
-
-fn shell(words: &[String]) -> String {
-    let plain = |word: &str| {
-        !word.is_empty()
-            && word
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"-_=+/.,:@%".contains(&byte))
-    };
-    let quote = |word: &String| {
-        if plain(word) {
-            word.clone()
-        } else {
-            shlex::try_quote(word).map_or_else(|_| word.clone(), Into::into)
-        }
-    };
-    words.iter().map(quote).collect::<Vec<_>>().join(" ")
-}
-
-/// Keeps file names and compilers' words from steering the terminal.
-fn printable(text: &str) -> String {
-    let escape = |letter: char| {
-        if letter.is_control() && !matches!(letter, '\n' | '\t') {
-            letter.escape_default().to_string()
-        } else {
-            letter.to_string()
-        }
-    };
-    text.chars().map(escape).collect()
 }

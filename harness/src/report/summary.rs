@@ -1,22 +1,8 @@
 //! The last lines of a report: what was checked, what was not, and the verdicts.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io::{self, Write},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ERROR, GOOD, NOTICE, printable};
-use crate::report::{Outcome, Run, Scope, Verdict};
-
-/// A number with its noun, such as "1 entry" or "7 entries".
-pub(super) fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        _ if noun.ends_with("ch") => format!("{number} {noun}es"),
-        _ => format!("{number} {noun}s"),
-    }
-}
+use super::{Check, Outcome, Run, Scope, Verdict, text::count};
 
 /// Each case's worst verdict, tallied.
 fn tally<'r>(outcomes: impl Iterator<Item = &'r Outcome>) -> String {
@@ -37,59 +23,52 @@ fn tally<'r>(outcomes: impl Iterator<Item = &'r Outcome>) -> String {
     format!("{}{colon}{}", count(worst.len(), "case"), counts.join(", "))
 }
 
-pub(super) fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
+/// The outcomes by toolchains and device, with those of a lone reference last.
+pub(super) fn by_setting(run: &Run) -> Vec<Vec<&Outcome>> {
+    let mut settings: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for outcome in &run.outcomes {
-        let who = match outcome.scope {
-            Scope::Alone => outcome.reference.clone(),
-            Scope::ReferenceOnly => format!("{} alone", outcome.reference),
-            _ => format!("{} against {}", outcome.candidate, outcome.reference),
-        };
-        rows.entry((outcome.scope == Scope::ReferenceOnly, who, outcome.device))
-            .or_default()
-            .push(outcome);
+        let key = (
+            outcome.scope == Scope::ReferenceOnly,
+            outcome.toolchains(),
+            outcome.device,
+        );
+        settings.entry(key).or_default().push(outcome);
     }
-    let label = |(_, who, device): &(_, String, Option<_>)| {
-        device.map_or(who.clone(), |device| format!("{who}, {device}"))
-    };
-    let width = rows
-        .keys()
-        .map(|key| label(key).chars().count())
-        .max()
-        .unwrap_or(0);
-    for (key, outcomes) in &rows {
-        writeln!(
-            out,
-            "{:width$}  {}",
-            printable(&label(key)),
-            tally(outcomes.iter().copied())
-        )?;
-    }
-    for note in notes(run) {
-        writeln!(out, "{}", printable(&note))?;
-    }
-    let (style, word) = match run.exit_status() {
-        0 => (GOOD, "ok"),
-        1 => (ERROR, "FAILED"),
-        _ => (NOTICE, "INCOMPLETE"),
-    };
-    let others = [
-        (run.corpus_findings.len(), "orphaned golden"),
-        (run.errors.len(), "error"),
-    ];
-    let others: String = others
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| format!("; {}", count(number, noun)))
-        .collect();
-    writeln!(
-        out,
-        "{style}{word}{style:#}: {}{others}",
-        tally(run.outcomes.iter())
-    )
+    settings.into_values().collect()
 }
 
-fn notes(run: &Run) -> Vec<String> {
+/// Each setting with its tally.
+pub(super) fn rows(run: &Run) -> Vec<(String, String)> {
+    by_setting(run)
+        .into_iter()
+        .map(|outcomes| (outcomes[0].setting(), tally(outcomes.into_iter())))
+        .collect()
+}
+
+pub(super) fn word(run: &Run) -> &'static str {
+    ["ok", "FAILED", "INCOMPLETE"][usize::from(run.exit_status())]
+}
+
+pub(super) fn total(run: &Run) -> String {
+    let of = |check| {
+        run.corpus_findings
+            .iter()
+            .filter(|(finding, _)| finding.check == check)
+            .count()
+    };
+    let others = [
+        (of(Check::Golden), "orphaned golden"),
+        (of(Check::Gate), "policy violation"),
+        (run.errors.len(), "error"),
+    ];
+    let others = others.into_iter().filter(|(number, _)| *number > 0);
+    let others: String = others
+        .map(|(number, noun)| format!("; {}", count(number, noun)))
+        .collect();
+    tally(run.outcomes.iter()) + &others
+}
+
+pub(super) fn notes(run: &Run) -> Vec<String> {
     let cases = |holds: fn(&Outcome) -> bool| {
         run.outcomes
             .iter()
@@ -100,8 +79,7 @@ fn notes(run: &Run) -> Vec<String> {
     };
     let sanitizer = run
         .sanitizer
-        .map(|sanitizer| sanitizer.to_string())
-        .unwrap_or_default();
+        .map_or("a sanitizer".to_owned(), |sanitizer| sanitizer.to_string());
     let blessed = run
         .outcomes
         .iter()
@@ -161,6 +139,15 @@ fn notes(run: &Run) -> Vec<String> {
         .into_iter()
         .filter(|(number, ..)| *number > 0)
         .map(|(number, noun, text)| format!("{} {text}", count(number, noun)))
+        .chain(
+            run.setup
+                .policy
+                .iter()
+                .map(|policy| format!("the policy is {}", policy.path)),
+        )
+        .chain(run.setup.shard.map(|shard| {
+            format!("this is shard {shard}; only `offcheck merge` gives the verdict on the whole")
+        }))
         .collect()
 }
 

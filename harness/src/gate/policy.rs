@@ -1,0 +1,165 @@
+//! Reads a policy file.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+use serde::Deserialize;
+
+use crate::{
+    case::Glob,
+    toolchain::{Device, Sanitizer},
+};
+
+const VERSION: i64 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Stored {
+    #[serde(rename = "version")]
+    _version: i64,
+    corpus: PathBuf,
+    candidate: Option<String>,
+    asan_candidate: Option<String>,
+    references: Vec<String>,
+    devices: Vec<String>,
+    sanitizers: Vec<String>,
+    #[serde(default)]
+    suppressions: Vec<PathBuf>,
+    #[serde(default)]
+    flags: Vec<String>,
+    #[serde(default)]
+    known: Known,
+    #[serde(default)]
+    accept: Vec<StoredAccepted>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredAccepted {
+    fact: String,
+    case: Option<String>,
+    reference: Option<String>,
+    device: Option<String>,
+    reason: String,
+}
+
+/// What becomes of the divergences that cases, or offemit's documented limit, declare as known.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Known {
+    #[default]
+    Accept,
+    /// They fail, unless the policy accepts them too.
+    Refuse,
+}
+
+/// A divergence that does not stop a release.
+pub(super) struct Accepted {
+    pub(super) fact: Glob,
+    /// Relative to the corpus.
+    pub(super) case: Option<Glob>,
+    pub(super) reference: Option<String>,
+    pub(super) device: Option<Device>,
+    pub(super) reason: String,
+}
+
+/// Its paths are as seen from the working directory.
+pub(crate) struct Policy {
+    pub(super) path: PathBuf,
+    pub(super) hash: String,
+    pub(crate) corpus: PathBuf,
+    pub(crate) candidate: Option<String>,
+    pub(crate) asan_candidate: Option<String>,
+    pub(crate) references: Vec<String>,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) sanitizers: Vec<Sanitizer>,
+    pub(crate) suppressions: Vec<PathBuf>,
+    pub(crate) flags: Vec<String>,
+    pub(super) known: Known,
+    pub(super) accepted: Vec<Accepted>,
+}
+
+impl Policy {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let text = fs::read_to_string(path)?;
+        let table: toml::Table = toml::from_str(&text)?;
+        match table.get("version").and_then(toml::Value::as_integer) {
+            Some(VERSION) => {}
+            Some(version) => {
+                bail!("it has version {version}, and this offcheck reads version {VERSION}")
+            }
+            None => bail!("it needs a line `version = {VERSION}`"),
+        }
+        let stored: Stored = toml::from_str(&text)?;
+        ensure!(!stored.references.is_empty(), "`references` is empty");
+        ensure!(!stored.devices.is_empty(), "`devices` is empty");
+
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let toolchain = |name: String| {
+            if name.contains('/') {
+                folder.join(name).display().to_string()
+            } else {
+                name
+            }
+        };
+        let references: Vec<_> = stored.references.into_iter().map(toolchain).collect();
+        let accepted = |stored: StoredAccepted| {
+            ensure!(
+                !stored.reason.trim().is_empty(),
+                "`{}` is accepted without a reason",
+                stored.fact
+            );
+            Ok(Accepted {
+                fact: Glob::new(&stored.fact)?,
+                case: stored.case.as_deref().map(Glob::new).transpose()?,
+                reference: stored.reference.map(toolchain),
+                device: stored.device.as_ref().map(named).transpose()?,
+                reason: stored.reason,
+            })
+        };
+        let corpus = folder.join(stored.corpus);
+        let corpus = corpus
+            .canonicalize()
+            .with_context(|| format!("cannot read the corpus {}", corpus.display()))?;
+        // Reports name cases as the user would, and alike in every checkout.
+        let corpus = match corpus.strip_prefix(std::env::current_dir()?) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+            Ok(inside) => inside.to_owned(),
+            Err(_) => corpus,
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            hash: blake3::hash(text.as_bytes()).to_string(),
+            corpus,
+            candidate: stored.candidate.map(toolchain),
+            asan_candidate: stored.asan_candidate.map(toolchain),
+            references,
+            devices: stored.devices.iter().map(named).collect::<Result<_>>()?,
+            sanitizers: stored.sanitizers.iter().map(named).collect::<Result<_>>()?,
+            suppressions: stored
+                .suppressions
+                .iter()
+                .map(|file| folder.join(file))
+                .collect(),
+            flags: stored.flags,
+            known: stored.known,
+            accepted: stored
+                .accept
+                .into_iter()
+                .map(accepted)
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn named<T: ValueEnum>(name: impl AsRef<str>) -> Result<T> {
+    T::from_str(name.as_ref(), false).map_err(|_| {
+        let values = T::value_variants().iter().filter_map(T::to_possible_value);
+        let names: Vec<_> = values.map(|value| value.get_name().to_owned()).collect();
+        anyhow!("`{}` is not one of: {}", name.as_ref(), names.join(", "))
+    })
+}

@@ -1,0 +1,75 @@
+//! The terminal's report for a GitHub Actions log, followed by an annotation for each cause.
+
+use std::{
+    env,
+    io::{self, Write},
+    path::{self, Path, PathBuf},
+};
+
+use super::{Class, Reporter, Run, Terminal, group, terminal, text::printable};
+
+pub(crate) struct Annotations {
+    pub(crate) log: Terminal,
+}
+
+impl Reporter for Annotations {
+    fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+        let mut log = Vec::new();
+        self.log.report(run, &mut log)?;
+        // The runner would obey a line of compiler output that starts with `::`. No text holds
+        // its own hash, so none can turn the commands back on.
+        let token = blake3::hash(&log);
+        writeln!(out, "::stop-commands::{token}")?;
+        out.write_all(&log)?;
+        writeln!(out, "::{token}::")?;
+
+        for group in group::by_cause(&run.outcomes) {
+            let group::Member { outcome, finding } = *group.first();
+            let level = match finding.class {
+                _ if finding.status() != 0 => "error",
+                Class::Warning if finding.excuse.is_none() => "warning",
+                _ => continue,
+            };
+            let file = in_workspace(finding.file.as_ref().unwrap_or(&outcome.case));
+            let line = finding
+                .line
+                .map(|line| format!(",line={line}"))
+                .unwrap_or_default();
+            let (file, title) = (property(&file.to_string_lossy()), property(&finding.title));
+            writeln!(
+                out,
+                "::{level} file={file}{line},title={title}::{}",
+                message(&terminal::describe(&group))
+            )?;
+        }
+        let findings = run
+            .corpus_findings
+            .iter()
+            .map(|(finding, _)| format!("{}\n{}", finding.title, finding.detail));
+        findings
+            .chain(run.errors.iter().cloned())
+            .try_for_each(|text| writeln!(out, "::error::{}", message(text.trim_end())))
+    }
+}
+
+/// GitHub finds a file by its path in the checkout.
+fn in_workspace(file: &Path) -> PathBuf {
+    let inside = || {
+        Some(
+            path::absolute(file)
+                .ok()?
+                .strip_prefix(env::var_os("GITHUB_WORKSPACE")?)
+                .ok()?
+                .to_owned(),
+        )
+    };
+    inside().unwrap_or_else(|| file.to_owned())
+}
+
+fn message(text: &str) -> String {
+    printable(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    message(text).replace(':', "%3A").replace(',', "%2C")
+}

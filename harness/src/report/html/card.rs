@@ -1,0 +1,149 @@
+//! What the page shows of one cause in one case: source, facts, tools' words and diffs.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Column,
+    compare::{self, Piece, Row},
+};
+use crate::report::{
+    Run, Verdict, excerpt,
+    group::{Group, Member, partition},
+    text::{printable, shell},
+};
+
+/// What keeps a page small enough for a browser: findings in a card, and lines in a diff.
+const FINDINGS: usize = 25;
+const DIFF_LINES: usize = 600;
+
+pub(super) struct Card {
+    pub(super) cause: usize,
+    pub(super) heading: String,
+    pub(super) title: String,
+    pub(super) verdict: Verdict,
+    pub(super) columns: BTreeSet<usize>,
+    pub(super) excuse: Option<String>,
+    pub(super) file: String,
+    pub(super) source: Vec<SourceLine>,
+    /// Whether it blames a line that no earlier card of the case shows.
+    pub(super) opens_source: bool,
+    pub(super) items: Vec<Item>,
+    /// How many findings are left out.
+    pub(super) more: usize,
+    pub(super) rerun: String,
+}
+
+pub(super) struct SourceLine {
+    pub(super) number: usize,
+    pub(super) text: String,
+    pub(super) is_blamed: bool,
+    pub(super) follows_gap: bool,
+}
+
+/// One finding, with every setting in which it is the same.
+pub(super) struct Item {
+    pub(super) subject: String,
+    pub(super) fact: Option<String>,
+    pub(super) settings: String,
+    /// Who gave the expected value, and who the found one.
+    pub(super) sides: [String; 2],
+    pub(super) values: Option<[Vec<Piece>; 2]>,
+    pub(super) detail: String,
+    pub(super) remarks: Vec<(&'static str, String)>,
+    pub(super) diff: Vec<Row>,
+}
+
+impl Card {
+    pub(super) fn new(group: &Group<'_>, run: &Run, columns: &[Column]) -> Self {
+        let Member { outcome, finding } = *group.first();
+        let alike = partition(group.members.iter().copied(), |member| member.finding);
+        let shown = &alike[..alike.len().min(FINDINGS)];
+        let settings: BTreeSet<_> = group
+            .members
+            .iter()
+            .map(|member| member.outcome.setting())
+            .collect();
+        let file = finding.file.as_ref().unwrap_or(&outcome.case);
+        let blamed: BTreeSet<_> = shown
+            .iter()
+            .filter_map(|members| members[0].finding.line)
+            .collect();
+        let mut wanted: BTreeSet<_> = blamed
+            .iter()
+            .flat_map(|line| excerpt(Some(*line)))
+            .collect();
+        if wanted.is_empty() {
+            wanted.extend(excerpt(None));
+        }
+        let mut source: Vec<SourceLine> = Vec::new();
+        for number in wanted {
+            if let Some(text) = run.sources.get(file).and_then(|lines| lines.get(&number)) {
+                source.push(SourceLine {
+                    number,
+                    text: printable(text),
+                    is_blamed: blamed.contains(&number),
+                    follows_gap: source.last().is_some_and(|last| last.number + 1 < number),
+                });
+            }
+        }
+        Self {
+            cause: 0,
+            heading: finding.heading(),
+            title: printable(&finding.title),
+            verdict: finding.verdict(),
+            columns: (0..columns.len())
+                .filter(|column| settings.contains(&columns[*column].setting))
+                .collect(),
+            excuse: finding.excuse.as_deref().map(printable),
+            file: printable(&file.to_string_lossy()),
+            source,
+            opens_source: false,
+            items: shown
+                .iter()
+                .map(|members| Item::new(members.clone()))
+                .collect(),
+            more: alike.len() - shown.len(),
+            rerun: printable(&shell(&outcome.rerun)),
+        }
+    }
+}
+
+impl Item {
+    fn new(members: Vec<Member<'_>>) -> Self {
+        let finding = members[0].finding;
+        let subject = [
+            finding.line.map(|line| format!("line {line}")),
+            finding.about.clone(),
+        ];
+        let remarks = [("Effect", &finding.effect), ("Advice", &finding.advice)];
+        let names = |side: usize| {
+            let names: BTreeSet<_> = members
+                .iter()
+                .map(|member| member.outcome.sides(finding.check)[side])
+                .collect();
+            printable(&Vec::from_iter(names).join(", "))
+        };
+        Self {
+            subject: printable(&subject.into_iter().flatten().collect::<Vec<_>>().join(": ")),
+            fact: finding.fact.as_deref().map(printable),
+            sides: [names(0), names(1)],
+            values: finding.difference.as_ref().map(|difference| {
+                let [expected, found] = [&difference.expected, &difference.found]
+                    .map(|value| value.as_deref().unwrap_or_default());
+                compare::marked(expected, found)
+            }),
+            // The page shows the diff that the terminal only offers.
+            detail: printable(
+                finding
+                    .detail
+                    .trim_end_matches("; --verbose shows the diff"),
+            ),
+            remarks: remarks
+                .into_iter()
+                .filter_map(|(name, text)| Some((name, printable(text.as_ref()?))))
+                .collect(),
+            diff: compare::rows(&finding.diff, DIFF_LINES),
+            settings: printable(&Group { members }.settings()),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! JUnit XML: a suite for each pair of toolchains and device, and a test for each case.
+
+use std::io::{self, Write};
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{
+    Finding, Outcome, Reporter, Run, Verdict, group, summary, terminal,
+    text::{printable, shell},
+};
+
+pub(crate) struct Junit;
+
+impl Reporter for Junit {
+    fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+        let mut report = Report::new("offcheck");
+        for outcomes in summary::by_setting(run) {
+            let mut suite = TestSuite::new(printable(&outcomes[0].setting()));
+            suite.add_test_cases(outcomes.into_iter().map(test));
+            report.add_test_suite(suite);
+        }
+        let mut whole = TestSuite::new("the run");
+        for (finding, command) in &run.corpus_findings {
+            let text = format!("{}\n{}", finding.detail, shell(command));
+            whole.add_test_case(problem(NonSuccessKind::Failure, &finding.title, &text));
+        }
+        for error in &run.errors {
+            whole.add_test_case(problem(
+                NonSuccessKind::Error,
+                error.lines().next().unwrap_or_default(),
+                error,
+            ));
+        }
+        if !whole.test_cases.is_empty() {
+            report.add_test_suite(whole);
+        }
+        report.serialize(out).map_err(io::Error::other)
+    }
+}
+
+fn problem(kind: NonSuccessKind, title: &str, text: &str) -> TestCase {
+    let mut status = TestCaseStatus::non_success(kind);
+    status
+        .set_message(printable(title))
+        .set_description(printable(text));
+    TestCase::new(printable(title), status)
+}
+
+fn test(outcome: &Outcome) -> TestCase {
+    let with_status = |status| {
+        outcome
+            .findings
+            .iter()
+            .find(|finding| finding.status() == status)
+    };
+    let not_run =
+        |finding: &&Finding| matches!(finding.verdict(), Verdict::Skipped | Verdict::Unsupported);
+    // CI systems pass a skipped test, so only a skip that was allowed is one.
+    let (mut status, cause) = match (
+        with_status(1),
+        with_status(2),
+        outcome.findings.iter().find(not_run),
+    ) {
+        (Some(cause), ..) => (
+            TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Some(cause),
+        ),
+        (_, Some(cause), _) => (
+            TestCaseStatus::non_success(NonSuccessKind::Error),
+            Some(cause),
+        ),
+        (.., Some(cause)) => (TestCaseStatus::skipped(), Some(cause)),
+        _ => (TestCaseStatus::success(), None),
+    };
+    let causes: Vec<_> = group::by_cause([outcome])
+        .iter()
+        .map(terminal::describe)
+        .collect();
+    let text = causes.join("\n\n");
+    if let Some(cause) = cause {
+        status
+            .set_type(outcome.verdict().name())
+            .set_message(printable(&cause.title))
+            .set_description(&text);
+    }
+    let mut test = TestCase::new(printable(&outcome.name()), status);
+    test.set_classname(printable(&outcome.setting()));
+    if cause.is_none() && !text.is_empty() {
+        test.set_system_out(text);
+    }
+    test
+}
