@@ -3,6 +3,7 @@
 mod bench;
 mod builds;
 mod canary;
+mod gate;
 mod packages;
 mod run;
 mod suite;
@@ -15,9 +16,11 @@ use xshell::Shell;
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
+  setup           install what the corpus and the gate need
   run [ARGS]      install what is missing, build, and run `offcheck ARGS` (default: test)
   test [STEP...]  install what is missing, then all that CI runs, or the named steps
   canary          check that valgrind and ASan catch a planted use after free
+  gate [ARGS]     install what is missing, build, and apply the release policy, ci/gate.toml
   bench [NAME...] run the benchmarks, or the named ones";
 
 fn main() -> ExitCode {
@@ -35,10 +38,14 @@ fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
     let shell = Shell::new()?;
     shell.change_dir(workspace()?);
     match command.to_str() {
+        Some("setup") if rest.is_empty() => {
+            packages::install(&shell, packages::Need::Sanitize).map(|()| ExitCode::SUCCESS)
+        }
         Some("run") => run::run(&shell, rest),
         Some("test") => suite::run(&shell, rest),
         Some("canary") if rest.is_empty() => suite::run(&shell, &["canary".into()]),
-        Some("canary") => bail!("`canary` takes no arguments"),
+        Some(name @ ("canary" | "setup")) => bail!("`{name}` takes no arguments"),
+        Some("gate") => gate::run(&shell, rest),
         Some("bench") => bench::run(&shell, rest),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");

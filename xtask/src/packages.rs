@@ -8,7 +8,9 @@ use xshell::{Shell, cmd};
 pub(crate) enum Need {
     /// Building the programs and running the corpus.
     Run,
-    /// The tests, the sanitizer reruns and the benchmarks.
+    /// The sanitizer reruns and the gate.
+    Sanitize,
+    /// The tests and the benchmarks.
     Test,
 }
 
@@ -31,12 +33,17 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-15", Need::Test, "an older release"),
     ("clang-19", Need::Test, "an older release"),
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
-    ("libclang-rt-22-dev", Need::Test, "the ASan runtime"),
-    ("valgrind", Need::Test, "memcheck reruns and the canary"),
+    ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
+    ("valgrind", Need::Sanitize, "memcheck reruns and the canary"),
     ("gdb", Need::Test, "stopping inside a region"),
     ("make", Need::Test, "offemit as a project's compiler"),
     ("cmake", Need::Test, "offemit as a project's compiler"),
     ("git", Need::Test, "tests on generated repositories"),
+    ("meson", Need::Test, "a writer of compilation databases"),
+    ("ninja-build", Need::Test, "Meson's back end"),
+    ("bear", Need::Test, "a writer of compilation databases"),
+    ("cvise", Need::Test, "offcheck reduce"),
+    ("chromium", Need::Test, "testing the HTML report"),
 ];
 
 /// Installs the packages for `need` that are missing, saying which.

@@ -21,7 +21,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     packages::install(
         shell,
         if wants_sanitizer {
-            Need::Test
+            Need::Sanitize
         } else {
             Need::Run
         },

@@ -38,6 +38,11 @@ impl Project {
         self.0.path().join(name)
     }
 
+    #[allow(dead_code, reason = "only the cache's tests look inside")]
+    pub(crate) fn cache(&self) -> &std::path::Path {
+        self.1.path()
+    }
+
     pub(crate) fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();

@@ -1,9 +1,10 @@
 //! The wall time, CPU time and peak memory of commands.
 
 use std::{
-    fmt,
-    process::{Command, Stdio},
-    time::Instant,
+    fmt, fs,
+    process::{Command, ExitStatus, Stdio},
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -23,32 +24,54 @@ pub(super) struct Cost {
 impl Cost {
     /// Runs `command` with its standard output discarded. It must succeed.
     pub(super) fn of(command: &mut Command) -> Result<Self> {
+        Self::allowing(command, &[0])
+    }
+
+    /// Like [`Self::of`], for a command that must exit with one of `statuses`.
+    pub(super) fn allowing(command: &mut Command, statuses: &[i32]) -> Result<Self> {
+        let (cost, status) = Self::with_status(command)?;
+        ensure!(
+            status.code().is_some_and(|code| statuses.contains(&code)),
+            "{command:?}: {status}"
+        );
+        Ok(cost)
+    }
+
+    pub(super) fn with_status(command: &mut Command) -> Result<(Self, ExitStatus)> {
         let start = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
         let ended = child
             .and_then(|mut child| child.wait4())
             .with_context(|| format!("cannot run {command:?}"))?;
-        let wall = start.elapsed().as_secs_f64();
-        ensure!(ended.status.success(), "{command:?}: {}", ended.status);
-        Ok(Self {
-            wall,
+        let cost = Self {
+            wall: start.elapsed().as_secs_f64(),
             cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
             peak: ended.rusage.maxrss as f64 / 1e6,
-        })
+        };
+        Ok((cost, ended.status))
     }
 
-    /// Runs `commands` one after the other: their times add up, and the largest peak counts.
+    /// Runs `commands` one after the other.
     pub(super) fn of_all(commands: &mut [Command]) -> Result<Self> {
-        commands
-            .iter_mut()
-            .try_fold(Self::default(), |sum, command| {
-                let cost = Self::of(command)?;
-                Ok(Self {
-                    wall: sum.wall + cost.wall,
-                    cpu: sum.cpu + cost.cpu,
-                    peak: sum.peak.max(cost.peak),
-                })
-            })
+        let costs: Result<Vec<_>> = commands.iter_mut().map(Self::of).collect();
+        Ok(Self::sum(&costs?))
+    }
+
+    /// Times add up, and the largest peak counts.
+    pub(super) fn sum(costs: &[Self]) -> Self {
+        Self {
+            wall: costs.iter().map(|cost| cost.wall).sum(),
+            cpu: costs.iter().map(|cost| cost.cpu).sum(),
+            peak: costs.iter().map(|cost| cost.peak).fold(0.0, f64::max),
+        }
+    }
+
+    pub(super) fn median(costs: &[Self]) -> Self {
+        Self {
+            wall: median(costs.iter().map(|cost| cost.wall)),
+            cpu: median(costs.iter().map(|cost| cost.cpu)),
+            peak: median(costs.iter().map(|cost| cost.peak)),
+        }
     }
 
     /// The median cost of each rival, a sequence of commands, over `rounds` runs.
@@ -64,11 +87,7 @@ impl Cost {
                 costs.push(Self::of_all(commands)?);
             }
         }
-        Ok(samples.map(|costs| Self {
-            wall: median(costs.iter().map(|cost| cost.wall)),
-            cpu: median(costs.iter().map(|cost| cost.cpu)),
-            peak: median(costs.iter().map(|cost| cost.peak)),
-        }))
+        Ok(samples.map(|costs| Self::median(&costs)))
     }
 
     /// Prints the cost on a line that starts with `what`.
@@ -84,6 +103,55 @@ impl fmt::Display for Cost {
             formatter,
             "{wall:>8.3} s wall{cpu:>9.3} s CPU{peak:>7.0} MB"
         )
+    }
+}
+
+/// A process's own cost, apart from that of its children.
+pub(super) struct Share {
+    pub(super) own: Cost,
+    pub(super) children_cpu: f64,
+}
+
+impl Share {
+    /// Runs `command`, which must exit with `status`. Only /proc tells the two costs apart.
+    pub(super) fn of(command: &mut Command, status: i32) -> Result<Self> {
+        /// The unit of times in /proc, on every kernel that runs x86_64 programs.
+        const TICKS: f64 = 100.0;
+        let start = Instant::now();
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
+        let read = |name: &str| fs::read_to_string(format!("/proc/{}/{name}", child.id()));
+        let mut peak = 0.0;
+        let times: Vec<f64> = loop {
+            // The high-water mark goes when the process ends; its times stay until it is reaped.
+            let mark = read("status")?.lines().find_map(|line| {
+                line.strip_prefix("VmHWM:")?
+                    .trim()
+                    .strip_suffix(" kB")?
+                    .parse::<f64>()
+                    .ok()
+            });
+            peak = mark.map_or(peak, |kilobytes| kilobytes * 1024.0 / 1e6);
+            if let Some((_, fields)) = read("stat")?.rsplit_once(") Z ") {
+                break fields
+                    .split(' ')
+                    .skip(10)
+                    .take(4)
+                    .map(str::parse)
+                    .collect::<Result<_, _>>()?;
+            }
+            thread::sleep(Duration::from_millis(10));
+        };
+        let ended = child.wait()?;
+        ensure!(ended.code() == Some(status), "{command:?}: {ended}");
+        let [own, children] = [0, 2].map(|user| (times[user] + times[user + 1]) / TICKS);
+        Ok(Self {
+            own: Cost {
+                wall: start.elapsed().as_secs_f64(),
+                cpu: own,
+                peak,
+            },
+            children_cpu: children,
+        })
     }
 }
 

@@ -4,7 +4,9 @@
 
 mod emitter;
 mod filecheck;
+mod harness;
 mod measure;
+mod passes;
 mod source;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
@@ -23,6 +25,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-headers", emitter::headers),
     ("emitter-scale", emitter::scale),
     ("filecheck", filecheck::run),
+    ("harness-corpus", harness::corpus),
+    ("harness-scale", harness::scale),
 ];
 
 /// The bound that a ratio should keep.

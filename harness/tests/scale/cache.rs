@@ -1,0 +1,210 @@
+//! A compile is reused only while nothing that it depends on has changed.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use crate::project::{Project, SIMPLE};
+
+const WITH_HEADERS: &str = "\
+#include <size.h>
+#define COMPUTED <computed.h>
+#include COMPUTED
+#if __has_include(<extra/optional.h>)
+#error the optional header is there
+#endif
+int values[SIZE];
+void fill(void) {
+#pragma omp target map(from : values)
+  values[0] = 1;
+}
+";
+
+/// One candidate compile and one reference compile.
+const DIFF: &str = "diff x.c -v --device x86_64";
+
+fn with_headers() -> Project {
+    Project::with(&[
+        ("x.c", WITH_HEADERS),
+        ("late/size.h", "#define SIZE 4\n"),
+        ("late/computed.h", ""),
+    ])
+}
+
+fn reused(number: usize) -> String {
+    format!("{number} of 2 compiles came from the cache")
+}
+
+fn entries(project: &Project) -> Vec<PathBuf> {
+    let files = fs::read_dir(project.cache().join("pairs")).unwrap();
+    files.map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn each_change_to_the_inputs_is_a_miss_for_clang_and_for_offemit() {
+    let project = with_headers();
+    let diff = format!("{DIFF} -- -I{} -Ilate", project.path("early").display());
+    project.run(&diff).exits(0).says(&reused(0));
+    project.run(&diff).exits(0).says(&reused(2));
+
+    // The same size and time of modification.
+    let header = project.path("late/size.h");
+    let modified = header.metadata().unwrap().modified().unwrap();
+    project.write("late/size.h", "#define SIZE 5\n");
+    fs::File::open(header)
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
+    project.run(&diff).exits(0).says(&reused(0));
+
+    // The same text under a new inode, which is part of each kernel's name.
+    project.write("copy", WITH_HEADERS);
+    fs::rename(project.path("copy"), project.path("x.c")).unwrap();
+    project.run(&diff).exits(0).says(&reused(0));
+
+    for newcomer in ["early/size.h", "early/computed.h", "late/extra/optional.h"] {
+        project.run(&diff).exits(0).says(&reused(2));
+        project.write(newcomer, "#error the optional header is there\n");
+        project
+            .run(&diff)
+            .exits(2)
+            .says("the optional header is there");
+        fs::remove_file(project.path(newcomer)).unwrap();
+        project.run(&diff).exits(0).says(&reused(0));
+    }
+    project.run(&format!("{diff} -DNEW")).says(&reused(0));
+    let output = project
+        .command(&diff)
+        .env("NEW_CODE_GENERATOR", "1")
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains(&reused(0)));
+}
+
+#[test]
+fn a_rebuilt_library_is_a_miss_even_behind_offemit() {
+    let project = Project::with(&[("x.c", SIMPLE), ("lib/.keep", "")]);
+    // clang loads this library, and offemit itself does not.
+    let build = || {
+        let zlib = Command::new("clang-22")
+            .arg("-print-file-name=libz.so.1")
+            .output()
+            .unwrap();
+        fs::copy(
+            str::from_utf8(&zlib.stdout).unwrap().trim_end(),
+            project.path("lib/libz.so.1"),
+        )
+        .unwrap();
+    };
+    let diff = || {
+        let output = project
+            .command(DIFF)
+            .env("LD_LIBRARY_PATH", project.path("lib"))
+            .output()
+            .unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    build();
+    assert!(diff().contains(&reused(0)));
+    assert!(diff().contains(&reused(2)));
+    build();
+    assert!(diff().contains(&reused(0)));
+}
+
+#[test]
+fn what_cannot_be_told_is_not_kept() {
+    let project = Project::with(&[("x.c", &format!("{SIMPLE}char *when = __DATE__;\n"))]);
+    project.run(DIFF).says(&reused(0));
+    project.run(DIFF).says(&reused(0));
+
+    // A script may run anything.
+    project.write("x.c", SIMPLE);
+    project.patch_clang("");
+    let diff = format!("{DIFF} --candidate ./patched");
+    project.run(&format!("{diff} --no-cache")).exits(0);
+    assert!(entries(&project).is_empty());
+    project.run(&diff).exits(0);
+    project.run(&diff).exits(0).says(&reused(1));
+}
+
+#[test]
+fn a_sanitizer_reruns_what_is_cached() {
+    let project = Project::with(&[("x.c", SIMPLE)]);
+    project.run(DIFF).exits(0);
+    // Without a log of its own, valgrind's check would be skipped.
+    let ran = project.run(&format!("{DIFF} --sanitize valgrind --timeout 120"));
+    ran.exits(0)
+        .says(&reused(2))
+        .says("ran the candidate under valgrind");
+}
+
+#[test]
+fn a_damaged_entry_is_a_miss() {
+    let project = Project::with(&[("x.c", SIMPLE)]);
+    project.run(DIFF).exits(0);
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| bytes.clear(),
+        |bytes| bytes.truncate(bytes.len() - 1),
+        |bytes| bytes[100] ^= 1,
+        |bytes| *bytes.iter_mut().nth_back(200).unwrap() ^= 1,
+    ];
+    for damage in damages {
+        for entry in entries(&project) {
+            let mut bytes = fs::read(&entry).unwrap();
+            damage(&mut bytes);
+            fs::write(entry, bytes).unwrap();
+        }
+        project.run(DIFF).exits(0).says(&reused(0));
+    }
+    project.run(DIFF).exits(0).says(&reused(2));
+}
+
+#[test]
+fn runs_share_it_and_may_be_killed() {
+    let project = Project::with(&[("a.c", SIMPLE), ("b.c", SIMPLE), ("tmp/.keep", "")]);
+    let start = || {
+        let mut command = project.command("diff . --device x86_64");
+        command
+            .env("TMPDIR", project.path("tmp"))
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    let [mut killed, mut one, mut other] = [start(), start(), start()];
+    while !project.cache().join("pairs").is_dir() || entries(&project).is_empty() {
+        assert!(
+            one.try_wait()
+                .unwrap()
+                .is_none_or(|_| !entries(&project).is_empty())
+        );
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    assert!(one.wait().unwrap().success() && other.wait().unwrap().success());
+    project
+        .run("diff a.c b.c --device x86_64 -v")
+        .exits(0)
+        .says("4 of 4 compiles");
+}
+
+#[test]
+fn the_oldest_files_go_when_it_is_full() {
+    let project = Project::with(&[("x.c", SIMPLE)]);
+    let leftover = project.cache().join("pairs/.tmpleft");
+    fs::create_dir(project.cache().join("pairs")).unwrap();
+    fs::write(&leftover, vec![0; 1 << 20]).unwrap();
+    let limited = |limit| {
+        project
+            .command(DIFF)
+            .env("OFFCHECK_CACHE_MB", limit)
+            .output()
+            .unwrap()
+    };
+    assert!(limited("1").status.success());
+    assert!(!leftover.exists());
+    project.run(DIFF).says(&reused(2));
+    assert_eq!(limited("1GB").status.code(), Some(2));
+}
