@@ -11,3 +11,5 @@ extern "C" int zähle(int maß) {
 }
 
 int main() { return zähle(1) != 7; }
+// PTX cannot spell these names.
+//@ devices: x86_64 amdgcn

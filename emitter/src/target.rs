@@ -10,6 +10,8 @@ pub(crate) struct Abi {
     /// What makes the front end mangle names as this release does.
     pub(crate) front_end_flags: &'static [&'static str],
     pub(crate) launch_version: u32,
+    /// A `target data` whose condition is a constexpr call that fails has no runtime calls.
+    pub(crate) folds_data_conditions: bool,
     /// A pointer's target is mapped apart from the pointer, and attached by a slot of its own.
     pub(crate) attaches_pointers: bool,
     /// Addresses that need no mapping are passed as literals.
@@ -38,6 +40,7 @@ pub(crate) const ABIS: [Abi; 2] = [
         profile: Profile::Abi22,
         front_end_flags: &[],
         launch_version: 3,
+        folds_data_conditions: false,
         attaches_pointers: true,
         literal_addresses: true,
         skips_empty_gaps: true,
@@ -54,6 +57,7 @@ pub(crate) const ABIS: [Abi; 2] = [
         profile: Profile::Abi16,
         front_end_flags: &["-fclang-abi-compat=16"],
         launch_version: 2,
+        folds_data_conditions: true,
         attaches_pointers: false,
         literal_addresses: false,
         skips_empty_gaps: false,

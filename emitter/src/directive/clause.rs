@@ -151,9 +151,10 @@ impl DataClauses {
     fn share(&mut self, pragma: &Pragma, list: Range<usize>, sharing: Sharing) {
         for item in pragma.split_list(list) {
             let member = pragma.tokens.is(item.start, "this");
-            if let Some((name, _)) =
-                qualified_name(pragma, item.start + 2 * usize::from(member)..item.end)
-            {
+            if let Some((name, _)) = qualified_name(
+                &pragma.tokens,
+                item.start + 2 * usize::from(member)..item.end,
+            ) {
                 self.set(name, sharing);
             }
         }

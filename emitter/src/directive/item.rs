@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pragma::Pragma;
+use super::{lex::Tokens, pragma::Pragma};
 use crate::error::Result;
 
 const MOST_PARENTHESES: usize = 64;
@@ -78,7 +78,7 @@ fn expression(pragma: &Pragma, range: Range<usize>, depth: usize) -> Option<Item
             tokens.after(start),
         )
     } else {
-        let (name, end) = qualified_name(pragma, start..range.end)?;
+        let (name, end) = qualified_name(tokens, start..range.end)?;
         (
             Item {
                 root: tokens.text(start..end),
@@ -94,7 +94,7 @@ fn expression(pragma: &Pragma, range: Range<usize>, depth: usize) -> Option<Item
             at = tokens.after(at);
         } else {
             let arrow = tokens.is(at, "->");
-            let (_, end) = qualified_name(pragma, at + 1..range.end)
+            let (_, end) = qualified_name(tokens, at + 1..range.end)
                 .filter(|_| arrow || tokens.is(at, "."))?;
             item.accesses.push(Access::Member {
                 name: tokens.text(at + 1..end),
@@ -142,8 +142,7 @@ fn subscript(pragma: &Pragma, range: Range<usize>) -> Option<Access> {
 }
 
 /// The last identifier of a name such as `::a::b<int>::c`, and the index after the name.
-pub(super) fn qualified_name(pragma: &Pragma, range: Range<usize>) -> Option<(String, usize)> {
-    let tokens = &pragma.tokens;
+pub(super) fn qualified_name(tokens: &Tokens, range: Range<usize>) -> Option<(String, usize)> {
     let mut at = range.start + usize::from(tokens.is(range.start, "::"));
     loop {
         let name = Some(tokens.word(at)).filter(|_| at < range.end && tokens.is_identifier(at))?;
@@ -164,7 +163,7 @@ pub(super) fn qualified_name(pragma: &Pragma, range: Range<usize>) -> Option<(St
 mod tests {
     use proptest::prelude::*;
 
-    use super::{super::lex::Tokens, *};
+    use super::*;
 
     fn parse(text: &str) -> Result<Item> {
         let pragma = Pragma::at(

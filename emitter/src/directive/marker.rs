@@ -17,6 +17,7 @@ use super::{
     program::Language,
     shape::Expression,
 };
+use crate::target::Abi;
 
 /// What all markers start with.
 pub(crate) const PREFIX: &str = "__offemit_";
@@ -65,6 +66,7 @@ pub(super) struct Writer<'a> {
     pub(super) language: Language,
     /// Whether any mapper is declared, so that the types of items matter.
     pub(super) typed: bool,
+    pub(super) abi: &'a Abi,
 }
 
 impl Writer<'_> {
@@ -155,6 +157,12 @@ impl Writer<'_> {
             .expressions
             .iter()
             .partition(|expression| expression.guarded);
+        let evaluate = |expression| {
+            evaluate(
+                expression,
+                *kind != Kind::Data || self.abi.folds_data_conditions,
+            )
+        };
         let mut unguarded = unguarded.into_iter().map(evaluate);
         let condition = shape.condition.and_then(|_| unguarded.next());
         text.extend(
@@ -271,13 +279,16 @@ impl Writer<'_> {
     }
 }
 
-fn evaluate(expression: &Expression) -> String {
+fn evaluate(expression: &Expression, folded: bool) -> String {
     let text = &expression.text;
     if !expression.boolean {
         return format!("{VALUE}({text}); ");
     }
-    // Clang's constant evaluator decides, since a constexpr call is still a call in the IR.
+    if !folded {
+        return format!("{VALUE}(!!({text})); ");
+    }
     let truth = format!("(({text}) ? 1 : 0)");
+    // Clang's constant evaluator decides, since a constexpr call is still a call in the IR.
     let constant = format!("__builtin_constant_p({truth})");
     format!(
         "{VALUE}(__builtin_choose_expr({constant} ? !{truth} : 0, 0, __builtin_choose_expr({constant}, 1, {truth}))); "

@@ -27,7 +27,11 @@ struct SourceFile {
 
 /// The files that places have been asked about, each read once.
 #[derive(Default)]
-pub(super) struct Places(RefCell<HashMap<PathBuf, Option<Rc<SourceFile>>>>);
+pub(super) struct Places {
+    files: RefCell<HashMap<PathBuf, Option<Rc<SourceFile>>>>,
+    /// The physical line of each token, for each inclusion of a file that needed them.
+    physical_lines: RefCell<HashMap<usize, HashMap<usize, u32>>>,
+}
 
 impl Places {
     fn file(&self, path: PathBuf) -> Option<Rc<SourceFile>> {
@@ -45,7 +49,7 @@ impl Places {
                 .collect();
             Some(Rc::new(SourceFile { id, lines }))
         };
-        self.0
+        self.files
             .borrow_mut()
             .entry(path)
             .or_insert_with_key(read)
@@ -66,7 +70,11 @@ impl Places {
         let Some(file) = self.file(physical.clone()) else {
             return Err(location.invalid(format_args!("cannot open file '{}'", physical.display())));
         };
-        let line = file.physical_line(&marker.quoted, line);
+        let mut inclusions = self.physical_lines.borrow_mut();
+        let lines = inclusions
+            .entry(marker.physical)
+            .or_insert_with(|| file.physical_lines(tokens, marker.physical));
+        let line = lines.get(&index).copied();
         let line =
             line.ok_or_else(|| location.unsupported("a computed #line that names a missing file"))?;
         Ok(Place {
@@ -94,27 +102,43 @@ impl SourceFile {
         }
     }
 
-    /// The physical line that the file's `#line` directives make line `apparent` of `quoted`.
-    fn physical_line(&self, quoted: &str, apparent: u32) -> Option<u32> {
-        let (mut name, mut number) = ("", 0u32);
-        let mut matches = Vec::new();
-        for (text, physical) in self.lines.iter().zip(1..) {
-            if (name, number) == (quoted, apparent) {
-                matches.push((physical, text));
-            }
-            number = number.wrapping_add(1);
+    /// The file name and line number that the file's `#line` directives give each of its lines.
+    fn apparent_lines<'a>(&'a self, mut name: &'a str) -> Vec<Option<(&'a str, u32)>> {
+        let mut next = 1u32;
+        let lines = self.lines.iter().map(|text| {
             let directive = text.trim_start().strip_prefix('#').map(str::trim_start);
             let operands = directive.map(|rest| rest.trim_start_matches("line").trim_start());
-            let first = operands.and_then(|rest| rest.split_whitespace().next()?.parse().ok());
-            if let Some(first) = first {
-                number = first;
-                name = text
-                    .find('"')
-                    .zip(text.rfind('"'))
-                    .map_or(name, |(open, close)| &text[open..=close]);
-            }
-        }
-        let pragma = matches.iter().find(|(_, text)| text.contains("omp"));
-        pragma.or(matches.first()).map(|&(physical, _)| physical)
+            let Some(first) =
+                operands.and_then(|rest| rest.split_whitespace().next()?.parse().ok())
+            else {
+                next = next.wrapping_add(1);
+                return Some((name, next.wrapping_sub(1)));
+            };
+            next = first;
+            name = text
+                .find('"')
+                .zip(text.rfind('"'))
+                .map_or(name, |(open, close)| &text[open..=close]);
+            None
+        });
+        lines.collect()
+    }
+
+    /// The physical line of each token of one inclusion of this file. Apparent lines can repeat,
+    /// so the tokens are matched with the lines in order.
+    fn physical_lines(&self, tokens: &Tokens, inclusion: usize) -> HashMap<usize, u32> {
+        let apparent = self.apparent_lines(&tokens.markers[inclusion].quoted);
+        let (mut line, mut previous) = (0, None);
+        let own = (0..tokens.len()).filter(|&at| tokens.marker(at).physical == inclusion);
+        own.map_while(|at| {
+            let place = Some((tokens.marker(at).quoted.as_str(), tokens.line(at)));
+            // A `#pragma` line holds nothing else.
+            let is_full = previous == place && self.lines[line].trim_start().starts_with('#');
+            line = (line + usize::from(is_full)..apparent.len())
+                .find(|&line| apparent[line] == place)?;
+            previous = place;
+            Some((at, line as u32 + 1))
+        })
+        .collect()
     }
 }

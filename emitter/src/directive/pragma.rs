@@ -52,7 +52,24 @@ impl Pragma {
     pub(super) fn at(source: &Tokens, index: usize) -> Option<Self> {
         let line =
             Some(source.get(index)).filter(|_| source.kind(index) == Some(TokenKind::Pragma))?;
-        let tokens = Tokens::new(line.strip_prefix(b"#pragma omp ")?.into());
+        Some(Self::parse(
+            line.strip_prefix(b"#pragma omp ")?.into(),
+            index,
+            source.location(index),
+        ))
+    }
+
+    /// The same pragma with one more clause.
+    pub(super) fn with_clause(self, clause: &str) -> Self {
+        Self::parse(
+            [&self.tokens.source[..], b" ", clause.as_bytes()].concat(),
+            self.index,
+            self.location,
+        )
+    }
+
+    fn parse(line: Vec<u8>, index: usize, location: Location) -> Self {
+        let tokens = Tokens::new(line);
         // `enter(x)` and `update(in)` are clauses, though their words also occur in names.
         let is_clause =
             |at: usize| tokens.is(at + 1, "(") && matches!(tokens.get(at), b"enter" | b"update");
@@ -80,14 +97,14 @@ impl Pragma {
             }
         });
         let clauses = clauses.collect();
-        Some(Self {
+        Self {
             tokens,
             name,
             arguments,
             clauses,
             index,
-            location: source.location(index),
-        })
+            location,
+        }
     }
 
     /// Whether its name has this word.

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     entries::FileId,
     error::{Location, Result},
-    target::Device,
+    target::{Abi, Device},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,8 @@ pub(crate) struct Program {
     declaration_edits: Vec<Edit>,
     /// The items of `declare target` lists so far.
     listed: HashSet<String>,
+    /// The writable variable templates of `declare target` blocks.
+    variable_templates: HashSet<String>,
     /// A marker gives the index.
     pub(crate) constructs: Vec<Construct>,
     /// A marker or annotation gives the index.
@@ -89,6 +91,7 @@ impl Program {
             declarations,
             unified_shared_memory: false,
             listed: HashSet::new(),
+            variable_templates: HashSet::new(),
         };
         let mut open_blocks = Vec::new();
         for index in 0..program.tokens.len() {
@@ -108,6 +111,10 @@ impl Program {
                     .location
                     .unsupported("'declare mapper' inside a C function"));
             }
+            let pragma = match kind == Kind::Region && !self.variable_templates.is_empty() {
+                true => declare::map_instances(&self.tokens, pragma, &self.variable_templates),
+                false => pragma,
+            };
             self.constructs.push(Construct::parse(
                 &self.tokens,
                 &self.places,
@@ -151,6 +158,11 @@ impl Program {
                     return Ok(());
                 };
                 let block = self.declarations[index].token..pragma.index;
+                self.variable_templates.extend(declare::variable_templates(
+                    &self.tokens,
+                    &self.outline,
+                    block.clone(),
+                ));
                 let insertions =
                     declare::block_insertions(&self.tokens, &self.outline, index, block, in_class);
                 self.declaration_edits
@@ -236,7 +248,7 @@ impl Program {
     }
 
     /// The source for the front end, as the host or this device sees it.
-    pub(crate) fn rewritten(&self, device: Option<&Device>) -> Vec<u8> {
+    pub(crate) fn rewritten(&self, abi: &Abi, device: Option<&Device>) -> Vec<u8> {
         let mut edits = self.declaration_edits.clone();
         if self.tokens.len() > 0 {
             // After the first line marker, which gives the module its name.
@@ -256,6 +268,7 @@ impl Program {
                 id,
                 language: self.language,
                 typed,
+                abi,
             };
             self.replace(
                 index,

@@ -357,7 +357,11 @@ impl Pass<'_> {
             self.source.language.preprocessed_name(),
             "-",
         ]);
-        self.parse(&self.run(&mut command, &program.rewritten(device), noisy)?)
+        self.parse(&self.run(
+            &mut command,
+            &program.rewritten(self.options.abi, device),
+            noisy,
+        )?)
     }
 
     fn parse(&self, ir: &[u8]) -> Result<Module> {

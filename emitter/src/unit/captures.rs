@@ -189,8 +189,9 @@ pub(super) fn complete(unit: &Unit, types: &Types, site: &mut Site) -> Result<()
         }
     }
     let links = unit
-        .declared
-        .values()
+        .program
+        .declarations
+        .iter()
         .any(|declared| declared.listing == Listing::Link);
     if let Some(region) = site
         .region

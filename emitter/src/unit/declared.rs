@@ -101,9 +101,12 @@ fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
     match directive.listing {
         Listing::Allocated(space) => _ = unit.allocated.insert(symbol, space),
         _ if !is_nameable(&symbol) && unit.module.globals.contains_key(&symbol) => {}
-        // A block does not reach the instances of a variable template: regions capture those.
-        _ if line.is_some()
-            && unit.module.globals.contains_key(&symbol)
+        // Each region that uses a constant instance of a variable template captures it.
+        _ if unit
+            .module
+            .globals
+            .get(&symbol)
+            .is_some_and(|global| global.constant)
             && names::is_template_instance(&symbol) => {}
         listing => {
             let is_function = unit.module.functions.contains_key(&symbol);

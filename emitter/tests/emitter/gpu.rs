@@ -143,6 +143,11 @@ fn the_self_checking_cases_pass_on_their_gpu_modules() {
         let scratch = Scratch::with(&[]);
         succeed(&mut case.emit(&scratch, "--device nvptx64"))?;
         link(&scratch, |module| module)?;
+        // This source gives a variable another size on the GPU, so its own check must fail.
+        if case.path.ends_with("var_size_biggest_alignment.cpp") {
+            scratch.fail(1, "./program");
+            return Ok(true);
+        }
         match (
             launches(&mut scratch.command("./program"))?.0,
             case.directive("launches").first(),

@@ -86,6 +86,7 @@ int gpu_warpsize(void) { return WARP; }
 
 // Prints one conversion at a time, each from its naturally aligned place in the buffer.
 int gpu_vprintf(const char *format, const char *buffer) {
+  int printed = 0;
   for (size_t at = 0; *format;) {
     size_t length = *format == '%' ? strcspn(format + 1, "diuxcspefg%") + 2 : strcspn(format, "%");
     char *piece = strndup(format, length), kind = *format == '%' ? format[length - 1] : '%';
@@ -94,12 +95,12 @@ int gpu_vprintf(const char *format, const char *buffer) {
     at = size ? (at + size - 1) / size * size : at;
     if (size)
       memcpy(&value, buffer + at, size);
-    strchr("efg", kind) ? printf(piece, value.real) : printf(piece, value.bits);
+    printed += strchr("efg", kind) ? printf(piece, value.real) : printf(piece, value.bits);
     free(piece);
     at += size;
     format += length;
   }
-  return 0;
+  return printed;
 }
 
 // In generic mode the first lane of the last warp runs the region, and the others wait for it.
