@@ -70,6 +70,7 @@ impl Subject {
             suppressions: self.suppressions.clone(),
             allowed: Vec::new(),
         };
+        let is_alone = reference.is_none();
         let reference = reference.unwrap_or(candidate);
         let trial = Trial {
             case: &self.case,
@@ -85,11 +86,16 @@ impl Subject {
         };
         let (mut findings, mut done) = (Vec::new(), Vec::new());
         for (device, sheet) in self.devices.iter().zip(trial.conduct()?) {
-            let own = sheet.findings.into_iter();
-            findings.extend(
-                own.filter(|finding| finding.check != Check::Known)
-                    .map(|finding| (*device, finding)),
-            );
+            for mut finding in sheet
+                .findings
+                .into_iter()
+                .filter(|finding| finding.check != Check::Known)
+            {
+                if is_alone {
+                    finding.title = finding.title.replacen("the candidate ", "", 1);
+                }
+                findings.push((*device, finding));
+            }
             done.push(sheet.done);
         }
         Ok((findings, done))

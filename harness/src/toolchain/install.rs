@@ -70,7 +70,6 @@ pub(crate) fn install(version: &str) -> Result<(String, PathBuf)> {
             .args([
                 "create",
                 "--yes",
-                "--quiet",
                 "--override-channels",
                 "--channel",
                 "conda-forge",

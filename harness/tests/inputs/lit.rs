@@ -14,8 +14,8 @@ const PAIRS: &str = "\
 // RUN: %clang_cc1 -fopenmp -x c++ -triple x86_64-unknown-linux -DSIZE=8 -fopenmp-targets=x86_64-pc-linux-gnu -emit-llvm %s -o - '-DX=$(touch pwned)'
 // RUN: %clang_cc1 -fopenmp -x c++ -fopenmp-targets=i386-pc-linux-gnu -include-pch %t -emit-llvm %s -o -
 // RUN: %clang_cc1 -fopenmp -triple i386-pc-linux-gnu -emit-llvm %s -fopenmp-is-device -fopenmp-host-ir-file-path %t-other.bc
-#include <stddef.h>
-static_assert(sizeof(size_t) == SIZE, \"the triple is the RUN line's\");
+#include <stdbool.h>
+static_assert(sizeof(void *) == SIZE, \"the triple is the RUN line's\");
 #pragma omp declare target
 #if defined SMALL && defined PATCHED
 char table[2];

@@ -131,7 +131,7 @@ fn reduce(arguments: &Arguments, output: &Path) -> Result<()> {
         .into_iter()
         .map(|line| format!("{marker} {line}\n"));
     let text = format!(
-        "{comment} Reduced while {title}.\n{}{}{body}",
+        "{comment} Reduced to keep this finding: {title}\n{}{}{body}",
         predicate.header,
         acceptance.collect::<String>()
     );
