@@ -94,6 +94,9 @@ pub(super) fn compile(
             source = folder.path().join(format!("{side}.i"));
             let mut command = Command::new(&line.program);
             command.current_dir(&job.directory).args(arguments);
+            if let Some(reads) = reads {
+                reads.follow_front_end(&mut command, arguments);
+            }
             let output = bench.run(command.arg("-o").args([&source, &job.source]))?;
             stderr += &output.stderr;
             if let Some(fault) = Fault::of(&output) {

@@ -141,3 +141,20 @@ fn bad_databases_are_named() {
         .says(message);
     }
 }
+
+#[test]
+fn saved_temporaries_give_each_side_its_own_file_and_follow_headers() {
+    let command = format!("cc {OFFLOAD} -save-temps -c a.c");
+    let entries = json!([{ "directory": ".", "file": "a.c", "command": command }]);
+    let project = Project::with(&[
+        ("compile_commands.json", &entries.to_string()),
+        ("a.c", "#include \"region.h\"\n"),
+        ("region.h", "void f(void) {\n#pragma omp target\n;\n}\n"),
+    ]);
+    project.run("audit -p .").exits(0);
+    let moved = project
+        .read("region.h")
+        .replace('{', "{\n#line 9 \"missing.in\"");
+    project.write("region.h", &moved);
+    project.run("audit -p .").exits(1).says("entry-symbol");
+}
