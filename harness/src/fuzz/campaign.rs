@@ -10,17 +10,21 @@ use std::{
     time::Instant,
 };
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result};
 use indicatif::ProgressBar;
 
 use super::{
-    feature, generate,
+    feature::{self, Features},
+    generate,
     group::Group,
-    judge::{self, Blame, Failure, Judge, Stage},
-    model, render, shrink,
+    judge::{self, Blame, Failure, Judge},
+    shrink,
     tree::Program,
 };
-use crate::toolchain::process::Interrupted;
+use crate::toolchain::{Device, process::Interrupted};
+
+/// How often a log, which shows no bar, gets a line of progress.
+const LOGGED_EVERY: u64 = 50;
 
 pub(crate) struct Campaign<'c> {
     pub(crate) judge: &'c Judge<'c>,
@@ -38,6 +42,19 @@ pub(crate) struct Tally {
     pub(crate) groups: Vec<Group>,
     /// Why the harness could not go on.
     pub(crate) error: Option<Error>,
+}
+
+impl Tally {
+    /// Counts the seed in a group that explains its failure, if there is one. A shrunk program
+    /// says more than a group whose shrinking was cut short.
+    fn join(&mut self, seed: u64, failure: &Failure, features: &Features, is_shrunk: bool) -> bool {
+        let mut groups = self
+            .groups
+            .iter_mut()
+            .filter(|group| group.is_shrunk || !is_shrunk);
+        let group = groups.find(|group| group.explains(failure, features));
+        group.map(|group| group.seeds.push(seed)).is_some()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -90,22 +107,19 @@ impl Campaign<'_> {
             let mut tally = lock(tally);
             tally.programs += 1;
             tally.passed += u64::from(failures.is_empty());
+            if self.progress.is_hidden() && tally.programs % LOGGED_EVERY == 0 {
+                eprintln!(
+                    "{} programs so far, {} passed",
+                    tally.programs, tally.passed
+                );
+            }
         }
         self.progress.inc(1);
         let features = feature::of(&program);
         let mut result = Ok(());
         for failure in &failures {
-            let mut known = lock(tally);
-            match known
-                .groups
-                .iter_mut()
-                .find(|group| group.explains(failure, &features))
-            {
-                Some(group) => group.seeds.push(seed),
-                None => {
-                    drop(known);
-                    result = result.and(self.investigate(seed, program.clone(), failure, tally));
-                }
+            if !lock(tally).join(seed, failure, &features, false) {
+                result = result.and(self.investigate(seed, &program, failure, tally));
             }
         }
         result
@@ -115,88 +129,73 @@ impl Campaign<'_> {
     fn investigate(
         &self,
         seed: u64,
-        mut program: Program,
+        original: &Program,
         failure: &Failure,
         tally: &Mutex<Tally>,
     ) -> Result<()> {
-        let (symptom, device, finding) = &failure.symptoms[0];
+        let (symptom, device, _) = &failure.symptoms[0];
         self.progress
             .set_message(format!("shrinking seed {seed}: {symptom}"));
-        let shrunk = shrink::shrink(&mut program, |smaller| {
+        let shows = |program: &Program, symptom, device| {
             self.check_time()?;
-            self.judge.shows(smaller, failure.blame, symptom, *device)
-        });
-        let (findings, examined) = match self.judge.examine(&program) {
-            Ok(findings) => (findings, Ok(())),
-            Err(error) => (Vec::new(), Err(error)),
+            self.judge.shows(program, failure.blame, symptom, device)
         };
+        let mut program = original.clone();
+        let mut ended = shrink::shrink(&mut program, |smaller| shows(smaller, symptom, *device));
+        let (is_shrunk, features) = (ended.is_ok(), feature::of(&program));
+        if lock(tally).join(seed, failure, &features, is_shrunk) {
+            return ended;
+        }
+        // Compiling alone was enough to find the cause, but a case should show the harm too.
+        if let Some(outcome) = failure.outcome.as_ref().filter(|_| is_shrunk)
+            && shows(&program, outcome, Device::X86_64).is_ok_and(|shown| !shown)
+        {
+            let mut harmful = original.clone();
+            ended = shrink::shrink(&mut harmful, |smaller| {
+                Ok(shows(smaller, symptom, *device)? && shows(smaller, outcome, Device::X86_64)?)
+            });
+            if ended.is_ok() {
+                program = harmful;
+            }
+        }
+        let findings = self.judge.examine(&program).unwrap_or_else(|error| {
+            ended = Err(error);
+            Vec::new()
+        });
         // The other toolchain may have gained or lost the fault on the way.
         let is_same = |own: &Failure| {
             own.has(symptom)
                 && (own.blame == failure.blame || [own.blame, failure.blame].contains(&Blame::Both))
         };
-        let failure = judge::failures(&findings)
-            .into_iter()
-            .find(is_same)
-            .unwrap_or_else(|| failure.clone());
-        let role = if failure.blame == Blame::Candidate {
-            "candidate"
-        } else {
-            "reference"
-        };
-        let outcomes = findings
-            .iter()
-            .filter(|(_, own)| judge::is_fault_of(role, own));
+        let last = judge::failures(&findings).into_iter().find(is_same);
+        let last = last.as_ref().unwrap_or(failure);
+        let shown = last.symptoms.iter().find(|(own, ..)| own == symptom);
         let mut group = Group {
-            blame: failure.blame,
+            blame: last.blame,
             symptom: symptom.clone(),
-            features: feature::of(&program),
+            features,
             seeds: vec![seed],
-            finding: failure
-                .symptoms
-                .iter()
-                .find(|(own, ..)| own == symptom)
-                .map_or(finding, |(.., own)| own)
-                .clone(),
-            outcome: outcomes
-                .map(|(_, own)| judge::symptom(own))
-                .find(|own| own.stage == Stage::Run && own != symptom),
-            is_shrunk: shrunk.is_ok(),
+            finding: shown.unwrap_or(&failure.symptoms[0]).2.clone(),
+            outcome: last.outcome.clone(),
+            is_shrunk,
             path: self.out.to_owned(),
             lines: 0,
         };
-        let Ok(answer) = model::answer(&program) else {
-            bail!("the model does not accept a shrunk program");
-        };
-        let text = group.case(
-            self.judge,
-            &render::source(&program, &answer),
-            &answer,
-            &findings,
-        )?;
+        let text = group.case(self.judge, &program, &findings)?;
         group.path.push(group.file_name());
         group.lines = text.lines().count();
         let mut tally = lock(tally);
-        self.keep(group, &failure, &text, &mut tally.groups)?;
+        // Another job may have been shrinking the same.
+        if !tally.join(seed, last, &group.features, is_shrunk) {
+            self.keep(group, &text, &mut tally.groups)?;
+        }
         self.progress
             .set_message(format!("{} found", tally.groups.len()));
-        shrunk.and(examined)
+        ended
     }
 
     /// Of two cases with one symptom, the one that needs only a part of the other's features stays.
-    fn keep(
-        &self,
-        mut group: Group,
-        failure: &Failure,
-        text: &str,
-        groups: &mut Vec<Group>,
-    ) -> Result<()> {
-        if let Some(known) = groups.iter_mut().find(|known| {
-            known.explains(failure, &group.features) && (known.is_shrunk || !group.is_shrunk)
-        }) {
-            known.seeds.extend(group.seeds);
-            return Ok(());
-        }
+    fn keep(&self, mut group: Group, text: &str, groups: &mut Vec<Group>) -> Result<()> {
         let write = || -> Result<()> {
             let mut file = tempfile::Builder::new()
                 .permissions(fs::Permissions::from_mode(0o666))

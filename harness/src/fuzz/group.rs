@@ -11,10 +11,11 @@ use anyhow::Result;
 use super::{
     feature::Features,
     judge::{self, Blame, Failure, Judge, Stage, Symptom},
-    model::Answer,
+    model, render,
+    tree::Program,
 };
 use crate::{
-    report::{Check, Finding},
+    report::{Check, Class, Finding},
     toolchain::{Device, Kind},
 };
 
@@ -53,7 +54,7 @@ impl Group {
     }
 
     pub(crate) fn is_refusal(&self) -> bool {
-        self.finding.class == crate::report::Class::Unsupported
+        self.finding.class == Class::Unsupported
     }
 
     /// Whether a program with these features may fail in this way for the same cause.
@@ -82,10 +83,11 @@ impl Group {
     pub(super) fn case(
         &self,
         judge: &Judge<'_>,
-        source: &str,
-        answer: &Answer,
+        program: &Program,
         findings: &[(Device, Finding)],
     ) -> Result<String> {
+        let answer = model::answer(program)?;
+        let source = render::source(program, &answer);
         let mut text = format!(
             "// Generated from seed {}. Cause: {}.\n{source}",
             self.seeds[0],
@@ -149,7 +151,9 @@ impl Group {
 fn excuse(finding: &Finding) -> Option<String> {
     let fact = finding.fact.as_deref()?;
     Some(match (finding.check, &finding.difference) {
-        _ if judge::is_fault_of("candidate", finding) => return None,
+        _ if finding.class != Class::Unsupported && judge::is_fault_of("candidate", finding) => {
+            return None;
+        }
         (Check::Audit, _) => format!("audit: {}", finding.rule.as_deref()?),
         // One line for all the facts of a symbol, on both sides.
         (_, Some(difference)) if !difference.name.is_empty() => {

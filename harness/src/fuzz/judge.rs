@@ -2,7 +2,7 @@
 
 use std::{fmt, io::Write, sync::LazyLock};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use regex::Regex;
 use tempfile::TempDir;
 
@@ -45,6 +45,8 @@ pub(super) struct Failure {
     pub(super) blame: Blame,
     /// Those of the first stage that failed, each with a device and the finding. Never empty.
     pub(super) symptoms: Vec<(Symptom, Device, Finding)>,
+    /// How the program ran, if wrongly and after an earlier stage had failed.
+    pub(super) outcome: Option<Symptom>,
 }
 
 pub(crate) struct Judge<'b> {
@@ -123,9 +125,10 @@ impl<'b> Judge<'b> {
         };
         let runs = matches!(symptom.stage, Stage::Run | Stage::Trace);
         let findings = self.conduct(program, candidate, reference, &[device], runs)?;
-        Ok(failures(&findings)
-            .iter()
-            .any(|failure| (reference.is_none() || failure.blame == blame) && failure.has(symptom)))
+        Ok(failures(&findings).iter().any(|failure| {
+            let is_shown = failure.has(symptom) || failure.outcome.as_ref() == Some(symptom);
+            is_shown && (reference.is_none() || failure.blame == blame)
+        }))
     }
 
     fn conduct(
@@ -136,9 +139,7 @@ impl<'b> Judge<'b> {
         devices: &[Device],
         runs: bool,
     ) -> Result<Vec<(Device, Finding)>> {
-        let Ok(answer) = model::answer(program) else {
-            bail!("the model does not accept a generated program");
-        };
+        let answer = model::answer(program)?;
         let mut file = tempfile::Builder::new()
             .prefix("program")
             .suffix(".cpp")
@@ -187,8 +188,17 @@ pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
             .map(|(device, finding)| (symptom(finding), *device, finding.clone()))
             .collect();
         let first = symptoms.iter().map(|(symptom, ..)| symptom.stage).min()?;
+        let mut later = symptoms
+            .iter()
+            .map(|(symptom, ..)| symptom)
+            .filter(|own| own.stage > first);
+        let outcome = later.find(|own| own.stage == Stage::Run).cloned();
         symptoms.retain(|(symptom, ..)| symptom.stage == first);
-        Some(Failure { blame, symptoms })
+        Some(Failure {
+            blame,
+            symptoms,
+            outcome,
+        })
     };
     let candidate = blamed(Blame::Candidate, &|finding| {
         is_fault_of("candidate", finding)
@@ -215,7 +225,7 @@ pub(super) fn is_fault_of(role: &str, finding: &Finding) -> bool {
     })
 }
 
-pub(super) fn symptom(finding: &Finding) -> Symptom {
+fn symptom(finding: &Finding) -> Symptom {
     static WHO: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^.*?the (?:candidate|reference) .+? (crashed|emits|timed|does|exited|was|launched|made) ").expect("valid")
     });
@@ -242,7 +252,7 @@ pub(super) fn symptom(finding: &Finding) -> Symptom {
         Check::Compile if fact.ends_with(" rejects") || finding.class == Class::Skipped => {
             (Stage::Compile, format!("rejects valid code{}", error()))
         }
-        Check::Compile if fact.ends_with(" crashes") && !what.starts_with("emits") => {
+        Check::Compile if finding.class == Class::Crash && !what.starts_with("emits") => {
             (Stage::Compile, "crashes".to_owned())
         }
         Check::Compile => (Stage::Compile, what.into_owned()),

@@ -11,7 +11,8 @@ use super::{
 };
 
 /// The statement that makes a program invalid, or its result open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the model refuses a generated program")]
 pub(super) struct Invalid(pub(super) StatementId);
 
 /// A routine by its `Call`; `None` is `main`.

@@ -1,0 +1,89 @@
+//! Whole campaigns: what they find, whom they blame, and what they leave behind.
+
+use std::{fs, process::Stdio, thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::project::Project;
+
+fn only_case(project: &Project) -> String {
+    let cases: Vec<_> = fs::read_dir(project.path("found")).unwrap().collect();
+    assert_eq!(cases.len(), 1, "{cases:?}");
+    fs::read_to_string(cases[0].as_ref().unwrap().path()).unwrap()
+}
+
+#[test]
+fn offemit_gets_a_short_campaign_right() {
+    Project::with(&[])
+        .run("fuzz --toolchain offemit --seed 7 --count 8 --out found")
+        .exits(0)
+        .says("8 programs from seed 7")
+        .says(": 8 passed\n");
+}
+
+#[test]
+fn a_fault_of_clang_is_shrunk_to_a_case_that_the_corpus_accepts() {
+    let project = Project::with(&[("offcheck.toml", "version = 1\n")]);
+    project
+        .run("fuzz --seed SEEDA --count 1 --device x86_64 --out found")
+        .exits(1)
+        .says_once("fault of the reference clang-22: rejects valid code")
+        .says("cause: aggregate, declare target, partial initializer\n");
+    assert!(only_case(&project).lines().count() < 30);
+    project.run("test found --bless").exits(0).says("1 known");
+}
+
+/// The patch copies nothing back, which no look at the IR can show.
+#[test]
+fn a_wrong_result_is_blamed_on_the_candidate_and_kept_after_ctrl_c() {
+    let project = Project::with(&[]);
+    project.patch_clang(
+        r#"case "$*" in *-latomic*)
+             set -- "$@" -Dfrom=to -Dtofrom=to
+             test -e "$0.built" && { touch "$0.shrinking"; sleep 600; }
+             touch "$0.built";;
+           esac"#,
+    );
+    let mut command = project
+        .command("fuzz --candidate ./patched --seed SEEDB --count 1 --device x86_64 --out found");
+    let mut offcheck = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while !project.path("patched.shrinking").exists() && offcheck.try_wait().unwrap().is_none() {
+        thread::sleep(Duration::from_millis(50));
+    }
+    let _ = kill_process(Pid::from_child(&offcheck), Signal::INT);
+    let output = offcheck.wait_with_output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(130), "{report}");
+    for line in [
+        "fault of the candidate ./patched: its program computes a wrong result",
+        "audit: found nothing",
+    ] {
+        assert!(report.contains(line), "{report}");
+    }
+    assert!(only_case(&project).contains("before it was shrunk"));
+}
+
+#[test]
+fn what_cannot_be_done_is_refused() {
+    let project = Project::with(&[("file", "")]);
+    for (arguments, message) in [
+        ("--out file", "cannot create the folder file"),
+        ("--out o --count 0", "--count"),
+        (
+            "--out o --seed 18446744073709551615 --count 2",
+            "largest seed",
+        ),
+        ("--out o --device nvptx64", "pass --no-run"),
+        ("--out o --toolchain clang-16", "has no offload runtime"),
+        ("--out o --toolchain flang-22", "does not read C++"),
+    ] {
+        project
+            .run(&format!("fuzz {arguments}"))
+            .exits(2)
+            .says(message);
+    }
+}

@@ -1,0 +1,7 @@
+//! `offcheck fuzz`, through the real compilers.
+
+mod campaign;
+mod generator;
+#[allow(dead_code, reason = "shared with other test binaries")]
+#[path = "../functional/project.rs"]
+mod project;
