@@ -109,7 +109,7 @@ impl Dialect {
             (Declared::Link, 50),
         ];
         let initializers = [
-            (Initializer::Partial, 30),
+            (Initializer::Partial, 60),
             (Initializer::Zero, 40),
             (Initializer::Dynamic, 35),
             (Initializer::Constructor, 35),
@@ -191,7 +191,7 @@ impl<'r> Generator<'r> {
                 shape,
                 length: match shape {
                     Shape::Scalar => 1,
-                    Shape::Array if self.random.percent(30) => LONG_ARRAY,
+                    Shape::Array if self.random.percent(50) => LONG_ARRAY,
                     _ => self.random.within(2..5),
                 },
                 storage,
