@@ -147,7 +147,7 @@ impl Campaign<'_> {
             return ended;
         }
         // Compiling alone was enough to find the cause, but a case should show the harm too.
-        if let Some(outcome) = failure.outcome.as_ref().filter(|_| is_shrunk)
+        if let Some(outcome) = failure.harm().filter(|_| is_shrunk)
             && shows(&program, outcome, Device::X86_64).is_ok_and(|shown| !shown)
         {
             let mut harmful = original.clone();

@@ -62,6 +62,8 @@ impl Group {
         self.blame == failure.blame
             && failure.has(&self.symptom)
             && (!self.is_shrunk || self.features.is_subset(features))
+            // A wrong run must not vanish in a group whose program runs well.
+            && (self.outcome.is_some() || failure.harm().is_none())
     }
 
     pub(super) fn file_name(&self) -> String {

@@ -175,6 +175,15 @@ impl<'b> Judge<'b> {
 }
 
 impl Failure {
+    /// The wrong run, unless several symptoms leave open which of them caused it.
+    pub(super) fn harm(&self) -> Option<&Symptom> {
+        let is_single = self
+            .symptoms
+            .iter()
+            .all(|(own, ..)| *own == self.symptoms[0].0);
+        self.outcome.as_ref().filter(|_| is_single)
+    }
+
     pub(super) fn has(&self, symptom: &Symptom) -> bool {
         self.symptoms.iter().any(|(own, ..)| own == symptom)
     }

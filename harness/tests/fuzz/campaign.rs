@@ -15,9 +15,9 @@ fn only_case(project: &Project) -> String {
 #[test]
 fn offemit_gets_a_short_campaign_right() {
     Project::with(&[])
-        .run("fuzz --toolchain offemit --seed 7 --count 8 --out found")
+        .run("fuzz --toolchain offemit --seed 10 --count 8 --out found")
         .exits(0)
-        .says("8 programs from seed 7")
+        .says("8 programs from seed 10")
         .says(": 8 passed\n");
 }
 
@@ -25,7 +25,7 @@ fn offemit_gets_a_short_campaign_right() {
 fn a_fault_of_clang_is_shrunk_to_a_case_that_the_corpus_accepts() {
     let project = Project::with(&[("offcheck.toml", "version = 1\n")]);
     project
-        .run("fuzz --seed SEEDA --count 1 --device x86_64 --out found")
+        .run("fuzz --seed 187 --count 1 --device x86_64 --out found")
         .exits(1)
         .says_once("fault of the reference clang-22: rejects valid code")
         .says("cause: aggregate, declare target, partial initializer\n");
@@ -45,7 +45,7 @@ fn a_wrong_result_is_blamed_on_the_candidate_and_kept_after_ctrl_c() {
            esac"#,
     );
     let mut command = project
-        .command("fuzz --candidate ./patched --seed SEEDB --count 1 --device x86_64 --out found");
+        .command("fuzz --candidate ./patched --seed 11 --count 1 --device x86_64 --out found");
     let mut offcheck = command
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
