@@ -1,30 +1,23 @@
 //! What a region's code does, in terms that survive each target's lowering.
 
 use std::{
+    cell::RefCell,
     collections::BTreeSet,
     hash::{Hash, Hasher},
     rc::Rc,
-    sync::LazyLock,
 };
 
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
-use super::fault;
+use super::{
+    fault,
+    machinery::{locals, machinery},
+    mark::{self, Mark, is_scaffolding, number},
+};
 use crate::{
-    contract::{self, reach},
+    contract::reach,
     ir::{self, Function, Instruction, Module, Operation, Token, Value},
 };
-
-/// A trait of the code that a reader of the source would recognize.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Mark {
-    Symbol(String),
-    Constant(String),
-    Data(String),
-    /// An operation, with its constant operands.
-    Operation(String),
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Body {
@@ -42,35 +35,6 @@ pub(super) struct Body {
     pub(super) fuses: bool,
 }
 
-/// Whether a mangled name holds the number of a lambda or an unnamed type. Each pass counts
-/// those for itself.
-pub(super) fn is_numbered(name: &str) -> bool {
-    static NUMBERED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^_Z.*(?:\$_[0-9]|Ul.+E[0-9]*_|Ut[0-9]*_)").expect("valid"));
-    NUMBERED.is_match(name)
-}
-
-/// Library functions that a target may turn into instructions, or into calls of other names.
-fn is_builtin(name: &str) -> bool {
-    static BUILTIN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(concat!(
-            r"^(?:__nv_.*|__ocml_.*|_Fortran.*|__(?:mul|div)[sdxt]c3|__assert.*|.*printf(?:_chk)?|puts|mem(?:cpy|move|set)|l{0,2}abs|",
-            r"c?(?:a?(?:sin|cos|tan)h?|atan2|sincos|sqrt|cbrt|pow|exp(?:2|10|m1)?|log(?:2|10|1p|b)?|f?abs|fma|fmax|fmin|fmod|fdim|",
-            r"floor|ceil|trunc|l{0,2}(?:round|rint)|roundeven|nearbyint|copysign|ldexp|frexp|modf|scalbn|hypot|erfc?|[lt]gamma)[fl]?)$"
-        ))
-        .expect("valid")
-    });
-    BUILTIN.is_match(name)
-}
-
-/// Helpers that only one kind of target has, and that hold none of the user's code.
-fn is_scaffolding(name: &str) -> bool {
-    name.starts_with("_omp_reduction_")
-        || name.ends_with("_wrapper")
-        || name.ends_with("_worker")
-        || name.starts_with("__offemit")
-}
-
 pub(super) fn hash(value: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     value.hash(&mut hasher);
@@ -82,6 +46,7 @@ pub(super) struct Reader<'m, 'a> {
     module: &'m Module<'a>,
     pub(super) graph: reach::Graph<'m, 'a>,
     read: FxHashMap<&'a str, Rc<Body>>,
+    names: Names<'a>,
 }
 
 impl<'m, 'a> Reader<'m, 'a> {
@@ -90,6 +55,7 @@ impl<'m, 'a> Reader<'m, 'a> {
             module,
             graph: reach::Graph::new(module),
             read: FxHashMap::default(),
+            names: Names::default(),
         }
     }
 
@@ -115,7 +81,7 @@ impl<'m, 'a> Reader<'m, 'a> {
             };
             let part = match self.read.get(name) {
                 Some(part) => part.clone(),
-                None => Rc::new(Scan::function(module, function)?),
+                None => Rc::new(Scan::function(module, &self.names, function)?),
             };
             whole.marks.extend(part.marks.iter().cloned());
             whole.details.extend(part.details.iter().cloned());
@@ -132,9 +98,37 @@ impl<'m, 'a> Reader<'m, 'a> {
     }
 }
 
+/// What a global's name tells.
+struct Name {
+    marks: Vec<Mark>,
+    is_library: bool,
+    /// A hash that both sides give it.
+    identity: u64,
+}
+
+impl Name {
+    fn new(module: &Module<'_>, name: &str) -> Self {
+        let is_library = mark::is_library(module, name);
+        let mark = Mark::of_global(module, name);
+        Self {
+            identity: if is_library {
+                hash(mark::identifier(name))
+            } else {
+                hash(&mark)
+            },
+            marks: mark.map(Mark::elements).unwrap_or_default(),
+            is_library,
+        }
+    }
+}
+
+/// Demangling is dear, so each name is judged once.
+type Names<'a> = RefCell<FxHashMap<&'a str, Rc<Name>>>;
+
 /// One pass over a function.
 struct Scan<'m, 'a> {
     module: &'m Module<'a>,
+    names: &'m Names<'a>,
     body: Body,
     /// Values and stack slots that belong to the compiler: loop bounds, thread ids and the like.
     machinery: FxHashSet<&'a str>,
@@ -145,9 +139,14 @@ struct Scan<'m, 'a> {
 }
 
 impl<'m, 'a> Scan<'m, 'a> {
-    fn function(module: &'m Module<'a>, function: &Function<'a>) -> ir::Result<Body> {
+    fn function(
+        module: &'m Module<'a>,
+        names: &'m Names<'a>,
+        function: &Function<'a>,
+    ) -> ir::Result<Body> {
         let mut scan = Self {
             module,
+            names,
             body: Body::default(),
             machinery: machinery(module, function)?,
             values: FxHashMap::default(),
@@ -167,13 +166,24 @@ impl<'m, 'a> Scan<'m, 'a> {
             scan.mark(&instruction, &operation);
             scan.follow(&instruction, &operation, &parameters);
         }
+        for case in function.switch_cases() {
+            scan.body.flow = hash((scan.body.flow, case));
+        }
         Ok(scan.body)
+    }
+
+    fn name(&self, name: &'a str) -> Rc<Name> {
+        let judge = || Rc::new(Name::new(self.module, name));
+        self.names
+            .borrow_mut()
+            .entry(name)
+            .or_insert_with(judge)
+            .clone()
     }
 
     fn mark(&mut self, instruction: &Instruction<'a>, operation: &Operation<'a>) {
         let callee = callee(operation);
-        let is_library =
-            callee.is_some_and(|name| reach::is_runtime(self.module, name) || is_builtin(name));
+        let is_library = callee.is_some_and(|name| self.name(name).is_library);
         let opcode = instruction.opcode;
         self.body.unwinds |= opcode == "landingpad";
         self.body.fuses |= callee.is_some_and(|name| name.starts_with("llvm.fmuladd"));
@@ -181,7 +191,7 @@ impl<'m, 'a> Scan<'m, 'a> {
             || callee.is_some_and(|name| is_library && !is_transparent(name));
         if !callee.is_some_and(|name| name.starts_with("__assert")) {
             let marks: Vec<_> = ir::globals_in(instruction.operands)
-                .filter_map(|name| self.global(name))
+                .flat_map(|name| self.name(name).marks.clone())
                 .collect();
             self.body.marks.extend(marks);
         }
@@ -217,13 +227,9 @@ impl<'m, 'a> Scan<'m, 'a> {
             return;
         }
         let constants = constants(instruction, operation);
-        let notable = constants
-            .iter()
-            .filter(|constant| constant.abs() != 1.0 && **constant != 0.0);
-        // A subtraction may become the addition of a negative number.
         self.body
             .marks
-            .extend(notable.map(|constant| Mark::Constant(constant.abs().to_string())));
+            .extend(constants.iter().copied().filter_map(Mark::of_number));
         if is_arithmetic || !constants.is_empty() {
             let predicate = instruction
                 .operands
@@ -239,35 +245,6 @@ impl<'m, 'a> Scan<'m, 'a> {
                 .collect();
             self.body.details.insert(Mark::Operation(words.join(" ")));
         }
-    }
-
-    /// How a reference to a global shows, if it is the user's doing.
-    fn global(&self, name: &str) -> Option<Mark> {
-        if reach::is_compilers(self.module, name) {
-            let text = self.module.global(name)?.initializer?;
-            let is_data = name.starts_with(".str") || name.starts_with("__const.");
-            return is_data.then(|| Mark::Data(content(text)));
-        }
-        let name = name
-            .split_once("$ompvariant")
-            .map_or(name, |(base, _)| base);
-        // Targets differ in which destructors they merge, and exceptions add calls of them.
-        let is_destructor = name.starts_with("_Z")
-            && ["D0Ev", "D1Ev", "D2Ev"]
-                .iter()
-                .any(|end| name.ends_with(end));
-        let is_type_info = name.starts_with("_ZTI") || name.starts_with("_QQ");
-        let shows = !reach::is_runtime(self.module, name)
-            && !name.starts_with("omp_")
-            && !is_builtin(name)
-            && !is_numbered(name)
-            && !is_destructor
-            && !is_type_info;
-        shows.then(|| {
-            Mark::Symbol(ir::demangle(
-                &ir::stem(fault::referent(name)).replace("_$_", "."),
-            ))
-        })
     }
 
     /// Hashes the instruction's value, and adds it to the flow if it has an effect.
@@ -297,7 +274,7 @@ impl<'m, 'a> Scan<'m, 'a> {
             Operation::Load {
                 address: Value::Global(name),
                 ..
-            } if fault::is_reference(name) => (hash(self.global(name)), false),
+            } if fault::is_reference(name) => (self.name(name).identity, false),
             Operation::Call(_) => {
                 let is_own = callee(operation).is_none_or(|name| {
                     !reach::is_runtime(self.module, name) && !reach::is_compilers(self.module, name)
@@ -306,17 +283,15 @@ impl<'m, 'a> Scan<'m, 'a> {
                 (self.operands(instruction), is_own)
             }
             _ => {
-                let decides = instruction.opcode == "br" && instruction.operands.contains("i1 ")
-                    || instruction.opcode == "ret" && !instruction.operands.contains("void");
-                (
-                    self.operands(instruction),
-                    decides || matches!(instruction.opcode, "store" | "switch" | "atomicrmw"),
-                )
+                let has_effect =
+                    matches!(instruction.opcode, "store" | "atomicrmw" | "br" | "switch")
+                        || instruction.opcode == "ret" && !instruction.operands.contains("void");
+                (self.operands(instruction), has_effect)
             }
         };
         self.values
             .extend(instruction.result.map(|name| (name, value)));
-        if has_effect && !locals(instruction).any(|name| self.machinery.contains(name)) {
+        if has_effect {
             self.body.flow = hash((self.body.flow, value));
         }
     }
@@ -337,10 +312,8 @@ impl<'m, 'a> Scan<'m, 'a> {
                 || matches!(previous[0], Token::Word(word) if word.starts_with("dereferenceable"));
             let part = match token {
                 Token::Local(name) => self.values.get(name).copied(),
-                Token::Global(name) if name.starts_with("llvm.") || is_builtin(name) => {
-                    Some(hash(name))
-                }
-                Token::Global(name) => Some(hash(self.global(name))),
+
+                Token::Global(name) => Some(self.name(name).identity),
                 Token::Word(word)
                     if !is_attribute && (opcode != "call" || number(word).is_some()) =>
                 {
@@ -372,24 +345,14 @@ fn is_transparent(callee: &str) -> bool {
         "llvm.stack",
         "omp_",
         "__kmpc_target_",
+        "__kmpc_alloc_shared",
+        "__kmpc_free_shared",
+        "__kmpc_global_thread_num",
         "__clang_call_terminate",
     ]
     .iter()
     .any(|prefix| callee.starts_with(prefix))
-}
-
-fn locals<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    ir::tokens(instruction.operands).filter_map(|token| {
-        if let Token::Local(name) = token {
-            Some(name)
-        } else {
-            None
-        }
-    })
-}
-
-fn number(word: &str) -> Option<f64> {
-    contract::float(word).or_else(|| word.parse::<i64>().ok().map(|number| number as f64))
+        || callee.contains("omp_is_initial_device")
 }
 
 fn constants(instruction: &Instruction<'_>, operation: &Operation<'_>) -> Vec<f64> {
@@ -426,117 +389,4 @@ fn constants(instruction: &Instruction<'_>, operation: &Operation<'_>) -> Vec<f6
                 .collect()
         }
     }
-}
-
-/// The strings and numbers of an initializer.
-pub(super) fn content(initializer: &str) -> String {
-    let tokens: Vec<_> = ir::tokens(initializer).collect();
-    let items = tokens
-        .iter()
-        .enumerate()
-        .filter_map(|(index, token)| match token {
-            Token::Text(text) => Some(format!("\"{}\"", text.trim_end_matches("\\00"))),
-            Token::Word(word)
-                if !matches!(
-                    tokens.get(index + 1),
-                    Some(Token::Word("x") | Token::Punctuation(b')'))
-                ) =>
-            {
-                number(word).map(|number| number.to_string())
-            }
-            _ => None,
-        });
-    items.collect::<Vec<_>>().join(", ")
-}
-
-/// The slots that schedule loops, choose cleanups or pack `printf`'s arguments, and what is read
-/// from them or from the runtime.
-fn machinery<'a>(module: &Module<'a>, function: &Function<'a>) -> ir::Result<FxHashSet<&'a str>> {
-    let mut found = FxHashSet::default();
-    // Where each cast or load comes from.
-    let mut origins = FxHashMap::default();
-    let mut copies = Vec::new();
-    for instruction in function.instructions() {
-        let origin = |name: &'a str| origins.get(name).copied().unwrap_or(name);
-        let Some(first) = locals(&instruction).next().or(instruction.result) else {
-            continue;
-        };
-        match (instruction.opcode, module.operation(&instruction)?) {
-            ("alloca", _)
-                if instruction.operands.contains("printf_args")
-                    || instruction
-                        .result
-                        .is_some_and(|name| name.starts_with("cleanup.dest")) =>
-            {
-                found.extend(instruction.result)
-            }
-            ("switch", _) => drop(found.insert(origin(first))),
-            (_, Operation::Call(call)) => {
-                let callee = call.callee.global().unwrap_or_default();
-                if callee.starts_with("__kmpc_")
-                    && (callee.contains("_static_init") || callee.contains("dispatch_next"))
-                {
-                    let slots = call
-                        .arguments
-                        .iter()
-                        .filter(|argument| matches!(argument.ty, ir::Type::Pointer(_)));
-                    found.extend(slots.filter_map(|slot| {
-                        if let Value::Local(name) = slot.value {
-                            Some(origin(name))
-                        } else {
-                            None
-                        }
-                    }));
-                }
-                if ["__kmpc_", "llvm.nvvm.", "llvm.amdgcn."]
-                    .iter()
-                    .any(|prefix| callee.starts_with(prefix))
-                    && !callee.contains("alloc")
-                    && !callee.contains("push_stack")
-                {
-                    found.extend(instruction.result);
-                }
-            }
-            (
-                _,
-                Operation::Store {
-                    stored,
-                    address: Value::Local(slot),
-                },
-            ) => {
-                if let Value::Local(name) = stored.value {
-                    copies.push((origin(name), origin(slot)));
-                }
-            }
-            (
-                _,
-                Operation::Load {
-                    address: Value::Local(name),
-                    ..
-                },
-            ) => origins.extend(instruction.result.zip(Some(origin(name)))),
-            (_, Operation::Compute(value)) => {
-                if let Value::Local(name) = value.base() {
-                    origins.extend(instruction.result.zip(Some(origin(name))));
-                }
-            }
-            // A test of the runtime's answer.
-            ("icmp", _) if found.contains(first) => found.extend(instruction.result),
-            _ => {}
-        }
-    }
-    // The iteration variable starts as a copy of the lower bound.
-    let copied: Vec<_> = copies
-        .into_iter()
-        .filter(|(from, _)| found.contains(from))
-        .map(|(_, to)| to)
-        .collect();
-    found.extend(copied);
-    let derived: Vec<_> = origins
-        .into_iter()
-        .filter(|(_, origin)| found.contains(origin))
-        .map(|(name, _)| name)
-        .collect();
-    found.extend(derived);
-    Ok(found)
 }

@@ -61,7 +61,7 @@ fn region_fix(name: &KernelName<'_>, repeated: bool) -> &'static str {
         }
         () if repeated && is_structor => OUT_OF_CONSTRUCTOR,
         () if repeated => OWN_LINE,
-        () if super::body::is_numbered(name.parent) => super::region::NAME_THE_TYPE,
+        () if super::mark::is_numbered(name.parent) => super::region::NAME_THE_TYPE,
         () => {
             "both passes must see this directive, in the same function of the same file: take it out of code that only the host compiles, and avoid -save-temps with a #line that names a missing file"
         }

@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Fault, Modules, Rule, Severity,
-    body::{self, Body, Mark, Reader},
+    body::{Body, Reader},
     entries, fault,
+    mark::{self, Mark},
     modules::definition,
     region,
 };
@@ -143,7 +144,7 @@ impl Symbols {
                 Some(format!(
                     "{} = {}",
                     demangle(variable.symbol.name),
-                    body::content(variable.initializer?)
+                    mark::content(variable.initializer?)
                 ))
             });
             body.marks.extend(contents.map(Mark::Data));
@@ -200,6 +201,8 @@ fn is_runtimes(name: &str) -> bool {
         "_Fortran",
         "_ZTVN10__cxxabiv1",
         "vprintf",
+        "__mul",
+        "__div",
     ]
     .iter()
     .any(|prefix| name.starts_with(prefix))

@@ -7,6 +7,8 @@ mod body;
 mod entries;
 mod fault;
 mod linking;
+mod machinery;
+mod mark;
 mod modules;
 mod region;
 mod rows;
@@ -50,7 +52,7 @@ impl Unit {
         };
         let modules = Modules::new(host, device)?;
         let mut bodies = [host, device].map(body::Reader::new);
-        // Causes go before their symptoms, since each symbol keeps its first error only.
+        // Causes go before their symptoms, since only the first error of a cause is told.
         let mut faults = rows::file_ids(&modules);
         faults.extend(entries::symbols(&modules, &source));
         faults.extend(entries::missing(&modules));
@@ -90,7 +92,7 @@ pub(crate) fn program(units: &[&Unit]) -> Vec<Fault> {
         faults.retain(|fault| {
             fault.severity != Severity::Error
                 || fault.symbol.is_empty()
-                || told.insert(subject(&fault.symbol))
+                || told.insert(cause(fault))
         });
         for fault in &mut faults {
             fault.unit = index;
@@ -106,9 +108,14 @@ pub(crate) fn program(units: &[&Unit]) -> Vec<Fault> {
 }
 
 /// What two errors share if they have one cause.
-fn subject(symbol: &str) -> String {
-    match KernelName::parse(symbol) {
+fn cause(fault: &Fault) -> (String, Option<Rule>) {
+    let subject = match KernelName::parse(&fault.symbol) {
         Some(name) => format!("{} {}{}", name.parent, name.line, ir::stem(name.suffix)),
-        None => symbol.to_owned(),
-    }
+        None => fault.symbol.clone(),
+    };
+    let stands_alone = matches!(
+        fault.rule,
+        Rule::VariableSize | Rule::DiscardableSymbol | Rule::WeakCollision
+    );
+    (subject, stands_alone.then_some(fault.rule))
 }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Fault, KernelName, Modules, Rule, Severity, Source,
-    body::{self, Body, Mark, Reader},
+    body::{Body, Reader},
+    mark::{self, Mark},
 };
 use crate::ir;
 
@@ -46,8 +47,8 @@ pub(super) fn bodies<'a>(
     for (kernel, name) in pairs {
         let symbol = kernel.symbol.name;
         let bodies = [
-            host.region(symbol, body::is_numbered)?,
-            device.region(symbol, body::is_numbered)?,
+            host.region(symbol, mark::is_numbered)?,
+            device.region(symbol, mark::is_numbered)?,
         ];
         if difference(&bodies, alike, true).is_some() {
             lines
@@ -59,7 +60,7 @@ pub(super) fn bodies<'a>(
     }
     let mut faults = Vec::new();
     for (symbol, name, bodies) in &differing {
-        let numbered = body::is_numbered(name.parent);
+        let numbered = mark::is_numbered(name.parent);
         let shared = !source.has_own_line(name);
         let evidence = if numbered || shared && source.is_readable() {
             difference(bodies, alike, true)
@@ -107,7 +108,7 @@ fn fault(symbol: &str, name: &KernelName<'_>, shared: bool, severity: Severity) 
         ),
     };
     let fix = match () {
-        () if body::is_numbered(name.parent) => NAME_THE_TYPE,
+        () if mark::is_numbered(name.parent) => NAME_THE_TYPE,
         () if shared => {
             "give each target directive a source line of its own, even one in dead code"
         }
@@ -145,12 +146,20 @@ pub(super) fn contrast(
     detailed: bool,
 ) -> Option<String> {
     let only = |own: &Body, other: &Body| -> Vec<String> {
-        let marks: Vec<_> = own.marks.difference(&other.marks).map(spell).collect();
-        if marks.is_empty() && detailed {
-            own.details.difference(&other.details).map(spell).collect()
-        } else {
-            marks
-        }
+        // An operation shows its constants, which then need no mention of their own.
+        let details: Vec<_> = own
+            .details
+            .difference(&other.details)
+            .filter(|_| detailed)
+            .collect();
+        let marks = own
+            .marks
+            .difference(&other.marks)
+            .filter(|mark| details.is_empty() || !matches!(mark, Mark::Constant(_)));
+        marks
+            .chain(details.iter().copied())
+            .map(Mark::to_string)
+            .collect()
     };
     let clauses: Vec<_> = names
         .into_iter()
@@ -165,13 +174,4 @@ pub(super) fn contrast(
         })
         .collect();
     (!clauses.is_empty()).then(|| clauses.join("; "))
-}
-
-fn spell(mark: &Mark) -> String {
-    match mark {
-        Mark::Symbol(name) => name.clone(),
-        Mark::Constant(number) => format!("the constant {number}"),
-        Mark::Data(content) => format!("the data {}", content.chars().take(40).collect::<String>()),
-        Mark::Operation(operation) => format!("`{operation}`"),
-    }
 }

@@ -19,13 +19,28 @@ enum DynPtr {
 }
 
 impl DynPtr {
-    fn of(kernel: &Function<'_>, launch: Option<&RuntimeCall<'_>>) -> Self {
+    fn of(
+        modules: &Modules<'_, '_>,
+        kernel: &Function<'_>,
+        launch: Option<&RuntimeCall<'_>>,
+    ) -> Self {
+        let environment = format!("{}_kernel_environment", kernel.symbol.name);
         match launch.and_then(|launch| launch.version) {
             Some(..=1) => Self::Absent,
             Some(3) => Self::First,
             Some(5..) => Self::Last,
-            // Releases 16 and 18 share version 2.
-            _ if leads_with_dyn_ptr(kernel) => Self::First,
+            // Releases 16 and 18 share version 2, and flang leaves some kernels unlaunched.
+            _ if kernel
+                .parameters
+                .last()
+                .is_some_and(|last| last.name == Some("dyn_ptr"))
+                && kernel.parameters.len() > 1 =>
+            {
+                Self::Last
+            }
+            _ if leads_with_dyn_ptr(kernel) || modules.device.global(&environment).is_some() => {
+                Self::First
+            }
             _ => Self::Absent,
         }
     }
@@ -53,7 +68,7 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
         let launches = launches
             .get(modules.entry(kernel.symbol.name)?.address?)
             .map_or(&[][..], Vec::as_slice);
-        let dyn_ptr = DynPtr::of(kernel, launches.first().copied());
+        let dyn_ptr = DynPtr::of(modules, kernel, launches.first().copied());
         // There a CPU kernel takes one pointer to all its arguments.
         if dyn_ptr == DynPtr::Last && modules.lowered_alike() {
             return None;

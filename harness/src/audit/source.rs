@@ -13,8 +13,8 @@ use std::{
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{KernelName, fault, sided::Sidedness};
-use crate::ir::{self, FileId};
+use super::{KernelName, sided::Sidedness};
+use crate::ir::FileId;
 
 /// A larger file is not read.
 const MAX_BYTES: u64 = 256 << 20;
@@ -218,7 +218,7 @@ impl Source {
         self.with(|files| {
             let place = match KernelName::parse(symbol) {
                 Some(name) => Some((files.of(&name).unwrap_or(0), name.line)),
-                None => files.words().get(&identifier(symbol)).copied(),
+                None => files.words().get(&super::mark::identifier(symbol)).copied(),
             };
             place.map_or((None, None), |(file, line)| {
                 (
@@ -304,24 +304,4 @@ impl Files {
                 .collect()
         })
     }
-}
-
-/// The unqualified name of a symbol, without parameters and template arguments.
-fn identifier(symbol: &str) -> String {
-    let spelt = ir::demangle(ir::stem(fault::referent(symbol)));
-    let mut depth = 0_usize;
-    let outside: String = spelt
-        .chars()
-        .filter(|letter| {
-            depth += usize::from(matches!(letter, '(' | '<' | '['));
-            let is_outside = depth == 0;
-            depth = depth.saturating_sub(usize::from(matches!(letter, ')' | '>' | ']')));
-            is_outside
-        })
-        .collect();
-    super::sided::words(&outside)
-        .filter(|word| *word != "const")
-        .last()
-        .unwrap_or_default()
-        .to_owned()
 }

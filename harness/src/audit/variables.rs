@@ -8,6 +8,9 @@ use crate::{
     ir::{Module, RowKind},
 };
 
+/// The flag of an entry that has a virtual table's size, and on the device a pointer to the table.
+const VIRTUAL_TABLE: i128 = 32;
+
 fn size(module: &Module<'_>, name: &str) -> Option<u64> {
     module.size_of(&module.global(name).filter(|global| global.is_defined())?.ty)
 }
@@ -15,7 +18,11 @@ fn size(module: &Module<'_>, name: &str) -> Option<u64> {
 /// The entry, the host's variable and the device's have one size.
 pub(super) fn sizes(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let mut faults = Vec::new();
-    for entry in &modules.entries {
+    for entry in modules.entries.iter().filter(|entry| {
+        entry
+            .flags()
+            .is_some_and(|flags| flags & VIRTUAL_TABLE == 0)
+    }) {
         let (Some(registered), Some(device)) = (entry.size(), size(modules.device, entry.name))
         else {
             continue;

@@ -59,6 +59,9 @@ pub(crate) fn is_compilers(module: &Module<'_>, name: &str) -> bool {
         || ["omp_outlined", ".omp_par", "omp.reduction", "omp$reduction"]
             .iter()
             .any(|part| name.contains(part))
+        || name.starts_with("pl_cond")
+        // A GPU's spelling of `.name.`, as in `_red_init$`.
+        || name.starts_with('_') && !name.starts_with("_Z") && name.contains('$') && !name.contains("$ompvariant") && !name.contains("_$_")
         || name.ends_with("$ref")
         || module
             .symbol(name)

@@ -74,6 +74,17 @@ impl<'a> Function<'a> {
         })
     }
 
+    /// The value of each case of each `switch`, in the order of the text.
+    pub(crate) fn switch_cases(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.body.unwrap_or_default().lines().filter_map(|line| {
+            let mut words = line.split_ascii_whitespace();
+            words
+                .next()
+                .filter(|word| word.starts_with('i') && continues(word))?;
+            words.next()?.strip_suffix(',')
+        })
+    }
+
     /// The functions and variables that the body names, in order, with repeats.
     pub(crate) fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         lex::globals_in(self.body.unwrap_or_default())
