@@ -1,16 +1,11 @@
 //! What a region's code does, in terms that survive each target's lowering.
 
-use std::{
-    cell::RefCell,
-    collections::BTreeSet,
-    hash::{Hash, Hasher},
-    rc::Rc,
-};
+use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 
-use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    fault,
+    flow::{Flow, hash},
     machinery::{locals, machinery},
     mark::{self, Mark, is_scaffolding, number},
 };
@@ -33,12 +28,6 @@ pub(super) struct Body {
     pub(super) unwinds: bool,
     /// Whether it has multiplications that were fused with additions.
     pub(super) fuses: bool,
-}
-
-pub(super) fn hash(value: impl Hash) -> u64 {
-    let mut hasher = FxHasher::default();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// Reads the bodies of one module, each function once.
@@ -123,7 +112,19 @@ impl Name {
 }
 
 /// Demangling is dear, so each name is judged once.
-type Names<'a> = RefCell<FxHashMap<&'a str, Rc<Name>>>;
+#[derive(Default)]
+struct Names<'a>(RefCell<FxHashMap<&'a str, Rc<Name>>>);
+
+impl<'a> Names<'a> {
+    fn get(&self, module: &Module<'a>, name: &'a str) -> Rc<Name> {
+        let judge = || Rc::new(Name::new(module, name));
+        self.0
+            .borrow_mut()
+            .entry(name)
+            .or_insert_with(judge)
+            .clone()
+    }
+}
 
 /// One pass over a function.
 struct Scan<'m, 'a> {
@@ -132,10 +133,6 @@ struct Scan<'m, 'a> {
     body: Body,
     /// Values and stack slots that belong to the compiler: loop bounds, thread ids and the like.
     machinery: FxHashSet<&'a str>,
-    /// The hash of what each value is computed from.
-    values: FxHashMap<&'a str, u64>,
-    /// Stack slots that nothing was stored in yet. A slot is known by its first content.
-    fresh: FxHashSet<&'a str>,
 }
 
 impl<'m, 'a> Scan<'m, 'a> {
@@ -149,41 +146,20 @@ impl<'m, 'a> Scan<'m, 'a> {
             names,
             body: Body::default(),
             machinery: machinery(module, function)?,
-            values: FxHashMap::default(),
-            fresh: FxHashSet::default(),
         };
-        // Counted from the end, since only a kernel has `dyn_ptr` in front.
-        for (index, parameter) in function.parameters.iter().rev().enumerate() {
-            scan.values.extend(
-                parameter
-                    .name
-                    .map(|name| (name, hash(("parameter", index)))),
-            );
-        }
-        let parameters: FxHashSet<_> = scan.values.keys().copied().collect();
+        let mut flow = Flow::new(module, function, |name| names.get(module, name).identity);
         for instruction in function.instructions() {
             let operation = module.operation(&instruction)?;
             scan.mark(&instruction, &operation);
-            scan.follow(&instruction, &operation, &parameters);
+            flow.follow(&instruction, &operation)?;
         }
-        for case in function.switch_cases() {
-            scan.body.flow = hash((scan.body.flow, case));
-        }
+        scan.body.flow = flow.finish(function);
         Ok(scan.body)
-    }
-
-    fn name(&self, name: &'a str) -> Rc<Name> {
-        let judge = || Rc::new(Name::new(self.module, name));
-        self.names
-            .borrow_mut()
-            .entry(name)
-            .or_insert_with(judge)
-            .clone()
     }
 
     fn mark(&mut self, instruction: &Instruction<'a>, operation: &Operation<'a>) {
         let callee = callee(operation);
-        let is_library = callee.is_some_and(|name| self.name(name).is_library);
+        let is_library = callee.is_some_and(|name| self.names.get(self.module, name).is_library);
         let opcode = instruction.opcode;
         self.body.unwinds |= opcode == "landingpad";
         self.body.fuses |= callee.is_some_and(|name| name.starts_with("llvm.fmuladd"));
@@ -191,7 +167,7 @@ impl<'m, 'a> Scan<'m, 'a> {
             || callee.is_some_and(|name| is_library && !is_transparent(name));
         if !callee.is_some_and(|name| name.starts_with("__assert")) {
             let marks: Vec<_> = ir::globals_in(instruction.operands)
-                .flat_map(|name| self.name(name).marks.clone())
+                .flat_map(|name| self.names.get(self.module, name).marks.clone())
                 .collect();
             self.body.marks.extend(marks);
         }
@@ -245,86 +221,6 @@ impl<'m, 'a> Scan<'m, 'a> {
                 .collect();
             self.body.details.insert(Mark::Operation(words.join(" ")));
         }
-    }
-
-    /// Hashes the instruction's value, and adds it to the flow if it has an effect.
-    fn follow(
-        &mut self,
-        instruction: &Instruction<'a>,
-        operation: &Operation<'a>,
-        parameters: &FxHashSet<&str>,
-    ) {
-        let (value, has_effect) = match operation {
-            Operation::Alloca => {
-                self.fresh.extend(instruction.result);
-                (self.operands(instruction), false)
-            }
-            Operation::Store {
-                stored,
-                address: Value::Local(slot),
-            } if self.fresh.remove(slot) => {
-                let content = self.operands(instruction);
-                self.values.insert(slot, content);
-                (
-                    content,
-                    !matches!(stored.value, Value::Local(name) if parameters.contains(name)),
-                )
-            }
-            // The device reaches a `link` variable through a pointer.
-            Operation::Load {
-                address: Value::Global(name),
-                ..
-            } if fault::is_reference(name) => (self.name(name).identity, false),
-            Operation::Call(_) => {
-                let is_own = callee(operation).is_none_or(|name| {
-                    !reach::is_runtime(self.module, name) && !reach::is_compilers(self.module, name)
-                        || name.starts_with("llvm.mem")
-                });
-                (self.operands(instruction), is_own)
-            }
-            _ => {
-                let has_effect =
-                    matches!(instruction.opcode, "store" | "atomicrmw" | "br" | "switch")
-                        || instruction.opcode == "ret" && !instruction.operands.contains("void");
-                (self.operands(instruction), has_effect)
-            }
-        };
-        self.values
-            .extend(instruction.result.map(|name| (name, value)));
-        if has_effect {
-            self.body.flow = hash((self.body.flow, value));
-        }
-    }
-
-    /// Leaves out attributes, alignments and names, which depend on flags.
-    fn operands(&self, instruction: &Instruction<'a>) -> u64 {
-        let opcode = if instruction.opcode == "invoke" {
-            "call"
-        } else {
-            instruction.opcode
-        };
-        let mut total = hash(opcode);
-        let mut previous = [Token::End; 2];
-        for token in ir::tokens(instruction.operands)
-            .take_while(|token| !matches!(token, Token::Metadata(_)))
-        {
-            let is_attribute = previous[1] == Token::Word("align")
-                || matches!(previous[0], Token::Word(word) if word.starts_with("dereferenceable"));
-            let part = match token {
-                Token::Local(name) => self.values.get(name).copied(),
-
-                Token::Global(name) => Some(self.name(name).identity),
-                Token::Word(word)
-                    if !is_attribute && (opcode != "call" || number(word).is_some()) =>
-                {
-                    Some(hash(word))
-                }
-                _ => None,
-            };
-            total = part.map_or(total, |part| hash((total, part)));
-            previous = [previous[1], token];
-        }
-        total
     }
 }
 

@@ -6,6 +6,7 @@
 mod body;
 mod entries;
 mod fault;
+mod flow;
 mod linking;
 mod machinery;
 mod mark;

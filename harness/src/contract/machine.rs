@@ -104,6 +104,15 @@ pub(crate) fn evaluate<'a>(
     result.unwrap_or(Known::Dynamic)
 }
 
+/// The bytes that a `getelementptr` adds, if all its indices are constants.
+pub(crate) fn constant_offset<'v, 'a: 'v>(
+    module: &Module<'a>,
+    ty: &Type<'a>,
+    indices: impl Iterator<Item = &'v Value<'a>>,
+) -> Option<i64> {
+    element_offset(module, ty, indices.map(|index| fold(module, index)))
+}
+
 fn element_offset<'t, 'a>(
     module: &'t Module<'a>,
     mut ty: &'t Type<'a>,

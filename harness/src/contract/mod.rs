@@ -22,6 +22,7 @@ pub(crate) use debug::subprogram_types;
 pub(crate) use entry::{Record, records};
 pub(crate) use initializer::float;
 pub(crate) use launch::runtime_calls;
+pub(crate) use machine::constant_offset;
 pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};

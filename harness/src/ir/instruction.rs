@@ -100,6 +100,33 @@ fn continues(word: &str) -> bool {
 }
 
 impl<'a> Module<'a> {
+    /// The operands of any instruction, without their types. Blocks and named types count as locals.
+    pub(crate) fn values(&self, instruction: &Instruction<'a>) -> Result<Vec<Value<'a>>> {
+        let mut cursor = Cursor::new(instruction.operands);
+        let mut values = Vec::new();
+        loop {
+            let is_value = match cursor.peek() {
+                Token::End | Token::Metadata(_) | Token::Word("align") => return Ok(values),
+                Token::Local(_) | Token::Global(_) => true,
+                Token::Word(word) => {
+                    value::is_number(word)
+                        || value::is_cast(word)
+                        || matches!(word, "getelementptr" | "true" | "false" | "null")
+                }
+                _ => false,
+            };
+            if is_value {
+                values.push(
+                    cursor
+                        .value()
+                        .map_err(|error| self.locate(error, instruction.operands))?,
+                );
+            } else {
+                cursor.advance();
+            }
+        }
+    }
+
     pub(crate) fn operation(&self, instruction: &Instruction<'a>) -> Result<Operation<'a>> {
         instruction
             .decode()

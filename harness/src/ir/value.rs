@@ -223,7 +223,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn is_number(word: &str) -> bool {
+pub(super) fn is_number(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_digit() || first == '-' || first == '+')
         || word.starts_with("f0x")
 }
