@@ -33,7 +33,7 @@ struct Line {
 /// What the driver would run, or how it failed.
 type Plan = Result<[Option<Line>; 2], (Fault, String)>;
 
-/// The driver's answers by working directory, extension and command line.
+/// The driver's answers by working directory where that matters, extension and command line.
 #[derive(Default)]
 pub(super) struct Plans(Mutex<HashMap<Vec<OsString>, Arc<Slot>>>);
 
@@ -112,6 +112,9 @@ pub(super) fn compile(
             }),
         };
         command.current_dir(&job.directory).args(&line.arguments);
+        if shares_plan(toolchain, job, side) {
+            command.arg("-fdebug-compilation-dir").arg(&job.directory);
+        }
         if let Some(reads) = reads {
             reads.follow_front_end(&mut command, &line.arguments);
         }
@@ -298,6 +301,21 @@ fn given_plan(
     Ok(Arc::new(Ok(lines)))
 }
 
+/// Whether the driver's answer serves every folder, once its compilation directory is replaced.
+fn shares_plan(toolchain: &Toolchain, job: &Job, side: Side) -> bool {
+    let names_no_file = |flag: &String| {
+        ["-std=", "-fopenmp", "-D", "-O", "-W"]
+            .iter()
+            .any(|start| flag.starts_with(start))
+    };
+    toolchain.kind == Kind::Clang
+        && job
+            .flags
+            .iter()
+            .chain(job.pass_flags(side))
+            .all(names_no_file)
+}
+
 fn plan(
     toolchain: &Toolchain,
     bench: &Workbench,
@@ -311,7 +329,11 @@ fn plan(
     let arguments = driver_arguments(toolchain, bench, job, device, side);
     let context = [
         toolchain.path.as_os_str(),
-        job.directory.as_os_str(),
+        if shares_plan(toolchain, job, side) {
+            "".as_ref()
+        } else {
+            job.directory.as_os_str()
+        },
         job.source.extension().unwrap_or_default(),
     ];
     let key = context

@@ -7,12 +7,13 @@ use std::{
     sync::Arc,
 };
 
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::files::Inputs;
 use crate::{
     contract::Side,
-    toolchain::{Compilation, Failure, Fault, Pair, Workbench},
+    toolchain::{Compilation, Failure, Fault, Pair, Workbench, process::Ending},
 };
 
 pub(super) struct Entry {
@@ -35,8 +36,40 @@ enum Stored {
     Pair(usize, Option<usize>),
     Failure {
         on_device: Option<bool>,
-        refused: Option<String>,
+        fault: StoredFault,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredFault {
+    Rejected,
+    Refused(String),
+    BrokenModule,
+    SegmentationFault,
+}
+
+const SEGMENTATION_FAULT: Ending = Ending::Signalled(Signal::SEGV.as_raw());
+
+impl StoredFault {
+    /// `None` for one that may be the machine's, such as a kill, or an abort for lack of memory.
+    fn of(fault: &Fault) -> Option<Self> {
+        match fault {
+            Fault::Rejected => Some(Self::Rejected),
+            Fault::Refused(name) => Some(Self::Refused(name.clone())),
+            Fault::BrokenModule => Some(Self::BrokenModule),
+            Fault::Crashed(SEGMENTATION_FAULT) => Some(Self::SegmentationFault),
+            Fault::Crashed(_) | Fault::TimedOut => None,
+        }
+    }
+
+    fn restore(self) -> Fault {
+        match self {
+            Self::Rejected => Fault::Rejected,
+            Self::Refused(name) => Fault::Refused(name),
+            Self::BrokenModule => Fault::BrokenModule,
+            Self::SegmentationFault => Fault::Crashed(SEGMENTATION_FAULT),
+        }
+    }
 }
 
 impl Entry {
@@ -54,9 +87,9 @@ impl Entry {
                         .iter()
                         .chain([&pair.host])
                         .all(|text| is_portable(text)),
-                    // A crash or a hang may not recur. A fatal error is about a file, or the machine.
+                    // A fatal error is about a file, or the machine.
                     Err(failure) => {
-                        matches!(failure.fault, Fault::Rejected | Fault::Refused(_))
+                        StoredFault::of(&failure.fault).is_some()
                             && !stderr.contains("fatal error: ")
                     }
                 }
@@ -80,10 +113,7 @@ impl Entry {
                 Ok(pair) => Stored::Pair(index(&pair.host), pair.device.as_ref().map(&mut index)),
                 Err(Failure { side, fault }) => Stored::Failure {
                     on_device: side.map(|side| side == Side::Device),
-                    refused: match fault {
-                        Fault::Refused(name) => Some(name.clone()),
-                        _ => None,
-                    },
+                    fault: StoredFault::of(fault).ok_or(io::ErrorKind::InvalidInput)?,
                 },
             };
             results.push((stored, stderr.clone()));
@@ -133,9 +163,9 @@ impl Entry {
                         None => None,
                     },
                 }),
-                Stored::Failure { on_device, refused } => Err(Failure {
+                Stored::Failure { on_device, fault } => Err(Failure {
                     side: on_device.map(|device| if device { Side::Device } else { Side::Host }),
-                    fault: refused.map_or(Fault::Rejected, Fault::Refused),
+                    fault: fault.restore(),
                 }),
             };
             compilations.push(Compilation { result, stderr });
