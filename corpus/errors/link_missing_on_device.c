@@ -7,3 +7,5 @@ int linked = 1;
 
 // CONTRACT-DAG: device row linked_decl_tgt_ref_ptr operands = 1, "linked_decl_tgt_ref_ptr", 1{{$}}
 // DEVICE-NOT: offloading.entry
+
+//@ audit: entry-symbol linked

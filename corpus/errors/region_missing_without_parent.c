@@ -23,3 +23,5 @@ void healthy(void) {
 // CONTRACT-DAG: device kernel __omp_offloading_D_F_healthy_l18 reaches = helper{{$}}
 // CONTRACT-DAG: device row __omp_offloading_D_F_parent_l8 operands = 0, D, F, "parent", 8
 // DEVICE-NOT: _parent_l8
+
+//@ audit: entry-symbol *parent

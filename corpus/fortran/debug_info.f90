@@ -12,3 +12,5 @@ end subroutine
 ! CONTRACT-DAG: host fallback __omp_offloading_D_F_traced__l7 subprogram = distinct, name "__omp_offloading_D_F_traced__l7", linkageName "__omp_offloading_D_F_traced__l7", line 7, in a DIFile
 ! CONTRACT-DAG: device kernel __omp_offloading_D_F_traced__l7 subprogram-flags = DISPFlagLocalToUnit, DISPFlagDefinition{{$}}
 ! DEVICE-DAG: !DILocalVariable(name: "dyn_ptr", arg: 1
+
+!@ audit: debug-signature

@@ -13,3 +13,6 @@ Mid::Mid() {
   v = r;
 }
 int main() { Mid m; return m.v != 4; }
+
+//@ [clang 13-15] audit: missing-entry
+//@ [clang 16+] audit: entry-symbol

@@ -14,3 +14,5 @@ auto one = [] { return 1; };
 auto two = [] { return 2; };
 int helper() { return local(zero); }
 int main() { return helper() != 0 || launch(two) != 2 || launch(one) != 1; }
+
+//@ [clang] audit: kernel-body

@@ -8,3 +8,5 @@ int main() {
   if (0) { ADD(1) } else { ADD(10) }
   return r != 10;
 }
+
+//@ [clang] audit: kernel-body

@@ -11,3 +11,5 @@ int main() {
   _Pragma("omp target if(0) map(tofrom : r)") { r += 1; } _Pragma("omp target map(tofrom : r)") { r += 10; }
   return r != 11;
 }
+
+//@ [clang] audit: entry-symbol

@@ -10,3 +10,5 @@ int main() {
 // [16+] CONTRACT-DAG: host row __omp_offloading_D_F_main_l6 operands = 0, D, F, "main", 6, 0{{$}}
 // [16+] CONTRACT-DAG: host row __omp_offloading_D_F_main_l6_1 operands = 0, D, F, "main", 6, 1{{$}}
 // [16+] CONTRACT-DAG: device kernel __omp_offloading_D_F_main_l6_1 linkage
+
+//@ [clang 13-15] audit: missing-entry

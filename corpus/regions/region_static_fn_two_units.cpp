@@ -19,3 +19,5 @@ int main() { return value() != 1 || other() != 2; }
 #else
 int main() { return value(); }
 #endif
+
+//@ audit: weak-collision

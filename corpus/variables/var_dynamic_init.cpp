@@ -17,3 +17,5 @@ int main() {
 // [16] CONTRACT-DAG: host entry __omp_offloading_D_F_box_l7_dtor flags = 4{{$}}
 // [18+] CONTRACT-DAG: device constructors 65535 reaches = {{.*}}_Z4seedv
 // CONTRACT-DAG: device variable first initializer = 0{{$}}
+
+//@ [13-14] audit: entry-symbol

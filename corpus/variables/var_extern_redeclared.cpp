@@ -15,3 +15,5 @@ int main() {
   r = peek();
   return r != 7;
 }
+
+//@ [clang 13-16] audit: entry-symbol depth

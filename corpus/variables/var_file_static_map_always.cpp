@@ -11,3 +11,6 @@ int main() {
   r = peek();
   return r != 6;
 }
+
+//@ [13-14] audit: entry-symbol gain
+//@ [15+] audit: unreachable-copy gain

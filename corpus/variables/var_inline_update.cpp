@@ -15,3 +15,5 @@ int main() {
 
 // CONTRACT-DAG: host entry unread size = 4{{$}}
 // CONTRACT-DAG: device variable knob linkage = linkonce_odr
+
+//@ [13-16 gpu] audit: discardable-symbol

@@ -13,3 +13,5 @@ int main() {
   r = row.tail;
   return r != 3;
 }
+
+//@ [nvptx64] audit: variable-size row

@@ -9,3 +9,5 @@ int main() {
   r = Limits::cap;
   return r != 12;
 }
+
+//@ [13-16 gpu] audit: discardable-symbol Limits::cap

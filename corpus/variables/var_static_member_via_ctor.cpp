@@ -12,3 +12,5 @@ int main() {
   { Tally t; r = t.get(); }
   return r != 4;
 }
+
+//@ [clang] audit: host-only-symbol Tally::made

@@ -79,15 +79,19 @@ pub(super) fn bodies<'a>(
             let (other, _, [fallback, _]) = &differing[*other];
             other != symbol && compare(fallback, &bodies[1], alike, true).is_none()
         });
-        let lowered = !alike && bodies.iter().any(|body| body.lowered);
+        // A GPU may lower a construct in a way that this rule does not know.
+        let doubtful = !alike && (!source.is_readable() || bodies.iter().any(|body| body.lowered));
+        let is_honest = || {
+            if shared && !numbered {
+                source.region_is_sided(name)
+            } else {
+                source.is_sided()
+            }
+        };
         let severity = match () {
             () if traded => Severity::Error,
-            () if !source.is_readable() && alike => Severity::Error,
-            () if !source.is_readable() => Severity::Warning,
-            () if shared && !numbered && !source.region_is_sided(name) => Severity::Error,
-            () if source.is_sided() => continue,
-            // No counter explains it, so it may be a lowering that this rule does not know.
-            () if lowered && !numbered => Severity::Warning,
+            () if is_honest() => continue,
+            () if doubtful => Severity::Warning,
             () => Severity::Error,
         };
         faults

@@ -10,6 +10,7 @@ mod known;
 mod limit;
 mod rules;
 mod sanitize;
+mod spelling;
 mod text_diff;
 
 use std::{fmt, path::PathBuf};

@@ -60,6 +60,11 @@ pub(super) fn check(
         Prefix::Contract => "contract",
         Prefix::Output => "output",
     };
+    if prefix != Prefix::Output {
+        sheet
+            .findings
+            .extend(super::spelling::stale(&rules, setting));
+    }
     for failure in rules.check(input, text()?.as_bytes()) {
         let title = format!("a rule fails on the {input} of {}", trial.who(role));
         if failure.gave_up {

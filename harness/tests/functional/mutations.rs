@@ -19,6 +19,10 @@ int f(int x) {
   x += helper();
   return x;
 }
+void never() {
+#pragma omp target if(0)
+  ;
+}
 ";
 
 /// A pattern, its replacement, and the fact that must change.
@@ -80,6 +84,12 @@ fn in_release_22() {
             "host entry object size",
         ),
         (r"i16 1, i16 1", "i16 2, i16 1", "layout"),
+        // An entry for the `if(0)` region.
+        (
+            r#"(?s)\n(define internal void @(\w+_l14)\()"#,
+            "\n@name = internal constant [1 x i8] c\"$2\\00\"\n@.offloading.entry.$2 = weak constant %struct.__tgt_offload_entry { i64 0, i16 1, i16 1, i32 0, ptr @$2, ptr @name, i64 0, i64 0, ptr null }, section \"llvm_offload_entries\"\n$1",
+            "host entry __omp_offloading_D_F__Z5neverv_l14 presence",
+        ),
         ("llvm_offload_entries", "other", "section"),
         ("region_id = weak", "region_id = internal", "_l9 id"),
         (r#"(!"object", i32) 0"#, "$1 1", "host row object operands"),
@@ -136,6 +146,11 @@ fn in_release_22() {
         (r"store i32 %add.*", "", "_l9 writes-directly"),
         (r"call void @__kmpc_target_deinit.*", "", "_l9 protocol"),
         (
+            r"@llvm.global_ctors = .*",
+            "",
+            "device constructors 65535 presence",
+        ),
+        (
             r"@llvm.global_dtors = .*",
             "",
             "device destructors 65535 presence",
@@ -147,6 +162,11 @@ fn in_release_22() {
 #[test]
 fn in_release_16() {
     let host = [
+        (
+            r"@.omp_offloading.entry.\w+_ctor = .*",
+            "",
+            "_ctor presence",
+        ),
         (
             r"@.omp_offloading.entry.\w+_dtor = .*",
             "",

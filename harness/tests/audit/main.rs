@@ -1,0 +1,10 @@
+//! Drives `offcheck audit` with real compilers, a file per behaviour.
+
+mod bodies;
+mod directives;
+mod modules;
+#[path = "../functional/project.rs"]
+#[allow(dead_code, reason = "shared with other test binaries")]
+mod project;
+mod releases;
+mod units;

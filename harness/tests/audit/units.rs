@@ -1,0 +1,72 @@
+//! The rules that span the units of a program.
+
+use crate::project::Project;
+
+const CALLER: &str = "int scale(int);\nint main() {\n  int r = 1;\n#pragma omp target map(r)\n  r = scale(r);\n  return r;\n}\n";
+const SCALE: &str = "int scale(int x) { return 2 * x; }\n";
+
+#[test]
+fn a_callee_must_be_defined_for_the_device_somewhere() {
+    let declared = format!("#pragma omp declare target\n{SCALE}#pragma omp end declare target\n");
+    let project = Project::with(&[
+        ("main.cpp", CALLER),
+        ("host.cpp", SCALE),
+        ("both.cpp", &declared),
+    ]);
+    project
+        .run("audit main.cpp")
+        .exits(0)
+        .says("unchecked")
+        .says("scale(int)");
+    project
+        .run("audit main.cpp host.cpp")
+        .exits(1)
+        .says_once("error[host-only-symbol]")
+        .says("main.cpp:1: scale(int)");
+    let sound = project.run("audit main.cpp both.cpp").exits(0);
+    assert!(!sound.text.contains("unchecked"), "{}", sound.text);
+}
+
+#[test]
+fn a_database_is_audited_as_a_whole() {
+    let project = Project::with(&[("main.cpp", CALLER), ("host.cpp", SCALE)]);
+    let database = serde_json::json!([
+        { "directory": project.path("build"), "file": "../main.cpp", "command": "ccache clang++ -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -c ../main.cpp -o main.o" },
+        { "directory": project.path("build"), "file": "../host.cpp", "arguments": ["clang++", "-c", "../host.cpp"] },
+    ]);
+    project.write("build/compile_commands.json", &database.to_string());
+    project
+        .run("audit -p build/compile_commands.json")
+        .exits(1)
+        .says("error[host-only-symbol]");
+    assert_eq!(project.path("build").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_header_s_kernel_must_mean_the_same_in_each_unit() {
+    let header = |statement| {
+        format!(
+            "#pragma omp declare target\nstatic int calls;\n#pragma omp end declare target\nstatic int step(int r) {{\n#pragma omp target map(r)\n  {statement};\n  return r;\n}}\n"
+        )
+    };
+    let unit = |name: &str, by: u32| {
+        format!("#define BY {by}\n#include \"step.h\"\nint {name}(void) {{ return step(1); }}\n")
+    };
+    let project = Project::with(&[
+        ("a.c", &unit("main", 2)),
+        ("b.c", &unit("other", 3)),
+        ("c.c", &unit("main", 3)),
+    ]);
+    let audit = |files| project.run(&format!("audit {files} --device nvptx64"));
+    project.write("step.h", &header("r *= 5"));
+    audit("a.c b.c").exits(0);
+    project.write("step.h", &header("r *= BY"));
+    audit("a.c b.c")
+        .exits(1)
+        .says("error[weak-collision]")
+        .says("step.h:5");
+    // Each has a `main`, so they are never linked together.
+    audit("a.c c.c").exits(0);
+    project.write("step.h", &header("r = ++calls"));
+    audit("a.c b.c").exits(1).says("each have their own calls");
+}
