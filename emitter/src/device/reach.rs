@@ -167,7 +167,11 @@ impl<'a> Copier<'a> {
                     )));
                 }
                 // Other units may know a constructor or destructor by another of its names.
-                let aliases = self.aliases.get(&symbol).cloned().unwrap_or_default();
+                let aliases = self
+                    .aliases
+                    .get(&symbol)
+                    .filter(|_| self.unit.declared.contains_key(&symbol));
+                let aliases = aliases.cloned().unwrap_or_default();
                 aliases.into_iter().for_each(|alias| self.need(alias));
                 self.add_function(&symbol, function.clone())?;
             } else if let Some(alias) = source.aliases.get(&symbol) {

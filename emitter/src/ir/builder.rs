@@ -1,8 +1,11 @@
 //! Writes instructions into a function, and folds integer constants on the way.
 
-use std::fmt::{self, Display};
+use std::{
+    collections::HashMap,
+    fmt::{self, Display},
+};
 
-use super::{Function, Instruction, label};
+use super::{Function, Instruction, label, text};
 
 /// A value of type `i64`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +30,8 @@ pub(crate) struct Builder {
     prefix: &'static str,
     named: usize,
     location: String,
+    /// The last block that was opened.
+    opened: Option<String>,
 }
 
 impl Builder {
@@ -38,6 +43,7 @@ impl Builder {
             prefix,
             named: 0,
             location: String::new(),
+            opened: None,
         }
     }
 
@@ -48,9 +54,22 @@ impl Builder {
         mut visit: impl FnMut(&mut Self, String),
     ) {
         let mut builder = Self::new(prefix);
-        std::mem::take(&mut function.body)
-            .into_iter()
-            .for_each(|line| visit(&mut builder, line));
+        // Where a block was split, its successors now come from its last part.
+        let (mut current, mut last_parts) = (String::new(), HashMap::new());
+        for line in std::mem::take(&mut function.body) {
+            if let Some(block) = label(&line) {
+                current = format!("%{block}");
+            }
+            visit(&mut builder, line);
+            last_parts.extend(builder.opened.take().map(|part| (current.clone(), part)));
+        }
+        for phi in builder
+            .lines
+            .iter_mut()
+            .filter(|line| !last_parts.is_empty() && line.contains(" = phi "))
+        {
+            text::replace_names(phi, b'%', |block| last_parts.get(block).cloned());
+        }
         function.body = builder.finish();
     }
 
@@ -107,6 +126,7 @@ impl Builder {
     /// Opens the block that the token names.
     pub(crate) fn block(&mut self, token: &str) {
         self.lines.push(format!("{}:", &token[1..]));
+        self.opened = Some(token.into());
     }
 
     /// Starts code that runs only where the `i1` holds, and returns the block that follows it.

@@ -374,7 +374,11 @@ fn used_members(
         .map(|map| map.path.steps.get(1).and_then(Step::member))
         .collect();
     // Without maps of members the whole object is mapped, which also covers those with no offset.
-    if explicit.contains(&None) || (explicit.is_empty() && class.has_unaddressable_parts()) {
+    let uses_unaddressable = class
+        .unaddressable_members()
+        .iter()
+        .any(|name| uses.position(name, name).is_some());
+    if explicit.contains(&None) || (explicit.is_empty() && uses_unaddressable) {
         return Vec::new();
     }
     // Clang maps an inherited member implicitly even where a clause maps it.

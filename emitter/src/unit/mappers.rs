@@ -197,6 +197,25 @@ impl Chooser<'_> {
         if maps.len() == 1 || !self.abi.implicit_mappers {
             return None;
         }
+        // The element is allocated, and its members are copied one by one, where each has an address.
+        if element.unaddressable_members().is_empty() {
+            maps = vec![Mapped {
+                flags: MapFlags::empty(),
+                ..whole.clone()
+            }];
+            for member in element.members() {
+                let mapper = self
+                    .choose(construct, "default", member.ty)
+                    .or_else(|| self.implicit(construct, id, member.ty.element()));
+                let mut map = Mapped {
+                    mapper,
+                    flags: whole.flags | MapFlags::IMPLICIT,
+                    ..whole.clone()
+                };
+                map.path.steps.push(member_step(whole.path.last(), &member));
+                maps.push(map);
+            }
+        }
         let index = self.known_sites + self.implicit.len();
         let name = format!("{}implicit_mapper{index}", marker::PREFIX);
         let body = vec![

@@ -241,13 +241,26 @@ impl<'a> Type<'a> {
             .any(|element| element.tag() == "inheritance")
     }
 
-    /// Whether [`Self::members`] leaves out a bit-field or a virtual base.
-    pub(super) fn has_unaddressable_parts(self) -> bool {
-        self.elements().any(|element| {
-            let nested = element.0.name().is_none()
-                && element.base().is_some_and(Self::has_unaddressable_parts);
-            element.has_flag("DIFlagBitField") || element.has_flag("DIFlagVirtual") || nested
-        })
+    /// The names that [`Self::members`] leaves out: bit-fields, and the fields of virtual bases.
+    pub(super) fn unaddressable_members(self) -> Vec<String> {
+        let mut names = Vec::new();
+        for element in self.elements() {
+            match (element.0.name(), element.base()) {
+                (Some(name), _) => {
+                    names.extend(element.has_flag("DIFlagBitField").then(|| name.into()))
+                }
+                (None, Some(part)) => {
+                    names.extend(part.unaddressable_members());
+                    let shared = part
+                        .members()
+                        .into_iter()
+                        .filter(|_| element.has_flag("DIFlagVirtual"));
+                    names.extend(shared.map(|member| member.name));
+                }
+                (None, None) => {}
+            }
+        }
+        names
     }
 
     /// Its fields, with those of its bases and anonymous members after any that hide them.

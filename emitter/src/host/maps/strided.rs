@@ -33,6 +33,30 @@ fn is_strided(path: &Path) -> bool {
         || inner.any(|pair| is_partial(&pair[0], &pair[1]))
 }
 
+/// The rows of the table, the last of which gives the size of one copy.
+///
+/// The runtime merges a row that fills the stride of the one before it, and then copies too
+/// little. So the innermost dimension goes first, and a row without effect parts any two that
+/// might still match.
+fn kept_apart(dimensions: Vec<[Int; 3]>, element: Int) -> Vec<[Int; 3]> {
+    let single = |stride| [Int::Constant(0), Int::Constant(1), stride];
+    let mut rows: Vec<[Int; 3]> = Vec::new();
+    for row in dimensions.into_iter().rev().chain([single(element)]) {
+        let differs = match (rows.last(), &row) {
+            (None, _) => true,
+            (
+                Some([.., Int::Constant(before)]),
+                [_, Int::Constant(count), Int::Constant(stride)],
+            ) => count.wrapping_mul(*stride) != *before,
+            (Some([.., Int::Constant(before)]), [.., Int::Constant(stride)]) => stride > before,
+            _ => false,
+        };
+        rows.extend((!differs).then(|| single(Int::Constant(-1))));
+        rows.push(row);
+    }
+    rows
+}
+
 impl Writer<'_> {
     pub(super) fn strided(&mut self, map: &Mapped) -> Option<Slot> {
         let path =
@@ -65,11 +89,7 @@ impl Writer<'_> {
             };
             dimensions.push([Int::Constant(0), count, stride]);
         }
-        dimensions.push([
-            Int::Constant(0),
-            Int::Constant(1),
-            self.int(path.last().size),
-        ]);
+        let dimensions = kept_apart(dimensions, self.int(path.last().size));
         let ty = format!("[{} x {DIMENSION}]", dimensions.len());
         let table = self.out.alloca("dims", &ty);
         for (row, numbers) in dimensions.iter().enumerate() {

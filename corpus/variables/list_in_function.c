@@ -1,0 +1,13 @@
+// A list inside a function declares a global for the device.
+//@ launches: 1
+int level = 1;
+
+int main(void) {
+#pragma omp declare target to(level)
+  int seen = 0;
+  level = 5;
+#pragma omp target map(from : seen)
+  seen = level;
+  return seen != 1;
+}
+//@ only: 22
