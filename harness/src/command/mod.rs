@@ -40,6 +40,7 @@ const BISECT_ABORT: u8 = 128;
 Examples:
   offcheck diff app.cpp --candidate ./build/bin/clang    did my patch change the offload ABI?
   offcheck show app.cpp --device nvptx64                 what does the runtime rely on?
+  offcheck audit -p build/compile_commands.json          why does my kernel fail to load?
   offcheck test corpus/                                  every check, on a folder of cases
 
 Exit status: 0 nothing found, 1 findings, 2 the job could not be done."
