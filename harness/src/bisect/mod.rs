@@ -19,6 +19,9 @@ use criterion::{Criterion, State};
 use observe::Observation;
 use search::Answer;
 
+/// Each step inwards from an unusable end costs a build.
+const MAX_SKIPPED_AT_END: usize = 8;
+
 /// What is searched, from old to new.
 pub(crate) enum Series {
     Toolchains(Vec<String>),
@@ -235,9 +238,15 @@ impl Bisection<'_> {
         members: &[String],
         positions: impl Iterator<Item = usize>,
     ) -> Result<Option<(usize, State)>> {
-        for position in positions {
+        for (skipped, position) in (1..).zip(positions) {
             if let Ok(state) = self.state(&members[position])? {
                 return Ok(Some((position, state)));
+            }
+            if skipped == MAX_SKIPPED_AT_END && matches!(self.series, Series::Commits(_)) {
+                bail!(
+                    "{skipped} commits at one end cannot be checked; choose another end, or look for a compile that fails with --verdict\n{}",
+                    self.skip_note(&members[position])?
+                );
             }
         }
         Ok(None)

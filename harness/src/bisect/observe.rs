@@ -22,6 +22,8 @@ pub(crate) struct Subject {
     pub(crate) suppressions: Vec<PathBuf>,
 }
 
+type Findings = Vec<(Device, Finding)>;
+
 /// The text of a contract, by device and unit.
 pub(super) type Contracts = BTreeMap<(Device, usize), String>;
 
@@ -36,7 +38,7 @@ pub(super) struct Obstacle {
 pub(super) struct Observation {
     pub(super) contracts: Result<Contracts, Obstacle>,
     /// Known ones too, since a fault that is known has still begun somewhere.
-    pub(super) findings: Vec<(Device, Finding)>,
+    pub(super) findings: Findings,
     pub(super) has_runtime: bool,
     pub(super) sanitized: bool,
 }
@@ -49,7 +51,7 @@ impl Subject {
         candidate: &Toolchain,
         reference: Option<&Toolchain>,
         bench: &Workbench,
-    ) -> Result<Vec<(Device, Finding)>> {
+    ) -> Result<Findings> {
         Ok(self.conduct(candidate, reference, bench)?.0)
     }
 
@@ -58,7 +60,7 @@ impl Subject {
         candidate: &Toolchain,
         reference: Option<&Toolchain>,
         bench: &Workbench,
-    ) -> Result<(Vec<(Device, Finding)>, Vec<Done>)> {
+    ) -> Result<(Findings, Vec<Done>)> {
         let (mode, scope) = match reference {
             Some(_) => (Mode::Diff { run: false }, Scope::Both),
             None => (Mode::Test(Policy::Compare), Scope::CandidateOnly),

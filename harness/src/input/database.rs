@@ -87,7 +87,7 @@ pub(super) fn load(given: &Path, request: &Request<'_>, run: &mut Run) -> Result
         let offloads = unit.build.openmp && (unit.build.offloads || !names_targets);
         let language = match unit.language() {
             _ if unit.build.is_internal => Err("the entry does not make an object"),
-            None => Err("the unit is not C, C++ or Fortran"),
+            None => Err("the unit is not a C, C++ or free-form Fortran source"),
             Some(_) if !offloads && request.purpose != Purpose::Audit => {
                 Err("the build does not offload the unit")
             }

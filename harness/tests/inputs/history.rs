@@ -102,6 +102,14 @@ fn broken_commits_leave_a_range() {
 }
 
 #[test]
+fn a_long_broken_end_stops_the_search() {
+    repository(&[":", "touch broken", ":", ":", ":", ":", ":", ":", ":"])
+        .run(&format!("{BISECT} {WITH_SCRIPT}"))
+        .exits(2)
+        .says("8 commits at one end cannot be checked");
+}
+
+#[test]
 fn follows_a_merged_branch() {
     let project = repository(&[
         "git checkout -qb topic",
