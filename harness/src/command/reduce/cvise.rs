@@ -24,6 +24,9 @@ use crate::{
 
 /// Those that remove whole lines and brackets. They are few, and leave code that reads well.
 const STRUCTURAL_PASSES: &str = include_str!("passes.json");
+/// C-Vise mangles the layout as it goes, and mends it last.
+const FORMATTING_PASS: &str =
+    r#"{"first": [], "main": [], "last": [{"pass": "indent", "arg": "final", "c": true}]}"#;
 const REFRESH: Duration = Duration::from_millis(500);
 
 pub(super) struct Reduction<'r> {
@@ -54,27 +57,34 @@ impl Reduction<'_> {
             .with_context(|| format!("cannot write {}", copy.display()))?;
         fs::write(&script, self.script()?)?;
         fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
-        let mut command = Command::new(locate()?);
-        command
-            .current_dir(&folder)
-            .env("TMPDIR", scratch.path())
-            .args(["--tidy", "--skip-key-off", "--n", &self.jobs.to_string()]);
-        if Language::of(self.name) == Some(Language::Fortran) {
-            command.arg("--not-c");
+        let run = |passes: Option<&str>, limit| -> Result<Ending> {
+            let mut command = Command::new(locate()?);
+            command
+                .current_dir(&folder)
+                .env("TMPDIR", scratch.path())
+                .args(["--tidy", "--skip-key-off", "--n", &self.jobs.to_string()]);
+            if Language::of(self.name) == Some(Language::Fortran) {
+                command.arg("--not-c");
+            }
+            if let Some(passes) = passes {
+                let file = scratch.path().join("passes.json");
+                fs::write(&file, passes)?;
+                command.arg("--pass-group-file").arg(file);
+            }
+            let output = showing_size(&copy, || {
+                process::run(command.arg(&script).arg(self.name), limit)
+            })?;
+            ensure!(
+                matches!(output.ending, Ending::Exited(0) | Ending::TimedOut),
+                "cvise {}\n{}",
+                output.ending,
+                (output.stdout + &output.stderr).trim_end()
+            );
+            Ok(output.ending)
+        };
+        if run((!self.thorough).then_some(STRUCTURAL_PASSES), self.limit)? == Ending::TimedOut {
+            run(Some(FORMATTING_PASS), self.predicate.timeout)?;
         }
-        if !self.thorough {
-            let passes = scratch.path().join("passes.json");
-            fs::write(&passes, STRUCTURAL_PASSES)?;
-            command.arg("--pass-group-file").arg(passes);
-        }
-        command.arg(&script).arg(self.name);
-        let output = showing_size(&copy, || process::run(&mut command, self.limit))?;
-        ensure!(
-            matches!(output.ending, Ending::Exited(0) | Ending::TimedOut),
-            "cvise {}\n{}",
-            output.ending,
-            (output.stdout + &output.stderr).trim_end()
-        );
         case::read_source(&copy)
     }
 

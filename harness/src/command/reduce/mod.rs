@@ -138,10 +138,10 @@ fn reduce(arguments: &Arguments, output: &Path) -> Result<()> {
     write_atomically(output, &text)
         .with_context(|| format!("cannot write {}", output.display()))?;
     let report = format!(
-        "wrote {}: {} lines of code, from {}\n  finding: {}\n    rerun: {}\n",
+        "wrote {}: {} bytes of code, from {}\n  finding: {}\n    rerun: {}\n",
         output.display(),
-        body.lines().count(),
-        start.lines().count(),
+        substance(&body),
+        substance(&start),
         printable(finding.fact.as_ref().unwrap_or(&title).as_bytes()),
         shlex::try_join(rerun(&target, output).iter().map(String::as_str))?
     );
