@@ -33,9 +33,9 @@ pub(super) fn machinery<'a>(
         match (instruction.opcode, module.operation(&instruction)?) {
             ("alloca", _)
                 if instruction.operands.contains("printf_args")
-                    || instruction
-                        .result
-                        .is_some_and(|name| name.starts_with("cleanup.dest")) =>
+                    || instruction.result.is_some_and(|name| {
+                        name.starts_with("cleanup.dest") || name.starts_with(".omp.")
+                    }) =>
             {
                 found.extend(instruction.result)
             }
