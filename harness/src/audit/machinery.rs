@@ -32,10 +32,9 @@ pub(super) fn machinery<'a>(
         };
         match (instruction.opcode, module.operation(&instruction)?) {
             ("alloca", _)
-                if instruction.operands.contains("printf_args")
-                    || instruction.result.is_some_and(|name| {
-                        name.starts_with("cleanup.dest") || name.starts_with(".omp.")
-                    }) =>
+                if instruction.result.is_some_and(|name| {
+                    name.starts_with("cleanup.dest") || name.starts_with(".omp.")
+                }) =>
             {
                 found.extend(instruction.result)
             }
@@ -45,9 +44,9 @@ pub(super) fn machinery<'a>(
             }
             (_, Operation::Call(call)) => {
                 let callee = call.callee.global().unwrap_or_default();
-                if callee.starts_with("__kmpc_")
-                    && (callee.contains("_static_init") || callee.contains("dispatch_next"))
-                {
+                let schedules = callee.starts_with("__kmpc_")
+                    && (callee.contains("_static_init") || callee.contains("dispatch_next"));
+                if schedules || callee.ends_with("vprintf") {
                     let slots = call
                         .arguments
                         .iter()
