@@ -149,7 +149,7 @@ fn lit_suite(bench: &Bench, pairs: &[Pair]) -> Result<PathBuf> {
 
 /// A file with 10,000 regions: offcheck's own share, when nothing differs and when all does.
 pub(super) fn scale(bench: &mut Bench) -> Result<()> {
-    let file = bench.write("regions.cpp", source::regions(10_000))?;
+    let file = bench.write("regions.cpp", source::small_regions(10_000))?;
     let mut megabytes = 0.0;
     for side in ["--offload-host-only", "--offload-device-only"] {
         let module = bench.scratch.join("module.ll");

@@ -17,6 +17,16 @@ pub(super) fn regions(count: usize) -> String {
         .collect()
 }
 
+/// The same with one statement in each region, which leaves the compilers the least to do.
+pub(super) fn small_regions(count: usize) -> String {
+    let pragma = "#pragma omp target map(tofrom : x)";
+    (0..count)
+        .map(|index| {
+            format!("int f{index}(int x) {{\n{pragma}\n  x += {index};\n  return x;\n}}\n")
+        })
+        .collect()
+}
+
 /// Clang 22's host pass for `source` and the x86_64 device, which writes textual IR to `output`.
 pub(super) fn clang_host_ir(source: &Path, output: &Path) -> Command {
     let mut command = clang_offload(source);
