@@ -53,7 +53,7 @@ pub(crate) struct Construct {
     pub(crate) mapper: MapperHead,
     /// For a region: where its key says that it is.
     pub(crate) place: Place,
-    /// For a region, the tokens of its statement; for a mapper, those that can see it.
+    /// For a region or data region, the tokens of its statement; for a mapper, those that can see it.
     pub(super) body: Range<usize>,
     /// For a region: captured variables whose size only the program knows.
     pub(crate) sized_captures: Vec<String>,
@@ -69,13 +69,15 @@ impl Construct {
     ) -> Result<Self> {
         let start = pragma.index + 1;
         let (mut place, mut body) = (Place::default(), start..start);
-        if kind == Kind::Region {
+        if matches!(kind, Kind::Region | Kind::Data) {
             let too_deep = || {
                 pragma
                     .location
                     .unsupported(format!("statements nested more than {MOST_NESTING} deep"))
             };
             body.end = statement::end(source, start).ok_or_else(too_deep)?;
+        }
+        if kind == Kind::Region {
             place = places.of(source, pragma.index)?;
         }
         let mut mapper = MapperHead::default();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{lex::Tokens, pragma::Pragma};
+use super::{clause::DeviceUse, lex::Tokens, pragma::Pragma};
 use crate::error::Result;
 
 const MOST_PARENTHESES: usize = 64;
@@ -31,6 +31,11 @@ pub(crate) struct Item {
 }
 
 impl Item {
+    /// Whether a data region that uses it in this way gets a local variable of its name.
+    pub(crate) fn is_private_pointer(&self, usage: DeviceUse) -> bool {
+        usage == DeviceUse::Pointer && self.root == self.name && self.accesses.is_empty()
+    }
+
     pub(super) fn parse(pragma: &Pragma, range: Range<usize>) -> Result<Self> {
         let refusal = || {
             pragma.location.unsupported(format!(

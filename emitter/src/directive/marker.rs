@@ -80,12 +80,16 @@ impl Writer<'_> {
                 self.region_pragma(),
             ],
             Kind::Data => {
+                // Without offload targets the front end can crash on this directive's body, so the
+                // directive stands only where it never runs, for clang to check.
                 let once = format!("{PREFIX}once");
+                let head = format!(
+                    "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
+                );
                 vec![
-                    format!(
-                        "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
-                    ),
+                    "if (0) {".into(),
                     original,
+                    format!("; }} else {head} {}", self.private_pointers(&once)),
                 ]
             }
             Kind::Mapper => {
@@ -115,6 +119,18 @@ impl Writer<'_> {
                 lines
             }
         }
+    }
+
+    /// Declares a local copy of each `use_device_ptr` variable, so that an inner region captures
+    /// that, even where the variable is a member or a global.
+    fn private_pointers(&self, once: &str) -> String {
+        let pointers = self
+            .construct
+            .data
+            .device_uses
+            .iter()
+            .filter(|(item, usage)| item.is_private_pointer(*usage));
+        pointers.map(|(Item { name, .. }, _)| format!("for (__typeof__({name}) {PREFIX}copy = {name}, {name} = {PREFIX}copy; {once}; {once} = 0) ")).collect()
     }
 
     /// An empty region with the same task clauses, so that the front end makes the task.

@@ -307,6 +307,20 @@ impl Program {
         }
     }
 
+    /// Whether a data region has a jump. Only the untouched source shows clang if that leaves it.
+    pub(crate) fn jumps_in_data_region(&self) -> bool {
+        let regions = self
+            .constructs
+            .iter()
+            .filter(|construct| construct.kind == Kind::Data);
+        regions.flat_map(|region| region.body.clone()).any(|at| {
+            matches!(
+                self.tokens.get(at),
+                b"return" | b"break" | b"continue" | b"goto"
+            )
+        })
+    }
+
     pub(crate) fn has_mappers(&self) -> bool {
         self.constructs
             .iter()

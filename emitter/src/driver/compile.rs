@@ -257,29 +257,22 @@ impl Pass<'_> {
         if matches!(result, Err(Error::Io { .. })) || (result.is_ok() && !noisy) {
             return result;
         }
-        let mut command = self.on_source();
-        command
-            .args(EMIT_IR)
-            .args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
-        match clang::succeed(&mut command, b"") {
-            Err(Error::Source(text))
-                if text.contains("Stack dump:") || text.contains("due to signal") =>
-            {
-                // Its last words name the declaration that it was at.
-                let at = text
-                    .lines()
-                    .filter_map(|line| line.split_once(".\t")?.1.split_once(": Generating code"))
-                    .next_back();
-                let place = at
-                    .and_then(|(place, _)| place.rsplit_once(':'))
-                    .map_or(format!("{}:1", self.source.path.display()), |(line, _)| {
-                        line.into()
-                    });
-                Err(Error::Unsupported {
-                    place,
-                    what: "a source on which clang's front end crashes".into(),
-                })
-            }
+        let diagnose = |mode: &[&str]| {
+            clang::succeed(
+                self.on_source()
+                    .args(mode)
+                    .args(io::stderr().is_terminal().then_some("-fcolor-diagnostics")),
+                b"",
+            )
+        };
+        // Code generation can crash on the untouched source where it did not on ours.
+        let original = if result.is_ok() {
+            diagnose(&["-fsyntax-only"])
+        } else {
+            diagnose(&EMIT_IR)
+        };
+        match original {
+            Err(Error::Source(text)) if text.contains("Stack dump:") => result,
             original => original.and(result),
         }
     }
@@ -303,10 +296,10 @@ impl Pass<'_> {
         }
         let diagnostics = String::from_utf8_lossy(&output.stderr);
         Err(
-            match diagnostics
-                .lines()
-                .find_map(|line| line.split_once(": error: "))
-            {
+            match diagnostics.lines().find_map(|line| {
+                line.split_once(": error: ")
+                    .filter(|_| !diagnostics.contains("Stack dump:"))
+            }) {
                 Some((place, message)) => {
                     let place = place
                         .rsplit_once(':')
@@ -319,9 +312,24 @@ impl Pass<'_> {
                         ),
                     }
                 }
-                None => self.refusal(
-                    "a source on which clang's front end crashes once it is rewritten".into(),
-                ),
+                None => {
+                    // Its last words name the declaration that it was at.
+                    let at = diagnostics
+                        .lines()
+                        .filter_map(|line| {
+                            line.split_once(".\t")?.1.split_once(": Generating code")
+                        })
+                        .next_back();
+                    let place = at
+                        .and_then(|(place, _)| place.rsplit_once(':'))
+                        .map_or(format!("{}:1", self.source.path.display()), |(line, _)| {
+                            line.into()
+                        });
+                    Error::Unsupported {
+                        place,
+                        what: "a source on which clang's front end crashes".into(),
+                    }
+                }
             },
         )
     }
@@ -337,6 +345,7 @@ impl Pass<'_> {
             });
         let mut program =
             Program::parse(self.run(&mut command, b"", noisy)?, self.source.language)?;
+        *noisy |= program.jumps_in_data_region();
         program.unified_shared_memory |= self.options.force_shared_memory;
         Ok(program)
     }

@@ -11,12 +11,14 @@ mod module;
 mod parse;
 mod print;
 mod substitute;
+mod symbol;
 pub(crate) mod text;
 
 pub(crate) use builder::{Builder, Int};
 pub(crate) use instruction::{Call, Definitions, Instruction, Operand, label};
 pub(crate) use layout::Layout;
 pub(crate) use metadata::Node;
-pub use module::{Alias, Function, Global, Linkage, MetadataId, Module, Parameter, Visibility};
+pub use module::Module;
 pub use parse::ParseError;
 pub(crate) use substitute::substitute;
+pub use symbol::{Alias, Function, Global, Linkage, MetadataId, Parameter, Visibility};

@@ -14,16 +14,21 @@ use crate::{
     map_flags::MapFlags,
 };
 
-/// The variable that a parameter is named after.
-fn variable_name(parameter: &Parameter) -> String {
-    // These names are taken before the parameters get theirs.
-    let name = text::decode(&parameter.name);
-    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
-    if matches!(stem, "entry" | "retval" | "return" | "allocapt") {
-        stem.into()
-    } else {
-        name.into()
+/// The variable that a parameter is named after. LLVM adds digits to a name that is taken, as
+/// these are by the front end's own blocks and values.
+fn variable_name(program: &Program, construct: &Construct, parameter: &str) -> String {
+    let stem = parameter.trim_end_matches(|last: char| last.is_ascii_digit());
+    if stem == parameter || !matches!(stem, "entry" | "retval" | "return" | "allocapt" | "vla") {
+        return parameter.into();
     }
+    let names = program.names_in(construct);
+    let mut shorter = (stem.len()..=parameter.len())
+        .rev()
+        .map(|length| &parameter[..length]);
+    shorter
+        .find(|&candidate| names.iter().any(|(name, _)| name == candidate))
+        .unwrap_or(stem)
+        .into()
 }
 
 fn passing(parameter: &Parameter) -> Passing {
@@ -51,7 +56,7 @@ pub(crate) fn unsized_captures(program: &Program, module: &Module) -> Vec<(usize
         let after_bound = parameters.skip_while(|parameter| !parameter.name.starts_with("%vla"));
         let names = after_bound
             .filter(|parameter| passing(parameter) == Passing::Reference)
-            .map(variable_name);
+            .map(|parameter| variable_name(program, construct, &text::decode(&parameter.name)));
         let mapped = |name: &str| {
             construct.data.maps.iter().any(|map| {
                 map.item.name == name
@@ -128,8 +133,16 @@ pub(super) fn read(
                     layout.size(store.map_or(&parameter.ty, |stored| stored.ty))
                 }
             };
+            // The bound of a variable-length array is no variable, and goes through no temporary.
+            let is_bound = passing == Passing::Integer
+                && parameter.name.starts_with("%vla")
+                && !definition.is_some_and(|load| load.rest.contains(".casted"));
             Capture {
-                name: variable_name(parameter),
+                name: if is_bound {
+                    String::new()
+                } else {
+                    text::decode(&parameter.name).into()
+                },
                 passing,
                 size: Value::Constant(size as i64),
                 evident_type: evident_type.map(String::from),
@@ -161,6 +174,9 @@ pub(super) fn complete(unit: &Unit, types: &Types, site: &mut Site) -> Result<()
         .as_mut()
         .map(|region| std::mem::take(&mut region.captures))
         .unwrap_or_default();
+    for capture in &mut captures {
+        capture.name = variable_name(&unit.program, construct, &capture.name);
+    }
     for map in &mut site.maps {
         map.capture = captures.iter().position(|capture| match &map.path.root {
             Root::This => capture.name == "this",
@@ -300,7 +316,12 @@ impl Uses {
     fn of(unit: &Unit, construct: &Construct, region: &str) -> Self {
         let (mut locals, mut accessed) = (HashSet::new(), HashSet::new());
         for function in outlined::with_outlined(&unit.module, region) {
-            locals.extend(function.parameters.iter().map(variable_name));
+            locals.extend(
+                function
+                    .parameters
+                    .iter()
+                    .map(|parameter| text::decode(&parameter.name).into_owned()),
+            );
             for line in &function.body {
                 accessed.extend(text::symbols(line).map(String::from));
                 let instruction = Instruction::parse(line);

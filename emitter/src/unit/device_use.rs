@@ -4,6 +4,7 @@
 use super::site::Path;
 use crate::{
     directive::{Access, DeviceUse, Program, marker},
+    error::Result,
     ir::{Call, Definitions, Instruction, substitute, text},
 };
 
@@ -27,15 +28,18 @@ struct Replacement<'a> {
     token: String,
     /// The line after which the token is defined.
     defined_at: usize,
+    /// Whether outlined code names the variable itself, as it does a member or a global.
+    uncaptured: bool,
 }
 
-pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
+/// Fails where a host task or team inside the region would see the host's member or global.
+pub(super) fn privatize(program: &Program, body: Vec<String>) -> Result<Vec<String>> {
     if program
         .constructs
         .iter()
         .all(|construct| construct.data.device_uses.is_empty())
     {
-        return body;
+        return Ok(body);
     }
     let definitions = Definitions::of(&body);
     let mut lines: Vec<Vec<String>> = Vec::new();
@@ -44,6 +48,13 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
         let mut line = original.clone();
         for replacement in active.iter().rev() {
             replacement.apply(&mut line, &definitions, &mut lines[replacement.defined_at]);
+        }
+        if let Some(shared) = active.iter().find(|replacement| {
+            replacement.uncaptured
+                && (line.contains("@__kmpc_fork_") || line.contains("@__kmpc_omp_task_alloc"))
+        }) {
+            let location = program.constructs[shared.construct as usize].location();
+            return Err(location.unsupported("the device address of a member or global, with 'parallel' or 'task' in the data region"));
         }
         lines.push(vec![line]);
         let Some(call) = Call::to(marker::PREFIX, original) else {
@@ -57,7 +68,7 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
             }
             marker::READY => {
                 let mut first = 0;
-                for (index, (item, _)) in program.constructs[construct as usize]
+                for (index, (item, usage)) in program.constructs[construct as usize]
                     .data
                     .device_uses
                     .iter()
@@ -74,7 +85,10 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
                     let token = format!("%device.use{at}.{index}");
                     lines[at].push(format!("{token} = call ptr @{PRIVATE}(i32 {index})"));
                     let computation = computation(operand, &definitions);
+                    let uncaptured = !item.is_private_pointer(*usage)
+                        && (!operand.starts_with('%') || computation.starts_with("getelementptr"));
                     active.push(Replacement {
+                        uncaptured,
                         construct,
                         operand,
                         computation,
@@ -86,7 +100,7 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Vec<String> {
             _ => {}
         }
     }
-    lines.concat()
+    Ok(lines.concat())
 }
 
 impl Replacement<'_> {

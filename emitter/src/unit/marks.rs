@@ -31,7 +31,7 @@ pub(super) fn lower(program: &Program, module: &mut Module) -> Result<Vec<Site>>
             continue;
         }
         let body =
-            device_use::privatize(program, std::mem::take(&mut module.functions[index].body));
+            device_use::privatize(program, std::mem::take(&mut module.functions[index].body))?;
         let mut reader = Reader {
             program,
             module,

@@ -4,7 +4,12 @@ use super::{
     Slot,
     group::{Item, presence_first},
 };
-use crate::{host::writer::Writer, ir::Int, map_flags::MapFlags, unit::DeviceUsed};
+use crate::{
+    host::writer::Writer,
+    ir::Int,
+    map_flags::MapFlags,
+    unit::{DeviceUsed, Root},
+};
 
 impl Writer<'_> {
     pub(in crate::host) fn standalone_slots(&mut self) -> Vec<Slot> {
@@ -47,7 +52,16 @@ impl Writer<'_> {
             path, by_pointer, ..
         } = used;
         let pointer = by_pointer.then(|| path.steps.len() - 1);
-        let mut maps = self.site.maps.iter();
+        // Where a global pointer is mapped together with its target, it gets a slot of its own.
+        let is_global = matches!(
+            path.root,
+            Root::Variable {
+                symbol: Some(_),
+                ..
+            }
+        );
+        let apart = *by_pointer && is_global && !self.unit.abi.attaches_pointers;
+        let mut maps = self.site.maps.iter().take_while(|_| !apart);
         let item = maps.position(|map| {
             map.path.shares(path, path.steps.len()) && map.path.base_pointer() == pointer
         });
