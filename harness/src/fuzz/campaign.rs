@@ -107,7 +107,7 @@ impl Campaign<'_> {
             let mut tally = lock(tally);
             tally.programs += 1;
             tally.passed += u64::from(failures.is_empty());
-            if self.progress.is_hidden() && tally.programs % LOGGED_EVERY == 0 {
+            if self.progress.is_hidden() && tally.programs.is_multiple_of(LOGGED_EVERY) {
                 eprintln!(
                     "{} programs so far, {} passed",
                     tally.programs, tally.passed

@@ -34,7 +34,8 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
             let said = String::from_utf8_lossy(&built.stderr);
             // Faults of clang itself: it crashes on some regions in lambdas, and takes a
             // variable template that a generic lambda names for a local.
-            let is_known = said.contains("PLEASE submit") || said.contains("<0>' declared in enclosing context");
+            let is_known = said.contains("PLEASE submit")
+                || said.contains("<0>' declared in enclosing context");
             assert!(is_known, "seed {seed}: {said}");
             return None;
         }
