@@ -200,9 +200,13 @@ impl Pass<'_> {
         command
             .arg(format!("--target={}", options.devices[0].host_triple))
             .args(options.openmp.then_some("-fopenmp"));
+        // These would change what the preprocessor prints, or look like a diagnostic.
+        let flags = options
+            .flags()
+            .filter(|&flag| !["-v", "-P", "-C", "-CC"].iter().any(|noise| flag == noise));
         command
             .args(options.abi.front_end_flags)
-            .args(options.flags().filter(|&flag| flag != "-v"))
+            .args(flags)
             .args(&self.side_flags);
         command
     }
