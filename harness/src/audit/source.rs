@@ -14,7 +14,7 @@ use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{KernelName, sided::Sidedness};
-use crate::ir::FileId;
+use crate::{ir::FileId, toolchain::Language};
 
 /// A larger file is not read.
 const MAX_BYTES: u64 = 256 << 20;
@@ -286,14 +286,24 @@ impl Files {
     /// A word's first line, or its first that reads as a definition outside any function.
     fn words(&self) -> &FxHashMap<String, (usize, usize)> {
         self.words.get_or_init(|| {
+            // Fortran ignores letter case, and its symbols are in lower case.
+            let is_fortran = self
+                .files
+                .first()
+                .is_some_and(|file| Language::of(&file.path) == Some(Language::Fortran));
             let mut best: FxHashMap<String, (bool, usize, usize)> = FxHashMap::default();
             for (index, file) in self.files.iter().enumerate() {
                 for (number, line) in (1..).zip(&file.lines) {
                     let is_mention =
                         line.starts_with([' ', '\t', '#', '!']) || line.starts_with("extern ");
                     for word in super::sided::words(line) {
+                        let word = if is_fortran {
+                            word.to_lowercase()
+                        } else {
+                            word.to_owned()
+                        };
                         let place = (is_mention, index, number);
-                        best.entry(word.to_owned())
+                        best.entry(word)
                             .and_modify(|known| *known = place.min(*known))
                             .or_insert(place);
                     }

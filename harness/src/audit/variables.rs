@@ -1,11 +1,13 @@
 //! The rules `variable-size` and `unreachable-copy`: what a transfer to a variable would do.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use super::{Fault, Modules, Rule};
 use crate::{
     contract::Site,
-    ir::{Module, RowKind},
+    ir::{Function, Module, RowKind},
 };
 
 /// The flag of an entry that has a virtual table's size, and on the device a pointer to the table.
@@ -66,6 +68,16 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
         .filter(|entry| super::fault::is_reference(entry.name))
         .filter_map(|entry| modules.host.global(entry.name)?.references().next())
         .collect();
+    // Without a row, only its use makes it declare-target: flang leaves unused globals on the device.
+    let used = LazyCell::new(|| {
+        FxHashSet::from_iter(
+            modules
+                .device
+                .functions
+                .iter()
+                .flat_map(Function::references),
+        )
+    });
     let mut faults = Vec::new();
     for call in &modules.calls {
         for slot in call.slots.iter().flatten() {
@@ -86,7 +98,8 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
                 || modules
                     .device
                     .global(symbol.name)
-                    .is_some_and(|global| global.is_defined());
+                    .is_some_and(|global| global.is_defined())
+                    && used.contains(symbol.name);
             if on_device
                 && variable.is_defined()
                 && !symbol.has("constant")
