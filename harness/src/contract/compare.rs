@@ -17,9 +17,13 @@ pub(crate) struct Change<'f> {
 
 pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'f>> {
     let mut changes = Vec::new();
-    let subjects: BTreeSet<_> = expected.0.keys().chain(found.0.keys()).collect();
+    let subjects: BTreeSet<_> = expected
+        .subjects
+        .keys()
+        .chain(found.subjects.keys())
+        .collect();
     for subject in subjects {
-        match (expected.0.get(subject), found.0.get(subject)) {
+        match (expected.subjects.get(subject), found.subjects.get(subject)) {
             (Some(old), Some(new)) if old == new => {}
             (Some(old), Some(new)) => {
                 let properties: BTreeSet<_> = old

@@ -4,6 +4,7 @@ mod call_site;
 mod compare;
 mod debug;
 mod entry;
+mod facts;
 mod initializer;
 mod kernel;
 mod launch;
@@ -20,16 +21,13 @@ pub(crate) use call_site::{RuntimeCall, Site};
 pub(crate) use compare::{Change, PRESENCE, compare};
 pub(crate) use debug::subprogram_types;
 pub(crate) use entry::{Record, records};
+pub(crate) use facts::{Facts, ParseError};
 pub(crate) use initializer::float;
 pub(crate) use launch::runtime_calls;
 pub(crate) use machine::constant_offset;
 pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
-
-/// The version of the text form.
-pub(crate) const FORMAT: u32 = 1;
-const HEADER: &str = "offcheck contract ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Side {
@@ -64,10 +62,6 @@ impl fmt::Display for Subject {
 
 pub(crate) type Text = std::borrow::Cow<'static, str>;
 type Properties = Vec<(&'static str, String)>;
-
-/// Each subject's properties and their values, sorted.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Facts(BTreeMap<Subject, Vec<(Text, String)>>);
 
 /// Where a region is in the source.
 #[derive(Debug)]
@@ -246,90 +240,4 @@ fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
 
 fn yes_or_no(holds: bool) -> String {
     if holds { "yes" } else { "no" }.to_owned()
-}
-
-/// Why a text is not a stored contract.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ParseError {
-    #[error("it has format version {0}, and this offcheck reads up to {FORMAT}")]
-    Newer(u32),
-    #[error("line {0} is not part of a contract")]
-    Malformed(usize),
-}
-
-impl Facts {
-    fn add(&mut self, subject: Subject, properties: Properties, accidents: &Accidents) {
-        let known = self.0.entry(subject).or_default();
-        known.extend(
-            properties
-                .into_iter()
-                .map(|(property, value)| (property.into(), accidents.scrub(&value).into_owned())),
-        );
-        known.sort();
-    }
-
-    pub(crate) fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
-        self.0
-            .get(subject)?
-            .iter()
-            .find(|(name, _)| name == property)
-            .map(|(_, value)| value.as_str())
-    }
-
-    pub(crate) fn has_kind(&self, kind: &str) -> bool {
-        self.0.keys().any(|subject| subject.kind == kind)
-    }
-
-    /// The text that a golden holds.
-    pub(crate) fn stored(&self) -> String {
-        format!("{HEADER}{FORMAT}\n{self}")
-    }
-
-    pub(crate) fn parse_stored(text: &str) -> Result<Self, ParseError> {
-        let mut lines = text.trim_start_matches('\u{feff}').lines().enumerate();
-        let version = lines
-            .next()
-            .and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
-        match version {
-            Some(version) if version > FORMAT => return Err(ParseError::Newer(version)),
-            Some(_) => {}
-            None => return Err(ParseError::Malformed(1)),
-        }
-        let mut facts = Self::default();
-        for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
-            let malformed = || ParseError::Malformed(index + 1);
-            let (name, value) = line.split_once(" = ").ok_or_else(malformed)?;
-            let (side, kind, name, property) = match name.split(' ').collect::<Vec<_>>()[..] {
-                [side, kind, property] => (side, kind, "", property),
-                [side, kind, name, property] => (side, kind, name, property),
-                _ => return Err(malformed()),
-            };
-            let side = [Side::Host, Side::Device]
-                .into_iter()
-                .find(|known| known.to_string() == side)
-                .ok_or_else(malformed)?;
-            let subject = Subject {
-                side,
-                kind: kind.to_owned().into(),
-                name: name.to_owned(),
-            };
-            facts
-                .0
-                .entry(subject)
-                .or_default()
-                .push((property.to_owned().into(), value.to_owned()));
-        }
-        Ok(facts)
-    }
-}
-
-impl fmt::Display for Facts {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (subject, properties) in &self.0 {
-            for (property, value) in properties {
-                writeln!(out, "{subject} {property} = {value}")?;
-            }
-        }
-        Ok(())
-    }
 }

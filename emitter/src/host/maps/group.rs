@@ -131,11 +131,35 @@ impl Writer<'_> {
             .site
             .whole_object
             .filter(|_| path.root == Root::This && attached.is_none());
-        let parent = group
+        let mut parent = group
             .object
             .take()
             .filter(|_| !alone)
             .map(|object| self.parent(object, whole, &group));
+        let is_linked = |slot: &&mut Slot| {
+            self.symbols
+                .references
+                .values()
+                .any(|pointer| *pointer == slot.base)
+        };
+        if let Some(parent) = parent
+            .as_mut()
+            .filter(is_linked)
+            .filter(|_| !self.unit.program.unified_shared_memory)
+        {
+            // The parent sets a `link` variable's pointer. Clang leaves that to the members, which
+            // the runtime then finds present, and does not copy.
+            parent.flags |= MapFlags::POINTER_AND_OBJECT;
+            let variable = self.object(&path.steps[0]);
+            for (slot, _) in group
+                .slots
+                .iter_mut()
+                .filter(|(slot, _)| slot.base == parent.base)
+            {
+                (slot.base, slot.flags) =
+                    (variable.clone(), slot.flags - MapFlags::POINTER_AND_OBJECT);
+            }
+        }
         let held = parent.as_ref().map(|parent| parent.flags & MapFlags::HOLD);
         slots.extend(parent);
         for (mut slot, points_out) in group.slots {
