@@ -13,6 +13,7 @@ int main() {
 }
 //@ run
 //@ [offemit 16 nvptx64] audit: discardable-symbol
+//@ [clang] audit: ignored-declare-target v3<0>
 //@ known: reference miscomputes
 //@ known: * _Z2v3ILi0EE presence
 //@ known: host launch __omp_offloading_D_F_main_l9 map-types

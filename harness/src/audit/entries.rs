@@ -118,7 +118,7 @@ fn per_thread(modules: &Modules<'_, '_>, entry: &Record<'_, '_>, source: &Source
             .device
             .symbol(entry.name)
             .is_some_and(is_thread_local)
-        || source.lists_as_threadprivate(&ir::demangle(entry.name));
+        || source.declares(|text| text.threadprivate.contains(&ir::demangle(entry.name)));
     is_threadprivate.then(|| {
         Fault::new(Rule::EntrySymbol, entry.name, "an entry's variable is threadprivate")
             .evidence(format!("the host registers one address for {}, of which each thread should have a copy", entry.name))

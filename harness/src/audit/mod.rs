@@ -4,11 +4,14 @@
 //! rules across units need, so a project of any size fits in memory. [`program`] applies those.
 
 mod body;
+mod captures;
+mod declarations;
 mod entries;
 mod fault;
 mod flow;
 mod linking;
 mod machinery;
+mod maps;
 mod mark;
 mod modules;
 mod region;
@@ -64,6 +67,9 @@ impl Unit {
         faults.extend(variables::sizes(&modules));
         faults.extend(entries::discardable(&modules));
         faults.extend(variables::copies(&modules));
+        faults.extend(variables::templates(&modules, &source));
+        faults.extend(maps::members(&modules));
+        faults.extend(captures::lost(host, &source));
         faults.extend(signature::subprograms(&modules)?);
         let symbols = Symbols::collect(&modules, &mut bodies[1])?;
         source.forget();

@@ -20,11 +20,13 @@ pub(super) struct Modules<'m, 'a> {
     pub(super) calls: Vec<RuntimeCall<'a>>,
     /// Whether LLVM's passes have run on either, so that functions no longer mirror the source.
     pub(super) optimized: bool,
+    pub(super) shares_memory: bool,
 }
 
 impl<'m, 'a> Modules<'m, 'a> {
     pub(super) fn new(host: &'m Module<'a>, device: &'m Module<'a>) -> ir::Result<Self> {
         let mut entries = contract::records(host)?;
+        let shares_memory = contract::shares_memory(host, &entries)?;
         // The record of a `requires` directive has no address.
         entries.retain(|record| record.address.is_some());
         // No front end writes this keyword; the first module pass infers it.
@@ -46,6 +48,7 @@ impl<'m, 'a> Modules<'m, 'a> {
             device_rows: device.rows()?,
             calls: contract::runtime_calls(host)?,
             optimized,
+            shares_memory,
         })
     }
 

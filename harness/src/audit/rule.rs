@@ -23,10 +23,13 @@ pub(crate) enum Rule {
     UnreachableCopy,
     WeakCollision,
     DebugSignature,
+    IgnoredDeclareTarget,
+    UncopiedMember,
+    LostCapture,
 }
 
 impl Rule {
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::EntrySymbol,
         Self::MissingEntry,
         Self::EntryRow,
@@ -38,6 +41,9 @@ impl Rule {
         Self::UnreachableCopy,
         Self::WeakCollision,
         Self::DebugSignature,
+        Self::IgnoredDeclareTarget,
+        Self::UncopiedMember,
+        Self::LostCapture,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -53,6 +59,9 @@ impl Rule {
             Self::UnreachableCopy => "unreachable-copy",
             Self::WeakCollision => "weak-collision",
             Self::DebugSignature => "debug-signature",
+            Self::IgnoredDeclareTarget => "ignored-declare-target",
+            Self::UncopiedMember => "uncopied-member",
+            Self::LostCapture => "lost-capture",
         }
     }
 

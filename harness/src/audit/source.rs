@@ -13,7 +13,7 @@ use std::{
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{KernelName, sided::Sidedness};
+use super::{KernelName, declarations::Declarations, sided::Sidedness};
 use crate::{ir::FileId, toolchain::Language};
 
 /// A larger file is not read.
@@ -41,7 +41,7 @@ struct Files {
     sidedness: OnceCell<Sidedness>,
     /// For each word, the file and line that most likely define it.
     words: OnceCell<FxHashMap<String, (usize, usize)>>,
-    threadprivate: OnceCell<FxHashSet<String>>,
+    declarations: OnceCell<Declarations>,
     renumbers: OnceCell<bool>,
 }
 
@@ -142,7 +142,7 @@ impl Source {
             files,
             sidedness: OnceCell::new(),
             words: OnceCell::new(),
-            threadprivate: OnceCell::new(),
+            declarations: OnceCell::new(),
             renumbers: OnceCell::new(),
         }
     }
@@ -190,23 +190,12 @@ impl Source {
         })
     }
 
-    pub(super) fn lists_as_threadprivate(&self, variable: &str) -> bool {
-        static LIST: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^\s*#\s*pragma\s+omp\s+threadprivate\s*\(([^)]*)").expect("valid")
-        });
+    /// Asks what the text declares.
+    pub(super) fn declares(&self, ask: impl FnOnce(&Declarations) -> bool) -> bool {
         self.with(|files| {
-            let listed = files.threadprivate.get_or_init(|| {
-                let lines = files
-                    .files
-                    .iter()
-                    .flat_map(|file| super::sided::unconditional_top_level(&file.lines));
-                let lists = lines.filter_map(|line| Some(LIST.captures(line)?.get(1)?.as_str()));
-                lists
-                    .flat_map(|list| list.split(','))
-                    .map(|name| name.trim().to_owned())
-                    .collect()
-            });
-            listed.contains(variable)
+            ask(files
+                .declarations
+                .get_or_init(|| Declarations::of(files.files.iter().map(|file| &file.lines[..]))))
         })
     }
 

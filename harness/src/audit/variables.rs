@@ -1,13 +1,14 @@
-//! The rules `variable-size` and `unreachable-copy`: what a transfer to a variable would do.
+//! The rules `variable-size`, `unreachable-copy` and `ignored-declare-target`: whether a
+//! variable's two copies can be paired.
 
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, Rule};
+use super::{Fault, Modules, Rule, Source, mark};
 use crate::{
     contract::Site,
-    ir::{Function, Module, RowKind},
+    ir::{self, Function, Module, RowKind},
 };
 
 /// The flag of an entry that has a virtual table's size, and on the device a pointer to the table.
@@ -123,4 +124,45 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// A declare-target variable template that is used beside a directive has a copy on the device.
+///
+/// Both passes ignore the directive alike, so only the source shows that there was one.
+pub(super) fn templates(modules: &Modules<'_, '_>, source: &Source) -> Vec<Fault> {
+    let ignored: Vec<_> = modules
+        .host
+        .globals
+        .iter()
+        .map(|global| &global.symbol)
+        .filter(|symbol| symbol.name.starts_with("_Z") && symbol.name.ends_with('E'))
+        .filter(|symbol| !symbol.has("constant") && modules.device.global(symbol.name).is_none())
+        .map(|symbol| symbol.name)
+        .filter(|name| ir::demangle(name).ends_with('>'))
+        .filter(|name| {
+            source.declares(|text| text.target_templates.contains(&mark::identifier(name)))
+        })
+        .collect();
+    if ignored.is_empty() {
+        return Vec::new();
+    }
+    let offloads =
+        |name: &str| name.starts_with("__tgt_target") || name == "__kmpc_omp_target_task_alloc";
+    let beside_directives: FxHashSet<_> = modules
+        .host
+        .functions
+        .iter()
+        .filter(|function| function.references().any(offloads))
+        .flat_map(Function::references)
+        .collect();
+    ignored
+        .into_iter()
+        .filter(|name| beside_directives.contains(name))
+        .map(|name| {
+            Fault::new(Rule::IgnoredDeclareTarget, name, "`declare target` has no effect on a variable template")
+                .evidence(format!("the host uses {name} beside a target directive, and the device has no such variable"))
+                .effect("regions work on the host's value, as for any global, and the device keeps no copy between them")
+                .fix("make the variable a static member of a class template, or a plain variable")
+        })
+        .collect()
 }

@@ -24,6 +24,8 @@ pub(crate) struct Slot<'a> {
     pub(crate) ty: Option<MapType>,
     /// The global variable whose own bytes it maps.
     pub(crate) variable: Option<&'a str>,
+    /// The global that holds those bytes, or that points to them.
+    pub(crate) base: Option<&'a str>,
 }
 
 /// A launch or a data operation.
@@ -126,12 +128,10 @@ impl<'a> CallSite<'_, '_, 'a> {
                 .map(|bits| MapType(bits as u64));
             // With these bits, the base is a pointer to the data and not their container.
             let indirect = ty.is_none_or(|ty| ty.has("ptr-and-obj") || ty.has("attach"));
-            let base = self
-                .read(bases.offset(index * width))?
-                .global()
-                .filter(|_| !indirect);
-            let variable = self.read(starts.offset(index * width))?.global().or(base);
-            Ok(Slot { ty, variable })
+            let base = self.read(bases.offset(index * width))?.global();
+            let start = self.read(starts.offset(index * width))?.global();
+            let variable = start.or(base.filter(|_| !indirect));
+            Ok(Slot { ty, variable, base })
         };
         (0..count).map(slot).collect::<ir::Result<_>>().map(Some)
     }

@@ -36,6 +36,8 @@ const LAYOUTS: [Layout; 2] = [
 
 const CONSTRUCTOR: i128 = 2;
 const DESTRUCTOR: i128 = 4;
+/// A flag of `requires`.
+const UNIFIED_SHARED_MEMORY: i128 = 8;
 
 pub(crate) struct Record<'m, 'a> {
     global: &'m Global<'a>,
@@ -102,6 +104,37 @@ pub(crate) fn records<'m, 'a>(module: &'m Module<'a>) -> ir::Result<Vec<Record<'
     Ok(records)
 }
 
+/// The argument of `__tgt_register_requires`, if a global constructor calls it.
+fn registered_requirements<'a>(module: &Module<'a>) -> ir::Result<Option<Typed<'a>>> {
+    let constructors = module
+        .global("llvm.global_ctors")
+        .into_iter()
+        .flat_map(Global::references);
+    for instruction in constructors
+        .filter_map(|name| module.function(name))
+        .flat_map(|function| function.instructions())
+    {
+        if instruction.operands.contains("@__tgt_register_requires(")
+            && let Operation::Call(call) = module.operation(&instruction)?
+        {
+            return Ok(call.arguments.first().cloned());
+        }
+    }
+    Ok(None)
+}
+
+/// Whether a host module requires unified shared memory, by a record or by a call.
+pub(crate) fn shares_memory(module: &Module<'_>, records: &[Record<'_, '_>]) -> ir::Result<bool> {
+    let recorded = records
+        .iter()
+        .filter(|record| record.address.is_none())
+        .filter_map(|record| record.fields[record.layout?.data].value.integer());
+    let registered = registered_requirements(module)?.and_then(|flags| flags.value.integer());
+    Ok(recorded
+        .chain(registered)
+        .any(|flags| flags & UNIFIED_SHARED_MEMORY != 0))
+}
+
 /// The keywords and attributes that the facts of a contract leave out.
 pub(crate) fn qualifiers(symbol: &Symbol<'_>) -> String {
     let keywords = symbol
@@ -158,10 +191,9 @@ impl<'a> Decoder<'_, 'a> {
                 .to_owned(),
             ));
         }
-        properties.extend(
-            self.registered_requirements()?
-                .map(|flags| ("requires", flags)),
-        );
+        if let Some(flags) = registered_requirements(self.module)? {
+            properties.push(("requires", self.constant(&flags)?));
+        }
         self.state("module", "", properties);
         self.records = records;
         self.module_flags()
@@ -233,27 +265,6 @@ impl<'a> Decoder<'_, 'a> {
             Value::Global(name) => Ok(format!("@{name}")),
             _ => self.constant(field),
         }
-    }
-
-    /// The argument of `__tgt_register_requires`, if a global constructor calls it.
-    fn registered_requirements(&self) -> ir::Result<Option<String>> {
-        let constructors = self
-            .module
-            .global("llvm.global_ctors")
-            .into_iter()
-            .flat_map(Global::references);
-        for instruction in constructors
-            .filter_map(|name| self.module.function(name))
-            .flat_map(|function| function.instructions())
-        {
-            if instruction.operands.contains("@__tgt_register_requires(")
-                && let Operation::Call(call) = self.module.operation(&instruction)?
-                && let Some(flags) = call.arguments.first()
-            {
-                return self.constant(flags).map(Some);
-            }
-        }
-        Ok(None)
     }
 
     fn module_flags(&mut self) -> ir::Result<()> {

@@ -30,6 +30,10 @@ impl MapType {
         BITS.iter()
             .any(|(bit, known)| *known == name && self.0 & bit != 0)
     }
+
+    pub(crate) fn is_member(self) -> bool {
+        self.0 >> MEMBER_SHIFT != 0
+    }
 }
 
 impl fmt::Display for MapType {
@@ -42,7 +46,8 @@ impl fmt::Display for MapType {
         }
         words.extend((unnamed != 0).then(|| format!("{unnamed:#x}")));
         words.extend(
-            (self.0 >> MEMBER_SHIFT != 0).then(|| format!("member-of-{}", self.0 >> MEMBER_SHIFT)),
+            self.is_member()
+                .then(|| format!("member-of-{}", self.0 >> MEMBER_SHIFT)),
         );
         out.write_str(&if words.is_empty() {
             "alloc".to_owned()

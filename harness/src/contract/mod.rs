@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use call_site::{RuntimeCall, Site};
 pub(crate) use compare::{Change, PRESENCE, compare};
 pub(crate) use debug::subprogram_types;
-pub(crate) use entry::{Record, records};
+pub(crate) use entry::{Record, records, shares_memory};
 pub(crate) use facts::{Facts, ParseError};
 pub(crate) use initializer::float;
 pub(crate) use launch::runtime_calls;

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod directives;
+mod lookalikes;
 mod modules;
 #[path = "../functional/project.rs"]
 #[allow(dead_code, reason = "shared with other test binaries")]

@@ -1,0 +1,47 @@
+//! The rule `uncopied-member`: map slots that the runtime does not read as the clause meant them.
+
+use rustc_hash::FxHashSet;
+
+use super::{Fault, Modules, Rule, fault};
+use crate::contract::Site;
+
+/// The members of a `link` struct are copied.
+///
+/// The runtime copies what it has just allocated, or a member of that. A slot that is neither
+/// finds its bytes present, because the slot for the whole struct came first.
+pub(super) fn members(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    if modules.shares_memory {
+        return Vec::new();
+    }
+    let mut faults = Vec::new();
+    // An update copies whatever is present.
+    let mappings = modules
+        .calls
+        .iter()
+        .filter(|call| call.site != Site::Data("update"));
+    for slots in mappings.filter_map(|call| call.slots.as_ref()) {
+        let mut allocated = FxHashSet::default();
+        for slot in slots {
+            let (Some(ty), Some(pointer), Some(variable)) = (slot.ty, slot.base, slot.variable)
+            else {
+                continue;
+            };
+            if !fault::is_reference(pointer) {
+                continue;
+            }
+            let copies = ty.has("to") || ty.has("from");
+            if !copies && !ty.has("ptr-and-obj") {
+                allocated.insert(variable);
+            } else if copies && allocated.contains(variable) && !ty.is_member() && !ty.has("always")
+            {
+                faults.push(
+                    Fault::new(Rule::UncopiedMember, variable, "the mapped members of a `link` struct are not copied")
+                        .evidence(format!("one slot allocates {variable}, and the `{ty}` slot for a part of it is not marked as its member"))
+                        .effect("the runtime finds the members present and copies nothing, so the region reads garbage and its writes are lost")
+                        .fix("map the whole struct, or add `always`"),
+                );
+            }
+        }
+    }
+    faults
+}
