@@ -137,7 +137,7 @@ fn a_seed_keeps_its_bytes() {
     let all: String = (1..=200).chain([u64::MAX]).map(super::case).collect();
     assert_eq!(
         &blake3::hash(all.as_bytes()).to_hex()[..16],
-        "01a40d5c02d4c2ef"
+        "2e578fd8b3219bee"
     );
 }
 

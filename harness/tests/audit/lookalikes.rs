@@ -12,12 +12,12 @@ fn a_lambda_loses_its_captures_but_not_static_locals() {
     let program = |storage: &str, condition: &str| {
         format!(
             "#define LASTING static
-int f(int *p) {{
+int f(int *data) {{
   {storage} int total = 0;
-  [&] {{
+  [&](int *p) {{
 #pragma omp target data map(p[0:2]) {condition}
     total += p[0];
-  }}();
+  }}(data);
   return 0;
 }}
 "
