@@ -17,3 +17,5 @@ int main(void) {
 // [15+] HOST-NOT: entry.secret
 // CONTRACT-DAG: host row secret operands = 1, "secret", 0{{$}}
 // [18+|offemit] CONTRACT-DAG: device variable secret visibility = protected
+// Through 16 the runtime pairs the two tables by position, so the device must have none either.
+// [15-16] DEVICE-NOT: entry.secret

@@ -27,9 +27,12 @@ pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, tr
             };
         }
     }
-    for global in module.globals.values_mut() {
+    for (name, global) in &mut module.globals {
         global.dso_local = false;
-        if global.initializer.is_some() && exported(global.linkage) {
+        // The entry layer exposes these, and must see that the host has no record for them.
+        let hides_entry =
+            global.visibility == Visibility::Hidden && unit.declared.contains_key(name);
+        if global.initializer.is_some() && exported(global.linkage) && !hides_entry {
             global.visibility = Visibility::Protected;
         }
     }

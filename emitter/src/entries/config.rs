@@ -66,6 +66,8 @@ pub(super) struct Forms {
     pub(super) lists_declarations: bool,
     /// Inline variables are kept alive on the device, as file statics always are.
     pub(super) keeps_inline_variables: bool,
+    /// The runtime pairs the host's and the device's records by position, not by name.
+    pub(super) pairs_by_position: bool,
     pub(super) aligns_pointers: bool,
     pub(super) device_visibility: Visibility,
     pub(super) sentence_case_errors: bool,
@@ -80,6 +82,7 @@ impl Profile {
             annotates_kernels: true,
             lists_declarations: true,
             keeps_inline_variables: false,
+            pairs_by_position: true,
             aligns_pointers: false,
             device_visibility: Visibility::Protected,
             sentence_case_errors: true,
@@ -97,6 +100,7 @@ impl Profile {
                 annotates_kernels: false,
                 lists_declarations: false,
                 keeps_inline_variables: true,
+                pairs_by_position: false,
                 aligns_pointers: true,
                 sentence_case_errors: false,
                 ..ABI_16

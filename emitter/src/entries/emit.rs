@@ -141,8 +141,9 @@ fn emit_variable(
     };
     // The runtime looks variables up by name, which such a symbol does not offer.
     let global = module.globals.get(address);
-    let invisible =
-        global.is_some_and(|g| g.linkage.is_local() || g.visibility == Visibility::Hidden);
+    let invisible = global
+        .is_some_and(|g| g.linkage.is_local() || g.visibility == Visibility::Hidden)
+        || manager.hidden_on_host.contains(address);
     if !invisible && config.mode != Mode::GpuDevice {
         let name = match variable.kind {
             VariableKind::Indirect => name,

@@ -1,6 +1,6 @@
 //! The list of entries, and the rules for adding to it on each side.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Config, Mode, RegionKey};
 
@@ -68,6 +68,8 @@ pub struct Manager {
     counts: HashMap<RegionKey, u32>,
     size: u32,
     pub(super) kept_alive: Vec<String>,
+    /// Exposed device variables whose record would have no partner in the host's table.
+    pub(super) hidden_on_host: HashSet<String>,
     pub(super) offloads: bool,
 }
 
@@ -82,6 +84,7 @@ impl Manager {
             counts,
             size: 0,
             kept_alive,
+            hidden_on_host: HashSet::new(),
             offloads: false,
         }
     }

@@ -177,6 +177,7 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// The call on this line, if it goes straight to a function whose name has the prefix.
+    /// The prefix must be one that IR spells without escapes.
     pub(crate) fn to(prefix: &str, line: &'a str) -> Option<Self> {
         let call = line
             .contains(prefix)

@@ -84,7 +84,7 @@ fn merge(wrapper: &mut Function, inner_name: &str, inner: Function) {
         text::replace_names(&mut line, b'%', |token| {
             own.contains(token).then(|| renamed(token))
         });
-        let Some(call) = Call::to(inner_name, &line) else {
+        let Some(call) = Call::to(REGION, &line).filter(|call| call.callee == inner_name) else {
             body.push(line);
             continue;
         };
