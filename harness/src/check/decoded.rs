@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
+use super::diff::Depth;
 use crate::{
     audit::{Source, Unit},
     contract::{Contract, Side},
@@ -23,6 +24,16 @@ pub(crate) struct Decoded<'t> {
 
 impl<'t> Decoded<'t> {
     pub(crate) fn compiled(pair: &'t Pair, job: &Job, bench: &Workbench) -> Result<Self> {
+        Self::for_diff(pair, job, bench, Depth::WholeModule)
+    }
+
+    /// With all that a diff of this depth compares.
+    pub(super) fn for_diff(
+        pair: &'t Pair,
+        job: &Job,
+        bench: &Workbench,
+        depth: Depth,
+    ) -> Result<Self> {
         let host = Module::parse(&pair.host).context("the host module is malformed")?;
         let device = pair
             .device
@@ -44,6 +55,7 @@ impl<'t> Decoded<'t> {
             [Some(host), device],
             source,
             &[&job.directory, &bench.headers()],
+            depth,
         )
     }
 
@@ -61,6 +73,7 @@ impl<'t> Decoded<'t> {
             },
             None,
             &[folder],
+            Depth::WholeModule,
         )
     }
 
@@ -87,13 +100,15 @@ impl<'t> Decoded<'t> {
         modules: [Option<Module<'t>>; 2],
         source: Option<FileId>,
         folders: &[&Path],
+        depth: Depth,
     ) -> Result<Self> {
         let ids = FileIds::collect(source, &modules.iter().flatten().collect::<Vec<_>>())?;
         let accidents = Accidents::new(
             ids,
             folders.iter().map(|folder| folder.as_os_str().as_bytes()),
         );
-        let contract = Contract::decode(modules[0].as_ref(), modules[1].as_ref(), &accidents)?;
+        let [host, device] = modules.each_ref().map(Option::as_ref);
+        let contract = Contract::decode(host, device, &accidents, depth == Depth::OffloadLayer)?;
         Ok(Self {
             modules,
             accidents,

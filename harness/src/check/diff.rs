@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Decoded, text_diff};
 use crate::{
@@ -44,7 +44,9 @@ pub(crate) fn compare(
             .filter(|change| change.property == "parameters")
             .map(|change| (change.subject.side, &change.subject.name))
             .collect();
-        let mut spellings = contract::compare(&expected.contract.layer, &found.contract.layer);
+        let [old, new] = contracts.map(|contract| contract.layer.as_ref());
+        let (old, new) = old.zip(new).context("the offload layer was not decoded")?;
+        let mut spellings = contract::compare(old, new);
         spellings.retain(|change| {
             let on_both_sides = change.expected.is_some() && change.found.is_some()
                 || change.subject.name.is_empty();
@@ -52,16 +54,17 @@ pub(crate) fn compare(
         });
         changes.extend(spellings);
     }
-    let mut findings: Vec<_> = changes
-        .iter()
-        .map(|change| finding(Check::Diff, change, &contracts))
-        .collect();
+    // These go first, so that their tables are freed before thousands of findings are made.
+    let mut texts = Vec::new();
     if depth == Depth::WholeModule {
         for side in [Side::Host, Side::Device] {
-            findings.extend(text_diff::modules(expected, found, side)?);
+            texts.extend(text_diff::modules(expected, found, side)?);
         }
     }
-    Ok(findings)
+    let facts = changes
+        .iter()
+        .map(|change| finding(Check::Diff, change, &contracts));
+    Ok(facts.chain(texts).collect())
 }
 
 /// `contracts` say where each region is.

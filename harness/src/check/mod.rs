@@ -13,7 +13,7 @@ mod sanitize;
 mod spelling;
 mod text_diff;
 
-use std::{fmt, path::PathBuf};
+use std::{fmt, path::PathBuf, rc::Rc};
 
 use anyhow::{Context, Result};
 
@@ -150,7 +150,13 @@ impl Trial<'_> {
         sheet: &mut Sheet,
     ) -> Result<()> {
         diagnostics::check(self, device, unit, &compilations, sheet)?;
-        let mut decoded = [None, None];
+        let mut decoded: [Option<Rc<Decoded<'_>>>; 2] = [None, None];
+        let pairs = compilations
+            .each_ref()
+            .map(|compilation| compilation.as_ref()?.result.as_ref().ok());
+        // Most patches leave most files' IR as it was, byte for byte.
+        let is_unchanged = matches!(pairs, [Some(old), Some(new)] if old.is_same_as(new));
+        let depth = diff::Depth::between(&self.reference, &self.candidate);
         for role in [Role::Reference, Role::Candidate] {
             let Some(compilation) = &compilations[role as usize] else {
                 continue;
@@ -162,7 +168,12 @@ impl Trial<'_> {
             let toolchain = self.toolchain(role);
             let job = self.job(role, device, unit);
             let unreadable = || format!("cannot read the IR of {toolchain} for {device}");
-            let modules = Decoded::compiled(pair, &job, self.bench).with_context(unreadable)?;
+            let modules = match &decoded[Role::Reference as usize] {
+                Some(same) if is_unchanged => Rc::clone(same),
+                _ => Rc::new(
+                    Decoded::for_diff(pair, &job, self.bench, depth).with_context(unreadable)?,
+                ),
+            };
             if self.is_test() {
                 let audited = modules
                     .audit(audit::source(&job))
@@ -189,16 +200,16 @@ impl Trial<'_> {
                 device,
                 unit,
                 compilation,
-                decoded[Role::Reference as usize].as_ref(),
+                decoded[Role::Reference as usize].as_deref(),
                 sheet,
             )?;
         }
         if let [Some(expected), Some(found)] = &decoded {
-            let mut findings = diff::compare(
-                expected,
-                found,
-                diff::Depth::between(&self.reference, &self.candidate),
-            )?;
+            let mut findings = if is_unchanged {
+                Vec::new()
+            } else {
+                diff::compare(expected, found, depth)?
+            };
             limit::apply(
                 self,
                 device,
@@ -215,7 +226,9 @@ impl Trial<'_> {
                     ));
                 }
             }
-            sheet.findings.extend(findings);
+            // Moving the few earlier findings costs less than moving thousands.
+            findings.splice(..0, sheet.findings.drain(..));
+            sheet.findings = findings;
             sheet.done.compared = true;
         }
         Ok(())

@@ -1,8 +1,9 @@
 //! Compares whole normalized modules, part by part, and other texts line by line.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use similar::TextDiff;
 
 use super::Decoded;
@@ -101,18 +102,22 @@ pub(super) fn modules(
 
 /// Joins two lists by name, in the order of the first and then of the second.
 fn pair_up<T>(old: Vec<(String, T)>, new: Vec<(String, T)>) -> Vec<(String, Option<T>, Option<T>)> {
-    let positions: HashMap<_, _> = old
+    let positions: FxHashMap<&str, usize> = old
         .iter()
         .enumerate()
-        .map(|(index, (name, _))| (name.clone(), index))
+        .map(|(index, (name, _))| (name.as_str(), index))
+        .collect();
+    let partners: Vec<_> = new
+        .iter()
+        .map(|(name, _)| positions.get(name.as_str()).copied())
         .collect();
     let mut pairs: Vec<_> = old
         .into_iter()
         .map(|(name, item)| (name, Some(item), None))
         .collect();
-    for (name, item) in new {
-        match positions.get(&name) {
-            Some(&index) if pairs[index].2.is_none() => pairs[index].2 = Some(item),
+    for ((name, item), partner) in new.into_iter().zip(partners) {
+        match partner {
+            Some(index) if pairs[index].2.is_none() => pairs[index].2 = Some(item),
             _ => pairs.push((name, None, Some(item))),
         }
     }

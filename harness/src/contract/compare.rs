@@ -17,13 +17,16 @@ pub(crate) struct Change<'f> {
 
 pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'f>> {
     let mut changes = Vec::new();
-    let subjects: BTreeSet<_> = expected
-        .subjects
-        .keys()
-        .chain(found.subjects.keys())
-        .collect();
-    for subject in subjects {
-        match (expected.subjects.get(subject), found.subjects.get(subject)) {
+    let mut olds = expected.subjects.iter().peekable();
+    let mut news = found.subjects.iter().peekable();
+    loop {
+        let heads = [olds.peek(), news.peek()];
+        let Some(subject) = heads.into_iter().flatten().map(|head| head.0).min() else {
+            return changes;
+        };
+        let [old, new] = [&mut olds, &mut news]
+            .map(|side| side.next_if(|head| head.0 == subject).map(|head| head.1));
+        match (old, new) {
             (Some(old), Some(new)) if old == new => {}
             (Some(old), Some(new)) => {
                 let properties: BTreeSet<_> = old
@@ -32,10 +35,10 @@ pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'
                     .map(|(property, _)| property)
                     .collect();
                 for property in properties {
-                    let (expected, found) = (
-                        expected.value(subject, property),
-                        found.value(subject, property),
-                    );
+                    let [expected, found] = [old, new].map(|properties| {
+                        let named = properties.iter().find(|(name, _)| name == property);
+                        named.map(|(_, value)| &**value)
+                    });
                     if expected != found {
                         changes.push(Change {
                             subject,
@@ -54,5 +57,4 @@ pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'
             }),
         }
     }
-    changes
 }

@@ -245,17 +245,19 @@ impl<'a> Decoder<'_, 'a> {
         }
         self.state("entry", name, properties);
         if let Some(string) = record.name_string {
-            let section = string
-                .symbol
-                .section()
-                .map(|section| format!(", section \"{section}\""))
-                .unwrap_or_default();
-            let spelling = format!(
-                "@{} = {}{section}",
-                ir::stem(string.symbol.name),
-                storage(string)
-            );
-            self.state_spelling(name, vec![("name-string", spelling)]);
+            self.state_spelling(name, || {
+                let section = string
+                    .symbol
+                    .section()
+                    .map(|section| format!(", section \"{section}\""))
+                    .unwrap_or_default();
+                let spelling = format!(
+                    "@{} = {}{section}",
+                    ir::stem(string.symbol.name),
+                    storage(string)
+                );
+                vec![("name-string", spelling)]
+            });
         }
         Ok(())
     }
@@ -278,7 +280,7 @@ impl<'a> Decoder<'_, 'a> {
                 properties.push((key, value.text.to_owned()));
             }
         }
-        self.state_spelling("", properties);
+        self.state_spelling("", || properties);
         Ok(())
     }
 }

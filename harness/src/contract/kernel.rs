@@ -164,12 +164,10 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 .trim_end()
                 .to_owned()
         });
-        let signature = format!(
-            "{} ({})",
-            function.result,
-            parameters.collect::<Vec<_>>().join(", ")
-        );
-        self.state_spelling(function.symbol.name, vec![("signature", signature)]);
+        self.state_spelling(function.symbol.name, || {
+            let parameters = parameters.collect::<Vec<_>>().join(", ");
+            vec![("signature", format!("{} ({parameters})", function.result))]
+        });
     }
 
     fn annotations(&self) -> ir::Result<Annotations<'a>> {

@@ -75,8 +75,8 @@ pub(crate) struct Place {
 #[derive(Debug, Default)]
 pub(crate) struct Contract {
     pub(crate) facts: Facts,
-    /// How the offload layer's IR is spelt, beyond what the runtime relies on.
-    pub(crate) layer: Facts,
+    /// How the offload layer's IR is spelt, beyond what the runtime relies on, if that was asked for.
+    pub(crate) layer: Option<Facts>,
     /// By kernel name.
     pub(crate) places: FxHashMap<String, Place>,
     /// The kernels that hold `teams`, `parallel` or worksharing.
@@ -98,8 +98,12 @@ impl Contract {
         host: Option<&Module<'_>>,
         device: Option<&Module<'_>>,
         accidents: &Accidents,
+        with_layer: bool,
     ) -> ir::Result<Self> {
-        let mut contract = Self::default();
+        let mut contract = Self {
+            layer: with_layer.then(Facts::default),
+            ..Self::default()
+        };
         let host_rows = host.map(Module::rows).transpose()?;
         for (side, module) in [(Side::Host, host), (Side::Device, device)] {
             let Some(module) = module else { continue };
@@ -143,10 +147,11 @@ impl Decoder<'_, '_> {
             .add(self.subject(kind, name), properties, self.accidents);
     }
 
-    fn state_spelling(&mut self, name: &str, properties: Properties) {
-        self.contract
-            .layer
-            .add(self.subject("ir", name), properties, self.accidents);
+    fn state_spelling(&mut self, name: &str, properties: impl FnOnce() -> Properties) {
+        if let Some(mut layer) = self.contract.layer.take() {
+            layer.add(self.subject("ir", name), properties(), self.accidents);
+            self.contract.layer = Some(layer);
+        }
     }
 
     fn rows(&mut self, host_rows: Option<&[Row<'_>]>) {

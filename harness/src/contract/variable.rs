@@ -87,10 +87,9 @@ impl<'a> Decoder<'_, 'a> {
         );
         self.state("variable", symbol.name, properties);
         let align = symbol.alignment().unwrap_or("none").to_owned();
-        self.state_spelling(
-            symbol.name,
-            vec![("align", align), ("qualifiers", entry::qualifiers(symbol))],
-        );
+        self.state_spelling(symbol.name, || {
+            vec![("align", align), ("qualifiers", entry::qualifiers(symbol))]
+        });
         Ok(())
     }
 }

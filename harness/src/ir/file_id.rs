@@ -1,6 +1,8 @@
 //! The device and inode numbers in offload names, and the stable tokens that replace them.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
+
+use memchr::memmem::Finder;
 
 use super::{Module, Result, RowKind};
 
@@ -115,12 +117,16 @@ impl FileIds {
 
     /// Replaces the ids in every offload name within `text`.
     pub(crate) fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if !text.contains(KERNEL) && !text.contains(REFERENCE) {
+        static FINDERS: LazyLock<[Finder<'static>; 2]> =
+            LazyLock::new(|| [KERNEL, REFERENCE].map(Finder::new));
+        let [kernel, reference] = &*FINDERS;
+        let has_reference = reference.find(text.as_bytes()).is_some();
+        if !has_reference && kernel.find(text.as_bytes()).is_none() {
             return Cow::Borrowed(text);
         }
         let mut out = String::with_capacity(text.len());
         let mut rest = text;
-        while let Some(at) = rest.find(KERNEL) {
+        while let Some(at) = kernel.find(rest.as_bytes()) {
             let after = rest[at + KERNEL.len()..].trim_start_matches('_');
             out.push_str(&rest[..rest.len() - after.len()]);
             rest = after;
@@ -133,7 +139,7 @@ impl FileIds {
             }
         }
         out.push_str(rest);
-        if out.contains(REFERENCE) {
+        if has_reference {
             for id in &self.0 {
                 let token = self
                     .token(|known| known.file == id.file)

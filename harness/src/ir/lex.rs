@@ -68,9 +68,8 @@ impl<'a> Cursor<'a> {
 
     fn bare_name(&mut self) -> &'a str {
         let start = self.position;
-        while self.byte().is_some_and(is_name_byte) {
-            self.position += 1;
-        }
+        let rest = &self.text.as_bytes()[start..];
+        self.position += rest.iter().take_while(|&&byte| is_name_byte(byte)).count();
         &self.text[start..self.position]
     }
 
@@ -124,9 +123,11 @@ impl<'a> Cursor<'a> {
         { *self }.advance()
     }
 
-    fn eat_token(&mut self, token: Token<'_>) -> bool {
+    fn eat_token(&mut self, first: Option<u8>, token: Token<'_>) -> bool {
         let mut ahead = *self;
-        let found = ahead.advance() == token;
+        ahead.skip_space();
+        // Most tries fail, and the first byte tells without reading the token.
+        let found = ahead.byte() == first && ahead.advance() == token;
         if found {
             *self = ahead;
         }
@@ -134,11 +135,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub(crate) fn eat(&mut self, punctuation: u8) -> bool {
-        self.eat_token(Token::Punctuation(punctuation))
+        self.eat_token(Some(punctuation), Token::Punctuation(punctuation))
     }
 
     pub(crate) fn eat_word(&mut self, word: &str) -> bool {
-        self.eat_token(Token::Word(word))
+        self.eat_token(word.bytes().next(), Token::Word(word))
     }
 
     pub(crate) fn expect(&mut self, punctuation: u8) -> Result<()> {

@@ -43,7 +43,7 @@ impl Accidents {
     pub(crate) fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let mut text = self.ids.scrub(text);
         for folder in &self.folders {
-            if text.contains(folder.as_str()) {
+            if text.contains('/') && text.contains(folder.as_str()) {
                 text = Cow::Owned(text.replace(folder.as_str(), ""));
             }
         }
@@ -71,6 +71,16 @@ pub(crate) enum Part<'m, 'a> {
 /// A uniqued tuple up to this many bytes is printed where it is used.
 const INLINE_BYTES: usize = 160;
 const INLINE_DEPTH: usize = 3;
+
+const STARTS_NAME_OR_COMMENT: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut index = 0;
+    while index < 256 {
+        table[index] = matches!(index as u8, b'@' | b'%' | b'!' | b'#' | b'"' | b';' | b'$');
+        index += 1;
+    }
+    table
+};
 
 pub(crate) struct Normalizer<'m, 'a> {
     module: &'m Module<'a>,
@@ -197,7 +207,9 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     }
 
     fn print_function(&mut self, function: &Function<'a>, out: &mut String) {
-        self.locals = FxHashMap::default();
+        // Clearing costs the capacity, which one huge function must not raise for all others.
+        self.locals.clear();
+        self.locals.shrink_to(128);
         self.print_line(function.symbol.line, out);
         let Some(body) = function.body else { return };
         for (index, line) in body.lines().enumerate() {
@@ -295,7 +307,7 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         let mut rest = text;
         while let Some(at) = rest
             .bytes()
-            .position(|byte| matches!(byte, b'@' | b'%' | b'!' | b'#' | b'"' | b';' | b'$'))
+            .position(|byte| STARTS_NAME_OR_COMMENT[usize::from(byte)])
         {
             if rest.as_bytes()[at] == b';' {
                 rest = &rest[..at];
@@ -316,7 +328,9 @@ impl<'m, 'a> Normalizer<'m, 'a> {
                 Token::Local(name) => match (self.names.types.get(name), self.style) {
                     (Some(ty), _) => push_name(out, '%', ty),
                     (None, Locals::Named) => push_name(out, '%', name),
-                    (None, Locals::Positional) => drop(write!(out, "%{}", self.position_of(name))),
+                    (None, Locals::Positional) => {
+                        out.extend(["%", itoa::Buffer::new().format(self.position_of(name))])
+                    }
                 },
                 Token::Text(string) => out.extend(["\"", &self.accidents.scrub(string), "\""]),
                 Token::Attributes(number) if self.module.attributes.contains_key(number) => {

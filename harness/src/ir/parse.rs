@@ -199,7 +199,8 @@ fn function<'a>(line: &'a str, mut cursor: Cursor<'a>) -> Result<Function<'a>> {
     };
     cursor.advance();
     cursor.expect(b'(')?;
-    let parameters = cursor.list(b')', parameter)?;
+    let mut parameters = cursor.list(b')', parameter)?;
+    parameters.shrink_to_fit();
     let symbol = Symbol {
         name,
         keywords,

@@ -33,7 +33,7 @@ attributes #0 = { nounwind "key"="value" }
 fn digest(text: &str) -> Result<(String, String)> {
     let module = Module::parse(text)?;
     let accidents = Accidents::new(FileIds::collect(None, &[&module])?, []);
-    let contract = Contract::decode(Some(&module), Some(&module), &accidents)?;
+    let contract = Contract::decode(Some(&module), Some(&module), &accidents, true)?;
     Ok((
         contract.facts.to_string(),
         Normalizer::new(&module, &accidents, Locals::Positional).text()?,

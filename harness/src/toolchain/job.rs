@@ -103,6 +103,20 @@ pub(crate) struct Pair {
     pub(crate) device: Option<Arc<String>>,
 }
 
+impl Pair {
+    /// Whether the two are the same bytes, but for the comment that names a temporary file.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        fn content(text: &Arc<String>) -> &str {
+            let after_id = text
+                .strip_prefix("; ModuleID")
+                .and_then(|rest| rest.split_once('\n'));
+            after_id.map_or(text, |(_, rest)| rest)
+        }
+        content(&self.host) == content(&other.host)
+            && self.device.as_ref().map(content) == other.device.as_ref().map(content)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
     /// It says that the source is in error.

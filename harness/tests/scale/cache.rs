@@ -130,6 +130,23 @@ fn what_cannot_be_told_is_not_kept() {
 }
 
 #[test]
+fn a_source_with_omp_h_is_kept_and_so_is_a_crash() {
+    let project = Project::with(&[
+        ("x.c", &format!("#include <omp.h>\n{SIMPLE}")),
+        (
+            "crash.cpp",
+            "auto work = [] {\n#pragma omp target\n{}\n};\nvoid f() { work(); }\n",
+        ),
+    ]);
+    let crash = "diff crash.cpp -v --device x86_64 --candidate clang-22 --reference clang-19";
+    for command in [DIFF, crash] {
+        project.run(command).says(&reused(0));
+        project.run(command).says(&reused(2));
+    }
+    project.run(crash).says("crashed");
+}
+
+#[test]
 fn a_sanitizer_reruns_what_is_cached() {
     let project = Project::with(&[("x.c", SIMPLE)]);
     project.run(DIFF).exits(0);

@@ -80,7 +80,15 @@ impl Entry {
         let headers = memchr::memmem::Finder::new(headers.as_os_str().as_bytes());
         let is_portable = |text: &str| headers.find(text.as_bytes()).is_none();
         compilations.iter().all(|Compilation { result, stderr }| {
-            is_portable(stderr)
+            // A stack dump repeats the command line, which no check reads.
+            let crashed = matches!(
+                result,
+                Err(Failure {
+                    fault: Fault::Crashed(_),
+                    ..
+                })
+            );
+            (crashed || is_portable(stderr))
                 && match result {
                     Ok(pair) => pair
                         .device

@@ -161,6 +161,11 @@ fn mentions(text: &[u8]) -> Option<Arc<[Mention]>> {
         ))
         .expect("valid")
     });
+    // Headers such as omp.h define the test for compilers that lack it, which asks for nothing.
+    static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)#[ \t]*define[ \t]+__has_include(?:_next)?\(").expect("valid")
+    });
+    let text = &*STAND_IN.replace_all(text, b"");
     if UNTOLD.is_match(text) {
         return None;
     }
