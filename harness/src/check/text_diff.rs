@@ -13,7 +13,7 @@ use crate::{
     report::{Check, Finding},
 };
 
-/// How many differing parts get a unified diff, and how many are named without one.
+/// How many differing parts get a unified diff, and how many the summary names.
 const DIFFED: usize = 50;
 const NAMED: usize = 3;
 /// After this, a diff is still right but may be longer than it need be.
@@ -35,8 +35,13 @@ struct Differences {
 }
 
 impl Differences {
+    /// Further parts would change neither the verdict nor what is shown.
+    fn is_full(&self) -> bool {
+        self.names.len() > DIFFED
+    }
+
     fn compare(&mut self, name: &str, expected: &str, found: &str) {
-        if expected != found {
+        if expected != found && !self.is_full() {
             if self.names.len() < DIFFED {
                 self.diff += &format!("in {name}:\n{}", unified(expected, found));
             }
@@ -60,6 +65,9 @@ pub(super) fn modules(
     let mut differences = Differences::default();
     let (mut old_text, mut new_text) = (String::new(), String::new());
     for (name, old_part, new_part) in pair_up(old.parts(), new.parts()) {
+        if differences.is_full() {
+            break;
+        }
         old_text.clear();
         new_text.clear();
         old_part
@@ -77,17 +85,15 @@ pub(super) fn modules(
             &new_node.unwrap_or_default(),
         );
     }
+    let is_full = differences.is_full();
     let Differences { names, mut diff } = differences;
-    if names.len() > DIFFED {
-        diff += &format!(
-            "and {} more; `offcheck show --ir {side}` prints a whole module\n",
-            names.len() - DIFFED
-        );
+    if is_full {
+        diff += &format!("and more; `offcheck show --ir {side}` prints a whole module\n");
     }
-    let more = if names.len() > NAMED {
-        format!(" and {} more", names.len() - NAMED)
-    } else {
-        String::new()
+    let more = match names.len().saturating_sub(NAMED) {
+        0 => String::new(),
+        more if is_full => format!(" and at least {more} more"),
+        more => format!(" and {more} more"),
     };
     Ok((!names.is_empty()).then(|| Finding {
         diff,

@@ -163,13 +163,17 @@ pub(super) fn scale(bench: &mut Bench) -> Result<()> {
     println!("  one host module and one device module: {megabytes:.0} MB");
     for (reference, status) in [(CLANGS[0], 0), (CLANGS[1], 1)] {
         let mut command = diff(bench, &file, [CLANGS[0], reference]);
-        let share = Share::of(command.args(["--device", "x86_64", "--no-cache"]), status)?;
+        command.args(["--device", "x86_64", "--no-cache"]);
+        let shares = (0..ROUNDS).map(|_| Share::of(&mut command, status));
+        let mut shares = shares.collect::<Result<Vec<_>>>()?;
+        shares.sort_by(|left, right| left.ratio().total_cmp(&right.ratio()));
+        let share = &shares[ROUNDS / 2];
         share
             .own
             .print(&format!("offcheck itself, against {reference}"));
         bench.ratio(
             "CPU time, offcheck / its compilers",
-            share.own.cpu / share.children_cpu,
+            share.ratio(),
             Goal::AtMost(0.25),
         );
         bench.ratio(

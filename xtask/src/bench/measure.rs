@@ -109,10 +109,14 @@ impl fmt::Display for Cost {
 /// A process's own cost, apart from that of its children.
 pub(super) struct Share {
     pub(super) own: Cost,
-    pub(super) children_cpu: f64,
+    children_cpu: f64,
 }
 
 impl Share {
+    pub(super) fn ratio(&self) -> f64 {
+        self.own.cpu / self.children_cpu
+    }
+
     /// Runs `command`, which must exit with `status`. Only /proc tells the two costs apart.
     pub(super) fn of(command: &mut Command, status: i32) -> Result<Self> {
         /// The unit of times in /proc, on every kernel that runs x86_64 programs.
