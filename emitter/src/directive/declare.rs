@@ -3,17 +3,13 @@
 //! A block annotates all that it declares. A list gets a function that hands each item's address
 //! to a marker.
 
-use std::{collections::HashSet, ops::Range};
-
-use indexmap::IndexSet;
+use std::ops::Range;
 
 use super::{
-    item::qualified_name,
     lex::Tokens,
     marker::{DECLARE, LIST, PREFIX},
     pragma::Pragma,
     scope::Outline,
-    statement,
 };
 use crate::error::Location;
 
@@ -189,63 +185,4 @@ pub(super) fn block_insertions(
         })
     });
     insertions.collect()
-}
-
-/// The names of the writable variable templates that a block declares.
-pub(super) fn variable_templates(
-    tokens: &Tokens,
-    outline: &Outline,
-    block: Range<usize>,
-) -> Vec<String> {
-    let templates = outline.within(block).iter().filter(|declaration| {
-        let mut words = tokens
-            .top_level(declaration.tokens.clone())
-            .take_while(|&at| !tokens.is(at, "{"));
-        let other = |at| {
-            matches!(
-                tokens.get(at),
-                b"const" | b"constexpr" | b"using" | b"concept" | b"operator"
-            )
-        };
-        tokens.is(declaration.tokens.start, "template") && !words.any(other)
-    });
-    let names = templates.flat_map(|declaration| declaration.declared(tokens));
-    let variables = names.filter(|&name| {
-        !tokens.is(name + 1, "(")
-            && !matches!(tokens.get(name - 1), b"struct" | b"class" | b"union")
-    });
-    variables.map(|name| tokens.word(name).into()).collect()
-}
-
-/// Maps the instances of these variable templates that a region uses.
-///
-/// The front end does not take an instance for declare target, and would capture a scalar one by
-/// value. Mapped, it is found present, and the region gets the device's own copy.
-pub(super) fn map_instances(
-    tokens: &Tokens,
-    region: Pragma,
-    templates: &HashSet<String>,
-) -> Pragma {
-    let body = region.index + 1..statement::end(tokens, region.index + 1).unwrap_or_default();
-    let squeezed = |text: String| text.split_whitespace().collect::<String>();
-    let (clauses, mut instances) = (
-        squeezed(region.tokens.text(0..region.tokens.len())),
-        IndexSet::new(),
-    );
-    for name in body
-        .clone()
-        .filter(|&at| tokens.is(at + 1, "<") && templates.contains(&*tokens.word(at)))
-    {
-        let mut start = name;
-        while tokens.is(start - 1, "::") && tokens.is_identifier(start - 2) {
-            start -= 2;
-        }
-        let instance =
-            qualified_name(tokens, start..body.end).map(|(_, end)| tokens.text(start..end));
-        instances
-            .extend(instance.filter(|instance| !clauses.contains(&squeezed(instance.clone()))));
-    }
-    instances.iter().fold(region, |region, instance| {
-        region.with_clause(&format!("map(alloc : {instance})"))
-    })
 }

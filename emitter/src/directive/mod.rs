@@ -6,6 +6,7 @@
 mod clause;
 mod construct;
 mod declare;
+mod instances;
 mod item;
 mod lex;
 pub(crate) mod marker;

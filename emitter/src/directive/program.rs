@@ -10,6 +10,7 @@ use std::{
 use super::{
     construct::{Construct, Kind},
     declare::{self, DeclareTarget, Listing},
+    instances::{self, Uses},
     lex::{LineMarker, TokenKind, Tokens},
     marker::{self, Writer},
     place::{Place, Places},
@@ -112,7 +113,11 @@ impl Program {
                     .unsupported("'declare mapper' inside a C function"));
             }
             let pragma = match kind == Kind::Region && !self.variable_templates.is_empty() {
-                true => declare::map_instances(&self.tokens, pragma, &self.variable_templates),
+                true => {
+                    let uses = Uses::of(&self.tokens, &pragma, &self.variable_templates);
+                    self.declaration_edits.extend(uses.accessed(&pragma));
+                    uses.mapped(pragma)
+                }
                 false => pragma,
             };
             self.constructs.push(Construct::parse(
@@ -158,7 +163,7 @@ impl Program {
                     return Ok(());
                 };
                 let block = self.declarations[index].token..pragma.index;
-                self.variable_templates.extend(declare::variable_templates(
+                self.variable_templates.extend(instances::templates(
                     &self.tokens,
                     &self.outline,
                     block.clone(),
@@ -253,8 +258,13 @@ impl Program {
         if self.tokens.len() > 0 {
             // After the first line marker, which gives the module its name.
             let at = memchr::memchr(b'\n', &self.tokens.source).map_or(0, |end| end + 1);
+            let accessor = if self.variable_templates.is_empty() {
+                ""
+            } else {
+                instances::ACCESSOR
+            };
             let prelude = format!(
-                "# 1 \"<offemit>\" 3\n{}\n# 1 {}\n",
+                "# 1 \"<offemit>\" 3\n{}{accessor}\n# 1 {}\n",
                 marker::prelude(self.language),
                 self.main_marker().quoted
             );

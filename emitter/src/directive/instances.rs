@@ -1,0 +1,148 @@
+//! Instances of declare-target variable templates, which the front end takes for plain globals.
+
+use std::{collections::HashSet, ops::Range};
+
+use indexmap::IndexSet;
+
+use super::{item::qualified_name, lex::Tokens, pragma::Pragma, scope::Outline, statement};
+
+/// Gives a variable's address without naming the variable in an expression.
+pub(super) const ACCESSOR: &str =
+    "template <class P, P p> struct __offemit_at { static constexpr P get() { return p; } };";
+
+/// The clauses that say how a region gets a variable.
+const LISTS: [&str; 9] = [
+    "firstprivate",
+    "has_device_addr",
+    "in_reduction",
+    "is_device_ptr",
+    "lastprivate",
+    "linear",
+    "map",
+    "private",
+    "reduction",
+];
+
+/// The names of the writable variable templates that a block declares.
+pub(super) fn templates(tokens: &Tokens, outline: &Outline, block: Range<usize>) -> Vec<String> {
+    let templates = outline.within(block).iter().filter(|declaration| {
+        let mut words = tokens
+            .top_level(declaration.tokens.clone())
+            .take_while(|&at| !tokens.is(at, "{"));
+        let other = |at| {
+            matches!(
+                tokens.get(at),
+                b"const" | b"constexpr" | b"using" | b"concept" | b"operator"
+            )
+        };
+        tokens.is(declaration.tokens.start, "template") && !words.any(other)
+    });
+    let names = templates.flat_map(|declaration| declaration.declared(tokens));
+    let variables = names.filter(|&name| {
+        !tokens.is(name + 1, "(")
+            && !matches!(tokens.get(name - 1), b"struct" | b"class" | b"union")
+    });
+    variables.map(|name| tokens.word(name).into()).collect()
+}
+
+/// The instances that the body of one region names.
+pub(super) struct Uses<'t> {
+    tokens: &'t Tokens,
+    body: Range<usize>,
+    names: Vec<Range<usize>>,
+}
+
+impl<'t> Uses<'t> {
+    pub(super) fn of(tokens: &'t Tokens, region: &Pragma, templates: &HashSet<String>) -> Self {
+        let body = region.index + 1..statement::end(tokens, region.index + 1).unwrap_or_default();
+        let is_instance =
+            |&at: &usize| tokens.is(at + 1, "<") && templates.contains(&*tokens.word(at));
+        let names = body.clone().filter(is_instance).filter_map(|mut start| {
+            while tokens.is(start - 1, "::") && tokens.is_identifier(start - 2) {
+                start -= 2;
+            }
+            start -= usize::from(tokens.is(start - 1, "::"));
+            Some(start..qualified_name(tokens, start..body.end)?.1)
+        });
+        let names = names.collect();
+        Self {
+            tokens,
+            body,
+            names,
+        }
+    }
+
+    /// The region with a `map` for each instance that none of its clauses lists.
+    ///
+    /// The front end would capture a scalar one by value. Mapped, it is found present, and the
+    /// region gets the device's own copy.
+    pub(super) fn mapped(&self, region: Pragma) -> Pragma {
+        let listed = listed(&region);
+        let names = self.names.iter().map(|name| self.tokens.text(name.clone()));
+        let unlisted: IndexSet<_> = names
+            .filter(|name| !listed.contains(&squeezed(name)))
+            .collect();
+        unlisted.iter().fold(region, |region, instance| {
+            region.with_clause(&format!("map(alloc : {instance})"))
+        })
+    }
+
+    /// Edits that reach mapped instances through [`ACCESSOR`], from the first generic lambda on.
+    ///
+    /// The front end instantiates such a lambda when the region can capture no more, and then
+    /// rejects any global in it that is not declare target.
+    pub(super) fn accessed(&self, region: &Pragma) -> Vec<(Range<usize>, String)> {
+        let tokens = self.tokens;
+        let opens_generic_lambda = |&at: &usize| {
+            tokens.is(at - 1, "]")
+                && (tokens.is(at, "(") && tokens.inside(at).any(|at| tokens.is(at, "auto"))
+                    || tokens.is(at, "<")
+                        && ["class", "typename"]
+                            .iter()
+                            .any(|word| tokens.is(at + 1, word)))
+        };
+        let Some(mut from) = self.body.clone().find(opens_generic_lambda) else {
+            return Vec::new();
+        };
+        // The accessor would pass by a private copy.
+        let inner = self.body.clone().filter_map(|at| Pragma::at(tokens, at));
+        let listed: HashSet<_> = inner
+            .flat_map(|pragma| listed(&pragma))
+            .chain(listed(region))
+            .collect();
+        let mut edits = Vec::new();
+        for name in &self.names {
+            let text = tokens.text(name.clone());
+            // One that stands in another's arguments is not evaluated.
+            if name.start >= from && !listed.contains(&squeezed(&text)) {
+                from = name.end;
+                edits.push((
+                    tokens.bytes(name.start).start..tokens.bytes(name.end - 1).end,
+                    format!("(*__offemit_at<decltype(&{text}), &{text}>::get())"),
+                ));
+            }
+        }
+        edits
+    }
+}
+
+/// The variables that the region's list items start with.
+fn listed(region: &Pragma) -> HashSet<String> {
+    let tokens = &region.tokens;
+    let lists = region
+        .clauses
+        .iter()
+        .filter(|clause| LISTS.contains(&clause.name.as_str()));
+    let names = lists.flat_map(|clause| {
+        let Range { start, end } = clause.arguments;
+        let starts_item =
+            move |&at: &usize| at == start || tokens.is(at - 1, ",") || tokens.is(at - 1, ":");
+        let items = tokens.top_level(start..end).filter(starts_item);
+        items.filter_map(move |at| Some(at..qualified_name(tokens, at..end)?.1))
+    });
+    names.map(|name| squeezed(&tokens.text(name))).collect()
+}
+
+fn squeezed(name: &str) -> String {
+    name.trim_start_matches("::").split_whitespace().collect()
+}
