@@ -5,7 +5,7 @@ template <int> int v0 = 1;
 int main() {
   int seen = 0;
   v0<0> = 10;
-#pragma omp target map(from : seen)
+#pragma omp target map(from : seen) map(tofrom : v0<0>)
   {
     auto f50 = [&](auto n) { return v0<0> + n; };
     seen = f50(2);

@@ -10,15 +10,13 @@ use super::{item::qualified_name, lex::Tokens, pragma::Pragma, scope::Outline, s
 pub(super) const ACCESSOR: &str =
     "template <class P, P p> struct __offemit_at { static constexpr P get() { return p; } };";
 
-/// The clauses that say how a region gets a variable.
-const LISTS: [&str; 9] = [
+const MAPS: &[&str] = &["has_device_addr", "map"];
+const COPIES: &[&str] = &[
     "firstprivate",
-    "has_device_addr",
     "in_reduction",
     "is_device_ptr",
     "lastprivate",
     "linear",
-    "map",
     "private",
     "reduction",
 ];
@@ -77,7 +75,7 @@ impl<'t> Uses<'t> {
     /// The front end would capture a scalar one by value. Mapped, it is found present, and the
     /// region gets the device's own copy.
     pub(super) fn mapped(&self, region: Pragma) -> Pragma {
-        let listed = listed(&region);
+        let listed = &listed(&region, MAPS) | &listed(&region, COPIES);
         let names = self.names.iter().map(|name| self.tokens.text(name.clone()));
         let unlisted: IndexSet<_> = names
             .filter(|name| !listed.contains(&squeezed(name)))
@@ -107,8 +105,8 @@ impl<'t> Uses<'t> {
         // The accessor would pass by a private copy.
         let inner = self.body.clone().filter_map(|at| Pragma::at(tokens, at));
         let listed: HashSet<_> = inner
-            .flat_map(|pragma| listed(&pragma))
-            .chain(listed(region))
+            .flat_map(|pragma| listed(&pragma, COPIES))
+            .chain(listed(region, COPIES))
             .collect();
         let mut edits = Vec::new();
         for name in &self.names {
@@ -126,13 +124,13 @@ impl<'t> Uses<'t> {
     }
 }
 
-/// The variables that the region's list items start with.
-fn listed(region: &Pragma) -> HashSet<String> {
+/// The variables that the items of these clauses start with.
+fn listed(region: &Pragma, clauses: &[&str]) -> HashSet<String> {
     let tokens = &region.tokens;
     let lists = region
         .clauses
         .iter()
-        .filter(|clause| LISTS.contains(&clause.name.as_str()));
+        .filter(|clause| clauses.contains(&clause.name.as_str()));
     let names = lists.flat_map(|clause| {
         let Range { start, end } = clause.arguments;
         let starts_item =

@@ -116,3 +116,12 @@ pub(super) fn installation() -> Result<PathBuf> {
         .unwrap_or("/".as_ref())
         .into())
 }
+
+/// Whether each error is one that clang wrongly gives for a generic lambda beside a directive.
+pub(super) fn only_misses_captures(diagnostics: &str) -> bool {
+    let mut errors = diagnostics
+        .lines()
+        .filter(|line| line.contains("error: "))
+        .peekable();
+    errors.peek().is_some() && errors.all(|line| line.contains("reference to local variable"))
+}

@@ -277,6 +277,9 @@ impl Pass<'_> {
         };
         match original {
             Err(Error::Source(text)) if text.contains("Stack dump:") => result,
+            Err(Error::Source(text)) if result.is_ok() && clang::only_misses_captures(&text) => {
+                result
+            }
             original => original.and(result),
         }
     }
