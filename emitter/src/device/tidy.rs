@@ -27,12 +27,9 @@ pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, tr
             };
         }
     }
-    for (name, global) in &mut module.globals {
+    for global in module.globals.values_mut() {
         global.dso_local = false;
-        // The entry layer exposes these, and must see that the host has no record for them.
-        let hides_entry =
-            global.visibility == Visibility::Hidden && unit.declared.contains_key(name);
-        if global.initializer.is_some() && exported(global.linkage) && !hides_entry {
+        if global.initializer.is_some() && exported(global.linkage) {
             global.visibility = Visibility::Protected;
         }
     }

@@ -1,7 +1,7 @@
 //! Writes and loads `!omp_offload.info`.
 
 use super::{Config, FileId, Manager, Order, RegionKey, VariableKind};
-use crate::ir::{Module, text};
+use crate::ir::{Module, Visibility, text};
 
 const INFO: &str = "omp_offload.info";
 
@@ -49,6 +49,13 @@ impl Manager {
             manager
                 .load_row(&row.operands())
                 .ok_or_else(|| InfoError::Row(row.text.into()))?;
+        }
+        if config.profile.forms().pairs_by_position {
+            let hidden = host
+                .globals
+                .iter()
+                .filter(|(_, global)| global.visibility == Visibility::Hidden);
+            manager.hidden_on_host = hidden.map(|(name, _)| name.clone()).collect();
         }
         let regions = manager.regions().map(|(_, region)| region.order.0);
         let mut orders: Vec<_> = regions

@@ -68,7 +68,7 @@ pub struct Manager {
     counts: HashMap<RegionKey, u32>,
     size: u32,
     pub(super) kept_alive: Vec<String>,
-    /// Exposed device variables whose record would have no partner in the host's table.
+    /// Variables that the host has no record for, where the two tables must have one length.
     pub(super) hidden_on_host: HashSet<String>,
     pub(super) offloads: bool,
 }

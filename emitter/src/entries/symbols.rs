@@ -143,9 +143,6 @@ fn expose(manager: &mut Manager, module: &mut Module, name: &str) {
     let forms = config.profile.forms();
     let variable = &mut module.globals[name];
     let local = variable.linkage.is_local();
-    if variable.visibility == Visibility::Hidden && forms.pairs_by_position {
-        manager.hidden_on_host.insert(name.into());
-    }
     if !local {
         variable.visibility = forms.device_visibility;
     }

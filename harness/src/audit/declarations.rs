@@ -90,6 +90,13 @@ impl Declarations {
                 keywords.insert(name);
             }
         }
+        // A directive, or a function's head, is no part of the declaration after it.
+        static ENDS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?m)^[ \t]*#.*|\)\s*\{").expect("valid"));
+        let texts: Vec<_> = texts
+            .iter()
+            .map(|text| ENDS.replace_all(text, ";$0;"))
+            .collect();
         let statements = texts.iter().flat_map(|text| text.split(';'));
         let statics = statements.filter(|text| words(text).any(|word| keywords.contains(word)));
         self.statics
