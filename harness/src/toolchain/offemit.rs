@@ -166,14 +166,19 @@ impl Emitter<'_> {
     fn apart(&self, device: Device) -> Result<Compilation> {
         let folder = self.bench.folder()?;
         let [host, device_text] = ["host.ll", "device.ll"].map(|name| folder.path().join(name));
-        let mut passes = vec![(Side::Host, self.command("host-ir", &[device], &host))];
-        if self.job.offloads() {
-            let mut command = self.command("device-ir", &[device], &device_text);
-            command.arg("--host-ir").arg(&host);
-            passes.push((Side::Device, command));
-        }
         let mut stderr = String::new();
-        for (side, mut command) in passes {
+        let sides = [Side::Host]
+            .into_iter()
+            .chain(self.job.offloads().then_some(Side::Device));
+        for side in sides {
+            // Made only when its turn comes, since a watch expects each of its commands to run.
+            let mut command = match side {
+                Side::Host => self.command("host-ir", &[device], &host),
+                Side::Device => self.command("device-ir", &[device], &device_text),
+            };
+            if side == Side::Device {
+                command.arg("--host-ir").arg(&host);
+            }
             let output = self.bench.run(&mut command)?;
             stderr += &output.stderr;
             if let Some(fault) = fault(self.toolchain, &output)? {

@@ -87,3 +87,13 @@ fn a_known_divergence_covers_its_facts_and_must_occur() {
         .exits(1)
         .says("`host entry v *` no longer occurs");
 }
+
+#[test]
+fn valgrind_does_not_wait_for_the_pass_after_an_expected_failure() {
+    test(
+        "#error planted\n//@ host-error: planted\n",
+        "--reference clang-22 --device x86_64 --sanitize valgrind --timeout 120",
+    )
+    .exits(0)
+    .says("ran the candidate under valgrind");
+}
