@@ -6,9 +6,9 @@ use indexmap::IndexSet;
 
 use super::{item::qualified_name, lex::Tokens, pragma::Pragma, scope::Outline, statement};
 
-/// Gives a variable's address without naming the variable in an expression.
+/// Gives a variable without naming it in an expression.
 pub(super) const ACCESSOR: &str =
-    "template <class P, P p> struct __offemit_at { static constexpr P get() { return p; } };";
+    "template <class T, T &v> struct __offemit_at { static constexpr T &it = v; };";
 
 const MAPS: &[&str] = &["has_device_addr", "map"];
 const COPIES: &[&str] = &[
@@ -116,7 +116,7 @@ impl<'t> Uses<'t> {
                 from = name.end;
                 edits.push((
                     tokens.bytes(name.start).start..tokens.bytes(name.end - 1).end,
-                    format!("(*__offemit_at<decltype(&{text}), &{text}>::get())"),
+                    format!("(__offemit_at<decltype({text}), {text} >::it)"),
                 ));
             }
         }

@@ -110,12 +110,13 @@ fn markers_raise_no_warning_in_any_dialect() {
 fn a_warning_does_not_bring_back_clangs_false_error() {
     let source = "\
 #pragma omp declare target
-template <int> int v = 1;
+struct Box { int item; };
+template <int> Box v = {1};
 #pragma omp end declare target
 int main() {
   int unused, seen;
 #pragma omp target map(from : seen)
-  seen = [&](auto n) { return v<0> + n; }(2);
+  seen = [&](auto n) { return v<0>.item + n; }(2);
   return seen != 3;
 }
 ";
