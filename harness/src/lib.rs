@@ -12,6 +12,7 @@ mod fuzz;
 mod gate;
 mod input;
 mod ir;
+mod model;
 mod report;
 pub mod rules;
 mod toolchain;

@@ -16,7 +16,6 @@ mod mark;
 mod modules;
 mod region;
 mod rows;
-mod rule;
 mod sided;
 mod signature;
 mod source;
@@ -24,8 +23,8 @@ mod variables;
 
 use rustc_hash::FxHashSet;
 
+pub(crate) use crate::model::{AuditRule as Rule, Severity};
 pub(crate) use fault::Fault;
-pub(crate) use rule::{Rule, Severity};
 pub(crate) use source::Source;
 
 use crate::ir::{self, Module};

@@ -14,7 +14,7 @@ use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{KernelName, declarations::Declarations, sided::Sidedness};
-use crate::{ir::FileId, toolchain::Language};
+use crate::{ir::FileId, model::Language};
 
 /// A larger file is not read.
 const MAX_BYTES: u64 = 256 << 20;

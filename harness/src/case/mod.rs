@@ -5,6 +5,7 @@ mod corpus;
 mod directive;
 mod discover;
 mod import;
+mod includes;
 mod rule;
 
 use std::{
@@ -20,6 +21,7 @@ pub(crate) use corpus::{Corpora, Corpus};
 pub(crate) use directive::{Directive, Glob, Known};
 pub(crate) use discover::discover;
 pub(crate) use import::{Import, Origin};
+pub(crate) use includes::own_files;
 pub(crate) use rule::{Prefix, RuleLines};
 
 use crate::{

@@ -83,9 +83,7 @@ impl<'t> Decoded<'t> {
             .iter()
             .flat_map(|flag| &flag.operands)
             .any(|operand| operand.string() == Some("openmp-device"))
-            || ["nvptx", "amdgcn"]
-                .iter()
-                .any(|gpu| module.triple.starts_with(gpu));
+            || crate::model::Device::is_gpu_triple(module.triple);
         Ok(if for_device { Side::Device } else { Side::Host })
     }
 

@@ -62,7 +62,12 @@ impl Facts {
     }
 
     pub(crate) fn parse_stored(text: &str) -> Result<Self, ParseError> {
-        let mut lines = text.trim_start_matches('\u{feff}').lines().enumerate();
+        // An editor or a mail program may pad the lines.
+        let mut lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(str::trim_end)
+            .enumerate();
         let version = lines
             .next()
             .and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
@@ -74,7 +79,10 @@ impl Facts {
         let mut facts = Self::default();
         for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
             let malformed = || ParseError::Malformed(index + 1);
-            let (name, value) = line.split_once(" = ").ok_or_else(malformed)?;
+            let (name, value) = line
+                .split_once(" = ")
+                .or_else(|| Some((line.strip_suffix(" =")?, "")))
+                .ok_or_else(malformed)?;
             let (side, kind, name, property) = match name.split(' ').collect::<Vec<_>>()[..] {
                 [side, kind, property] => (side, kind, "", property),
                 [side, kind, name, property] => (side, kind, name, property),

@@ -28,21 +28,7 @@ pub(crate) use machine::constant_offset;
 pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Side {
-    Host,
-    Device,
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Host => "host",
-            Self::Device => "device",
-        })
-    }
-}
+pub(crate) use crate::model::Side;
 
 /// What a fact is about, such as the host's entry named `counter`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -74,8 +74,7 @@ pub(crate) fn is_users(module: &Module<'_>, name: &str) -> bool {
 
 /// The name under which a reached symbol is told. GPUs each lower `printf` in their own way.
 pub(crate) fn spelling<'a>(module: &Module<'_>, name: &'a str) -> Option<&'a str> {
-    let gpu = module.triple.starts_with("nvptx") || module.triple.starts_with("amdgcn");
-    if gpu
+    if crate::model::Device::is_gpu_triple(module.triple)
         && matches!(
             name,
             "vprintf" | "__llvm_omp_vprintf" | "__ockl_printf_begin"

@@ -168,6 +168,49 @@ pub(super) fn compile(
     })
 }
 
+/// The text that one pass compiles, with line markers; or why the preprocessor gives none.
+pub(super) fn preprocess(
+    toolchain: &Toolchain,
+    bench: &Workbench,
+    job: &Job,
+    device: Device,
+    side: Side,
+) -> Result<Result<String, String>> {
+    let plan = plan(toolchain, bench, job, device, side)?;
+    let Some(line) = (*plan)
+        .as_ref()
+        .ok()
+        .and_then(|lines| lines[side as usize].as_ref())
+    else {
+        return Ok(Err(format!(
+            "the driver of {toolchain} plans no {side} pass"
+        )));
+    };
+    let folder = bench.folder()?;
+    let text = folder.path().join("preprocessed");
+    let mut command = Command::new(if toolchain.wraps_passes {
+        &toolchain.path
+    } else {
+        &line.program
+    });
+    let arguments = line.preprocessing.as_ref().unwrap_or(&line.arguments);
+    // -P would drop the line markers.
+    command
+        .current_dir(&job.directory)
+        .args(arguments.iter().filter(|word| *word != "-P"));
+    if toolchain.kind == Kind::Clang {
+        command.arg("-main-file-name").args(job.source.file_name());
+    }
+    let output = bench.run(command.args(["-E", "-o"]).args([&text, &job.source]))?;
+    if Fault::of(&output).is_some() {
+        return Ok(Err(format!(
+            "the preprocessor of {toolchain} {} in the {side} pass",
+            output.ending
+        )));
+    }
+    Workbench::read_ir(&text).map(Ok)
+}
+
 /// A second compile could number the entries differently, and only its own release reads bitcode.
 fn print_bitcode(
     toolchain: &Toolchain,

@@ -1,40 +1,9 @@
 //! What a toolchain is asked to compile, and what comes of it.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use super::process::{Ending, Output};
-use crate::contract::Side;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    C,
-    Cxx,
-    Fortran,
-}
-
-impl Language {
-    pub(crate) fn of(path: &Path) -> Option<Self> {
-        let extension = path.extension()?.to_str()?;
-        match extension.to_ascii_lowercase().as_str() {
-            "c" if extension == "c" => Some(Self::C),
-            "c" | "cpp" | "cc" | "cxx" => Some(Self::Cxx),
-            "f90" | "f95" | "f03" | "f08" => Some(Self::Fortran),
-            _ => None,
-        }
-    }
-
-    /// What every compile starts from, because compilers' defaults change between releases.
-    pub(crate) fn pinned_flags(self) -> &'static [&'static str] {
-        match self {
-            Self::C => &["-std=gnu17", "-fopenmp-version=51"],
-            Self::Cxx => &["-std=gnu++17", "-fopenmp-version=51"],
-            Self::Fortran => &[],
-        }
-    }
-}
+use crate::model::{Language, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,6 @@
 
 pub(crate) mod cache;
 mod clang;
-mod device;
 mod identity;
 pub(crate) mod install;
 mod job;
@@ -23,8 +22,8 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use regex::Regex;
 
-pub(crate) use device::Device;
-pub(crate) use job::{Compilation, Failure, Fault, Job, Language, Pair};
+pub(crate) use crate::model::{Device, Language};
+pub(crate) use job::{Compilation, Failure, Fault, Job, Pair};
 pub(crate) use program::{Execution, Program};
 pub(crate) use sanitizer::{Report, Sanitizer, Watch};
 pub(crate) use workbench::Workbench;
@@ -189,6 +188,21 @@ impl Toolchain {
         match (&bench.cache, watch) {
             (Some(cache), None) => cache.fetch(self, bench, jobs, compile),
             _ => compile(None),
+        }
+    }
+
+    /// The text that one pass compiles, with line markers; or why the preprocessor gives none.
+    pub(crate) fn preprocess(
+        &self,
+        bench: &Workbench,
+        job: &Job,
+        device: Device,
+        side: crate::model::Side,
+    ) -> Result<Result<String, String>> {
+        match self.kind {
+            Kind::Offemit => Self::probe(&self.identity(bench).driver.to_string_lossy(), bench)?
+                .preprocess(bench, job, device, side),
+            _ => clang::preprocess(self, bench, job, device, side),
         }
     }
 

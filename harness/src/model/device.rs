@@ -79,6 +79,11 @@ impl Device {
     pub(crate) fn is_gpu(self) -> bool {
         self.architecture().is_some()
     }
+
+    /// Whether a module with this target triple is for a GPU.
+    pub(crate) fn is_gpu_triple(triple: &str) -> bool {
+        Self::of_triple(triple).is_some_and(Self::is_gpu)
+    }
 }
 
 impl fmt::Display for Device {

@@ -11,7 +11,7 @@ pub(crate) enum Severity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Rule {
+pub(crate) enum AuditRule {
     EntrySymbol,
     MissingEntry,
     EntryRow,
@@ -28,7 +28,7 @@ pub(crate) enum Rule {
     LostCapture,
 }
 
-impl Rule {
+impl AuditRule {
     pub(crate) const ALL: [Self; 14] = [
         Self::EntrySymbol,
         Self::MissingEntry,
@@ -77,7 +77,7 @@ impl Rule {
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for AuditRule {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.name())
     }
