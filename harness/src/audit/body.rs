@@ -1,17 +1,17 @@
-//! What a region's code does, in terms that survive each target's lowering.
+//! Summarizes a region's code in terms that do not depend on how a target lowers it.
 
 use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
+    bookkeeping::Bookkeeping,
     flow::{Flow, hash},
-    machinery::{locals, machinery},
     mark::{self, Mark, is_scaffolding, number},
 };
 use crate::{
     contract::reach,
-    ir::{self, Function, Instruction, Module, Operation, Token, Value},
+    ir::{self, Function, Instruction, Module, Operation, Token, Tracer, Value},
 };
 
 #[derive(Debug, Default)]
@@ -20,7 +20,7 @@ pub(super) struct Body {
     pub(super) marks: BTreeSet<Mark>,
     /// Operations and small constants, which the lowering of OpenMP constructs also adds.
     pub(super) details: BTreeSet<Mark>,
-    /// A hash of each effect in turn, with all that flows into it. Only one back end repeats it.
+    /// A hash of each effect in turn, with all that flows into it. It depends on the architecture.
     pub(super) flow: u64,
     /// Whether it has constructs that each target lowers in its own way.
     pub(super) lowered: bool,
@@ -28,6 +28,22 @@ pub(super) struct Body {
     pub(super) unwinds: bool,
     /// Whether it has multiplications that were fused with additions.
     pub(super) fuses: bool,
+}
+
+impl Body {
+    fn add_operation(&mut self, instruction: &Instruction<'_>, constants: &[f64]) {
+        self.marks
+            .extend(constants.iter().copied().filter_map(Mark::of_number));
+        let opcode = instruction.opcode;
+        let predicate = instruction.operands.split_whitespace().next();
+        let words: Vec<_> = [if opcode == "invoke" { "call" } else { opcode }]
+            .into_iter()
+            .chain(predicate.filter(|_| opcode == "icmp"))
+            .map(str::to_owned)
+            .chain(constants.iter().map(f64::to_string))
+            .collect();
+        self.details.insert(Mark::Operation(words.join(" ")));
+    }
 }
 
 /// Reads the bodies of one module, each function once.
@@ -87,11 +103,11 @@ impl<'m, 'a> Reader<'m, 'a> {
     }
 }
 
-/// What a global's name tells.
+/// What follows from a global's name.
 struct Name {
     marks: Vec<Mark>,
     is_library: bool,
-    /// A hash that both sides give it.
+    /// A hash that is the same on both sides.
     identity: u64,
 }
 
@@ -111,7 +127,7 @@ impl Name {
     }
 }
 
-/// Demangling is dear, so each name is judged once.
+/// Demangling is slow, so each name is examined once.
 #[derive(Default)]
 struct Names<'a>(RefCell<FxHashMap<&'a str, Rc<Name>>>);
 
@@ -131,8 +147,8 @@ struct Scan<'m, 'a> {
     module: &'m Module<'a>,
     names: &'m Names<'a>,
     body: Body,
-    /// Values and stack slots that belong to the compiler: loop bounds, thread ids and the like.
-    machinery: FxHashSet<&'a str>,
+    /// The instructions that may leave marks, with their constants, unless they are bookkeeping.
+    candidates: Vec<(Instruction<'a>, Vec<f64>)>,
 }
 
 impl<'m, 'a> Scan<'m, 'a> {
@@ -145,20 +161,30 @@ impl<'m, 'a> Scan<'m, 'a> {
             module,
             names,
             body: Body::default(),
-            machinery: machinery(module, function)?,
+            candidates: Vec::new(),
         };
+        let mut tracer = Tracer::within(module, function);
+        let mut bookkeeping = Bookkeeping::default();
         let mut flow = Flow::new(module, function, |name| names.get(module, name).identity);
         for instruction in function.instructions() {
             let operation = module.operation(&instruction)?;
+            let result = tracer.step(&instruction, &operation);
             scan.mark(&instruction, &operation);
-            flow.follow(&instruction, &operation)?;
+            bookkeeping.follow(&mut tracer, &instruction, &operation, result);
+            flow.follow(&mut tracer, &instruction, &operation, result)?;
         }
-        scan.body.flow = flow.finish(function);
+        let is_bookkeeping = bookkeeping.finish(&tracer);
+        for (instruction, constants) in scan.candidates {
+            if !is_bookkeeping(&instruction) {
+                scan.body.add_operation(&instruction, &constants);
+            }
+        }
+        scan.body.flow = flow.finish();
         Ok(scan.body)
     }
 
     fn mark(&mut self, instruction: &Instruction<'a>, operation: &Operation<'a>) {
-        let callee = callee(operation);
+        let callee = operation.callee();
         let is_library = callee.is_some_and(|name| self.names.get(self.module, name).is_library);
         let opcode = instruction.opcode;
         self.body.unwinds |= opcode == "landingpad";
@@ -199,35 +225,12 @@ impl<'m, 'a> Scan<'m, 'a> {
                 name.starts_with("llvm.fmuladd")
                     || !is_library && !reach::is_compilers(self.module, name)
             });
-        if !has_operands || locals(instruction).any(|name| self.machinery.contains(name)) {
-            return;
+        if has_operands {
+            let constants = constants(instruction, operation);
+            if is_arithmetic || !constants.is_empty() {
+                self.candidates.push((*instruction, constants));
+            }
         }
-        let constants = constants(instruction, operation);
-        self.body
-            .marks
-            .extend(constants.iter().copied().filter_map(Mark::of_number));
-        if is_arithmetic || !constants.is_empty() {
-            let predicate = instruction
-                .operands
-                .split_whitespace()
-                .next()
-                .filter(|_| opcode == "icmp");
-            let opcode = if opcode == "invoke" { "call" } else { opcode };
-            let words: Vec<_> = [opcode]
-                .into_iter()
-                .chain(predicate)
-                .map(str::to_owned)
-                .chain(constants.iter().map(f64::to_string))
-                .collect();
-            self.body.details.insert(Mark::Operation(words.join(" ")));
-        }
-    }
-}
-
-fn callee<'a>(operation: &Operation<'a>) -> Option<&'a str> {
-    match operation {
-        Operation::Call(call) => call.callee.global(),
-        _ => None,
     }
 }
 

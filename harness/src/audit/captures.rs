@@ -5,8 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Fault, Rule, Source, mark};
-use crate::ir::{Function, Global, Module};
+use super::{Fault, Source, mark};
+use crate::{
+    ir::{Function, Global, Module},
+    model::AuditRule,
+};
 
 pub(super) fn lost(host: &Module<'_>, source: &Source) -> Vec<Fault> {
     let mut users: FxHashMap<&str, Vec<&Function<'_>>> = host
@@ -46,7 +49,7 @@ pub(super) fn lost(host: &Module<'_>, source: &Source) -> Vec<Fault> {
             || source.declares(|text| text.is_automatic_beside_condition(&mark::identifier(name)))
         {
             faults.push(
-                Fault::new(Rule::LostCapture, name, "`target data` in a lambda loses a captured variable")
+                Fault::new(AuditRule::LostCapture, name, "`target data` in a lambda loses a captured variable")
                     .evidence(format!("the lambda uses the global {name}, which starts as zeros and which the variable's own function never touches"))
                     .effect("code inside the data region reads 0 and its writes are lost, on the host and in regions")
                     .fix("pass the variable to the lambda as a parameter, or use `target enter data` and `target exit data`"),

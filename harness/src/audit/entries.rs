@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, KernelName, Modules, Rule, Source, modules::definition};
+use super::{Fault, Modules, Source, modules::definition};
 use crate::{
     contract::{self, Record, Site},
     ir::{self, Symbol},
+    model::{AuditRule, KernelName},
 };
 
 pub(super) const UNDEFINED: [&str; 2] = [
@@ -44,7 +45,7 @@ fn undefined(modules: &Modules<'_, '_>, entry: &Record<'_, '_>) -> Fault {
             "make the definition and its `declare target` visible to the device pass too",
         ),
     };
-    Fault::new(Rule::EntrySymbol, entry.name, title)
+    Fault::new(AuditRule::EntrySymbol, entry.name, title)
         .evidence(evidence)
         .effect(NO_LOAD)
         .fix(fix)
@@ -94,7 +95,7 @@ fn invisible(entry: &Record<'_, '_>, symbol: &Symbol<'_>) -> Option<Fault> {
         entry.name
     );
     Some(
-        Fault::new(Rule::EntrySymbol, entry.name, title)
+        Fault::new(AuditRule::EntrySymbol, entry.name, title)
             .evidence(evidence)
             .effect(NO_LOAD)
             .fix(fix),
@@ -120,7 +121,7 @@ fn per_thread(modules: &Modules<'_, '_>, entry: &Record<'_, '_>, source: &Source
             .is_some_and(is_thread_local)
         || source.declares(|text| text.threadprivate.contains(&ir::demangle(entry.name)));
     is_threadprivate.then(|| {
-        Fault::new(Rule::EntrySymbol, entry.name, "an entry's variable is threadprivate")
+        Fault::new(AuditRule::EntrySymbol, entry.name, "an entry's variable is threadprivate")
             .evidence(format!("the host registers one address for {}, of which each thread should have a copy", entry.name))
             .effect("threads share the variable, or copies to the device use another thread's value")
             .fix("OpenMP forbids `threadprivate` on a declare-target variable: remove one of the two directives")
@@ -136,9 +137,8 @@ pub(super) fn missing(modules: &Modules<'_, '_>) -> Vec<Fault> {
         .collect();
     let mut faults = Vec::new();
     for call in &modules.calls {
-        if let Site::Launch(id) = call.site
+        if let Site::Launch(Some(id)) = call.site
             && !ids.contains(id)
-            && modules.host.symbol(id).is_some()
         {
             let kernel = ir::stem(id)
                 .trim_start_matches('.')
@@ -146,7 +146,7 @@ pub(super) fn missing(modules: &Modules<'_, '_>) -> Vec<Fault> {
             let fix = KernelName::parse(kernel)
                 .map_or(OWN_LINE, |name| region_fix(&name, ir::stem(id) != id));
             faults.push(
-                Fault::new(Rule::MissingEntry, kernel, "a launch has no entry")
+                Fault::new(AuditRule::MissingEntry, kernel, "a launch has no entry")
                     .evidence(format!("the host launches {id}, which no entry registers"))
                     .effect("the runtime does not know the region: the program aborts, or runs it on the host with the host's data")
                     .fix(fix),
@@ -159,7 +159,7 @@ pub(super) fn missing(modules: &Modules<'_, '_>) -> Vec<Fault> {
     {
         faults.push(
             Fault::new(
-                Rule::MissingEntry,
+                AuditRule::MissingEntry,
                 kernel.symbol.name,
                 "a kernel has no entry",
             )
@@ -190,7 +190,7 @@ pub(super) fn discardable(modules: &Modules<'_, '_>) -> Vec<Fault> {
     symbols
         .filter(|symbol| symbol.linkage().starts_with("linkonce") && !kept.contains(symbol.name))
         .map(|symbol| {
-            Fault::new(Rule::DiscardableSymbol, symbol.name, "the optimizer may delete an entry's symbol on the device")
+            Fault::new(AuditRule::DiscardableSymbol, symbol.name, "the optimizer may delete an entry's symbol on the device")
                 .evidence(format!("{} is {} on the device, and not in llvm.compiler.used", symbol.name, symbol.linkage()))
                 .effect("once optimization removes its last use, the symbol is gone and the device image fails to load")
                 .fix("add `__attribute__((used))`, or define the variable in one unit, without `inline`")

@@ -1,17 +1,15 @@
 //! What a rule finds, in the terms of the source.
 
-use std::{path::PathBuf, sync::LazyLock};
+use std::path::PathBuf;
 
-use regex::Regex;
-
-use super::{Rule, Severity};
-use crate::ir::{FileId, demangle};
-
-const REFERENCE: &str = "_decl_tgt_ref_ptr";
+use crate::{
+    ir::{REFERENCE_SUFFIX, demangle},
+    model::{AuditRule, KernelName, Severity},
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fault {
-    pub(crate) rule: Rule,
+    pub(crate) rule: AuditRule,
     pub(crate) severity: Severity,
     /// Which of the program's units it is in.
     pub(crate) unit: usize,
@@ -33,7 +31,7 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
-    pub(super) fn new(rule: Rule, symbol: &str, title: &'static str) -> Self {
+    pub(super) fn new(rule: AuditRule, symbol: &str, title: &'static str) -> Self {
         Self {
             rule,
             severity: rule.severity(),
@@ -69,42 +67,9 @@ impl Fault {
     }
 }
 
-/// The parts of a kernel's name. Rows will not do, since a faulty name has none.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct KernelName<'a> {
-    pub(super) file: FileId,
-    pub(super) parent: &'a str,
-    pub(super) line: usize,
-    /// A count, `_ctor`, `_dtor`, or the `.N` of a name that was taken.
-    pub(super) suffix: &'a str,
-}
-
-impl<'a> KernelName<'a> {
-    pub(super) fn parse(name: &'a str) -> Option<Self> {
-        static PARTS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^__omp_offloading__?([0-9a-f]+)_([0-9a-f]+)_(.+)_l([0-9]+)((?:_[0-9]+|_[cd]tor)?(?:\.[0-9]+)*)$").expect("valid")
-        });
-        let (_, [device, file, parent, line, suffix]) = PARTS.captures(name)?.extract();
-        let id = |text| u64::from_str_radix(text, 16).ok().map(|id| id as u32);
-        Some(Self {
-            file: FileId {
-                device: id(device)?,
-                file: id(file)?,
-            },
-            parent,
-            line: line.parse().ok()?,
-            suffix,
-        })
-    }
-
-    pub(super) fn is_initializer(&self) -> bool {
-        self.suffix.contains("tor")
-    }
-}
-
 /// The variable that a reference pointer stands for; any other name as it is.
 pub(super) fn referent(name: &str) -> &str {
-    let Some(variable) = name.strip_suffix(REFERENCE) else {
+    let Some(variable) = name.strip_suffix(REFERENCE_SUFFIX) else {
         return name;
     };
     // That of a static variable also holds a file id.
@@ -116,7 +81,7 @@ pub(super) fn referent(name: &str) -> &str {
 }
 
 pub(super) fn is_reference(name: &str) -> bool {
-    name.ends_with(REFERENCE)
+    name.ends_with(REFERENCE_SUFFIX)
 }
 
 pub(super) fn describe(symbol: &str) -> String {

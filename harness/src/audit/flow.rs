@@ -8,8 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::fault;
 use crate::{
-    contract::{self, reach},
-    ir::{self, Function, Instruction, Module, Operation, Type, Value},
+    contract::reach,
+    ir::{
+        self, Base, Function, Instruction, Module, NodeId, Operation, Origin, Traced, Tracer, Value,
+    },
 };
 
 pub(super) fn hash(value: impl Hash) -> u64 {
@@ -18,98 +20,76 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The hash of what a value is computed from, and the bytes added to that. Keeping them apart
-/// makes a constant address equal to the instructions that compute it.
-type Term = (u64, i64);
-
 pub(super) struct Flow<'m, 'a, F> {
     module: &'m Module<'a>,
-    /// The hash of a global's name.
+    function: &'m Function<'a>,
+    /// Gives the hash of a global's name.
     identity: F,
-    terms: FxHashMap<&'a str, Term>,
-    parameters: FxHashSet<&'a str>,
-    /// Stack slots that nothing was stored in yet. A slot is known by its first content.
-    fresh: FxHashSet<&'a str>,
+    /// The hash of each instruction's result.
+    hashes: FxHashMap<NodeId, u64>,
+    /// The stack slots that were stored to. A slot's hash is that of its first content.
+    filled: FxHashSet<NodeId>,
     effects: u64,
 }
 
 impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
-    pub(super) fn new(module: &'m Module<'a>, function: &Function<'a>, identity: F) -> Self {
-        // Counted from the last capture, since a kernel has `dyn_ptr` at one end.
-        let captures = function
-            .parameters
-            .iter()
-            .rev()
-            .filter(|parameter| parameter.name != Some("dyn_ptr"));
-        let terms = captures.enumerate().filter_map(|(index, parameter)| {
-            Some((parameter.name?, (hash(("parameter", index)), 0)))
-        });
+    pub(super) fn new(module: &'m Module<'a>, function: &'m Function<'a>, identity: F) -> Self {
         Self {
             module,
+            function,
             identity,
-            terms: terms.collect(),
-            parameters: function
-                .parameters
-                .iter()
-                .filter_map(|parameter| parameter.name)
-                .collect(),
-            fresh: FxHashSet::default(),
+            hashes: FxHashMap::default(),
+            filled: FxHashSet::default(),
             effects: 0,
         }
     }
 
+    /// Takes in the instruction that `tracer` has just read, and whose value is `result`.
     pub(super) fn follow(
         &mut self,
+        tracer: &mut Tracer<'m, 'a>,
         instruction: &Instruction<'a>,
         operation: &Operation<'a>,
+        result: Traced<'a>,
     ) -> ir::Result<()> {
-        let opaque = |value: u64| (value, 0);
-        let (term, has_effect) = match operation {
-            Operation::Alloca => {
-                self.fresh.extend(instruction.result);
-                (opaque(hash("slot")), false)
+        let mut of = |value: &Value<'a>| {
+            let value = tracer.value(value);
+            self.hash_of(tracer, value)
+        };
+        let (value, has_effect) = match operation {
+            Operation::Alloca | Operation::Load { .. } | Operation::Compute(_) => {
+                let Traced::Relative(base, _) = result else {
+                    return Ok(());
+                };
+                (self.hash_of_base(tracer, base), false)
             }
             Operation::Store { stored, address } => {
-                let content = hash((self.term(&stored.value), self.module.size_of(&stored.ty)));
-                let effect = opaque(hash((content, self.term(address))));
-                match address {
-                    Value::Local(slot) if self.fresh.remove(slot) => {
-                        self.terms.insert(slot, opaque(content));
-                        (
-                            effect,
-                            !matches!(stored.value, Value::Local(name) if self.parameters.contains(name)),
-                        )
-                    }
-                    _ => (effect, true),
+                let content = hash((of(&stored.value), self.module.size_of(&stored.ty)));
+                let effect = hash((content, of(address)));
+                let [stored, address] = [&stored.value, address].map(|value| tracer.value(value));
+                let mut saves_parameter = false;
+                if let Some(slot) = node(address)
+                    && matches!(tracer.origin(slot), Origin::Stack(_))
+                    && self.filled.insert(slot)
+                {
+                    self.hashes.insert(slot, content);
+                    saves_parameter = node(stored).is_some_and(|stored| {
+                        matches!(tracer.origin(stored), Origin::Parameter(_))
+                    });
                 }
+                (effect, !saves_parameter)
             }
-            // The device reaches a `link` variable through a pointer.
-            Operation::Load {
-                address: address @ Value::Global(name),
-                ..
-            } if fault::is_reference(name) => (self.term(address), false),
-            Operation::Load { ty, address } => (
-                opaque(hash((self.term(address), self.module.size_of(ty)))),
-                false,
-            ),
-            Operation::Compute(value) => (self.term(value), false),
             Operation::Call(call) => {
-                let arguments: Vec<_> = call
-                    .arguments
-                    .iter()
-                    .map(|argument| self.term(&argument.value))
-                    .collect();
+                let arguments = call.arguments.iter();
+                let arguments: Vec<_> = arguments.map(|argument| of(&argument.value)).collect();
+                let value = hash((of(&call.callee), arguments));
                 let is_users =
                     |name| reach::is_users(self.module, name) || name.starts_with("llvm.mem");
-                (
-                    opaque(hash((self.term(&call.callee), arguments))),
-                    call.callee.global().is_none_or(is_users),
-                )
+                (value, operation.callee().is_none_or(is_users))
             }
             _ => {
                 let opcode = instruction.opcode;
-                let values = self.module.values(instruction)?;
-                let terms: Vec<_> = values.iter().map(|value| self.term(value)).collect();
+                let values: Vec<_> = self.module.values(instruction)?.iter().map(of).collect();
                 let keyword = instruction
                     .operands
                     .split_whitespace()
@@ -117,58 +97,79 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                     .filter(|_| matches!(opcode, "icmp" | "fcmp" | "atomicrmw"));
                 let has_effect = matches!(opcode, "atomicrmw" | "cmpxchg" | "switch" | "br")
                     || opcode == "ret" && !values.is_empty();
-                (opaque(hash((opcode, keyword, terms))), has_effect)
+                (hash((opcode, keyword, values)), has_effect)
             }
         };
-        self.terms
-            .extend(instruction.result.map(|name| (name, term)));
+        if let Traced::Relative(Base::Node(node), _) = result {
+            self.hashes.insert(node, value);
+        }
         if has_effect {
-            self.effects = hash((self.effects, term));
+            self.effects = hash((self.effects, value));
         }
         Ok(())
     }
 
-    /// Zero for a function that only forwards its arguments.
-    pub(super) fn finish(self, function: &Function<'a>) -> u64 {
-        function
-            .switch_cases()
-            .fold(self.effects, |effects, case| hash((effects, case)))
+    /// The hash of all effects. It is zero for a function that only forwards its arguments.
+    pub(super) fn finish(self) -> u64 {
+        let cases = self.function.switch_cases();
+        cases.fold(self.effects, |effects, case| hash((effects, case)))
     }
 
-    fn term(&self, value: &Value<'a>) -> Term {
-        let whole = match value {
-            Value::Local(name) => return self.terms.get(name).copied().unwrap_or_default(),
-            Value::Global(name) => (self.identity)(name),
-            Value::Integer(_) | Value::Zero => hash(value.integer()),
-            Value::Bytes(text) | Value::Other(text) => hash(text),
-            Value::Undefined => 0,
-            Value::Aggregate(elements) => hash(Vec::from_iter(
-                elements.iter().map(|element| self.term(&element.value)),
-            )),
-            Value::Expression(expression) => {
-                let terms: Vec<_> = expression
-                    .operands
-                    .iter()
-                    .map(|operand| self.term(&operand.value))
-                    .collect();
-                let first = terms.first().copied().unwrap_or_default();
-                match (expression.opcode, &expression.ty) {
-                    ("bitcast" | "addrspacecast", Some(Type::Pointer(_))) => return first,
-                    ("getelementptr", Some(ty)) => {
-                        let indices = expression.operands.iter().skip(1).map(|index| &index.value);
-                        match contract::constant_offset(self.module, ty, indices) {
-                            Some(offset) => return (first.0, first.1.wrapping_add(offset)),
-                            None => hash((terms, self.module.size_of(ty))),
-                        }
-                    }
-                    (opcode, ty) => hash((
-                        opcode,
-                        terms,
-                        ty.as_ref().and_then(|ty| self.module.size_of(ty)),
-                    )),
-                }
-            }
+    fn hash_of(&self, tracer: &Tracer<'m, 'a>, value: Traced<'a>) -> u64 {
+        match value {
+            Traced::Number(number) => hash(("number", number)),
+            Traced::Relative(base, offset) => hash((self.hash_of_base(tracer, base), offset)),
+            Traced::Unknown => 0,
+        }
+    }
+
+    /// This recurses only into constant expressions, since every earlier result has its hash.
+    fn hash_of_base(&self, tracer: &Tracer<'m, 'a>, base: Base<'a>) -> u64 {
+        let node = match base {
+            Base::Global(name) => return (self.identity)(name),
+            Base::Node(node) => node,
         };
-        (whole, 0)
+        if let Some(known) = self.hashes.get(&node) {
+            return *known;
+        }
+        match tracer.origin(node) {
+            // Captures are counted from the last, since a kernel has `dyn_ptr` at one end.
+            Origin::Parameter(position) => {
+                let ([own, .., last] | [own @ last]) = &self.function.parameters[*position..]
+                else {
+                    return 0;
+                };
+                let later = self.function.parameters.len() - position;
+                let [is_dyn_ptr, ends_in_dyn_ptr] =
+                    [own, last].map(|parameter| parameter.name == Some("dyn_ptr"));
+                hash((!is_dyn_ptr).then(|| later - usize::from(ends_in_dyn_ptr)))
+            }
+            Origin::Load { address, size } => match address.global() {
+                // The device reaches a `link` variable through a pointer.
+                Some(name) if fault::is_reference(name) => (self.identity)(name),
+                _ => hash((self.hash_of(tracer, *address), size)),
+            },
+            Origin::Computed {
+                opcode,
+                size,
+                operands,
+            } => {
+                let operands = tracer.operands(operands).iter();
+                operands.fold(hash((opcode, size)), |all, operand| {
+                    hash((all, self.hash_of(tracer, *operand)))
+                })
+            }
+            Origin::Literal(text) => hash(text),
+            Origin::Other(instruction) => hash(instruction.opcode),
+            Origin::Stack(_) | Origin::Call(_) => hash("slot"),
+        }
+    }
+}
+
+/// The node that a value is, with nothing added.
+fn node(value: Traced<'_>) -> Option<NodeId> {
+    match value {
+        Traced::Relative(Base::Node(node), 0) => Some(node),
+        _ => None,
     }
 }

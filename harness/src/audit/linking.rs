@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Fault, Modules, Rule, Severity,
+    Fault, Modules,
     body::{Body, Reader},
     entries, fault,
     mark::{self, Mark},
@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     contract::reach,
-    ir::{self, Module, Operation, Symbol, demangle},
+    ir::{self, Base, Module, Operation, Symbol, Tracer, demangle},
+    model::{AuditRule, Severity},
 };
 
 /// What a unit offers to, and needs from, the others.
@@ -221,25 +222,17 @@ fn written<'a>(modules: &Modules<'_, 'a>) -> ir::Result<FxHashSet<&'a str>> {
     let own: FxHashSet<_> = own.map(|symbol| symbol.name).collect();
     let mut written = FxHashSet::default();
     for function in device.functions.iter().filter(|_| !own.is_empty()) {
-        let mut addresses = FxHashMap::default();
+        let mut tracer = Tracer::within(device, function);
         for instruction in function.instructions() {
-            let variable = |value: &ir::Value<'a>| match value.base() {
-                ir::Value::Local(name) => addresses.get(name).copied(),
-                other => other.global().filter(|name| own.contains(name)),
+            let operation = device.operation(&instruction)?;
+            tracer.step(&instruction, &operation);
+            let target = match &operation {
+                Operation::Call(call) => call.arguments.first().map(|first| &first.value),
+                other => other.written(),
             };
-            match device.operation(&instruction)? {
-                Operation::Compute(value) => {
-                    addresses.extend(instruction.result.zip(variable(&value)))
-                }
-                Operation::Store { address, .. } | Operation::Update { address } => {
-                    written.extend(variable(&address))
-                }
-                Operation::Call(call) => written.extend(
-                    call.arguments
-                        .first()
-                        .and_then(|target| variable(&target.value)),
-                ),
-                _ => {}
+            let target = target.map(|target| tracer.value(target));
+            if let Some(Base::Global(name)) = target.and_then(|target| tracer.object(target)) {
+                written.extend(own.get(name));
             }
         }
     }
@@ -316,7 +309,7 @@ impl<'u> Program<'u> {
                 continue;
             }
             faults.push(
-                Fault::new(Rule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
+                Fault::new(AuditRule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
                     .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe(user)))
                     .effect("the device code fails to link, or its image fails to load")
                     .fix("put its definition between `#pragma omp declare target` and `#pragma omp end declare target`"),
@@ -324,7 +317,7 @@ impl<'u> Program<'u> {
         }
         faults.extend((!unchecked.is_empty()).then(|| {
             Fault::new(
-                Rule::HostOnlySymbol,
+                AuditRule::HostOnlySymbol,
                 "",
                 "unchecked: device code uses what no audited unit defines",
             )
@@ -347,7 +340,7 @@ impl<'u> Program<'u> {
             };
             let (evidence, fix) = conflict(own, &self.units[first].weak[name], &other)?;
             Some(
-                Fault::new(Rule::WeakCollision, name, "two units give one weak offload symbol different meanings")
+                Fault::new(AuditRule::WeakCollision, name, "two units give one weak offload symbol different meanings")
                     .evidence(evidence)
                     .effect("the linker keeps one of them, so one unit runs the other's code or uses the other's data")
                     .fix(fix),

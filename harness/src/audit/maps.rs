@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, Rule, fault};
-use crate::contract::Site;
+use super::{Fault, Modules, fault};
+use crate::{contract::Site, model::AuditRule};
 
 /// The members of a `link` struct are copied.
 ///
@@ -35,7 +35,7 @@ pub(super) fn members(modules: &Modules<'_, '_>) -> Vec<Fault> {
             } else if copies && allocated.contains(variable) && !ty.is_member() && !ty.has("always")
             {
                 faults.push(
-                    Fault::new(Rule::UncopiedMember, variable, "the mapped members of a `link` struct are not copied")
+                    Fault::new(AuditRule::UncopiedMember, variable, "the mapped members of a `link` struct are not copied")
                         .evidence(format!("one slot allocates {variable}, and the `{ty}` slot for a part of it is not marked as its member"))
                         .effect("the runtime finds the members present and copies nothing, so the region reads garbage and its writes are lost")
                         .fix("map the whole struct, or add `always`"),

@@ -4,13 +4,13 @@
 //! rules across units need, so a project of any size fits in memory. [`program`] applies those.
 
 mod body;
+mod bookkeeping;
 mod captures;
 mod declarations;
 mod entries;
 mod fault;
 mod flow;
 mod linking;
-mod machinery;
 mod maps;
 mod mark;
 mod modules;
@@ -28,7 +28,7 @@ pub(crate) use fault::Fault;
 pub(crate) use source::Source;
 
 use crate::ir::{self, Module};
-use fault::KernelName;
+use crate::model::KernelName;
 use linking::Symbols;
 use modules::Modules;
 

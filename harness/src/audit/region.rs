@@ -7,11 +7,14 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Fault, KernelName, Modules, Rule, Severity, Source,
+    Fault, Modules, Source,
     body::{Body, Reader},
     mark::{self, Mark},
 };
-use crate::ir;
+use crate::{
+    ir,
+    model::{AuditRule, KernelName, Severity},
+};
 
 pub(super) const NAME_THE_TYPE: &str = "each pass numbers lambdas and unnamed types for itself: use a named function object, or define the lambda in an inline function or as an inline variable";
 
@@ -28,7 +31,7 @@ pub(super) fn bodies<'a>(
     });
     if modules.optimized {
         let note = Fault::new(
-            Rule::KernelBody,
+            AuditRule::KernelBody,
             "",
             "unchecked: whether kernels match their fallbacks",
         )
@@ -120,7 +123,7 @@ fn fault(symbol: &str, name: &KernelName<'_>, shared: bool, severity: Severity) 
             "compile both sides from one source with the same macros, each target directive on a line of its own"
         }
     };
-    Fault::new(Rule::KernelBody, symbol, title)
+    Fault::new(AuditRule::KernelBody, symbol, title)
         .severity(severity)
         .effect(effect)
         .fix(fix)

@@ -2,8 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Fault, KernelName, Modules, Rule};
-use crate::ir::{Row, RowKind};
+use super::{Fault, Modules};
+use crate::{
+    ir::{Row, RowKind},
+    model::{AuditRule, KernelName},
+};
 
 const REBUILD: &str = "build the device module from this very host module; if it was, report it to the compiler's authors";
 /// The bits of a variable's flags that tell `link` from `to`.
@@ -24,9 +27,9 @@ pub(super) fn file_ids(modules: &Modules<'_, '_>) -> Vec<Fault> {
         .filter_map(|entry| {
             let name = KernelName::parse(entry.name)?;
             let other = orphans.get(&(name.parent, name.line, name.suffix)).filter(|other| **other != name.file)?;
-            let evidence = format!("the host has the ids {:x}_{:x}, and the device {:x}_{:x}", name.file.device, name.file.file, other.device, other.file);
+            let evidence = format!("the host has the ids {}, and the device {other}", name.file);
             Some(
-                Fault::new(Rule::EntryRow, entry.name, "the host and the device name different files")
+                Fault::new(AuditRule::EntryRow, entry.name, "the host and the device name different files")
                     .evidence(evidence)
                     .effect("the runtime cannot find the kernel, so the device image fails to load")
                     .fix("give both passes the same file, not copies of it: kernel names hold its device and inode numbers"),
@@ -39,7 +42,7 @@ pub(super) fn file_ids(modules: &Modules<'_, '_>) -> Vec<Fault> {
 pub(super) fn names(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let rows: FxHashMap<_, _> = modules.rows.iter().map(|row| (row.name(), row)).collect();
     let fault = |name: &str, title, evidence: String| {
-        Fault::new(Rule::EntryRow, name, title)
+        Fault::new(AuditRule::EntryRow, name, title)
             .evidence(evidence)
             .effect("the device pass works from the rows, so it emits something other than what the host registers")
             .fix("give each target directive a line of its own; if it has one, report it to the compiler's authors")
@@ -94,7 +97,7 @@ pub(super) fn orders(modules: &Modules<'_, '_>) -> Vec<Fault> {
         let orders: FxHashSet<_> = rows.iter().map(|row| row.order as usize).collect();
         if let Some(hole) = (0..rows.len()).find(|order| !orders.contains(order)) {
             faults.push(
-                Fault::new(Rule::EntryRow, "", "the order numbers of the rows have a hole")
+                Fault::new(AuditRule::EntryRow, "", "the order numbers of the rows have a hole")
                     .evidence(format!("none of the {side}'s {} rows has the order {hole}", rows.len()))
                     .effect("an entry is lost, or the host's and the device's tables pair the wrong entries")
                     .fix(REBUILD),
@@ -127,7 +130,7 @@ pub(super) fn orders(modules: &Modules<'_, '_>) -> Vec<Fault> {
     });
     faults.extend(unshared.map(|(side, (name, flags, order))| {
         Fault::new(
-            Rule::EntryRow,
+            AuditRule::EntryRow,
             &name,
             "the host and the device have different rows",
         )

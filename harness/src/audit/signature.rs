@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Fault, Modules, Rule};
+use super::{Fault, Modules};
 use crate::{
     contract::{self, RuntimeCall, Site},
     ir::{self, Function, Parameter, Type},
+    model::AuditRule,
 };
 
 /// Where a release puts the pointer that the runtime adds to a kernel's arguments.
@@ -60,7 +61,7 @@ fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
 pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let mut launches: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for call in &modules.calls {
-        if let Site::Launch(id) = call.site {
+        if let Site::Launch(Some(id)) = call.site {
             launches.entry(id).or_default().push(call);
         }
     }
@@ -74,7 +75,7 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
             return None;
         }
         let fault = |title, evidence| {
-            Fault::new(Rule::KernelParameters, kernel.symbol.name, title)
+            Fault::new(AuditRule::KernelParameters, kernel.symbol.name, title)
                 .evidence(evidence)
                 .effect("the kernel takes its arguments for something else: it computes with the wrong data, or crashes")
                 .fix("the region must use the same variables, with the same types, in both passes: move code that depends on the device into a function, and give each directive its own line")
@@ -199,7 +200,7 @@ pub(super) fn subprograms(modules: &Modules<'_, '_>) -> ir::Result<Vec<Fault>> {
         }
         faults.extend((!evidence.is_empty()).then(|| {
             Fault::new(
-                Rule::DebugSignature,
+                AuditRule::DebugSignature,
                 kernel.symbol.name,
                 "a region's debug subprogram does not list its parameters",
             )

@@ -13,8 +13,11 @@ use std::{
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{KernelName, declarations::Declarations, sided::Sidedness};
-use crate::{ir::FileId, model::Language};
+use super::{declarations::Declarations, sided::Sidedness};
+use crate::{
+    model::KernelName,
+    model::{FileId, Language},
+};
 
 /// A larger file is not read.
 const MAX_BYTES: u64 = 256 << 20;

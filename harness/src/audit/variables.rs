@@ -5,10 +5,11 @@ use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, Rule, Source, mark};
+use super::{Fault, Modules, Source, mark};
 use crate::{
     contract::Site,
     ir::{self, Function, Module, RowKind},
+    model::AuditRule,
 };
 
 /// The flag of an entry that has a virtual table's size, and on the device a pointer to the table.
@@ -40,7 +41,7 @@ pub(super) fn sizes(modules: &Modules<'_, '_>) -> Vec<Fault> {
             continue;
         };
         faults.push(
-            Fault::new(Rule::VariableSize, entry.name, "a variable has different sizes on the host and the device")
+            Fault::new(AuditRule::VariableSize, entry.name, "a variable has different sizes on the host and the device")
                 .evidence(evidence)
                 .effect("the device image fails to load, or copies put members at the wrong offsets and overrun the smaller side")
                 .fix("make its type independent of the target: no device macros, target alignments or `long double` in it"),
@@ -115,7 +116,7 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
                     _ => "name the variable in a `declare target` directive, without `device_type`",
                 };
                 faults.push(
-                    Fault::new(Rule::UnreachableCopy, symbol.name, "a copied declare-target variable has no entry")
+                    Fault::new(AuditRule::UnreachableCopy, symbol.name, "a copied declare-target variable has no entry")
                         .evidence(format!("{how} copies {}, which the host does not register", symbol.name))
                         .effect("the copy misses the variable that device code uses, so the other side keeps its old value")
                         .fix(fix),
@@ -159,7 +160,7 @@ pub(super) fn templates(modules: &Modules<'_, '_>, source: &Source) -> Vec<Fault
         .into_iter()
         .filter(|name| beside_directives.contains(name))
         .map(|name| {
-            Fault::new(Rule::IgnoredDeclareTarget, name, "`declare target` has no effect on a variable template")
+            Fault::new(AuditRule::IgnoredDeclareTarget, name, "`declare target` has no effect on a variable template")
                 .evidence(format!("the host uses {name} beside a target directive, and the device has no such variable"))
                 .effect("regions work on the host's value, as for any global, and the device keeps no copy between them")
                 .fix("make the variable a static member of a class template, or a plain variable")

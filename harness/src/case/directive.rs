@@ -252,7 +252,7 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
             let rule = Rule::named(rule).with_context(|| {
                 format!(
                     "unknown audit rule `{rule}`; the rules are {}",
-                    Rule::ALL.map(Rule::name).join(", ")
+                    Vec::from_iter(Rule::all().map(Rule::name)).join(", ")
                 )
             })?;
             Directive::Audit(rule, subject.map(Glob::new).transpose()?)

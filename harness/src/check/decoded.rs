@@ -11,7 +11,8 @@ use super::diff::Depth;
 use crate::{
     audit::{Source, Unit},
     contract::{Contract, Side},
-    ir::{Accidents, FileId, FileIds, Locals, Module, Normalizer},
+    ir::{Accidents, FileIds, Locals, Module, Normalizer},
+    model::FileId,
     toolchain::{Job, Pair, Workbench},
 };
 

@@ -1,20 +1,15 @@
 //! Decodes the arguments of one call into the offload runtime, in each release's convention.
 
-use super::{
-    Properties, list,
-    machine::{Base, Known, Memory},
-    map_type::MapType,
-    yes_or_no,
-};
-use crate::ir::{self, Module, Type};
+use super::{Properties, list, map_type::MapType, yes_or_no};
+use crate::ir::{self, Memory, Module, Traced, Type};
 
-/// No call is believed to have more map slots than this.
+/// A larger count of map slots is taken to be garbage, and is not decoded.
 const MAX_SLOTS: i64 = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Site<'a> {
-    /// The region's id.
-    Launch(&'a str),
+    /// The global that is the region's id, unless the call computes it.
+    Launch(Option<&'a str>),
     /// `begin`, `end` or `update`.
     Data(&'a str),
 }
@@ -31,13 +26,13 @@ pub(crate) struct Slot<'a> {
 /// A launch or a data operation.
 pub(crate) struct RuntimeCall<'a> {
     pub(crate) site: Site<'a>,
-    /// Of `__tgt_kernel_arguments`; 0 for a call that has none.
+    /// The version of its `__tgt_kernel_arguments`, or 0 if the call passes none.
     pub(crate) version: Option<i64>,
     pub(crate) slots: Option<Vec<Slot<'a>>>,
     pub(super) properties: Properties,
 }
 
-/// Memory as it stands at the call.
+/// The state of memory at a call.
 pub(super) struct CallSite<'w, 'm, 'a> {
     pub(super) module: &'m Module<'a>,
     pub(super) memory: &'w mut Memory<'m, 'a>,
@@ -47,9 +42,9 @@ impl<'a> CallSite<'_, '_, 'a> {
     pub(super) fn decode(
         &mut self,
         callee: &'a str,
-        arguments: &[Known<'a>],
+        arguments: &[Traced<'a>],
     ) -> ir::Result<RuntimeCall<'a>> {
-        let at = |index: usize| arguments.get(index).copied().unwrap_or(Known::Dynamic);
+        let at = |index: usize| arguments.get(index).copied().unwrap_or(Traced::Unknown);
         // From release 13 on, a source location comes first, and names and mappers follow the types.
         let modern = callee.ends_with("_mapper") || callee.contains("_kernel");
         let device = usize::from(modern);
@@ -78,7 +73,7 @@ impl<'a> CallSite<'_, '_, 'a> {
             let mappers = if modern {
                 at(count + 6)
             } else {
-                Known::Number(0)
+                Traced::Number(0)
             };
             self.maps(
                 at(count),
@@ -100,8 +95,7 @@ impl<'a> CallSite<'_, '_, 'a> {
         properties.extend([("call", call), ("nowait", yes_or_no(nowait))]);
         let site = match (data, id) {
             (Some(operation), _) => Site::Data(operation),
-            (None, Known::Address(Base::Global(id), _)) => Site::Launch(id),
-            (None, _) => Site::Launch("unknown"),
+            (None, id) => Site::Launch(id.global()),
         };
         Ok(RuntimeCall {
             site,
@@ -113,11 +107,11 @@ impl<'a> CallSite<'_, '_, 'a> {
 
     fn slots(
         &mut self,
-        count: Known<'a>,
-        [bases, starts]: [Known<'a>; 2],
-        types: Known<'a>,
+        count: Traced<'a>,
+        [bases, starts]: [Traced<'a>; 2],
+        types: Traced<'a>,
     ) -> ir::Result<Option<Vec<Slot<'a>>>> {
-        let Known::Number(count @ 0..=MAX_SLOTS) = count else {
+        let Traced::Number(count @ 0..=MAX_SLOTS) = count else {
             return Ok(None);
         };
         let width = self.pointer_size();
@@ -142,17 +136,17 @@ impl<'a> CallSite<'_, '_, 'a> {
             .map_or(8, |size| size.min(16) as i64)
     }
 
-    fn read(&mut self, address: Known<'a>) -> ir::Result<Known<'a>> {
-        Ok(self.memory.read(address)?.unwrap_or(Known::Dynamic))
+    fn read(&mut self, address: Traced<'a>) -> ir::Result<Traced<'a>> {
+        Ok(self.memory.read(address)?.unwrap_or(Traced::Unknown))
     }
 
     /// Decodes `__tgt_kernel_arguments`, and returns its version and flags.
     fn kernel_arguments(
         &mut self,
-        block: Known<'a>,
-        passed: [Known<'a>; 2],
+        block: Traced<'a>,
+        passed: [Traced<'a>; 2],
         properties: &mut Properties,
-    ) -> ir::Result<(Known<'a>, i64)> {
+    ) -> ir::Result<(Traced<'a>, i64)> {
         // Two 32-bit numbers, then six pointers, then the trip count.
         let width = self.pointer_size();
         let [sizes, types, mappers, tail] =
@@ -161,7 +155,7 @@ impl<'a> CallSite<'_, '_, 'a> {
         let (sizes, types, mappers) = (self.read(sizes)?, self.read(types)?, self.read(mappers)?);
         self.maps(count, sizes, types, mappers, properties)?;
         properties.push(("trip-count", self.read(tail)?.to_string()));
-        let extended = version != Known::Number(1);
+        let extended = version != Traced::Number(1);
         for ((property, offset), passed) in [("teams", 16), ("threads", 28)].into_iter().zip(passed)
         {
             let mut value = passed.to_string();
@@ -181,43 +175,43 @@ impl<'a> CallSite<'_, '_, 'a> {
         }
         let shared = self.read(tail.offset(40))?;
         properties
-            .extend((shared != Known::Number(0)).then(|| ("shared-memory", shared.to_string())));
+            .extend((shared != Traced::Number(0)).then(|| ("shared-memory", shared.to_string())));
         Ok(match self.read(tail.offset(8))? {
-            Known::Number(flags) => (version, flags),
+            Traced::Number(flags) => (version, flags),
             _ => (version, -2),
         })
     }
 
     fn maps(
         &mut self,
-        count: Known<'a>,
-        sizes: Known<'a>,
-        types: Known<'a>,
-        mappers: Known<'a>,
+        count: Traced<'a>,
+        sizes: Traced<'a>,
+        types: Traced<'a>,
+        mappers: Traced<'a>,
         properties: &mut Properties,
     ) -> ir::Result<()> {
-        let Known::Number(count @ 0..=MAX_SLOTS) = count else {
+        let Traced::Number(count @ 0..=MAX_SLOTS) = count else {
             properties.push(("map-types", format!("{count} slots")));
             return Ok(());
         };
         let width = self.pointer_size();
-        let mut slots = |array: Known<'a>, width: i64| -> ir::Result<Vec<_>> {
+        let mut slots = |array: Traced<'a>, width: i64| -> ir::Result<Vec<_>> {
             (0..count)
                 .map(|slot| self.memory.read(array.offset(slot * width)))
                 .collect()
         };
-        let describe = |known: Option<Known<'_>>| {
+        let describe = |known: Option<Traced<'_>>| {
             known.map_or("unknown".to_owned(), |known| known.to_string())
         };
         let types = slots(types, 8)?.into_iter().map(|known| match known {
-            Some(Known::Number(bits)) => MapType(bits as u64).to_string(),
+            Some(Traced::Number(bits)) => MapType(bits as u64).to_string(),
             other => describe(other),
         });
         properties.push(("map-types", list(types)));
         properties.push(("sizes", list(slots(sizes, 8)?.into_iter().map(describe))));
         let mappers: Vec<_> = slots(mappers, width)?
             .into_iter()
-            .map(|known| matches!(known, Some(Known::Address(..))))
+            .map(|known| matches!(known, Some(Traced::Relative(..))))
             .collect();
         properties.extend(
             mappers

@@ -35,10 +35,8 @@ pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'
                     .map(|(property, _)| property)
                     .collect();
                 for property in properties {
-                    let [expected, found] = [old, new].map(|properties| {
-                        let named = properties.iter().find(|(name, _)| name == property);
-                        named.map(|(_, value)| &**value)
-                    });
+                    let [expected, found] =
+                        [expected, found].map(|facts| facts.value(subject, property));
                     if expected != found {
                         changes.push(Change {
                             subject,

@@ -42,7 +42,7 @@ const UNIFIED_SHARED_MEMORY: i128 = 8;
 pub(crate) struct Record<'m, 'a> {
     global: &'m Global<'a>,
     fields: Vec<Typed<'a>>,
-    /// `None` for a layout of a release yet to come, whose fields are then all stated as they are.
+    /// `None` for an unknown layout. The contract then lists all its fields without names.
     layout: Option<&'static Layout>,
     name_string: Option<&'m Global<'a>>,
     pub(crate) name: &'a str,
@@ -50,6 +50,10 @@ pub(crate) struct Record<'m, 'a> {
 }
 
 impl Record<'_, '_> {
+    pub(crate) fn is_decoded(&self) -> bool {
+        self.layout.is_some()
+    }
+
     pub(crate) fn flags(&self) -> Option<i128> {
         self.fields[self.layout?.flags].value.integer()
     }

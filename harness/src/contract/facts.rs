@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use super::{Properties, Side, Subject, Text};
-use crate::ir::Accidents;
+use super::{Properties, Subject, Text};
+use crate::{ir::Accidents, model::Side};
 
 /// The version of the text form.
 const FORMAT: u32 = 1;
@@ -88,7 +88,7 @@ impl Facts {
                 [side, kind, name, property] => (side, kind, name, property),
                 _ => return Err(malformed()),
             };
-            let side = [Side::Host, Side::Device]
+            let side = Side::BOTH
                 .into_iter()
                 .find(|known| known.to_string() == side)
                 .ok_or_else(malformed)?;

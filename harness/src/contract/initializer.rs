@@ -1,9 +1,12 @@
-//! Constants by value: what lies at each offset, whatever type spells it.
+//! Prints a constant as the value at each offset, so that its IR type does not matter.
 
 use std::fmt::Write;
 
-use super::{Decoder, machine};
-use crate::ir::{self, Type, Typed, Value};
+use super::Decoder;
+use crate::{
+    ir::{self, Base, Traced, Tracer, Type, Typed, Value},
+    model::kernel_name,
+};
 
 /// A longer value is cut, and ends in a hash of the whole.
 const MAX_TEXT: usize = 160;
@@ -86,13 +89,16 @@ impl<'a> Decoder<'_, 'a> {
     fn scalar(&self, constant: &Typed<'a>, depth: usize) -> ir::Result<String> {
         let pointer = matches!(constant.ty, Type::Pointer(_));
         Ok(
-            match (&constant.value, machine::fold(self.module, &constant.value)) {
+            match (
+                &constant.value,
+                Tracer::new(self.module).value(&constant.value),
+            ) {
                 (Value::Other(text), _) => {
                     float(text).map_or_else(|| (*text).to_owned(), |number| format!("{number:?}"))
                 }
-                (_, machine::Known::Number(0)) if pointer => "null".to_owned(),
-                (_, machine::Known::Number(number)) => number.to_string(),
-                (_, machine::Known::Address(machine::Base::Global(name), offset)) => {
+                (_, Traced::Number(0)) if pointer => "null".to_owned(),
+                (_, Traced::Number(number)) => number.to_string(),
+                (_, Traced::Relative(Base::Global(name), offset)) => {
                     let offset = if offset == 0 {
                         String::new()
                     } else {
@@ -113,10 +119,10 @@ impl<'a> Decoder<'_, 'a> {
         )
     }
 
-    /// A private constant has no name that matters, so it is told by its value.
+    /// A private constant has no name that matters, so its value is printed instead.
     fn pointee(&self, name: &str, depth: usize) -> ir::Result<String> {
         let anonymous = self.module.global(name).filter(|global| {
-            global.symbol.linkage() == "private" && !name.starts_with("__omp_offloading")
+            global.symbol.linkage() == "private" && !name.starts_with(kernel_name::PREFIX)
         });
         match anonymous {
             Some(_) if depth >= MAX_INDIRECTION => Ok("&...".to_owned()),

@@ -9,7 +9,10 @@ use super::{
     reach::{self, Graph},
     yes_or_no,
 };
-use crate::ir::{self, Call, Function, Global, Operation, RowKind, Value};
+use crate::{
+    ir::{self, Call, Function, Global, Operation, RowKind, Value},
+    model::{KernelName, kernel_name},
+};
 
 /// Attributes that bound a kernel's threads or teams.
 const BOUNDS: [&str; 7] = [
@@ -68,6 +71,8 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 .iter()
                 .filter_map(|record| record.address.map(str::to_owned)),
         );
+        // The device's count replaces that of the host's launches.
+        self.contract.kernels = 0;
         let kept = super::kept(module);
         let mut graph = Graph::new(module);
         let mut all_reached = FxHashSet::default();
@@ -115,6 +120,8 @@ impl<'m, 'a> Decoder<'m, 'a> {
                     .parallel_kernels
                     .insert(self.accidents.scrub(name).into_owned());
             }
+            let is_initializer = KernelName::parse(name).is_some_and(|name| name.is_initializer());
+            self.contract.kernels += usize::from(!is_initializer);
             self.state("kernel", name, properties);
             self.signature(function);
             all_reached.extend(users);
@@ -210,9 +217,9 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 _ => drop(bounds.insert(format!("!{key}={value}"))),
             }
         }
-        // Another convention is worth stating of a kernel, but does not make one.
+        // Another calling convention is listed for a kernel, but does not make a function one.
         if marking.iter().all(|mark| mark.ends_with("cc"))
-            && !function.symbol.name.starts_with("__omp_offloading")
+            && !function.symbol.name.starts_with(kernel_name::PREFIX)
         {
             marking.clear();
         }

@@ -1,4 +1,4 @@
-//! Finds the launches, data operations and host fallbacks, and whose they are.
+//! Finds the launches, data operations and host fallbacks, and the functions they belong to.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     Decoder, Numbering, Properties,
     call_site::{CallSite, RuntimeCall, Site},
-    kernel,
-    machine::{self, Base, Known, Locals, Memory},
-    reach, yes_or_no,
+    kernel, reach, yes_or_no,
 };
-use crate::ir::{self, Call, Function, Module, Operation, RowKind, Type};
+use crate::{
+    ir::{self, Base, Call, Function, Memory, Module, Operation, RowKind, Traced, Tracer},
+    model::kernel_name,
+};
 
 const RUNTIME: &str = "__tgt_target";
 
@@ -33,6 +34,7 @@ impl<'a> Decoder<'_, 'a> {
             {
                 match site {
                     Site::Launch(id) => {
+                        let id = id.unwrap_or("unknown");
                         let name = ids.get(id).copied().unwrap_or_else(|| {
                             id.trim_start_matches('.').trim_end_matches(".region_id")
                         });
@@ -49,6 +51,7 @@ impl<'a> Decoder<'_, 'a> {
                 }
             }
         }
+        self.contract.kernels = launches.len();
         for (name, mut sites) in launches {
             sites.sort();
             let mut numbering = Numbering::default();
@@ -88,7 +91,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 }
 
-/// Each of the user's functions with its calls, its helpers' included.
+/// The runtime calls of each of the user's functions, including those in its outlined helpers.
 type CallsByFunction<'a> = Vec<(&'a str, Vec<RuntimeCall<'a>>)>;
 
 /// Every launch and data operation of a host module.
@@ -100,7 +103,7 @@ pub(crate) fn runtime_calls<'a>(module: &Module<'a>) -> ir::Result<Vec<RuntimeCa
         .collect())
 }
 
-/// Also returns the functions that it went through.
+/// Finds the runtime calls of every function, and also returns the functions that it visited.
 fn walk_all<'a>(module: &Module<'a>) -> ir::Result<(CallsByFunction<'a>, FxHashSet<&'a str>)> {
     let callers = callers_of_runtime(module);
     let mut found = Vec::new();
@@ -117,7 +120,7 @@ fn walk_all<'a>(module: &Module<'a>) -> ir::Result<(CallsByFunction<'a>, FxHashS
         let mut walk = Walk {
             module,
             callers: &callers,
-            memory: Memory::new(module),
+            memory: Memory::new(Tracer::new(module)),
             visited: FxHashSet::default(),
             sites: Vec::new(),
         };
@@ -163,13 +166,13 @@ struct Walk<'m, 'a> {
 }
 
 /// Tasks that are allocated and not yet started: each task's address and entry function.
-type Tasks<'m, 'a> = Vec<(Known<'a>, &'m Function<'a>)>;
+type Tasks<'m, 'a> = Vec<(Traced<'a>, &'m Function<'a>)>;
 
 impl<'m, 'a> Walk<'m, 'a> {
     fn function(
         &mut self,
         function: &'m Function<'a>,
-        arguments: &[Known<'a>],
+        arguments: &[Traced<'a>],
         depth: usize,
     ) -> ir::Result<()> {
         if !self.visited.insert(function.symbol.name) {
@@ -178,67 +181,23 @@ impl<'m, 'a> Walk<'m, 'a> {
         if depth > ir::MAX_NESTING {
             return Err(self.module.locate(ir::too_deep(), function.symbol.line));
         }
-        let mut locals = Locals::default();
-        for (index, parameter) in function.parameters.iter().enumerate() {
-            let known = arguments
-                .get(index)
-                .copied()
-                .filter(|known| *known != Known::Dynamic);
-            locals.extend(
-                parameter
-                    .name
-                    .map(|name| (name, known.unwrap_or_else(|| self.memory.allocate()))),
-            );
-        }
+        let caller = self.memory.tracer.enter(function, arguments);
         let mut tasks = Tasks::new();
         for instruction in function.instructions() {
-            let evaluate = |value| machine::evaluate(self.module, &locals, value);
-            let result = match &self.module.operation(&instruction)? {
-                Operation::Load {
-                    ty: ty @ Type::Pointer(_),
-                    address,
-                } => self.memory.load_pointer(evaluate(address), ty)?,
-                Operation::Store { stored, address } => {
-                    self.memory.assign(evaluate(address), stored, &locals)?;
-                    continue;
-                }
-                Operation::Insert {
-                    aggregate,
-                    element,
-                    index,
-                } => {
-                    let object = self.memory.allocate();
-                    self.memory.assign(object, aggregate, &locals)?;
-                    if let Some((offset, _)) = self.module.element(&aggregate.ty, *index) {
-                        self.memory
-                            .assign(object.offset(offset), element, &locals)?;
-                    }
-                    object
-                }
-                Operation::Compute(value) => evaluate(value),
-                Operation::Call(call) => self.call(call, &locals, &mut tasks, depth)?,
-                _ => Known::Dynamic,
-            };
-            // An unknown value is at least equal to itself, which the distance between two of
-            // its members needs.
-            if let Some(name) = instruction.result {
-                locals.insert(
-                    name,
-                    if result == Known::Dynamic {
-                        self.memory.allocate()
-                    } else {
-                        result
-                    },
-                );
+            let operation = self.module.operation(&instruction)?;
+            let result = self.memory.step(&instruction, &operation)?;
+            if let Operation::Call(call) = &operation {
+                self.call(call, result, &mut tasks, depth)?;
             }
         }
+        self.memory.tracer.resume(caller);
         tasks
             .into_iter()
-            .try_for_each(|(task, entry)| self.function(entry, &[Known::Dynamic, task], depth + 1))
+            .try_for_each(|(task, entry)| self.function(entry, &[Traced::Unknown, task], depth + 1))
     }
 
-    fn helper(&self, pointer: Known<'a>) -> Option<&'m Function<'a>> {
-        let Known::Address(Base::Global(name), 0) = pointer else {
+    fn helper(&self, pointer: Traced<'a>) -> Option<&'m Function<'a>> {
+        let Traced::Relative(Base::Global(name), 0) = pointer else {
             return None;
         };
         self.module
@@ -249,73 +208,48 @@ impl<'m, 'a> Walk<'m, 'a> {
     fn call(
         &mut self,
         call: &Call<'a>,
-        locals: &Locals<'a>,
+        result: Traced<'a>,
         tasks: &mut Tasks<'m, 'a>,
         depth: usize,
-    ) -> ir::Result<Known<'a>> {
-        let callee = machine::evaluate(self.module, locals, &call.callee);
-        let arguments: Vec<_> = call
-            .arguments
-            .iter()
-            .map(|argument| machine::evaluate(self.module, locals, &argument.value))
+    ) -> ir::Result<()> {
+        let tracer = &mut self.memory.tracer;
+        let callee = tracer.value(&call.callee);
+        let arguments = call.arguments.iter();
+        let arguments: Vec<_> = arguments
+            .map(|argument| tracer.value(&argument.value))
             .collect();
-        let result = self.memory.allocate();
-        let name = if let Known::Address(Base::Global(name), _) = callee {
-            name
-        } else {
-            ""
-        };
-        match arguments[..] {
-            [target, source, Known::Number(size), ..]
-                if name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove") =>
+        let name = callee.global().unwrap_or_default();
+        if name.starts_with(RUNTIME) {
+            let mut site = CallSite {
+                module: self.module,
+                memory: &mut self.memory,
+            };
+            self.sites.push(site.decode(name, &arguments)?);
+            return Ok(());
+        }
+        // Inside a task, a helper that launches nothing may still unpack its arguments.
+        if let Some(helper) = self.helper(callee).filter(|_| {
+            self.callers.contains(name) || (depth > 0 && !name.starts_with(kernel_name::PREFIX))
+        }) {
+            self.function(helper, &arguments, depth + 1)?;
+        }
+        for &argument in &arguments {
+            if let Some(helper) = self
+                .helper(argument)
+                .filter(|helper| self.callers.contains(helper.symbol.name))
             {
-                self.memory.copy(target, source, size)?;
-            }
-            [target, byte, Known::Number(size), ..] if name.starts_with("llvm.memset") => {
-                self.memory.write(
-                    target,
-                    size,
-                    if byte == Known::Number(0) {
-                        byte
-                    } else {
-                        Known::Dynamic
-                    },
-                );
-            }
-            _ if name.starts_with(RUNTIME) => self.sites.push(
-                CallSite {
-                    module: self.module,
-                    memory: &mut self.memory,
+                if name.ends_with("task_alloc") {
+                    tasks.push((result, helper));
+                } else {
+                    self.function(helper, &[], depth + 1)?;
                 }
-                .decode(name, &arguments)?,
-            ),
-            _ => {
-                // Inside a task, a helper that launches nothing may still unpack its arguments.
-                if let Some(helper) = self.helper(callee).filter(|_| {
-                    self.callers.contains(name)
-                        || (depth > 0 && !name.starts_with("__omp_offloading"))
-                }) {
-                    self.function(helper, &arguments, depth + 1)?;
-                }
-                for &argument in &arguments {
-                    if let Some(helper) = self
-                        .helper(argument)
-                        .filter(|helper| self.callers.contains(helper.symbol.name))
-                    {
-                        if name.ends_with("task_alloc") {
-                            tasks.push((result, helper));
-                        } else {
-                            self.function(helper, &[], depth + 1)?;
-                        }
-                    } else if name.starts_with("__kmpc_")
-                        && let Some(index) = tasks.iter().position(|(task, _)| *task == argument)
-                    {
-                        let (task, entry) = tasks.remove(index);
-                        self.function(entry, &[Known::Dynamic, task], depth + 1)?;
-                    }
-                }
+            } else if name.starts_with("__kmpc_")
+                && let Some(index) = tasks.iter().position(|(task, _)| *task == argument)
+            {
+                let (task, entry) = tasks.remove(index);
+                self.function(entry, &[Traced::Unknown, task], depth + 1)?;
             }
         }
-        Ok(result)
+        Ok(())
     }
 }

@@ -8,7 +8,6 @@ mod facts;
 mod initializer;
 mod kernel;
 mod launch;
-mod machine;
 mod map_type;
 pub(crate) mod reach;
 mod variable;
@@ -24,10 +23,10 @@ pub(crate) use entry::{Record, records, shares_memory};
 pub(crate) use facts::{Facts, ParseError};
 pub(crate) use initializer::float;
 pub(crate) use launch::runtime_calls;
-pub(crate) use machine::constant_offset;
 pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
+use crate::model::KernelName;
 pub(crate) use crate::model::Side;
 
 /// What a fact is about, such as the host's entry named `counter`.
@@ -61,12 +60,15 @@ pub(crate) struct Place {
 #[derive(Debug, Default)]
 pub(crate) struct Contract {
     pub(crate) facts: Facts,
-    /// How the offload layer's IR is spelt, beyond what the runtime relies on, if that was asked for.
+    /// Details of the offload layer's IR that the runtime does not rely on, if they were asked for.
     pub(crate) layer: Option<Facts>,
-    /// By kernel name.
+    /// The place of each region, by its kernel's name.
     pub(crate) places: FxHashMap<String, Place>,
     /// The kernels that hold `teams`, `parallel` or worksharing.
     pub(crate) parallel_kernels: FxHashSet<String>,
+    kernels: usize,
+    /// Whether a module has an entry or a region's function. Neither needs to leave a fact.
+    has_entries_or_regions: bool,
 }
 
 /// Decodes one side into a contract.
@@ -101,6 +103,13 @@ impl Contract {
                 records: entry::records(module)?,
                 contract: &mut contract,
             };
+            let mut functions = module.functions.iter();
+            // The record of a `requires` directive has no address, and is no offload code.
+            decoder.contract.has_entries_or_regions |= decoder
+                .records
+                .iter()
+                .any(|record| record.address.is_some())
+                || functions.any(|function| KernelName::parse(function.symbol.name).is_some());
             decoder.state("module", "", vec![("triple", module.triple.to_owned())]);
             decoder.entries()?;
             decoder.rows(host_rows.as_deref());
@@ -114,6 +123,27 @@ impl Contract {
             }
         }
         Ok(contract)
+    }
+
+    /// How many target regions have a kernel on the device. Without a device module, it is the
+    /// number of distinct regions that the host launches.
+    pub(crate) fn kernels(&self) -> usize {
+        self.kernels
+    }
+
+    /// Whether the modules hold a region, a data operation or a declare-target symbol.
+    pub(crate) fn has_offload_code(&self) -> bool {
+        self.has_entries_or_regions
+            || self
+                .facts
+                .subjects
+                .keys()
+                .any(|subject| match &*subject.kind {
+                    "module" | "entry" => false,
+                    // flang leaves every global on the device. Its declare-target ones have a row.
+                    "variable" => !subject.name.starts_with("_Q"),
+                    _ => true,
+                })
     }
 }
 
@@ -179,7 +209,7 @@ impl Decoder<'_, '_> {
     }
 }
 
-/// The numbers themselves vary from run to run; whether they are sound does not.
+/// Says whether the order numbers are sound. The numbers themselves vary from run to run.
 fn row_order(rows: &[Row<'_>], host_rows: Option<&[Row<'_>]>) -> &'static str {
     let mut orders: Vec<_> = rows.iter().map(|row| row.order as usize).collect();
     orders.sort_unstable();
@@ -219,7 +249,7 @@ impl Numbering {
     }
 }
 
-/// A list as a value.
+/// Formats a list as the value of a fact.
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     if items.is_empty() {

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{self, Function, Module, Operation, Value};
+use crate::ir::{self, Base, Function, Module, Origin, Tracer};
 
 /// How the names of functions and data that a compiler makes up begin.
 const COMPILER_PREFIXES: [&str; 13] = [
@@ -72,7 +72,8 @@ pub(crate) fn is_users(module: &Module<'_>, name: &str) -> bool {
     !is_runtime(module, name) && !is_compilers(module, name)
 }
 
-/// The name under which a reached symbol is told. GPUs each lower `printf` in their own way.
+/// The name under which a reached symbol is listed, if it is the user's. Each GPU lowers `printf`
+/// to another function, and all of those are listed as `printf`.
 pub(crate) fn spelling<'a>(module: &Module<'_>, name: &'a str) -> Option<&'a str> {
     if crate::model::Device::is_gpu_triple(module.triple)
         && matches!(
@@ -163,39 +164,30 @@ pub(crate) fn sequence<'a>(module: &Module<'a>, root: &'a str) -> Vec<&'a str> {
 
 /// Whether a function writes to memory other than its own locals.
 pub(crate) fn writes_memory<'a>(module: &Module<'a>, function: &Function<'a>) -> ir::Result<bool> {
-    let mut own = FxHashSet::default();
+    let mut tracer = Tracer::within(module, function);
+    // A loaded pointer never counts as a local's address, so loads need not be decoded.
     for instruction in function
         .instructions()
         .filter(|instruction| instruction.opcode != "load")
     {
-        let is_own = |address: &Value<'_>| matches!(address.base(), Value::Local(name) if own.contains(name));
-        let yields_own = match module.operation(&instruction)? {
-            Operation::Alloca => true,
-            Operation::Compute(value) => is_own(&value),
-            Operation::Store { address, .. } | Operation::Update { address }
-                if !is_own(&address) =>
-            {
-                return Ok(true);
-            }
-            Operation::Call(call) => {
-                let callee = call.callee.global().unwrap_or_default();
-                if callee.starts_with("llvm.mem")
-                    && call
-                        .arguments
-                        .first()
-                        .is_some_and(|target| !is_own(&target.value))
-                {
-                    return Ok(true);
-                }
-                // A GPU moves the locals that threads share off the stack.
-                matches!(
-                    callee,
-                    "__kmpc_alloc_shared" | "__kmpc_data_sharing_push_stack"
-                )
-            }
-            _ => false,
+        let operation = module.operation(&instruction)?;
+        tracer.step(&instruction, &operation);
+        let Some(target) = operation.written().map(|target| tracer.value(target)) else {
+            continue;
         };
-        own.extend(instruction.result.filter(|_| yields_own));
+        let Some(Base::Node(object)) = tracer.object(target) else {
+            return Ok(true);
+        };
+        // A GPU moves the locals that threads share off the stack.
+        if !matches!(
+            tracer.origin(object),
+            Origin::Stack(_)
+                | Origin::Call(Some(
+                    "__kmpc_alloc_shared" | "__kmpc_data_sharing_push_stack"
+                ))
+        ) {
+            return Ok(true);
+        }
     }
     Ok(false)
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{Decoder, Side, entry, reach};
-use crate::ir::{self, Global, Module, RowKind, Typed};
+use super::{Decoder, entry, reach};
+use crate::{
+    ir::{self, Global, Module, RowKind, Typed},
+    model::Side,
+};
 
 impl<'a> Decoder<'_, 'a> {
     /// `reached` holds the user's symbols that device code reaches.
@@ -15,7 +18,7 @@ impl<'a> Decoder<'_, 'a> {
         for row in &self.rows {
             if let RowKind::Variable { name, .. } = row.kind {
                 names.insert(name);
-                if name.ends_with("_decl_tgt_ref_ptr") {
+                if name.ends_with(ir::REFERENCE_SUFFIX) {
                     names.extend(module.global(name).into_iter().flat_map(Global::references));
                 }
             }
@@ -23,7 +26,7 @@ impl<'a> Decoder<'_, 'a> {
         let addresses = self.records.iter().filter_map(|record| record.address);
         names.extend(addresses.filter(|name| reach::is_users(module, name)));
         if self.side == Side::Device {
-            // Those without a row: `device_type(nohost)`, function-local statics, implicit ones.
+            // `device_type(nohost)` variables, static locals and implicit ones have no row.
             let rowless = module.globals.iter().filter(|global| {
                 let name = global.symbol.name;
                 let exported = global.is_defined() && global.symbol.linkage() == "external";

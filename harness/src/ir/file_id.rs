@@ -5,39 +5,18 @@ use std::{borrow::Cow, sync::LazyLock};
 use memchr::memmem::Finder;
 
 use super::{Module, Result, RowKind};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct FileId {
-    pub(crate) device: u32,
-    pub(crate) file: u32,
-}
+use crate::model::{
+    FileId,
+    kernel_name::{self, PREFIX},
+};
 
 /// The files of one host/device pair. The first is `F`, the others `F2`, `F3` and so on, so a
 /// side that names another file than it should still shows.
 #[derive(Debug, Default)]
 pub(crate) struct FileIds(Vec<FileId>);
 
-const KERNEL: &str = "__omp_offloading_";
-const REFERENCE: &str = "_decl_tgt_ref_ptr";
-
-fn hex(text: &str) -> Option<u32> {
-    u64::from_str_radix(text, 16)
-        .ok()
-        .map(|number| number as u32)
-}
-
-/// The ids at the start of `text`, and their length.
-fn leading_ids(text: &str) -> Option<(FileId, usize)> {
-    let mut parts = text.splitn(3, '_');
-    let (device, file, _) = (parts.next()?, parts.next()?, parts.next()?);
-    Some((
-        FileId {
-            device: hex(device)?,
-            file: hex(file)?,
-        },
-        device.len() + 1 + file.len(),
-    ))
-}
+/// How the name of a `link` variable's reference pointer ends.
+pub(crate) const REFERENCE_SUFFIX: &str = "_decl_tgt_ref_ptr";
 
 impl FileIds {
     /// `source` is the compiled file, where it is known.
@@ -60,25 +39,30 @@ impl FileIds {
             let functions = module.functions.iter().map(|function| function.symbol.name);
             for name in functions.chain(module.globals.iter().map(|global| global.symbol.name)) {
                 let after = name
-                    .split_once(KERNEL)
-                    .map(|(_, after)| after.trim_start_matches('_'));
-                if let Some((id, _)) = after.and_then(leading_ids) {
+                    .find(PREFIX)
+                    .and_then(|at| kernel_name::after_prefix(&name[at..]));
+                if let Some((id, _)) = after.and_then(FileId::split_off) {
                     ids.add(id);
                 }
             }
             // Only the reference pointer of a variable with internal linkage holds a file id.
-            let pointers = module
-                .globals
-                .iter()
-                .filter_map(|global| global.symbol.name.strip_suffix(REFERENCE)?.rsplit_once('_'));
+            let pointers = module.globals.iter().filter_map(|global| {
+                global
+                    .symbol
+                    .name
+                    .strip_suffix(REFERENCE_SUFFIX)?
+                    .rsplit_once('_')
+            });
             let mut pointers: Vec<_> = pointers.collect();
             pointers.sort_unstable();
             for (variable, file) in pointers {
                 let internal = module
                     .global(variable)
                     .is_some_and(|global| global.symbol.is_local());
-                if let Some(file) =
-                    hex(file).filter(|file| internal && ids.0.iter().all(|id| id.file != *file))
+                if let Some(file) = u64::from_str_radix(file, 16)
+                    .ok()
+                    .map(|inode| FileId::new(0, inode).file)
+                    .filter(|file| internal && ids.0.iter().all(|id| id.file != *file))
                 {
                     ids.add(FileId {
                         device: ids.0.first().map_or(0, |id| id.device),
@@ -118,7 +102,7 @@ impl FileIds {
     /// Replaces the ids in every offload name within `text`.
     pub(crate) fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
         static FINDERS: LazyLock<[Finder<'static>; 2]> =
-            LazyLock::new(|| [KERNEL, REFERENCE].map(Finder::new));
+            LazyLock::new(|| [PREFIX, REFERENCE_SUFFIX].map(Finder::new));
         let [kernel, reference] = &*FINDERS;
         let has_reference = reference.find(text.as_bytes()).is_some();
         if !has_reference && kernel.find(text.as_bytes()).is_none() {
@@ -127,15 +111,15 @@ impl FileIds {
         let mut out = String::with_capacity(text.len());
         let mut rest = text;
         while let Some(at) = kernel.find(rest.as_bytes()) {
-            let after = rest[at + KERNEL.len()..].trim_start_matches('_');
+            let after = kernel_name::after_prefix(&rest[at..]).unwrap_or_default();
             out.push_str(&rest[..rest.len() - after.len()]);
             rest = after;
-            if let Some((id, length)) = leading_ids(rest)
+            if let Some((id, after)) = FileId::split_off(rest)
                 && let Some(token) = self.token(|known| *known == id)
             {
                 out.push_str("D_");
                 out.push_str(&token);
-                rest = &rest[length..];
+                rest = after;
             }
         }
         out.push_str(rest);
@@ -145,8 +129,8 @@ impl FileIds {
                     .token(|known| known.file == id.file)
                     .unwrap_or_default();
                 out = out.replace(
-                    &format!("_{:x}{REFERENCE}", id.file),
-                    &format!("_{token}{REFERENCE}"),
+                    &format!("_{:x}{REFERENCE_SUFFIX}", id.file),
+                    &format!("_{token}{REFERENCE_SUFFIX}"),
                 );
             }
         }

@@ -48,6 +48,27 @@ pub(crate) enum Operation<'a> {
     Other,
 }
 
+impl<'a> Operation<'a> {
+    /// The name of the function that a direct call calls.
+    pub(crate) fn callee(&self) -> Option<&'a str> {
+        match self {
+            Self::Call(call) => call.callee.global(),
+            _ => None,
+        }
+    }
+
+    /// The address that a store, an atomic update or a memory intrinsic writes to.
+    pub(crate) fn written(&self) -> Option<&Value<'a>> {
+        match self {
+            Self::Store { address, .. } | Self::Update { address } => Some(address),
+            Self::Call(call) if self.callee()?.starts_with("llvm.mem") => {
+                Some(&call.arguments.first()?.value)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl<'a> Function<'a> {
     /// The instructions in the order of the text, without labels and debug records.
     pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {

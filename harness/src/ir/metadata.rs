@@ -1,9 +1,10 @@
 //! Metadata nodes, and the rows of `!omp_offload.info`.
 
 use super::{
-    Error, FileId, Module, Result,
+    Error, Module, Result,
     lex::{self, Cursor, Token},
 };
+use crate::model::{FileId, KernelName};
 
 /// A tuple, or a specialized node such as `!DISubprogram(…)`.
 #[derive(Debug)]
@@ -181,8 +182,7 @@ impl<'a> Row<'a> {
         match self.kind {
             // A constructor's or destructor's row holds the whole symbol as its parent.
             RowKind::Region { parent, .. }
-                if parent.starts_with("__omp_offloading_")
-                    && (parent.ends_with("_ctor") || parent.ends_with("_dtor")) =>
+                if KernelName::parse(parent).is_some_and(|name| name.is_initializer()) =>
             {
                 parent.to_owned()
             }
@@ -196,10 +196,13 @@ impl<'a> Row<'a> {
                     .filter(|count| *count > 0)
                     .map(|count| format!("_{count}"))
                     .unwrap_or_default();
-                format!(
-                    "__omp_offloading_{:x}_{:x}_{parent}_l{line}{count}",
-                    file.device, file.file
-                )
+                KernelName {
+                    file,
+                    parent,
+                    line: line as usize,
+                    suffix: &count,
+                }
+                .to_string()
             }
             RowKind::Variable { name, .. } => name.to_owned(),
             RowKind::Unknown(_) => "unknown".to_owned(),

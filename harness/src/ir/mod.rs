@@ -1,4 +1,5 @@
-//! Textual LLVM IR of releases 11-23: a zero-copy parser and a normalizer. No I/O.
+//! Textual LLVM IR of releases 11-23: a zero-copy parser, a normalizer, and the analysis of where
+//! a value comes from. No I/O.
 //!
 //! [`Module::parse`] reads the top level. Bodies, initializers and metadata stay slices of the
 //! text until someone asks for them, which keeps memory near the size of the input.
@@ -7,9 +8,11 @@ mod file_id;
 mod instruction;
 mod layout;
 mod lex;
+mod memory;
 mod metadata;
 mod module;
 mod normalize;
+mod origin;
 mod parse;
 mod rename;
 #[cfg(test)]
@@ -17,12 +20,14 @@ mod tests;
 mod types;
 mod value;
 
-pub(crate) use file_id::{FileId, FileIds};
+pub(crate) use file_id::{FileIds, REFERENCE_SUFFIX};
 pub(crate) use instruction::{Call, Instruction, Operation};
 pub(crate) use lex::{Token, globals_in, tokens, too_deep};
+pub(crate) use memory::Memory;
 pub(crate) use metadata::{Row, RowKind};
 pub(crate) use module::{Function, Global, Module, Parameter, Symbol};
 pub(crate) use normalize::{Accidents, Locals, Normalizer};
+pub(crate) use origin::{Base, NodeId, Origin, Traced, Tracer};
 pub(crate) use rename::{demangle, stem};
 pub(crate) use types::Type;
 pub(crate) use value::{Typed, Value};

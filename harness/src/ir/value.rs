@@ -76,7 +76,7 @@ impl<'a> Value<'a> {
     }
 
     /// What is left without casts and offsets.
-    pub(crate) fn base(&self) -> &Self {
+    fn base(&self) -> &Self {
         match self {
             Self::Expression(inner) if inner.opcode == "getelementptr" || is_cast(inner.opcode) => {
                 inner

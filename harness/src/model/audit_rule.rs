@@ -1,4 +1,4 @@
-//! The rules: their stable names and severities.
+//! The audit's rules, and the one table of their properties.
 
 use std::fmt;
 
@@ -28,52 +28,78 @@ pub(crate) enum AuditRule {
     LostCapture,
 }
 
-impl AuditRule {
-    pub(crate) const ALL: [Self; 14] = [
-        Self::EntrySymbol,
-        Self::MissingEntry,
-        Self::EntryRow,
-        Self::KernelParameters,
-        Self::KernelBody,
-        Self::VariableSize,
-        Self::DiscardableSymbol,
-        Self::HostOnlySymbol,
-        Self::UnreachableCopy,
-        Self::WeakCollision,
-        Self::DebugSignature,
-        Self::IgnoredDeclareTarget,
-        Self::UncopiedMember,
-        Self::LostCapture,
-    ];
+/// What a rule has to see in order to decide.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Needs {
+    OneUnit,
+    AllUnits,
+}
 
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::EntrySymbol => "entry-symbol",
-            Self::MissingEntry => "missing-entry",
-            Self::EntryRow => "entry-row",
-            Self::KernelParameters => "kernel-parameters",
-            Self::KernelBody => "kernel-body",
-            Self::VariableSize => "variable-size",
-            Self::DiscardableSymbol => "discardable-symbol",
-            Self::HostOnlySymbol => "host-only-symbol",
-            Self::UnreachableCopy => "unreachable-copy",
-            Self::WeakCollision => "weak-collision",
-            Self::DebugSignature => "debug-signature",
-            Self::IgnoredDeclareTarget => "ignored-declare-target",
-            Self::UncopiedMember => "uncopied-member",
-            Self::LostCapture => "lost-capture",
-        }
+/// How an error relates to an earlier error about the same symbol.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Overlap {
+    /// It may be another symptom of the same mistake, so only the earlier one is reported.
+    Symptom,
+    /// It needs a fix of its own, so both are reported.
+    Independent,
+}
+
+/// A row for each rule, in the order of the enum.
+#[rustfmt::skip]
+const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 14] = {
+    use {AuditRule::*, Needs::*, Overlap::*, Severity::*};
+    [
+        (EntrySymbol,          "entry-symbol",           Error,   OneUnit,  Symptom),
+        (MissingEntry,         "missing-entry",          Error,   OneUnit,  Symptom),
+        (EntryRow,             "entry-row",              Error,   OneUnit,  Symptom),
+        (KernelParameters,     "kernel-parameters",      Error,   OneUnit,  Symptom),
+        (KernelBody,           "kernel-body",            Error,   OneUnit,  Symptom),
+        (VariableSize,         "variable-size",          Error,   OneUnit,  Independent),
+        (DiscardableSymbol,    "discardable-symbol",     Error,   OneUnit,  Independent),
+        (HostOnlySymbol,       "host-only-symbol",       Error,   AllUnits, Symptom),
+        (UnreachableCopy,      "unreachable-copy",       Error,   OneUnit,  Symptom),
+        (WeakCollision,        "weak-collision",         Error,   AllUnits, Independent),
+        (DebugSignature,       "debug-signature",        Warning, OneUnit,  Symptom),
+        (IgnoredDeclareTarget, "ignored-declare-target", Error,   OneUnit,  Symptom),
+        (UncopiedMember,       "uncopied-member",        Error,   OneUnit,  Symptom),
+        (LostCapture,          "lost-capture",           Error,   OneUnit,  Symptom),
+    ]
+};
+
+const _: () = {
+    let mut row = 0;
+    while row < TABLE.len() {
+        assert!(TABLE[row].0 as usize == row, "a row is out of order");
+        row += 1;
+    }
+};
+
+impl AuditRule {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        TABLE.into_iter().map(|(rule, ..)| rule)
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|rule| rule.name() == name)
+        Self::all().find(|rule| rule.name() == name)
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    /// The severity of a violation, unless the rule lowers it for lack of certainty.
     pub(crate) fn severity(self) -> Severity {
-        match self {
-            Self::DebugSignature => Severity::Warning,
-            _ => Severity::Error,
-        }
+        TABLE[self as usize].2
+    }
+
+    /// Whether the rule's findings depend on which other units are audited.
+    pub(crate) fn spans_units(self) -> bool {
+        TABLE[self as usize].3 == Needs::AllUnits
+    }
+
+    /// Whether an error is reported even after another rule's error about the same symbol.
+    pub(crate) fn is_independent(self) -> bool {
+        TABLE[self as usize].4 == Overlap::Independent
     }
 }
 
