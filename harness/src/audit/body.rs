@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     bookkeeping::Bookkeeping,
     flow::{Flow, hash},
-    mark::{self, Mark, is_scaffolding, number},
+    mark::{self, Mark, is_gpu_helper, number},
 };
 use crate::{
     contract::reach,
@@ -31,6 +31,11 @@ pub(super) struct Body {
 }
 
 impl Body {
+    /// Whether the two were built with the same treatment of exceptions and of contraction.
+    pub(super) fn has_options_of(&self, other: &Self) -> bool {
+        self.unwinds == other.unwinds && self.fuses == other.fuses
+    }
+
     fn add_operation(&mut self, instruction: &Instruction<'_>, constants: &[f64]) {
         self.marks
             .extend(constants.iter().copied().filter_map(Mark::of_number));
@@ -73,7 +78,7 @@ impl<'m, 'a> Reader<'m, 'a> {
         let module = self.module;
         let is_part = |name: &str| {
             !reach::is_runtime(module, name)
-                && !is_scaffolding(name)
+                && !is_gpu_helper(name)
                 && (reach::is_compilers(module, name) || include(name))
         };
         let mut whole = Body::default();

@@ -3,15 +3,17 @@
 //! Inside `target data`, clang does not look in the closure. It takes the enclosing function's
 //! local for a static one that is yet to be emitted, and makes a global of zeros for it.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
-use super::{Fault, Source, mark};
+use super::{Fault, SourceFiles, declarations, mark};
 use crate::{
     ir::{Function, Global, Module},
     model::AuditRule,
 };
 
-pub(super) fn lost(host: &Module<'_>, source: &Source) -> Vec<Fault> {
+pub(super) fn lost(host: &Module<'_>, source: &SourceFiles<'_>) -> Vec<Fault> {
     let mut users: FxHashMap<&str, Vec<&Function<'_>>> = host
         .globals
         .iter()
@@ -29,6 +31,7 @@ pub(super) fn lost(host: &Module<'_>, source: &Source) -> Vec<Fault> {
         }
     }
     let mut faults = Vec::new();
+    let automatic = LazyCell::new(|| declarations::automatic_beside_condition(source.lines()));
     let mut last_map_types = None;
     for name in host.globals.iter().map(|global| global.symbol.name) {
         if name.starts_with(".offload_maptypes") {
@@ -44,9 +47,10 @@ pub(super) fn lost(host: &Module<'_>, source: &Source) -> Vec<Fault> {
             .iter()
             .flat_map(|user| user.references())
             .any(|used| Some(used) == last_map_types);
-        // A data region whose condition is false leaves no map types to tell by.
+        // A data region whose condition is false has no map types, so the source must decide.
         if is_late
-            || source.declares(|text| text.is_automatic_beside_condition(&mark::identifier(name)))
+            || source.is_readable_for(AuditRule::LostCapture)
+                && automatic.contains(&mark::identifier(name))
         {
             faults.push(
                 Fault::new(AuditRule::LostCapture, name, "`target data` in a lambda loses a captured variable")

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, Source, modules::definition};
+use super::{Fault, Modules, SourceFiles, modules::definition};
 use crate::{
     contract::{self, Record, Site},
-    ir::{self, Symbol},
+    ir::{self, Module, Symbol},
     model::{AuditRule, KernelName},
 };
 
@@ -19,12 +19,24 @@ const OWN_LINE: &str = "give each target directive a source line of its own";
 const OUT_OF_CONSTRUCTOR: &str = "move the region into an ordinary member function, and call that from the constructor or destructor";
 
 /// Each entry names something that the runtime can find on the device.
-pub(super) fn symbols(modules: &Modules<'_, '_>, source: &Source) -> Vec<Fault> {
+pub(super) fn symbols(modules: &Modules<'_, '_>, source: &SourceFiles<'_>) -> Vec<Fault> {
     let check = |entry: &Record<'_, '_>| match definition(modules.device, entry.name) {
         None => Some(undefined(modules, entry)),
         Some(symbol) => invisible(entry, symbol).or_else(|| per_thread(modules, entry, source)),
     };
-    modules.entries.iter().filter_map(check).collect()
+    let mut faults: Vec<_> = modules.entries.iter().filter_map(check).collect();
+    faults.extend((modules.undecoded_entries > 0).then(|| {
+        Fault::unchecked(
+            AuditRule::EntrySymbol,
+            "",
+            "unchecked: entries of an unknown layout",
+        )
+        .evidence(format!(
+            "{} of the host's entries cannot be decoded",
+            modules.undecoded_entries
+        ))
+    }));
+    faults
 }
 
 fn undefined(modules: &Modules<'_, '_>, entry: &Record<'_, '_>) -> Fault {
@@ -103,7 +115,11 @@ fn invisible(entry: &Record<'_, '_>, symbol: &Symbol<'_>) -> Option<Fault> {
 }
 
 /// A variable that is also threadprivate has no one address to register.
-fn per_thread(modules: &Modules<'_, '_>, entry: &Record<'_, '_>, source: &Source) -> Option<Fault> {
+fn per_thread(
+    modules: &Modules<'_, '_>,
+    entry: &Record<'_, '_>,
+    source: &SourceFiles<'_>,
+) -> Option<Fault> {
     let host = modules
         .host
         .global(entry.name)
@@ -119,13 +135,30 @@ fn per_thread(modules: &Modules<'_, '_>, entry: &Record<'_, '_>, source: &Source
             .device
             .symbol(entry.name)
             .is_some_and(is_thread_local)
-        || source.declares(|text| text.threadprivate.contains(&ir::demangle(entry.name)));
+        || source
+            .declarations(AuditRule::EntrySymbol)
+            .is_some_and(|text| text.threadprivate.contains(&ir::demangle(entry.name)));
     is_threadprivate.then(|| {
         Fault::new(AuditRule::EntrySymbol, entry.name, "an entry's variable is threadprivate")
             .evidence(format!("the host registers one address for {}, of which each thread should have a copy", entry.name))
             .effect("threads share the variable, or copies to the device use another thread's value")
             .fix("OpenMP forbids `threadprivate` on a declare-target variable: remove one of the two directives")
     })
+}
+
+/// A note for a host module that has entries but no device module.
+pub(super) fn without_device(host: &Module<'_>) -> ir::Result<Option<Fault>> {
+    let has_entries = contract::records(host)?
+        .iter()
+        .any(|record| record.address.is_some());
+    Ok(has_entries.then(|| {
+        Fault::unchecked(
+            AuditRule::EntrySymbol,
+            "",
+            "unchecked: whether the device has what the host registers",
+        )
+        .evidence("the unit has entries, and no device module")
+    }))
 }
 
 /// Each launch and each kernel has an entry.
@@ -136,6 +169,20 @@ pub(super) fn missing(modules: &Modules<'_, '_>) -> Vec<Fault> {
         .filter_map(|entry| entry.address)
         .collect();
     let mut faults = Vec::new();
+    if modules
+        .calls
+        .iter()
+        .any(|call| call.site == Site::Launch(None))
+    {
+        faults.push(
+            Fault::unchecked(
+                AuditRule::MissingEntry,
+                "",
+                "unchecked: whether a launch has an entry",
+            )
+            .evidence("the host computes the id of the region at run time"),
+        );
+    }
     for call in &modules.calls {
         if let Site::Launch(Some(id)) = call.site
             && !ids.contains(id)

@@ -13,11 +13,11 @@ pub(crate) struct Fault {
     pub(crate) severity: Severity,
     /// Which of the program's units it is in.
     pub(crate) unit: usize,
-    /// As the IR spells it. Empty where the fault is the module's.
+    /// The symbol concerned, as the IR spells it. It is empty for a fault of the whole module.
     pub(crate) symbol: String,
     /// The kind of fault. It names no symbol.
     pub(crate) title: &'static str,
-    /// Such as "the target region in main".
+    /// The symbol in the terms of the source, such as "the target region in main".
     pub(crate) about: String,
     /// What the IR shows.
     pub(crate) evidence: String,
@@ -25,7 +25,7 @@ pub(crate) struct Fault {
     pub(crate) effect: &'static str,
     /// What to change in the source.
     pub(crate) fix: &'static str,
-    /// Where it is not the unit's own source.
+    /// The header, if the fault is not in the unit's own source.
     pub(crate) file: Option<PathBuf>,
     pub(crate) line: Option<usize>,
 }
@@ -45,6 +45,12 @@ impl Fault {
             file: None,
             line: None,
         }
+    }
+
+    /// A note that `rule` could not be checked. Its title starts with `unchecked: `.
+    pub(super) fn unchecked(rule: AuditRule, symbol: &str, title: &'static str) -> Self {
+        debug_assert!(title.starts_with("unchecked: "), "{title}");
+        Self::new(rule, symbol, title).severity(Severity::Note)
     }
 
     pub(super) fn evidence(self, evidence: impl Into<String>) -> Self {
@@ -72,7 +78,7 @@ pub(super) fn referent(name: &str) -> &str {
     let Some(variable) = name.strip_suffix(REFERENCE_SUFFIX) else {
         return name;
     };
-    // That of a static variable also holds a file id.
+    // The pointer to a static variable also has a file id in its name.
     let is_id = |text: &str| text.len() >= 4 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     variable
         .rsplit_once('_')

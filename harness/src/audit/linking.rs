@@ -15,7 +15,7 @@ use super::{
 use crate::{
     contract::reach,
     ir::{self, Base, Module, Operation, Symbol, Tracer, demangle},
-    model::{AuditRule, Severity},
+    model::AuditRule,
 };
 
 /// What a unit offers to, and needs from, the others.
@@ -36,14 +36,34 @@ enum Meaning {
         body: Body,
         /// A variable that it changes and of which each unit has its own.
         state: Option<String>,
-        /// Flags that reshape code without changing its meaning: `-g` and `-O`.
+        /// Whether it was built with `-g`, and with `-O`. Both change code but not its meaning.
         style: [bool; 2],
     },
+    /// A kernel whose code no longer mirrors its source, and so cannot be compared.
+    OptimizedKernel,
     Variable {
         size: i128,
     },
     /// A reference pointer to a variable of which each unit has its own.
     OwnVariable,
+}
+
+impl Meaning {
+    /// Whether any difference between the two would show.
+    fn is_comparable_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::OptimizedKernel, _) | (_, Self::OptimizedKernel) => false,
+            (
+                Self::Kernel { body, style, .. },
+                Self::Kernel {
+                    body: other,
+                    style: other_style,
+                    ..
+                },
+            ) => style == other_style && body.has_options_of(other),
+            _ => true,
+        }
+    }
 }
 
 fn definitions<'m, 'a>(module: &'m Module<'a>) -> impl Iterator<Item = &'m Symbol<'a>> {
@@ -131,8 +151,14 @@ impl Symbols {
         }
 
         let written = written(modules)?;
-        for (kernel, _) in modules.kernels().filter(|_| !modules.optimized) {
+        for (kernel, _) in modules.kernels() {
             let name = kernel.symbol.name;
+            if modules.optimized {
+                symbols
+                    .weak
+                    .insert(name.to_owned(), Meaning::OptimizedKernel);
+                continue;
+            }
             let is_own = |name: &str| device.symbol(name).is_some_and(Symbol::is_local);
             let mut body = reader.region(name, is_own)?;
             let reached = reader.graph.walk(name, is_own);
@@ -239,8 +265,9 @@ fn written<'a>(modules: &Modules<'_, 'a>) -> ir::Result<FxHashSet<&'a str>> {
     Ok(written)
 }
 
-/// Units that may be linked together. Two that define one strong symbol, such as `main`, never are.
-pub(super) struct Program<'u> {
+/// Resolves symbols among the units that may be linked together. Two units that define the same
+/// strong symbol, such as `main`, are taken to be in different programs.
+pub(super) struct Linker<'u> {
     units: &'u [&'u Symbols],
     host: Index<'u>,
     device: Index<'u>,
@@ -250,7 +277,7 @@ pub(super) struct Program<'u> {
 /// The units that have each name.
 type Index<'u> = FxHashMap<&'u str, Vec<usize>>;
 
-impl<'u> Program<'u> {
+impl<'u> Linker<'u> {
     pub(super) fn new(units: &'u [&'u Symbols]) -> Self {
         let mut indices: [Index<'u>; 3] = Default::default();
         for (unit, symbols) in units.iter().enumerate() {
@@ -316,12 +343,11 @@ impl<'u> Program<'u> {
             );
         }
         faults.extend((!unchecked.is_empty()).then(|| {
-            Fault::new(
+            Fault::unchecked(
                 AuditRule::HostOnlySymbol,
                 "",
                 "unchecked: device code uses what no audited unit defines",
             )
-            .severity(Severity::Note)
             .evidence(Vec::from_iter(unchecked).join(", "))
         }));
         faults
@@ -338,7 +364,16 @@ impl<'u> Program<'u> {
                 same if same == name_of(unit) => format!("the first build of {same}"),
                 other => other,
             };
-            let (evidence, fix) = conflict(own, &self.units[first].weak[name], &other)?;
+            let kept = &self.units[first].weak[name];
+            let Some((evidence, fix)) = conflict(own, kept, &other) else {
+                let title = "unchecked: whether two units give a kernel's name the same code";
+                let evidence = format!(
+                    "{other} has it too, and the two are optimized or built with different flags"
+                );
+                return (!own.is_comparable_with(kept)).then(|| {
+                    Fault::unchecked(AuditRule::WeakCollision, name, title).evidence(evidence)
+                });
+            };
             Some(
                 Fault::new(AuditRule::WeakCollision, name, "two units give one weak offload symbol different meanings")
                     .evidence(evidence)
@@ -356,16 +391,9 @@ fn conflict(own: &Meaning, first: &Meaning, other: &str) -> Option<(String, &'st
     const SHARE: &str =
         "make the variable external and define it in one unit, or give it another name in each";
     match (own, first) {
-        (
-            Meaning::Kernel { body, state, style },
-            Meaning::Kernel {
-                body: kept,
-                style: kept_style,
-                ..
-            },
-        ) => {
-            let comparable =
-                style == kept_style && body.unwinds == kept.unwinds && body.fuses == kept.fuses;
+        (Meaning::OptimizedKernel, _) | (_, Meaning::OptimizedKernel) => None,
+        (Meaning::Kernel { body, state, .. }, Meaning::Kernel { body: kept, .. }) => {
+            let comparable = own.is_comparable_with(first);
             let contrast = region::contrast(
                 ["this unit's kernel", &format!("that of {other}")],
                 body,

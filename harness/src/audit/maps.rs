@@ -45,3 +45,24 @@ pub(super) fn members(modules: &Modules<'_, '_>) -> Vec<Fault> {
     }
     faults
 }
+
+/// Notes for the rules that read map slots, if those of a call could not be decoded.
+pub(super) fn undecoded(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    let calls = modules.calls.iter().filter(|call| {
+        let slots = call.slots.as_ref();
+        slots.is_none_or(|slots| slots.iter().any(|slot| slot.ty.is_none()))
+    });
+    let count = calls.count();
+    let note = |rule| {
+        Fault::unchecked(
+            rule,
+            "",
+            "unchecked: what a launch or a data operation maps",
+        )
+        .evidence(format!(
+            "runtime calls whose map types are not constant: {count}"
+        ))
+    };
+    let rules = [AuditRule::UnreachableCopy, AuditRule::UncopiedMember];
+    rules.into_iter().filter(|_| count > 0).map(note).collect()
+}

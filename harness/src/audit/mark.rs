@@ -1,4 +1,4 @@
-//! The marks that source code leaves in IR on every target, and the names that leave none.
+//! Marks: the symbols, constants and data that source code leaves in the IR of every target.
 
 use std::{fmt, sync::LazyLock};
 
@@ -10,7 +10,7 @@ use crate::{
     ir::{self, Module, Token},
 };
 
-/// A trait of the code that a reader of the source would recognize.
+/// Something in a function's IR that a reader of the source would recognize.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Mark {
     Symbol(String),
@@ -37,7 +37,7 @@ impl Mark {
         }
     }
 
-    /// How a reference to a global shows, if it is the user's doing.
+    /// The mark for a reference to a global, unless the compiler added that reference.
     pub(super) fn of_global(module: &Module<'_>, name: &str) -> Option<Self> {
         if reach::is_compilers(module, name) {
             let text = module.global(name)?.initializer?;
@@ -83,9 +83,13 @@ impl fmt::Display for Mark {
 
 /// A runtime's function or a builtin, also where a system header wraps it or gives it a variant.
 pub(super) fn is_library(module: &Module<'_>, name: &str) -> bool {
-    let is_provided = |name: &str| name.starts_with("omp_") || is_builtin(name);
     reach::is_runtime(module, name)
         || module.function(name).is_some() && (is_provided(name) || is_provided(&identifier(name)))
+}
+
+/// Whether an unmangled name is that of an OpenMP routine or of a builtin.
+pub(super) fn is_provided(name: &str) -> bool {
+    name.starts_with("omp_") || is_builtin(name)
 }
 
 /// Whether a mangled name holds the number of a lambda or an unnamed type. Each pass counts
@@ -109,8 +113,8 @@ fn is_builtin(name: &str) -> bool {
     BUILTIN.is_match(name)
 }
 
-/// Helpers that only one kind of target has, and that hold none of the user's code.
-pub(super) fn is_scaffolding(name: &str) -> bool {
+/// Whether a function is a helper that only GPU code has, and that holds none of the user's code.
+pub(super) fn is_gpu_helper(name: &str) -> bool {
     name.starts_with("_omp_reduction_")
         || name.ends_with("_wrapper")
         || name.ends_with("_worker")
@@ -156,7 +160,7 @@ pub(super) fn identifier(symbol: &str) -> String {
             is_outside
         })
         .collect();
-    super::sided::words(&outside)
+    super::source::words(&outside)
         .filter(|word| *word != "const")
         .last()
         .unwrap_or_default()

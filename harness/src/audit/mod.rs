@@ -1,4 +1,5 @@
 //! Finds the mismatches between host and device modules that a compiler ships silently.
+//! No I/O: the source is reached through [`Texts`].
 //!
 //! [`Unit::examine`] applies the rules that need one pair of modules, and keeps only what the
 //! rules across units need, so a project of any size fits in memory. [`program`] applies those.
@@ -14,29 +15,31 @@ mod linking;
 mod maps;
 mod mark;
 mod modules;
+mod preprocessed;
 mod region;
 mod rows;
-mod sided;
 mod signature;
 mod source;
 mod variables;
 
 use rustc_hash::FxHashSet;
 
-pub(crate) use crate::model::{AuditRule as Rule, Severity};
+pub(crate) use crate::model::AuditRule as Rule;
 pub(crate) use fault::Fault;
-pub(crate) use source::Source;
+pub(crate) use source::Texts;
 
-use crate::ir::{self, Module};
-use crate::model::KernelName;
-use linking::Symbols;
+use crate::{
+    ir::{self, Module},
+    model::{AuditRule, KernelName, Severity},
+};
+use linking::{Linker, Symbols};
 use modules::Modules;
+use source::SourceFiles;
 
-/// One translation unit, for one device.
+/// What the audit keeps of one translation unit, for one device.
 pub(crate) struct Unit {
     faults: Vec<Fault>,
     symbols: Symbols,
-    source: Source,
 }
 
 impl Unit {
@@ -44,18 +47,18 @@ impl Unit {
     pub(crate) fn examine<'a>(
         host: &Module<'a>,
         device: Option<&Module<'a>>,
-        source: Source,
+        texts: &dyn Texts,
     ) -> ir::Result<Self> {
         let Some(device) = device else {
             return Ok(Self {
-                faults: Vec::new(),
+                faults: Vec::from_iter(entries::without_device(host)?),
                 symbols: Symbols::of_host(host),
-                source,
             });
         };
+        let source = SourceFiles::new(texts);
         let modules = Modules::new(host, device)?;
         let mut bodies = [host, device].map(body::Reader::new);
-        // Causes go before their symptoms, since only the first error of a cause is told.
+        // Causes go before their symptoms, since only the first error of a cause is reported.
         let mut faults = rows::file_ids(&modules);
         faults.extend(entries::symbols(&modules, &source));
         faults.extend(entries::missing(&modules));
@@ -68,43 +71,41 @@ impl Unit {
         faults.extend(variables::copies(&modules));
         faults.extend(variables::templates(&modules, &source));
         faults.extend(maps::members(&modules));
+        faults.extend(maps::undecoded(&modules));
         faults.extend(captures::lost(host, &source));
         faults.extend(signature::subprograms(&modules)?);
         let symbols = Symbols::collect(&modules, &mut bodies[1])?;
-        source.forget();
-        Ok(Self {
-            faults,
-            symbols,
-            source,
-        })
+        faults.extend(source.notes());
+        Ok(Self { faults, symbols })
     }
 }
 
 /// The faults of units that may be linked together, in the order of the units and their lines.
-pub(crate) fn program(units: &[&Unit]) -> Vec<Fault> {
-    let symbols: Vec<_> = units.iter().map(|unit| &unit.symbols).collect();
-    let program = linking::Program::new(&symbols);
+pub(crate) fn program(units: &[(&Unit, &dyn Texts)]) -> Vec<Fault> {
+    let symbols: Vec<_> = units.iter().map(|(unit, _)| &unit.symbols).collect();
+    let linker = Linker::new(&symbols);
     let mut all = Vec::new();
-    for (index, unit) in units.iter().enumerate() {
+    for (index, (unit, texts)) in units.iter().enumerate() {
         let mut faults: Vec<_> = unit
             .faults
             .iter()
-            .filter(|fault| !program.supplies(index, fault))
+            .filter(|fault| !linker.supplies(index, fault))
             .cloned()
             .collect();
-        faults.extend(program.undefined(index));
-        faults.extend(program.collisions(index, |other| units[other].source.name()));
-        let mut told = FxHashSet::default();
+        faults.extend(linker.undefined(index));
+        faults
+            .extend(linker.collisions(index, |other| units[other].1.path().display().to_string()));
+        let mut reported = FxHashSet::default();
         faults.retain(|fault| {
             fault.severity != Severity::Error
                 || fault.symbol.is_empty()
-                || told.insert(cause(fault))
+                || reported.insert(cause(fault))
         });
+        let source = SourceFiles::new(*texts);
         for fault in &mut faults {
             fault.unit = index;
-            (fault.file, fault.line) = unit.source.locate(&fault.symbol);
+            (fault.file, fault.line) = source.locate(&fault.symbol);
         }
-        unit.source.forget();
         faults.sort_by(|a, b| {
             (&a.file, a.line.is_none(), a.line).cmp(&(&b.file, b.line.is_none(), b.line))
         });
@@ -114,14 +115,10 @@ pub(crate) fn program(units: &[&Unit]) -> Vec<Fault> {
 }
 
 /// What two errors share if they have one cause.
-fn cause(fault: &Fault) -> (String, Option<Rule>) {
+fn cause(fault: &Fault) -> (String, Option<AuditRule>) {
     let subject = match KernelName::parse(&fault.symbol) {
         Some(name) => format!("{} {}{}", name.parent, name.line, ir::stem(name.suffix)),
         None => fault.symbol.clone(),
     };
-    let stands_alone = matches!(
-        fault.rule,
-        Rule::VariableSize | Rule::DiscardableSymbol | Rule::WeakCollision
-    );
-    (subject, stands_alone.then_some(fault.rule))
+    (subject, fault.rule.is_independent().then_some(fault.rule))
 }

@@ -13,6 +13,8 @@ pub(super) struct Modules<'m, 'a> {
     pub(super) device: &'m Module<'a>,
     /// The host's entries for regions and variables.
     pub(super) entries: Vec<Record<'m, 'a>>,
+    /// How many more the host has, whose layout is unknown.
+    pub(super) undecoded_entries: usize,
     by_name: FxHashMap<&'a str, usize>,
     pub(super) device_entries: Vec<Record<'m, 'a>>,
     pub(super) rows: Vec<Row<'a>>,
@@ -27,6 +29,7 @@ impl<'m, 'a> Modules<'m, 'a> {
     pub(super) fn new(host: &'m Module<'a>, device: &'m Module<'a>) -> ir::Result<Self> {
         let mut entries = contract::records(host)?;
         let shares_memory = contract::shares_memory(host, &entries)?;
+        let undecoded_entries = entries.iter().filter(|entry| !entry.is_decoded()).count();
         // The record of a `requires` directive has no address.
         entries.retain(|record| record.address.is_some());
         // No front end writes this keyword; the first module pass infers it.
@@ -43,6 +46,7 @@ impl<'m, 'a> Modules<'m, 'a> {
                 .map(|(index, entry)| (entry.name, index))
                 .collect(),
             entries,
+            undecoded_entries,
             device_entries: contract::records(device)?,
             rows: host.rows()?,
             device_rows: device.rows()?,
@@ -73,8 +77,8 @@ impl<'m, 'a> Modules<'m, 'a> {
             .filter(|function| function.body.is_some())
     }
 
-    /// Whether one back end lowers both sides, so that the same source gives the same code.
-    pub(super) fn lowered_alike(&self) -> bool {
+    /// Whether both sides have one architecture, so that the same source gives the same code.
+    pub(super) fn same_architecture(&self) -> bool {
         self.host.triple.split('-').next() == self.device.triple.split('-').next()
     }
 }

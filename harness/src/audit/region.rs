@@ -1,15 +1,18 @@
 //! The rule `kernel-body`: a kernel is the same region as the host fallback of its name.
 //!
 //! Two different regions can only get one name through a counter: that of the regions on a line,
-//! or that of unnamed types. Such names get the strictest comparison. A difference is no fault
-//! where the source asks for one.
+//! or that of unnamed types. Such names get the strictest comparison. Where the source gives a
+//! reason for a kernel to differ, the rule cannot decide, and says so in a note.
+
+use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
 
 use super::{
-    Fault, Modules, Source,
+    Fault, Modules, SourceFiles,
     body::{Body, Reader},
     mark::{self, Mark},
+    preprocessed::{self, Comparison},
 };
 use crate::{
     ir,
@@ -21,89 +24,161 @@ pub(super) const NAME_THE_TYPE: &str = "each pass numbers lambdas and unnamed ty
 /// How many marks of a side a finding names.
 const SHOWN: usize = 4;
 
+/// How flags start that change a pass's code without changing its preprocessed text.
+#[rustfmt::skip]
+const CODE_FLAGS: [&str; 8] = [
+    "-std", "-O", "-fopenmp-version", "-ffast-math", "-ffp-", "-funsigned-char", "-fshort-",
+    "-fpack-struct",
+];
+
+/// A kernel that differs from its fallback.
+struct Mismatch<'a> {
+    symbol: &'a str,
+    name: KernelName<'a>,
+    evidence: String,
+    /// Whether another region may be on its line.
+    shares_line: bool,
+    /// Whether it has the code of another kernel's fallback, which no source can ask for.
+    is_swapped: bool,
+    /// Whether it has constructs that each target lowers in its own way.
+    is_lowered: bool,
+}
+
 pub(super) fn bodies<'a>(
     modules: &Modules<'_, 'a>,
-    [host, device]: &mut [Reader<'_, 'a>; 2],
-    source: &Source,
+    readers: &mut [Reader<'_, 'a>; 2],
+    source: &SourceFiles<'_>,
 ) -> ir::Result<Vec<Fault>> {
-    let pairs = modules.kernels().filter(|(kernel, _)| {
-        modules.entry(kernel.symbol.name).is_some() && modules.fallback(kernel).is_some()
-    });
+    let has_entry = |symbol| modules.entry(symbol).is_some();
+    let (pairs, lone): (Vec<_>, Vec<_>) = modules
+        .kernels()
+        .filter(|(kernel, _)| has_entry(kernel.symbol.name))
+        .partition(|(kernel, _)| modules.fallback(kernel).is_some());
+    let note = |evidence: String| {
+        let title = "unchecked: whether kernels match their fallbacks";
+        Fault::unchecked(AuditRule::KernelBody, "", title).evidence(evidence)
+    };
     if modules.optimized {
-        let note = Fault::new(
-            AuditRule::KernelBody,
-            "",
-            "unchecked: whether kernels match their fallbacks",
-        )
-        .evidence("the modules are optimized")
-        .fix("emit them with `-Xclang -disable-llvm-passes`, or without -O");
-        return Ok(modules
-            .kernels()
-            .next()
-            .map(|_| note.severity(Severity::Note))
-            .into_iter()
-            .collect());
+        let note = note("the modules are optimized".to_owned())
+            .fix("emit them with `-Xclang -disable-llvm-passes`, or without -O");
+        return Ok(Vec::from_iter(modules.kernels().next().map(|_| note)));
     }
-    let alike = modules.lowered_alike();
+    // The initializer of a variable is no region, and never has a fallback.
+    let lone = lone
+        .iter()
+        .filter(|(_, name)| !name.is_initializer())
+        .count();
+    let mut faults =
+        Vec::from_iter((lone > 0).then(|| note(format!("kernels without a fallback: {lone}"))));
+    let pairs = pairs
+        .into_iter()
+        .map(|(kernel, name)| (kernel.symbol.name, name));
+    let mismatches = mismatches(pairs, readers, source, modules.same_architecture())?;
+    faults.extend(judge(mismatches, source, modules.same_architecture()));
+    Ok(faults)
+}
+
+fn mismatches<'a>(
+    kernels: impl Iterator<Item = (&'a str, KernelName<'a>)>,
+    [host, device]: &mut [Reader<'_, 'a>; 2],
+    source: &SourceFiles<'_>,
+    same_architecture: bool,
+) -> ir::Result<Vec<Mismatch<'a>>> {
+    let strictly = |host: &Body, device: &Body| compare(host, device, same_architecture);
     let mut differing = Vec::new();
     let mut lines: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (kernel, name) in pairs {
-        let symbol = kernel.symbol.name;
-        let bodies = [
-            host.region(symbol, mark::is_numbered)?,
-            device.region(symbol, mark::is_numbered)?,
-        ];
-        if difference(&bodies, alike, true).is_some() {
+    for (symbol, name) in kernels {
+        let fallback = host.region(symbol, mark::is_numbered)?;
+        let kernel = device.region(symbol, mark::is_numbered)?;
+        if let Some(evidence) = strictly(&fallback, &kernel) {
             lines
                 .entry((name.file, name.line))
                 .or_default()
                 .push(differing.len());
-            differing.push((symbol, name, bodies));
+            differing.push((symbol, name, [fallback, kernel], evidence));
         }
     }
-    let mut faults = Vec::new();
-    for (symbol, name, bodies) in &differing {
-        let numbered = mark::is_numbered(name.parent);
-        let shared = !source.has_own_line(name);
-        let evidence = if numbered || shared && source.is_readable() {
-            difference(bodies, alike, true)
+    let mut found = Vec::new();
+    for (symbol, name, [fallback, kernel], evidence) in &differing {
+        let shares_line =
+            source.is_readable_for(AuditRule::KernelBody) && !source.has_own_line(name);
+        let evidence = if shares_line || mark::is_numbered(name.parent) {
+            Some(evidence.clone())
         } else {
-            difference(
-                &[
-                    host.region(symbol, |_| false)?,
-                    device.region(symbol, |_| false)?,
-                ],
-                alike,
+            compare(
+                &host.region(symbol, |_| false)?,
+                &device.region(symbol, |_| false)?,
                 false,
             )
         };
         let Some(evidence) = evidence else { continue };
-        let traded = lines[&(name.file, name.line)].iter().any(|other| {
-            let (other, _, [fallback, _]) = &differing[*other];
-            other != symbol && compare(fallback, &bodies[1], alike, true).is_none()
+        let is_swapped = lines[&(name.file, name.line)].iter().any(|other| {
+            let (other, _, [fallback, _], _) = &differing[*other];
+            other != symbol && strictly(fallback, kernel).is_none()
         });
-        // A GPU may lower a construct in a way that this rule does not know.
-        let doubtful = !alike && (!source.is_readable() || bodies.iter().any(|body| body.lowered));
-        let is_honest = || {
-            if shared && !numbered {
-                source.region_is_sided(name)
-            } else {
-                source.is_sided()
-            }
-        };
-        let severity = match () {
-            () if traded => Severity::Error,
-            () if is_honest() => continue,
-            () if doubtful => Severity::Warning,
-            () => Severity::Error,
-        };
-        faults
-            .push(fault(symbol, name, shared && source.is_readable(), severity).evidence(evidence));
+        found.push(Mismatch {
+            symbol,
+            name: *name,
+            evidence,
+            shares_line,
+            is_swapped,
+            is_lowered: fallback.lowered || kernel.lowered,
+        });
     }
-    Ok(faults)
+    Ok(found)
 }
 
-fn fault(symbol: &str, name: &KernelName<'_>, shared: bool, severity: Severity) -> Fault {
+/// Reports each mismatch as a fault, or as unchecked if the source may have asked for it.
+fn judge(
+    mismatches: Vec<Mismatch<'_>>,
+    source: &SourceFiles<'_>,
+    same_architecture: bool,
+) -> Vec<Fault> {
+    let texts = LazyCell::new(|| preprocessed::preprocess(source.texts));
+    let mut comparison = None;
+    let mut explain = |name: &KernelName<'_>| {
+        let flags = source.texts.flags_of_one_pass();
+        let changes_code = |flag: &&str| CODE_FLAGS.iter().any(|start| flag.starts_with(start));
+        if let Some(flag) = flags.into_iter().find(changes_code) {
+            return Some(format!("only one pass gets {flag}"));
+        }
+        let comparison = comparison.get_or_insert_with(|| {
+            Comparison::new(
+                texts.as_ref()?,
+                source.texts,
+                &source.ids(),
+                same_architecture,
+            )
+        });
+        let comparison = comparison.as_mut().map_err(|obstacle| obstacle.clone());
+        match comparison.and_then(|comparison| comparison.reason(name)) {
+            Ok(reason) => reason.map(|reason| reason.to_string()),
+            Err(obstacle) => Some(format!("the source may explain that, but {obstacle}")),
+        }
+    };
+    let report = |mismatch: Mismatch<'_>| {
+        let is_readable = source.is_readable_for(AuditRule::KernelBody);
+        if is_readable
+            && !mismatch.is_swapped
+            && let Some(explanation) = explain(&mismatch.name)
+        {
+            let title = "unchecked: whether a kernel that differs from its fallback is meant to";
+            return Fault::unchecked(AuditRule::KernelBody, mismatch.symbol, title)
+                .evidence(format!("{}; {explanation}", mismatch.evidence));
+        }
+        // A GPU may lower a construct in a way that this rule does not know.
+        let is_doubtful = !same_architecture && (!is_readable || mismatch.is_lowered);
+        fault(mismatch, is_doubtful)
+    };
+    mismatches.into_iter().map(report).collect()
+}
+
+fn fault(mismatch: Mismatch<'_>, is_doubtful: bool) -> Fault {
+    let severity = if is_doubtful && !mismatch.is_swapped {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
     let (title, effect) = match severity {
         Severity::Error => (
             "a kernel is not the region that the host launches",
@@ -115,31 +190,28 @@ fn fault(symbol: &str, name: &KernelName<'_>, shared: bool, severity: Severity) 
         ),
     };
     let fix = match () {
-        () if mark::is_numbered(name.parent) => NAME_THE_TYPE,
-        () if shared => {
+        () if mark::is_numbered(mismatch.name.parent) => NAME_THE_TYPE,
+        () if mismatch.shares_line => {
             "give each target directive a source line of its own, even one in dead code"
         }
         () => {
             "compile both sides from one source with the same macros, each target directive on a line of its own"
         }
     };
-    Fault::new(AuditRule::KernelBody, symbol, title)
+    Fault::new(AuditRule::KernelBody, mismatch.symbol, title)
+        .evidence(mismatch.evidence)
         .severity(severity)
         .effect(effect)
         .fix(fix)
 }
 
-fn difference([host, device]: &[Body; 2], alike: bool, strict: bool) -> Option<String> {
-    compare(host, device, alike, strict)
-}
-
-/// Compares as closely as the two lowerings allow.
-fn compare(host: &Body, device: &Body, alike: bool, strict: bool) -> Option<String> {
+/// Compares as closely as the two lowerings allow, and with `by_flow` also each effect in order.
+fn compare(host: &Body, device: &Body, by_flow: bool) -> Option<String> {
     let sides = ["the host's code", "the kernel"];
-    let same_options = host.unwinds == device.unwinds && host.fuses == device.fuses;
+    let same_options = host.has_options_of(device);
     let detailed = same_options && !host.lowered && !device.lowered;
     contrast(sides, host, device, detailed).or_else(|| {
-        (strict && alike && same_options && host.flow != device.flow).then(|| {
+        (by_flow && same_options && host.flow != device.flow).then(|| {
             contrast(sides, host, device, true).unwrap_or_else(|| "the host's code and the kernel apply their operations to different values, or in another order".to_owned())
         })
     })

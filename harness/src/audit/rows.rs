@@ -105,8 +105,29 @@ pub(super) fn orders(modules: &Modules<'_, '_>) -> Vec<Fault> {
             return faults;
         }
     }
-    // An optimized device module may have dropped its rows, and nothing reads them.
+    let unknown = modules
+        .rows
+        .iter()
+        .filter(|row| matches!(row.kind, RowKind::Unknown(_)))
+        .count();
+    faults.extend((unknown > 0).then(|| {
+        Fault::unchecked(
+            AuditRule::EntryRow,
+            "",
+            "unchecked: rows of an unknown form",
+        )
+        .evidence(format!("{unknown} of the host's rows cannot be decoded"))
+    }));
+    // An optimized device module may have dropped its rows, which is harmless.
     if modules.device_rows.is_empty() {
+        faults.extend((!modules.rows.is_empty()).then(|| {
+            Fault::unchecked(
+                AuditRule::EntryRow,
+                "",
+                "unchecked: whether the device repeats the host's rows",
+            )
+            .evidence("the device module has no !omp_offload.info")
+        }));
         return faults;
     }
     let key = |row: &Row<'_>| {

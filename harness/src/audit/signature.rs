@@ -1,4 +1,6 @@
-//! The rules `kernel-parameters` and `debug-signature`: who passes what to a region.
+//! The rules `kernel-parameters` and `debug-signature`, which check a region's parameter lists.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -6,7 +8,7 @@ use super::{Fault, Modules};
 use crate::{
     contract::{self, RuntimeCall, Site},
     ir::{self, Function, Parameter, Type},
-    model::AuditRule,
+    model::{AuditRule, KernelName},
 };
 
 /// Where a release puts the pointer that the runtime adds to a kernel's arguments.
@@ -47,7 +49,8 @@ impl DynPtr {
     }
 }
 
-/// It is the only parameter that is `noalias` without being `restrict` in the source.
+/// Without value names, `dyn_ptr` is recognized by `noalias`, which other parameters have only if
+/// the source says `restrict`.
 fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
     kernel
         .parameters
@@ -65,13 +68,16 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
             launches.entry(id).or_default().push(call);
         }
     }
-    let check = |kernel: &Function<'_>| {
+    // Why some kernels could not be checked in full.
+    let mut obstacles = BTreeSet::new();
+    let mut check = |kernel: &Function<'_>, name: KernelName<'_>| {
         let launches = launches
             .get(modules.entry(kernel.symbol.name)?.address?)
             .map_or(&[][..], Vec::as_slice);
         let dyn_ptr = DynPtr::of(modules, kernel, launches.first().copied());
-        // There a CPU kernel takes one pointer to all its arguments.
-        if dyn_ptr == DynPtr::Last && modules.lowered_alike() {
+        if dyn_ptr == DynPtr::Last && modules.same_architecture() {
+            obstacles
+                .insert("from release 23 on, a CPU kernel takes one pointer to all its arguments");
             return None;
         }
         let fault = |title, evidence| {
@@ -93,6 +99,15 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
             .host
             .function(kernel.symbol.name)
             .filter(|_| !modules.optimized);
+        if modules.optimized {
+            obstacles
+                .insert("the modules are optimized, so kernels are compared with launches only");
+        } else if fallback.is_none() && !name.is_initializer() {
+            obstacles.insert("a kernel has no fallback, so it is compared with its launches only");
+        }
+        if launches.iter().any(|launch| arguments(launch).is_none()) {
+            obstacles.insert("the map types of a launch are not constant");
+        }
         if let Some(evidence) =
             fallback.and_then(|fallback| mismatch(captures, &fallback.parameters))
         {
@@ -113,10 +128,19 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
             ),
         ))
     };
-    modules
+    let mut faults: Vec<_> = modules
         .kernels()
-        .filter_map(|(kernel, _)| check(kernel))
-        .collect()
+        .filter_map(|(kernel, name)| check(kernel, name))
+        .collect();
+    faults.extend(obstacles.into_iter().map(|obstacle| {
+        Fault::unchecked(
+            AuditRule::KernelParameters,
+            "",
+            "unchecked: whether kernels take what the host passes",
+        )
+        .evidence(obstacle)
+    }));
+    faults
 }
 
 /// How many of a launch's slots become the kernel's arguments.
@@ -176,13 +200,17 @@ fn list(parameters: &[Parameter<'_>]) -> String {
 /// A subprogram lists the result's type, then one type for each parameter.
 pub(super) fn subprograms(modules: &Modules<'_, '_>) -> ir::Result<Vec<Fault>> {
     let mut faults = Vec::new();
+    let mut skips_fallback = false;
     for (kernel, _) in modules.kernels() {
+        let fallback = modules.fallback(kernel);
+        skips_fallback |= modules.optimized
+            && fallback.is_some_and(|fallback| fallback.symbol.debug_node().is_some());
         let sides = [
             ("kernel", modules.device, Some(kernel)),
             (
                 "fallback",
                 modules.host,
-                modules.fallback(kernel).filter(|_| !modules.optimized),
+                fallback.filter(|_| !modules.optimized),
             ),
         ];
         let mut evidence = Vec::new();
@@ -211,5 +239,13 @@ pub(super) fn subprograms(modules: &Modules<'_, '_>) -> ir::Result<Vec<Fault>> {
             .fix("nothing in the source causes it; in a debugger, print the variables by name")
         }));
     }
+    faults.extend(skips_fallback.then(|| {
+        Fault::unchecked(
+            AuditRule::DebugSignature,
+            "",
+            "unchecked: the debug subprograms of fallbacks",
+        )
+        .evidence("the modules are optimized")
+    }));
     Ok(faults)
 }

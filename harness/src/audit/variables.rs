@@ -5,10 +5,10 @@ use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, Source, mark};
+use super::{Fault, Modules, SourceFiles, mark};
 use crate::{
     contract::Site,
-    ir::{self, Function, Module, RowKind},
+    ir::{self, Function, Global, Module, RowKind},
     model::AuditRule,
 };
 
@@ -29,6 +29,21 @@ pub(super) fn sizes(modules: &Modules<'_, '_>) -> Vec<Fault> {
     }) {
         let (Some(registered), Some(device)) = (entry.size(), size(modules.device, entry.name))
         else {
+            // A variable that the device does not define is a matter for `entry-symbol`.
+            if modules
+                .device
+                .global(entry.name)
+                .is_some_and(Global::is_defined)
+            {
+                faults.push(
+                    Fault::unchecked(
+                        AuditRule::VariableSize,
+                        entry.name,
+                        "unchecked: whether a variable has one size",
+                    )
+                    .evidence("its entry or its type on the device gives no constant size"),
+                );
+            }
             continue;
         };
         // An `indirect` function's entry has the function's address and a pointer's size.
@@ -130,7 +145,7 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
 /// A declare-target variable template that is used beside a directive has a copy on the device.
 ///
 /// Both passes ignore the directive alike, so only the source shows that there was one.
-pub(super) fn templates(modules: &Modules<'_, '_>, source: &Source) -> Vec<Fault> {
+pub(super) fn templates(modules: &Modules<'_, '_>, source: &SourceFiles<'_>) -> Vec<Fault> {
     let ignored: Vec<_> = modules
         .host
         .globals
@@ -141,7 +156,9 @@ pub(super) fn templates(modules: &Modules<'_, '_>, source: &Source) -> Vec<Fault
         .map(|symbol| symbol.name)
         .filter(|name| ir::demangle(name).ends_with('>'))
         .filter(|name| {
-            source.declares(|text| text.target_templates.contains(&mark::identifier(name)))
+            source
+                .declarations(AuditRule::IgnoredDeclareTarget)
+                .is_some_and(|text| text.target_templates.contains(&mark::identifier(name)))
         })
         .collect();
     if ignored.is_empty() {

@@ -4,15 +4,16 @@ use anyhow::{Context, Result};
 
 use super::{Role, Sheet, Trial};
 use crate::{
-    audit::{self, Fault, Severity, Source, Unit},
+    audit::{self, Fault, Texts, Unit},
     case::{Directive, Setting},
     ir::Module,
+    model::Severity,
     report::{Check, Class, Finding},
-    toolchain::{Device, Job, Pair},
+    toolchain::{Device, Pair},
 };
 
 /// Applies the rules that need one unit only.
-pub(crate) fn unit(pair: &Pair, job: &Job) -> Result<Unit> {
+pub(crate) fn unit(pair: &Pair, texts: &dyn Texts) -> Result<Unit> {
     let host = Module::parse(&pair.host).context("the host module is malformed")?;
     let device = pair
         .device
@@ -20,16 +21,7 @@ pub(crate) fn unit(pair: &Pair, job: &Job) -> Result<Unit> {
         .map(|text| Module::parse(text))
         .transpose();
     let device = device.context("the device module is malformed")?;
-    Ok(Unit::examine(&host, device.as_ref(), source(job))?)
-}
-
-pub(super) fn source(job: &Job) -> Source {
-    Source::new(
-        &job.directory,
-        &job.source,
-        &job.flags,
-        [&job.host_flags, &job.device_flags],
-    )
+    Ok(Unit::examine(&host, device.as_ref(), texts)?)
 }
 
 pub(crate) fn finding(fault: Fault) -> Finding {
@@ -63,7 +55,17 @@ pub(super) fn check(trial: &Trial<'_>, device: Device, sheet: &mut Sheet) {
         if units.len() < trial.case.units.len() {
             continue;
         }
-        let mut faults = audit::program(&units.iter().collect::<Vec<_>>());
+        let texts: Vec<_> = units
+            .iter()
+            .map(|(_, job)| super::texts::JobTexts::new(None, trial.bench, job.clone(), device))
+            .collect();
+        let mut faults = audit::program(
+            &units
+                .iter()
+                .zip(&texts)
+                .map(|((unit, _), texts)| (unit, texts as &dyn Texts))
+                .collect::<Vec<_>>(),
+        );
         faults.retain(|fault| fault.severity > Severity::Note);
         let who = trial.who(role);
         let mut expected = vec![false; faults.len()];

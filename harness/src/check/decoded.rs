@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::diff::Depth;
 use crate::{
-    audit::{Source, Unit},
+    audit::{Texts, Unit},
     contract::{Contract, Side},
     ir::{Accidents, FileIds, Locals, Module, Normalizer},
     model::FileId,
@@ -89,7 +89,7 @@ impl<'t> Decoded<'t> {
     }
 
     /// Applies the audit's rules for one unit. `None` without a host module.
-    pub(super) fn audit(&self, source: Source) -> Result<Option<Unit>> {
+    pub(super) fn audit(&self, source: &dyn Texts) -> Result<Option<Unit>> {
         let [host, device] = &self.modules;
         let examine = |host| Unit::examine(host, device.as_ref(), source);
         Ok(host.as_ref().map(examine).transpose()?)

@@ -12,6 +12,8 @@ mod rules;
 mod sanitize;
 mod spelling;
 mod text_diff;
+#[path = "../engine/texts.rs"]
+pub(crate) mod texts;
 
 use std::{fmt, path::PathBuf, rc::Rc};
 
@@ -82,7 +84,7 @@ pub(crate) struct Sheet {
     pub(crate) findings: Vec<Finding>,
     pub(crate) done: Done,
     /// Each role's units, until the audit has seen them all.
-    audited: [Vec<crate::audit::Unit>; 2],
+    audited: [Vec<(crate::audit::Unit, Job)>; 2],
     /// Whose compile failed, expectedly or not.
     failed: Vec<Role>,
     /// Whether ASan ended the candidate, which explains whatever else went wrong with it.
@@ -175,10 +177,10 @@ impl Trial<'_> {
                 ),
             };
             if self.is_test() {
-                let audited = modules
-                    .audit(audit::source(&job))
-                    .with_context(unreadable)?;
-                sheet.audited[role as usize].extend(audited);
+                let texts = texts::JobTexts::new(Some(toolchain), self.bench, job.clone(), device);
+                let audited = modules.audit(&texts).with_context(unreadable)?;
+                texts.finish()?;
+                sheet.audited[role as usize].extend(audited.map(|unit| (unit, job.clone())));
             }
             rules::check_ir(
                 self,

@@ -13,14 +13,14 @@ use super::{
     session::{self, Session},
 };
 use crate::{
-    audit::{self, Rule, Source, Unit},
+    audit::{self, Texts, Unit},
     case::{Case, Corpus, Origin, Setting},
-    check::{self, Decoded},
+    check::{self, Decoded, texts::JobTexts},
     contract::Side,
     input::{self, Purpose, Request},
     ir::Module,
     report::{Check, Done, Finding, Outcome, Run, Scope},
-    toolchain::{Device, Fault, Kind, Toolchain, Workbench},
+    toolchain::{Device, Fault, Job, Kind, Language, Toolchain, Workbench},
 };
 
 /// Find the host/device mismatches that a compiler ships silently
@@ -86,7 +86,7 @@ struct Task<'c> {
 struct Examined {
     outcome: Outcome,
     /// Those that compiled, each with its source if that is not the case's own file.
-    units: Vec<(Unit, Option<PathBuf>)>,
+    units: Vec<(Unit, Option<PathBuf>, Job)>,
 }
 
 /// Audits what `request` names, and prints nothing.
@@ -160,13 +160,15 @@ pub(super) fn sources(
         }
     }
     for ((alone, _), members) in &programs {
-        link(&mut examined, members);
+        link(&mut examined, members, &session.bench);
         for &member in members {
             let outcome = &mut examined[member].outcome;
             let spans_units = |finding: &Finding| {
-                [Rule::HostOnlySymbol, Rule::WeakCollision]
-                    .map(|rule| Some(rule.name()))
-                    .contains(&finding.rule.as_deref())
+                finding
+                    .rule
+                    .as_deref()
+                    .and_then(crate::model::AuditRule::named)
+                    .is_some_and(|rule| rule.spans_units())
             };
             let whole = alone.is_none() && outcome.findings.iter().any(spans_units);
             let selector = if whole {
@@ -219,12 +221,15 @@ impl Task<'_> {
             {
                 match &compilation.result {
                     Ok(pair) => {
-                        let examined = check::audit::unit(pair, job).with_context(|| {
+                        let texts = JobTexts::new(Some(toolchain), bench, job.clone(), *device);
+                        let examined = check::audit::unit(pair, &texts).with_context(|| {
                             format!("cannot read the IR of {toolchain} for {device}")
                         })?;
+                        texts.finish()?;
                         result.units.push((
                             examined,
                             (index > 0).then(|| case.directory.join(&unit.source)),
+                            job.clone(),
                         ));
                     }
                     Err(failure) => {
@@ -271,19 +276,26 @@ impl Examined {
 }
 
 /// Audits the units of `members` together, and gives each member its findings.
-fn link(examined: &mut [Examined], members: &[usize]) {
+fn link(examined: &mut [Examined], members: &[usize], bench: &Workbench) {
     let mut units = Vec::new();
     for &member in members {
         examined[member].outcome.done.audited = !examined[member].units.is_empty();
-        units.extend(
-            examined[member]
-                .units
-                .drain(..)
-                .map(|(unit, file)| (unit, file, member)),
-        );
+        units.extend(examined[member].units.drain(..).map(|(unit, file, job)| {
+            (
+                unit,
+                file,
+                member,
+                JobTexts::new(None, bench, job, Device::X86_64),
+            )
+        }));
     }
-    for mut fault in audit::program(&units.iter().map(|(unit, ..)| unit).collect::<Vec<_>>()) {
-        let (_, file, member) = &units[fault.unit];
+    for mut fault in audit::program(
+        &units
+            .iter()
+            .map(|(unit, .., texts)| (unit, texts as &dyn Texts))
+            .collect::<Vec<_>>(),
+    ) {
+        let (_, file, member, _) = &units[fault.unit];
         fault.file = fault.file.or(file.clone());
         examined[*member]
             .outcome
@@ -333,6 +345,7 @@ fn modules(arguments: &Arguments) -> Result<Run> {
         ]);
     }
     let flags = arguments.compiling.flags();
+    let bench = Workbench::new(arguments.compiling.timeout(None))?;
     let mut examined = Vec::new();
     let mut programs: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (host_path, device_path) in hosts.iter().zip(devices) {
@@ -350,8 +363,28 @@ fn modules(arguments: &Arguments) -> Result<Run> {
         } else {
             Path::new("")
         };
-        let source = Source::new(folder, &name, &flags, [&[], &[]]);
-        let unit = Unit::examine(&host, Some(&device), source).with_context(|| {
+        let language = Language::of(&name).unwrap_or(Language::Cxx);
+        let job = Job {
+            directory: std::path::absolute(Path::new(".").join(folder))?,
+            source: name.clone(),
+            language,
+            flags: flags.clone(),
+            host_flags: Vec::new(),
+            device_flags: Vec::new(),
+            offemit_flags: Vec::new(),
+            passes_apart: false,
+        };
+        let target = Device::of_triple(device.triple);
+        let compiler = target.and_then(|_| {
+            Toolchain::probe(&Corpus::default().references(language)[0], &bench).ok()
+        });
+        let source = JobTexts::new(
+            compiler.as_ref(),
+            &bench,
+            job.clone(),
+            target.unwrap_or(Device::X86_64),
+        );
+        let unit = Unit::examine(&host, Some(&device), &source).with_context(|| {
             format!(
                 "{} or {} is malformed",
                 host_path.display(),
@@ -359,7 +392,8 @@ fn modules(arguments: &Arguments) -> Result<Run> {
             )
         })?;
         let mut result = Examined::new(device_path, "the given modules", rerun.clone());
-        result.units.push((unit, Some(folder.join(name))));
+        source.finish()?;
+        result.units.push((unit, Some(folder.join(name)), job));
         programs
             .entry(device.triple.to_owned())
             .or_default()
@@ -367,7 +401,7 @@ fn modules(arguments: &Arguments) -> Result<Run> {
         examined.push(result);
     }
     for members in programs.values() {
-        link(&mut examined, members);
+        link(&mut examined, members, &bench);
     }
     Ok(Run {
         outcomes: examined

@@ -1,4 +1,4 @@
-//! `kernel-body` tells a kernel that is another region from one that differs on purpose.
+//! `kernel-body` finds a kernel that is another region, and ignores how a target lowers it.
 
 use crate::project::{Project, Ran};
 
@@ -43,39 +43,6 @@ fn any_difference_between_regions_on_a_line_is_found() {
             .says("x.cpp:5");
     }
     audit(&on_one_line("", "", "r *= 2;", "r *= 2;"), "").exits(0);
-}
-
-#[test]
-fn a_device_macro_excuses_only_the_regions_that_use_it() {
-    let lanes = "#ifdef __NVPTX__\n#define WARP 32\n#else\n#define WARP 1\n#endif\nconstexpr int lanes = WARP;";
-    audit(
-        &on_one_line(lanes, "", "r *= lanes;", "r *= lanes;"),
-        "--device nvptx64",
-    )
-    .exits(0);
-    audit(
-        &on_one_line(lanes, "", "r *= 2;", "r *= 4;"),
-        "--device nvptx64",
-    )
-    .exits(1)
-    .says("only the host's code has `mul 4`; only the kernel has `mul 2`");
-}
-
-#[test]
-fn a_macro_of_a_header_or_of_one_pass_is_honest() {
-    let source = "#include <lanes.h>\nint f(int r) {\n#pragma omp target map(r)\n  r = LANES;\n  return r;\n}\n";
-    let project = Project::with(&[
-        ("x.c", source),
-        (
-            "gpu/lanes.h",
-            "#if defined(__NVPTX__)\n#define LANES 32\n#else\n#define LANES 4\n#endif\n",
-        ),
-        ("flag/lanes.h", "#ifndef LANES\n#define LANES 4\n#endif\n"),
-    ]);
-    project.run("audit x.c -- -Igpu").exits(0).says("1 passed");
-    project
-        .run("audit x.c -- -Iflag -Xarch_device -DLANES=8")
-        .exits(0);
 }
 
 #[test]

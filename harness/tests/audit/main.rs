@@ -8,4 +8,6 @@ mod modules;
 #[allow(dead_code, reason = "shared with other test binaries")]
 mod project;
 mod releases;
+mod sides;
+mod unchecked;
 mod units;

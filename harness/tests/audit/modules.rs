@@ -119,7 +119,7 @@ const FAULTS: [(&str, &str, &str, &str); 21] = [
     ("device", r"(?s)define weak_odr.*?\n\}", "", "has no kernel"),
 ];
 
-fn compiled(flags: &[&str]) -> Project {
+pub(crate) fn compiled(flags: &[&str]) -> Project {
     let project = Project::with(&[("x.cpp", SOURCE)]);
     for pass in [
         "-triple x86_64-pc-linux-gnu -emit-llvm-bc -o host.bc",
@@ -145,7 +145,7 @@ fn compiled(flags: &[&str]) -> Project {
     project
 }
 
-fn audit(project: &Project) -> Ran {
+pub(crate) fn audit(project: &Project) -> Ran {
     project.run("audit --host-ir host.ll --device-ir device.ll")
 }
 
@@ -178,9 +178,8 @@ fn names_and_numbers_change_nothing() {
 }
 
 #[test]
-fn what_cannot_be_checked_is_said() {
-    let project = compiled(&["-O2"]);
-    audit(&project).exits(0).says("the modules are optimized");
+fn a_file_of_the_wrong_kind_is_refused() {
+    let project = compiled(&[]);
     project
         .run("audit --host-ir device.ll --device-ir host.ll")
         .exits(2)

@@ -1,0 +1,186 @@
+//! Works out which names mean different things to the host pass and the device pass.
+//!
+//! A name does if its declarations differ between the two texts, if they hold a construct that
+//! each target resolves in its own way, or if they use another such name. Names are matched by
+//! spelling alone, so overloads and namespaces make the answer err towards "differs".
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use rustc_hash::FxHashMap;
+
+use super::{Pass, outline::Declaration, piece::is_name, tokens::is_identifier};
+use crate::audit::{flow::hash, mark};
+
+/// Types and builtins whose size or value depends on the architecture.
+#[rustfmt::skip]
+const ARCHITECTURAL: [&str; 13] = [
+    "__builtin_va_list", "__float128", "_Float16", "__fp16", "__bf16", "__ibm128", "__int128",
+    "__int128_t", "__uint128_t", "__atomic_always_lock_free", "__atomic_is_lock_free",
+    "__c11_atomic_is_lock_free", "__builtin_omp_required_simd_align",
+];
+
+/// Why the source lets two passes compile something differently.
+#[derive(Clone, Copy)]
+pub(crate) struct Reason<'t> {
+    /// The name whose declaration is the cause, or `None` for the region itself.
+    pub(super) name: Option<&'t str>,
+    /// The construct that it holds, or `None` if its text differs.
+    pub(super) construct: Option<&'t str>,
+}
+
+impl fmt::Display for Reason<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name {
+            Some(name) if is_identifier(name) => {
+                write!(out, "the region depends on `{name}`, which")?
+            }
+            Some(kind) => write!(out, "the region depends on {kind} that")?,
+            None => out.write_str("the region")?,
+        }
+        match self.construct {
+            Some(construct) => write!(out, " uses `{construct}`"),
+            None => out.write_str(" has different text in the two passes"),
+        }
+    }
+}
+
+/// The names that differ, each with the first cause that was found.
+pub(super) type Differing<'t> = FxHashMap<&'t str, Reason<'t>>;
+
+/// The first construct that resolves differently for the host and the device, though its text is
+/// the same. Types do that only if the two have different architectures.
+pub(super) fn construct<'t>(
+    texts: impl Iterator<Item = &'t str>,
+    same_architecture: bool,
+) -> Option<&'t str> {
+    let mut previous = "";
+    texts.into_iter().find_map(
+        |text| match (std::mem::replace(&mut previous, text), text) {
+            (_, "metadirective") => Some(text),
+            ("declare", "variant") => Some("declare variant"),
+            _ if same_architecture => None,
+            ("long", "double") | ("double", "long") => Some("long double"),
+            ("aligned" | "__aligned__", ")" | "," | "]") => Some("aligned"),
+            _ if is_long_double_literal(text) => Some("long double"),
+            _ => ARCHITECTURAL.contains(&text).then_some(text),
+        },
+    )
+}
+
+fn is_long_double_literal(token: &str) -> bool {
+    let exponents = if token.starts_with("0x") {
+        ['p', 'P']
+    } else {
+        ['e', 'E']
+    };
+    token.ends_with(['l', 'L'])
+        && token.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+        && (token.contains('.') || token.contains(exponents))
+}
+
+/// What the declarations of one name have shown so far.
+#[derive(Default)]
+struct Meaning<'t> {
+    /// The hashes of the declarations, by side.
+    texts: [BTreeSet<u64>; 2],
+    construct: Option<&'t str>,
+    /// The construct that every system function of this name has, such as `long double` for `sqrtl`
+    /// but not for the overloaded `sqrt`. It is `None` until such a function is met.
+    in_every_overload: Option<Option<&'t str>>,
+}
+
+/// The names among `declarations` that differ. `outer` holds those of the enclosing scope.
+pub(super) fn differing<'t>(
+    passes: &[Pass<'t>; 2],
+    declarations: [&[Declaration<'t>]; 2],
+    outer: &Differing<'t>,
+    same_architecture: bool,
+) -> Differing<'t> {
+    let mut meanings: BTreeMap<&str, Meaning<'t>> = BTreeMap::new();
+    // For each name, the declarations that use it.
+    let mut users: FxHashMap<&str, Vec<&Declaration<'t>>> = FxHashMap::default();
+    let mut pending = Vec::new();
+    for (side, pass) in passes.iter().enumerate() {
+        for declaration in declarations[side] {
+            let texts = || declaration.texts(&pass.tokens);
+            let is_system = pass.is_system(declaration.span.start);
+            let is_library_call = is_system && declaration.is_function;
+            // The templates of a standard library lead to every type, `long double` included, and
+            // the body of a library function does not change the code that calls it.
+            let is_opaque = is_system && declaration.is_template || is_library_call;
+            // A library's member functions have common names such as `max`, so they go by their class.
+            let names = match &declaration.classes[..] {
+                classes @ [_, ..] if is_library_call => {
+                    if !texts().any(|text| text == "constexpr") {
+                        continue;
+                    }
+                    classes
+                }
+                _ => &declaration.names,
+            };
+            let text = texts().fold(declaration.scope, |all, text| hash((all, text)));
+            let found = construct(texts(), same_architecture);
+            for name in names {
+                let meaning = meanings.entry(name).or_default();
+                if is_library_call {
+                    let common = meaning.in_every_overload.unwrap_or(found).and(found);
+                    meaning.in_every_overload = Some(common);
+                }
+                // The comparison of kernels already allows for these calls.
+                if is_library_call && mark::is_provided(name) {
+                    continue;
+                }
+                meaning.texts[side].insert(text);
+                let variant = declaration.has_variant.then_some("declare variant");
+                meaning.construct = meaning
+                    .construct
+                    .or(variant)
+                    .or(found.filter(|_| !is_opaque));
+            }
+            if is_opaque {
+                continue;
+            }
+            for used in texts()
+                .filter(|text| is_name(text))
+                .chain(declaration.classes.iter().copied())
+            {
+                let users = users.entry(used).or_default();
+                if users.is_empty() {
+                    pending.extend(outer.get(used).map(|reason| (used, *reason)));
+                }
+                if users
+                    .last()
+                    .is_none_or(|last| !std::ptr::eq(*last, declaration))
+                {
+                    users.push(declaration);
+                }
+            }
+        }
+    }
+    let mut differing = Differing::default();
+    for (name, meaning) in meanings {
+        let construct = meaning.construct.or(meaning.in_every_overload.flatten());
+        if construct.is_some() || meaning.texts[0] != meaning.texts[1] {
+            let reason = Reason {
+                name: Some(name),
+                construct,
+            };
+            differing.insert(name, reason);
+            pending.push((name, reason));
+        }
+    }
+    while let Some((name, reason)) = pending.pop() {
+        for user in users.remove(name).unwrap_or_default() {
+            for name in &user.names {
+                differing.entry(name).or_insert_with(|| {
+                    pending.push((name, reason));
+                    reason
+                });
+            }
+        }
+    }
+    differing
+}
