@@ -72,11 +72,13 @@ fn differences_that_a_region_does_not_depend_on_hide_nothing() {
 #include <cmath>
 #include <cstdint>
 #include <iostream>
+#include <limits>
+#include <map>
 #include <omp.h>
 #include <vector>
-#define ADD(k) _Pragma(\"omp target map(r)\") { r += std::max<std::int64_t>(k, omp_is_initial_device()); }
+#define ADD(k) _Pragma(\"omp target map(r)\") { r += std::max<std::int64_t>(k, omp_is_initial_device()) % std::numeric_limits<int>::max(); }
 struct Other { long double r; };
-template <class F> int launch(F f) {
+template <class F> int launch(F f, std::vector<long double> unused = {}) {
   int r = f() + WARP;
   if (0) { ADD(3) } else { ADD(10) }
   return r;
@@ -97,6 +99,7 @@ fn a_template_s_region_depends_on_the_lambda_that_it_is_given() {
     for caller in [
         "void g() { const int k = WARP; launch([](int i) { return i * k; }); }",
         "auto scale = [](int i) { return i * WARP; };\nvoid g() { launch(scale); }",
+        "void g() { struct { int operator()(int i) { return i * WARP; } } f; launch(f); }",
     ] {
         audit("x.cpp", &format!("{launch}{caller}\n"))
             .exits(0)

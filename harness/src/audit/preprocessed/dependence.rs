@@ -11,7 +11,12 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::{Pass, outline::Declaration, piece::is_name, tokens::is_identifier};
+use super::{
+    Pass,
+    outline::{Declaration, EVERYTHING, UNNAMED},
+    piece::is_name,
+    tokens::is_identifier,
+};
 use crate::audit::{flow::hash, mark};
 
 /// Types and builtins whose size or value depends on the architecture.
@@ -111,15 +116,10 @@ pub(super) fn differing<'t>(
             // The templates of a standard library lead to every type, `long double` included, and
             // the body of a library function does not change the code that calls it.
             let is_opaque = is_system && declaration.is_template || is_library_call;
-            // A library's member functions have common names such as `max`, so they go by their class.
-            let names = match &declaration.classes[..] {
-                classes @ [_, ..] if is_library_call => {
-                    if !texts().any(|text| text == "constexpr") {
-                        continue;
-                    }
-                    classes
-                }
-                _ => &declaration.names,
+            let names = if is_system {
+                library_names(pass, declaration)
+            } else {
+                &declaration.names
             };
             let text = texts().fold(declaration.scope, |all, text| hash((all, text)));
             let found = construct(texts(), same_architecture);
@@ -140,7 +140,7 @@ pub(super) fn differing<'t>(
                     .or(variant)
                     .or(found.filter(|_| !is_opaque));
             }
-            if is_opaque {
+            if is_opaque || names.is_empty() {
                 continue;
             }
             for used in texts()
@@ -183,4 +183,33 @@ pub(super) fn differing<'t>(
         }
     }
     differing
+}
+
+/// The names whose meaning a declaration in a system header is part of.
+fn library_names<'d, 't>(pass: &Pass<'t>, declaration: &'d Declaration<'t>) -> &'d [&'t str] {
+    let texts = || declaration.texts(&pass.tokens);
+    // Code that uses `numeric_limits<long double>` has to name that type itself.
+    let head = pass.tokens.texts(declaration.class_head.clone());
+    let is_specialization =
+        declaration.is_template && construct(head.chain(texts()), false).is_some();
+    match () {
+        () if is_specialization => &[],
+        () if declaration
+            .names
+            .iter()
+            .any(|name| matches!(*name, EVERYTHING | UNNAMED)) =>
+        {
+            &[]
+        }
+        () if !declaration.is_function || declaration.classes.is_empty() => &declaration.names,
+        // Member functions have common names such as `max`, so they go by their class. Only one
+        // that yields a constant can change the code of its caller.
+        () if ["static", "constexpr"]
+            .iter()
+            .all(|word| texts().any(|text| text == *word)) =>
+        {
+            &declaration.classes
+        }
+        () => &[],
+    }
 }

@@ -30,7 +30,7 @@ use crate::{
     model::{FileId, KernelName, Language, Side},
 };
 use dependence::{Differing, Reason};
-use outline::{EVERYTHING, LAMBDA, Outline};
+use outline::{EVERYTHING, Outline, UNNAMED};
 use tokens::Tokens;
 
 /// The preprocessed text of the host pass and of the device pass, or why one is missing.
@@ -171,7 +171,11 @@ impl<'t> Comparison<'t> {
     pub(super) fn reason(&mut self, name: &KernelName<'_>) -> Result<Option<Reason<'t>>, String> {
         let regions = self.passes.each_ref().map(|pass| pass.regions(name));
         let spelt = ir::demangle(name.parent);
-        let parent: Vec<_> = words(&spelt).chain(source_names(name.parent)).collect();
+        let is_mangled = spelt.starts_with("_Z");
+        let spelt = without_parameters(&spelt);
+        let parent: Vec<_> = words(spelt)
+            .chain(source_names(spelt).filter(|_| is_mangled))
+            .collect();
         let reason = if regions.iter().all(Vec::is_empty) {
             // A `#line` directive can hide a region's line. Its whole function then stands for it.
             let [host, _] = &self.passes;
@@ -185,7 +189,7 @@ impl<'t> Comparison<'t> {
                 .find_map(|word| self.globals.get(word).copied())
         } else {
             // A name that cannot be demangled may be a template's too.
-            let is_instance = spelt.contains('<') || spelt.starts_with("_Z");
+            let is_instance = spelt.contains('<') || is_mangled;
             self.in_regions(&regions)
                 .or_else(|| self.in_parent(&parent, is_instance))
         };
@@ -206,7 +210,12 @@ impl<'t> Comparison<'t> {
             });
         }
         let functions = [0, 1].map(|side| self.passes[side].enclosing(&regions[side]));
-        let names = || host.iter().copied().chain([EVERYTHING]);
+        let tokens = &self.passes[0].tokens;
+        let used: Vec<_> = regions[0]
+            .iter()
+            .flat_map(|span| tokens.operands(span.clone()))
+            .collect();
+        let names = || used.iter().copied().chain([EVERYTHING]);
         self.among_locals(functions, names())
             .or_else(|| names().find_map(|name| self.globals.get(name).copied()))
     }
@@ -215,7 +224,7 @@ impl<'t> Comparison<'t> {
     /// template its arguments. A function is named there only as the home of a lambda or a local
     /// class, so the rest of its text does not count.
     fn in_parent(&mut self, parent: &[&str], is_instance: bool) -> Option<Reason<'t>> {
-        let names = || parent.iter().copied().chain(is_instance.then_some(LAMBDA));
+        let names = || parent.iter().copied().chain(is_instance.then_some(UNNAMED));
         let mut types = names().filter(|name| {
             self.passes
                 .iter()
@@ -259,6 +268,16 @@ impl<'t> Comparison<'t> {
             });
         names.find_map(|name| differing.get(name).copied())
     }
+}
+
+/// A demangled function's name without its parameters, which count only if a region names them.
+fn without_parameters(function: &str) -> &str {
+    let mut depth = 0;
+    let start = function.rfind(|letter| {
+        depth += i64::from(letter == ')') - i64::from(letter == '(');
+        letter == '(' && depth == 0
+    });
+    &function[..start.unwrap_or(function.len())]
 }
 
 /// Whatever may be a length followed by a name in a mangled symbol that no demangler could read.

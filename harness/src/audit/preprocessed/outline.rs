@@ -12,8 +12,8 @@ use crate::audit::flow::hash;
 
 /// The name declared by what may change any code, such as `#pragma pack` or `using namespace`.
 pub(super) const EVERYTHING: &str = "a pragma or a `using` or `use` line";
-/// The name that each lambda declares, since a template can be given one that has no other name.
-pub(super) const LAMBDA: &str = "a lambda";
+/// The name declared by each lambda and unnamed class, which a template can have as an argument.
+pub(super) const UNNAMED: &str = "a lambda or an unnamed class";
 
 #[derive(Default)]
 pub(super) struct Declaration<'t> {
@@ -23,6 +23,8 @@ pub(super) struct Declaration<'t> {
     pub(super) names: Vec<&'t str>,
     /// The names of the classes that it is a member of.
     pub(super) classes: Vec<&'t str>,
+    /// The head of the innermost of those, such as `template <> struct limits<double>`.
+    pub(super) class_head: Range<usize>,
     /// A hash of its namespaces and classes, and of a data member's position.
     pub(super) scope: u64,
     pub(super) is_function: bool,
@@ -118,8 +120,11 @@ impl<'t> Scopes<'_, 't> {
             let (members, is_operator) = (piece.members, piece.is_operator);
             let mut found = declaration(tokens, piece);
             found.classes.clone_from(&outer.classes);
-            found.scope = outer.scope;
-            found.is_template = outer.is_template || tokens.at(start) == "template";
+            (found.scope, found.class_head) = (outer.scope, outer.class_head.clone());
+            found.is_template = outer.is_template
+                || tokens
+                    .texts(start..start + 2)
+                    .any(|text| text == "template");
             if tokens.at(start) != PRAGMA {
                 found.has_variant = std::mem::take(&mut follows_variant) || self.variant_blocks > 0;
             }
@@ -133,6 +138,11 @@ impl<'t> Scopes<'_, 't> {
                 inner.classes = [&outer.classes[..], &found.names].concat();
                 inner.scope = head().fold(outer.scope, |scope, text| hash((scope, text)));
                 inner.is_template = found.is_template;
+                inner.class_head = if found.names.is_empty() {
+                    0..0
+                } else {
+                    start..brace
+                };
                 inner
             });
             if members.is_some() || tokens.at(start) == "enum" {
@@ -155,7 +165,7 @@ impl<'t> Scopes<'_, 't> {
             if let Some(inner) = &inner {
                 found.gaps = vec![inner.span.clone()];
             } else if !found.is_function && lambdas(tokens, found.span.clone()).next().is_some() {
-                found.names.push(LAMBDA);
+                found.names.push(UNNAMED);
             }
             self.declarations.push(found);
             if let Some(inner) = inner {
@@ -187,7 +197,7 @@ pub(super) fn locals<'t>(tokens: &Tokens<'t>, function: Range<usize>) -> Vec<Dec
         };
     }
     found.retain(|local| !local.names.is_empty());
-    found.extend(lambdas(tokens, function).map(|span| Declaration::over(span, vec![LAMBDA])));
+    found.extend(lambdas(tokens, function).map(|span| Declaration::over(span, vec![UNNAMED])));
     found
 }
 
@@ -217,6 +227,14 @@ fn declaration<'t>(tokens: &Tokens<'t>, piece: Piece<'t>) -> Declaration<'t> {
         // `using ns::name` has no type in front of the name.
         ["using", ..] if piece.names.is_empty() => {
             vec![tokens.at(piece.span.end.saturating_sub(2))]
+        }
+        [first, ..]
+            if first != "typedef"
+                && piece.members.is_some_and(|brace| {
+                    matches!(tokens.at(brace - 1), "struct" | "class" | "union")
+                }) =>
+        {
+            [&piece.names[..], &[UNNAMED]].concat()
         }
         _ => piece.names,
     };

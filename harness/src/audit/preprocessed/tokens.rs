@@ -127,6 +127,19 @@ impl<'t> Tokens<'t> {
     pub(super) fn texts(&self, range: Range<usize>) -> impl Iterator<Item = &'t str> {
         range.map(|index| self.at(index))
     }
+
+    /// The texts in a range without the keywords of pragmas, so that `map` is not `std::map`.
+    pub(super) fn operands(&self, range: Range<usize>) -> impl Iterator<Item = &'t str> {
+        let (mut pragma_end, mut clause_end) = (0, 0);
+        range.filter_map(move |index| {
+            match self.at(index) {
+                PRAGMA => pragma_end = self.after(index),
+                "(" if index < pragma_end => clause_end = clause_end.max(self.after(index)),
+                _ => {}
+            }
+            (index >= pragma_end || index < clause_end).then(|| self.at(index))
+        })
+    }
 }
 
 pub(super) fn is_identifier(token: &str) -> bool {
