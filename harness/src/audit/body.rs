@@ -52,20 +52,20 @@ impl Body {
 }
 
 /// Reads the bodies of one module, each function once.
-pub(super) struct Reader<'m, 'a> {
+pub(super) struct BodyReader<'m, 'a> {
     module: &'m Module<'a>,
     pub(super) graph: reach::Graph<'m, 'a>,
     read: FxHashMap<&'a str, Rc<Body>>,
-    names: Names<'a>,
+    names: GlobalCache<'a>,
 }
 
-impl<'m, 'a> Reader<'m, 'a> {
+impl<'m, 'a> BodyReader<'m, 'a> {
     pub(super) fn new(module: &'m Module<'a>) -> Self {
         Self {
             module,
             graph: reach::Graph::new(module),
             read: FxHashMap::default(),
-            names: Names::default(),
+            names: GlobalCache::default(),
         }
     }
 
@@ -109,14 +109,14 @@ impl<'m, 'a> Reader<'m, 'a> {
 }
 
 /// What follows from a global's name.
-struct Name {
+struct GlobalInfo {
     marks: Vec<Mark>,
     is_library: bool,
     /// A hash that is the same on both sides.
     identity: u64,
 }
 
-impl Name {
+impl GlobalInfo {
     fn new(module: &Module<'_>, name: &str) -> Self {
         let is_library = mark::is_library(module, name);
         let mark = Mark::of_global(module, name);
@@ -134,11 +134,11 @@ impl Name {
 
 /// Demangling is slow, so each name is examined once.
 #[derive(Default)]
-struct Names<'a>(RefCell<FxHashMap<&'a str, Rc<Name>>>);
+struct GlobalCache<'a>(RefCell<FxHashMap<&'a str, Rc<GlobalInfo>>>);
 
-impl<'a> Names<'a> {
-    fn get(&self, module: &Module<'a>, name: &'a str) -> Rc<Name> {
-        let judge = || Rc::new(Name::new(module, name));
+impl<'a> GlobalCache<'a> {
+    fn get(&self, module: &Module<'a>, name: &'a str) -> Rc<GlobalInfo> {
+        let judge = || Rc::new(GlobalInfo::new(module, name));
         self.0
             .borrow_mut()
             .entry(name)
@@ -150,7 +150,7 @@ impl<'a> Names<'a> {
 /// One pass over a function.
 struct Scan<'m, 'a> {
     module: &'m Module<'a>,
-    names: &'m Names<'a>,
+    names: &'m GlobalCache<'a>,
     body: Body,
     /// The instructions that may leave marks, with their constants, unless they are bookkeeping.
     candidates: Vec<(Instruction<'a>, Vec<f64>)>,
@@ -159,7 +159,7 @@ struct Scan<'m, 'a> {
 impl<'m, 'a> Scan<'m, 'a> {
     fn function(
         module: &'m Module<'a>,
-        names: &'m Names<'a>,
+        names: &'m GlobalCache<'a>,
         function: &Function<'a>,
     ) -> ir::Result<Body> {
         let mut scan = Self {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{self, Base, Instruction, Operation, Origin, Token, Traced, Tracer, Type};
+use crate::ir::{self, Base, Instruction, Operation, Token, Traced, Tracer, Type, ValueOrigin};
 
 #[derive(Default)]
 pub(super) struct Bookkeeping<'a> {
@@ -33,7 +33,7 @@ impl<'a> Bookkeeping<'a> {
             // Without value names, any switch may be the one that chooses a cleanup.
             ("switch", _) => first().filter(|value| {
                 matches!(tracer.root(*value), Some(Base::Node(root))
-                    if matches!(tracer.origin(root), Origin::Stack(name) if name.parse::<u64>().is_ok()))
+                    if matches!(tracer.origin(root), ValueOrigin::Stack(name) if name.parse::<u64>().is_ok()))
             }),
             // A test of the runtime's answer is bookkeeping too.
             ("icmp", _) => first()

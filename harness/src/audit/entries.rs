@@ -114,7 +114,7 @@ fn invisible(entry: &Record<'_, '_>, symbol: &Symbol<'_>) -> Option<Fault> {
     )
 }
 
-/// A variable that is also threadprivate has no one address to register.
+/// A variable that is also threadprivate has no single address to register.
 fn per_thread(
     modules: &Modules<'_, '_>,
     entry: &Record<'_, '_>,

@@ -10,7 +10,8 @@ use super::fault;
 use crate::{
     contract::reach,
     ir::{
-        self, Base, Function, Instruction, Module, NodeId, Operation, Origin, Traced, Tracer, Value,
+        self, Base, Function, Instruction, Module, NodeId, Operation, Traced, Tracer, Value,
+        ValueOrigin,
     },
 };
 
@@ -69,12 +70,12 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                 let [stored, address] = [&stored.value, address].map(|value| tracer.value(value));
                 let mut saves_parameter = false;
                 if let Some(slot) = node(address)
-                    && matches!(tracer.origin(slot), Origin::Stack(_))
+                    && matches!(tracer.origin(slot), ValueOrigin::Stack(_))
                     && self.filled.insert(slot)
                 {
                     self.hashes.insert(slot, content);
                     saves_parameter = node(stored).is_some_and(|stored| {
-                        matches!(tracer.origin(stored), Origin::Parameter(_))
+                        matches!(tracer.origin(stored), ValueOrigin::Parameter(_))
                     });
                 }
                 (effect, !saves_parameter)
@@ -134,7 +135,7 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
         }
         match tracer.origin(node) {
             // Captures are counted from the last, since a kernel has `dyn_ptr` at one end.
-            Origin::Parameter(position) => {
+            ValueOrigin::Parameter(position) => {
                 let ([own, .., last] | [own @ last]) = &self.function.parameters[*position..]
                 else {
                     return 0;
@@ -144,12 +145,12 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                     [own, last].map(|parameter| parameter.name == Some("dyn_ptr"));
                 hash((!is_dyn_ptr).then(|| later - usize::from(ends_in_dyn_ptr)))
             }
-            Origin::Load { address, size } => match address.global() {
+            ValueOrigin::Load { address, size } => match address.global() {
                 // The device reaches a `link` variable through a pointer.
                 Some(name) if fault::is_reference(name) => (self.identity)(name),
                 _ => hash((self.hash_of(tracer, *address), size)),
             },
-            Origin::Computed {
+            ValueOrigin::Computed {
                 opcode,
                 size,
                 operands,
@@ -159,9 +160,9 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                     hash((all, self.hash_of(tracer, *operand)))
                 })
             }
-            Origin::Literal(text) => hash(text),
-            Origin::Other(instruction) => hash(instruction.opcode),
-            Origin::Stack(_) | Origin::Call(_) => hash("slot"),
+            ValueOrigin::Literal(text) => hash(text),
+            ValueOrigin::Other(instruction) => hash(instruction.opcode),
+            ValueOrigin::Stack(_) | ValueOrigin::Call(_) => hash("slot"),
         }
     }
 }

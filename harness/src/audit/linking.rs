@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Fault, Modules,
-    body::{Body, Reader},
+    body::{Body, BodyReader},
     entries, fault,
     mark::{self, Mark},
     modules::definition,
@@ -20,18 +20,18 @@ use crate::{
 
 /// What a unit offers to, and needs from, the others.
 #[derive(Default)]
-pub(super) struct Symbols {
+pub(super) struct UnitSymbols {
     host: FxHashSet<String>,
     /// Host definitions that a program can have only once.
     strong: FxHashSet<String>,
     device: FxHashSet<String>,
     /// What device code uses and this unit does not define for it, each with one user.
     needed: BTreeMap<String, String>,
-    weak: BTreeMap<String, Meaning>,
+    weak: BTreeMap<String, WeakSymbol>,
 }
 
 /// What a weak offload symbol stands for in one unit.
-enum Meaning {
+enum WeakSymbol {
     Kernel {
         body: Body,
         /// A variable that it changes and of which each unit has its own.
@@ -48,7 +48,7 @@ enum Meaning {
     OwnVariable,
 }
 
-impl Meaning {
+impl WeakSymbol {
     /// Whether any difference between the two would show.
     fn is_comparable_with(&self, other: &Self) -> bool {
         match (self, other) {
@@ -90,7 +90,7 @@ fn uses<'a>(module: &Module<'a>, name: &str) -> Vec<&'a str> {
         .collect()
 }
 
-impl Symbols {
+impl UnitSymbols {
     pub(super) fn of_host(host: &Module<'_>) -> Self {
         let mut symbols = Self::default();
         for symbol in definitions(host).filter(|symbol| !symbol.is_local()) {
@@ -104,7 +104,7 @@ impl Symbols {
 
     pub(super) fn collect<'a>(
         modules: &Modules<'_, 'a>,
-        reader: &mut Reader<'_, 'a>,
+        reader: &mut BodyReader<'_, 'a>,
     ) -> ir::Result<Self> {
         let (host, device) = (modules.host, modules.device);
         let mut symbols = Self::of_host(host);
@@ -115,7 +115,7 @@ impl Symbols {
             .device
             .extend(exported.iter().map(|symbol| symbol.name.to_owned()));
 
-        // An unused `linkonce` definition is dropped, and its needs with it.
+        // The linker drops an unused `linkonce` definition, so what it uses need not be defined.
         let mut pending: Vec<_> = exported
             .iter()
             .filter(|symbol| !symbol.linkage().starts_with("linkonce"))
@@ -156,7 +156,7 @@ impl Symbols {
             if modules.optimized {
                 symbols
                     .weak
-                    .insert(name.to_owned(), Meaning::OptimizedKernel);
+                    .insert(name.to_owned(), WeakSymbol::OptimizedKernel);
                 continue;
             }
             let is_own = |name: &str| device.symbol(name).is_some_and(Symbol::is_local);
@@ -187,7 +187,7 @@ impl Symbols {
             ];
             symbols
                 .weak
-                .insert(name.to_owned(), Meaning::Kernel { body, state, style });
+                .insert(name.to_owned(), WeakSymbol::Kernel { body, state, style });
         }
         for entry in modules
             .entries
@@ -202,14 +202,14 @@ impl Symbols {
                 (Some(variable), _)
                     if variable.symbol.is_local() && !variable.symbol.has("constant") =>
                 {
-                    Meaning::OwnVariable
+                    WeakSymbol::OwnVariable
                 }
                 (_, Some(size))
                     if host
                         .symbol(entry.name)
                         .is_some_and(|symbol| !symbol.is_local()) =>
                 {
-                    Meaning::Variable { size }
+                    WeakSymbol::Variable { size }
                 }
                 _ => continue,
             };
@@ -268,7 +268,7 @@ fn written<'a>(modules: &Modules<'_, 'a>) -> ir::Result<FxHashSet<&'a str>> {
 /// Resolves symbols among the units that may be linked together. Two units that define the same
 /// strong symbol, such as `main`, are taken to be in different programs.
 pub(super) struct Linker<'u> {
-    units: &'u [&'u Symbols],
+    units: &'u [&'u UnitSymbols],
     host: Index<'u>,
     device: Index<'u>,
     weak: Index<'u>,
@@ -278,7 +278,7 @@ pub(super) struct Linker<'u> {
 type Index<'u> = FxHashMap<&'u str, Vec<usize>>;
 
 impl<'u> Linker<'u> {
-    pub(super) fn new(units: &'u [&'u Symbols]) -> Self {
+    pub(super) fn new(units: &'u [&'u UnitSymbols]) -> Self {
         let mut indices: [Index<'u>; 3] = Default::default();
         for (unit, symbols) in units.iter().enumerate() {
             let names: [Box<dyn Iterator<Item = &String>>; 3] = [
@@ -355,7 +355,7 @@ impl<'u> Linker<'u> {
 
     /// Compares each weak symbol of `unit` with the one that a linker would keep: the first.
     pub(super) fn collisions(&self, unit: usize, name_of: impl Fn(usize) -> String) -> Vec<Fault> {
-        let check = |(name, own): (&String, &Meaning)| {
+        let check = |(name, own): (&String, &WeakSymbol)| {
             let first = self
                 .linked(unit, &self.weak, name)
                 .next()
@@ -386,13 +386,13 @@ impl<'u> Linker<'u> {
 }
 
 /// The evidence that two meanings differ, and the fix.
-fn conflict(own: &Meaning, first: &Meaning, other: &str) -> Option<(String, &'static str)> {
+fn conflict(own: &WeakSymbol, first: &WeakSymbol, other: &str) -> Option<(String, &'static str)> {
     const RENAME: &str = "a kernel's name holds only the file, the function and the line: give the function another name in each unit, or make the region the same in all";
     const SHARE: &str =
         "make the variable external and define it in one unit, or give it another name in each";
     match (own, first) {
-        (Meaning::OptimizedKernel, _) | (_, Meaning::OptimizedKernel) => None,
-        (Meaning::Kernel { body, state, .. }, Meaning::Kernel { body: kept, .. }) => {
+        (WeakSymbol::OptimizedKernel, _) | (_, WeakSymbol::OptimizedKernel) => None,
+        (WeakSymbol::Kernel { body, state, .. }, WeakSymbol::Kernel { body: kept, .. }) => {
             let comparable = own.is_comparable_with(first);
             let contrast = region::contrast(
                 ["this unit's kernel", &format!("that of {other}")],
@@ -413,14 +413,13 @@ fn conflict(own: &Meaning, first: &Meaning, other: &str) -> Option<(String, &'st
                 .map(|evidence| (evidence, RENAME))
                 .or_else(shared)
         }
-        (Meaning::Variable { size }, Meaning::Variable { size: kept }) => {
-            (size != kept).then(|| {
+        (WeakSymbol::Variable { size }, WeakSymbol::Variable { size: kept }) => (size != kept)
+            .then(|| {
                 (
                     format!("it has {size} bytes in this unit, and {kept} in {other}"),
                     "give the variable one type in all units",
                 )
-            })
-        }
+            }),
         _ => Some((
             format!(
                 "this unit and {other} each have their own variable, and one reference pointer for both"

@@ -32,14 +32,14 @@ use crate::{
     ir::{self, Module},
     model::{AuditRule, KernelName, Severity},
 };
-use linking::{Linker, Symbols};
+use linking::{Linker, UnitSymbols};
 use modules::Modules;
 use source::SourceFiles;
 
 /// What the audit keeps of one translation unit, for one device.
 pub(crate) struct Unit {
     faults: Vec<Fault>,
-    symbols: Symbols,
+    symbols: UnitSymbols,
 }
 
 impl Unit {
@@ -52,12 +52,12 @@ impl Unit {
         let Some(device) = device else {
             return Ok(Self {
                 faults: Vec::from_iter(entries::without_device(host)?),
-                symbols: Symbols::of_host(host),
+                symbols: UnitSymbols::of_host(host),
             });
         };
         let source = SourceFiles::new(texts);
         let modules = Modules::new(host, device)?;
-        let mut bodies = [host, device].map(body::Reader::new);
+        let mut bodies = [host, device].map(body::BodyReader::new);
         // Causes go before their symptoms, since only the first error of a cause is reported.
         let mut faults = rows::file_ids(&modules);
         faults.extend(entries::symbols(&modules, &source));
@@ -74,7 +74,7 @@ impl Unit {
         faults.extend(maps::undecoded(&modules));
         faults.extend(captures::lost(host, &source));
         faults.extend(signature::subprograms(&modules)?);
-        let symbols = Symbols::collect(&modules, &mut bodies[1])?;
+        let symbols = UnitSymbols::collect(&modules, &mut bodies[1])?;
         faults.extend(source.notes());
         Ok(Self { faults, symbols })
     }
@@ -114,7 +114,7 @@ pub(crate) fn program(units: &[(&Unit, &dyn Texts)]) -> Vec<Fault> {
     all
 }
 
-/// What two errors share if they have one cause.
+/// A key that is equal for two errors if they are symptoms of the same mistake.
 fn cause(fault: &Fault) -> (String, Option<AuditRule>) {
     let subject = match KernelName::parse(&fault.symbol) {
         Some(name) => format!("{} {}{}", name.parent, name.line, ir::stem(name.suffix)),

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Fault, Modules, SourceFiles,
-    body::{Body, Reader},
+    body::{Body, BodyReader},
     mark::{self, Mark},
     preprocessed::{self, Comparison},
 };
@@ -46,7 +46,7 @@ struct Mismatch<'a> {
 
 pub(super) fn bodies<'a>(
     modules: &Modules<'_, 'a>,
-    readers: &mut [Reader<'_, 'a>; 2],
+    readers: &mut [BodyReader<'_, 'a>; 2],
     source: &SourceFiles<'_>,
 ) -> ir::Result<Vec<Fault>> {
     let has_entry = |symbol| modules.entry(symbol).is_some();
@@ -80,7 +80,7 @@ pub(super) fn bodies<'a>(
 
 fn mismatches<'a>(
     kernels: impl Iterator<Item = (&'a str, KernelName<'a>)>,
-    [host, device]: &mut [Reader<'_, 'a>; 2],
+    [host, device]: &mut [BodyReader<'_, 'a>; 2],
     source: &SourceFiles<'_>,
     same_architecture: bool,
 ) -> ir::Result<Vec<Mismatch<'a>>> {

@@ -12,7 +12,7 @@ const REBUILD: &str = "build the device module from this very host module; if it
 /// The bits of a variable's flags that tell `link` from `to`.
 const LINK: i128 = 1;
 
-/// A kernel that has an entry's name but for the ids comes from another copy of the file.
+/// If a kernel's name differs from an entry's only in the ids, it came from a copy of the file.
 pub(super) fn file_ids(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let orphans: FxHashMap<_, _> = modules
         .kernels()

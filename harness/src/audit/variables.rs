@@ -12,7 +12,7 @@ use crate::{
     model::AuditRule,
 };
 
-/// The flag of an entry that has a virtual table's size, and on the device a pointer to the table.
+/// Marks the entry of a virtual table. It has the table's size, but its device symbol is a pointer.
 const VIRTUAL_TABLE: i128 = 32;
 
 fn size(module: &Module<'_>, name: &str) -> Option<u64> {
@@ -65,7 +65,7 @@ pub(super) fn sizes(modules: &Modules<'_, '_>) -> Vec<Fault> {
     faults
 }
 
-/// A declare-target variable that is copied on purpose has an entry, by which the runtime finds it.
+/// A declare-target variable that a clause copies has an entry, by which the runtime finds it.
 pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let with_rows: FxHashSet<_> = modules
         .rows
@@ -85,7 +85,8 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
         .filter(|entry| super::fault::is_reference(entry.name))
         .filter_map(|entry| modules.host.global(entry.name)?.references().next())
         .collect();
-    // Without a row, only its use makes it declare-target: flang leaves unused globals on the device.
+    // flang leaves unused globals on the device. So a variable without a row counts as
+    // declare-target only if device code uses it.
     let used = LazyCell::new(|| {
         FxHashSet::from_iter(
             modules
@@ -142,7 +143,7 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
     faults
 }
 
-/// A declare-target variable template that is used beside a directive has a copy on the device.
+/// A declare-target variable template that an offloading function uses has a copy on the device.
 ///
 /// Both passes ignore the directive alike, so only the source shows that there was one.
 pub(super) fn templates(modules: &Modules<'_, '_>, source: &SourceFiles<'_>) -> Vec<Fault> {

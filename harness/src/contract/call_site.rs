@@ -15,7 +15,7 @@ pub(crate) enum Site<'a> {
 }
 
 /// One item of a call's map arrays.
-pub(crate) struct Slot<'a> {
+pub(crate) struct MapSlot<'a> {
     pub(crate) ty: Option<MapType>,
     /// The global variable whose own bytes it maps.
     pub(crate) variable: Option<&'a str>,
@@ -28,7 +28,7 @@ pub(crate) struct RuntimeCall<'a> {
     pub(crate) site: Site<'a>,
     /// The version of its `__tgt_kernel_arguments`, or 0 if the call passes none.
     pub(crate) version: Option<i64>,
-    pub(crate) slots: Option<Vec<Slot<'a>>>,
+    pub(crate) slots: Option<Vec<MapSlot<'a>>>,
     pub(super) properties: Properties,
 }
 
@@ -110,7 +110,7 @@ impl<'a> CallSite<'_, '_, 'a> {
         count: Traced<'a>,
         [bases, starts]: [Traced<'a>; 2],
         types: Traced<'a>,
-    ) -> ir::Result<Option<Vec<Slot<'a>>>> {
+    ) -> ir::Result<Option<Vec<MapSlot<'a>>>> {
         let Traced::Number(count @ 0..=MAX_SLOTS) = count else {
             return Ok(None);
         };
@@ -125,7 +125,7 @@ impl<'a> CallSite<'_, '_, 'a> {
             let base = self.read(bases.offset(index * width))?.global();
             let start = self.read(starts.offset(index * width))?.global();
             let variable = start.or(base.filter(|_| !indirect));
-            Ok(Slot { ty, variable, base })
+            Ok(MapSlot { ty, variable, base })
         };
         (0..count).map(slot).collect::<ir::Result<_>>().map(Some)
     }

@@ -6,7 +6,7 @@ use super::{Decoder, Numbering, list};
 use crate::ir::{self, Global, Module, Operation, Symbol, Typed, Value};
 
 /// The index of each field that varies between records.
-struct Layout {
+struct RecordLayout {
     fields: usize,
     address: usize,
     name: usize,
@@ -15,8 +15,8 @@ struct Layout {
     data: usize,
 }
 
-const LAYOUTS: [Layout; 2] = [
-    Layout {
+const LAYOUTS: [RecordLayout; 2] = [
+    RecordLayout {
         fields: 5,
         address: 0,
         name: 1,
@@ -24,7 +24,7 @@ const LAYOUTS: [Layout; 2] = [
         flags: 3,
         data: 4,
     },
-    Layout {
+    RecordLayout {
         fields: 9,
         flags: 3,
         address: 4,
@@ -43,7 +43,7 @@ pub(crate) struct Record<'m, 'a> {
     global: &'m Global<'a>,
     fields: Vec<Typed<'a>>,
     /// `None` for an unknown layout. The contract then lists all its fields without names.
-    layout: Option<&'static Layout>,
+    layout: Option<&'static RecordLayout>,
     name_string: Option<&'m Global<'a>>,
     pub(crate) name: &'a str,
     pub(crate) address: Option<&'a str>,

@@ -37,7 +37,7 @@ const PARALLEL_CALLS: [&str; 7] = [
 ];
 
 /// Each function's `!nvvm.annotations`: key and value.
-type Annotations<'a> = FxHashMap<&'a str, Vec<(&'a str, u32)>>;
+type NvvmAnnotations<'a> = FxHashMap<&'a str, Vec<(&'a str, u32)>>;
 
 pub(crate) fn parameter_types(function: &Function<'_>) -> String {
     list(function.parameters.iter().map(|parameter| &parameter.ty))
@@ -177,8 +177,8 @@ impl<'m, 'a> Decoder<'m, 'a> {
         });
     }
 
-    fn annotations(&self) -> ir::Result<Annotations<'a>> {
-        let mut annotations = Annotations::default();
+    fn annotations(&self) -> ir::Result<NvvmAnnotations<'a>> {
+        let mut annotations = NvvmAnnotations::default();
         for node in self.module.named_nodes("nvvm.annotations")? {
             if let Some((target, pairs)) = node.operands.split_first()
                 && let Some(target) = target.global()

@@ -50,7 +50,7 @@ type Properties = Vec<(&'static str, String)>;
 
 /// Where a region is in the source.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct RegionPlace {
     pub(crate) parent: String,
     pub(crate) line: u32,
     /// False for a region in a header.
@@ -63,11 +63,11 @@ pub(crate) struct Contract {
     /// Details of the offload layer's IR that the runtime does not rely on, if they were asked for.
     pub(crate) layer: Option<Facts>,
     /// The place of each region, by its kernel's name.
-    pub(crate) places: FxHashMap<String, Place>,
+    pub(crate) places: FxHashMap<String, RegionPlace>,
     /// The kernels that hold `teams`, `parallel` or worksharing.
     pub(crate) parallel_kernels: FxHashSet<String>,
     kernels: usize,
-    /// Whether a module has an entry or a region's function. Neither needs to leave a fact.
+    /// Whether a module has an entry or the function of a region, which the facts may not show.
     has_entries_or_regions: bool,
 }
 
@@ -149,7 +149,7 @@ impl Contract {
 
 impl Decoder<'_, '_> {
     fn subject(&self, kind: &'static str, name: &str) -> Subject {
-        // A name is one word of a fact's line.
+        // A name must be a single word in a fact's line, so its spaces are escaped.
         Subject {
             side: self.side,
             kind: kind.into(),
@@ -182,7 +182,7 @@ impl Decoder<'_, '_> {
                     count,
                     file,
                 } => {
-                    let place = Place {
+                    let place = RegionPlace {
                         parent: self.accidents.scrub(parent).into_owned(),
                         line,
                         in_source: self.accidents.ids.is_first(file),

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{self, Base, Function, Module, Origin, Tracer};
+use crate::ir::{self, Base, Function, Module, Tracer, ValueOrigin};
 
 /// How the names of functions and data that a compiler makes up begin.
 const COMPILER_PREFIXES: [&str; 13] = [
@@ -181,8 +181,8 @@ pub(crate) fn writes_memory<'a>(module: &Module<'a>, function: &Function<'a>) ->
         // A GPU moves the locals that threads share off the stack.
         if !matches!(
             tracer.origin(object),
-            Origin::Stack(_)
-                | Origin::Call(Some(
+            ValueOrigin::Stack(_)
+                | ValueOrigin::Call(Some(
                     "__kmpc_alloc_shared" | "__kmpc_data_sharing_push_stack"
                 ))
         ) {

@@ -2,7 +2,7 @@
 
 use super::{
     Function, Module, Result, Type, Typed, Value,
-    lex::{self, Cursor, Token},
+    lex::{self, Lexer, Token},
     value,
 };
 
@@ -73,15 +73,15 @@ impl<'a> Function<'a> {
     /// The instructions in the order of the text, without labels and debug records.
     pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
         self.body.unwrap_or_default().lines().filter_map(|line| {
-            let mut cursor = Cursor::new(line);
-            let (result, mut first) = match cursor.advance() {
-                Token::Local(name) if cursor.eat(b'=') => (Some(name), cursor.advance()),
+            let mut lexer = Lexer::new(line);
+            let (result, mut first) = match lexer.advance() {
+                Token::Local(name) if lexer.eat(b'=') => (Some(name), lexer.advance()),
                 other => (None, other),
             };
             if let Token::Word("tail" | "musttail" | "notail") = first {
-                first = cursor.advance();
+                first = lexer.advance();
             }
-            let operands = cursor.rest();
+            let operands = lexer.rest();
             match first {
                 Token::Word(opcode) if !operands.starts_with(':') && !continues(opcode) => {
                     Some(Instruction {
@@ -123,10 +123,10 @@ fn continues(word: &str) -> bool {
 impl<'a> Module<'a> {
     /// The operands of any instruction, without their types. Blocks and named types count as locals.
     pub(crate) fn values(&self, instruction: &Instruction<'a>) -> Result<Vec<Value<'a>>> {
-        let mut cursor = Cursor::new(instruction.operands);
+        let mut lexer = Lexer::new(instruction.operands);
         let mut values = Vec::new();
         loop {
-            let is_value = match cursor.peek() {
+            let is_value = match lexer.peek() {
                 Token::End | Token::Metadata(_) | Token::Word("align") => return Ok(values),
                 Token::Local(_) | Token::Global(_) => true,
                 Token::Word(word) => {
@@ -138,12 +138,12 @@ impl<'a> Module<'a> {
             };
             if is_value {
                 values.push(
-                    cursor
+                    lexer
                         .value()
                         .map_err(|error| self.locate(error, instruction.operands))?,
                 );
             } else {
-                cursor.advance();
+                lexer.advance();
             }
         }
     }
@@ -157,40 +157,40 @@ impl<'a> Module<'a> {
 
 impl<'a> Instruction<'a> {
     fn decode(&self) -> Result<Operation<'a>> {
-        let mut cursor = Cursor::new(self.operands);
+        let mut lexer = Lexer::new(self.operands);
         Ok(match self.opcode {
             "alloca" => Operation::Alloca,
             "load" => {
-                cursor.skip_to_type()?;
-                let ty = cursor.parse_type()?;
-                cursor.expect(b',')?;
+                lexer.skip_to_type()?;
+                let ty = lexer.parse_type()?;
+                lexer.expect(b',')?;
                 Operation::Load {
                     ty,
-                    address: cursor.typed()?.value,
+                    address: lexer.typed()?.value,
                 }
             }
             "store" => {
-                cursor.skip_to_type()?;
-                let stored = cursor.typed()?;
-                cursor.expect(b',')?;
+                lexer.skip_to_type()?;
+                let stored = lexer.typed()?;
+                lexer.expect(b',')?;
                 Operation::Store {
                     stored,
-                    address: cursor.typed()?.value,
+                    address: lexer.typed()?.value,
                 }
             }
             "atomicrmw" | "cmpxchg" => {
-                cursor.skip_to_type()?;
+                lexer.skip_to_type()?;
                 Operation::Update {
-                    address: cursor.typed()?.value,
+                    address: lexer.typed()?.value,
                 }
             }
             "insertvalue" => {
-                let aggregate = cursor.typed()?;
-                cursor.expect(b',')?;
-                let element = cursor.typed()?;
-                cursor.expect(b',')?;
-                let index = cursor.number()?;
-                if cursor.eat(b',') && matches!(cursor.peek(), Token::Word(_)) {
+                let aggregate = lexer.typed()?;
+                lexer.expect(b',')?;
+                let element = lexer.typed()?;
+                lexer.expect(b',')?;
+                let index = lexer.number()?;
+                if lexer.eat(b',') && matches!(lexer.peek(), Token::Word(_)) {
                     Operation::Other
                 } else {
                     Operation::Insert {
@@ -201,18 +201,18 @@ impl<'a> Instruction<'a> {
                 }
             }
             "call" | "invoke" => {
-                cursor.skip_to_type()?;
-                cursor.parse_type()?;
-                let callee = cursor.value()?;
-                cursor.expect(b'(')?;
-                let argument = |cursor: &mut Cursor<'a>| {
-                    if cursor.eat_word("...") {
+                lexer.skip_to_type()?;
+                lexer.parse_type()?;
+                let callee = lexer.value()?;
+                lexer.expect(b'(')?;
+                let argument = |lexer: &mut Lexer<'a>| {
+                    if lexer.eat_word("...") {
                         Ok(None)
                     } else {
-                        cursor.typed().map(Some)
+                        lexer.typed().map(Some)
                     }
                 };
-                let arguments = cursor.list(b')', argument)?.into_iter().flatten().collect();
+                let arguments = lexer.list(b')', argument)?.into_iter().flatten().collect();
                 Operation::Call(Call { callee, arguments })
             }
             opcode
@@ -220,8 +220,8 @@ impl<'a> Instruction<'a> {
                     || value::is_cast(opcode)
                     || value::is_arithmetic(opcode) =>
             {
-                cursor.skip_to_type()?;
-                Operation::Compute(cursor.expression(opcode, false)?)
+                lexer.skip_to_type()?;
+                Operation::Compute(lexer.expression(opcode, false)?)
             }
             _ => Operation::Other,
         })

@@ -1,4 +1,4 @@
-//! The tokens of IR, and a cursor over them.
+//! The tokens of IR, and a lexer over them.
 
 use super::{Error, MAX_NESTING, Result};
 
@@ -34,13 +34,13 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
+pub(crate) struct Lexer<'a> {
     text: &'a str,
     position: usize,
     depth: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Lexer<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         Self {
             text,
@@ -244,8 +244,8 @@ pub(crate) fn too_deep() -> Error {
 
 /// Every token of a text.
 pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    let mut cursor = Cursor::new(text);
-    std::iter::from_fn(move || Some(cursor.advance()).filter(|token| *token != Token::End))
+    let mut lexer = Lexer::new(text);
+    std::iter::from_fn(move || Some(lexer.advance()).filter(|token| *token != Token::End))
 }
 
 /// The globals that a text names, in order.
@@ -254,9 +254,9 @@ pub(crate) fn globals_in(text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         loop {
             let start = memchr::memchr3(b'@', b'"', b';', rest.as_bytes())?;
-            let mut cursor = Cursor::new(&rest[start..]);
-            let token = cursor.advance();
-            rest = &rest[start + cursor.position()..];
+            let mut lexer = Lexer::new(&rest[start..]);
+            let token = lexer.advance();
+            rest = &rest[start + lexer.position()..];
             if let Token::Global(name) = token {
                 return Some(name);
             }

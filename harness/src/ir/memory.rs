@@ -11,12 +11,12 @@ use rustc_hash::FxHashMap;
 use super::{Base, Call, Instruction, Operation, Result, Traced, Tracer, Type, Typed, Value};
 
 /// An object's contents by offset: a size and a value. A cell of zeros may span several elements.
-type Cells<'a> = BTreeMap<i64, (i64, Traced<'a>)>;
+type Contents<'a> = BTreeMap<i64, (i64, Traced<'a>)>;
 
 /// A [`Tracer`] that also remembers what was stored.
 pub(crate) struct Memory<'m, 'a> {
     pub(crate) tracer: Tracer<'m, 'a>,
-    objects: FxHashMap<Base<'a>, Cells<'a>>,
+    objects: FxHashMap<Base<'a>, Contents<'a>>,
 }
 
 impl<'m, 'a> Memory<'m, 'a> {
@@ -96,7 +96,7 @@ impl<'m, 'a> Memory<'m, 'a> {
     }
 
     /// Brings in a constant global's initializer when it is first needed.
-    fn cells(&mut self, base: Base<'a>) -> Result<&Cells<'a>> {
+    fn cells(&mut self, base: Base<'a>) -> Result<&Contents<'a>> {
         if let Base::Global(name) = base
             && !self.objects.contains_key(&base)
             && let Some(global) = self

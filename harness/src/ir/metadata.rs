@@ -2,22 +2,22 @@
 
 use super::{
     Error, Module, Result,
-    lex::{self, Cursor, Token},
+    lex::{self, Lexer, Token},
 };
 use crate::model::{FileId, KernelName};
 
 /// A tuple, or a specialized node such as `!DISubprogram(…)`.
 #[derive(Debug)]
-pub(crate) struct Node<'a> {
+pub(crate) struct MetadataNode<'a> {
     pub(crate) distinct: bool,
     /// Empty for a tuple.
     pub(crate) kind: &'a str,
-    pub(crate) operands: Vec<Operand<'a>>,
+    pub(crate) operands: Vec<MetadataOperand<'a>>,
 }
 
 /// An operand's text, after the field's name if it has one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Operand<'a> {
+pub(crate) struct MetadataOperand<'a> {
     pub(crate) field: &'a str,
     pub(crate) text: &'a str,
 }
@@ -45,7 +45,7 @@ pub(crate) struct Row<'a> {
     pub(crate) order: u32,
 }
 
-impl<'a> Operand<'a> {
+impl<'a> MetadataOperand<'a> {
     pub(crate) fn string(self) -> Option<&'a str> {
         self.text
             .trim_start_matches('!')
@@ -68,27 +68,27 @@ impl<'a> Operand<'a> {
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> MetadataNode<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self> {
-        let mut cursor = Cursor::new(text);
-        let distinct = cursor.eat_word("distinct");
-        let (kind, open, close) = match cursor.advance() {
+        let mut lexer = Lexer::new(text);
+        let distinct = lexer.eat_word("distinct");
+        let (kind, open, close) = match lexer.advance() {
             Token::Metadata(kind) => (kind, b'(', b')'),
             _ => ("", b'{', b'}'),
         };
-        cursor.expect(open)?;
-        let operands = cursor.list(close, |cursor| {
-            let mut ahead = *cursor;
+        lexer.expect(open)?;
+        let operands = lexer.list(close, |lexer| {
+            let mut ahead = *lexer;
             let field = match ahead.advance() {
                 Token::Word(field) if ahead.eat(b':') => {
-                    *cursor = ahead;
+                    *lexer = ahead;
                     field
                 }
                 _ => "",
             };
-            Ok(Operand {
+            Ok(MetadataOperand {
                 field,
-                text: cursor.item()?,
+                text: lexer.item()?,
             })
         })?;
         Ok(Self {
@@ -98,7 +98,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub(crate) fn field(&self, name: &str) -> Option<Operand<'a>> {
+    pub(crate) fn field(&self, name: &str) -> Option<MetadataOperand<'a>> {
         self.operands
             .iter()
             .find(|operand| operand.field == name)
@@ -108,8 +108,9 @@ impl<'a> Node<'a> {
 
 impl<'a> Module<'a> {
     /// The node that `reference` names: `!7`, or just `7`. `None` for `null` and the like.
-    pub(crate) fn node(&self, reference: &str) -> Result<Option<Node<'a>>> {
-        let parse = |text: &&'a str| Node::parse(text).map_err(|error| self.locate(error, text));
+    pub(crate) fn node(&self, reference: &str) -> Result<Option<MetadataNode<'a>>> {
+        let parse =
+            |text: &&'a str| MetadataNode::parse(text).map_err(|error| self.locate(error, text));
         self.nodes
             .get(reference.trim_start_matches('!'))
             .map(parse)
@@ -130,10 +131,10 @@ impl<'a> Module<'a> {
             })
     }
 
-    pub(crate) fn named_nodes(&self, name: &str) -> Result<Vec<Node<'a>>> {
+    pub(crate) fn named_nodes(&self, name: &str) -> Result<Vec<MetadataNode<'a>>> {
         self.listed(name)
             .map(|number| self.nodes[number])
-            .map(|text| Node::parse(text).map_err(|error| self.locate(error, text)))
+            .map(|text| MetadataNode::parse(text).map_err(|error| self.locate(error, text)))
             .collect()
     }
 
@@ -148,7 +149,7 @@ impl<'a> Module<'a> {
 
 impl<'a> Row<'a> {
     fn parse(text: &'a str) -> Result<Self> {
-        let operands = Node::parse(text)?.operands;
+        let operands = MetadataNode::parse(text)?.operands;
         let number = |index: usize| operands.get(index)?.number();
         let known = || match (number(0)?, operands.len()) {
             (0, length @ (6 | 7)) => Some(RowKind::Region {

@@ -27,7 +27,7 @@ pub(crate) use memory::Memory;
 pub(crate) use metadata::{Row, RowKind};
 pub(crate) use module::{Function, Global, Module, Parameter, Symbol};
 pub(crate) use normalize::{Accidents, Locals, Normalizer};
-pub(crate) use origin::{Base, NodeId, Origin, Traced, Tracer};
+pub(crate) use origin::{Base, NodeId, Traced, Tracer, ValueOrigin};
 pub(crate) use rename::{demangle, stem};
 pub(crate) use types::Type;
 pub(crate) use value::{Typed, Value};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Error, Result, Type, Value,
     layout::DataLayout,
-    lex::{self, Cursor, Token},
+    lex::{self, Lexer, Token},
 };
 
 /// What variables and functions have in common.
@@ -47,7 +47,7 @@ pub(crate) struct Function<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Slot {
+pub(super) enum SymbolIndex {
     Global(usize),
     Function(usize),
 }
@@ -60,7 +60,7 @@ pub(crate) struct Module<'a> {
     pub(super) layout: DataLayout,
     pub(crate) globals: Vec<Global<'a>>,
     pub(crate) functions: Vec<Function<'a>>,
-    pub(super) symbols: FxHashMap<&'a str, Slot>,
+    pub(super) symbols: FxHashMap<&'a str, SymbolIndex>,
     pub(super) types: FxHashMap<&'a str, Type<'a>>,
     /// Size and alignment of the named types that have them.
     pub(super) extents: FxHashMap<&'a str, (u64, u64)>,
@@ -173,15 +173,15 @@ impl<'a> Module<'a> {
 
     pub(crate) fn global(&self, name: &str) -> Option<&Global<'a>> {
         match self.symbols.get(name)? {
-            Slot::Global(index) => self.globals.get(*index),
-            Slot::Function(_) => None,
+            SymbolIndex::Global(index) => self.globals.get(*index),
+            SymbolIndex::Function(_) => None,
         }
     }
 
     pub(crate) fn function(&self, name: &str) -> Option<&Function<'a>> {
         match self.symbols.get(name)? {
-            Slot::Function(index) => self.functions.get(*index),
-            Slot::Global(_) => None,
+            SymbolIndex::Function(index) => self.functions.get(*index),
+            SymbolIndex::Global(_) => None,
         }
     }
 
@@ -193,7 +193,7 @@ impl<'a> Module<'a> {
 
     pub(crate) fn initializer(&self, global: &Global<'a>) -> Result<Option<Value<'a>>> {
         let parse = |text| {
-            Cursor::new(text)
+            Lexer::new(text)
                 .value()
                 .map_err(|error| self.locate(error, text))
         };

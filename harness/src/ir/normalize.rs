@@ -1,4 +1,4 @@
-//! Prints a module with its accidents removed, one named part at a time.
+//! Prints a module without the details that vary between compiles, one named part at a time.
 
 use std::{borrow::Cow, collections::VecDeque, fmt::Write, sync::LazyLock};
 
@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::{
     FileIds, Function, Module, Result, RowKind,
-    lex::{self, Cursor, Token},
-    metadata::Node,
+    lex::{self, Lexer, Token},
+    metadata::MetadataNode,
     rename::{Counter, Names},
 };
 
-/// What differs between two checkouts of one source.
+/// The file ids and folders that differ between two checkouts of one source.
 #[derive(Debug, Default)]
 pub(crate) struct Accidents {
     pub(crate) ids: FileIds,
@@ -207,17 +207,17 @@ impl<'m, 'a> Normalizer<'m, 'a> {
     }
 
     fn print_function(&mut self, function: &Function<'a>, out: &mut String) {
-        // Clearing costs the capacity, which one huge function must not raise for all others.
+        // Clearing a map takes time for its whole capacity, so a huge one is not reused.
         self.locals.clear();
         self.locals.shrink_to(128);
         self.print_line(function.symbol.line, out);
         let Some(body) = function.body else { return };
         for (index, line) in body.lines().enumerate() {
-            let mut cursor = Cursor::new(line);
-            match cursor.advance() {
+            let mut lexer = Lexer::new(line);
+            match lexer.advance() {
                 Token::End | Token::Word("uselistorder") => {}
                 Token::Word(label) | Token::Text(label)
-                    if self.style == Locals::Positional && cursor.rest().starts_with(':') =>
+                    if self.style == Locals::Positional && lexer.rest().starts_with(':') =>
                 {
                     // An entry block without a name has no label line.
                     if index > 0 {
@@ -230,7 +230,7 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         out.push_str("}\n");
     }
 
-    /// An array whose order means nothing.
+    /// Prints an array whose order does not matter.
     fn print_set(&mut self, line: &'a str, out: &mut String) -> Result<()> {
         let mut text = String::new();
         self.print_line(line, &mut text);
@@ -238,15 +238,15 @@ impl<'m, 'a> Normalizer<'m, 'a> {
             out.push_str(&text);
             return Ok(());
         };
-        let mut cursor = Cursor::new(&text[open..]);
-        let mut elements = cursor.list(b']', Cursor::item)?;
+        let mut lexer = Lexer::new(&text[open..]);
+        let mut elements = lexer.list(b']', Lexer::item)?;
         elements.sort_unstable();
         let _ = writeln!(
             out,
             "{}{}]{}",
             &text[..open],
             elements.join(", "),
-            cursor.rest()
+            lexer.rest()
         );
         Ok(())
     }
@@ -300,8 +300,8 @@ impl<'m, 'a> Normalizer<'m, 'a> {
         out.push('\n');
     }
 
-    /// Copies `text` with its names replaced and without its comment. Tells whether it names a
-    /// string of accidental length.
+    /// Copies `text` with its names replaced and without its comment. Returns whether it names a
+    /// string whose length depends on a file id or a path.
     fn print_tokens(&mut self, text: &'a str, out: &mut String, depth: usize) -> bool {
         let mut elastic = false;
         let mut rest = text;
@@ -314,8 +314,8 @@ impl<'m, 'a> Normalizer<'m, 'a> {
                 break;
             }
             out.push_str(&rest[..at]);
-            let mut cursor = Cursor::new(&rest[at..]);
-            match cursor.advance() {
+            let mut lexer = Lexer::new(&rest[at..]);
+            match lexer.advance() {
                 Token::Global(name) => {
                     elastic |= self.names.elastic.contains(name);
                     push_name(
@@ -339,9 +339,9 @@ impl<'m, 'a> Normalizer<'m, 'a> {
                 Token::Metadata(number) if self.module.nodes.contains_key(number) => {
                     self.print_reference(number, out, depth)
                 }
-                _ => out.push_str(cursor.since(0)),
+                _ => out.push_str(lexer.since(0)),
             }
-            rest = &rest[at + cursor.position()..];
+            rest = &rest[at + lexer.position()..];
         }
         out.push_str(rest.trim_ascii_end());
         elastic
@@ -360,7 +360,7 @@ impl<'m, 'a> Normalizer<'m, 'a> {
             return;
         }
         if !self.labels.contains_key(number) {
-            let node = Node::parse(text).ok();
+            let node = MetadataNode::parse(text).ok();
             let kind = node
                 .as_ref()
                 .map(|node| node.kind)

@@ -8,7 +8,7 @@
 //! %cell = getelementptr i32, ptr %row, i64 2
 //! ```
 //!
-//! `%cell` is a node plus 8. That node's [`Origin`] is a `getelementptr` of `@table` and `%i`, so
+//! `%cell` is a node plus 8. That node's [`ValueOrigin`] is a `getelementptr` of `@table` and `%i`, so
 //! the object that `%cell` points into is `@table`. The nodes form an expression graph over
 //! parameters, stack slots, globals, loads and calls. The tracer does not look into memory:
 //! [`Memory`](super::Memory) adds that.
@@ -75,7 +75,7 @@ impl fmt::Display for Traced<'_> {
 
 /// What produced a node.
 #[derive(Clone, Debug)]
-pub(crate) enum Origin<'a> {
+pub(crate) enum ValueOrigin<'a> {
     /// The parameter at this position.
     Parameter(usize),
     /// The `alloca` of this name.
@@ -101,8 +101,8 @@ pub(crate) enum Origin<'a> {
     Other(Instruction<'a>),
 }
 
-struct Node<'a> {
-    origin: Origin<'a>,
+struct TraceNode<'a> {
+    origin: ValueOrigin<'a>,
     /// The answers of [`Tracer::object`] and [`Tracer::root`], stored so that long chains of
     /// instructions cost nothing more.
     object: Base<'a>,
@@ -111,13 +111,13 @@ struct Node<'a> {
 
 /// The values of one function, by name.
 #[derive(Default)]
-pub(crate) struct Frame<'a>(FxHashMap<&'a str, Traced<'a>>);
+pub(crate) struct LocalValues<'a>(FxHashMap<&'a str, Traced<'a>>);
 
 pub(crate) struct Tracer<'m, 'a> {
     pub(super) module: &'m Module<'a>,
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<TraceNode<'a>>,
     operands: Vec<Traced<'a>>,
-    frame: Frame<'a>,
+    frame: LocalValues<'a>,
 }
 
 impl<'m, 'a> Tracer<'m, 'a> {
@@ -127,7 +127,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
             module,
             nodes: Vec::new(),
             operands: Vec::new(),
-            frame: Frame::default(),
+            frame: LocalValues::default(),
         }
     }
 
@@ -139,11 +139,15 @@ impl<'m, 'a> Tracer<'m, 'a> {
     }
 
     /// Starts a function with the arguments that are known, and returns the caller's values.
-    pub(crate) fn enter(&mut self, function: &Function<'a>, arguments: &[Traced<'a>]) -> Frame<'a> {
+    pub(crate) fn enter(
+        &mut self,
+        function: &Function<'a>,
+        arguments: &[Traced<'a>],
+    ) -> LocalValues<'a> {
         let caller = std::mem::take(&mut self.frame);
         for (position, parameter) in function.parameters.iter().enumerate() {
             let value = match arguments.get(position) {
-                None | Some(Traced::Unknown) => self.add(Origin::Parameter(position)),
+                None | Some(Traced::Unknown) => self.add(ValueOrigin::Parameter(position)),
                 Some(known) => *known,
             };
             self.bind(parameter.name, value);
@@ -152,7 +156,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
     }
 
     /// Returns to the function that [`Self::enter`] left.
-    pub(crate) fn resume(&mut self, caller: Frame<'a>) {
+    pub(crate) fn resume(&mut self, caller: LocalValues<'a>) {
         self.frame = caller;
     }
 
@@ -165,16 +169,16 @@ impl<'m, 'a> Tracer<'m, 'a> {
         let result = match (operation, instruction.result) {
             (Operation::Call(call), _) => {
                 let callee = self.value(&call.callee).global();
-                self.add(Origin::Call(callee))
+                self.add(ValueOrigin::Call(callee))
             }
             (_, None) => return Traced::Unknown,
-            (Operation::Alloca, Some(name)) => self.add(Origin::Stack(name)),
+            (Operation::Alloca, Some(name)) => self.add(ValueOrigin::Stack(name)),
             (Operation::Load { ty, address }, _) => {
                 let (address, size) = (self.value(address), self.module.size_of(ty));
-                self.add(Origin::Load { address, size })
+                self.add(ValueOrigin::Load { address, size })
             }
             (Operation::Compute(value), _) => self.value(value),
-            _ => self.add(Origin::Other(*instruction)),
+            _ => self.add(ValueOrigin::Other(*instruction)),
         };
         self.bind(instruction.result, result);
         result
@@ -199,7 +203,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
             Value::Undefined => Traced::Unknown,
             Value::Global(name) => Traced::Relative(Base::Global(name), 0),
             Value::Local(name) => self.local(name),
-            Value::Bytes(text) | Value::Other(text) => self.add(Origin::Literal(text)),
+            Value::Bytes(text) | Value::Other(text) => self.add(ValueOrigin::Literal(text)),
             Value::Aggregate(elements) => {
                 let elements = elements.iter().map(|element| self.value(&element.value));
                 let elements = elements.collect();
@@ -219,7 +223,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
         }
     }
 
-    pub(crate) fn origin(&self, NodeId(index): NodeId) -> &Origin<'a> {
+    pub(crate) fn origin(&self, NodeId(index): NodeId) -> &ValueOrigin<'a> {
         &self.nodes[index].origin
     }
 
@@ -237,7 +241,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
         self.ancestor(value, |node| node.root)
     }
 
-    fn ancestor(&self, value: Traced<'a>, of: fn(&Node<'a>) -> Base<'a>) -> Option<Base<'a>> {
+    fn ancestor(&self, value: Traced<'a>, of: fn(&TraceNode<'a>) -> Base<'a>) -> Option<Base<'a>> {
         match value {
             Traced::Relative(Base::Node(NodeId(index)), _) => Some(of(&self.nodes[index])),
             Traced::Relative(global, _) => Some(global),
@@ -253,18 +257,18 @@ impl<'m, 'a> Tracer<'m, 'a> {
     ) -> Traced<'a> {
         let start = self.operands.len();
         self.operands.extend(operands);
-        self.add(Origin::Computed {
+        self.add(ValueOrigin::Computed {
             opcode,
             size,
             operands: start..self.operands.len(),
         })
     }
 
-    fn add(&mut self, origin: Origin<'a>) -> Traced<'a> {
+    fn add(&mut self, origin: ValueOrigin<'a>) -> Traced<'a> {
         let own = Base::Node(NodeId(self.nodes.len()));
         let (object, root) = match &origin {
-            Origin::Load { address, .. } => (None, self.root(*address)),
-            Origin::Computed {
+            ValueOrigin::Load { address, .. } => (None, self.root(*address)),
+            ValueOrigin::Computed {
                 opcode, operands, ..
             } if *opcode == "getelementptr" || super::value::is_cast(opcode) => {
                 let first = self.operands(operands).first();
@@ -273,7 +277,7 @@ impl<'m, 'a> Tracer<'m, 'a> {
             }
             _ => (None, None),
         };
-        self.nodes.push(Node {
+        self.nodes.push(TraceNode {
             origin,
             object: object.unwrap_or(own),
             root: root.unwrap_or(own),

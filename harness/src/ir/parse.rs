@@ -3,8 +3,8 @@
 use super::{
     Error, Function, Global, Module, Result, Symbol, Type,
     layout::DataLayout,
-    lex::{self, Cursor, Token},
-    module::{Parameter, Slot},
+    lex::{self, Lexer, Token},
+    module::{Parameter, SymbolIndex},
 };
 
 impl<'a> Module<'a> {
@@ -30,33 +30,33 @@ impl<'a> Module<'a> {
     }
 
     fn entity(&mut self, line: &'a str, rest: &mut &'a str) -> Result<()> {
-        let mut cursor = Cursor::new(line);
-        match cursor.advance() {
+        let mut lexer = Lexer::new(line);
+        match lexer.advance() {
             Token::End | Token::Punctuation(b'^') => {}
-            Token::Word("source_filename") => self.source_filename = assigned_text(&mut cursor)?,
+            Token::Word("source_filename") => self.source_filename = assigned_text(&mut lexer)?,
             Token::Word("target") => {
-                match cursor.advance() {
-                    Token::Word("triple") => self.triple = assigned_text(&mut cursor)?,
-                    _ => self.layout = DataLayout::parse(assigned_text(&mut cursor)?),
+                match lexer.advance() {
+                    Token::Word("triple") => self.triple = assigned_text(&mut lexer)?,
+                    _ => self.layout = DataLayout::parse(assigned_text(&mut lexer)?),
                 }
                 self.other_lines.push(line);
             }
             Token::Word("module") | Token::Comdat(_) => self.other_lines.push(line),
             Token::Word("uselistorder" | "uselistorder_bb") => {}
             Token::Word("attributes") => {
-                let Token::Attributes(number) = cursor.advance() else {
+                let Token::Attributes(number) = lexer.advance() else {
                     return Err(Error::new("expected the number of an attribute group"));
                 };
-                cursor.expect(b'=')?;
-                cursor.expect(b'{')?;
-                let inside = cursor
+                lexer.expect(b'=')?;
+                lexer.expect(b'{')?;
+                let inside = lexer
                     .rest()
                     .strip_suffix('}')
                     .ok_or_else(|| Error::new("the attribute group is not closed"))?;
                 self.attributes.insert(number, inside.trim_ascii());
             }
             Token::Word(keyword @ ("declare" | "define")) => {
-                let mut function = function(line, cursor)?;
+                let mut function = function(line, lexer)?;
                 if keyword == "define" {
                     let unclosed = || {
                         Error::new(format!(
@@ -66,33 +66,36 @@ impl<'a> Module<'a> {
                     };
                     function.body = Some(take_body(rest).ok_or_else(unclosed)?);
                 }
-                self.define(function.symbol.name, Slot::Function(self.functions.len()))?;
+                self.define(
+                    function.symbol.name,
+                    SymbolIndex::Function(self.functions.len()),
+                )?;
                 self.functions.push(function);
             }
             Token::Local(name) => {
-                cursor.expect(b'=')?;
-                cursor.eat_word("type");
-                self.types.insert(name, cursor.parse_type()?);
+                lexer.expect(b'=')?;
+                lexer.eat_word("type");
+                self.types.insert(name, lexer.parse_type()?);
                 self.type_lines.push((name, line));
             }
             Token::Global(name) => {
-                self.define(name, Slot::Global(self.globals.len()))?;
-                self.globals.push(global(name, line, cursor)?);
+                self.define(name, SymbolIndex::Global(self.globals.len()))?;
+                self.globals.push(global(name, line, lexer)?);
             }
             Token::Metadata(name) => {
-                cursor.expect(b'=')?;
+                lexer.expect(b'=')?;
                 if name.starts_with(|first: char| first.is_ascii_digit()) {
-                    self.nodes.insert(name, cursor.rest());
+                    self.nodes.insert(name, lexer.rest());
                 } else {
-                    self.named_metadata.push((name, cursor.rest()));
+                    self.named_metadata.push((name, lexer.rest()));
                 }
             }
-            _ => return Err(Cursor::new(line).expected("textual LLVM IR")),
+            _ => return Err(Lexer::new(line).expected("textual LLVM IR")),
         }
         Ok(())
     }
 
-    fn define(&mut self, name: &'a str, slot: Slot) -> Result<()> {
+    fn define(&mut self, name: &'a str, slot: SymbolIndex) -> Result<()> {
         match self.symbols.insert(name, slot) {
             Some(_) => Err(Error::new(format!("@{name} is defined twice"))),
             None => Ok(()),
@@ -128,11 +131,11 @@ impl<'a> Module<'a> {
     }
 }
 
-fn assigned_text<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str> {
-    cursor.expect(b'=')?;
-    match cursor.peek() {
+fn assigned_text<'a>(lexer: &mut Lexer<'a>) -> Result<&'a str> {
+    lexer.expect(b'=')?;
+    match lexer.peek() {
         Token::Text(text) => Ok(text),
-        _ => Err(cursor.expected("a string")),
+        _ => Err(lexer.expected("a string")),
     }
 }
 
@@ -145,40 +148,40 @@ fn take_body<'a>(rest: &mut &'a str) -> Option<&'a str> {
     Some(body)
 }
 
-fn global<'a>(name: &'a str, line: &'a str, mut cursor: Cursor<'a>) -> Result<Global<'a>> {
-    cursor.expect(b'=')?;
-    let start = cursor.position();
+fn global<'a>(name: &'a str, line: &'a str, mut lexer: Lexer<'a>) -> Result<Global<'a>> {
+    lexer.expect(b'=')?;
+    let start = lexer.position();
     let mut address_space = 0;
     let mut declared = false;
     let alias = loop {
-        match cursor.peek() {
+        match lexer.peek() {
             Token::Word("global" | "constant") => break false,
             Token::Word("alias" | "ifunc") => break true,
-            Token::Word("addrspace") => address_space = cursor.address_space()?,
+            Token::Word("addrspace") => address_space = lexer.address_space()?,
             token @ (Token::Word(_) | Token::Punctuation(b'(')) => {
                 declared |= matches!(token, Token::Word("external" | "extern_weak"));
-                cursor.skip()?;
+                lexer.skip()?;
             }
-            _ => return Err(cursor.expected("`global` or `constant`")),
+            _ => return Err(lexer.expected("`global` or `constant`")),
         }
     };
-    cursor.advance();
-    let keywords = cursor.since(start);
-    let ty = cursor.parse_type()?;
+    lexer.advance();
+    let keywords = lexer.since(start);
+    let ty = lexer.parse_type()?;
     if alias {
-        cursor.expect(b',')?;
-        if cursor.at_type() {
-            cursor.parse_type()?;
+        lexer.expect(b',')?;
+        if lexer.at_type() {
+            lexer.parse_type()?;
         }
     }
-    let initializer = if declared { None } else { Some(cursor.item()?) };
+    let initializer = if declared { None } else { Some(lexer.item()?) };
     if initializer == Some("") {
-        return Err(cursor.expected("an initializer"));
+        return Err(lexer.expected("an initializer"));
     }
     let symbol = Symbol {
         name,
         keywords,
-        trailer: cursor.rest(),
+        trailer: lexer.rest(),
         line,
     };
     Ok(Global {
@@ -189,22 +192,22 @@ fn global<'a>(name: &'a str, line: &'a str, mut cursor: Cursor<'a>) -> Result<Gl
     })
 }
 
-fn function<'a>(line: &'a str, mut cursor: Cursor<'a>) -> Result<Function<'a>> {
-    let start = cursor.position();
-    cursor.skip_to_type()?;
-    let keywords = cursor.since(start);
-    let result = cursor.parse_type()?;
-    let Token::Global(name) = cursor.peek() else {
-        return Err(cursor.expected("a function's name"));
+fn function<'a>(line: &'a str, mut lexer: Lexer<'a>) -> Result<Function<'a>> {
+    let start = lexer.position();
+    lexer.skip_to_type()?;
+    let keywords = lexer.since(start);
+    let result = lexer.parse_type()?;
+    let Token::Global(name) = lexer.peek() else {
+        return Err(lexer.expected("a function's name"));
     };
-    cursor.advance();
-    cursor.expect(b'(')?;
-    let mut parameters = cursor.list(b')', parameter)?;
+    lexer.advance();
+    lexer.expect(b'(')?;
+    let mut parameters = lexer.list(b')', parameter)?;
     parameters.shrink_to_fit();
     let symbol = Symbol {
         name,
         keywords,
-        trailer: cursor.rest(),
+        trailer: lexer.rest(),
         line,
     };
     Ok(Function {
@@ -215,23 +218,23 @@ fn function<'a>(line: &'a str, mut cursor: Cursor<'a>) -> Result<Function<'a>> {
     })
 }
 
-fn parameter<'a>(cursor: &mut Cursor<'a>) -> Result<Parameter<'a>> {
-    let ty = if cursor.eat_word("...") {
+fn parameter<'a>(lexer: &mut Lexer<'a>) -> Result<Parameter<'a>> {
+    let ty = if lexer.eat_word("...") {
         Type::Unsized("...")
     } else {
-        cursor.parse_type()?
+        lexer.parse_type()?
     };
-    let start = cursor.position();
+    let start = lexer.position();
     while !matches!(
-        cursor.peek(),
+        lexer.peek(),
         Token::Local(_) | Token::End | Token::Punctuation(b',' | b')')
     ) {
-        cursor.skip()?;
+        lexer.skip()?;
     }
-    let attributes = cursor.since(start);
+    let attributes = lexer.since(start);
     let mut name = None;
-    if let Token::Local(local) = cursor.peek() {
-        cursor.advance();
+    if let Token::Local(local) = lexer.peek() {
+        lexer.advance();
         name = Some(local);
     }
     Ok(Parameter {

@@ -91,8 +91,8 @@ impl<'a> Names<'a> {
             };
             names.symbols.insert(symbol.name, name);
         }
-        // A constant with no identity is named after its content, so that adding one renames no
-        // other. Those that name no symbol go first: the rest point at them.
+        // An anonymous constant is named after its content, so that adding one renames no other.
+        // Those that refer to no symbol are named first, because the others point at them.
         let (leaves, others): (Vec<_>, Vec<_>) = module
             .globals
             .iter()

@@ -54,6 +54,28 @@ fn decodes_a_launch_of_release_11_under_its_data_layout() {
 }
 
 #[test]
+fn a_contract_counts_regions_by_kernels_or_else_by_launches() {
+    let summary = |host: &str, device: Option<&str>| {
+        let host = Module::parse(host).unwrap();
+        let device = device.map(|text| Module::parse(text).unwrap());
+        let accidents = Accidents::new(FileIds::default(), []);
+        let contract = Contract::decode(Some(&host), device.as_ref(), &accidents, false).unwrap();
+        (contract.kernels(), contract.has_offload_code())
+    };
+    let plain = "define void @f() {\n  ret void\n}\n";
+    let kernels = ["f_l3", "f_l4", "v_l1_ctor"].map(|name| {
+        plain.replace(
+            "void @f",
+            &format!("ptx_kernel void @__omp_offloading_fe_a1_{name}"),
+        )
+    });
+    assert_eq!(summary(MODULE, None), (1, true));
+    assert_eq!(summary(MODULE, Some(&kernels.concat())), (2, true));
+    assert_eq!(summary(plain, Some(plain)), (0, true));
+    assert_eq!(summary(plain, Some("")), (0, false));
+}
+
+#[test]
 fn a_bom_and_crlf_change_nothing() {
     assert_eq!(
         digest(&format!("\u{feff}{}", MODULE.replace('\n', "\r\n"))).unwrap(),

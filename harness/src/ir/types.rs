@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{
     Result,
-    lex::{Cursor, Token},
+    lex::{Lexer, Token},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ fn keyword_type(word: &str) -> Option<Type<'_>> {
     })
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Lexer<'a> {
     pub(super) fn at_type(&self) -> bool {
         match self.peek() {
             Token::Word(word) => keyword_type(word).is_some(),

@@ -2,7 +2,7 @@
 
 use super::{
     Result, Type,
-    lex::{Cursor, Token},
+    lex::{Lexer, Token},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +97,7 @@ impl<'a> Value<'a> {
     }
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Lexer<'a> {
     /// A type, any parameter attributes, and a value.
     pub(super) fn typed(&mut self) -> Result<Typed<'a>> {
         self.eat_word("inrange");

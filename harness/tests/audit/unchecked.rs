@@ -60,6 +60,14 @@ fn optimized_modules_get_a_note_for_each_rule_that_they_weaken() {
 }
 
 #[test]
+fn the_subprogram_of_an_optimized_fallback_gets_a_note() {
+    let project = compiled(&["-debug-info-kind=limited"]);
+    let host = project.read("host.ll") + "declare void @optimized() local_unnamed_addr\n";
+    project.write("host.ll", &host);
+    audit(&project).says("unchecked: the debug subprograms of fallbacks");
+}
+
+#[test]
 fn the_cpu_kernels_of_release_23_get_a_note() {
     let project = compiled(&[]);
     let host = project.read("host.ll");

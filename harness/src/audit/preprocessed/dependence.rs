@@ -12,9 +12,9 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Pass,
+    PassText,
+    fragment::is_name,
     outline::{Declaration, EVERYTHING, UNNAMED},
-    piece::is_name,
     tokens::is_identifier,
 };
 use crate::audit::{flow::hash, mark};
@@ -88,7 +88,7 @@ fn is_long_double_literal(token: &str) -> bool {
 
 /// What the declarations of one name have shown so far.
 #[derive(Default)]
-struct Meaning<'t> {
+struct NameSummary<'t> {
     /// The hashes of the declarations, by side.
     texts: [BTreeSet<u64>; 2],
     construct: Option<&'t str>,
@@ -99,12 +99,12 @@ struct Meaning<'t> {
 
 /// The names among `declarations` that differ. `outer` holds those of the enclosing scope.
 pub(super) fn differing<'t>(
-    passes: &[Pass<'t>; 2],
+    passes: &[PassText<'t>; 2],
     declarations: [&[Declaration<'t>]; 2],
     outer: &Differing<'t>,
     same_architecture: bool,
 ) -> Differing<'t> {
-    let mut meanings: BTreeMap<&str, Meaning<'t>> = BTreeMap::new();
+    let mut summaries: BTreeMap<&str, NameSummary<'t>> = BTreeMap::new();
     // For each name, the declarations that use it.
     let mut users: FxHashMap<&str, Vec<&Declaration<'t>>> = FxHashMap::default();
     let mut pending = Vec::new();
@@ -124,18 +124,18 @@ pub(super) fn differing<'t>(
             let text = texts().fold(declaration.scope, |all, text| hash((all, text)));
             let found = construct(texts(), same_architecture);
             for name in names {
-                let meaning = meanings.entry(name).or_default();
+                let summary = summaries.entry(name).or_default();
                 if is_library_call {
-                    let common = meaning.in_every_overload.unwrap_or(found).and(found);
-                    meaning.in_every_overload = Some(common);
+                    let common = summary.in_every_overload.unwrap_or(found).and(found);
+                    summary.in_every_overload = Some(common);
                 }
                 // The comparison of kernels already allows for these calls.
                 if is_library_call && mark::is_provided(name) {
                     continue;
                 }
-                meaning.texts[side].insert(text);
+                summary.texts[side].insert(text);
                 let variant = declaration.has_variant.then_some("declare variant");
-                meaning.construct = meaning
+                summary.construct = summary
                     .construct
                     .or(variant)
                     .or(found.filter(|_| !is_opaque));
@@ -161,9 +161,9 @@ pub(super) fn differing<'t>(
         }
     }
     let mut differing = Differing::default();
-    for (name, meaning) in meanings {
-        let construct = meaning.construct.or(meaning.in_every_overload.flatten());
-        if construct.is_some() || meaning.texts[0] != meaning.texts[1] {
+    for (name, summary) in summaries {
+        let construct = summary.construct.or(summary.in_every_overload.flatten());
+        if construct.is_some() || summary.texts[0] != summary.texts[1] {
             let reason = Reason {
                 name: Some(name),
                 construct,
@@ -186,7 +186,7 @@ pub(super) fn differing<'t>(
 }
 
 /// The names whose meaning a declaration in a system header is part of.
-fn library_names<'d, 't>(pass: &Pass<'t>, declaration: &'d Declaration<'t>) -> &'d [&'t str] {
+fn library_names<'d, 't>(pass: &PassText<'t>, declaration: &'d Declaration<'t>) -> &'d [&'t str] {
     let texts = || declaration.texts(&pass.tokens);
     // Code that uses `numeric_limits<long double>` has to name that type itself.
     let head = pass.tokens.texts(declaration.class_head.clone());

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{
     outline::{Declaration, EVERYTHING, Outline, is_target_directive},
-    tokens::{PRAGMA, Tokens, is_identifier},
+    tokens::{PRAGMA, SourceTokens, is_identifier},
 };
 
 /// Words that start a declaration without `::`.
@@ -28,7 +28,7 @@ pub(super) fn respell(text: &str) -> String {
     joined.lines().map(respell_line).collect()
 }
 
-pub(super) fn outline<'t>(tokens: &Tokens<'t>) -> Outline<'t> {
+pub(super) fn outline<'t>(tokens: &SourceTokens<'t>) -> Outline<'t> {
     let mut statements = Vec::new();
     let mut start = 0;
     for index in tokens.outermost(0..tokens.len()) {
@@ -99,7 +99,7 @@ pub(super) fn outline<'t>(tokens: &Tokens<'t>) -> Outline<'t> {
 }
 
 /// The names that a statement declares. `words` are its tokens outside parentheses.
-fn variables<'t>(tokens: &Tokens<'t>, span: Range<usize>, words: &[&'t str]) -> Vec<&'t str> {
+fn variables<'t>(tokens: &SourceTokens<'t>, span: Range<usize>, words: &[&'t str]) -> Vec<&'t str> {
     match words.iter().position(|word| *word == "::") {
         Some(colons) => {
             let pairs = words[colons..].windows(2);
@@ -118,7 +118,7 @@ fn variables<'t>(tokens: &Tokens<'t>, span: Range<usize>, words: &[&'t str]) -> 
 
 /// The region that starts with the first statement. `end target` closes it. A loop construct needs
 /// none, and then it is taken to reach the next region or the end of its procedure.
-fn region(tokens: &Tokens<'_>, statements: &[Range<usize>]) -> Range<usize> {
+fn region(tokens: &SourceTokens<'_>, statements: &[Range<usize>]) -> Range<usize> {
     let end = statements[1..]
         .iter()
         .map(|span| span.start)

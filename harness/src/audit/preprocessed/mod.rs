@@ -16,8 +16,8 @@
 
 mod dependence;
 mod fortran;
+mod fragment;
 mod outline;
-mod piece;
 mod tokens;
 
 use std::{ops::Range, path::Path};
@@ -31,7 +31,7 @@ use crate::{
 };
 use dependence::{Differing, Reason};
 use outline::{EVERYTHING, Outline, UNNAMED};
-use tokens::Tokens;
+use tokens::SourceTokens;
 
 /// The preprocessed text of the host pass and of the device pass, or why one is missing.
 pub(super) fn preprocess(texts: &dyn Texts) -> Result<[String; 2], String> {
@@ -45,21 +45,24 @@ pub(super) fn preprocess(texts: &dyn Texts) -> Result<[String; 2], String> {
     })
 }
 
+/// The id of a file, if it has one, and the tokens of a region in it.
+type RegionInFile = (Option<FileId>, Range<usize>);
+
 /// What one pass compiles.
-struct Pass<'t> {
-    tokens: Tokens<'t>,
+struct PassText<'t> {
+    tokens: SourceTokens<'t>,
     outline: Outline<'t>,
-    /// The regions that start on each line of any file, with that file's id.
-    lines: FxHashMap<usize, Vec<(Option<FileId>, Range<usize>)>>,
+    /// The regions that start on each line of any file.
+    lines: FxHashMap<usize, Vec<RegionInFile>>,
     /// The indices of the user's functions, by name.
     functions: FxHashMap<&'t str, Vec<usize>>,
     /// The names of everything else that is declared.
     other_names: FxHashSet<&'t str>,
 }
 
-impl<'t> Pass<'t> {
+impl<'t> PassText<'t> {
     fn read(text: &'t str, texts: &dyn Texts, own: &[FileId]) -> Result<Self, String> {
-        let mut tokens = Tokens::read(text)?;
+        let mut tokens = SourceTokens::read(text)?;
         let outline = match texts.language() {
             Language::Fortran => fortran::outline(&tokens),
             _ => outline::of_c(&tokens),
@@ -133,7 +136,7 @@ impl<'t> Pass<'t> {
 
 /// The two passes of a unit, side by side.
 pub(super) struct Comparison<'t> {
-    passes: [Pass<'t>; 2],
+    passes: [PassText<'t>; 2],
     same_architecture: bool,
     globals: Differing<'t>,
     /// The local names that differ, by the functions that declare them on each side.
@@ -149,8 +152,8 @@ impl<'t> Comparison<'t> {
         same_architecture: bool,
     ) -> Result<Self, String> {
         let passes = [
-            Pass::read(host, texts, own)?,
-            Pass::read(device, texts, own)?,
+            PassText::read(host, texts, own)?,
+            PassText::read(device, texts, own)?,
         ];
         let declarations = passes.each_ref().map(|pass| &pass.outline.declarations[..]);
         Ok(Self {
@@ -305,7 +308,7 @@ mod tests {
             text in r#"(\n#pragma omp (target|declare reduction)|\n!\$omp target|\n# 3 "a" 3|(struct|enum|namespace|operator|using|int|if|else|do|type|end|function) |R"|[\]\[(){}<>"'\\#;:,=*&.\n a1é]){0,40}"#
         ) {
             for text in [fortran::respell(&text), text] {
-                let tokens = Tokens::read(&text).unwrap();
+                let tokens = SourceTokens::read(&text).unwrap();
                 for outline in [outline::of_c(&tokens), fortran::outline(&tokens)] {
                     for declaration in &outline.declarations {
                         prop_assert!(declaration.texts(&tokens).count() <= tokens.len());

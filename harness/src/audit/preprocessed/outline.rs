@@ -5,8 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::{
-    piece::{self, Context, Piece, is_name},
-    tokens::{PRAGMA, Tokens},
+    fragment::{self, Fragment, Surroundings, is_name},
+    tokens::{PRAGMA, SourceTokens},
 };
 use crate::audit::flow::hash;
 
@@ -42,7 +42,7 @@ impl<'t> Declaration<'t> {
     }
 
     /// The tokens that matter to its users.
-    pub(super) fn texts(&self, tokens: &Tokens<'t>) -> impl Iterator<Item = &'t str> {
+    pub(super) fn texts(&self, tokens: &SourceTokens<'t>) -> impl Iterator<Item = &'t str> {
         let starts = [self.span.start]
             .into_iter()
             .chain(self.gaps.iter().map(|gap| gap.end));
@@ -61,7 +61,7 @@ pub(super) struct Outline<'t> {
 }
 
 /// Whether the tokens from `index` on are a directive that may give a kernel.
-pub(super) fn is_target_directive(tokens: &Tokens<'_>, index: usize) -> bool {
+pub(super) fn is_target_directive(tokens: &SourceTokens<'_>, index: usize) -> bool {
     let (name, rest) = match [0, 1, 2].map(|ahead| tokens.at(index + ahead)) {
         [PRAGMA, "omp", name] => (name, index + 3..tokens.after(index)),
         ["[", "[", "omp" | "using"] => ("metadirective", tokens.inside(index)),
@@ -74,8 +74,8 @@ pub(super) fn is_target_directive(tokens: &Tokens<'_>, index: usize) -> bool {
     }
 }
 
-pub(super) fn of_c<'t>(tokens: &Tokens<'t>) -> Outline<'t> {
-    let mut scopes = Scopes {
+pub(super) fn of_c<'t>(tokens: &SourceTokens<'t>) -> Outline<'t> {
+    let mut scopes = ScopeReader {
         tokens,
         declarations: Vec::new(),
         variant_blocks: 0,
@@ -86,14 +86,14 @@ pub(super) fn of_c<'t>(tokens: &Tokens<'t>) -> Outline<'t> {
     Outline {
         declarations: scopes.declarations,
         regions: directives
-            .map(|start| start..piece::statement_end(tokens, start))
+            .map(|start| start..fragment::statement_end(tokens, start))
             .collect(),
     }
 }
 
 /// Reads a file, and the namespaces and classes in it.
-struct Scopes<'s, 't> {
-    tokens: &'s Tokens<'t>,
+struct ScopeReader<'s, 't> {
+    tokens: &'s SourceTokens<'t>,
     declarations: Vec<Declaration<'t>>,
     /// How many `begin declare variant` blocks are open.
     variant_blocks: usize,
@@ -101,14 +101,14 @@ struct Scopes<'s, 't> {
     types: FxHashSet<&'t str>,
 }
 
-impl<'t> Scopes<'_, 't> {
+impl<'t> ScopeReader<'_, 't> {
     /// `outer` holds what the declarations in `range` inherit from their scope.
     fn read(&mut self, range: Range<usize>, outer: &Declaration<'t>) {
         let tokens = self.tokens;
         let mut follows_variant = false;
         let mut layout = outer.scope;
-        for piece in pieces(tokens, range, Context::Scope) {
-            let start = piece.span.start;
+        for fragment in fragments(tokens, range, Surroundings::Scope) {
+            let start = fragment.span.start;
             match [0, 2, 3, 4].map(|ahead| tokens.at(start + ahead)) {
                 [PRAGMA, "declare", "variant", _] => follows_variant = true,
                 [PRAGMA, "begin", "declare", "variant"] => self.variant_blocks += 1,
@@ -117,8 +117,8 @@ impl<'t> Scopes<'_, 't> {
                 }
                 _ => {}
             }
-            let (members, is_operator) = (piece.members, piece.is_operator);
-            let mut found = declaration(tokens, piece);
+            let (members, is_operator) = (fragment.members, fragment.is_operator);
+            let mut found = declaration(tokens, fragment);
             found.classes.clone_from(&outer.classes);
             (found.scope, found.class_head) = (outer.scope, outer.class_head.clone());
             found.is_template = outer.is_template
@@ -176,18 +176,21 @@ impl<'t> Scopes<'_, 't> {
 }
 
 /// The parameters, local declarations and lambdas of a function.
-pub(super) fn locals<'t>(tokens: &Tokens<'t>, function: Range<usize>) -> Vec<Declaration<'t>> {
+pub(super) fn locals<'t>(
+    tokens: &SourceTokens<'t>,
+    function: Range<usize>,
+) -> Vec<Declaration<'t>> {
     let mut found = Vec::new();
     let mut index = function.start;
     while index < function.end {
-        let context = match [tokens.at(index.wrapping_sub(1)), tokens.at(index)] {
-            [_, "{"] | ["for" | "if" | "switch", "("] => Some(Context::Block),
-            [_, "(" | "["] => Some(Context::List),
+        let surroundings = match [tokens.at(index.wrapping_sub(1)), tokens.at(index)] {
+            [_, "{"] | ["for" | "if" | "switch", "("] => Some(Surroundings::Block),
+            [_, "(" | "["] => Some(Surroundings::List),
             _ => None,
         };
-        if let Some(context) = context {
-            let inside = pieces(tokens, tokens.inside(index), context);
-            found.extend(inside.map(|piece| declaration(tokens, piece)));
+        if let Some(surroundings) = surroundings {
+            let inside = fragments(tokens, tokens.inside(index), surroundings);
+            found.extend(inside.map(|fragment| declaration(tokens, fragment)));
         }
         // The clauses of a directive declare nothing.
         index = if tokens.at(index) == PRAGMA {
@@ -201,20 +204,21 @@ pub(super) fn locals<'t>(tokens: &Tokens<'t>, function: Range<usize>) -> Vec<Dec
     found
 }
 
-fn pieces<'t>(
-    tokens: &Tokens<'t>,
+fn fragments<'t>(
+    tokens: &SourceTokens<'t>,
     mut range: Range<usize>,
-    context: Context,
-) -> impl Iterator<Item = Piece<'t>> {
+    surroundings: Surroundings,
+) -> impl Iterator<Item = Fragment<'t>> {
     std::iter::from_fn(move || {
-        let piece = (!range.is_empty()).then(|| Piece::read(tokens, range.clone(), context))?;
-        range.start = piece.span.end;
-        Some(piece)
+        let fragment =
+            (!range.is_empty()).then(|| Fragment::read(tokens, range.clone(), surroundings))?;
+        range.start = fragment.span.end;
+        Some(fragment)
     })
 }
 
-fn declaration<'t>(tokens: &Tokens<'t>, piece: Piece<'t>) -> Declaration<'t> {
-    let start = piece.span.start;
+fn declaration<'t>(tokens: &SourceTokens<'t>, fragment: Fragment<'t>) -> Declaration<'t> {
+    let start = fragment.span.start;
     let names = match [0, 1, 2, 3].map(|ahead| tokens.at(start + ahead)) {
         ["using", "namespace" | "enum", ..]
         | [PRAGMA, "pack" | "STDC" | "float_control" | "options", ..]
@@ -225,28 +229,28 @@ fn declaration<'t>(tokens: &Tokens<'t>, piece: Piece<'t>) -> Declaration<'t> {
                 .collect()
         }
         // `using ns::name` has no type in front of the name.
-        ["using", ..] if piece.names.is_empty() => {
-            vec![tokens.at(piece.span.end.saturating_sub(2))]
+        ["using", ..] if fragment.names.is_empty() => {
+            vec![tokens.at(fragment.span.end.saturating_sub(2))]
         }
         [first, ..]
             if first != "typedef"
-                && piece.members.is_some_and(|brace| {
+                && fragment.members.is_some_and(|brace| {
                     matches!(tokens.at(brace - 1), "struct" | "class" | "union")
                 }) =>
         {
-            [&piece.names[..], &[UNNAMED]].concat()
+            [&fragment.names[..], &[UNNAMED]].concat()
         }
-        _ => piece.names,
+        _ => fragment.names,
     };
     Declaration {
-        gaps: piece.run_time_values,
-        is_function: piece.is_function,
-        ..Declaration::over(piece.span, names)
+        gaps: fragment.run_time_values,
+        is_function: fragment.is_function,
+        ..Declaration::over(fragment.span, names)
     }
 }
 
 /// The lambda expressions in a range, from their captures to the end of their bodies.
-fn lambdas(tokens: &Tokens<'_>, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+fn lambdas(tokens: &SourceTokens<'_>, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     range.clone().filter_map(move |index| {
         let before = tokens.at(index.wrapping_sub(1));
         let is_capture_list = tokens.at(index) == "["

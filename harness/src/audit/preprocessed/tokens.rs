@@ -16,7 +16,7 @@ pub(super) struct MarkedFile<'t> {
     pub(super) is_system: bool,
 }
 
-struct Token<'t> {
+struct SourceToken<'t> {
     text: &'t str,
     /// An index into `files`.
     file: u32,
@@ -25,12 +25,12 @@ struct Token<'t> {
     last: usize,
 }
 
-pub(super) struct Tokens<'t> {
-    tokens: Vec<Token<'t>>,
+pub(super) struct SourceTokens<'t> {
+    tokens: Vec<SourceToken<'t>>,
     pub(super) files: Vec<MarkedFile<'t>>,
 }
 
-impl<'t> Tokens<'t> {
+impl<'t> SourceTokens<'t> {
     pub(super) fn read(text: &'t str) -> Result<Self, String> {
         let mut all = Self {
             tokens: Vec::new(),
@@ -74,7 +74,7 @@ impl<'t> Tokens<'t> {
                 all.tokens[opener].last = index;
             }
             if !first.is_ascii_whitespace() || still_open.is_some() {
-                all.tokens.push(Token {
+                all.tokens.push(SourceToken {
                     text,
                     file,
                     line,

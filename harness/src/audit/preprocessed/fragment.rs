@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{PRAGMA, Tokens, is_identifier};
+use super::tokens::{PRAGMA, SourceTokens, is_identifier};
 
 /// Words that can make up the type of a variable whose initializer has no effect at compile time.
 #[rustfmt::skip]
@@ -42,19 +42,19 @@ pub(super) fn is_name(token: &str) -> bool {
             .all(|keywords| !keywords.contains(&token))
 }
 
-/// Where a piece stands, which decides how it is read.
+/// Where a fragment stands, which decides how it is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Context {
+pub(super) enum Surroundings {
     /// In a file, a namespace or a class, where everything is a declaration.
     Scope,
     /// In a function's body, where a name must follow a type to count as declared.
     Block,
-    /// In parentheses, where a comma also ends the piece.
+    /// In parentheses, where a comma also ends the fragment.
     List,
 }
 
 #[derive(Default)]
-pub(super) struct Piece<'t> {
+pub(super) struct Fragment<'t> {
     pub(super) span: Range<usize>,
     pub(super) names: Vec<&'t str>,
     /// The opening brace of the class, namespace or `extern "C"` block that it defines.
@@ -65,18 +65,22 @@ pub(super) struct Piece<'t> {
     pub(super) is_operator: bool,
 }
 
-impl<'t> Piece<'t> {
-    /// Reads the first piece of `range`, which must not be empty.
-    pub(super) fn read(tokens: &Tokens<'t>, range: Range<usize>, context: Context) -> Self {
+impl<'t> Fragment<'t> {
+    /// Reads the first fragment of `range`, which must not be empty.
+    pub(super) fn read(
+        tokens: &SourceTokens<'t>,
+        range: Range<usize>,
+        surroundings: Surroundings,
+    ) -> Self {
         let start = range.start;
-        let mut reader = Reader {
+        let mut reader = FragmentReader {
             tokens,
-            context,
-            piece: Self {
+            surroundings,
+            fragment: Self {
                 span: range.clone(),
                 ..Self::default()
             },
-            stage: Stage::Declarator,
+            position: Position::Declarator,
             candidate: None,
             angles: 0,
             keyword: "",
@@ -85,18 +89,18 @@ impl<'t> Piece<'t> {
         let mut previous = "";
         for index in tokens.outermost(range.clone()) {
             if tokens.at(start) == PRAGMA || reader.take(index, previous) {
-                reader.piece.span.end = tokens.after(index).min(range.end);
+                reader.fragment.span.end = tokens.after(index).min(range.end);
                 break;
             }
             previous = tokens.at(index);
         }
-        reader.end_declarator(reader.piece.span.end);
-        reader.piece
+        reader.end_declarator(reader.fragment.span.end);
+        reader.fragment
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum Position {
     /// Before or at a name.
     Declarator,
     /// Between `operator` and its parameters.
@@ -109,36 +113,38 @@ enum Stage {
     Initializer(usize),
 }
 
-struct Reader<'r, 't> {
-    tokens: &'r Tokens<'t>,
-    context: Context,
-    piece: Piece<'t>,
-    stage: Stage,
+struct FragmentReader<'r, 't> {
+    tokens: &'r SourceTokens<'t>,
+    surroundings: Surroundings,
+    fragment: Fragment<'t>,
+    position: Position,
     /// The last word, if the next token may show it to be a declared name.
     candidate: Option<&'t str>,
     /// How many template argument lists are open.
     angles: usize,
-    /// `struct`, `enum`, `namespace` or the like, if the piece has one.
+    /// `struct`, `enum`, `namespace` or the like, if the fragment has one.
     keyword: &'t str,
     /// Whether the type consists of [`PLAIN_TYPE`] words.
     is_plain: bool,
 }
 
-impl<'t> Reader<'_, 't> {
-    /// Takes the next token or bracketed group, and returns whether it ends the piece.
+impl<'t> FragmentReader<'_, 't> {
+    /// Takes the next token or bracketed group, and returns whether it ends the fragment.
     fn take(&mut self, index: usize, previous: &'t str) -> bool {
         let text = self.tokens.at(index);
-        let start = self.piece.span.start;
-        match (text, self.stage) {
+        let start = self.fragment.span.start;
+        match (text, self.position) {
             (";", _) => return true,
-            ("(", Stage::Operator) => (self.stage, self.piece.is_function) = (Stage::Trailer, true),
-            (_, Stage::Operator) => {}
-            (",", _) if self.angles == 0 && self.context == Context::List => return true,
-            (",", stage) if self.angles == 0 && stage != Stage::Bases => {
-                self.end_declarator(index);
-                self.stage = Stage::Declarator;
+            ("(", Position::Operator) => {
+                (self.position, self.fragment.is_function) = (Position::Trailer, true)
             }
-            (_, Stage::Initializer(_)) => {}
+            (_, Position::Operator) => {}
+            (",", _) if self.angles == 0 && self.surroundings == Surroundings::List => return true,
+            (",", position) if self.angles == 0 && position != Position::Bases => {
+                self.end_declarator(index);
+                self.position = Position::Declarator;
+            }
+            (_, Position::Initializer(_)) => {}
             ("<", _) if is_identifier(previous) => self.angles += 1,
             (">", _) if self.angles > 0 => self.angles -= 1,
             ("{", _) if self.angles == 0 || previous == "(" => return self.brace(index, previous),
@@ -153,13 +159,13 @@ impl<'t> Reader<'_, 't> {
             }
             (":", _) => {
                 self.end_declarator(index);
-                self.stage = Stage::Bases;
+                self.position = Position::Bases;
             }
             ("=", _) => {
                 self.end_declarator(index);
-                self.stage = Stage::Initializer(index);
+                self.position = Position::Initializer(index);
             }
-            (_, Stage::Declarator) => self.declarator(index, previous),
+            (_, Position::Declarator) => self.declarator(index, previous),
             _ => {}
         }
         false
@@ -170,33 +176,34 @@ impl<'t> Reader<'_, 't> {
         match text {
             "(" if ATTRIBUTES.contains(&previous) => {}
             "(" => {
-                self.piece.names.extend(self.candidate.take());
+                self.fragment.names.extend(self.candidate.take());
                 let inside = tokens.inside(index);
                 // The name of a pointer to a function or to an array is in parentheses.
                 let is_grouped = matches!(tokens.at(inside.start), "*" | "&")
                     && matches!(tokens.at(tokens.after(index)), "(" | "[");
                 if is_grouped {
-                    self.piece
+                    self.fragment
                         .names
                         .extend(tokens.texts(inside).find(|word| is_name(word)));
                 } else {
-                    (self.stage, self.piece.is_function) = (Stage::Trailer, previous != "(");
+                    (self.position, self.fragment.is_function) =
+                        (Position::Trailer, previous != "(");
                 }
             }
             "[" => {
-                self.piece.names.extend(self.candidate.take());
+                self.fragment.names.extend(self.candidate.take());
                 // The initializer of an array without a bound decides its size.
                 self.is_plain &= !tokens.inside(index).is_empty();
                 if matches!(previous, "auto" | "&") {
                     let bindings = tokens.texts(tokens.inside(index));
-                    self.piece
+                    self.fragment
                         .names
                         .extend(bindings.filter(|word| is_name(word)));
                 }
             }
             "operator" => {
-                (self.stage, self.piece.is_operator, self.candidate) =
-                    (Stage::Operator, true, None);
+                (self.position, self.fragment.is_operator, self.candidate) =
+                    (Position::Operator, true, None);
             }
             "struct" | "class" | "union" | "enum" | "namespace" if self.keyword.is_empty() => {
                 (self.keyword, self.is_plain) = (text, false);
@@ -204,12 +211,13 @@ impl<'t> Reader<'_, 't> {
             _ if text == "final" || ATTRIBUTES.contains(&text) => {}
             _ => {
                 let follows_type = match previous {
-                    "," => !self.piece.names.is_empty(),
-                    "*" | "&" => index > self.piece.span.start + 1,
+                    "," => !self.fragment.names.is_empty(),
+                    "*" | "&" => index > self.fragment.span.start + 1,
                     ">" | "{" | "(" => true,
                     _ => is_identifier(previous) && !CONTROL.contains(&previous),
                 };
-                let is_declared = is_name(text) && (self.context == Context::Scope || follows_type);
+                let is_declared =
+                    is_name(text) && (self.surroundings == Surroundings::Scope || follows_type);
                 // An earlier candidate turns out to have been a type.
                 self.is_plain &=
                     self.candidate.is_none() && (is_declared || PLAIN_TYPE.contains(&text));
@@ -218,46 +226,46 @@ impl<'t> Reader<'_, 't> {
         }
     }
 
-    /// Takes a group in braces, and returns whether it ends the piece.
+    /// Takes a group in braces, and returns whether it ends the fragment.
     fn brace(&mut self, index: usize, previous: &'t str) -> bool {
-        self.piece.names.extend(self.candidate.take());
-        let first = self.tokens.at(self.piece.span.start);
-        if self.piece.is_function || first == "{" || CONTROL.contains(&first) {
+        self.fragment.names.extend(self.candidate.take());
+        let first = self.tokens.at(self.fragment.span.start);
+        if self.fragment.is_function || first == "{" || CONTROL.contains(&first) {
             let initializes_member =
-                self.stage == Stage::Bases && (is_identifier(previous) || previous == ">");
+                self.position == Position::Bases && (is_identifier(previous) || previous == ">");
             return !initializes_member;
         }
-        self.stage = Stage::Declarator;
+        self.position = Position::Declarator;
         match self.keyword {
             "enum" => {
                 let enumerators = self.tokens.outermost(self.tokens.inside(index));
                 let enumerators =
                     enumerators.filter(|at| matches!(self.tokens.at(at - 1), "{" | ","));
-                self.piece
+                self.fragment
                     .names
                     .extend(enumerators.map(|at| self.tokens.at(at)));
             }
             "" if !previous.starts_with('"') => {}
             "" | "namespace" => {
-                self.piece.names.clear();
-                self.piece.members = Some(index);
+                self.fragment.names.clear();
+                self.fragment.members = Some(index);
                 return true;
             }
-            _ => self.piece.members = self.piece.members.or(Some(index)),
+            _ => self.fragment.members = self.fragment.members.or(Some(index)),
         }
         false
     }
 
     fn end_declarator(&mut self, end: usize) {
-        self.piece.names.extend(self.candidate.take());
-        if let (Stage::Initializer(start), true) = (self.stage, self.is_plain) {
-            self.piece.run_time_values.push(start..end);
+        self.fragment.names.extend(self.candidate.take());
+        if let (Position::Initializer(start), true) = (self.position, self.is_plain) {
+            self.fragment.run_time_values.push(start..end);
         }
     }
 }
 
 /// The index after the statement that starts at `index`, with the pragmas in front of it.
-pub(super) fn statement_end(tokens: &Tokens<'_>, mut index: usize) -> usize {
+pub(super) fn statement_end(tokens: &SourceTokens<'_>, mut index: usize) -> usize {
     // For each statement that is still open, the keyword that would continue it.
     let mut pending = Vec::new();
     while index < tokens.len() {
