@@ -72,7 +72,7 @@ fn a_contract_counts_regions_by_kernels_or_else_by_launches() {
     assert_eq!(summary(MODULE, None), (1, true));
     assert_eq!(summary(MODULE, Some(&kernels.concat())), (2, true));
     assert_eq!(summary(plain, Some(plain)), (0, true));
-    assert_eq!(summary(plain, Some("")), (0, false));
+    assert_eq!(summary(plain, None), (0, false));
 }
 
 #[test]
