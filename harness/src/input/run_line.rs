@@ -1,8 +1,11 @@
-//! Reads the `%clang_cc1` commands of a RUN line. No shell sees them.
+//! Reads the `%clang_cc1` commands of a RUN line. They are never given to a shell.
 
 use std::path::Path;
 
-use crate::toolchain::{Device, Language};
+use crate::{
+    rules::split_commands,
+    toolchain::{Device, Language},
+};
 
 /// An option, with its values.
 pub(super) type Flag = Vec<String>;
@@ -18,7 +21,7 @@ const GENERATING: [&str; 6] = [
     "-emit-obj",
     "-S",
 ];
-/// Beginnings of options that check or write something besides the module.
+/// Prefixes of the options that check or write something besides the module.
 const DROPPED: [&str; 9] = [
     "-verify",
     "-disable-llvm-",
@@ -42,7 +45,7 @@ pub(super) struct Pass {
     pub(super) obstacle: Option<&'static str>,
 }
 
-/// The commands of a RUN line that call clang, or why one cannot be read.
+/// The commands of a RUN line that call clang. One that cannot be replayed has an `obstacle`.
 pub(super) fn passes(line: &str, folder: &Path) -> Vec<Pass> {
     let unusable = |obstacle| Pass {
         obstacle: Some(obstacle),
@@ -64,33 +67,11 @@ pub(super) fn passes(line: &str, folder: &Path) -> Vec<Pass> {
             Some((_, words)) => Pass::read(&words[1..], folder),
         }
     };
-    commands(line)
+    split_commands(line)
         .into_iter()
         .filter(|command| command.contains("%clang"))
         .map(read)
         .collect()
-}
-
-/// Splits at the pipes and separators outside quotes.
-fn commands(line: &str) -> Vec<&str> {
-    let mut commands = Vec::new();
-    let (mut start, mut quote, mut escaped) = (0, None, false);
-    for (index, character) in line.char_indices() {
-        match (character, quote) {
-            _ if escaped => escaped = false,
-            ('\\', None | Some('"')) => escaped = true,
-            ('"' | '\'', None) => quote = Some(character),
-            (_, Some(open)) if character == open => quote = None,
-            ('&', None) if line[..index].ends_with('>') => {}
-            ('|' | ';' | '&', None) => {
-                commands.push(&line[start..index]);
-                start = index + 1;
-            }
-            _ => {}
-        }
-    }
-    commands.push(&line[start..]);
-    commands
 }
 
 impl Pass {

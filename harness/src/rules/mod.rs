@@ -32,8 +32,8 @@ mod variables;
 use std::fmt;
 
 use directive::Kind;
-pub(crate) use lint::lit_commands;
 pub use lint::{Lint, lint, lint_ignoring};
+pub(crate) use lint::{lit_commands, split_commands};
 pub use options::Options;
 use pattern::Pattern;
 pub(crate) use text::printable;

@@ -103,3 +103,24 @@ fn the_default_prefix_needs_a_run_line_too() {
         "{ran:?}"
     );
 }
+
+#[test]
+fn a_run_line_is_split_as_a_shell_splits_it() {
+    for (command, enables_check) in [
+        (
+            "FileCheck %s -implicit-check-not='x|y;' -check-prefix A",
+            false,
+        ),
+        (
+            "cc 2>&1 | FileCheck %s -check-prefix 'A' && FileCheck %s",
+            true,
+        ),
+        ("bash -c 'FileCheck %s -check-prefix A; FileCheck %s'", true),
+        ("FileCheck %s -check-prefix A -DX='", false),
+    ] {
+        let ran =
+            Scratch::new(&format!("RUN: {command}\nA: a\nCHECK: b\n"), "").ours(&["--lint-only"]);
+        assert_eq!(ran.status == Some(0), enables_check, "{command}: {ran:?}");
+        assert!(!ran.log.contains("`A`"), "{command}: {ran:?}");
+    }
+}

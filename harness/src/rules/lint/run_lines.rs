@@ -21,6 +21,28 @@ pub(crate) fn lit_commands(text: &str, keywords: &[&str]) -> Vec<(usize, String)
     commands
 }
 
+/// Splits a RUN line into its commands, at each `|`, `;` and `&` that is outside quotes.
+pub(crate) fn split_commands(line: &str) -> Vec<&str> {
+    let mut commands = Vec::new();
+    let (mut start, mut quote, mut escaped) = (0, None, false);
+    for (index, character) in line.char_indices() {
+        match (character, quote) {
+            _ if escaped => escaped = false,
+            ('\\', None | Some('"')) => escaped = true,
+            ('"' | '\'', None) => quote = Some(character),
+            (_, Some(open)) if character == open => quote = None,
+            ('&', None) if line[..index].ends_with('>') => {}
+            ('|' | ';' | '&', None) => {
+                commands.push(&line[start..index]);
+                start = index + 1;
+            }
+            _ => {}
+        }
+    }
+    commands.push(&line[start..]);
+    commands
+}
+
 /// The prefixes that a file's FileCheck commands name.
 #[derive(Debug, Default)]
 pub(super) struct RunPrefixes {
@@ -39,14 +61,21 @@ impl RunPrefixes {
         prefixes
     }
 
-    fn command(&mut self, command: &str) {
-        let command = command.replace(['"', '\''], "");
-        for stage in command
-            .split(['|', ';'])
-            .flat_map(|stage| stage.split("&&"))
-        {
-            let mut words = stage
-                .split([' ', '\t', '='])
+    fn command(&mut self, line: &str) {
+        for command in split_commands(line) {
+            // An unclosed quote must not make the lint report every rule.
+            let arguments = shlex::split(command)
+                .unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
+            if let [.., shell, option, script] = &arguments[..]
+                && shell.ends_with("sh")
+                && option == "-c"
+            {
+                self.command(script);
+                continue;
+            }
+            let mut words = arguments
+                .iter()
+                .flat_map(|argument| argument.split([' ', '\t', '=']))
                 .filter(|word| !word.is_empty());
             let (mut checks_something, mut names_prefix) = (false, false);
             while let Some(word) = words.next() {
