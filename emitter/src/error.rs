@@ -42,6 +42,11 @@ pub(crate) enum Error {
     Usage(String),
     #[error("offemit: error: cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
+    /// A tool failed because of the machine, for example on a full disk.
+    #[error("offemit: error: {tool} failed for a reason outside the source: {cause}")]
+    Machine { tool: String, cause: String },
+    #[error("offemit: error: ended by signal {0}")]
+    Interrupted(u8),
 }
 
 impl Error {
@@ -55,8 +60,9 @@ impl Error {
     pub(crate) fn exit_status(&self) -> u8 {
         match self {
             Self::Source(_) => 1,
-            Self::Usage(_) | Self::Io { .. } => 2,
+            Self::Usage(_) | Self::Io { .. } | Self::Machine { .. } => 2,
             Self::Unsupported { .. } => 3,
+            Self::Interrupted(signal) => 128 + signal,
         }
     }
 }

@@ -8,6 +8,8 @@
 //! ```
 
 #![deny(unsafe_code)]
+// The printing macros panic when their stream is closed, as in `offemit x.c 2>&1 | head -1`.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod device;
 mod directive;
@@ -18,6 +20,7 @@ mod host;
 pub mod ir;
 mod layer;
 mod map_flags;
+mod source_text;
 mod target;
 mod unit;
 

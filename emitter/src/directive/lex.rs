@@ -70,6 +70,7 @@ impl Tokens {
         let (mut open, mut including) = (Vec::new(), Vec::new());
         let (mut at, mut line) = (0, 1u32);
         while let Some(&byte) = source.get(at) {
+            // `clang -E` does not count the line ends in a raw string, and prints them again after it.
             if byte.is_ascii_whitespace() {
                 line = line.wrapping_add((byte == b'\n').into());
                 at += 1;
@@ -106,9 +107,6 @@ impl Tokens {
                 marker: markers.len() - 1,
                 partner: index,
             });
-            if kind == TokenKind::Literal {
-                line = line.wrapping_add(memchr::memchr_iter(b'\n', text).count() as u32);
-            }
         }
         Self {
             source,
@@ -283,8 +281,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_raw_string_hides_a_pragma_and_still_counts_its_lines() {
-        let source = "# 7 \"a\\303\\251 b.c\"\nR\"x(\n#pragma omp target\n)x\" 1'0\n#pragma once\n";
+    fn a_raw_string_hides_a_pragma_and_its_line_ends_do_not_count() {
+        let source =
+            "# 7 \"a\\303\\251 b.c\"\nR\"x(\n#pragma omp target\n)x\" 1'0\n\n\n#pragma once\n";
         let tokens = Tokens::new(source.into());
         assert_eq!((tokens.len(), tokens.kind(2)), (3, Some(TokenKind::Pragma)));
         assert_eq!(tokens.location(2).to_string(), "aé b.c:10");

@@ -6,6 +6,7 @@ use super::lex::Tokens;
 use crate::{
     entries::{FileId, RegionKey},
     error::Result,
+    source_text,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,7 +44,7 @@ impl Places {
                 .then(|| fs::read(path).ok())
                 .flatten()
                 .unwrap_or_default();
-            let lines = String::from_utf8_lossy(&bytes)
+            let lines = String::from_utf8_lossy(&source_text::normalized(&bytes))
                 .lines()
                 .map(String::from)
                 .collect();

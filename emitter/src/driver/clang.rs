@@ -2,59 +2,44 @@
 
 use std::{
     env,
-    io::Write,
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
-    thread,
+    process::Command,
 };
 
-use super::options::{Input, Options};
+use super::{
+    options::{Input, Options},
+    process::capture,
+    report, write_with,
+};
 use crate::error::{Error, Result};
 
 pub(super) fn command() -> Command {
     let mut command = Command::new(env::var_os("OFFEMIT_CLANG").unwrap_or("clang-22".into()));
-    command.args(["-Qunused-arguments", "-fno-crash-diagnostics"]);
     command
-}
-
-fn cannot_run(command: &Command) -> impl FnOnce(std::io::Error) -> Error + use<> {
-    Error::io(format!("run {}", command.get_program().display()))
-}
-
-/// Runs the command on this standard input, and collects what it prints.
-pub(super) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let failure = cannot_run(command);
-    let child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let output = child.and_then(|mut child| {
-        let stdin = child.stdin.take();
-        thread::scope(|scope| {
-            // A child that stops reading has failed, and its status says so.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            child.wait_with_output()
-        })
-    });
-    output.map_err(failure)
+        .args(["-Qunused-arguments", "-fno-crash-diagnostics"])
+        .args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+    command
 }
 
 /// Like [`capture`], where a failure is the source's fault. Warnings reach the user.
 pub(super) fn succeed(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = capture(command, input)?;
-    let diagnostics = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
-        return Err(Error::Source(diagnostics.into()));
+        return Err(Error::Source(
+            String::from_utf8_lossy(&output.stderr).into(),
+        ));
     }
-    eprint!("{diagnostics}");
+    report(&output.stderr);
     Ok(output.stdout)
 }
 
-/// Runs the command with the user's own standard streams.
+/// Runs the command, and passes all that it prints on to the user.
 pub(super) fn hand_over(command: &mut Command) -> Result<()> {
-    let status = command.status().map_err(cannot_run(command))?;
-    if status.success() {
+    let output = capture(command, b"")?;
+    report(&output.stderr);
+    write_with(None, |out| out.write_all(&output.stdout))?;
+    if output.status.success() {
         Ok(())
     } else {
         Err(Error::Source(String::new()))

@@ -1,16 +1,11 @@
 //! From one source file to its host and device modules.
 
-use std::{
-    ffi::OsString,
-    fs,
-    io::{self, IsTerminal},
-    path::PathBuf,
-    process::Command,
-};
+use std::{ffi::OsString, fs, path::PathBuf, process::Command};
 
 use super::{
     clang,
     options::{Action, Options, Source},
+    process,
 };
 use crate::{
     device,
@@ -18,6 +13,7 @@ use crate::{
     error::{Error, Result},
     host,
     ir::Module,
+    source_text,
     target::{Device, Vendor},
     unit::{self, Unit},
 };
@@ -31,6 +27,13 @@ pub(super) struct Compilation<'a> {
 
 impl<'a> Compilation<'a> {
     pub(super) fn of(options: &'a Options, source: &'a Source) -> Result<Self> {
+        // Clang names the encoding only if there is a byte order mark. It reports a missing file.
+        let bytes = source.path.is_file().then(|| fs::read(&source.path).ok());
+        if let Some(why) =
+            source_text::wide_encoding(&source.path, &bytes.flatten().unwrap_or_default())
+        {
+            return Err(Error::Source(format!("offemit: error: {why}")));
+        }
         // With another pass's rows there is no host pass, and the device's flags are all there are.
         let side_flags = if options.host_ir.is_some() {
             &options.device_flags
@@ -258,17 +261,12 @@ impl Pass<'_> {
     fn checked<T>(&self, work: impl FnOnce(&mut bool) -> Result<T>) -> Result<T> {
         let mut noisy = false;
         let result = work(&mut noisy);
-        if matches!(result, Err(Error::Io { .. })) || (result.is_ok() && !noisy) {
-            return result;
+        match result {
+            Ok(_) if noisy => {}
+            Err(Error::Source(_) | Error::Unsupported { .. }) => {}
+            _ => return result,
         }
-        let diagnose = |mode: &[&str]| {
-            clang::succeed(
-                self.on_source()
-                    .args(mode)
-                    .args(io::stderr().is_terminal().then_some("-fcolor-diagnostics")),
-                b"",
-            )
-        };
+        let diagnose = |mode: &[&str]| clang::succeed(self.on_source().args(mode), b"");
         // Code generation can crash on the untouched source where it did not on ours.
         let original = if result.is_ok() {
             diagnose(&["-fsyntax-only"])
@@ -293,7 +291,7 @@ impl Pass<'_> {
 
     /// Runs a step of ours. [`Self::checked`] shows whether the source is to blame for a failure.
     fn run(&self, command: &mut Command, input: &[u8], noisy: &mut bool) -> Result<Vec<u8>> {
-        let output = clang::capture(
+        let output = process::capture(
             command.args(["-Wno-error", "-fno-color-diagnostics"]),
             input,
         )?;

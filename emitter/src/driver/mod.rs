@@ -4,6 +4,8 @@ mod clang;
 mod compile;
 mod options;
 mod package;
+mod process;
+mod signals;
 
 use std::{
     ffi::OsString,
@@ -20,6 +22,7 @@ use self::{
 use crate::{
     error::{Error, Result},
     ir::Module,
+    source_text,
 };
 
 /// Runs `offemit` on the arguments that follow its name.
@@ -29,11 +32,16 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         Err(error) => {
             let message = error.to_string();
             if !message.is_empty() {
-                eprintln!("{}", message.trim_end());
+                report(format!("{}\n", message.trim_end()).as_bytes());
             }
             ExitCode::from(error.exit_status())
         }
     }
+}
+
+/// Writes to standard error. A failure to do so has nowhere to be reported, and stops nothing.
+fn report(diagnostics: &[u8]) {
+    let _ = io::stderr().write_all(diagnostics);
 }
 
 fn act(options: &Options) -> Result<()> {
@@ -78,12 +86,18 @@ fn act(options: &Options) -> Result<()> {
     }
 }
 
-fn read_module(path: &Path) -> Result<Module> {
+/// Reads a file that the command line names for offemit itself.
+fn read(path: &Path) -> Result<Vec<u8>> {
     let bytes = fs::read(path).map_err(Error::io(format!("read {}", path.display())))?;
+    source_text::wide_encoding(path, &bytes).map_or(Ok(bytes), |why| Err(Error::Usage(why)))
+}
+
+fn read_module(path: &Path) -> Result<Module> {
+    let bytes = read(path)?;
     let text = if bytes.starts_with(b"BC\xC0\xDE") {
         clang::disassemble(path)?
     } else {
-        bytes
+        source_text::normalized(&bytes)
     };
     String::from_utf8_lossy(&text)
         .parse()
@@ -92,6 +106,14 @@ fn read_module(path: &Path) -> Result<Module> {
 
 /// Writes to the file, or to standard output if there is none or it is `-`.
 fn write(path: Option<&Path>, content: impl std::fmt::Display) -> Result<()> {
+    write_with(path, |out| write!(out, "{content}"))
+}
+
+/// Like [`write()`]. A reader that has closed its pipe wants no more, which is not an error.
+fn write_with(
+    path: Option<&Path>,
+    print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let path = path.filter(|&path| path != "-");
     let written = (|| {
         let sink: Box<dyn Write> = match path {
@@ -99,7 +121,7 @@ fn write(path: Option<&Path>, content: impl std::fmt::Display) -> Result<()> {
             None => Box::new(io::stdout().lock()),
         };
         let mut out = io::BufWriter::new(sink);
-        write!(out, "{content}").and_then(|()| out.flush())
+        print(&mut out).and_then(|()| out.flush())
     })();
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

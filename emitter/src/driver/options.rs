@@ -3,7 +3,6 @@
 use std::{
     collections::VecDeque,
     ffi::{OsStr, OsString},
-    fs,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
@@ -12,6 +11,7 @@ use crate::{
     device::Scheme,
     directive::Language,
     error::{Error, Result},
+    source_text,
     target::{ABIS, Abi, DEVICES, Device, Vendor},
 };
 
@@ -355,8 +355,7 @@ fn expand_response_files(mut pending: VecDeque<OsString>) -> Result<VecDeque<OsS
                 path.display()
             ));
         }
-        let mut text = fs::read(path).map_err(Error::io(format!("read {}", path.display())))?;
-        text.retain(|&byte| byte != b'\r');
+        let text = source_text::normalized(&super::read(path.as_ref())?);
         let Some(words) = shlex::bytes::split(&text) else {
             return usage(format!("{} has an unclosed quote", path.display()));
         };

@@ -12,6 +12,7 @@ use super::{
     clang,
     compile::Compilation,
     options::{Input, Options, Source},
+    signals::Postponed,
 };
 use crate::{
     error::{Error, Result},
@@ -22,6 +23,8 @@ struct Packager<'a> {
     options: &'a Options,
     installation: PathBuf,
     scratch: TempDir,
+    /// Dropped after `scratch`, so that a signal ends offemit only once the folder is gone.
+    _signals: Postponed,
 }
 
 fn joined(prefix: &str, path: &Path) -> OsString {
@@ -48,7 +51,8 @@ pub(super) fn objects(options: &Options) -> Result<()> {
     files.into_iter().try_for_each(|input| match input {
         Input::Source(source) => packager.object(source, &object(&source.path)),
         Input::Other(path) | Input::Flag(path) => clang::hand_over(
-            clang::command()
+            packager
+                .confined(clang::command())
                 .args(options.flags())
                 .args(&options.dependency_flags)
                 .arg("-c")
@@ -62,7 +66,7 @@ pub(super) fn objects(options: &Options) -> Result<()> {
 /// Compiles the sources, and links them with the other inputs and the runtime.
 pub(super) fn program(options: &Options) -> Result<()> {
     let packager = Packager::new(options)?;
-    let mut link = clang::command();
+    let mut link = packager.confined(clang::command());
     // Objects do not say what language they were, so the C++ library is always on offer.
     link.arg("--driver-mode=g++");
     for (index, input) in options.inputs.iter().enumerate() {
@@ -91,13 +95,21 @@ pub(super) fn program(options: &Options) -> Result<()> {
 
 impl<'a> Packager<'a> {
     fn new(options: &'a Options) -> Result<Self> {
+        let signals = Postponed::new();
         let scratch =
             TempDir::with_prefix("offemit-").map_err(Error::io("create a temporary folder"))?;
         Ok(Self {
             options,
             installation: clang::installation()?,
             scratch,
+            _signals: signals,
         })
+    }
+
+    /// Puts a tool's temporary files in the scratch folder, since a tool that dies leaves them.
+    fn confined(&self, mut command: Command) -> Command {
+        command.env("TMPDIR", self.scratch.path());
+        command
     }
 
     fn object(&self, source: &Source, object: &Path) -> Result<()> {
@@ -117,7 +129,9 @@ impl<'a> Packager<'a> {
             .concat();
             self.back_end(&compilation.device(device, &host)?, &device_flags, &code)?;
             // The tool splits its argument at commas, so it gets no path of the user's.
-            let mut package = Command::new(self.installation.join("bin/llvm-offload-binary"));
+            let mut package = self.confined(Command::new(
+                self.installation.join("bin/llvm-offload-binary"),
+            ));
             package.current_dir(&self.scratch).arg(format!(
                 "--image=file=device.o,triple={},arch=generic,kind=openmp",
                 device.host_triple
@@ -129,7 +143,7 @@ impl<'a> Packager<'a> {
     }
 
     fn back_end(&self, module: &Module, flags: &[OsString], object: &Path) -> Result<()> {
-        let mut command = clang::command();
+        let mut command = self.confined(clang::command());
         // `-fopenmp` would change nothing here: the module's own flag enables OpenMP's passes.
         command
             .args(self.options.flags())

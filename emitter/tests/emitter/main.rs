@@ -4,6 +4,7 @@ mod abi16;
 mod cases;
 mod debugger;
 mod gpu;
+mod machine;
 mod projects;
 mod refusals;
 mod sources;

@@ -47,6 +47,8 @@ fn each_spelling_gives_the_clean_files_modules() {
         ("x.cpp", CLEAN.replace('\n', "\r\n").into_bytes()),
         ("x.cpp", format!("\u{feff}{CLEAN}").into_bytes()),
         ("x.cpp", latin1),
+        ("x.cpp", CLEAN.replace('\n', "\r").into_bytes()),
+        ("x.cpp", continued.replace('\n', "\r").into_bytes()),
         ("x.cpp", continued.replace('\n', "\r\n").into_bytes()),
         (
             "x.cpp",
@@ -60,6 +62,67 @@ fn each_spelling_gives_the_clean_files_modules() {
         ("mein \"Ordner\", groß/x y.CPP", CLEAN.into()),
     ] {
         assert_eq!(modules(name, &source), clean, "{name}: {}", text(&source));
+    }
+}
+
+#[test]
+fn every_line_end_counts_under_a_line_directive_and_in_a_raw_string() {
+    let source = "\
+#line 50 \"missing.cpp\"
+void f() {
+  (void)R\"(
+  )\";
+#pragma omp target
+  ;
+}
+";
+    let plain = source.split_once('\n').unwrap().1;
+    for end in ["\n", "\r\n", "\r"] {
+        for (source, kernel) in [(source, "_Z1fv_l5"), (plain, "_Z1fv_l4")] {
+            let source = format!("\u{feff}{}", source.replace('\n', end));
+            assert!(
+                modules("x.cpp", source.as_bytes()).contains(kernel),
+                "{source:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn response_files_and_host_modules_take_any_line_end() {
+    let scratch = Scratch::with(&[("x.cpp", CLEAN), ("flags", "\u{feff}--emit\rdevice-ir\r")]);
+    scratch.write(
+        "host.ll",
+        scratch
+            .run("offemit x.cpp --emit host-ir")
+            .replace('\n', "\r"),
+    );
+    assert!(
+        scratch
+            .run("offemit x.cpp @flags --host-ir host.ll")
+            .contains("_main_l6(")
+    );
+}
+
+#[test]
+fn utf16_is_named_with_or_without_a_byte_order_mark() {
+    let scratch = Scratch::with(&[("x.c", "")]);
+    for mark in ["\u{feff}", ""] {
+        for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let wide: Vec<_> = format!("{mark}{CLEAN}")
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect();
+            scratch.write("wide.cpp", wide);
+            for (status, arguments) in [
+                (1, "wide.cpp -c"),
+                (2, "@wide.cpp"),
+                (2, "x.c --emit device-ir --host-ir wide.cpp"),
+            ] {
+                let message = scratch.fail(status, &format!("offemit {arguments}"));
+                assert!(message.contains("wide.cpp is in UTF-16"), "{message}");
+            }
+        }
     }
 }
 
