@@ -1,4 +1,5 @@
-//! Hands a unit's symbols to the entry layer, and its errors to the user, on either side.
+//! Registers a unit's symbols with the entry layer and reports its errors, for host and device
+//! alike.
 
 use std::{collections::HashMap, sync::mpsc};
 

@@ -7,10 +7,10 @@ use crate::entries::{Mode, Profile};
 pub(crate) struct Abi {
     pub(crate) name: &'static str,
     pub(crate) profile: Profile,
-    /// What makes the front end mangle names as this release does.
+    /// The flags that make the front end mangle names as this release does.
     pub(crate) front_end_flags: &'static [&'static str],
     pub(crate) launch_version: u32,
-    /// A `target data` whose condition is a constexpr call that fails has no runtime calls.
+    /// A `target data` whose condition is a constexpr call that gives false has no runtime calls.
     pub(crate) folds_data_conditions: bool,
     /// A pointer's target is mapped apart from the pointer, and attached by a slot of its own.
     pub(crate) attaches_pointers: bool,
@@ -18,7 +18,7 @@ pub(crate) struct Abi {
     pub(crate) literal_addresses: bool,
     /// Parts of a struct that hold only padding get no slot.
     pub(crate) skips_empty_gaps: bool,
-    /// An array of structs with mapped members gets a mapper that nobody declared.
+    /// An array of structs whose members have mappers gets an implicit mapper.
     pub(crate) implicit_mappers: bool,
     /// Deferred data operations take dependence lists.
     pub(crate) deferred_dependences: bool,
@@ -88,7 +88,7 @@ pub(crate) struct Gpu {
     pub(crate) default_threads: i64,
     /// The predefined macros that differ from the host's, as `NAME=VALUE`.
     pub(crate) macros: &'static [&'static str],
-    /// What else makes the host's front end write the code that the GPU's would.
+    /// Other flags that make the host's front end write the code that the GPU's would.
     pub(crate) front_end_flags: &'static [&'static str],
 }
 

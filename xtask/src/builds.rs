@@ -21,7 +21,7 @@ impl Sanitizer {
     }
 }
 
-/// Whether a build of offemit has the dangling parent name.
+/// Whether a build of offemit has the canary's planted use after free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
     Absent,

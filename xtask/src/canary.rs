@@ -7,8 +7,8 @@ use xshell::{Shell, cmd};
 
 use crate::builds::{self, Fault, Sanitizer};
 
-/// The two ways to a region that the host lists and the device never registers. Only there does
-/// the emitter read the parent name that the `canary` feature leaves dangling.
+/// The two cases with a region that the host lists and the device never registers. Only for such a
+/// region does the emitter read the parent name that the `canary` feature leaves dangling.
 const TRIGGERS: [&str; 2] = [
     "corpus/errors/region_missing_on_device.c",
     "corpus/errors/region_missing_without_parent.c",

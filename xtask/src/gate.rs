@@ -1,4 +1,4 @@
-//! `cargo xtask gate`: set up, build the release and its ASan twin, and hand over to the gate.
+//! `cargo xtask gate`: installs packages, makes the release and ASan builds, and runs the gate.
 
 use std::{
     ffi::OsString,
@@ -33,7 +33,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         .any(names)
     {
         let offemit = builds::offemit(shell, Sanitizer::Asan, Fault::Absent)?;
-        // Shards agree on a relative path, wherever their checkouts are.
+        // The path is relative, so that shards in different checkouts record the same one.
         command.arg("--asan-candidate").arg(
             offemit
                 .strip_prefix(shell.current_dir())

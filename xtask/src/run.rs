@@ -31,7 +31,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     if arguments.is_empty() {
         command.arg("test").current_dir(shell.current_dir());
     } else {
-        // Paths among the arguments are relative to where the user stands.
+        // Paths among the arguments are relative to the user's working directory.
         command.args(arguments);
     }
     // Replacing this process leaves signals and the exit status to offcheck.

@@ -38,7 +38,7 @@ const STEPS: &[Step] = &[
         covers: "the Rust tests of every crate, with documentation tests",
         run: tests,
     },
-    // A sanitizer run makes every plain check too, so a plain run beside it would add only time.
+    // A sanitizer run also makes every plain check, so a separate plain run would only add time.
     Step {
         name: "corpus",
         covers: "every check on every case, with offemit and its programs under ASan",

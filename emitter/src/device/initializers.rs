@@ -1,6 +1,7 @@
 //! Runs the constructors and destructors of device variables.
 //!
-//! A device has no `__cxa_atexit`, so each registration becomes a call in a function of its own.
+//! A device has no `__cxa_atexit`, so each destructor that would be registered with it is called
+//! from a separate function instead.
 
 use crate::{
     entries::{self, Manager, RegionKind},
@@ -80,7 +81,7 @@ pub(super) fn register(unit: &Unit, manager: &mut Manager, module: &mut Module) 
     }
 }
 
-/// Keeps of the host's global constructors what concerns the device's variables.
+/// Fills `llvm.global_ctors` and `llvm.global_dtors`, for the device's variables only.
 fn register_globally(unit: &Unit, module: &mut Module, present: &[&Initializer]) {
     let mut constructors = Vec::new();
     for element in unit.module.array("llvm.global_ctors") {

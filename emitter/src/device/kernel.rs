@@ -1,4 +1,4 @@
-//! What a kernel has on every device: its first parameter or its bounds, by ABI.
+//! What a kernel needs on every device: `dyn_ptr` in ABI 22, and launch bounds in ABI 16.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,8 @@ use crate::{
     unit::Unit,
 };
 
-/// Records the constant bounds on teams and threads, where no environment does.
+/// Records constant bounds on teams and threads as attributes, for an ABI with no kernel
+/// environment.
 pub(super) fn add_bounds(unit: &Unit, module: &mut Module, kernel: &Kernel) {
     let construct = &unit.program.constructs[kernel.site.construct];
     let shape = &construct.shape;
@@ -73,8 +74,8 @@ pub(super) fn add_launch_environment(module: &mut Module, name: &str) {
     module.functions[name].body.splice(1..1, spill);
 }
 
-/// Puts the new parameter first in the subprogram. Returns its variable and a location for that,
-/// unless there are only line tables.
+/// Adds `dyn_ptr` as the first parameter of the `DISubprogram`. Returns its `DILocalVariable` and a
+/// `DILocation`, or `None` if the debug info has only line tables.
 fn describe(
     module: &mut Module,
     name: &str,

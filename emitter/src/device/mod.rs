@@ -31,7 +31,8 @@ struct Kernel<'a> {
     name: String,
 }
 
-/// `traded` says that the front end has chosen the device's variants already.
+/// Builds the device module. `traded` says that the front end saw the swapped selectors of
+/// `directive::variant`, and so has already chosen the device's variants.
 pub(crate) fn build(
     unit: &Unit,
     traded: bool,
@@ -51,7 +52,8 @@ pub(crate) fn build(
         .iter()
         .filter(|(_, declared)| declared.side != Side::Host)
     {
-        // Another unit may call a function, unless every unit has its own.
+        // A discardable function is copied only if it is used, since other units have their own
+        // copy.
         let optional =
             unit.module.functions.get(symbol).is_some_and(|function| {
                 function.linkage.is_discardable() || function.body.is_empty()
@@ -104,7 +106,7 @@ fn kernels<'a>(unit: &'a Unit, manager: &Manager) -> Vec<Kernel<'a>> {
     let kernels = unit.entries().filter_map(|(site, region)| {
         let key = match manager.expects_region(&region.key) {
             true => &region.key,
-            // Where the sides see different source, they may number their lambdas differently.
+            // If the host and the device see different source, they may number lambdas differently.
             false => {
                 unmatched
                     .remove(

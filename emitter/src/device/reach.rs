@@ -12,7 +12,8 @@ use crate::{
     unit::{self, Initializer, Unit},
 };
 
-/// Marks the copy of a region that device code calls directly. The plain name is the kernel's.
+/// The suffix for the copy of a region that device code calls directly. The kernel has the plain
+/// name.
 const CALLED: &str = ".called";
 
 pub(super) struct Copier<'a> {
@@ -26,7 +27,7 @@ pub(super) struct Copier<'a> {
     aliases: HashMap<String, Vec<&'a String>>,
     seen: HashSet<String>,
     pending: Vec<String>,
-    /// The directive that made the copying necessary, for errors.
+    /// The directive whose symbols are being copied. Errors are reported there.
     cause: Location,
 }
 
@@ -105,7 +106,7 @@ impl<'a> Copier<'a> {
             .get(symbol)
             .filter(|_| self.references.contains_key(symbol))
         {
-            // The entry layer needs to see it once. It is removed after that.
+            // The entry layer must see the variable to register it. It is removed afterwards.
             self.module.globals.insert(
                 symbol.into(),
                 Global {
@@ -192,7 +193,7 @@ impl<'a> Copier<'a> {
         }
         let mut global = self.unit.module.globals[&symbol].clone();
         let initializer = self.initializers.get(symbol.as_str()).copied();
-        // Where initializers are entries, only the host can ask for one.
+        // If the ABI makes initializers entries, only a variable that the host lists can have one.
         let unlisted = self.unit.abi.initializer_entries
             && self
                 .unit
@@ -225,7 +226,7 @@ impl<'a> Copier<'a> {
     }
 
     fn add_function(&mut self, name: &str, mut function: Function) -> Result<()> {
-        // On a device, a region is plain code and a data operation does nothing.
+        // In device code, a nested region is a plain call and a data operation does nothing.
         function
             .body
             .retain(|line| Call::to(marker::PREFIX, line).is_none());
@@ -259,7 +260,7 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// A second copy of a function cannot share its subprogram.
+/// Copies a function without its debug info, since two functions cannot share a `DISubprogram`.
 fn without_debug_info(function: &Function) -> Function {
     let lines = function.body.iter().filter(|line| !line.starts_with('#'));
     let body = lines

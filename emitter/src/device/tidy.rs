@@ -9,7 +9,8 @@ use crate::{
     unit::Unit,
 };
 
-/// Sets what other modules see of each symbol, and gives variants their names on the device.
+/// Sets each symbol's linkage and visibility, and gives `declare variant` functions their device
+/// names.
 pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, traded: bool) {
     let exported =
         |linkage: Linkage| !matches!(linkage, Linkage::AvailableExternally | Linkage::Appending);

@@ -51,10 +51,11 @@ pub(crate) enum DeviceUse {
     Address,
 }
 
-/// What a clause other than `map` says about a captured variable. The greatest one counts.
+/// What a clause other than `map` says about a captured variable. Of several, the last variant
+/// wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sharing {
-    /// An allocator or its traits, which are private without being listed so.
+    /// An allocator or its traits in `uses_allocators`, which are implicitly private.
     Allocator,
     Firstprivate,
     /// The region hands a value back: `reduction`, `lastprivate` or `linear`.
@@ -117,7 +118,7 @@ impl DataClauses {
             }
         }
         data.maps.append(&mut copied_back);
-        // A reduced section is mapped implicitly. A whole variable is captured, which does the same.
+        // A section in `reduction` needs an implicit map. A whole variable gets one as a capture.
         reduced.retain(|item| {
             !item.accesses.is_empty() && !data.maps.iter().any(|map| map.item.root == item.root)
         });

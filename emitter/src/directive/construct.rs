@@ -51,11 +51,11 @@ pub(crate) struct Construct {
     pub(crate) data: DataClauses,
     pub(crate) shape: Shape,
     pub(crate) mapper: MapperHead,
-    /// For a region: where its key says that it is.
+    /// For a region: the file and line in its key.
     pub(crate) place: Place,
     /// For a region or data region, the tokens of its statement; for a mapper, those that can see it.
     pub(super) body: Range<usize>,
-    /// For a region: captured variables whose size only the program knows.
+    /// For a region: captured variables whose size is known only at run time.
     pub(crate) sized_captures: Vec<String>,
 }
 
@@ -130,7 +130,7 @@ impl Construct {
         self.pragma.clause("nowait").is_some()
     }
 
-    /// Whether it runs where the front end put an outlined call, which may be in a task.
+    /// Whether its code replaces a call to an outlined function, which may be inside a task.
     pub(crate) fn is_outlined(&self) -> bool {
         self.kind == Kind::Region || self.is_nowait() || self.pragma.clause("depend").is_some()
     }

@@ -1,7 +1,7 @@
-//! `declare target`, and the text that makes the front end show what it covers.
+//! Rewrites `declare target` so that the front end's IR shows which symbols it covers.
 //!
-//! A block annotates all that it declares. A list gets a function that hands each item's address
-//! to a marker.
+//! Each declaration in a block gets an annotation attribute. A list gets a function that passes
+//! each item's address to a marker.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::error::Location;
 
-/// The sides that `device_type` leaves a declaration on.
+/// Whether `device_type` puts a declaration on the host, on the device or on both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Side {
     #[default]
@@ -30,7 +30,7 @@ pub(crate) enum Listing {
     Allocated(u64),
 }
 
-/// What a directive says about each of its items. A marker or annotation gives its index.
+/// What a directive says about each of its items. Markers and annotations refer to it by index.
 #[derive(Clone, Debug)]
 pub(crate) struct DeclareTarget {
     pub(crate) listing: Listing,
@@ -97,7 +97,8 @@ pub(super) fn lists(pragma: &Pragma) -> Vec<(Listing, Vec<String>)> {
         .collect()
 }
 
-/// The pragma without the clauses that would make the front end drop a side or write an entry.
+/// The pragma without the clauses that would make the front end omit a definition or write an
+/// entry.
 pub(super) fn for_front_end(pragma: &Pragma) -> String {
     let ours = pragma
         .clauses
@@ -122,7 +123,7 @@ pub(super) fn list_calls(index: usize, items: &[String]) -> String {
         .collect()
 }
 
-/// A function that names the items. `unique` tells it from the others.
+/// A function that passes the items to a marker. `unique` makes its name distinct.
 pub(super) fn list_marker(index: usize, unique: usize, items: &[String]) -> String {
     format!(
         "__attribute__((used)) static void {LIST}{index}_{unique}(void) {{ {}}}",
@@ -143,7 +144,7 @@ pub(super) fn open_block(index: usize) -> String {
 
 pub(super) const CLOSE_BLOCK: &str = "#pragma clang attribute offemit.pop";
 
-/// What to insert, at which byte, for the declarations of a block that its annotation misses.
+/// Text to insert, with its byte offset, for the declarations that a block's annotation misses.
 pub(super) fn block_insertions(
     tokens: &Tokens,
     outline: &Outline,

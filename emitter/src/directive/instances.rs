@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::{item::qualified_name, lex::Tokens, pragma::Pragma, scope::Outline, statement};
 
-/// Gives a variable without naming it in an expression.
+/// A template through which code can use a variable without capturing it.
 pub(super) const ACCESSOR: &str =
     "template <class T, T &v> struct __offemit_at { static constexpr T &it = v; };";
 
@@ -70,10 +70,10 @@ impl<'t> Uses<'t> {
         }
     }
 
-    /// The region with a `map` for each instance that none of its clauses lists.
+    /// Adds a `map` to the region for each instance that none of its clauses lists.
     ///
-    /// The front end would capture a scalar one by value. Mapped, it is found present, and the
-    /// region gets the device's own copy.
+    /// The front end would capture a scalar instance by value. With a `map`, the runtime finds it
+    /// present, and the region gets the device's own copy.
     pub(super) fn mapped(&self, region: Pragma) -> Pragma {
         let listed = &listed(&region, MAPS) | &listed(&region, COPIES);
         let names = self.names.iter().map(|name| self.tokens.text(name.clone()));
@@ -87,7 +87,7 @@ impl<'t> Uses<'t> {
 
     /// Edits that reach mapped instances through [`ACCESSOR`], from the first generic lambda on.
     ///
-    /// The front end instantiates such a lambda when the region can capture no more, and then
+    /// The front end instantiates such a lambda after the region's captures are fixed, and then
     /// rejects any global in it that is not declare target.
     pub(super) fn accessed(&self, region: &Pragma) -> Vec<(Range<usize>, String)> {
         let tokens = self.tokens;
@@ -102,7 +102,7 @@ impl<'t> Uses<'t> {
         let Some(mut from) = self.body.clone().find(opens_generic_lambda) else {
             return Vec::new();
         };
-        // The accessor would pass by a private copy.
+        // The accessor would bypass a private copy, so privatized instances are left alone.
         let inner = self.body.clone().filter_map(|at| Pragma::at(tokens, at));
         let listed: HashSet<_> = inner
             .flat_map(|pragma| listed(&pragma, COPIES))
@@ -111,7 +111,7 @@ impl<'t> Uses<'t> {
         let mut edits = Vec::new();
         for name in &self.names {
             let text = tokens.text(name.clone());
-            // One that stands in another's arguments is not evaluated.
+            // An instance in another's template arguments is not evaluated.
             if name.start >= from && !listed.contains(&squeezed(&text)) {
                 from = name.end;
                 edits.push((

@@ -31,7 +31,7 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    /// Whether a data region that uses it in this way gets a local variable of its name.
+    /// Whether `use_device_ptr` of this item declares a local copy of it in the data region.
     pub(crate) fn is_private_pointer(&self, usage: DeviceUse) -> bool {
         usage == DeviceUse::Pointer && self.root == self.name && self.accesses.is_empty()
     }

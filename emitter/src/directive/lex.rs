@@ -9,7 +9,7 @@ pub(super) enum TokenKind {
     Identifier,
     Literal,
     Punctuation,
-    /// A whole line that starts with `#` and is no line marker.
+    /// A whole line that starts with `#` and is not a line marker.
     Pragma,
 }
 
@@ -172,7 +172,8 @@ impl Tokens {
         open + 1..(self.after(open) - 1).max(open + 1)
     }
 
-    /// The tokens of a run that are in none of its brackets, opening brackets included.
+    /// The tokens of a range that are outside all its brackets, and the opening brackets
+    /// themselves.
     pub(super) fn top_level(&self, range: Range<usize>) -> impl Iterator<Item = usize> + Clone {
         let end = range.end.min(self.len());
         std::iter::successors(Some(range.start), |&at| Some(self.after(at)))

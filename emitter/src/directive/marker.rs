@@ -19,12 +19,12 @@ use super::{
 };
 use crate::target::Abi;
 
-/// What all markers start with.
+/// The prefix of every marker's name.
 pub(crate) const PREFIX: &str = "__offemit_";
 pub(crate) const BEGIN: &str = "__offemit_begin";
 /// Returns its argument.
 pub(crate) const VALUE: &str = "__offemit_value";
-/// Returns what the expression with this index gave, so that it is evaluated once.
+/// Returns the saved value of the expression with this index, so that it is evaluated only once.
 pub(crate) const SAVED: &str = "__offemit_saved";
 /// Takes an address, a size, and whether the object is a pointer and a reference.
 pub(crate) const STEP: &str = "__offemit_step";
@@ -33,7 +33,7 @@ pub(crate) const READY: &str = "__offemit_ready";
 pub(crate) const END: &str = "__offemit_end";
 /// Takes the index of a `declare target` directive and the address of a listed item.
 pub(crate) const DECLARE: &str = "__offemit_declare";
-/// What the names of the functions that call [`DECLARE`] start with.
+/// The prefix of the functions that call [`DECLARE`].
 pub(crate) const LIST: &str = "__offemit_list";
 /// A local pointer to each mapped item's type, for debug info to describe.
 pub(crate) const TYPE: &str = "__offemit_type";
@@ -80,8 +80,8 @@ impl Writer<'_> {
                 self.region_pragma(),
             ],
             Kind::Data => {
-                // Without offload targets the front end can crash on this directive's body, so the
-                // directive stands only where it never runs, for clang to check.
+                // Without offload targets the front end can crash on this directive's body. So the
+                // directive goes in a dead branch, where clang still checks it.
                 let once = format!("{PREFIX}once");
                 let head = format!(
                     "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
@@ -109,7 +109,7 @@ impl Writer<'_> {
                     original,
                 ]
             }
-            // The pragma stays, never run, for clang to check.
+            // The pragma stays in a dead branch, so that clang checks it.
             Kind::EnterData | Kind::ExitData | Kind::Update => {
                 let mut lines = vec![format!("{{ {markers}")];
                 if construct.is_outlined() {
@@ -204,7 +204,7 @@ impl Writer<'_> {
         format!("{text}}} {READY}();")
     }
 
-    /// An expression of a mapper's clause, over the element that the mapper is given.
+    /// Rewrites an expression of a mapper's clause to use the element that the mapper is given.
     fn in_scope(&self, expression: &str) -> String {
         if self.construct.kind != Kind::Mapper {
             return expression.into();
@@ -259,7 +259,8 @@ impl Writer<'_> {
 
     /// Describes the object that the first `number` accesses of the item lead to.
     fn step(&self, object: &str, item: &Item, number: usize, mapped: bool) -> String {
-        // An array before a subscript may be incomplete, so its size is asked only when needed.
+        // An array that is subscripted may have an incomplete type, so take `sizeof` only if
+        // needed.
         let last_access = number.checked_sub(1).map(|last| &item.accesses[last]);
         let sized = matches!(
             last_access,

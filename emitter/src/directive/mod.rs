@@ -1,7 +1,8 @@
-//! Finds the offload pragmas in preprocessed source, and rewrites them to markers.
+//! Finds the offload pragmas in preprocessed source, and puts marker calls before them.
 //!
-//! Clang compiles the rewritten source without offloading. The markers are calls whose arguments
-//! make it evaluate the clauses, so the IR shows what the entry layer needs to know.
+//! For `map(x)`, one of the calls is `__offemit_step(&x, sizeof(x), ...)`. Clang compiles the
+//! rewritten source without offloading, but it evaluates these arguments, so the IR shows each
+//! clause's addresses, sizes and values.
 
 mod clause;
 mod construct;

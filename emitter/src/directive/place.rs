@@ -26,7 +26,7 @@ struct SourceFile {
     lines: Vec<String>,
 }
 
-/// The files that places have been asked about, each read once.
+/// Finds the places of tokens, and reads each source file only once.
 #[derive(Default)]
 pub(super) struct Places {
     files: RefCell<HashMap<PathBuf, Option<Rc<SourceFile>>>>,
@@ -38,7 +38,7 @@ impl Places {
     fn file(&self, path: PathBuf) -> Option<Rc<SourceFile>> {
         let read = |path: &PathBuf| {
             let id = FileId::of(path).ok()?;
-            // A `#line` may name anything, and only a regular file is sure to end.
+            // A `#line` may name a device or a FIFO, whose reading might never end.
             let bytes = path
                 .is_file()
                 .then(|| fs::read(path).ok())
@@ -57,7 +57,7 @@ impl Places {
             .clone()
     }
 
-    /// Where a token appears to be or, if no such file exists, where it physically is.
+    /// A token's presumed file and line or, if `#line` names a missing file, its physical ones.
     pub(super) fn of(&self, tokens: &Tokens, index: usize) -> Result<Place> {
         let (marker, line) = (tokens.marker(index), tokens.line(index));
         if let Some(file) = self.file(marker.path()) {
@@ -125,8 +125,8 @@ impl SourceFile {
         lines.collect()
     }
 
-    /// The physical line of each token of one inclusion of this file. Apparent lines can repeat,
-    /// so the tokens are matched with the lines in order.
+    /// The physical line of each token of one inclusion of this file. Presumed lines can repeat, so
+    /// the tokens are matched with the lines in order.
     fn physical_lines(&self, tokens: &Tokens, inclusion: usize) -> HashMap<usize, u32> {
         let apparent = self.apparent_lines(&tokens.markers[inclusion].quoted);
         let (mut line, mut previous) = (0, None);

@@ -48,7 +48,7 @@ pub(super) struct Pragma {
 }
 
 impl Pragma {
-    /// The OpenMP pragma that this token is, if it is one.
+    /// Parses the token at `index`, if it is an OpenMP pragma.
     pub(super) fn at(source: &Tokens, index: usize) -> Option<Self> {
         let line =
             Some(source.get(index)).filter(|_| source.kind(index) == Some(TokenKind::Pragma))?;

@@ -37,7 +37,7 @@ impl Language {
         if self == Self::C { "c" } else { "c++" }
     }
 
-    /// The same for preprocessed source.
+    /// Its name after `-x` for preprocessed source.
     pub(crate) fn preprocessed_name(self) -> &'static str {
         if self == Self::C {
             "cpp-output"
@@ -62,9 +62,9 @@ pub(crate) struct Program {
     listed: HashSet<String>,
     /// The writable variable templates of `declare target` blocks.
     variable_templates: HashSet<String>,
-    /// A marker gives the index.
+    /// Markers refer to these by index.
     pub(crate) constructs: Vec<Construct>,
-    /// A marker or annotation gives the index.
+    /// Markers and annotations refer to these by index.
     pub(crate) declarations: Vec<DeclareTarget>,
     pub(crate) unified_shared_memory: bool,
 }
@@ -223,8 +223,8 @@ impl Program {
         Ok(())
     }
 
-    /// Replaces a pragma by lines that all seem to stand where it did. Ours count as a system
-    /// header, so that they raise no warning.
+    /// Replaces a pragma with lines that all have its line number. The added lines are marked as a
+    /// system header, so that they raise no warning.
     fn replace(&self, pragma: usize, lines: &[String]) -> Edit {
         let (LineMarker { quoted, system, .. }, number) =
             (self.tokens.marker(pragma), self.tokens.line(pragma));
@@ -244,7 +244,7 @@ impl Program {
 
     /// Whether `declare variant` or `metadirective` may choose differently on the device.
     pub(crate) fn has_variants_for(&self, device: &Device) -> bool {
-        // The variant in omp.h is the same everywhere, and is mended in the IR instead.
+        // The variant in omp.h is the same for every device, and is corrected in the IR instead.
         let mut own = self
             .variants
             .iter()
@@ -256,7 +256,7 @@ impl Program {
     pub(crate) fn rewritten(&self, abi: &Abi, device: Option<&Device>) -> Vec<u8> {
         let mut edits = self.declaration_edits.clone();
         if self.tokens.len() > 0 {
-            // After the first line marker, which gives the module its name.
+            // Insert after the first line marker, which gives the module its name.
             let at = memchr::memchr(b'\n', &self.tokens.source).map_or(0, |end| end + 1);
             let accessor = if self.variable_templates.is_empty() {
                 ""
@@ -309,7 +309,7 @@ impl Program {
             .unwrap_or(&self.tokens.markers[0])
     }
 
-    /// The start of the main file, for what has no line of its own.
+    /// The start of the main file, for errors that have no line of their own.
     pub(crate) fn location(&self) -> Location {
         Location {
             file: self.main_marker().path(),
@@ -317,7 +317,8 @@ impl Program {
         }
     }
 
-    /// Whether a data region has a jump. Only the untouched source shows clang if that leaves it.
+    /// Whether a data region holds a jump. Clang can tell whether the jump leaves the region only
+    /// from the original source.
     pub(crate) fn jumps_in_data_region(&self) -> bool {
         let regions = self
             .constructs
@@ -410,7 +411,7 @@ fn unqualified_names(tokens: &Tokens, range: Range<usize>) -> Vec<(String, bool)
     names.collect()
 }
 
-/// Refuses the directives that would offload behind the emitter's back.
+/// Refuses the other directives that need offload support, which clang would compile without it.
 fn refuse_other(pragma: &Pragma) -> Result<()> {
     let chooses_target = pragma.has("metadirective")
         && pragma.clauses.iter().any(|clause| {

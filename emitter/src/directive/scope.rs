@@ -29,7 +29,7 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    /// Gives nothing if scopes nest too deeply.
+    /// Returns `None` if scopes nest too deeply.
     pub(super) fn of(tokens: &Tokens) -> Option<Self> {
         let mut outline = Self::default();
         outline.scan(tokens, 0..tokens.len(), Scope::default(), MOST_NESTING)?;
@@ -72,7 +72,7 @@ impl Outline {
                         }
                         false
                     }
-                    // In a constructor's initializers, `x{1}` is followed by more of the head.
+                    // In `S() : x{1}, y{2} {}`, only the last brace opens the body.
                     (None, true) if !matches!(tokens.get(tokens.after(at)), b"," | b"{") => true,
                     (None, _) => continue,
                 },
@@ -147,7 +147,7 @@ impl Declaration {
     }
 }
 
-/// Whether the token is a word whose parentheses are no parameter list.
+/// Whether the token is a word such as `__attribute__`, whose parentheses are not a parameter list.
 fn is_decoration(tokens: &Tokens, at: usize) -> bool {
     matches!(
         tokens.get(at),
@@ -164,7 +164,7 @@ fn is_decoration(tokens: &Tokens, at: usize) -> bool {
     )
 }
 
-/// The top-level tokens of a head, without what stands in angle brackets.
+/// The top-level tokens of a declaration's head, without those in angle brackets.
 fn plain(tokens: &Tokens, head: Range<usize>) -> impl Iterator<Item = usize> {
     let mut angles = 0;
     tokens.top_level(head).filter(move |&at| {

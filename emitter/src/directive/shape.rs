@@ -14,7 +14,7 @@ use crate::error::Result;
 pub(super) struct Expression {
     pub(super) text: String,
     pub(super) boolean: bool,
-    /// Where it stands in the construct's own pragma, if evaluating it again there could show.
+    /// Its tokens in the construct's own pragma, if evaluating it there again could be observed.
     pub(super) repeated_at: Option<Range<usize>>,
     /// Whether it is evaluated only when the construct's condition holds.
     pub(super) guarded: bool,
@@ -22,10 +22,10 @@ pub(super) struct Expression {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Teams {
-    /// The region is plain code.
+    /// The region's body is not a directive.
     #[default]
     Absent,
-    /// The region is a directive other than `teams`.
+    /// The region's body is a directive other than `teams`.
     One,
     /// `teams`, with the expression of its `num_teams`.
     League(Option<usize>),
@@ -33,7 +33,7 @@ pub(crate) enum Teams {
     Chosen,
 }
 
-/// The numbers are indexes of expressions, in the order of their evaluation.
+/// What decides a launch. The numbers are indexes of expressions, in the order of their evaluation.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shape {
     pub(super) expressions: Vec<Expression>,
@@ -57,7 +57,7 @@ impl Shape {
         self.expressions.len()
     }
 
-    /// How many of them come first, whatever the condition gives.
+    /// How many of them are evaluated first, whether or not the condition holds.
     pub(crate) fn evaluated_first(&self) -> usize {
         self.expressions
             .iter()
@@ -111,7 +111,7 @@ impl Shape {
         )
     }
 
-    /// Reads the construct's own clauses, then those of the directives that fill its region.
+    /// Reads the construct's own clauses, then those of nested directives that are its whole body.
     fn read_parallelism(&mut self, source: &Tokens, target: &Pragma) {
         let inner = |outer: &Pragma| only_directive_in(source, outer);
         let child = matches!(target.name.as_str(), "target" | "target teams")
@@ -133,7 +133,8 @@ impl Shape {
         }
         for link in chain {
             let nested = link.index != target.index;
-            // Only the IR shows what a metadirective became. A loop is looked for there too.
+            // Only the IR shows what a metadirective became, so assume that it has a distributed
+            // loop.
             if link.has("metadirective")
                 && !matches!(self.teams, Teams::League(_))
                 && (0..link.tokens.len()).any(|at| link.tokens.is(at, "teams"))

@@ -74,7 +74,7 @@ fn after_semicolon(tokens: &Tokens, start: usize) -> usize {
     found.map_or(tokens.len(), |at| at + 1)
 }
 
-/// The directive that is all there is in the statement of `outer`.
+/// The directive that is the whole body of `outer`, if there is one.
 pub(super) fn only_directive_in(tokens: &Tokens, outer: &Pragma) -> Option<Pragma> {
     let start = outer.index + 1;
     let outer_end = end(tokens, start)?;

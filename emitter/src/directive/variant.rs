@@ -1,7 +1,8 @@
 //! Makes a host front end choose the variants that a device would.
 //!
-//! Each property that holds on the device trades places with one that holds on the host. The
-//! trade is its own inverse, so it also restores the names that clang gives to variants.
+//! For a GPU, `kind(nohost)` becomes `kind(host)` and the reverse: each selector property that
+//! holds on the device is swapped with one that holds on the host. Swapping twice restores a
+//! property, so the same swap also restores the names that clang gives to variants.
 
 use super::pragma::Pragma;
 use crate::target::Device;
@@ -21,7 +22,7 @@ fn traded<'a>(property: &str, device: &'a Device) -> Option<&'a str> {
         .map(|(_, to)| to)
 }
 
-/// The pragma with its `device` selectors traded, if it has any that change.
+/// The pragma with its `device` selectors swapped, if any of them changes.
 pub(super) fn for_device(pragma: &Pragma, device: &Device) -> Option<String> {
     let tokens = &pragma.tokens;
     let sets = (0..tokens.len())
@@ -37,7 +38,7 @@ pub(super) fn for_device(pragma: &Pragma, device: &Device) -> Option<String> {
     let edits: Vec<_> = properties
         .filter_map(|(isa, at)| {
             let word = tokens.word(at);
-            // No other instruction set of the host is a GPU's.
+            // Any other `isa` may hold on the host, and must not match on a GPU.
             let foreign = (isa && device.gpu.is_some() && word != ",").then_some("sm_0");
             Some((
                 at..at + 1,

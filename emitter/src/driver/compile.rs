@@ -34,7 +34,7 @@ impl<'a> Compilation<'a> {
         {
             return Err(Error::Source(format!("offemit: error: {why}")));
         }
-        // With another pass's rows there is no host pass, and the device's flags are all there are.
+        // With `--host-ir` there is no host pass, so only the device's flags apply.
         let side_flags = if options.host_ir.is_some() {
             &options.device_flags
         } else {
@@ -114,7 +114,7 @@ impl<'a> Compilation<'a> {
             .as_ref()
             .is_some_and(|gpu| gpu.vendor == Vendor::Nvidia)
             && is_optimized_with_debug_info(&shared.module);
-        // The assembler of PTX takes no other debug info for optimized code.
+        // The PTX assembler accepts only line directives as debug info for optimized code.
         side_flags.extend(
             lines_only
                 .then_some(["-gdwarf-2", "-gline-directives-only"])
@@ -190,7 +190,7 @@ const EMIT_IR: [&str; 7] = [
     "-",
 ];
 
-/// The source as one side sees it.
+/// Runs the front end on the source with the flags of one side, the host or a device.
 struct Pass<'a> {
     options: &'a Options,
     source: &'a Source,
@@ -222,7 +222,8 @@ impl Pass<'_> {
         command
     }
 
-    /// Clang names the dependency file and its target after the object, which it does not see here.
+    /// Clang names the dependency file and its target after the object, which a run with `-E` does
+    /// not know. These flags give it the names.
     fn dependency_flags(&self) -> Vec<OsString> {
         let mut flags = self.options.dependency_flags.clone();
         let has = |names: &[&str]| {
@@ -256,8 +257,8 @@ impl Pass<'_> {
         flags
     }
 
-    /// Does the work. If that fails or clang prints anything, the untouched source is compiled
-    /// too, so that the user reads diagnostics about their own text and never about markers.
+    /// Calls `work`. If that fails or clang prints anything, the original source is compiled too,
+    /// so that the user reads diagnostics about their own text and never about markers.
     fn checked<T>(&self, work: impl FnOnce(&mut bool) -> Result<T>) -> Result<T> {
         let mut noisy = false;
         let result = work(&mut noisy);
@@ -267,7 +268,7 @@ impl Pass<'_> {
             _ => return result,
         }
         let diagnose = |mode: &[&str]| clang::succeed(self.on_source().args(mode), b"");
-        // Code generation can crash on the untouched source where it did not on ours.
+        // Code generation can crash on the original source even if it did not on the rewritten one.
         let original = if result.is_ok() {
             diagnose(&["-fsyntax-only"])
         } else {
@@ -289,7 +290,7 @@ impl Pass<'_> {
         }
     }
 
-    /// Runs a step of ours. [`Self::checked`] shows whether the source is to blame for a failure.
+    /// Runs the front end. If it fails, [`Self::checked`] finds out whether the source is to blame.
     fn run(&self, command: &mut Command, input: &[u8], noisy: &mut bool) -> Result<Vec<u8>> {
         let output = process::capture(
             command.args(["-Wno-error", "-fno-color-diagnostics"]),
@@ -318,7 +319,7 @@ impl Pass<'_> {
                     }
                 }
                 None => {
-                    // Its last words name the declaration that it was at.
+                    // The end of clang's stack dump names the declaration that it was compiling.
                     let at = diagnostics
                         .lines()
                         .filter_map(|line| {

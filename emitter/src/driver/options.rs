@@ -46,7 +46,7 @@ const TAKES_VALUE: [&str; 27] = [
     "--param",
 ];
 
-/// How many response files one command may read, which ends a cycle of them.
+/// How many response files one command may read. The limit stops a file that includes itself.
 const MOST_RESPONSE_FILES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,7 +68,7 @@ pub(super) struct Source {
     pub(super) language: Language,
 }
 
-/// An argument of the link, where order matters.
+/// An argument for the link. The arguments' order matters there.
 #[derive(Clone, Debug)]
 pub(super) enum Input {
     Source(Source),
@@ -89,7 +89,7 @@ pub(super) struct Options {
     pub(super) inputs: Vec<Input>,
     pub(super) host_flags: Vec<OsString>,
     pub(super) device_flags: Vec<OsString>,
-    /// `-MD` and its like, which only the first preprocessing gets.
+    /// `-MD` and related flags, which only the first run of the preprocessor gets.
     pub(super) dependency_flags: Vec<OsString>,
     /// False under `-fopenmp-simd` alone, or `-fno-openmp`.
     pub(super) openmp: bool,

@@ -67,7 +67,7 @@ pub(super) fn objects(options: &Options) -> Result<()> {
 pub(super) fn program(options: &Options) -> Result<()> {
     let packager = Packager::new(options)?;
     let mut link = packager.confined(clang::command());
-    // Objects do not say what language they were, so the C++ library is always on offer.
+    // An object does not show its source language, so the C++ library is always linked.
     link.arg("--driver-mode=g++");
     for (index, input) in options.inputs.iter().enumerate() {
         match input {
@@ -128,7 +128,7 @@ impl<'a> Packager<'a> {
             ]
             .concat();
             self.back_end(&compilation.device(device, &host)?, &device_flags, &code)?;
-            // The tool splits its argument at commas, so it gets no path of the user's.
+            // The tool splits its argument at commas, so it gets a relative path, which has none.
             let mut package = self.confined(Command::new(
                 self.installation.join("bin/llvm-offload-binary"),
             ));

@@ -5,7 +5,8 @@ use crate::ir::Visibility;
 /// Which form of the entry layer to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
-    /// The layer as first designed: six-operand rows, and one region to a line.
+    /// The layer as first designed: `!omp_offload.info` nodes have six operands, and a source line
+    /// can hold only one region.
     Original,
     /// What clang 16 writes.
     Abi16,
@@ -53,7 +54,8 @@ impl Config {
     }
 }
 
-/// What a profile writes.
+/// How the profiles differ. A row is a node of `!omp_offload.info`, and a record is an element of
+/// the entry table.
 pub(super) struct Forms {
     /// Regions that share a line are told apart by a count, which their rows record.
     pub(super) counts_regions: bool,

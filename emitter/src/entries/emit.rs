@@ -5,7 +5,7 @@ use super::{
 };
 use crate::ir::{Module, Visibility};
 
-/// An entry that the host listed and this pass could not fill.
+/// Why an entry that the host listed is incomplete in this pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// A region has no kernel, though its parent is in the module. The key is the region's.
@@ -19,7 +19,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// The diagnostic, worded as the profile's clang words it, so that expectations carry over.
+    /// The diagnostic, in the words of the profile's clang, so that a test can expect it of both.
     pub fn message(self, key: &RegionKey, profile: Profile) -> String {
         let (subject, fault) = match self {
             Self::TargetRegion => (
@@ -42,7 +42,7 @@ impl ErrorKind {
     }
 }
 
-/// Receives each error. The walk goes on after it.
+/// Receives each error. Emission continues after it.
 pub type ErrorCallback = Box<dyn FnMut(ErrorKind, RegionKey)>;
 
 enum Entry<'a> {
@@ -57,7 +57,7 @@ enum Entry<'a> {
 #[cfg(feature = "canary")]
 use super::canary::parent_name;
 
-/// The name that the walk looks up later, so it must borrow from the stored key.
+/// The parent's name. It is looked up later, so it must borrow from the stored key.
 #[cfg(not(feature = "canary"))]
 fn parent_name(key: &RegionKey) -> &str {
     &key.parent
@@ -96,7 +96,7 @@ pub fn emit(manager: &Manager, module: &mut Module, mut on_error: ErrorCallback)
                 (Some(name), Some(id)) => {
                     record::add(module, config.profile, id, name, 0, region.kind as u32)
                 }
-                // A parent that this pass did not emit took its regions with it.
+                // If this pass did not emit the parent, its regions are rightly missing too.
                 _ if !module.has_symbol(parent) => {}
                 _ => on_error(ErrorKind::TargetRegion, key.clone()),
             },
@@ -139,7 +139,7 @@ fn emit_variable(
         }
         (_, Some(address)) => address,
     };
-    // The runtime looks variables up by name, which such a symbol does not offer.
+    // The runtime looks variables up by name, and cannot find an internal or hidden symbol.
     let global = module.globals.get(address);
     let invisible = global
         .is_some_and(|g| g.linkage.is_local() || g.visibility == Visibility::Hidden)

@@ -1,4 +1,4 @@
-//! Writes and loads `!omp_offload.info`.
+//! Writes and loads `!omp_offload.info`, which has one metadata node, or row, for each entry.
 
 use super::{Config, FileId, Manager, Order, RegionKey, VariableKind};
 use crate::ir::{Module, Visibility, text};

@@ -27,9 +27,9 @@ impl FileId {
 pub struct RegionKey {
     /// The mangled name of the enclosing function. The key owns it.
     pub parent: String,
-    /// The file that the directive appears to be in.
+    /// The directive's presumed file, which `#line` can change.
     pub file: FileId,
-    /// The line that it appears to be on.
+    /// Its presumed line.
     pub line: u32,
     /// How many earlier regions share the other fields. See [`super::Manager::next_key`].
     pub count: u32,

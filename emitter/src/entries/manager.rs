@@ -40,7 +40,7 @@ pub struct Region {
     pub order: Order,
     /// The kernel, or the host fallback.
     pub address: Option<String>,
-    /// What the runtime knows it by.
+    /// The region ID, by which the runtime identifies it.
     pub id: Option<String>,
     /// What it runs.
     pub kind: RegionKind,
@@ -68,7 +68,8 @@ pub struct Manager {
     counts: HashMap<RegionKey, u32>,
     size: u32,
     pub(super) kept_alive: Vec<String>,
-    /// Variables that the host has no record for, where the two tables must have one length.
+    /// Variables that are hidden on the host and so have no record there. If the runtime pairs
+    /// records by position, the device must omit them too.
     pub(super) hidden_on_host: HashSet<String>,
     pub(super) offloads: bool,
 }
@@ -116,8 +117,8 @@ impl Manager {
             .map(|(name, variable)| (name.as_str(), variable))
     }
 
-    /// Notes offload code that is no entry, such as `target if(0)` or a declare-target function.
-    /// The profiles that register a unit's requirements by a call then still do.
+    /// Notes offload code that has no entry, such as `target if(0)` or a declare-target function. A
+    /// profile that registers `requires` with a call then makes that call for this unit too.
     pub fn note_offload_code(&mut self) {
         self.offloads = true;
     }

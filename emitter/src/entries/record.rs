@@ -1,4 +1,4 @@
-//! Spells table records, kernel markings and `requires` in each profile.
+//! Writes table records, kernel markings and `requires` in each profile's form.
 
 use super::{Manager, Mode, Profile};
 use crate::ir::{Function, Global, Layout, Linkage, Module, text};

@@ -67,9 +67,9 @@ pub fn declare_initializer(
     manager.register_region(key, Some(name.clone()), Some(name), kind);
 }
 
-/// The name of the pointer through which the device reaches a variable, if it needs one: a
-/// `link` variable does, and under unified shared memory every one. `file` has its first
-/// declaration, and tells the pointers of file statics apart.
+/// The name of the pointer through which the device reaches a variable, if it needs one. A `link`
+/// variable does, and so does every variable under unified shared memory. `file` holds its first
+/// declaration, and makes the name unique for a file-static variable.
 pub fn reference_pointer(
     manager: &Manager,
     name: &str,
@@ -199,7 +199,8 @@ pub fn declare_vtable(manager: &mut Manager, module: &mut Module, vtable: &str, 
     manager.register_variable(name, Some(vtable.into()), size, VariableKind::Vtable);
 }
 
-/// On a device, defines `name` as a pointer to `symbol` for the runtime to read, and says so.
+/// On a device, defines `name` as a pointer to `symbol` for the runtime to read. Returns whether it
+/// did.
 fn export_address(manager: &Manager, module: &mut Module, symbol: &str, name: &str) -> bool {
     let pointer = Global::constant(Linkage::External, "ptr", module.generic_address(symbol));
     if manager.config().is_device() {

@@ -1,4 +1,4 @@
-//! Lays slots out in the parallel arrays that the runtime reads.
+//! Writes map slots to the parallel arrays that the runtime reads.
 
 use super::{mapper, maps::Slot, writer::Writer};
 use crate::ir::{Global, Int, Linkage};
@@ -15,7 +15,7 @@ pub(super) struct Arrays {
 }
 
 impl Arrays {
-    /// The pointers, in the runtime's order. The fifth is for the items' names.
+    /// The arrays, in the order of the runtime's parameters. The fifth is for the items' names.
     pub(super) fn pointers(&self) -> [&str; 6] {
         [
             &self.bases,

@@ -4,7 +4,8 @@ use super::{arrays::Arrays, writer::Writer};
 use crate::{directive::Kind, map_flags::MapFlags};
 
 impl Writer<'_> {
-    /// Runs `then` where the site's condition holds. If it never does, nothing is written.
+    /// Writes the code of `then` under the site's `if` condition, or not at all if that is always
+    /// false.
     fn conditionally<T>(&mut self, then: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let Some(condition) = self.condition() else {
             return (!self.site.never_holds()).then(|| then(self));
@@ -15,7 +16,8 @@ impl Writer<'_> {
         Some(result)
     }
 
-    /// Writes the operation, or the start of a data region. Returns the arrays for the end of one.
+    /// Writes a data operation, or the start of a data region. Returns the arrays, which the end of
+    /// the region needs too.
     pub(super) fn data_operation(&mut self) -> Option<Arrays> {
         self.conditionally(|writer| {
             let site = writer.site;
@@ -45,7 +47,8 @@ impl Writer<'_> {
                 );
                 writer.out.store("ptr", address, &private);
             }
-            // The data may be gone by the end of the region, and that is no error.
+            // `present` is checked only on entry: the data may be unmapped by the end of the
+            // region.
             if site.kind == Kind::Data
                 && slots
                     .iter()
@@ -75,7 +78,7 @@ impl Writer<'_> {
         ];
         arguments.extend(arrays.pointers().map(|pointer| ("ptr", pointer.to_owned())));
         if nowait && self.unit.abi.deferred_dependences {
-            // The task around the call has the dependences.
+            // The lists are empty, because the task around the call already has the dependences.
             arguments.extend(
                 [("i32", "0"), ("ptr", "null"), ("i32", "0"), ("ptr", "null")]
                     .map(|(ty, none)| (ty, none.into())),

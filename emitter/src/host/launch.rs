@@ -1,4 +1,5 @@
-//! Replaces a region's call by a launch, with the call as its fallback.
+//! Replaces the call of an outlined region with a kernel launch, and keeps the call as the
+//! fallback.
 
 use super::writer::Writer;
 use crate::{directive::Teams, ir::Int, unit::Region};
@@ -77,7 +78,7 @@ impl Writer<'_> {
         }
     }
 
-    /// -1 means that there are no teams, and 0 that the runtime chooses.
+    /// The number of teams to launch: -1 if there are no teams, and 0 to let the runtime choose.
     fn teams(&mut self, region: &Region) -> Int {
         let forks = || {
             self.unit.module.functions[&region.function]
@@ -95,7 +96,7 @@ impl Writer<'_> {
         }
     }
 
-    /// 0 means that the runtime chooses.
+    /// The number of threads to launch, or 0 to let the runtime choose.
     fn threads(&mut self) -> Int {
         let shape = &self.construct().shape;
         if shape.sequential {

@@ -1,7 +1,8 @@
 //! User-defined mappers.
 //!
-//! The runtime calls a mapper on an array. That allocates the array, and calls the function that
-//! holds the directive's markers on each element, to push the element's slots.
+//! The runtime calls a mapper on an array. The mapper pushes a slot that allocates the array. For
+//! each element it then calls the function that holds the directive's markers, which pushes the
+//! element's slots.
 
 use super::writer::Writer;
 use crate::{
@@ -17,7 +18,7 @@ fn name(site: usize) -> String {
     format!(".omp_mapper.{site}")
 }
 
-/// The mapper of this site.
+/// The token of the mapper function for this `declare mapper` site.
 pub(super) fn token(site: usize) -> String {
     text::global(&name(site))
 }
@@ -31,7 +32,7 @@ fn push_function(module: &mut Module) -> String {
 }
 
 impl Writer<'_> {
-    /// Pushes the slots of the element, whose motion is limited to that of the outer clause.
+    /// Pushes one element's slots. Each keeps `to` or `from` only if the outer clause has it too.
     pub(super) fn push_components(&mut self) {
         let slots = self.standalone_slots();
         let (handle, outer) = (

@@ -20,7 +20,7 @@ use crate::{
     unit::{SITE, Unit, source_name},
 };
 
-/// With `mandatory`, regions have no host fallback.
+/// Builds the host module. With `mandatory`, regions have no host fallback.
 pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
     let mut module = unit.module.clone();
     let mut manager = Manager::new(unit.config(Mode::Host));
@@ -88,7 +88,7 @@ fn register(unit: &Unit, manager: &mut Manager, module: &mut Module) -> HashMap<
     references
 }
 
-/// Replaces each outlined call and placeholder by what the runtime needs.
+/// Replaces each outlined call and placeholder with its calls to the runtime.
 fn lower_sites(unit: &Unit, module: &mut Module, symbols: &Symbols, mandatory: bool) {
     let regions = unit
         .sites
@@ -152,7 +152,7 @@ fn lower_sites(unit: &Unit, module: &mut Module, symbols: &Symbols, mandatory: b
     }
 }
 
-/// Removes what `device_type(nohost)` keeps from the host.
+/// Removes the symbols that are `device_type(nohost)`.
 fn drop_device_only(unit: &Unit, module: &mut Module, mandatory: bool) -> Result<()> {
     let is_absent = |name: &str| {
         unit.declared
@@ -186,7 +186,7 @@ fn drop_device_only(unit: &Unit, module: &mut Module, mandatory: bool) -> Result
     module
         .globals
         .retain(|name, _| !is_absent(name) || used.contains(name));
-    // Without fallbacks, only what was outlined from them is left to call such a function.
+    // With no fallbacks, the only callers left are functions that were outlined from them.
     match module
         .functions
         .keys()

@@ -11,7 +11,7 @@ use crate::{
     unit::Region,
 };
 
-/// How long a chain of instructions is followed.
+/// The longest chain of instructions that is copied.
 const MOST_DEPTH: usize = 200;
 
 /// One function on the way from the region to the loop.
@@ -114,13 +114,13 @@ fn levels<'a>(
 struct Slice<'a, 'b> {
     levels: &'b [Level<'a>],
     out: &'b mut Builder,
-    /// Held back until all of the slice is known to be there.
+    /// The copied instructions, which are written only if all of them could be copied.
     lines: Vec<String>,
     copies: HashMap<(usize, String), String>,
 }
 
 impl Slice<'_, '_> {
-    /// The launch's equivalent of a value of the function at `level`.
+    /// Recomputes, at the launch, a value of the function at `level`.
     fn copy(&mut self, level: usize, value: &str, depth: usize) -> Option<String> {
         let Level {
             function,

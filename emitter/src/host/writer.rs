@@ -10,9 +10,9 @@ use crate::{
 
 /// The tokens of what the entry layer has made.
 pub(super) struct Symbols {
-    /// By variable.
+    /// The reference pointer of each variable that has one.
     pub(super) references: HashMap<String, String>,
-    /// By outlined function.
+    /// The region ID of each outlined function.
     pub(super) region_ids: HashMap<String, String>,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// What the clause expression with this index gave.
+    /// The value of the clause expression with this index.
     pub(super) fn clause_value(&mut self, index: usize) -> Int {
         self.int(self.site.values[index])
     }

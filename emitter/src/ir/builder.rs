@@ -54,7 +54,7 @@ impl Builder {
         mut visit: impl FnMut(&mut Self, String),
     ) {
         let mut builder = Self::new(prefix);
-        // Where a block was split, its successors now come from its last part.
+        // If a block was split, the phis in its successors must name its last part.
         let (mut current, mut last_parts) = (String::new(), HashMap::new());
         for line in std::mem::take(&mut function.body) {
             if let Some(block) = label(&line) {

@@ -82,7 +82,7 @@ fn is_attribute(word: &str) -> bool {
 pub(crate) struct Instruction<'a> {
     pub(crate) result: Option<&'a str>,
     pub(crate) opcode: &'a str,
-    /// All between the opcode and the metadata.
+    /// The text between the opcode and the metadata.
     pub(crate) rest: &'a str,
     metadata: &'a str,
 }
@@ -194,7 +194,7 @@ impl<'a> Call<'a> {
     }
 }
 
-/// The instruction behind each local value of a function.
+/// The instruction that defines each local value of a function.
 pub(crate) struct Definitions<'a>(HashMap<&'a str, &'a str>);
 
 impl<'a> Definitions<'a> {

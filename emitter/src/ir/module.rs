@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 
 use super::{Alias, Function, Global, Linkage, MetadataId, text};
 
-/// A module. Symbols are keyed by their plain names, types and comdats by their tokens.
+/// A module. Symbols are keyed by their plain names, such as `x`. Types and comdats are keyed by
+/// their tokens, which are names as the IR spells them, such as `%struct.S`.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     /// The `source_filename`, escaped as in IR.
@@ -228,7 +229,7 @@ impl Module {
             .flat_map(|line| text::symbols(line))
     }
 
-    /// The location argument of the OpenMP runtime's calls, which says that it is unknown.
+    /// An `ident_t` for the OpenMP runtime's calls, with an unknown source location.
     pub(crate) fn unknown_location(&mut self, address_space: u64) -> String {
         const NAME: &str = ".offload_location";
         const UNKNOWN: &str = ";unknown;unknown;0;0;;";

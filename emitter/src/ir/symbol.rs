@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Operand, text};
 
-/// How a symbol links.
+/// A symbol's linkage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the variants are LLVM's keywords")]
 pub enum Linkage {
@@ -52,7 +52,7 @@ impl Linkage {
     }
 }
 
-/// Who sees a symbol outside its shared object.
+/// A symbol's visibility outside its shared object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the variants are LLVM's keywords")]
 pub enum Visibility {
@@ -81,11 +81,11 @@ impl fmt::Display for MetadataId {
 /// A global variable.
 #[derive(Clone, Debug, Default)]
 pub struct Global {
-    /// How it links.
+    /// Its linkage.
     pub linkage: Linkage,
     /// Whether it is known to resolve within its shared object.
     pub dso_local: bool,
-    /// Who sees it.
+    /// Its visibility.
     pub visibility: Visibility,
     /// Words such as `thread_local` and `unnamed_addr`.
     pub qualifiers: Vec<String>,
@@ -157,11 +157,11 @@ impl Global {
 /// A second name for a symbol.
 #[derive(Clone, Debug)]
 pub struct Alias {
-    /// How it links.
+    /// Its linkage.
     pub linkage: Linkage,
     /// Whether it is known to resolve within its shared object.
     pub dso_local: bool,
-    /// Who sees it.
+    /// Its visibility.
     pub visibility: Visibility,
     /// The rest of its line, such as `alias void (), ptr @f`.
     pub definition: String,
@@ -196,11 +196,11 @@ impl From<Operand<'_>> for Parameter {
 /// A function.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    /// How it links.
+    /// Its linkage.
     pub linkage: Linkage,
     /// Whether it is known to resolve within its shared object.
     pub dso_local: bool,
-    /// Who sees it.
+    /// Its visibility.
     pub visibility: Visibility,
     /// Its calling convention, result attributes and result type.
     pub result: String,

@@ -87,7 +87,7 @@ pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
-/// Spells text as the inside of an IR string.
+/// Escapes text for use inside an IR string.
 pub(crate) fn escape(text: &str) -> String {
     text.bytes().fold(String::new(), |mut escaped, byte| {
         match byte {

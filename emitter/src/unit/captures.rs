@@ -1,4 +1,4 @@
-//! What a region's parameters are, and what it maps without being told to.
+//! Reads a region's captures from its parameters, and adds its implicit maps.
 
 use std::collections::HashSet;
 
@@ -14,8 +14,8 @@ use crate::{
     map_flags::MapFlags,
 };
 
-/// The variable that a parameter is named after. LLVM adds digits to a name that is taken, as
-/// these are by the front end's own blocks and values.
+/// The variable that a parameter is named after. A variable `entry` may become `%entry1`, because
+/// LLVM adds digits to a name that one of the front end's own blocks or values has taken.
 fn variable_name(program: &Program, construct: &Construct, parameter: &str) -> String {
     let stem = parameter.trim_end_matches(|last: char| last.is_ascii_digit());
     if stem == parameter || !matches!(stem, "entry" | "retval" | "return" | "allocapt" | "vla") {
@@ -81,7 +81,7 @@ pub(crate) fn unsized_captures(program: &Program, module: &Module) -> Vec<(usize
     found.collect()
 }
 
-/// What the outlined call, the last of these lines, shows of the captures.
+/// Reads the captures from the outlined call, which is the last of these lines.
 pub(super) fn read(
     module: &Module,
     lines: &[String],
@@ -106,7 +106,7 @@ pub(super) fn read(
             let size = match (passing, evident_type) {
                 (Passing::Pointer, _) => 0,
                 (Passing::Reference, Some(ty)) => layout.size(ty),
-                // The attribute leaves out a class's tail padding.
+                // `dereferenceable` leaves out a class's tail padding.
                 (Passing::Reference, None) => {
                     let alignment = text::words(&parameter.attributes)
                         .find_map(|word| word.parse().ok())
@@ -115,7 +115,8 @@ pub(super) fn read(
                         .unwrap_or(0)
                         .next_multiple_of(alignment)
                 }
-                // A scalar is widened through a temporary, and the store to that has its own type.
+                // A scalar is widened through a temporary, and the store to that shows the scalar's
+                // type.
                 (Passing::Integer, _) => {
                     let temporary = definition
                         .and_then(|load| load.accessed())
@@ -133,7 +134,7 @@ pub(super) fn read(
                     layout.size(store.map_or(&parameter.ty, |stored| stored.ty))
                 }
             };
-            // The bound of a variable-length array is no variable, and goes through no temporary.
+            // The bound of a variable-length array is not a variable, and uses no temporary.
             let is_bound = passing == Passing::Integer
                 && parameter.name.starts_with("%vla")
                 && !definition.is_some_and(|load| load.rest.contains(".casted"));
@@ -254,7 +255,7 @@ fn describe(
         .position(|name| *name == capture.name);
     if category.is_none() && (!mapped || closures()) {
         let ty = types.parameter(site, index)?;
-        // The description of a variable-length array is that of its elements.
+        // For a variable-length array, the debug info gives the type of its elements.
         let variable_length =
             asked.is_some_and(|asked| site.sizes[asked] != Value::Constant(ty.size()));
         category = Some(if variable_length {
@@ -394,7 +395,7 @@ fn used_members(
     let explicit: Vec<_> = explicit
         .map(|map| map.path.steps.get(1).and_then(Step::member))
         .collect();
-    // Without maps of members the whole object is mapped, which also covers those with no offset.
+    // If no member is mapped, the whole object is. That also covers bit-fields and virtual bases.
     let uses_unaddressable = class
         .unaddressable_members()
         .iter()

@@ -1,4 +1,5 @@
-//! Reads which symbols `declare target` covers, and removes the traces of asking.
+//! Reads which symbols `declare target` covers, and removes the markers and annotations that show
+//! it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +20,7 @@ pub(crate) struct Declared {
     pub(crate) indirect: bool,
     /// Its unmangled name and its first declaration.
     pub(crate) origin: RegionKey,
-    /// Of its directive.
+    /// The location of its directive.
     pub(crate) location: Location,
 }
 
@@ -37,14 +38,14 @@ impl Declared {
 struct Named {
     directive: usize,
     symbol: String,
-    /// Of its definition, which only a block shows.
+    /// The line of its definition, which is known only in a block.
     line: Option<u32>,
 }
 
 pub(super) fn read(unit: &mut Unit) -> Result<()> {
     let mut named = take_annotated(&mut unit.module);
     named.extend(take_listed(unit)?);
-    // Of nested blocks the innermost counts, and it has the greatest index.
+    // If blocks nest, the innermost applies, and it has the greatest index.
     named.sort_by_key(|named| named.directive);
     let mut namesakes = HashMap::<_, HashSet<_>>::new();
     for Named { symbol, .. } in &named {
@@ -101,7 +102,7 @@ fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
     match directive.listing {
         Listing::Allocated(space) => _ = unit.allocated.insert(symbol, space),
         _ if !is_nameable(&symbol) && unit.module.globals.contains_key(&symbol) => {}
-        // Each region that uses a constant instance of a variable template captures it.
+        // A constant instance of a variable template is captured by each region that uses it.
         _ if unit
             .module
             .globals
@@ -117,7 +118,7 @@ fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
             if operator {
                 origin.parent.clear();
             }
-            // The name alone does not find the declaration of these.
+            // An operator or an overloaded function cannot be found by its name alone.
             origin.line = line
                 .filter(|_| is_function && (operator || overloaded))
                 .unwrap_or(origin.line);
@@ -136,8 +137,8 @@ fn declare(unit: &mut Unit, named: Named, overloaded: bool) -> Result<()> {
     Ok(())
 }
 
-/// Whether a global is a variable at namespace or class scope: no local static, guard, vtable,
-/// temporary or literal.
+/// Whether a global is a variable at namespace or class scope, and not a local static, guard,
+/// vtable, temporary or literal.
 pub(super) fn is_nameable(symbol: &str) -> bool {
     !symbol.contains('.')
         && !["_ZZ", "_ZG", "_ZT", "__dso_handle"]

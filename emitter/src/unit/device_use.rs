@@ -8,10 +8,11 @@ use crate::{
     ir::{Call, Definitions, Instruction, substitute, text},
 };
 
-/// A marker of our own: it gives the address that the region uses for the item with this index.
+/// A marker that this module adds. It gives the address that the region uses for the indexed item.
 pub(super) const PRIVATE: &str = "__offemit_private";
 
-/// Cuts the path at the variable that is replaced, and says whether its value is, or its address.
+/// Cuts the path at the variable that is replaced. Also returns whether its value is replaced,
+/// rather than its address.
 pub(super) fn privatized(mut path: Path, usage: DeviceUse) -> (Path, bool) {
     let subscript = path.steps.iter().position(|step| step.subscript.is_some());
     path.steps.truncate(subscript.unwrap_or(path.steps.len()));
@@ -21,7 +22,7 @@ pub(super) fn privatized(mut path: Path, usage: DeviceUse) -> (Path, bool) {
 
 struct Replacement<'a> {
     construct: i64,
-    /// The variable's address as the marker had it.
+    /// The variable's address, as it was passed to the marker.
     operand: &'a str,
     /// How that address is computed, since a member or reference is computed anew at each use.
     computation: String,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::declared::is_nameable;
 use crate::ir::{Call, Definitions, Function, Instruction, Module, Operand, text};
 
-/// How the front end's name for the initializer of one variable starts.
+/// The prefix of the function that the front end writes to initialize one variable.
 const INITIALIZER: &str = "__cxx_global_var_init";
 
 /// A call of `__cxa_atexit`.
@@ -81,7 +81,7 @@ fn constructs(function: &Function) -> bool {
     })
 }
 
-/// The variable that the function writes last. An initializer may change others, but only before.
+/// The variable that the function initializes, which is the last one that it writes.
 fn initialized(module: &Module, function: &Function, claimed: &HashSet<String>) -> Option<String> {
     let definitions = Definitions::of(&function.body);
     let is_candidate = |name: &str| {
@@ -96,7 +96,7 @@ fn initialized(module: &Module, function: &Function, claimed: &HashSet<String>) 
             .find(|name| is_candidate(name) && !claimed.contains(&**name))
             .map(String::from)
     };
-    // An array is walked from a phi, whose first value is the array.
+    // A loop over an array uses a phi, whose first value is the array.
     let target = |address: &str| {
         let base = definitions.base_address(address);
         unclaimed(

@@ -82,7 +82,7 @@ pub(super) fn resolve(
     Ok(())
 }
 
-/// The default maps of the variables that a region captures, spelt out.
+/// Makes explicit the default maps of the variables that a region captures.
 fn unmapped_captures(site: &Site) -> Vec<Mapped> {
     let captures = site
         .region
@@ -136,7 +136,7 @@ struct Chooser<'a> {
     declared: Vec<(usize, &'a Construct, MetadataId)>,
     abi: &'a Abi,
     module: &'a mut Module,
-    /// The sites of the mappers that nobody declared. They go after the known ones.
+    /// The sites of implicit mappers. They are appended to the unit's sites.
     implicit: Vec<Site>,
     known_sites: usize,
 }

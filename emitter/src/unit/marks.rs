@@ -73,14 +73,14 @@ pub(super) fn lower(program: &Program, module: &mut Module) -> Result<Vec<Site>>
     Ok(sites)
 }
 
-/// What one marker gave.
+/// What was read from one marker call.
 enum Mark {
     Value(Value),
     Step(Box<Object>),
 }
 
 struct Object {
-    /// With the address of the object itself, even for a reference.
+    /// Its address is that of the object itself, even for a reference.
     step: Step,
     symbol: Option<String>,
     /// The field that a reference was read from.
@@ -327,7 +327,7 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    /// Makes the task larger by a copy of the frame, since it may outlive this function.
+    /// Adds a copy of the frame to the task, since the task may outlive this function.
     fn task(&mut self, line: &str, allocation: &Call) -> Option<()> {
         let function = outlined::task_body(self.module, allocation)?;
         let body = &self.module.functions.get(&function)?.body;

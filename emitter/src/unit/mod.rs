@@ -1,8 +1,8 @@
 //! Reads regions, maps and variables out of the front end's IR.
 //!
-//! What comes out serves the host and every device that sees the same source. In its module the
-//! markers have become stores to a frame on the stack, and a placeholder call stands where each
-//! data operation goes.
+//! The result is a [`Unit`], which serves the host and every device that sees the same source. In
+//! its module, each construct's markers have become stores to a frame, which is an array on the
+//! stack. A placeholder call marks the place of each data operation.
 
 mod captures;
 mod declared;
@@ -41,7 +41,7 @@ pub(crate) struct Unit {
     pub(crate) program: Program,
     pub(crate) abi: &'static Abi,
     pub(crate) module: Module,
-    /// A placeholder gives the index.
+    /// Placeholder calls refer to these by index.
     pub(crate) sites: Vec<Site>,
     /// The declare-target variables and functions, by symbol.
     pub(crate) declared: IndexMap<String, Declared>,
@@ -53,8 +53,8 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    /// `describe` compiles the program again with debug info, and is called only if the IR alone
-    /// leaves a type open.
+    /// Reads a unit. `describe` compiles the program again with debug info, and is called only if
+    /// the IR alone does not show a type.
     pub(crate) fn read(
         program: Program,
         abi: &'static Abi,

@@ -19,7 +19,7 @@ pub(super) fn assign(unit: &mut Unit) {
         .iter_mut()
         .filter(|site| site.kind == Kind::Region)
         .collect();
-    // Entries are counted in the order of their emission, and choose their names first.
+    // Number regions in the order of their emission. Those with an entry get their names first.
     regions.sort_by_key(|site| {
         (
             site.never_holds(),
@@ -44,7 +44,7 @@ pub(super) fn assign(unit: &mut Unit) {
         let name = claim(&mut taken, region.key.entry_name());
         wanted.insert(std::mem::replace(&mut region.function, name.clone()), name);
     }
-    // What was outlined from a region carries the region's name, and so the front end's file ids.
+    // A function outlined from a region has the region's old name in its own, so rename it too.
     let mut renames = HashMap::new();
     for old in unit
         .module
@@ -92,7 +92,7 @@ fn owners(module: &Module) -> HashMap<String, &str> {
     uses.collect()
 }
 
-/// The function that the source has a region in: never an outlined function or a lambda.
+/// The source function that holds a region. Outlined functions and lambdas are skipped.
 fn parent(module: &Module, owners: &HashMap<String, &str>, function: &str) -> String {
     let outwards = std::iter::successors(Some(function), |&inner| owners.get(inner).copied());
     let function = outwards
@@ -132,8 +132,8 @@ fn around_lambda(module: &Module, symbol: &str) -> Option<String> {
     })
 }
 
-/// The name of another variant of a constructor or destructor, such as `C1` for `C2`: the change
-/// that leaves the demangled name as it is.
+/// The name of another variant of a constructor or destructor, such as `C1` for `C2`. The right
+/// digit to change is the one that leaves the demangled name as it is.
 fn variant(symbol: &str, from: char, to: char) -> Option<String> {
     let places = symbol
         .match_indices(from)

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::ir::{Call, Function, Module, text};
 
-/// How the front end's name for every region starts.
+/// The prefix of the front end's name for every region.
 pub(super) const REGION: &str = "__omp_offloading_";
 const TARGET_TASK: &str = "__kmpc_omp_target_task_alloc";
 const TASK: &str = "__kmpc_omp_task_alloc";

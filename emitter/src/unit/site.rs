@@ -1,4 +1,5 @@
-//! One emitted copy of a construct: a template has one for each instantiation.
+//! A site is one emitted copy of a construct. A construct in a template has a site for each
+//! instantiation.
 
 use crate::{
     directive::{Access, Kind, Sharing},
@@ -13,7 +14,7 @@ pub(crate) const SITE: &str = "__offemit_site";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
     Constant(i64),
-    /// It is in this slot of the site's frame.
+    /// A run-time value, saved at this index of the site's frame.
     Saved(usize),
 }
 
@@ -21,7 +22,7 @@ pub(crate) enum Value {
 pub(crate) enum Base {
     /// An IR constant.
     Constant(String),
-    /// It is in this slot of the site's frame.
+    /// A run-time address, saved at this index of the site's frame.
     Saved(usize),
     /// An argument of the outlined call, or a parameter of a mapper.
     Argument(usize),
@@ -57,19 +58,20 @@ pub(crate) struct Subscript {
     pub(crate) stride: Option<Value>,
 }
 
-/// The object that a variable, or one more access, leads to.
+/// One step of a list item. `s.p[0:n]` has three: `s`, `s.p` and `s.p[0:n]`.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     /// None for the variable itself.
     pub(crate) access: Option<Access>,
     pub(crate) subscript: Option<Subscript>,
-    /// Of the object or, for a reference member, of the field that refers to it.
+    /// The object's address. For a reference member, the address of the field that refers to it.
     pub(crate) address: Address,
-    /// Of the object; of one element for a section. 0 where nothing needs it.
+    /// The object's size, or that of one element for a section. It is 0 if nothing needs it.
     pub(crate) size: Value,
     pub(crate) is_pointer: bool,
     pub(crate) is_reference: bool,
-    /// From the nearest address that is computed at run time. Members of one struct compare by it.
+    /// The offset from the nearest address that is computed at run time, by which the members of
+    /// one struct are ordered.
     pub(crate) static_offset: i64,
     /// The padding between a member and the next.
     pub(crate) padding: u64,
@@ -97,7 +99,7 @@ impl Step {
         }
     }
 
-    /// Whether it is a section that may have other than one element.
+    /// Whether it is a section whose length is not known to be 1.
     pub(crate) fn is_range(&self) -> bool {
         self.subscript
             .is_some_and(|subscript| subscript.length != Some(Value::Constant(1)))
@@ -165,9 +167,9 @@ impl Path {
 pub(crate) struct Mapped {
     pub(crate) path: Path,
     pub(crate) flags: MapFlags,
-    /// The index of the mapper's site.
+    /// The index of the site of its `declare mapper`.
     pub(crate) mapper: Option<usize>,
-    /// The capture that its root is.
+    /// The index of the capture that the item starts with.
     pub(crate) capture: Option<usize>,
 }
 
@@ -185,9 +187,9 @@ impl Mapped {
 /// An item of `use_device_ptr` or `use_device_addr`.
 #[derive(Clone, Debug)]
 pub(crate) struct DeviceUsed {
-    /// Up to the variable that the region sees another value of.
+    /// The path to the variable that has another value inside the data region.
     pub(crate) path: Path,
-    /// Whether that is a pointer's value, rather than the variable's address.
+    /// Whether a pointer's value is replaced, rather than the variable's address.
     pub(crate) by_pointer: bool,
     /// The frame slot that the region reads it from. It starts with the host's value.
     pub(crate) slot: usize,
@@ -214,7 +216,7 @@ pub(crate) struct Capture {
     /// The variable's symbol, where the argument is one.
     pub(crate) symbol: Option<String>,
     pub(crate) sharing: Option<Sharing>,
-    /// How a reference is mapped when no clause maps it.
+    /// The map type of a capture by reference that no clause maps.
     pub(crate) default: MapFlags,
     /// For a closure: the offset of each address in it, and the size of what that refers to.
     pub(crate) closure: Option<Vec<(i64, i64)>>,
@@ -239,16 +241,17 @@ pub(crate) struct Site {
     pub(crate) function: String,
     /// The token of its frame, an array of `i64`, in the function where it runs.
     pub(crate) frame: String,
-    /// What each expression of its shape gave.
+    /// The value of each clause expression in the construct's `Shape`.
     pub(crate) values: Vec<Value>,
     pub(crate) condition: Value,
     pub(crate) maps: Vec<Mapped>,
     pub(crate) device_uses: Vec<DeviceUsed>,
-    /// The sizes that were asked for: of captures, or of a mapper's element.
+    /// The results of the `sizeof` markers, for captures or for a mapper's element.
     pub(crate) sizes: Vec<Value>,
     /// The size of `*this`, if its class has bases: mapping its members then allocates all of it.
     pub(crate) whole_object: Option<i64>,
-    /// The region; for a data operation with a task, the empty one that stands in for it.
+    /// The region. A data operation with a task has an empty region, which makes clang build the
+    /// task.
     pub(crate) region: Option<Region>,
 }
 

@@ -1,6 +1,6 @@
-//! Answers questions about source types from debug info, where the IR alone cannot.
+//! Finds source types in debug info, when the IR alone does not show them.
 //!
-//! The debug info comes from a second run of the front end, made at the first question.
+//! The debug info comes from a second run of the front end, which is made on first use.
 
 use std::{cell::OnceCell, collections::HashMap};
 
@@ -14,7 +14,7 @@ use crate::{
 /// The types at one site.
 #[derive(Default)]
 struct Described {
-    /// Of the region's parameters, or of a mapper's.
+    /// The types of the region's parameters, or of a mapper's.
     parameters: Vec<Option<MetadataId>>,
     /// Pointers to the types of the mapped items, if the program has mappers.
     items: Vec<Option<MetadataId>>,
@@ -263,7 +263,7 @@ impl<'a> Type<'a> {
         names
     }
 
-    /// Its fields, with those of its bases and anonymous members after any that hide them.
+    /// Its fields. Those of its bases and anonymous members come after any field that hides them.
     pub(super) fn members(self) -> Vec<Member<'a>> {
         let (mut own, mut nested) = (Vec::new(), Vec::new());
         let flags = ["DIFlagBitField", "DIFlagVirtual", "DIFlagStaticMember"];

@@ -58,8 +58,8 @@ impl Case {
     }
 }
 
-/// Runs `check` on each case that compiles, and fails with all its errors. It says whether the
-/// case applied, which at least `least` must.
+/// Runs `check` on each case that compiles, and fails with all its errors. `check` returns whether
+/// it applied to the case, and it must apply to at least `least` cases.
 pub(crate) fn check_all(least: usize, check: impl Fn(&Case) -> Result<bool, String> + Sync) {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus");
     let files = WalkDir::new(corpus)

@@ -27,7 +27,7 @@ static RUNTIME: LazyLock<Vec<u8>> = LazyLock::new(|| {
     succeed(&mut scratch.command(compile)).unwrap().stdout
 });
 
-/// The GPU module as one for the CPU.
+/// Rewrites the GPU module so that it runs on the CPU.
 fn rebind(host: &str, gpu: &str) -> String {
     let bound = BINDINGS
         .iter()

@@ -1,4 +1,4 @@
-//! What the emitter cannot do, it names.
+//! The emitter names each construct or option that it refuses.
 
 use crate::support::{Scratch, text};
 

@@ -34,7 +34,7 @@ impl Scratch {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The words hold no spaces. `offemit` stands for the binary under test.
+    /// Makes a command from a line, split at white space. `offemit` means the binary under test.
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut words = line
             .split_whitespace()

@@ -1,4 +1,5 @@
-//! Names what a program uses. What a shrunk program still uses is the cause of its failure.
+//! Names the constructs that a program uses. Those left in a shrunk program are its failure's
+//! cause.
 //!
 //! A construct also counts as each simpler one that the shrinker would put in its place.
 

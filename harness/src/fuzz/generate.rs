@@ -1,4 +1,4 @@
-//! The grammar. It aims at valid programs, and the model deletes the statements that are not.
+//! Generates programs from a grammar. Most statements are valid, and the model deletes the others.
 
 use std::ops::Range;
 
@@ -40,8 +40,8 @@ enum Rule {
     Lines,
 }
 
-/// The part of the grammar that one program draws on. Were all of it in every program, the
-/// commonest fault would hide the others.
+/// The part of the grammar that one program uses. If every program used all of it, the most common
+/// fault would hide the others.
 struct Dialect {
     rules: Vec<Rule>,
     homes: Vec<Home>,
@@ -129,7 +129,7 @@ impl Dialect {
     }
 }
 
-/// What a statement may use: variables, each with the cells that are likely to be within reach.
+/// The variables that a statement may use, each with the cells that are likely to be accessible.
 #[derive(Clone)]
 struct Context {
     variables: Vec<(VariableId, Range<usize>)>,
@@ -223,7 +223,7 @@ impl<'r> Generator<'r> {
         block
     }
 
-    /// Looks at what a directive may have changed on the host, or must have left alone.
+    /// Makes checks of the host values that a directive may have changed, or must have left alone.
     fn checks(&mut self, statement: &Statement, context: &Context) -> Vec<Statement> {
         let Kind::Directive(_, clauses) = &statement.kind else {
             return Vec::new();
@@ -331,7 +331,7 @@ impl<'r> Generator<'r> {
         for (id, reach) in &mut context.variables {
             let variable = self.variables[id.0];
             let is_narrowed = *reach != variable.cells();
-            // Left to the implicit rules, these would mostly be out of reach.
+            // Without a clause, the implicit rules would mostly leave these variables unmapped.
             let is_needed = matches!(construct, Construct::Region { .. })
                 && (is_narrowed || variable.shape == Shape::Pointer);
             if !variable.is_mappable() || !self.random.percent(if is_needed { 85 } else { chance })

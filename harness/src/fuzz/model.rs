@@ -1,6 +1,7 @@
 //! Runs a program on a model of host and device memory, by the rules of OpenMP 5.1.
 //!
-//! Whatever the standard leaves open is refused, so a program that the model accepts has one answer.
+//! The model refuses whatever the standard leaves unspecified, so a program that it accepts has
+//! exactly one correct result.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -44,13 +45,13 @@ pub(super) fn repair(program: &mut Program) -> Answer {
     }
 }
 
-/// `None` is an indeterminate number.
+/// The numbers that a variable holds. `None` is an indeterminate value.
 type Cells = Vec<Option<u32>>;
 
 /// A variable's storage on the device.
 struct Mapping {
     present: Range<usize>,
-    /// `None` is infinite.
+    /// The reference count. `None` is infinite.
     references: Option<usize>,
     /// Indexed like the whole variable.
     cells: Cells,
@@ -61,7 +62,7 @@ struct Mapping {
 struct Region {
     offloaded: bool,
     private: BTreeMap<VariableId, Cells>,
-    /// The variables of which it may touch a part only.
+    /// The variables that the region may access only in part, each with that part.
     reach: BTreeMap<VariableId, Range<usize>>,
 }
 
@@ -191,7 +192,8 @@ impl<'p> Machine<'p> {
                         memory.insert(id, cells);
                     }
                     self.block(&statement.body, Frame { argument, field })?;
-                    // The next object at that address would count as mapped.
+                    // If a local died while mapped, the next object at its address would count as
+                    // mapped.
                     if owned.iter().any(|id| self.device.contains_key(id)) {
                         return Err(invalid);
                     }
@@ -326,7 +328,7 @@ impl<'p> Machine<'p> {
         Some(())
     }
 
-    /// Does nothing to what is absent, and fails on what is present in part.
+    /// Does nothing if the storage is not present, and fails if it is only partly present.
     fn transfer(&mut self, map: &Map, direction: Option<Motion>) -> Option<()> {
         let Some(mapping) = self.device.get_mut(&map.variable) else {
             return Some(());
@@ -345,7 +347,7 @@ impl<'p> Machine<'p> {
         Some(())
     }
 
-    /// `None` if the running code may not touch it.
+    /// The storage of one number, or `None` if the running code may not access it.
     fn cell(&mut self, Place { variable, cell }: Place) -> Option<&mut Option<u32>> {
         if let Some(region) = &mut self.region {
             if let Some(cells) = region.private.get_mut(&variable) {

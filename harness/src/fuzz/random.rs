@@ -1,4 +1,5 @@
-//! SplitMix64. A crate's stream may change with its version or the word size, and a seed's must not.
+//! The SplitMix64 generator. A seed must always give the same program, and a crate's generator may
+//! change with its version or the word size.
 
 use std::ops::Range;
 

@@ -10,12 +10,12 @@ use super::{
     variable::{Declared, Shape, Storage, VariableId},
 };
 
-/// The statement that makes a program invalid, or its result open.
+/// The statement that makes a program invalid, or its result unspecified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the model refuses a generated program")]
 pub(super) struct Invalid(pub(super) StatementId);
 
-/// A routine by its `Call`; `None` is `main`.
+/// A routine, identified by its `Call` statement. `None` is `main`.
 pub(super) type Routine = Option<StatementId>;
 
 #[derive(Clone, Copy)]
@@ -83,7 +83,8 @@ impl<'p> Scopes<'p> {
         self.used().filter(is_owned).collect()
     }
 
-    /// A class has one data member at most, since mapping two apart is restricted.
+    /// The routine's data member. A class gets at most one, because OpenMP restricts mapping two
+    /// members separately.
     pub(super) fn field(&self, routine: Routine) -> Option<VariableId> {
         self.owned(routine).into_iter().find(|id| {
             self.program.variable(*id).storage == Storage::Field
@@ -118,7 +119,7 @@ impl<'p> Scopes<'p> {
         free
     }
 
-    /// The rules that hold even for code that never runs.
+    /// Checks the rules that apply even to code that never runs.
     pub(super) fn check(&self) -> Result<(), Invalid> {
         let mut verdict = Ok(());
         visit(
@@ -143,7 +144,7 @@ impl<'p> Scopes<'p> {
         let variable = self.program.variable(id);
         let (owners, crossed) = path.split_at(self.homes[&id].len());
         let crosses = |routine: &Enclosing| match (routine.home, variable.declared()) {
-            // Whether a lambda's use of a global maps it is open.
+            // It is unspecified whether a lambda's use of a global maps that global.
             (Home::Lambda { .. }, _) if routine.on_device && variable.is_global() => {
                 variable.is_resident()
             }
@@ -185,7 +186,7 @@ impl<'p> Scopes<'p> {
                 });
                 !on_device && maps && (is_region || !clauses.maps.is_empty())
             }
-            // Their closure objects are globals that the device lacks.
+            // These use closure objects that are globals, which the device does not have.
             Kind::Call(Home::Functor | Home::GlobalLambda, _) => !on_device,
             Kind::Call(Home::Function(Linkage::DeclareTarget), _) => on_device,
             Kind::Call(..) | Kind::Guard(_) | Kind::Lines(_) => true,

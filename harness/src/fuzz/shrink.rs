@@ -71,7 +71,7 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
         Ok(still_fails)
     }
 
-    /// Large cuts first, since each attempt costs a compile.
+    /// Tries large deletions first, since each attempt costs a compile.
     fn halve(&mut self) -> Result<(), E> {
         self.attempt(|program| {
             let checks = descendants(&program.main)
@@ -91,7 +91,7 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
         Ok(())
     }
 
-    /// Puts the first of its replacements that still fails in each statement's place, repeatedly.
+    /// Replaces each statement with the first of its replacements that still fails, and repeats.
     fn edit_statements(
         &mut self,
         replacements: impl Fn(&Statement) -> Vec<Vec<Statement>>,
@@ -130,7 +130,7 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
     }
 }
 
-/// Moves the uses of cells that are gone to the last that remains.
+/// Changes a variable's declaration. Uses of cells that no longer exist move to its last cell.
 fn redeclare(program: &mut Program, id: VariableId, variable: Variable) {
     fn clamp(block: &mut [Statement], id: VariableId, length: usize) {
         for Statement { kind, body, .. } in block {

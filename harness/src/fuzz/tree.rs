@@ -6,12 +6,12 @@ use super::variable::{Variable, VariableId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Program {
-    /// Those that no statement names are not written.
+    /// A variable that no statement names is left out of the source.
     pub(super) variables: Vec<Variable>,
     pub(super) main: Vec<Statement>,
 }
 
-/// Unique in a program, and part of the names that a statement brings in.
+/// A statement's unique number, which also appears in the names that the statement declares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct StatementId(pub(super) usize);
 
@@ -41,7 +41,7 @@ pub(super) enum Kind {
     Lines(Layout),
 }
 
-/// One number of a variable.
+/// One cell of a variable: a scalar itself, an array element or a struct member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Place {
     pub(super) variable: VariableId,
@@ -51,7 +51,7 @@ pub(super) struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operand {
     Place(Place),
-    /// Of the innermost routine: a constant in a template, and `argc` in `main`.
+    /// The innermost routine's argument: a constant in a template, and `argc` in `main`.
     Argument,
 }
 
@@ -104,7 +104,8 @@ pub(super) enum Motion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Guard {
     If(Condition),
-    /// A plain `if` where the condition is no constant expression, and in device code.
+    /// It is written as a plain `if` in device code, and if the condition is not a constant
+    /// expression.
     IfConstexpr(Condition),
     Else(Condition),
     Loop(u32),
@@ -116,7 +117,7 @@ pub(super) enum Guard {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Home {
     Function(Linkage),
-    /// The argument is a template's.
+    /// A function template, whose template argument is the routine's argument.
     Template,
     /// A template whose argument is a namespace-scope lambda that returns the number.
     Functor,

@@ -70,7 +70,7 @@ pub(super) enum Declared {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Initializer {
     Full,
-    /// The first number only.
+    /// Only the first cell has an initializer.
     Partial,
     Zero,
     /// The first number comes from a call.
@@ -115,8 +115,8 @@ impl Variable {
         )
     }
 
-    /// A resident variable with internal linkage gets no entry, so the runtime cannot pair its
-    /// two copies, and what a clause does to it is open.
+    /// Whether a clause may name it. A declare-target variable with internal linkage gets no entry,
+    /// so the runtime cannot pair its two copies, and a clause's effect on it is unspecified.
     pub(super) fn is_mappable(&self) -> bool {
         let is_static = matches!(self.storage, Storage::Global(Form::Static, _));
         !(self.is_constant() || is_static && self.is_resident())
@@ -166,7 +166,7 @@ impl Variable {
             }
         };
         let declaration = match self.storage {
-            // Nothing makes the destructor of a listed variable a device routine.
+            // A `declare target` list does not make the variable's destructor a device function.
             Storage::Global(_, Declared::List) if self.initializer == Initializer::Destructor => {
                 false
             }

@@ -28,7 +28,7 @@ pub(super) const SUFFIXES: [(&str, Kind); 6] = [
     ("LABEL", Kind::Label),
 ];
 
-/// What the text after a prefix makes of it.
+/// What a prefix and the text after it amount to: a rule, a comment or a malformed directive.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Meaning {
     Rule { kind: Kind, literal: bool },
@@ -146,7 +146,7 @@ impl<'a> Iterator for Scanner<'a> {
     }
 }
 
-/// Reads from the end of a check prefix through the colon. `None` means that this is no directive.
+/// Reads from the end of a check prefix through the colon. Returns `None` if it is not a directive.
 pub(super) fn meaning(cursor: &mut Cursor) -> Option<Meaning> {
     if cursor.eat("_") {
         return suffixed(cursor).map(|_| Meaning::Malformed("write `-` after the prefix, not `_`"));

@@ -28,8 +28,8 @@ pub(super) struct Format {
 }
 
 impl Format {
-    /// Parses a format, and says whether it names a conversion. One that does not only applies
-    /// where no variable implies another.
+    /// Parses a format, and returns whether it names a conversion such as `x`. A format without one
+    /// applies only if no variable in the expression implies another.
     pub(super) fn parse(text: &[u8]) -> Result<(Self, bool), String> {
         let invalid =
             || "a format is `%`, an optional `#` and `.digits`, then u, d, x or X".to_owned();

@@ -10,7 +10,7 @@ use super::{
     variables::{Unevaluable, Value, Values},
 };
 
-/// Why a search has no answer.
+/// Why a search could not decide whether the rule matches.
 #[derive(Debug)]
 pub(super) enum Obstacle {
     Unevaluable(Unevaluable),
@@ -36,7 +36,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The first match in `range`. No variable changes.
+    /// Finds the first match in `range`, without changing any variable.
     pub(super) fn peek(
         &mut self,
         rule: &Rule,
@@ -56,7 +56,8 @@ impl<'a> Matcher<'a> {
         Ok(found.map(|found| range.start + found.start + skipped..range.start + found.end))
     }
 
-    /// Stores the captures of the last match, which was of `rule` in a range from `origin`.
+    /// Stores the captures of the last match, which matched `rule` in a range that starts at
+    /// `origin`.
     pub(super) fn bind(&mut self, rule: &Rule, origin: usize) {
         for part in &rule.pattern.parts {
             let Some((capture, group)) = part.capture.zip(part.group) else {

@@ -102,7 +102,7 @@ impl Rules {
         run::run(self, input_name, input, true)
     }
 
-    /// The NOT rules of the check file, for callers who know which spellings can occur at all.
+    /// The check file's NOT rules, so that a caller can find those that could never match.
     pub fn forbidden(&self) -> Vec<Forbidden> {
         let negative = self.rules.iter().filter(|rule| rule.kind == Kind::Not);
         let describe = |rule: &Rule| Forbidden {

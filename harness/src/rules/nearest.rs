@@ -12,7 +12,7 @@ const CANDIDATES: usize = 24;
 const MAX_TOKENS: usize = 1000;
 const MAX_BYTES: usize = 2000;
 
-/// Tokens of the pattern, and the bytes of the input that stand in their place.
+/// A run of the pattern's tokens, and the bytes that the input has instead.
 #[derive(Debug)]
 pub(super) struct Difference {
     pub(super) tokens: Range<usize>,
@@ -120,7 +120,7 @@ pub(super) fn align(tokens: &[Token], text: &[u8], line: Range<usize>) -> Alignm
         );
         match differences.last_mut() {
             _ if cost == 0 => {}
-            // A stray equal byte or two would only split one difference.
+            // Merge differences that only one or two equal bytes separate.
             Some(later) if later.input.start - input.end <= 2 => {
                 (later.tokens.start, later.input.start) = (tokens.start, input.start);
             }

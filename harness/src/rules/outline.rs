@@ -1,4 +1,4 @@
-//! A pattern reduced to known bytes and holes, for comparing it with lines that it does not match.
+//! Reduces a pattern to known bytes and wildcards, to compare it with lines that it does not match.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use super::{
 pub(super) enum Shape {
     Byte(u8),
     One(ByteSet),
-    /// Any number of these, or none.
+    /// Zero or more bytes of this set.
     Many(ByteSet),
 }
 
@@ -25,7 +25,8 @@ pub(super) struct Token {
 
 const ANYTHING: Shape = Shape::Many(ByteSet::ALL);
 
-/// What the outline cannot express, such as a choice or a variable with no value, is a hole.
+/// What tokens cannot express, such as an alternation or a variable with no value, becomes a
+/// wildcard.
 pub(super) fn outline(rule: &Rule, values: &Values) -> Vec<Token> {
     let mut tokens = Vec::new();
     for part in &rule.pattern.parts {
@@ -75,7 +76,7 @@ fn flatten(node: &Node, shapes: &mut Vec<Shape>) {
     }
 }
 
-/// The stretches of known bytes between the holes.
+/// The runs of known bytes between the wildcards.
 pub(super) fn literals(tokens: &[Token]) -> impl Iterator<Item = Vec<u8>> {
     let byte = |token: &Token| match token.shape {
         Shape::Byte(byte) => Some(byte),

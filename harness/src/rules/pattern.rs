@@ -14,7 +14,7 @@ use super::{
 pub(super) enum Content {
     /// The part's own text.
     Literal,
-    /// Its groups are numbered after `earlier` others.
+    /// A regular expression. The pattern has `earlier` groups before this one's.
     Regex {
         regex: Arc<Regex>,
         earlier: usize,
@@ -78,7 +78,7 @@ impl Pattern {
         used
     }
 
-    /// Whether a label may not have this pattern. Capturing any number is allowed there.
+    /// Whether the pattern has variables that a LABEL rule may not have. It may capture any number.
     pub(super) fn has_variables(&self) -> bool {
         self.parts.iter().any(|part| {
             matches!(part.content, Content::Text(_) | Content::Number(_))
@@ -86,7 +86,7 @@ impl Pattern {
         })
     }
 
-    /// Assembles the pattern, whose rule reads `text`, with the variables' present values.
+    /// Compiles the pattern with the variables' current values. `text` is the text of its rule.
     pub(super) fn assemble(
         &self,
         text: &[u8],

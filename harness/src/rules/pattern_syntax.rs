@@ -25,7 +25,7 @@ const MAX_REFERENCED_GROUP: usize = 9;
 pub(super) struct Flaw {
     pub(super) span: Range<usize>,
     pub(super) message: String,
-    /// A `]` too many, the one syntax error that FileCheck gives exit status 1.
+    /// The error is an extra `]`, the only syntax error for which FileCheck exits with 1.
     pub(super) stray_bracket: bool,
     /// A `{{` or `[[` that never ends.
     pub(super) unclosed: bool,

@@ -131,7 +131,8 @@ impl Reader<'_> {
         self.options.strict_whitespace && self.options.match_full_lines
     }
 
-    /// `anchored` says whether an earlier rule fixes a line.
+    /// Parses one rule. `anchored` says whether an earlier rule gives NEXT, SAME or EMPTY a line to
+    /// follow.
     fn rule(
         &mut self,
         directive: &Directive,
@@ -162,7 +163,7 @@ impl Reader<'_> {
             },
             (Kind::Empty, false) => return Err(Flaw::new(span, "an EMPTY rule takes no pattern")),
             (_, true) => return Err(Flaw::new(0..start, "the rule has no pattern")),
-            // As in FileCheck, `--match-full-lines` passes over a literal rule.
+            // As in FileCheck, `--match-full-lines` does not apply to a literal rule.
             _ if literal => {
                 let part = Part {
                     span: span.clone(),
@@ -200,8 +201,8 @@ impl Reader<'_> {
         })
     }
 
-    /// FileCheck goes on after a malformed implicit pattern, with the part before an unclosed
-    /// block or else without it. So does this, with a warning.
+    /// Parses an implicit NOT pattern. If it is malformed, FileCheck keeps the part before an
+    /// unclosed block, or else drops the pattern. This does the same, with a warning.
     fn implicit(
         &mut self,
         pattern: &[u8],

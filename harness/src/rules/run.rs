@@ -256,7 +256,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Checks, and so uses up, the NOT rules that wait for their range.
+    /// Checks the pending NOT rules against `range`, and clears the list.
     fn exclude(&mut self, forbidden: &mut Vec<&'a Rule>, range: Range<usize>) -> Checked<'a, ()> {
         for rule in forbidden.drain(..) {
             if let Some(at) = self.peek(rule, range.clone())? {

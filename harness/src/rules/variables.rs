@@ -20,7 +20,7 @@ struct Symbol {
     numeric: Option<Numeric>,
 }
 
-/// What the first mention of a numeric variable settles.
+/// The properties of a numeric variable, which its first mention fixes.
 #[derive(Clone, Copy, Debug, Default)]
 struct Numeric {
     format: Format,
@@ -139,7 +139,7 @@ pub(super) enum Value<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Values<'a> {
     bindings: Vec<Option<Binding<'a>>>,
-    /// Those that have a value, so that ending a scope costs no more than filling it.
+    /// The variables that have a value, so that ending a scope need not visit all the others.
     bound: Vec<Variable>,
 }
 
@@ -184,7 +184,7 @@ impl<'a> Values<'a> {
     }
 }
 
-/// Why a pattern cannot be given its values.
+/// Why the variables or expressions of a pattern cannot be evaluated.
 #[derive(Debug)]
 pub(super) enum Unevaluable {
     Undefined(Variable),

@@ -1,4 +1,4 @@
-//! Patterns that would blow up are answered, refused or bounded.
+//! A pattern that could take exponential time is matched, refused, or stopped by the budget.
 
 use crate::support::Scratch;
 

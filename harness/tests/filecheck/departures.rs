@@ -1,4 +1,5 @@
-//! Where FileCheck's engine departs from POSIX, and we do not. The manual lists these.
+//! The cases in which FileCheck's engine departs from POSIX and ours does not. `docs/filecheck.md`
+//! lists them.
 
 use crate::support::Scratch;
 

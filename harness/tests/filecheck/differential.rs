@@ -1,4 +1,4 @@
-//! Generated pairs get the same exit status from us as from FileCheck.
+//! Each generated pair of check file and input gets the same exit status from us as from FileCheck.
 
 use std::{collections::BTreeMap, env};
 

@@ -14,7 +14,7 @@ pub(crate) const LLVM_BIN: &str = "/usr/lib/llvm-22/bin";
 
 #[derive(Debug)]
 pub(crate) struct Ran {
-    /// None if there is no verdict.
+    /// The exit status, or `None` if the matcher crashed or timed out.
     pub(crate) status: Option<i32>,
     pub(crate) log: String,
 }

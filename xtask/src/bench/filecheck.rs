@@ -43,7 +43,7 @@ fn host_ir(bench: &Bench, name: &str, regions: usize) -> Result<std::path::PathB
     Ok(output)
 }
 
-/// Both matchers must pass the checks, or there is no figure.
+/// Times both matchers. Both must pass the checks, or the benchmark fails.
 fn compare(
     bench: &mut Bench,
     name: &str,

@@ -34,7 +34,8 @@ fn diff(bench: &Bench, path: &Path, [candidate, reference]: [&str; 2]) -> Comman
     command
 }
 
-/// The corpus, cold and again, beside the bare commands and lit. All use every core.
+/// Times the corpus with a cold and a warm cache, against the bare compiler commands and lit. All
+/// of them use every core.
 pub(super) fn corpus(bench: &mut Bench) -> Result<()> {
     let corpus = crate::workspace()?.join("corpus");
     let jobs = thread::available_parallelism()?.get();
@@ -46,7 +47,7 @@ pub(super) fn corpus(bench: &mut Bench) -> Result<()> {
     for _ in 0..ROUNDS {
         let [bare_costs, lit_costs, cold_costs, warm_costs] = &mut samples;
         bare_costs.push(bare(&pairs, jobs)?);
-        // Some cases must not compile, so each rival has failures.
+        // Some cases must not compile, so failures are expected here.
         lit_costs.push(Cost::allowing(lit.stderr(Stdio::null()), &[0, 1])?);
         cold_costs.push(Cost::allowing(&mut diff(bench, &corpus, CLANGS), &[1])?);
         warm_costs.push(Cost::allowing(&mut diff(bench, &corpus, CLANGS), &[1])?);
@@ -147,7 +148,7 @@ fn lit_suite(bench: &Bench, pairs: &[Pair]) -> Result<PathBuf> {
     Ok(bench.scratch.join("lit"))
 }
 
-/// A file with 10,000 regions: offcheck's own share, when nothing differs and when all does.
+/// Measures offcheck's own cost on 10,000 regions, when none of them differs and when all do.
 pub(super) fn scale(bench: &mut Bench) -> Result<()> {
     let file = bench.write("regions.cpp", source::small_regions(10_000))?;
     let mut megabytes = 0.0;

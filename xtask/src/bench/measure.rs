@@ -74,9 +74,9 @@ impl Cost {
         }
     }
 
-    /// The median cost of each rival, a sequence of commands, over `rounds` runs.
+    /// The median cost of each sequence of commands over `rounds` runs.
     ///
-    /// The rivals take turns, so that a change in the machine's load hits them alike.
+    /// The sequences take turns, so that a change in the machine's load affects them alike.
     pub(super) fn medians<const N: usize>(
         rounds: usize,
         mut rivals: [&mut [Command]; N],
@@ -126,7 +126,8 @@ impl Share {
         let read = |name: &str| fs::read_to_string(format!("/proc/{}/{name}", child.id()));
         let mut peak = 0.0;
         let times: Vec<f64> = loop {
-            // The high-water mark goes when the process ends; its times stay until it is reaped.
+            // The peak memory is lost when the process ends, but its times remain until it is
+            // reaped.
             let mark = read("status")?.lines().find_map(|line| {
                 line.strip_prefix("VmHWM:")?
                     .trim()

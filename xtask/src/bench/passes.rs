@@ -1,4 +1,4 @@
-//! The compiler commands of an `offcheck diff`, recorded so that rivals can run exactly those.
+//! Records the compiler commands of an `offcheck diff`, so that a baseline can run exactly those.
 
 use std::{
     collections::BTreeMap,
@@ -45,7 +45,7 @@ pub(super) fn record(
         &[0, 1],
     )?;
 
-    // By the folder of their outputs, which lies in offcheck's scratch folder.
+    // Group the commands by their output folder, which lies in offcheck's scratch folder.
     let mut pairs = BTreeMap::new();
     for log in fs::read_dir(&logs)? {
         let text = fs::read_to_string(log?.path())?;
@@ -89,7 +89,8 @@ pub(super) fn value<'w>(words: &'w [impl AsRef<str>], option: &str) -> Option<&'
         .nth(1)
 }
 
-/// offcheck does this without the wrapper, so it is not in the logs.
+/// The command that prints the host's bitcode. offcheck runs it without the wrapper, so it is not
+/// in the logs.
 fn print_bitcode(host_pass: &[String]) -> Option<Vec<String>> {
     let (triple, bitcode) = (value(host_pass, "-triple")?, value(host_pass, "-o")?);
     let text = Path::new(bitcode).with_extension("ll");

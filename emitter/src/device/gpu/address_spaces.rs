@@ -43,7 +43,8 @@ pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
 fn move_stack(function: &mut Function) {
     Builder::rewrite(function, "stack", |out, line| {
         let instruction = Instruction::parse(&line);
-        // These intrinsics take the allocation itself. Without them, the stack is freed on return.
+        // These intrinsics need the `alloca` itself, not a cast of it. Dropping them is safe,
+        // because the stack is freed on return.
         let managing = ["llvm.lifetime.", "llvm.stacksave", "llvm.stackrestore"]
             .into_iter()
             .any(|name| Call::to(name, &line).is_some());
@@ -65,8 +66,8 @@ fn move_stack(function: &mut Function) {
     });
 }
 
-/// Moves what had to wait for the kernels and entries: stack slots, and the pointers to indirect
-/// functions, which no code refers to.
+/// Moves stack slots and the pointers to indirect functions to their address spaces. This runs
+/// last, because kernels and entries add more of them. No code refers to those pointers.
 pub(super) fn finish_amd(module: &mut Module) {
     module.functions.values_mut().for_each(move_stack);
     let pointers = module.globals.iter_mut().filter(|(name, global)| {

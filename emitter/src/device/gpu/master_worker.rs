@@ -25,7 +25,7 @@ fn barrier(module: &mut Module, out: &mut Builder) {
     ));
 }
 
-/// Ends the block with a test, and opens the block for the case that it fails or holds.
+/// Ends the block with a conditional branch, and opens one of its two successors.
 fn branch(out: &mut Builder, comparison: String, [holds, fails]: [&str; 2], next: &str) {
     let condition = out.value(comparison);
     out.run(format_args!(
@@ -89,7 +89,8 @@ pub(super) fn wrap(abi: &Abi, module: &mut Module, kernel: &str, mut parts: Part
     jump(&mut out, EXIT, EXIT);
     out.run("ret void");
     module.functions[kernel].body = out.finish();
-    // The scheme has the annotation in every ABI. The entry layer writes it only in the older.
+    // This scheme needs `!nvvm.annotations` in every ABI, but the entry layer writes it only in ABI
+    // 16.
     if abi.kernel_environment {
         module.add_named_metadata(
             "nvvm.annotations",

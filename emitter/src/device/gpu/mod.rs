@@ -21,13 +21,13 @@ use crate::{
 /// How a kernel divides its threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Scheme {
-    /// The device runtime does, in `__kmpc_target_init`.
+    /// The device runtime divides them, in `__kmpc_target_init`.
     #[default]
     Runtime,
     MasterWorker,
 }
 
-/// The math functions that are intrinsics where `errno` does not matter.
+/// The math functions that clang emits as intrinsics when they need not set `errno`.
 const MATH: [&str; 22] = [
     "sqrt", "pow", "exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "asin",
     "acos", "atan", "atan2", "sinh", "cosh", "tanh", "fma", "fmod", "ldexp", "lround",
@@ -94,10 +94,10 @@ fn host_only(source: &Module, line: &str) -> Option<String> {
     Some(what.into())
 }
 
-/// Whether a call's form shows that the host's convention has split or copied an aggregate.
+/// Whether the host's calling convention has split or copied an aggregate in this call.
 fn passes_aggregate(call: &str) -> bool {
     let result = call.split('@').next().unwrap_or_default();
-    // An argument without `noundef` is a piece of one: it may hold padding.
+    // An argument without `noundef` is a piece of an aggregate, which may hold padding.
     let pieces = text::names(call, b'@')
         .next()
         .and_then(|callee| text::split_bracket(&call[callee.end..]));
@@ -141,7 +141,7 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
     Ok(())
 }
 
-/// Names the processor in every function, once the last one has been added.
+/// Adds the GPU's `target-cpu` and features to every function. Call it after the last is added.
 pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
     let defined = module
         .functions
@@ -166,8 +166,8 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
     }
 }
 
-/// A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8. Spelling them as two halves
-/// keeps the host's offsets, since only the sizes of fields matter to address computations.
+/// Keeps the host's struct layout. A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8,
+/// so such fields become `[2 x i32]`. Address computations depend only on the fields' sizes.
 fn keep_host_layout(gpu: &Gpu, module: &mut Module) -> Result<(), String> {
     let host = Layout::of(module);
     let shape = |layout: Layout<'_>, ty| {

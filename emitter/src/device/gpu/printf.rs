@@ -6,7 +6,7 @@ use crate::{
 };
 
 pub(super) fn lower(abi: &Abi, gpu: &Gpu, module: &mut Module, function: &mut Function) {
-    // There the back end and the device library handle the call as it is.
+    // In this case the back end and the device library handle the call as it is.
     if gpu.vendor == Vendor::Amd && !abi.runtime_printf {
         return;
     }

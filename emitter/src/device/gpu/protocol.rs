@@ -1,6 +1,6 @@
 //! The start and end of a GPU kernel, and the symbols that tell the runtime how to launch it.
 //!
-//! Every kernel is generic: one thread runs the region, whatever parallelism that holds.
+//! Every kernel is in generic mode, and one thread runs the region, even if that holds `parallel`.
 
 use super::{Scheme, address_spaces::GLOBAL, master_worker};
 use crate::{
@@ -22,7 +22,7 @@ pub(super) struct Parts {
     /// The entry block so far: stack slots, and the spills of the parameters.
     pub(super) out: Builder,
     body: Vec<String>,
-    /// The intrinsic that gives the block's number, if the launch may have several blocks.
+    /// The intrinsic that gives the thread block's number, if the launch may have several blocks.
     block_number: Option<String>,
 }
 
@@ -61,7 +61,8 @@ impl Parts {
         }
     }
 
-    /// Continues the block `current` with the region, which goes to `after` when it is done.
+    /// Appends the region's code to the basic block `current`. Its returns become branches to
+    /// `after`.
     pub(super) fn run_region(&mut self, current: &str, after: &str) {
         let mut start = current.to_owned();
         if let Some(intrinsic) = &self.block_number {

@@ -1,4 +1,4 @@
-//! Replaces calls of the host's OpenMP and C++ runtimes by what they mean for one thread.
+//! Replaces calls to the host's OpenMP and C++ runtimes with code that does the same on one thread.
 
 use crate::ir::{Builder, Call, Function, Instruction, Layout, Module, Operand, text};
 
@@ -34,14 +34,15 @@ const TRIVIAL: [(&str, &str); 34] = [
     ("master", "1"),
     ("reduce", "1"),
     ("scope", "0"),
-    // These are no `__kmpc_` calls. A league has one team, however many blocks were launched.
+    // These are full names, without `__kmpc_`. A league has one team, however many blocks run.
     ("omp_get_num_teams", "1"),
     ("omp_get_team_num", "0"),
     ("__cxa_guard_abort", "0"),
     ("__cxa_atexit", "0"),
 ];
 
-/// Where a task keeps its shared variables, its function, and a loop's "last iteration" flag.
+/// The layout of a task, with its shared variables, its function, and a loop's "last iteration"
+/// flag.
 const TASK: &str = "{ ptr, ptr, i32, ptr, ptr, i64, i64, i64, i32 }";
 const TASK_HAS_DESTRUCTORS: i64 = 8;
 
@@ -86,7 +87,8 @@ struct Lowering<'a> {
     module: &'a mut Module,
     out: &'a mut Builder,
     call: &'a Call<'a>,
-    /// The last dynamically scheduled loop: where its bounds wait, and whether they still do.
+    /// For the last dynamically scheduled loop, the stack slots that hold its bounds and whether
+    /// its chunk is still to be handed out.
     dispatch: &'a mut Option<[String; 4]>,
 }
 
@@ -167,7 +169,8 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// Leaves the bounds whole, and strides past them.
+    /// Gives the thread the whole loop: the bounds stay as they are, and the stride steps past
+    /// them.
     fn static_loop(&mut self) -> Option<()> {
         let [_, _, _, last, lower, upper, stride, increment, ..] = &self.call.arguments[..] else {
             return None;
@@ -200,7 +203,7 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// Hands out all iterations as one chunk, the first time.
+    /// Hands out all iterations as one chunk on the first call, and none after that.
     fn next_chunk(&mut self) -> Option<String> {
         let saved = self.dispatch.clone()?;
         let index_type = if self.call.callee.contains('8') {
@@ -218,7 +221,7 @@ impl Lowering<'_> {
         Some(pending)
     }
 
-    /// A task runs at once, so the stack can hold it.
+    /// Allocates a task on the stack, which is safe because it runs at once.
     fn allocate_task(&mut self) -> Option<String> {
         self.call
             .integer(2)

@@ -16,17 +16,17 @@ pub(super) type Item<'a> = (usize, &'a Mapped);
 
 /// Items of one variable that are reached through the same pointer, or through none.
 pub(super) struct Members<'a> {
-    /// The step of that pointer, where the ABI attaches it by a slot of its own.
+    /// The index of that pointer's step, if the ABI attaches the pointer with a slot of its own.
     pub(super) attached: Option<usize>,
     pub(super) items: Vec<Item<'a>>,
 }
 
-/// Some bytes of an object.
+/// A range of bytes in an object.
 #[derive(Clone)]
 pub(super) struct Extent {
     pub(super) begin: String,
     pub(super) size: Int,
-    /// Where they begin in the object, if that is constant.
+    /// The offset of its first byte in the object, if that is constant.
     pub(super) offset: Option<i64>,
 }
 
@@ -42,9 +42,9 @@ impl Extent {
 
 #[derive(Default)]
 pub(super) struct Group {
-    /// Each with whether it is a pointer in the object, to data outside it.
+    /// Each slot, and whether it maps data outside the object through a pointer in the object.
     slots: Vec<(Slot, bool)>,
-    /// The struct, once an item has selected a member of it.
+    /// The struct's address, once an item has selected a member of it.
     pub(super) object: Option<String>,
     /// The parts of the object that the items touch.
     pub(super) extents: Vec<Extent>,
@@ -57,7 +57,7 @@ impl Group {
     }
 }
 
-/// Whether `part` is a member of the struct that `whole` maps, behind no further pointer.
+/// Whether `part` is a member of the struct that `whole` maps, with no pointer between them.
 fn is_part_of(part: &Path, whole: &Path) -> bool {
     let length = whole.steps.len();
     part.shares(whole, length)
@@ -69,7 +69,7 @@ fn is_part_of(part: &Path, whole: &Path) -> bool {
 }
 
 impl Writer<'_> {
-    /// Splits one variable's items by their pointer, the nearest pointers first.
+    /// Groups one variable's items by the last pointer on their path, the shortest paths first.
     pub(super) fn by_pointer<'a>(&self, items: Vec<Item<'a>>) -> Vec<Members<'a>> {
         let attaches = self.unit.abi.attaches_pointers && self.site.kind != Kind::Mapper;
         let mut groups: Vec<Members> = Vec::new();
@@ -147,8 +147,8 @@ impl Writer<'_> {
             .filter(is_linked)
             .filter(|_| !self.unit.program.unified_shared_memory)
         {
-            // The parent sets a `link` variable's pointer. Clang leaves that to the members, which
-            // the runtime then finds present, and does not copy.
+            // Let the parent slot set a `link` variable's reference pointer. Clang leaves that to
+            // the members' slots, and the runtime then finds them present and copies nothing.
             parent.flags |= MapFlags::POINTER_AND_OBJECT;
             let variable = self.object(&path.steps[0]);
             for (slot, _) in group

@@ -1,7 +1,10 @@
 //! Turns mapped items into the slots that the runtime takes.
 //!
-//! `walk` makes the slots of one item. `group` joins the items that share an object under a
-//! parent slot. `region` and `standalone` put the groups in the reference's order.
+//! `map(to: a[0:n])` gives the slot `(&a, &a[0], n * sizeof a[0], TO)`. A slot is one index of the
+//! runtime's parallel arrays of base pointers, pointers, sizes and map types.
+//!
+//! `walk` makes the slots of one item. `group` joins the items that share an object under a parent
+//! slot. `region` and `standalone` put the groups in clang's order.
 
 mod group;
 mod region;
@@ -13,15 +16,15 @@ use crate::{ir::Int, map_flags::MapFlags};
 
 #[derive(Clone, Debug)]
 pub(super) struct Slot {
-    /// What the kernel's pointer corresponds to, or the pointer that is attached.
+    /// The base pointer: the host address for the kernel's argument, or the pointer to attach.
     pub(super) base: String,
     /// The first byte that is mapped.
     pub(super) begin: String,
     pub(super) size: Int,
     pub(super) flags: MapFlags,
-    /// The slot whose allocation holds this one, or the pointer to it.
+    /// The slot that `MEMBER_OF` names, which holds this slot's data or the pointer to it.
     pub(super) parent: Option<usize>,
-    /// The site of its mapper.
+    /// The index of the site of its `declare mapper`.
     pub(super) mapper: Option<usize>,
     /// The index of the item that it was made for.
     item: Option<usize>,

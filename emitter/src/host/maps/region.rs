@@ -1,4 +1,5 @@
-//! The slots of a launch: each capture's, with one kernel parameter among them, then the rest.
+//! The slots of a launch. Each capture's slots come first, with one marked as the kernel's
+//! parameter, and then those of the items that are not captured.
 
 use super::{
     Slot,
@@ -61,7 +62,7 @@ impl Writer<'_> {
             .for_each(|group| self.add_group(slots, group, true));
     }
 
-    /// A map for each pointer member that is attached, but that no item puts on the device.
+    /// Makes a map for each pointer member that must be attached, but that no item maps.
     fn unmapped_pointer_members(&self, items: &[Item]) -> Vec<Mapped> {
         let mut pointers: Vec<Mapped> = Vec::new();
         for Mapped { path, .. } in items

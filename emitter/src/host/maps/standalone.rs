@@ -1,4 +1,4 @@
-//! The slots of items that are no kernel parameter: in data operations, mappers and launches.
+//! The slots of items that are not kernel parameters, in data operations, mappers and launches.
 
 use super::{
     Slot,
@@ -41,8 +41,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Asks the runtime for an item's device address. Gives the slot whose base will hold the
-    /// answer, and how far into that base the item lies.
+    /// Asks the runtime for an item's device address. Returns the slot whose base pointer the
+    /// runtime will overwrite with the answer, and the item's offset from that base.
     pub(in crate::host) fn ask_address(
         &mut self,
         slots: &mut Vec<Slot>,

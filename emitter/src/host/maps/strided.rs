@@ -9,7 +9,7 @@ use crate::{
     unit::{Mapped, Path, Step, Value},
 };
 
-/// Offset, count and stride in bytes.
+/// The runtime's descriptor of one dimension: offset, count, and stride in bytes.
 const DIMENSION: &str = "{ i64, i64, i64 }";
 
 /// Whether the step is known to select less than all of the object before it.
@@ -33,11 +33,11 @@ fn is_strided(path: &Path) -> bool {
         || inner.any(|pair| is_partial(&pair[0], &pair[1]))
 }
 
-/// The rows of the table, the last of which gives the size of one copy.
+/// Builds the runtime's table of dimensions, whose last row gives the size of one copy.
 ///
-/// The runtime merges a row that fills the stride of the one before it, and then copies too
-/// little. So the innermost dimension goes first, and a row without effect parts any two that
-/// might still match.
+/// When a row's count times its stride equals the previous row's stride, the runtime merges the two
+/// and copies too little. So the innermost dimension goes first, and a row with a count of 1
+/// separates any two that might still match.
 fn kept_apart(dimensions: Vec<[Int; 3]>, element: Int) -> Vec<[Int; 3]> {
     let single = |stride| [Int::Constant(0), Int::Constant(1), stride];
     let mut rows: Vec<[Int; 3]> = Vec::new();
@@ -99,7 +99,8 @@ impl Writer<'_> {
                 self.out.store("i64", number, &field);
             }
         }
-        // The runtime multiplies an offset by the stride, so the base carries the lower bounds.
+        // The runtime multiplies an offset by the stride, so the lower bounds go into the base
+        // instead.
         let first = self.object(path.last());
         Some(Slot::new(
             first,

@@ -11,14 +11,15 @@ use crate::{
     unit::{Mapped, Path, Root, Subscript},
 };
 
-/// A pointer on the way is only attached, never copied.
+/// The flags that are dropped for a pointer on the way to an item, which is attached and not
+/// copied.
 const MOTION: MapFlags = MapFlags::TO_FROM
     .union(MapFlags::ALWAYS)
     .union(MapFlags::DELETE)
     .union(MapFlags::CLOSE);
 
 impl Writer<'_> {
-    /// The bytes that the path selects at this step.
+    /// The size in bytes of what the path selects at this step.
     pub(super) fn size_at(&mut self, path: &Path, at: usize) -> Int {
         let element = self.int(path.steps[at].size);
         match path.steps[at].subscript {
@@ -60,7 +61,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Adds the item's slots to the group. With `attached`, it starts behind that pointer.
+    /// Adds the item's slots to the group. With `attached`, it starts at the target of that
+    /// pointer.
     pub(super) fn walk(
         &mut self,
         index: usize,
@@ -122,7 +124,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Adds a slot for each part of a struct that lies between the members that are mapped apart.
+    /// For `map(s, s.b)`, adds slots for the bytes of `s` before and after `b`, which has its own.
     pub(super) fn walk_around(
         &mut self,
         whole: &Mapped,
@@ -136,7 +138,8 @@ impl Writer<'_> {
         let member = |part: &Path| part.steps.iter().rposition(|step| step.member().is_some());
         parts.sort_by_key(|part| member(part).and_then(|at| part.offset_at(at)));
 
-        // Each fence is a part and the padding after it. The struct's two ends are fences too.
+        // The gaps lie between fences: each mapped member with its padding, and the struct's two
+        // ends.
         let edge = |begin, offset| {
             (
                 Extent {
@@ -174,7 +177,8 @@ impl Writer<'_> {
         group.extents.push(all);
     }
 
-    /// The bytes that a step takes up where it is: for a reference member, those of the field.
+    /// The bytes that a step occupies in its object. For a reference member, that is the field
+    /// itself.
     fn extent(&mut self, path: &Path, at: usize) -> Extent {
         let step = &path.steps[at];
         let whole = !step.is_reference && (at + 1 == path.steps.len() || step.is_range());

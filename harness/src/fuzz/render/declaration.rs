@@ -1,4 +1,4 @@
-//! Spells variables: their declarations, their names and their parts.
+//! Writes variables as C++: their declarations, their names and their parts.
 
 use std::ops::Range;
 
@@ -100,7 +100,7 @@ impl Spelling<'_> {
         }
     }
 
-    /// As a local or a data member.
+    /// Its declaration as a local or a data member.
     pub(super) fn local(self) -> String {
         let (name, number, length) = (self.name(), self.id.0, self.variable.length);
         let element = element(self.variable.element);
@@ -146,7 +146,7 @@ impl Spelling<'_> {
         lines
     }
 
-    /// All that it needs at namespace scope.
+    /// The declarations that it needs at namespace scope.
     pub(super) fn outer_lines(self) -> Vec<String> {
         let mut lines = self.support();
         let Storage::Global(form, declared) = self.variable.storage else {

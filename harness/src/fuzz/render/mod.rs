@@ -16,12 +16,12 @@ use super::{
 };
 use declaration::Spelling;
 
-/// Where a statement stands.
+/// The context in which a statement is written.
 #[derive(Clone, Default)]
 struct Context {
-    /// Of the innermost routine; `None` in `main`.
+    /// The kind of the innermost routine, or `None` in `main`.
     home: Option<Home>,
-    /// These hide the globals of the same name.
+    /// The routine's parameters, which hide the globals of the same name.
     parameters: BTreeSet<VariableId>,
     layout: Option<Layout>,
     on_device: bool,
@@ -89,7 +89,7 @@ fn braced(start: &str, body: &[String], end: &str) -> Vec<String> {
     let open = format!("{start} {{").trim_start().to_owned();
     match body {
         [] => vec![format!("{open}}}{end}")],
-        // A directive, a `_Pragma` or a macro keeps its line to itself.
+        // A directive, a `_Pragma` or a macro needs a line of its own.
         [line] if line.len() < 50 && !line.contains(['#', '"', 'M']) => {
             vec![format!("{open} {line} }}{end}")]
         }

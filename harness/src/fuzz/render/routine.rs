@@ -1,4 +1,4 @@
-//! Spells a routine in its home, and the calls of it.
+//! Writes a routine as a function, template, class member or lambda, and writes the calls to it.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::{Context, Writer, braced, declaration::declare_target};
 use crate::fuzz::tree::{Class, Home, Linkage, Member, Statement, reads_argument};
 
 impl Writer<'_> {
-    /// The calls. A definition that is not local goes to namespace scope.
+    /// Returns the calls to a routine. Its definition goes to namespace scope, unless it is local.
     pub(super) fn call(
         &mut self,
         statement: &Statement,
@@ -43,7 +43,7 @@ impl Writer<'_> {
         let call = |&argument: &u32| {
             let first = own.map(|_| match home {
                 Home::Functor => format!("g{number}_{argument}"),
-                // Each type makes an instantiation.
+                // An argument of another type makes another instantiation.
                 Home::Lambda { generic: true } if argument % 2 == 1 => format!("{argument}L"),
                 _ => argument.to_string(),
             });

@@ -1,4 +1,4 @@
-//! Decides whether a line that runs no rule was meant to, and says what went wrong.
+//! Decides whether a line that is not a running rule was meant to be one, and says what is wrong.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ pub(super) struct Judge<'a> {
     pub(super) open_ended: &'a BTreeSet<String>,
     /// The lines that hold a rule that runs.
     pub(super) rules: BTreeSet<usize>,
-    /// Prefixes that some line evidently uses for a rule.
+    /// The prefixes of the lines that are clearly rules, whether or not they are enabled.
     pub(super) evident: BTreeSet<&'a str>,
 }
 
@@ -104,7 +104,7 @@ impl Judge<'_> {
                 .enabled
                 .iter()
                 .any(|prefix| family(prefix) == family(stem));
-        // A long number makes a reference to a bug or a standard, as in `PR1234:`.
+        // A word with a long number, such as `PR1234:`, refers to a bug or a standard.
         let is_name = stem.len() > 1 && stem.bytes().filter(u8::is_ascii_digit).count() < 3;
         let has_pattern =
             suspect.in_comment && !suspect.rest.trim().is_empty() && !suspect.is_prose();

@@ -68,7 +68,7 @@ pub fn lint_ignoring(text: &[u8], enabled: &[String], comments: &[&str]) -> Vec<
             }
         }
     }
-    // `A_NOT:` is no mistake where `A_NOT` is a prefix too.
+    // `A_NOT:` is not a mistake if `A_NOT` is a prefix too.
     lints.retain(|lint| !rules.contains(&lint.line));
 
     let idle = (1..)

@@ -48,7 +48,7 @@ pub(crate) fn split_commands(line: &str) -> Vec<&str> {
 pub(super) struct RunPrefixes {
     pub(super) checks: BTreeSet<String>,
     pub(super) comments: BTreeSet<String>,
-    /// Beginnings of prefixes that a lit substitution or a shell variable completes.
+    /// The `CHECK-` of `CHECK-%os`: a start that a lit substitution or a shell variable completes.
     pub(super) open_ended: BTreeSet<String>,
 }
 

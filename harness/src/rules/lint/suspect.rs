@@ -2,7 +2,7 @@
 
 use crate::rules::directive::{SUFFIXES, is_word};
 
-/// Words that are followed by a colon in tests, and are no prefixes unless a RUN line says so.
+/// Words that often precede a colon in tests. They are not prefixes unless a RUN line names them.
 const MARKERS: &str = "ALLOW_RETRIES BUG COM DEFINE END ERROR EXAMPLE FIXME HACK IMPORTANT INFO NB \
     NOLINT NOTE OK REDEFINE REQUIRES REQUIRES-ANY SAFETY SEE TBD TODO UNSUPPORTED USAGE UTC_ARGS \
     WARNING XFAIL XXX";

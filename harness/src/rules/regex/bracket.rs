@@ -12,7 +12,7 @@ const LOW_NAMES: &str = "NUL SOH STX ETX EOT ENQ ACK BEL/alert BS/backspace HT/t
     dollar-sign percent-sign ampersand apostrophe left-parenthesis right-parenthesis asterisk \
     plus-sign comma hyphen/hyphen-minus period/full-stop slash/solidus";
 
-/// Runs of consecutive named characters, by their first.
+/// Runs of consecutive named characters, each with the code of its first character.
 const NAMES: [(u8, &str); 4] = [
     (0, LOW_NAMES),
     (

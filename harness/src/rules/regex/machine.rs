@@ -10,7 +10,7 @@ use crate::rules::cursor::is_identifier;
 
 const BASE_STEPS: usize = 30_000_000;
 const STEPS_PER_BYTE: usize = 100;
-/// 256 MB.
+/// The backtracking stack's limit, which comes to 256 MB.
 const MAX_PENDING: usize = 1 << 23;
 const UNSET: usize = usize::MAX;
 
@@ -18,14 +18,14 @@ const UNSET: usize = usize::MAX;
 #[derive(Debug)]
 pub(crate) struct GaveUp;
 
-/// Work to return to.
+/// An entry of the backtracking stack.
 enum Pending {
     /// Go on at `next` from each of these positions, last first.
     Resume {
         next: usize,
         positions: Range<usize>,
     },
-    /// The body of a `Longest` has yielded all its ends.
+    /// Every way through the body of a `Longest` has been tried.
     Yielded {
         next: usize,
     },
@@ -47,7 +47,7 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    /// What an outermost group took in the last match.
+    /// The text that an outermost group matched in the last match.
     pub(crate) fn group(&self, group: usize) -> Range<usize> {
         self.best[2 * group]..self.best[2 * group + 1]
     }
@@ -99,7 +99,7 @@ impl Machine {
     fn store(&mut self, program: &Program, slot: usize, value: usize) -> Result<(), GaveUp> {
         self.slots[slot] = value;
         if let Some(first) = program.first_affected_by(slot) {
-            // What failed with the group's old text may succeed with its new one.
+            // A path that failed with the group's old text may succeed with its new text.
             let work = self.visits.forget(first);
             self.spend(work)?;
         }

@@ -10,7 +10,7 @@ pub(super) enum Instruction {
         start: usize,
         end: usize,
     },
-    /// Bytes of one set, most first.
+    /// A greedy run of bytes from one set.
     Run {
         set: usize,
         min: u32,
@@ -19,15 +19,17 @@ pub(super) enum Instruction {
     Look(Look),
     /// Records the position in a slot: `2n` and `2n + 1` for group `n`, or a later, private one.
     Save(usize),
-    /// The text of a group again: from here, or exactly the text since the position in a slot.
+    /// Matches a group's text again. With `since`, that text must be exactly what was matched since
+    /// the position in that slot.
     BackReference {
         group: usize,
         since: Option<usize>,
     },
-    /// Goes on, and to the target afterwards.
+    /// Tries the next instruction first, and the target on backtracking.
     Fork(usize),
     Jump(usize),
-    /// Goes back to `body`, unless the pass that began at `since` was empty, and on afterwards.
+    /// Repeats from `body`, unless the pass that began at `since` was empty. On backtracking it
+    /// continues with the next instruction.
     Again {
         body: usize,
         since: Option<usize>,
@@ -63,7 +65,8 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// Starts a pattern with `groups` groups, of which the bits of `referenced` recur.
+    /// Starts a pattern with `groups` groups. `referenced` has a bit for each that has a
+    /// back-reference.
     pub(crate) fn begin(&mut self, groups: usize, referenced: u16, ignore_case: bool) {
         self.code.clear();
         self.text.clear();
@@ -139,7 +142,8 @@ impl Program {
         self.node(&regex.root, Some(earlier));
     }
 
-    /// Adds the text of `group` again. FileCheck holds it to the anchors of its `definition` too.
+    /// Adds a back-reference to `group`. FileCheck also applies the anchors of its `definition` to
+    /// it.
     pub(crate) fn back_reference(&mut self, group: usize, definition: Option<&Regex>) {
         // Groups are numbered across the rule, so a written `\1` may name one that is still open.
         if self.closed >> group & 1 == 0 {
@@ -224,8 +228,8 @@ impl Program {
         }
     }
 
-    /// POSIX gives each outermost choice or repetition, from left to right, the longest text that
-    /// the whole match allows. With back-references FileCheck takes the first way instead.
+    /// POSIX gives each outermost alternation or repetition, from left to right, the longest text
+    /// that the whole match allows. With back-references, FileCheck takes the first match instead.
     fn longest(&mut self, body: impl FnOnce(&mut Self)) {
         let wanted = self.depth == 0 && self.referenced == 0;
         let start = wanted.then(|| self.push(Instruction::Longest { next: 0 }));
@@ -275,7 +279,7 @@ impl Program {
         self.longest(|this| {
             let body = this.code.len();
             this.in_literal = false;
-            // Otherwise the machine's record of visits ends an empty pass.
+            // Without back-references, the machine's record of visits already ends an empty pass.
             let since = (this.referenced != 0).then(|| this.mark());
             this.node(node, earlier);
             this.push(Instruction::Again { body, since });

@@ -6,7 +6,8 @@ use memchr::{memmem::Finder, memrchr};
 
 use super::{ByteSet, GaveUp, Machine, Program, program::Instruction};
 
-/// Most rules match this near the previous one, where substring searchers would not pay.
+/// Most rules match within this many bytes of the previous match, where building substring
+/// searchers would cost more than it saves.
 const NEAR: usize = 64;
 
 /// The text to search.

@@ -2,10 +2,10 @@
 
 use super::GaveUp;
 
-/// 256 MB.
+/// The record's limit, which comes to 256 MB.
 const MAX_WORDS: usize = 1 << 25;
 
-/// A bit for each position, and the span of words that may hold one.
+/// A bit for each position, and the range of words in which a bit may be set.
 #[derive(Default)]
 struct Row {
     words: Vec<u64>,

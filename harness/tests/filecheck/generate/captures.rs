@@ -1,4 +1,4 @@
-//! Pairs that probe how regular expressions divide a match.
+//! Check files and inputs that test how a match is divided among a pattern's variables.
 
 use super::Generator;
 

@@ -1,4 +1,4 @@
-//! Pairs that look like real tests.
+//! Check files and inputs that look like real tests.
 
 use super::{Generator, NUMBERS};
 

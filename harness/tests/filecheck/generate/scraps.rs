@@ -1,4 +1,4 @@
-//! Pairs that probe the syntax.
+//! Check files and inputs that test the rule syntax.
 
 use super::Generator;
 
