@@ -53,9 +53,9 @@ pub(super) fn delegate(options: &Options) -> Result<()> {
         match input {
             Input::Source(source) => command
                 .args(["-x", source.language.name()])
-                .arg(&source.path)
-                .args(["-x", "none"]),
-            Input::Other(argument) | Input::Flag(argument) => command.arg(argument),
+                .arg(&source.path),
+            Input::Other(path) => command.args(["-x", "none"]).arg(path),
+            Input::Flag(flag) => command.arg(flag),
         };
     }
     command

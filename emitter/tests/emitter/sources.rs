@@ -151,6 +151,7 @@ fn diagnostics_are_clangs_own_about_the_users_text() {
 fn markers_raise_no_warning_in_any_dialect() {
     let source = "int f(int *p, int n) {\n#pragma omp target parallel if(n > 1) map(p[0:n])\n  p[0] = 1;\n  return 0;\n}\n";
     let scratch = Scratch::with(&[("x.c", source)]);
+    assert_eq!(scratch.fail(0, "offemit -E x.c"), "");
     for dialect in [
         "-std=c89",
         "-std=c23",
