@@ -119,7 +119,7 @@ fn a_run_line_is_split_as_a_shell_splits_it() {
         ("FileCheck %s -check-prefix A -DX='", false),
     ] {
         let ran =
-            Scratch::new(&format!("RUN: {command}\nA: a\nCHECK: b\n"), "").ours(&["--lint-only"]);
+            Scratch::new(format!("RUN: {command}\nA: a\nCHECK: b\n"), "").ours(&["--lint-only"]);
         assert_eq!(ran.status == Some(0), enables_check, "{command}: {ran:?}");
         assert!(!ran.log.contains("`A`"), "{command}: {ran:?}");
     }
