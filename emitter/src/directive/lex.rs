@@ -9,7 +9,7 @@ pub(super) enum TokenKind {
     Identifier,
     Literal,
     Punctuation,
-    /// A whole line that starts with `#` and is no line marker.
+    /// A whole line that starts with `#` and is not a line marker.
     Pragma,
 }
 
@@ -70,6 +70,7 @@ impl Tokens {
         let (mut open, mut including) = (Vec::new(), Vec::new());
         let (mut at, mut line) = (0, 1u32);
         while let Some(&byte) = source.get(at) {
+            // `clang -E` does not count the line ends in a raw string, and prints them again after it.
             if byte.is_ascii_whitespace() {
                 line = line.wrapping_add((byte == b'\n').into());
                 at += 1;
@@ -106,9 +107,6 @@ impl Tokens {
                 marker: markers.len() - 1,
                 partner: index,
             });
-            if kind == TokenKind::Literal {
-                line = line.wrapping_add(memchr::memchr_iter(b'\n', text).count() as u32);
-            }
         }
         Self {
             source,
@@ -174,7 +172,8 @@ impl Tokens {
         open + 1..(self.after(open) - 1).max(open + 1)
     }
 
-    /// The tokens of a run that are in none of its brackets, opening brackets included.
+    /// The tokens of a range that are outside all its brackets, and the opening brackets
+    /// themselves.
     pub(super) fn top_level(&self, range: Range<usize>) -> impl Iterator<Item = usize> + Clone {
         let end = range.end.min(self.len());
         std::iter::successors(Some(range.start), |&at| Some(self.after(at)))
@@ -283,8 +282,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_raw_string_hides_a_pragma_and_still_counts_its_lines() {
-        let source = "# 7 \"a\\303\\251 b.c\"\nR\"x(\n#pragma omp target\n)x\" 1'0\n#pragma once\n";
+    fn a_raw_string_hides_a_pragma_and_its_line_ends_do_not_count() {
+        let source =
+            "# 7 \"a\\303\\251 b.c\"\nR\"x(\n#pragma omp target\n)x\" 1'0\n\n\n#pragma once\n";
         let tokens = Tokens::new(source.into());
         assert_eq!((tokens.len(), tokens.kind(2)), (3, Some(TokenKind::Pragma)));
         assert_eq!(tokens.location(2).to_string(), "aé b.c:10");

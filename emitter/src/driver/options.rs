@@ -3,7 +3,6 @@
 use std::{
     collections::VecDeque,
     ffi::{OsStr, OsString},
-    fs,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
@@ -12,6 +11,7 @@ use crate::{
     device::Scheme,
     directive::Language,
     error::{Error, Result},
+    source_text,
     target::{ABIS, Abi, DEVICES, Device, Vendor},
 };
 
@@ -46,7 +46,7 @@ const TAKES_VALUE: [&str; 27] = [
     "--param",
 ];
 
-/// How many response files one command may read, which ends a cycle of them.
+/// How many response files one command may read. The limit stops a file that includes itself.
 const MOST_RESPONSE_FILES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,7 +68,7 @@ pub(super) struct Source {
     pub(super) language: Language,
 }
 
-/// An argument of the link, where order matters.
+/// An argument for the link. The arguments' order matters there.
 #[derive(Clone, Debug)]
 pub(super) enum Input {
     Source(Source),
@@ -89,7 +89,7 @@ pub(super) struct Options {
     pub(super) inputs: Vec<Input>,
     pub(super) host_flags: Vec<OsString>,
     pub(super) device_flags: Vec<OsString>,
-    /// `-MD` and its like, which only the first preprocessing gets.
+    /// `-MD` and related flags, which only the first run of the preprocessor gets.
     pub(super) dependency_flags: Vec<OsString>,
     /// False under `-fopenmp-simd` alone, or `-fno-openmp`.
     pub(super) openmp: bool,
@@ -355,8 +355,7 @@ fn expand_response_files(mut pending: VecDeque<OsString>) -> Result<VecDeque<OsS
                 path.display()
             ));
         }
-        let mut text = fs::read(path).map_err(Error::io(format!("read {}", path.display())))?;
-        text.retain(|&byte| byte != b'\r');
+        let text = source_text::normalized(&super::read(path.as_ref())?);
         let Some(words) = shlex::bytes::split(&text) else {
             return usage(format!("{} has an unclosed quote", path.display()));
         };

@@ -32,8 +32,8 @@ mod variables;
 use std::fmt;
 
 use directive::Kind;
-pub(crate) use lint::lit_commands;
 pub use lint::{Lint, lint, lint_ignoring};
+pub(crate) use lint::{lit_commands, split_commands};
 pub use options::Options;
 use pattern::Pattern;
 pub(crate) use text::printable;
@@ -102,7 +102,7 @@ impl Rules {
         run::run(self, input_name, input, true)
     }
 
-    /// The NOT rules of the check file, for callers who know which spellings can occur at all.
+    /// The check file's NOT rules, so that a caller can find those that could never match.
     pub fn forbidden(&self) -> Vec<Forbidden> {
         let negative = self.rules.iter().filter(|rule| rule.kind == Kind::Not);
         let describe = |rule: &Rule| Forbidden {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use judge::Judge;
 use run_lines::RunPrefixes;
-pub(crate) use run_lines::lit_commands;
+pub(crate) use run_lines::{lit_commands, split_commands};
 use suspect::Suspect;
 
 use super::{
@@ -68,7 +68,7 @@ pub fn lint_ignoring(text: &[u8], enabled: &[String], comments: &[&str]) -> Vec<
             }
         }
     }
-    // `A_NOT:` is no mistake where `A_NOT` is a prefix too.
+    // `A_NOT:` is not a mistake if `A_NOT` is a prefix too.
     lints.retain(|lint| !rules.contains(&lint.line));
 
     let idle = (1..)
