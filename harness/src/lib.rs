@@ -1,18 +1,22 @@
 //! Tests OpenMP offload code generation.
 
 #![forbid(unsafe_code)]
+// These macros panic on a closed pipe. `report::console` does not.
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr))]
 
 mod audit;
 mod bisect;
 mod case;
-mod check;
+
 pub mod command;
 mod contract;
+mod engine;
 mod fuzz;
 mod gate;
-mod input;
+
 mod ir;
 mod model;
+mod reduce;
 mod report;
 pub mod rules;
 mod toolchain;

@@ -24,7 +24,6 @@ mod variables;
 
 use rustc_hash::FxHashSet;
 
-pub(crate) use crate::model::AuditRule as Rule;
 pub(crate) use fault::Fault;
 pub(crate) use source::Texts;
 

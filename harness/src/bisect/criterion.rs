@@ -1,4 +1,4 @@
-//! Which part of an observation is watched, and how its change is told. No I/O.
+//! Which part of a sample is watched, and how its change is described. No I/O.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,10 +7,9 @@ use std::{
 
 use regex::Regex;
 
-use super::observe::Observation;
-use crate::{
-    report::{Check, Class, Finding, Verdict},
-    toolchain::Device,
+use super::observe::Sample;
+use crate::model::{
+    Cause, Check, Class, CompileFault, Device, Finding, Skip, Unsanitized, Verdict,
 };
 
 /// How many facts of each cause are shown, unless all are asked for.
@@ -32,6 +31,8 @@ pub(super) struct Criterion {
     pub(super) fact: Option<Regex>,
     /// Whether what programs do counts. It cannot where an end has no offload runtime.
     pub(super) programs: bool,
+    /// Whether findings of one name differ if they are not the same failure.
+    pub(super) tells_failures_apart: bool,
 }
 
 /// All that must stay the same for a toolchain to count as old.
@@ -49,6 +50,7 @@ impl fmt::Display for Criterion {
         match (self.watched, &self.fact) {
             (Watched::Contract, None) => out.write_str("the contract"),
             (Watched::Contract, Some(fact)) => write!(out, "the fact `{fact}`"),
+            (Watched::Verdict, None) if self.tells_failures_apart => out.write_str("the failure"),
             (Watched::Verdict, None) => out.write_str("the verdict"),
             (Watched::Sanitizer, None) => out.write_str("the sanitizer's report"),
             (_, Some(fact)) => write!(out, "the finding `{fact}`"),
@@ -58,7 +60,7 @@ impl fmt::Display for Criterion {
 
 impl Criterion {
     /// Or why the toolchain must be skipped.
-    pub(super) fn state(&self, seen: &Observation) -> Result<State, String> {
+    pub(super) fn state(&self, seen: &Sample) -> Result<State, String> {
         if self.watched == Watched::Contract {
             let compared = self.facts(seen)?.into_iter().map(|(device, unit, line)| {
                 let part = self
@@ -79,21 +81,27 @@ impl Criterion {
             .iter()
             .map(|(_, finding)| finding)
             .find(|finding| {
-                matches!(finding.class, Class::Skipped | Class::Unsupported)
+                matches!(finding.cause.class(), Class::Skipped | Class::Unsupported)
                     && self.concerns(finding)
             });
         // What did not run has not passed. ASan may check the compiler or the program alone.
         let partly = self.watched == Watched::Sanitizer && seen.sanitized;
         match (unchecked, &seen.contracts) {
             _ if !faults.is_empty() => {}
-            (Some(finding), _) if !partly || !finding.title.ends_with("without ASan") => {
-                return Err(finding.title.clone());
+            (Some(finding), _)
+                if !partly
+                    || !matches!(
+                        finding.cause,
+                        Cause::Skipped(Skip::Sanitizer(.., Unsanitized::NotInstrumented(_)))
+                    ) =>
+            {
+                return Err(finding.cause.title());
             }
             (_, Err(obstacle))
                 if self.fact.is_some()
                     && self
                         .faults_of_any_name(seen)
-                        .any(|(_, fault)| fault.check == Check::Compile) =>
+                        .any(|(_, fault)| fault.cause.check() == Check::Compile) =>
             {
                 return Err(obstacle.reason.clone());
             }
@@ -101,18 +109,17 @@ impl Criterion {
         }
         let states = faults.into_iter().map(|(device, fault)| {
             let state = match (self.watched, &self.fact) {
-                (Watched::Verdict, None) => severity(fault).name(),
-                _ => name(fault),
+                (Watched::Verdict, None) if !self.tells_failures_apart => {
+                    gravity(fault).name().to_owned()
+                }
+                _ => self.identity(fault),
             };
-            (*device, 0, state.to_owned())
+            (*device, 0, state)
         });
         Ok(State(states.collect()))
     }
 
-    fn facts<'o>(
-        &self,
-        seen: &'o Observation,
-    ) -> Result<BTreeSet<(Device, usize, &'o str)>, String> {
+    fn facts<'o>(&self, seen: &'o Sample) -> Result<BTreeSet<(Device, usize, &'o str)>, String> {
         let contracts = seen
             .contracts
             .as_ref()
@@ -125,32 +132,40 @@ impl Criterion {
             .collect())
     }
 
+    fn identity(&self, fault: &Finding) -> String {
+        if self.tells_failures_apart {
+            fault.cause.kind_of_failure()
+        } else {
+            name(fault)
+        }
+    }
+
     fn concerns(&self, finding: &Finding) -> bool {
         match self.watched {
-            Watched::Sanitizer => finding.check == Check::Sanitize,
-            _ => self.programs || finding.check != Check::Execute,
+            Watched::Sanitizer => finding.cause.check() == Check::Sanitize,
+            _ => self.programs || finding.cause.check() != Check::Run,
         }
     }
 
     fn faults_of_any_name<'o>(
         &self,
-        seen: &'o Observation,
+        seen: &'o Sample,
     ) -> impl Iterator<Item = &'o (Device, Finding)> {
         seen.findings
             .iter()
-            .filter(|(_, finding)| severity(finding) >= Verdict::Failed && self.concerns(finding))
+            .filter(|(_, finding)| gravity(finding) >= Verdict::Failed && self.concerns(finding))
     }
 
-    fn faults<'o>(&self, seen: &'o Observation) -> impl Iterator<Item = &'o (Device, Finding)> {
+    fn faults<'o>(&self, seen: &'o Sample) -> impl Iterator<Item = &'o (Device, Finding)> {
         self.faults_of_any_name(seen).filter(|(_, finding)| {
             self.fact
                 .as_ref()
-                .is_none_or(|fact| finding_matches(fact, finding))
+                .is_none_or(|fact| finding.is_selected_by(fact))
         })
     }
 
     /// The change from `old` to `new`, as lines.
-    pub(super) fn change(&self, old: &Observation, new: &Observation, verbose: bool) -> String {
+    pub(super) fn change(&self, old: &Sample, new: &Sample, verbose: bool) -> String {
         let mut text = String::new();
         let written = match self.watched {
             Watched::Contract => self.changed_facts(old, new, verbose, &mut text),
@@ -159,15 +174,10 @@ impl Criterion {
         written.map(|()| text).unwrap_or_default()
     }
 
-    fn changed_findings(
-        &self,
-        old: &Observation,
-        new: &Observation,
-        out: &mut String,
-    ) -> fmt::Result {
+    fn changed_findings(&self, old: &Sample, new: &Sample, out: &mut String) -> fmt::Result {
         let verdict = |seen| {
             self.faults(seen)
-                .map(|(_, fault)| severity(fault))
+                .map(|(_, fault)| gravity(fault))
                 .max()
                 .unwrap_or(Verdict::Passed)
                 .name()
@@ -183,15 +193,17 @@ impl Criterion {
         for (sign, own, other) in [('-', old, new), ('+', new, old)] {
             let others: BTreeSet<_> = self
                 .faults(other)
-                .map(|(device, fault)| (device, name(fault)))
+                .map(|(device, fault)| (device, self.identity(fault)))
                 .collect();
-            let mut told = BTreeSet::new();
+            let mut listed = BTreeSet::new();
             for (device, fault) in self.faults(own) {
-                if !others.contains(&(device, name(fault))) && told.insert(name(fault)) {
+                if !others.contains(&(device, self.identity(fault)))
+                    && listed.insert(self.identity(fault))
+                {
                     writeln!(
                         out,
                         "{sign} {} ({device})\n    name: {}",
-                        fault.title,
+                        fault.cause.title(),
                         name(fault)
                     )?;
                     for line in fault.detail.lines() {
@@ -205,8 +217,8 @@ impl Criterion {
 
     fn changed_facts(
         &self,
-        old: &Observation,
-        new: &Observation,
+        old: &Sample,
+        new: &Sample,
         verbose: bool,
         out: &mut String,
     ) -> fmt::Result {
@@ -253,37 +265,18 @@ impl Criterion {
     }
 }
 
-/// Its verdict, whether it is known or not.
-fn severity(finding: &Finding) -> Verdict {
-    match finding.class {
-        Class::Fault => Verdict::Failed,
-        Class::Crash => Verdict::Crashed,
-        Class::Timeout => Verdict::TimedOut,
-        _ => Verdict::Passed,
+/// What flang has not yet implemented is a failure that a later release may mend.
+fn gravity(finding: &Finding) -> Verdict {
+    match finding.cause {
+        Cause::Compile {
+            fault: CompileFault::Unimplemented(_),
+            ..
+        } => Verdict::Failed,
+        _ => finding.gravity(),
     }
 }
 
-fn name(finding: &Finding) -> &str {
-    finding
-        .fact
-        .as_ref()
-        .or(finding.rule.as_ref())
-        .unwrap_or(&finding.title)
-}
-
-/// Whether `--fact` selects the finding: by its name, its rule, its title, or a fact's line.
-pub(crate) fn finding_matches(fact: &Regex, finding: &Finding) -> bool {
-    let values = finding
-        .difference
-        .iter()
-        .flat_map(|difference| [&difference.expected, &difference.found]);
-    let mut lines = values
-        .flatten()
-        .map(|value| format!("{} = {value}", name(finding)));
-    let mut names = finding
-        .fact
-        .iter()
-        .chain(&finding.rule)
-        .chain([&finding.title]);
-    names.any(|name| fact.is_match(name)) || lines.any(|line| fact.is_match(&line))
+/// The first of the texts that `--fact` may match.
+fn name(finding: &Finding) -> String {
+    finding.labels().swap_remove(0)
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    env,
     ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
@@ -12,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use crate::toolchain::process::{self, Ending};
+use crate::{model::Ending, toolchain::process};
 
 /// For git itself, which may have to fetch the files of a partial clone.
 const GIT_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -21,7 +20,7 @@ const QUOTED: usize = 8;
 /// Set inside a hook or `git rebase --exec`, they would point our commands at the user's checkout.
 const CHECKOUT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
-pub(crate) struct Build {
+pub(crate) struct BuildCommand {
     /// For `sh -c`, at the worktree's root.
     pub(crate) command: String,
     /// The toolchain that it makes.
@@ -35,7 +34,7 @@ pub(crate) struct History {
     /// Holds the worktree, and outlives its removal.
     _scratch: TempDir,
     worktree: PathBuf,
-    build: Build,
+    build: BuildCommand,
     /// From the good commit to the bad.
     pub(super) commits: Vec<String>,
 }
@@ -56,7 +55,7 @@ fn git<A: AsRef<OsStr>>(folder: &Path, arguments: &[A]) -> Result<String> {
         .args(arguments);
     let output = process::run_build(&mut command, GIT_TIMEOUT)?;
     ensure!(
-        output.ending == Ending::Exited(0),
+        output.ending == Ending::SUCCESS,
         "git {} {}: {}",
         arguments[0].as_ref().display(),
         output.ending,
@@ -97,7 +96,7 @@ fn descent(repository: &Path, old: &str, new: &str) -> Result<Option<Vec<String>
 
 impl History {
     /// `range` is `GOOD..BAD`, in the repository around `folder`.
-    pub(crate) fn open(folder: &Path, range: &str, build: Build) -> Result<Self> {
+    pub(crate) fn open(folder: &Path, range: &str, build: BuildCommand) -> Result<Self> {
         let Some((good, bad)) = range
             .split_once("..")
             .filter(|(good, bad)| !good.is_empty() && !bad.starts_with('.'))
@@ -133,10 +132,7 @@ impl History {
             commits.len() > 1,
             "`{good}` and `{bad}` are the same commit"
         );
-        let scratch = tempfile::Builder::new()
-            .prefix("offcheck-bisect-")
-            .tempdir_in(std::path::absolute(env::temp_dir())?)
-            .context("cannot create a scratch folder")?;
+        let scratch = process::scratch_folder()?;
         let history = Self {
             worktree: scratch.path().join("offcheck-bisect"),
             _scratch: scratch,
@@ -189,7 +185,7 @@ impl History {
             .arg("-c")
             .arg(format!("exec 2>&1\n{}", self.build.command));
         let output = process::run_build(&mut shell, self.build.timeout)?;
-        if output.ending != Ending::Exited(0) {
+        if output.ending != Ending::SUCCESS {
             let mut lines: Vec<_> = output
                 .stdout
                 .lines()

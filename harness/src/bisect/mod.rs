@@ -10,13 +10,13 @@ use std::{collections::HashMap, fmt::Write, rc::Rc};
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
-pub(crate) use criterion::{Watched, finding_matches};
-pub(crate) use git::{Build, History};
-pub(crate) use observe::Subject;
+pub(crate) use criterion::Watched;
+pub(crate) use git::{BuildCommand, History};
+pub(crate) use observe::BisectedCase;
 
-use crate::rules::printable;
+use crate::report::console;
 use criterion::{Criterion, State};
-use observe::Observation;
+use observe::Sample;
 use search::Answer;
 
 /// Each step inwards from an unusable end costs a build.
@@ -35,16 +35,16 @@ pub(crate) struct Question {
     pub(crate) verbose: bool,
 }
 
-pub(crate) struct Conclusion {
+pub(crate) struct Explanation {
     pub(crate) text: String,
     /// False if nothing changes, or skips leave a range.
     pub(crate) names_change: bool,
 }
 
-type Seen = Rc<Result<Observation, String>>;
+type Seen = Rc<Result<Sample, String>>;
 
 struct Bisection<'b> {
-    subject: &'b Subject,
+    subject: &'b BisectedCase,
     series: &'b Series,
     /// By toolchain or commit, so that none is built twice.
     seen: HashMap<String, Seen>,
@@ -58,10 +58,10 @@ struct Ends {
 }
 
 pub(crate) fn bisect(
-    subject: &Subject,
+    subject: &BisectedCase,
     series: &Series,
     question: &Question,
-) -> Result<Conclusion> {
+) -> Result<Explanation> {
     let mut bisection = Bisection {
         subject,
         series,
@@ -70,6 +70,7 @@ pub(crate) fn bisect(
             watched: question.watched.unwrap_or(Watched::Contract),
             fact: question.fact.clone(),
             programs: true,
+            tells_failures_apart: false,
         },
     };
     let members = match series {
@@ -92,12 +93,7 @@ pub(crate) fn bisect(
     } else {
         bisection.locate(members, &ends, question.verbose)?
     };
-    conclusion.text = conclusion
-        .text
-        .lines()
-        .chain(notes.lines())
-        .map(|line| printable(line.as_bytes()) + "\n")
-        .collect();
+    conclusion.text += &notes;
     Ok(conclusion)
 }
 
@@ -113,7 +109,7 @@ impl Bisection<'_> {
         if let Some(seen) = self.seen.get(member) {
             return Ok(seen.clone());
         }
-        eprintln!("trying {}", printable(self.label(member)?.as_bytes()));
+        console::say(&format!("trying {}", self.label(member)?));
         let toolchain = match self.series {
             Series::Toolchains(_) => Ok(member.to_owned()),
             Series::Commits(history) => history.build(member)?,
@@ -128,7 +124,7 @@ impl Bisection<'_> {
             .into_iter()
             .flat_map(|reason| reason.lines())
         {
-            eprintln!("  {}", printable(line.as_bytes()));
+            console::say(&format!("  {line}"));
         }
         Ok(self
             .seen
@@ -196,6 +192,15 @@ impl Bisection<'_> {
             }
             self.criterion.watched = Watched::Contract;
         }
+        // Both ends fail alike by name, but it may not be the same failure.
+        if self.criterion.watched != Watched::Contract && ends.old.1 == ends.new.1 {
+            self.criterion.tells_failures_apart = true;
+            let exact = self.ends(members)?;
+            if exact.old.1 != exact.new.1 {
+                return Ok(exact);
+            }
+            self.criterion.tells_failures_apart = false;
+        }
         Ok(ends)
     }
 
@@ -257,7 +262,7 @@ impl Bisection<'_> {
         members: &[String],
         ends: &Ends,
         question: &Question,
-    ) -> Result<Conclusion> {
+    ) -> Result<Explanation> {
         let (old, new) = (
             self.label(&members[ends.old.0])?,
             self.label(&members[ends.new.0])?,
@@ -268,7 +273,7 @@ impl Bisection<'_> {
                 "`{fact}` matches nothing at either end ({old}; {new}); `offcheck show` prints the facts"
             );
         }
-        Ok(Conclusion {
+        Ok(Explanation {
             text: format!(
                 "no change: {} is the same at both ends\n  old end: {old}\n  new end: {new}\n",
                 self.criterion
@@ -312,7 +317,7 @@ impl Bisection<'_> {
         Ok(range)
     }
 
-    fn locate(&mut self, members: &[String], ends: &Ends, verbose: bool) -> Result<Conclusion> {
+    fn locate(&mut self, members: &[String], ends: &Ends, verbose: bool) -> Result<Explanation> {
         let range = self.range(members, ends)?;
         let (old, skipped, new) = (
             &range[0],
@@ -343,7 +348,7 @@ impl Bisection<'_> {
                 self.label(&members[ends.new.0])?
             )?;
         }
-        Ok(Conclusion {
+        Ok(Explanation {
             text,
             names_change: skipped.is_empty(),
         })

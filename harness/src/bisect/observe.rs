@@ -1,31 +1,23 @@
-//! What one toolchain makes of a case: its contract, and the findings of the checks on it alone.
+//! What one toolchain makes of a case: its contracts, and the findings of the checks on it alone.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use crate::{
-    case::{Case, RuleLines, Setting},
-    check::{Decoded, Mode, Settings, Trial, golden::Policy},
-    report::{Check, Done, Finding, Scope},
-    toolchain::{Device, Fault, Sanitizer, Toolchain, Workbench, process},
+    case::Case,
+    engine::{Judgement, Plan, Settings},
+    model::{Cause, CompileFault, Device, Finding, Sanitized, Step},
+    toolchain::{Workbench, process},
 };
 
-/// A case, and how to compile it.
-pub(crate) struct Subject {
+/// A case, and how to check it.
+pub(crate) struct BisectedCase {
     pub(crate) case: Case,
-    pub(crate) rules: RuleLines,
     pub(crate) devices: Vec<Device>,
-    pub(crate) flags: Vec<String>,
+    pub(crate) settings: Settings,
     pub(crate) timeout: Duration,
-    pub(crate) sanitizer: Option<Sanitizer>,
-    pub(crate) suppressions: Vec<PathBuf>,
 }
-
-type Findings = Vec<(Device, Finding)>;
-
-/// The text of a contract, by device and unit.
-pub(super) type Contracts = BTreeMap<(Device, usize), String>;
 
 /// Why a toolchain gives no contract.
 #[derive(Clone, Debug)]
@@ -35,142 +27,93 @@ pub(super) struct Obstacle {
     pub(super) is_breakdown: bool,
 }
 
-pub(super) struct Observation {
-    pub(super) contracts: Result<Contracts, Obstacle>,
+/// The case as one toolchain or commit compiles it.
+pub(super) struct Sample {
+    /// By device and unit.
+    pub(super) contracts: Result<BTreeMap<(Device, usize), String>, Obstacle>,
     /// Known ones too, since a fault that is known has still begun somewhere.
-    pub(super) findings: Findings,
+    pub(super) findings: Vec<(Device, Finding)>,
     pub(super) has_runtime: bool,
     pub(super) sanitized: bool,
 }
 
-impl Subject {
-    /// The findings of `candidate` against `reference`; without one, those of the checks that need
-    /// neither a second toolchain nor a golden.
-    pub(crate) fn findings(
-        &self,
-        candidate: &Toolchain,
-        reference: Option<&Toolchain>,
-        bench: &Workbench,
-    ) -> Result<Findings> {
-        Ok(self.conduct(candidate, reference, bench)?.0)
-    }
-
-    fn conduct(
-        &self,
-        candidate: &Toolchain,
-        reference: Option<&Toolchain>,
-        bench: &Workbench,
-    ) -> Result<(Findings, Vec<Done>)> {
-        let (mode, scope) = match reference {
-            Some(_) => (Mode::Diff { run: false }, Scope::Both),
-            None => (Mode::Test(Policy::Compare), Scope::CandidateOnly),
-        };
-        let settings = Settings {
-            mode,
-            flags: self.flags.clone(),
-            sanitizer: self.sanitizer,
-            suppressions: self.suppressions.clone(),
-            allowed: Vec::new(),
-        };
-        let is_alone = reference.is_none();
-        let reference = reference.unwrap_or(candidate);
-        let trial = Trial {
-            case: &self.case,
-            rules: &self.rules,
-            candidate: candidate.against(reference)?,
-            reference: reference.clone(),
-            scope,
-            devices: self.devices.clone(),
-            described: false,
-            runs_elsewhere: false,
-            settings: &settings,
-            bench,
-        };
-        let (mut findings, mut done) = (Vec::new(), Vec::new());
-        for (device, sheet) in self.devices.iter().zip(trial.conduct()?) {
-            for mut finding in sheet
-                .findings
-                .into_iter()
-                .filter(|finding| finding.check != Check::Known)
-            {
-                if is_alone {
-                    finding.title = finding.title.replacen("the candidate ", "", 1);
-                }
-                findings.push((*device, finding));
-            }
-            done.push(sheet.done);
-        }
-        Ok((findings, done))
-    }
-
+impl BisectedCase {
     /// Or why the toolchain cannot be used at all.
-    pub(super) fn observe(&self, name: &str) -> Result<Result<Observation, String>> {
+    pub(super) fn observe(&self, name: &str) -> Result<Result<Sample, String>> {
         // A bench remembers what a driver said, and the next commit's has the same path.
-        let bench = Workbench::new(self.timeout)?;
-        let observed = Toolchain::probe(name, &bench).and_then(|toolchain| {
-            anyhow::ensure!(
-                toolchain.kind.reads(self.case.language),
-                "it does not read the case's language"
-            );
-            let (findings, done) = self.conduct(&toolchain, None, &bench)?;
-            Ok(Observation {
-                contracts: self.contracts(&toolchain, &bench)?,
-                findings,
-                has_runtime: toolchain.builds_programs(),
-                sanitized: done
-                    .iter()
-                    .any(|done| done.sanitized_compiler || done.sanitized_program),
-            })
-        });
+        let sample = self.sample(name, &Workbench::new(self.timeout)?);
         process::check_interrupt()?;
-        Ok(observed.map_err(|error| format!("{error:#}")))
+        Ok(sample.map_err(|error| format!("{error:#}")))
     }
 
-    fn contracts(
-        &self,
-        toolchain: &Toolchain,
-        bench: &Workbench,
-    ) -> Result<Result<Contracts, Obstacle>> {
-        let mut contracts = Contracts::new();
-        for unit in 0..self.case.units.len() {
-            let job = |device: &Device| {
-                (
-                    *device,
-                    self.case
-                        .job(Setting::new(toolchain, *device, unit), &self.flags),
-                )
-            };
-            let jobs: Vec<_> = self.devices.iter().map(job).collect();
-            for ((device, job), compilation) in
-                jobs.iter().zip(toolchain.compile(bench, &jobs, None)?)
-            {
-                let pair = match compilation.result {
-                    Ok(pair) => pair,
-                    Err(failure) => {
-                        return Ok(Err(Obstacle::new(
-                            &failure.fault,
-                            *device,
-                            &compilation.stderr,
-                        )));
-                    }
-                };
-                let decoded = Decoded::compiled(&pair, job, bench)
-                    .with_context(|| format!("cannot read its IR for {device}"))?;
-                contracts.insert((*device, unit), decoded.contract.facts.to_string());
+    fn sample(&self, name: &str, bench: &Workbench) -> Result<Sample> {
+        let toolchain = bench.toolchain(name)?;
+        ensure!(
+            toolchain.kind.reads(self.case.language),
+            "it does not read the case's language"
+        );
+        let mut settings = self.settings.clone();
+        settings.keeps_contracts = true;
+        let mut sample = Sample {
+            contracts: Ok(BTreeMap::new()),
+            findings: Vec::new(),
+            has_runtime: toolchain.builds_programs(),
+            sanitized: false,
+        };
+        for Judgement {
+            device,
+            outcome,
+            contracts,
+        } in Plan::new(
+            &self.case,
+            &toolchain,
+            None,
+            &self.devices,
+            &settings,
+            bench,
+        )?
+        .judge()?
+        {
+            match &mut sample.contracts {
+                Ok(all) if contracts.len() == self.case.units.len() => {
+                    all.extend(
+                        contracts
+                            .into_iter()
+                            .enumerate()
+                            .map(|(unit, text)| ((device, unit), text)),
+                    );
+                }
+                Ok(_) => sample.contracts = Err(Obstacle::new(&outcome.findings, device)),
+                Err(_) => {}
             }
+            sample.sanitized |= [Sanitized::Compiler, Sanitized::Program]
+                .into_iter()
+                .any(|own| outcome.coverage.ran(Step::Sanitize(own)));
+            sample.findings.extend(
+                outcome
+                    .findings
+                    .into_iter()
+                    .map(|finding| (device, finding)),
+            );
         }
-        Ok(Ok(contracts))
+        Ok(sample)
     }
 }
 
 impl Obstacle {
-    fn new(fault: &Fault, device: Device, stderr: &str) -> Self {
+    /// A compile that the case expects to fail has no finding.
+    fn new(findings: &[Finding], device: Device) -> Self {
+        let failure = findings.iter().find_map(|finding| match &finding.cause {
+            Cause::Compile { fault, .. } => Some((fault, finding.detail.as_str())),
+            _ => None,
+        });
+        let (fault, said) = failure.unwrap_or((&CompileFault::Rejected, ""));
         let (what, is_breakdown) = match fault {
-            Fault::Rejected | Fault::Refused(_) => ("does not compile", false),
-            Fault::Crashed(_) | Fault::BrokenModule => ("crashes on", true),
-            Fault::TimedOut => ("times out on", true),
+            CompileFault::Crashed(_) | CompileFault::BrokenModule => ("crashes on", true),
+            CompileFault::TimedOut(_) => ("times out on", true),
+            _ => ("does not compile", false),
         };
-        let error = stderr.lines().find(|line| line.contains("error"));
+        let error = said.lines().find(|line| line.contains("error"));
         let error = error.map(|line| format!(": {line}")).unwrap_or_default();
         Self {
             reason: format!("it {what} the case for {device}{error}"),

@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::toolchain::{Device, Kind, Toolchain};
+use crate::{
+    model::Device,
+    toolchain::{Kind, Toolchain},
+};
 
 /// What a condition is asked about.
 #[derive(Clone, Copy, Debug)]

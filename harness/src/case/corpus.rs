@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use crate::toolchain::Language;
+use crate::{model::Language, toolchain::files};
 
 const FILE: &str = "offcheck.toml";
 const VERSION: i64 = 1;
@@ -20,6 +20,9 @@ const VERSION: i64 = 1;
 pub(crate) struct Corpus {
     #[serde(skip)]
     pub(crate) root: PathBuf,
+    /// The `offcheck.toml` in `root`.
+    #[serde(skip)]
+    pub(crate) file: PathBuf,
     version: i64,
     pub(crate) candidate: String,
     references: Vec<String>,
@@ -41,6 +44,7 @@ impl Default for Corpus {
     fn default() -> Self {
         Self {
             root: PathBuf::new(),
+            file: PathBuf::new(),
             version: VERSION,
             candidate: "offemit".to_owned(),
             references: vec!["clang-22".to_owned()],
@@ -52,8 +56,8 @@ impl Default for Corpus {
 }
 
 impl Corpus {
-    fn load(root: &Path) -> Result<Self> {
-        let text = fs::read_to_string(root.join(FILE))?;
+    fn load(root: &Path, file: &Path) -> Result<Self> {
+        let text = files::read_text(file)?;
         let table: toml::Table = toml::from_str(&text)?;
         match table.get("version").and_then(toml::Value::as_integer) {
             Some(VERSION) => {}
@@ -64,6 +68,7 @@ impl Corpus {
         }
         let mut corpus: Self = toml::from_str(&text)?;
         corpus.root = root.to_owned();
+        corpus.file = file.to_owned();
         let mut golden = root.to_owned();
         for part in corpus.golden.components() {
             if part == std::path::Component::ParentDir {
@@ -102,24 +107,78 @@ impl Corpus {
     }
 }
 
-/// The corpora met so far, by root.
+/// A folder within a corpus.
+#[derive(Debug)]
+pub(crate) struct CorpusFolder {
+    pub(crate) corpus: Arc<Corpus>,
+    /// From the corpus's root.
+    pub(crate) path: PathBuf,
+}
+
+/// Finds the corpus around a folder, and reads each corpus once.
 #[derive(Default)]
-pub(crate) struct Corpora(HashMap<PathBuf, Arc<Corpus>>);
+pub(crate) struct Corpora {
+    by_root: HashMap<PathBuf, Option<Arc<Corpus>>>,
+    is_ignored: bool,
+}
 
 impl Corpora {
-    /// The corpus that holds `directory`, which must be canonical.
-    pub(crate) fn around(&mut self, directory: &Path) -> Result<Option<Arc<Corpus>>> {
-        let Some(root) = directory
-            .ancestors()
-            .find(|folder| folder.join(FILE).is_file())
-        else {
-            return Ok(None);
-        };
-        if !self.0.contains_key(root) {
-            let corpus = Corpus::load(root)
-                .with_context(|| format!("cannot use {}", root.join(FILE).display()))?;
-            self.0.insert(root.to_owned(), Arc::new(corpus));
+    pub(super) fn ignored() -> Self {
+        Self {
+            is_ignored: true,
+            ..Self::default()
         }
-        Ok(self.0.get(root).cloned())
     }
+
+    /// The corpus that holds `folder`, or else the one that holds a symbolic link on its path.
+    pub(crate) fn around(&mut self, folder: &Path) -> Result<Option<CorpusFolder>> {
+        if self.is_ignored {
+            return Ok(None);
+        }
+        let folder = std::path::absolute(folder)?;
+        for outer in folder.ancestors() {
+            let real = outer
+                .canonicalize()
+                .with_context(|| format!("cannot read {}", outer.display()))?;
+            for root in real.ancestors() {
+                if let Some(corpus) = self.rooted_at(root)? {
+                    let path = real.strip_prefix(root)?.join(folder.strip_prefix(outer)?);
+                    return Ok(Some(CorpusFolder { corpus, path }));
+                }
+            }
+            // What precedes `..` does not hold the folder, and without a link all has been seen.
+            if outer.ends_with("..") || real == outer {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn rooted_at(&mut self, root: &Path) -> Result<Option<Arc<Corpus>>> {
+        if !self.by_root.contains_key(root) {
+            let load = |file: PathBuf| {
+                Corpus::load(root, &file)
+                    .map(Arc::new)
+                    .with_context(|| format!("cannot use {}", file.display()))
+            };
+            self.by_root.insert(
+                root.to_owned(),
+                configuration_in(root).map(load).transpose()?,
+            );
+        }
+        Ok(self.by_root[root].clone())
+    }
+}
+
+/// The file may have been saved on a system that ignores letter case.
+fn configuration_in(folder: &Path) -> Option<PathBuf> {
+    let exact = folder.join(FILE);
+    if exact.is_file() {
+        return Some(exact);
+    }
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    entries
+        .filter(|entry| entry.file_name().eq_ignore_ascii_case(FILE))
+        .map(|entry| entry.path())
+        .min()
 }

@@ -9,11 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::condition::Condition;
-use crate::{
-    audit::Rule,
-    contract::Side,
-    toolchain::{Device, Language},
-};
+use crate::model::{AuditRule, Device, Glob, Language, Role, Sanitized, Side, Step};
 
 const NAMES: [&str; 16] = [
     "flags",
@@ -51,7 +47,7 @@ pub(crate) enum Directive {
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
     /// A rule that the audit must find broken, and what the finding must be about.
-    Audit(Rule, Option<Glob>),
+    Audit(AuditRule, Option<Glob>),
 }
 
 #[derive(Debug)]
@@ -60,25 +56,29 @@ pub(crate) struct Known {
     pub(crate) reason: String,
 }
 
-/// A name in which `*` stands for any text.
-#[derive(Clone, Debug)]
-pub(crate) struct Glob {
-    pub(crate) text: String,
-    regex: Regex,
-}
-
-impl Glob {
-    pub(crate) fn new(text: &str) -> Result<Self, regex::Error> {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let pieces: Vec<_> = text.split('*').map(regex::escape).collect();
-        Ok(Self {
-            regex: Regex::new(&format!("^{}$", pieces.join(".*")))?,
-            text,
-        })
+impl Known {
+    /// The role that the pattern starts with.
+    pub(crate) fn role(&self) -> Option<Role> {
+        let first = self.facts.text.split(' ').next();
+        Role::BOTH
+            .into_iter()
+            .find(|role| first == Some(role.name()))
     }
 
-    pub(crate) fn matches(&self, name: &str) -> bool {
-        self.regex.is_match(name)
+    /// The check that would find what the pattern names.
+    pub(crate) fn step(&self) -> Step {
+        let words: Vec<_> = self.facts.text.split(' ').collect();
+        match (self.role(), &words[..]) {
+            (Some(role), [_, "miscomputes"] | [_, "does", ..]) => Step::Run(role),
+            (Some(_), [_, "breaks", ..]) => Step::Rules,
+            (Some(_), [_, "audit", ..]) => Step::Audit,
+            (Some(_), [_, "memory", ..]) => Step::Sanitize(Sanitized::Compiler),
+            (Some(_), _) => Step::Compile,
+            (None, ["run", "memory", ..]) => Step::Sanitize(Sanitized::Program),
+            (None, ["run", ..]) => Step::RunDiff,
+            (None, ["golden", ..]) => Step::Golden,
+            (None, _) => Step::Diff,
+        }
     }
 }
 
@@ -128,7 +128,16 @@ fn read_line(
         "//@"
     };
     // Doxygen's `//@{` and `//@param x` are no directives.
-    let attempted = |rest: &&str| rest.starts_with([' ', '\t', '[']) || MISPLACED.is_match(content);
+    let attempted = |rest: &&str| {
+        let word = rest
+            .split([' ', '\t', ':'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
+        rest.starts_with([' ', '\t', '['])
+            || MISPLACED.is_match(content)
+            || word != "warning" && NAMES.contains(&&*word)
+    };
     let Some(parts) = content
         .strip_prefix(marker)
         .filter(attempted)
@@ -249,10 +258,10 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
         _ => {
             let (rule, subject) = value.split_once([' ', '\t']).unzip();
             let rule = rule.unwrap_or(value);
-            let rule = Rule::named(rule).with_context(|| {
+            let rule = AuditRule::named(rule).with_context(|| {
                 format!(
                     "unknown audit rule `{rule}`; the rules are {}",
-                    Vec::from_iter(Rule::all().map(Rule::name)).join(", ")
+                    Vec::from_iter(AuditRule::all().map(AuditRule::name)).join(", ")
                 )
             })?;
             Directive::Audit(rule, subject.map(Glob::new).transpose()?)

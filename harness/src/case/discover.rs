@@ -1,14 +1,18 @@
 //! Turns the paths on a command line into the files of cases.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
-use crate::toolchain::Language;
+use crate::model::{Language, Run, RunError, Unusable};
 
-/// Each file once, in an order that is the same on every machine.
-pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+/// Each file once, in an order that is the same on every machine. What cannot be read within a
+/// folder is noted in `run`, and the rest of the folder is still used.
+pub(super) fn discover(paths: &[PathBuf], run: &mut Run) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if !path
@@ -23,10 +27,12 @@ pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             .follow_links(true)
             .sort_by_file_name()
             .into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_set_aside(entry)) {
-            let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
-            if !entry.file_type().is_dir() && Language::of(entry.path()).is_some() {
-                files.push(entry.into_path());
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_set_aside(entry.path())) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() || Language::of(entry.path()).is_none() => {
+                }
+                Ok(entry) => files.push(entry.into_path()),
+                Err(error) => note(&error, error.path().unwrap_or(path), run),
             }
         }
     }
@@ -35,7 +41,34 @@ pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn is_set_aside(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".")
-        || entry.file_name().eq_ignore_ascii_case("inputs")
+fn note(error: &walkdir::Error, path: &Path, run: &mut Run) {
+    // A link to a folder above it holds no file that the walk misses.
+    let Some(cause) = error.io_error().filter(|_| !is_set_aside(path)) else {
+        return;
+    };
+    let is_dangling = path.is_symlink() && !path.exists();
+    if is_dangling && Language::of(path).is_none() {
+        let reason = "it is a symbolic link that leads nowhere".to_owned();
+        run.unusable.push(Unusable {
+            path: path.to_owned(),
+            line: None,
+            reason,
+        });
+    } else {
+        let cause = if is_dangling {
+            "it is a symbolic link that leads nowhere".to_owned()
+        } else {
+            cause.to_string()
+        };
+        run.errors.push(RunError::new(
+            Some(path.to_owned()),
+            format!("cannot read {}: {cause}", path.display()),
+        ));
+    }
+}
+
+fn is_set_aside(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| {
+        name.as_encoded_bytes().starts_with(b".") || name.eq_ignore_ascii_case("inputs")
+    })
 }

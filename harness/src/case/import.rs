@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Case, Condition, Directive, Located, Unit, as_argument};
-use crate::{
-    contract::Side,
-    toolchain::{Device, Language},
-};
+use super::{Case, CaseUnit, Condition, Directive, Located, as_argument};
+use crate::model::{Device, Language, Side};
 
 #[derive(Debug)]
 pub(crate) enum Origin {
@@ -64,14 +61,15 @@ impl From<Import> for Case {
             origin: import.origin,
             directory: import.directory,
             language: import.language,
-            corpus: None,
-            units: vec![Unit {
+            folder_in_corpus: None,
+            units: vec![CaseUnit {
                 source: as_argument(&import.source),
                 language: import.language,
                 flags: Vec::new(),
             }],
             text: String::new(),
             directives: directives.collect(),
+            rules: Vec::new(),
         }
     }
 }

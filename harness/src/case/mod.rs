@@ -1,42 +1,49 @@
-//! Finds cases and reads their directives.
+//! Cases: source files with their directives, lit tests, and the units of compilation databases.
 
+mod build_flags;
 mod condition;
 mod corpus;
+mod database;
 mod directive;
 mod discover;
 mod import;
 mod includes;
+mod line;
+mod lit;
+mod load;
 mod rule;
+mod run_line;
 
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use anyhow::{Context, Result, ensure};
 
 pub(crate) use condition::Setting;
-pub(crate) use corpus::{Corpora, Corpus};
-pub(crate) use directive::{Directive, Glob, Known};
-pub(crate) use discover::discover;
-pub(crate) use import::{Import, Origin};
+pub(crate) use corpus::{Corpora, Corpus, CorpusFolder};
+pub(crate) use directive::{Directive, Known};
+pub(crate) use import::Origin;
 pub(crate) use includes::own_files;
-pub(crate) use rule::{Prefix, RuleLines};
+pub(crate) use line::{Line, LineKind};
+pub(crate) use load::{Inputs, Purpose, through_driver};
 
 use crate::{
-    contract::Side,
-    toolchain::{Device, Job, Kind, Language},
+    model::{Device, Language, Side},
+    toolchain::{Job, Kind},
 };
 use condition::Condition;
 use directive::Located;
+use import::Import;
+use rule::RuleLine;
 
 /// The largest source file that is read.
 const MAX_BYTES: u64 = 256 << 20;
 
 /// A translation unit of a case.
 #[derive(Debug)]
-pub(crate) struct Unit {
+pub(crate) struct CaseUnit {
     /// Relative to the case's directory.
     pub(crate) source: PathBuf,
     language: Language,
@@ -55,11 +62,13 @@ pub(crate) struct Case {
     /// Where its compilers run; absolute.
     pub(crate) directory: PathBuf,
     pub(crate) language: Language,
-    pub(crate) corpus: Option<Arc<Corpus>>,
+    pub(crate) folder_in_corpus: Option<CorpusFolder>,
     /// The case's own file comes first.
-    pub(crate) units: Vec<Unit>,
+    pub(crate) units: Vec<CaseUnit>,
     text: String,
     directives: Vec<Located>,
+    /// Empty until `read_rules`.
+    rules: Vec<RuleLine>,
 }
 
 impl Case {
@@ -72,7 +81,7 @@ impl Case {
         let language = language(path)?;
         let directives = directive::read(path, &text, language)?;
         let directory = folder_of(path)?;
-        let mut units = vec![Unit {
+        let mut units = vec![CaseUnit {
             source: as_argument(Path::new(path.file_name().unwrap_or_default())),
             language,
             flags: Vec::new(),
@@ -86,7 +95,7 @@ impl Case {
                     place(),
                     source.display()
                 );
-                units.push(Unit {
+                units.push(CaseUnit {
                     source: as_argument(source),
                     language: self::language(source).with_context(place)?,
                     flags: flags.clone(),
@@ -98,13 +107,24 @@ impl Case {
             variant: None,
             selector: vec![as_argument(path).display().to_string()],
             origin: Origin::File,
-            corpus: corpora.around(&directory)?,
+            folder_in_corpus: corpora
+                .around(std::path::absolute(path)?.parent().unwrap_or(&directory))?,
             directory,
             language,
             units,
             text,
             directives,
+            rules: Vec::new(),
         })
+    }
+
+    /// A file that offcheck wrote itself, which belongs to no corpus wherever it lies.
+    pub(crate) fn load_scratch(path: &Path) -> Result<Self> {
+        Self::load(path, &mut Corpora::ignored())
+    }
+
+    pub(crate) fn corpus(&self) -> Option<&Corpus> {
+        self.folder_in_corpus.as_ref().map(|folder| &*folder.corpus)
     }
 
     /// The directives whose conditions hold, each with its line.
@@ -177,16 +197,7 @@ impl Case {
     /// How to compile the setting's unit. `extra` holds the command line's flags.
     pub(crate) fn job(&self, setting: Setting, extra: &[String]) -> Job {
         let unit = &self.units[setting.unit];
-        let mut job = Job {
-            directory: self.directory.clone(),
-            source: unit.source.clone(),
-            language: unit.language,
-            flags: Vec::new(),
-            host_flags: Vec::new(),
-            device_flags: Vec::new(),
-            offemit_flags: Vec::new(),
-            passes_apart: false,
-        };
+        let mut job = Job::new(self.directory.clone(), unit.source.clone(), unit.language);
         if let Origin::Lit {
             front_end: Some(lines),
             ..
@@ -198,8 +209,8 @@ impl Case {
             return job;
         }
         job.flags.extend(
-            self.corpus
-                .iter()
+            self.corpus()
+                .into_iter()
                 .flat_map(|corpus| corpus.flags(unit.language))
                 .cloned(),
         );
@@ -230,14 +241,9 @@ impl Case {
         }
         job
     }
-
-    /// Whether a condition can hold for some toolchain, on the case's devices and units.
-    fn admits(&self, condition: &Condition) -> bool {
-        Setting::all(self.devices(&[]), self.units.len())
-            .any(|setting| condition.holds(setting) && self.exists_in(setting))
-    }
 }
 
+/// The text with plain line ends, so that lines are counted as compilers count them.
 pub(crate) fn read_source(path: &Path) -> Result<String> {
     let unreadable = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(path).with_context(unreadable)?;
@@ -252,9 +258,20 @@ pub(crate) fn read_source(path: &Path) -> Result<String> {
         path.display()
     );
     let bytes = fs::read(path).with_context(unreadable)?;
-    Ok(String::from_utf8_lossy(&bytes)
-        .trim_start_matches('\u{feff}')
-        .to_owned())
+    let (text, encoding, _) = encoding_rs::UTF_8.decode(&bytes);
+    let language = Language::of(path);
+    ensure!(
+        language.is_none() || encoding == encoding_rs::UTF_8,
+        "{} is in {}, which compilers do not read; save it as UTF-8",
+        path.display(),
+        encoding.name()
+    );
+    ensure!(
+        language != Some(Language::Fortran) || text.contains('\n') || !text.contains('\r'),
+        "{} ends its lines with CR alone, which flang does not read; save it with LF or CRLF",
+        path.display()
+    );
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The canonical folder that holds a file.
@@ -266,7 +283,7 @@ pub(crate) fn folder_of(path: &Path) -> Result<PathBuf> {
         .with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub(crate) fn language(path: &Path) -> Result<Language> {
+fn language(path: &Path) -> Result<Language> {
     Language::of(path).with_context(|| {
         format!(
             "{} is not named like a C, C++ or Fortran source",

@@ -5,52 +5,31 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use super::{Case, Directive, Setting, condition::Condition};
+use super::{Case, Setting, condition::Condition};
 use crate::{
+    model::{Language, RuleInput},
     rules::{self, Options, Rules},
-    toolchain::Language,
 };
 
-/// Which text a rule is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Prefix {
-    Host,
-    Device,
-    Contract,
-    Output,
-}
-
-impl Prefix {
-    const ALL: [Self; 4] = [Self::Host, Self::Device, Self::Contract, Self::Output];
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::Host => "HOST",
-            Self::Device => "DEVICE",
-            Self::Contract => "CONTRACT",
-            Self::Output => "OUTPUT",
-        }
-    }
-}
+const PREFIXES: [(&str, RuleInput); 4] = [
+    ("HOST", RuleInput::Host),
+    ("DEVICE", RuleInput::Device),
+    ("CONTRACT", RuleInput::Contract),
+    ("OUTPUT", RuleInput::Output),
+];
 
 #[derive(Debug)]
-struct RuleLine {
-    line: usize,
-    prefix: Prefix,
-    condition: Condition,
+pub(super) struct RuleLine {
+    pub(super) line: usize,
+    pub(super) input: RuleInput,
+    pub(super) condition: Condition,
     /// From the prefix on.
     text: String,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct RuleLines {
-    file: String,
-    lines: Vec<RuleLine>,
-}
-
 impl Case {
-    /// Reads the rules. One that is malformed, or that could never run, is an error.
-    pub(crate) fn rule_lines(&self) -> Result<RuleLines> {
+    /// Reads the rules. A malformed one is an error, and so is a comment that is nearly a rule.
+    pub(crate) fn read_rules(&mut self) -> Result<()> {
         static RULE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(
                 r"(?:^|[^\w-])((HOST|DEVICE|CONTRACT|OUTPUT)(?:-[\w-]+)?(?:\{[A-Z, ]+\})?:.*)",
@@ -59,15 +38,14 @@ impl Case {
         });
         static LEAD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^(?://+|!)\s*(?:\[([^\]]*)\]\s*)?$").expect("valid"));
+        static CONDITION: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(//+|!)\s*\[[^\]]*\]\s*").expect("valid"));
         let file = self.path.display().to_string();
         let openers: &[_] = if self.language == Language::Fortran {
             &["!"]
         } else {
             &["//", "/*"]
         };
-        let runs = self
-            .all_directives()
-            .any(|directive| matches!(directive, Directive::Run(_)));
         let mut comments = String::new();
         let mut lines = Vec::new();
         for (line, content) in (1..).zip(self.text.lines()) {
@@ -88,15 +66,22 @@ impl Case {
             } else {
                 comment
             };
-            comments.extend([comment, "\n"]);
+            let place = || format!("{file}:{line}");
+            // The lint knows nothing of conditions.
+            comments.extend([&*CONDITION.replace(comment, "$1 "), "\n"]);
             let Some(found) = RULE.captures(comment) else {
+                // A comment such as `#endif // HOST` names a macro.
+                if let Some(problem) =
+                    near_miss(comment).filter(|_| !content.trim_start().starts_with('#'))
+                {
+                    bail!("{}: this rule would not run: {problem}", place());
+                }
                 continue;
             };
             let before = &comment[..comment.len() - found[1].len()];
             if before.contains("COM:") {
                 continue;
             }
-            let place = || format!("{file}:{line}");
             let Some(lead) = before
                 .rfind(openers[0])
                 .and_then(|opener| LEAD.captures(&before[opener..]))
@@ -114,35 +99,31 @@ impl Case {
                 .transpose()
                 .with_context(place)?
                 .unwrap_or_default();
-            ensure!(
-                self.admits(&condition),
-                "{}: this rule would not run: its condition never holds in this case",
-                place()
-            );
-            let prefix = Prefix::ALL
+            let (_, input) = PREFIXES
                 .into_iter()
-                .find(|prefix| prefix.word() == &found[2])
-                .unwrap_or(Prefix::Host);
+                .find(|(prefix, _)| *prefix == &found[2])
+                .unwrap_or(PREFIXES[0]);
             ensure!(
-                runs || prefix != Prefix::Output,
+                self.runs() || input != RuleInput::Output,
                 "{}: an OUTPUT rule needs a `run` directive",
                 place()
             );
             lines.push(RuleLine {
                 line,
-                prefix,
+                input,
                 condition,
                 text: found[1].to_owned(),
             });
         }
         let lints = rules::lint(
             comments.as_bytes(),
-            &Prefix::ALL.map(|prefix| prefix.word().to_owned()),
+            &PREFIXES.map(|(prefix, _)| prefix.to_owned()),
         );
         if let Some(lint) = lints.first() {
             bail!("{file}:{}: {}", lint.line, lint.message);
         }
-        Ok(RuleLines { file, lines })
+        self.rules = lines;
+        Ok(())
     }
 
     /// The pattern of the directive on `line`, as a rule.
@@ -153,22 +134,58 @@ impl Case {
             [(line, format!("EXPECTED: {pattern}").as_str())],
         )
     }
-}
 
-impl RuleLines {
-    /// The rules with this prefix whose conditions hold, if there are any.
-    pub(crate) fn select(&self, prefix: Prefix, setting: Setting) -> Result<Option<Rules>> {
+    /// The rules for this input whose conditions hold, if there are any, and their lines.
+    pub(crate) fn rules(
+        &self,
+        input: RuleInput,
+        setting: Setting,
+    ) -> Result<Option<(Rules, Vec<usize>)>> {
         let selected = self
-            .lines
+            .rules
             .iter()
-            .filter(|rule| rule.prefix == prefix && rule.condition.holds_for_one_unit(setting));
+            .filter(|rule| rule.input == input && rule.condition.holds_for_one_unit(setting));
         let lines: Vec<_> = selected
             .map(|rule| (rule.line, rule.text.as_str()))
             .collect();
-        (!lines.is_empty())
-            .then(|| parse(&self.file, prefix.word(), lines))
-            .transpose()
+        let Some((prefix, _)) = PREFIXES
+            .into_iter()
+            .find(|(_, own)| *own == input && !lines.is_empty())
+        else {
+            return Ok(None);
+        };
+        let numbers = lines.iter().map(|(line, _)| *line).collect();
+        Ok(Some((
+            parse(&self.path.display().to_string(), prefix, lines)?,
+            numbers,
+        )))
     }
+}
+
+/// What keeps a comment that starts like a rule from being one.
+fn near_miss(comment: &str) -> Option<String> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?://+|!|/\*+)\s*(?:\[([^\]]*)\]\s*)?([A-Za-z]+)((?:-[\w-]+)?)(:|[ \t;.,=]+[^\s*].*$)(.*)").expect("valid")
+    });
+    let start = START.captures(comment)?;
+    let (word, suffix, has_colon) = (&start[2], &start[3], &start[4] == ":");
+    let upper = word.to_ascii_uppercase();
+    // A sentence may start with "Output:" or "COST:", but not after a condition or before a fact.
+    let is_evident = start
+        .get(1)
+        .is_some_and(|condition| Condition::parse(condition.as_str()).is_ok())
+        || start[5].trim_start().starts_with(['@', '%'])
+        || [" host ", " device "]
+            .iter()
+            .any(|side| start[5].starts_with(side) && start[5].contains(" = "));
+    PREFIXES.into_iter().find_map(|(prefix, _)| {
+        let is_slip = strsim::osa_distance(&upper, prefix) <= 1 && (is_evident || word == upper && prefix.len() > 4);
+        if word == prefix && suffix == suffix.to_ascii_uppercase() {
+            Some(format!("a `:` must follow `{word}{suffix}` directly; if this is prose, start it with another word"))
+        } else {
+            (is_slip && has_colon).then(|| format!("did you mean `{prefix}{}:`?", suffix.to_ascii_uppercase()))
+        }
+    })
 }
 
 /// Each rule stays on its line, for `@LINE` and for messages.

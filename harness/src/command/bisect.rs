@@ -1,23 +1,18 @@
 //! `offcheck bisect`.
 
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-    slice,
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use regex::Regex;
 
-use super::{ERROR_STATUS, options::Compiling};
+use super::options::Compiling;
 use crate::{
-    bisect::{self, Build, History, Question, Series, Subject, Watched},
-    case::{Case, Origin, RuleLines},
-    input::{self, Purpose, Request},
-    report::Run,
-    toolchain::{self, Sanitizer},
+    bisect::{self, BisectedCase, BuildCommand, History, Question, Series, Watched},
+    case::Inputs,
+    engine::{Mode, Settings},
+    model::{Sanitizer, Status},
+    report::console,
+    toolchain,
 };
 
 /// Find the first toolchain or commit where a case changes
@@ -78,24 +73,20 @@ pub(super) struct Arguments {
     compiling: Compiling,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let case = only_case(&arguments.file, arguments.database.as_deref())?;
-    let rules = match case.origin {
-        Origin::File => case.rule_lines()?,
-        _ => RuleLines::default(),
-    };
-    let suppressions = arguments.suppressions.iter().map(|path| {
-        path.canonicalize()
-            .with_context(|| format!("cannot read {}", path.display()))
-    });
-    let subject = Subject {
-        rules,
-        suppressions: suppressions.collect::<Result<_>>()?,
-        ..subject(case, &arguments.compiling, arguments.sanitize)?
+pub(super) fn run(arguments: Arguments) -> Result<Status> {
+    let compiling = &arguments.compiling;
+    let mut case = Inputs::only_case(&arguments.file, arguments.database.as_deref(), console::say)?;
+    case.read_rules()?;
+    let subject = BisectedCase {
+        devices: compiling.devices_of(&case)?,
+        case,
+        settings: Settings::new(Mode::TEST, compiling.flags())
+            .sanitized(arguments.sanitize, &arguments.suppressions)?,
+        timeout: compiling.timeout(arguments.sanitize),
     };
     let series = match (arguments.git, arguments.build, arguments.candidate) {
         (Some(range), Some(command), Some(candidate)) => {
-            let build = Build {
+            let build = BuildCommand {
                 command,
                 candidate,
                 timeout: Duration::from_secs(arguments.build_timeout.into()),
@@ -120,72 +111,11 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         fact: arguments.fact,
         verbose: arguments.verbose,
     };
-    let conclusion = bisect::bisect(&subject, &series, &question)?;
-    super::ignoring_closed_pipe(io::stdout().write_all(conclusion.text.as_bytes()))?;
-    Ok(if conclusion.names_change {
-        0
+    let explanation = bisect::bisect(&subject, &series, &question)?;
+    console::print(&explanation.text)?;
+    Ok(if explanation.names_change {
+        Status::Ok
     } else {
-        ERROR_STATUS
-    }
-    .into())
-}
-
-/// The one case that `file` stands for.
-pub(super) fn only_case(file: &Path, database: Option<&Path>) -> Result<Case> {
-    ensure!(
-        !file.is_dir(),
-        "{} is a folder; name one file",
-        file.display()
-    );
-    let file = file.to_owned();
-    let request = Request {
-        paths: slice::from_ref(&file),
-        database,
-        filter: None,
-        purpose: Purpose::Diff,
-    };
-    let mut cases = input::load(&request, &mut Run::default())?;
-    if cases.len() > 1 && database.is_none() && cases[0].selector != cases[cases.len() - 1].selector
-    {
-        let choices: Vec<_> = cases.iter().map(|case| case.selector.join(" ")).collect();
-        bail!(
-            "{} has several variants; name one of {}",
-            file.display(),
-            choices.join(", ")
-        );
-    }
-    if let [first, _, ..] = &cases[..] {
-        eprintln!(
-            "using the first of {} variants: {}",
-            cases.len(),
-            first.variant.as_deref().unwrap_or_default()
-        );
-    }
-    Ok(cases.swap_remove(0))
-}
-
-/// The case without its rules, on the devices that the user asks for.
-pub(super) fn subject(
-    case: Case,
-    compiling: &Compiling,
-    sanitizer: Option<Sanitizer>,
-) -> Result<Subject> {
-    let devices = case.devices(&compiling.devices);
-    ensure!(
-        !devices.is_empty(),
-        "{} is not for these devices",
-        case.path.display()
-    );
-    if sanitizer == Some(Sanitizer::Valgrind) {
-        ensure!(which::which("valgrind").is_ok(), "valgrind is not on PATH");
-    }
-    Ok(Subject {
-        case,
-        rules: RuleLines::default(),
-        devices,
-        flags: compiling.flags(),
-        timeout: compiling.timeout(sanitizer),
-        sanitizer,
-        suppressions: Vec::new(),
+        Status::Incomplete
     })
 }

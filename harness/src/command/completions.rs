@@ -1,13 +1,10 @@
 //! `offcheck completions`.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
-
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::{model::Status, report::console};
 
 /// Print a shell completion script
 #[derive(clap::Args)]
@@ -21,7 +18,7 @@ pub(super) struct Arguments {
     shell: Shell,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(
         arguments.shell,
@@ -29,6 +26,6 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         "offcheck",
         &mut script,
     );
-    super::ignoring_closed_pipe(io::stdout().write_all(&script))?;
-    Ok(ExitCode::SUCCESS)
+    console::print_verbatim(&script)?;
+    Ok(Status::Ok)
 }

@@ -1,19 +1,14 @@
 //! `offcheck diff`.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::{options::Comparing, session, trials};
+use super::{invocation, options::Comparing, suite};
 use crate::{
-    case::Origin,
-    check::{
-        Decoded, Mode,
-        diff::{self, Depth},
-    },
-    input::{self, Purpose, Request},
-    report::{Done, Outcome, Run, Scope},
-    toolchain::{Device, Kind, Toolchain, Workbench},
+    case::Case,
+    engine::{Mode, modules},
+    model::Status,
 };
 
 /// Compare two toolchains on any files, or two modules
@@ -25,7 +20,7 @@ Examples:
   offcheck diff -p build --candidate clang-22 --reference clang-19
   offcheck diff tests/ --run --sanitize asan
   offcheck diff --ir old.ll new.ll")]
-pub(crate) struct Arguments {
+pub(super) struct Arguments {
     /// Sources or lit tests, folders of them, or TEST:LINE for one RUN line; with -p, some of its units
     #[arg(required_unless_present = "database", value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -42,7 +37,7 @@ pub(crate) struct Arguments {
     comparing: Comparing,
 }
 
-pub(crate) fn run(
+pub(super) fn run(
     Arguments {
         paths,
         database,
@@ -50,81 +45,32 @@ pub(crate) fn run(
         ir,
         comparing,
     }: Arguments,
-) -> Result<ExitCode> {
-    let devices = &comparing.compiling.devices;
-    ensure!(
-        !run || devices.is_empty() || devices.contains(&Device::X86_64),
-        "--run needs the device x86_64, the only one that programs run on"
-    );
-    let run = if ir {
-        modules(&paths)?
-    } else {
-        let request = Request {
-            paths: &paths,
-            database: database.as_deref(),
-            filter: comparing.running.filter.as_ref(),
-            purpose: Purpose::Diff,
-        };
-        sources(&request, &comparing, run)?
-    };
-    session::conclude(run, &comparing.running)
-}
-
-pub(super) fn sources(request: &Request<'_>, comparing: &Comparing, runs: bool) -> Result<Run> {
-    let mut run = Run::default();
-    let mut cases = input::load(request, &mut run)?;
-    let has_lit_tests = cases
-        .iter()
-        .any(|case| matches!(case.origin, Origin::Lit { .. }));
-    if has_lit_tests && (runs || involves_offemit(comparing)?) {
-        input::through_driver(&mut cases, &mut run);
-    }
-    trials::conduct_cases(cases, run, comparing, Mode::Diff { run: runs })
-}
-
-fn involves_offemit(comparing: &Comparing) -> Result<bool> {
-    let Some(candidate) = &comparing.candidate else {
-        return Ok(true);
-    };
-    let bench = Workbench::new(comparing.compiling.timeout(None))?;
-    for name in comparing.references.iter().chain([candidate]) {
-        if Toolchain::probe(name, &bench)?.kind == Kind::Offemit {
-            return Ok(true);
+) -> Result<Status> {
+    let Comparing {
+        running, compiling, ..
+    } = &comparing;
+    suite::report(running, &compiling.flags, || {
+        if ir {
+            let [old, new] = &paths[..] else {
+                bail!("--ir needs two files, the old module and the new");
+            };
+            let rerun = [
+                invocation::program(),
+                "diff".into(),
+                "--ir".into(),
+                old.display().to_string(),
+                new.display().to_string(),
+            ];
+            return modules::diff([old, new], &running.allowed, rerun.into());
         }
-    }
-    Ok(false)
-}
-
-fn modules(paths: &[PathBuf]) -> Result<Run> {
-    let [old, new] = paths else {
-        bail!("--ir needs two files, the old module and the new");
-    };
-    let texts = [Workbench::read_ir(old)?, Workbench::read_ir(new)?];
-    let names = [old, new].map(|path| path.display().to_string());
-    let decode = |index: usize| {
-        Decoded::lone(&texts[index]).with_context(|| format!("{} is malformed", names[index]))
-    };
-    let outcome = Outcome {
-        case: new.clone(),
-        variant: None,
-        findings: diff::compare(&decode(0)?, &decode(1)?, Depth::WholeModule)?,
-        reference: names[0].clone(),
-        candidate: names[1].clone(),
-        device: None,
-        scope: Scope::Both,
-        done: Done {
-            compared: true,
-            ..Done::default()
-        },
-        rerun: [
-            &session::command_line("diff")[..],
-            &["--ir".to_owned()],
-            &names,
-        ]
-        .concat(),
-    };
-    Ok(Run {
-        outcomes: vec![outcome],
-        ..Run::default()
+        ensure!(
+            !run || compiling.devices.is_empty() || compiling.devices.contains(&Case::RUN_DEVICE),
+            "--run needs the device x86_64, the only one that programs run on"
+        );
+        suite::run(
+            &comparing.suite(Mode::Diff { run }, &paths, database)?,
+            comparing.timeout(),
+            running,
+        )
     })
 }

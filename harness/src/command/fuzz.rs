@@ -2,25 +2,24 @@
 
 use std::{
     fs,
-    io::{self, Write},
     num::{NonZeroU64, NonZeroUsize},
     path::PathBuf,
-    process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{ERROR_STATUS, ignoring_closed_pipe, options::Compiling};
+use super::options::Compiling;
 use crate::{
-    fuzz::{self, Campaign, Group, Judge, Tally},
-    toolchain::{Device, Language, Toolchain, Workbench, process},
+    engine,
+    fuzz::{self, Campaign, Judge},
+    model::Status,
+    report::console,
+    toolchain::{Workbench, process},
 };
 
 const DEFAULT_COUNT: u64 = 100;
-/// How many of a group's seeds are listed.
-const LISTED_SEEDS: usize = 8;
 
 /// Hunt for compiler faults with generated programs that know their own answer
 #[derive(clap::Args)]
@@ -65,7 +64,7 @@ pub(super) struct Arguments {
     compiling: Compiling,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let count = arguments
         .count
         .map(u64::from)
@@ -87,12 +86,24 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             fs::write(&path, fuzz::case(seed))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        return Ok(ExitCode::SUCCESS);
+        return Ok(Status::Ok);
     }
 
     let started = Instant::now();
     let bench = Workbench::new(arguments.compiling.timeout(None))?;
-    let judge = judge(&arguments, &bench)?;
+    let (candidate, reference) = match &arguments.toolchain {
+        Some(alone) => (alone, None),
+        None => (&arguments.candidate, Some(arguments.reference.as_str())),
+    };
+    let compiling = &arguments.compiling;
+    let judge = Judge::new(
+        &bench,
+        candidate,
+        reference,
+        &compiling.devices,
+        !arguments.no_run,
+        compiling.flags(),
+    )?;
     create()?;
     tempfile::tempfile_in(out).with_context(|| format!("cannot write in {}", out.display()))?;
     let template = count.map_or(
@@ -101,10 +112,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
     );
     let progress =
         ProgressBar::new(count.unwrap_or(0)).with_style(ProgressStyle::with_template(template)?);
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.jobs.map_or(0, usize::from))
-        .stack_size(8 << 20)
-        .build()?;
+    let pool = engine::thread_pool(arguments.jobs)?;
     let campaign = Campaign {
         judge: &judge,
         out,
@@ -115,13 +123,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let tally = campaign.run(seeds, &pool);
     progress.finish_and_clear();
-    ignoring_closed_pipe(report(
-        &arguments,
-        &judge,
-        &tally,
-        started.elapsed(),
-        &mut io::stdout().lock(),
-    ))?;
+    console::print(&tally.summary(&judge, arguments.seed, started.elapsed()))?;
     if let Some(error) = tally.error {
         return Err(error);
     }
@@ -129,132 +131,5 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         tally.programs > 0,
         "the time was up before a program was checked"
     );
-    Ok(match tally.groups.as_slice() {
-        [] => ExitCode::SUCCESS,
-        groups if groups.iter().all(Group::is_refusal) => ERROR_STATUS.into(),
-        _ => ExitCode::FAILURE,
-    })
-}
-
-fn judge<'b>(arguments: &Arguments, bench: &'b Workbench) -> Result<Judge<'b>> {
-    let (candidate, reference) = match &arguments.toolchain {
-        Some(name) => (Toolchain::probe(name, bench)?, None),
-        None => {
-            let reference = Toolchain::probe(&arguments.reference, bench)?;
-            (
-                Toolchain::probe(&arguments.candidate, bench)?.against(&reference)?,
-                Some(reference),
-            )
-        }
-    };
-    let mut devices = arguments.compiling.devices.clone();
-    if devices.is_empty() {
-        devices.extend(Device::DEFAULT);
-    }
-    devices.sort_unstable();
-    devices.dedup();
-    let runs = !arguments.no_run;
-    ensure!(
-        !runs || devices.contains(&Device::X86_64),
-        "programs run on the device x86_64 only: add `--device x86_64`, or pass --no-run"
-    );
-    for toolchain in reference.iter().chain([&candidate]) {
-        ensure!(
-            toolchain.kind.reads(Language::Cxx),
-            "{toolchain} does not read C++, which the programs are in"
-        );
-        ensure!(
-            !runs || toolchain.builds_programs(),
-            "{toolchain} has no offload runtime (libomptarget); pass --no-run to check its IR only"
-        );
-    }
-    Judge::new(
-        bench,
-        candidate,
-        reference,
-        devices,
-        runs,
-        arguments.compiling.flags(),
-    )
-}
-
-fn report(
-    arguments: &Arguments,
-    judge: &Judge<'_>,
-    tally: &Tally,
-    elapsed: Duration,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    for group in &tally.groups {
-        writeln!(
-            out,
-            "fault of {}: {}",
-            judge.who(group.blame),
-            group.symptom
-        )?;
-        writeln!(out, "  cause: {}", group.cause())?;
-        writeln!(
-            out,
-            "  case:  {} ({} lines)",
-            group.path.display(),
-            group.lines
-        )?;
-        let listed: Vec<_> = group
-            .seeds
-            .iter()
-            .take(LISTED_SEEDS)
-            .map(u64::to_string)
-            .collect();
-        match group.seeds.len() - listed.len() {
-            0 => writeln!(out, "  seeds: {}", listed.join(", "))?,
-            more => writeln!(out, "  seeds: {} and {more} more", listed.join(", "))?,
-        }
-        if let Some(outcome) = &group.outcome {
-            writeln!(out, "  run:   {outcome}")?;
-        }
-        if group.escaped_audit() {
-            writeln!(out, "  audit: found nothing")?;
-        }
-        let finding = &group.finding;
-        if let (Some(difference), Some(fact)) = (&finding.difference, &finding.fact) {
-            let [expected, found] = [&difference.expected, &difference.found]
-                .map(|value| value.as_deref().unwrap_or("absent"));
-            writeln!(
-                out,
-                "  | {fact}\n  | reference: {expected}\n  | candidate: {found}"
-            )?;
-        }
-        let title = finding.rule.as_ref().map(|_| finding.title.as_str());
-        for line in title.into_iter().chain(finding.detail.lines()).take(6) {
-            writeln!(out, "  | {line}")?;
-        }
-        writeln!(out)?;
-    }
-    let plural = |count: u64| if count == 1 { "" } else { "s" };
-    let (programs, causes) = (tally.programs, tally.groups.len() as u64);
-    write!(
-        out,
-        "{programs} program{} from seed {} in {} s: {} passed",
-        plural(programs),
-        arguments.seed,
-        elapsed.as_secs(),
-        tally.passed
-    )?;
-    if causes > 0 {
-        write!(
-            out,
-            ", {} failed, for {causes} cause{}",
-            programs - tally.passed,
-            plural(causes)
-        )?;
-    }
-    writeln!(
-        out,
-        "{}",
-        if arguments.no_run {
-            "; none was run"
-        } else {
-            ""
-        }
-    )
+    Ok(tally.status())
 }

@@ -1,20 +1,19 @@
 //! `offcheck gate`.
 
-use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode, slice, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, slice, time::Duration};
 
 use anyhow::{Context, Result};
 
 use super::{
     invocation,
     options::{self, Comparing, Compiling, Running},
-    reports::ReportFile,
-    session, test,
+    suite,
 };
 use crate::{
-    check::golden,
-    gate::{self, Policy},
-    report::{Run, Shard},
-    toolchain::Sanitizer,
+    engine::Mode,
+    gate::{self, Pass, Policy},
+    model::{Sanitizer, Shard, Status},
+    report::ReportFile,
 };
 
 /// Decide whether a toolchain may be released: every check that a policy requires, with no cache
@@ -38,7 +37,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Also write a report: .json, .xml (JUnit) or .html; repeatable
-    #[arg(long = "report", value_name = "FILE", value_parser = ReportFile::parser())]
+    #[arg(long = "report", value_name = "FILE", value_parser = options::report_file())]
     reports: Vec<ReportFile>,
     /// How many compilers run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
@@ -51,63 +50,62 @@ pub(super) struct Arguments {
     verbose: bool,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let policy = Policy::load(&arguments.policy)
-        .with_context(|| format!("cannot use the policy {}", arguments.policy.display()))?;
-    let plain = Comparing {
-        candidate: arguments.candidate.or(policy.candidate.clone()),
-        references: policy.references.clone(),
-        own_devices_win: true,
-        running: Running {
-            shard: arguments.shard,
-            reports: arguments.reports,
-            no_cache: true,
-            jobs: arguments.jobs,
-            verbose: arguments.verbose,
-            ..Running::default()
-        },
-        compiling: Compiling {
-            devices: policy.devices.clone(),
-            timeout: arguments.timeout,
-            flags: policy.flags.clone(),
-        },
-        ..Comparing::default()
+pub(super) fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments {
+        policy: path,
+        candidate,
+        asan_candidate,
+        shard,
+        reports,
+        jobs,
+        timeout,
+        verbose,
+    } = arguments;
+    let running = Running {
+        shard,
+        reports,
+        no_cache: true,
+        jobs,
+        verbose,
+        ..Running::default()
     };
-    // A valgrind pass makes every other check too, with the candidate as it will be released.
-    let mut passes = vec![plain.clone()];
-    if policy.sanitizers.contains(&Sanitizer::Valgrind) {
-        passes[0].sanitize = Some(Sanitizer::Valgrind);
-        passes[0].suppressions.clone_from(&policy.suppressions);
-    }
-    if policy.sanitizers.contains(&Sanitizer::Asan) {
-        passes.push(Comparing {
-            candidate: arguments
-                .asan_candidate
-                .or(policy.asan_candidate.clone())
-                .or(plain.candidate.clone()),
-            sanitize: Some(Sanitizer::Asan),
-            ..plain.clone()
-        });
-    }
-
-    let corpus = slice::from_ref(&policy.corpus);
-    let mut run = Run::default();
-    for (index, options) in passes.iter().enumerate() {
-        let mut pass = test::conduct(corpus, options, golden::Policy::Compare)?;
-        gate::require_all(&mut pass);
-        if index == 0 {
-            run = pass;
-        } else {
-            run.outcomes.extend(pass.outcomes);
-            run.errors.extend(pass.errors);
-            run.setup.toolchains.extend(pass.setup.toolchains);
-            run.sanitizer = run.sanitizer.xor(pass.sanitizer);
-        }
-    }
-    gate::apply(&policy, &mut run)?;
-    if run.setup.shard.is_none() {
-        let rerun = [&session::command_line("gate")[..1], &invocation::words()].concat();
-        gate::judge_whole(&mut run, Vec::new(), &rerun);
-    }
-    session::conclude(run, &plain.running)
+    suite::report(&running, &[], || {
+        let mut policy = Policy::load(&path)
+            .with_context(|| format!("cannot use the policy {}", path.display()))?;
+        policy.candidate = candidate.or(policy.candidate);
+        policy.asan_candidate = asan_candidate.or(policy.asan_candidate);
+        let test = |Pass {
+                        candidate,
+                        sanitizer,
+                    }| {
+            let under_valgrind = sanitizer == Some(Sanitizer::Valgrind);
+            let options = Comparing {
+                candidate,
+                references: policy.references.clone(),
+                sanitize: sanitizer,
+                suppressions: if under_valgrind {
+                    policy.suppressions.clone()
+                } else {
+                    Vec::new()
+                },
+                running: running.clone(),
+                compiling: Compiling {
+                    devices: policy.devices.clone(),
+                    timeout,
+                    flags: policy.flags.clone(),
+                },
+                ..Comparing::default()
+            };
+            let mut cases = options.suite(Mode::TEST, slice::from_ref(&policy.corpus), None)?;
+            cases.choice.own_devices_win = true;
+            suite::run(&cases, options.timeout(), &running)
+        };
+        let mut run = gate::run(
+            &policy,
+            &[vec![invocation::program()], invocation::words()].concat(),
+            test,
+        )?;
+        run.setup.flags = policy.flags;
+        Ok(run)
+    })
 }

@@ -1,5 +1,10 @@
 //! The command line, without the options that change nothing in what is found.
 
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
 use clap::{CommandFactory, parser::ValueSource};
 
 const INCIDENTAL: [&str; 6] = [
@@ -49,4 +54,13 @@ pub(super) fn words() -> Vec<String> {
         }
     }
     [words, trailing].concat()
+}
+
+/// How this program was called, for the commands that reports print.
+pub(super) fn program() -> String {
+    let program = PathBuf::from(env::args_os().next().unwrap_or("offcheck".into()));
+    let nearby = env::current_dir()
+        .ok()
+        .and_then(|here| Some(Path::new(".").join(program.strip_prefix(here).ok()?)));
+    nearby.unwrap_or(program).display().to_string()
 }

@@ -1,16 +1,17 @@
 //! `offcheck merge`.
 
-use std::{fs, path::PathBuf, process::ExitCode};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{
-    reports::{self, ReportFile},
-    session,
-};
+use super::{invocation, options};
 use crate::{
     gate,
-    report::{json, merge},
+    model::{RunError, Status},
+    report::{
+        Destinations, ReportFile,
+        merge::{self, Merged},
+    },
 };
 
 /// Join the JSON reports of shards into the report of the whole run
@@ -24,33 +25,45 @@ pub(super) struct Arguments {
     #[arg(required = true, value_name = "REPORT")]
     parts: Vec<PathBuf>,
     /// Also write a report: .json, .xml (JUnit) or .html; repeatable
-    #[arg(long = "report", value_name = "FILE", value_parser = ReportFile::parser())]
+    #[arg(long = "report", value_name = "FILE", value_parser = options::report_file())]
     reports: Vec<ReportFile>,
     /// Show every finding in full, known ones and text diffs included
     #[arg(short, long)]
     verbose: bool,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut parts = Vec::new();
-    for path in arguments.parts {
-        let run = fs::read_to_string(&path)
-            .map_err(anyhow::Error::from)
-            .and_then(|text| json::read(&text))
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        parts.push((path, run));
+pub(super) fn run(
+    Arguments {
+        parts,
+        reports,
+        verbose,
+    }: Arguments,
+) -> Result<Status> {
+    Destinations {
+        files: &reports,
+        verbose,
+        command: invocation::words(),
+        inputs: &parts,
     }
-    let was_split = parts.iter().any(|(_, run)| run.setup.shard.is_some());
-    let (mut run, missing) = merge::join(parts)?;
-    if run.setup.policy.is_none() {
-        run.errors.extend(missing);
-        if run.outcomes.is_empty() && run.errors.is_empty() {
-            run.errors
-                .push("no case applies to these toolchains and devices".to_owned());
+    .report(|| {
+        let Merged {
+            mut run,
+            was_split,
+            missing,
+        } = merge::read(&parts)?;
+        if run.setup.policy.is_none() {
+            let is_empty = run.outcomes.is_empty() && run.errors.is_empty();
+            let empty =
+                is_empty.then(|| "no case applies to these toolchains and devices".to_owned());
+            run.errors.extend(
+                missing
+                    .or(empty)
+                    .map(|message| RunError::new(None, message)),
+            );
+        } else if was_split {
+            let rerun = [vec![invocation::program()], run.setup.command.clone()].concat();
+            gate::judge_whole(&mut run, missing, &rerun);
         }
-    } else if was_split {
-        let rerun = [&session::command_line("gate")[..1], &run.setup.command].concat();
-        gate::judge_whole(&mut run, missing, &rerun);
-    }
-    reports::tell(&run, &arguments.reports, arguments.verbose)
+        Ok(run)
+    })
 }

@@ -1,4 +1,4 @@
-//! A file per subcommand.
+//! The command line: a file for each subcommand, which only parses arguments and prints.
 
 mod audit;
 mod bisect;
@@ -8,25 +8,26 @@ pub mod filecheck;
 mod fuzz;
 mod gate;
 mod invocation;
-mod last_failures;
+
 mod merge;
 mod options;
 mod reduce;
-mod reports;
-mod session;
+
 mod show;
+mod suite;
 mod test;
 mod toolchains;
-mod trials;
 
-use std::{env, ffi::OsString, io, process::ExitCode};
+use std::{env, ffi::OsString, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
-use crate::toolchain::process::{self, INTERRUPTED_STATUS};
+use crate::{
+    model::Status,
+    report::console,
+    toolchain::process::{self, INTERRUPTED_STATUS},
+};
 
-/// The job could not be done.
-const ERROR_STATUS: u8 = 2;
 /// What `git bisect run` takes as "skip this commit", and as "stop".
 const BISECT_SKIP: u8 = 125;
 const BISECT_ABORT: u8 = 128;
@@ -78,14 +79,20 @@ pub fn run() -> ExitCode {
         .any(|word| word == "--bisect-run");
     let status = match Arguments::try_parse() {
         Ok(arguments) => dispatch(arguments.command),
-        // A mistyped option must not mark every commit as bad.
-        Err(error) if bisecting && error.use_stderr() => {
-            let _ = error.print();
-            BISECT_ABORT.into()
+        // Its text quotes the user's words.
+        Err(error) if error.use_stderr() => {
+            console::say(error.to_string().trim_end());
+            // A mistyped option must not mark every commit as bad.
+            if bisecting {
+                BISECT_ABORT
+            } else {
+                Status::Incomplete.code()
+            }
+            .into()
         }
-        Err(error) => error.exit(),
+        Err(help) => help.exit(),
     };
-    if bisecting && status == ERROR_STATUS.into() {
+    if bisecting && status == Status::Incomplete.code().into() {
         BISECT_SKIP.into()
     } else {
         status
@@ -93,6 +100,9 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> ExitCode {
+    if let Command::Filecheck { arguments } = command {
+        return filecheck::run(arguments);
+    }
     let result = process::handle_interrupts().and_then(|()| match command {
         Command::Test(arguments) => test::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
@@ -105,25 +115,16 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Merge(arguments) => merge::run(arguments),
         Command::Toolchains(arguments) => toolchains::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
-        Command::Filecheck { arguments } => Ok(filecheck::run(arguments)),
+        Command::Filecheck { .. } => Ok(Status::Ok),
     });
+    process::clean_up();
     if process::check_interrupt().is_err() {
-        eprintln!("offcheck: interrupted");
+        console::say("offcheck: interrupted");
         return INTERRUPTED_STATUS.into();
     }
-    result.unwrap_or_else(|error| {
-        eprintln!("offcheck: error: {error:#}");
-        ERROR_STATUS.into()
-    })
-}
-
-/// A reader that has seen enough, such as `head`, is no error.
-fn ignoring_closed_pipe(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+    let status = result.unwrap_or_else(|error| {
+        console::say(&format!("offcheck: error: {error:#}"));
+        Status::Incomplete
+    });
+    status.code().into()
 }

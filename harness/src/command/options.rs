@@ -6,16 +6,19 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use clap::Args;
+use anyhow::{Result, ensure};
+use clap::{
+    Args,
+    builder::{PathBufValueParser, TypedValueParser},
+};
 use regex::Regex;
 
-use super::reports::ReportFile;
+use super::invocation;
 use crate::{
-    case::Glob,
-    check::{Mode, Settings},
-    report::Shard,
-    toolchain::{Device, Sanitizer},
+    case::{Case, Inputs},
+    engine::{Choice, Mode, Rerun, Selection, Settings, Suite},
+    model::{Device, Glob, Sanitizer, Shard},
+    report::{ReportFile, last_failures},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -38,75 +41,77 @@ const PATH_OPTIONS: [&str; 10] = [
 
 /// How to compile.
 #[derive(Args, Clone, Default)]
-pub(crate) struct Compiling {
+pub(super) struct Compiling {
     /// A device to compile for; repeatable [default: x86_64 and nvptx64, or the case's own]
     #[arg(long = "device", value_name = "D")]
-    pub(crate) devices: Vec<Device>,
+    pub(super) devices: Vec<Device>,
     /// The limit for each compiler pass and each program [default: 120; with valgrind 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub(crate) timeout: Option<Duration>,
+    pub(super) timeout: Option<Duration>,
     /// Flags for every compile
     #[arg(last = true, value_name = "FLAGS")]
-    pub(crate) flags: Vec<String>,
+    pub(super) flags: Vec<String>,
 }
 
 /// Which cases to run, and how to report them.
 #[derive(Args, Clone, Default)]
-pub(crate) struct Running {
+pub(super) struct Running {
     /// Only the cases whose path matches
     #[arg(long, value_name = "REGEX")]
-    pub(crate) filter: Option<Regex>,
+    pub(super) filter: Option<Regex>,
     /// Only the cases that failed when this command last ran them from this folder
     #[arg(long, conflicts_with = "shard")]
-    pub(crate) failed: bool,
+    pub(super) failed: bool,
     /// Only the Ith of N parts of the cases; `offcheck merge` joins the parts' JSON reports
     #[arg(long, value_name = "I/N")]
-    pub(crate) shard: Option<Shard>,
+    pub(super) shard: Option<Shard>,
     /// Also write a report: .json, .xml (JUnit) or .html; repeatable
-    #[arg(long = "report", value_name = "FILE", value_parser = ReportFile::parser())]
-    pub(crate) reports: Vec<ReportFile>,
+    #[arg(long = "report", value_name = "FILE", value_parser = report_file())]
+    pub(super) reports: Vec<ReportFile>,
     /// Compile everything anew, and keep nothing
     #[arg(long)]
-    pub(crate) no_cache: bool,
+    pub(super) no_cache: bool,
     /// Accept the skip or the refused construct of this name; repeatable
     #[arg(long = "allow", value_name = "NAME", value_parser = Glob::new)]
-    pub(crate) allowed: Vec<Glob>,
+    pub(super) allowed: Vec<Glob>,
     /// How many compilers run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(super) jobs: Option<NonZeroUsize>,
     /// Show every finding in full, known ones and text diffs included
     #[arg(short, long)]
-    pub(crate) verbose: bool,
+    pub(super) verbose: bool,
 }
 
 /// Which toolchains to compare, on which cases.
 #[derive(Args, Clone, Default)]
-pub(crate) struct Comparing {
+pub(super) struct Comparing {
     /// The toolchain under test: a clang, a flang, offemit, offemit:16 or offemit:22 [default: offemit]
     #[arg(long, value_name = "T")]
-    pub(crate) candidate: Option<String>,
+    pub(super) candidate: Option<String>,
     /// A toolchain to compare with; repeatable [default: clang-22 or flang-22; for test, the corpus's]
     #[arg(long = "reference", value_name = "T")]
-    pub(crate) references: Vec<String>,
+    pub(super) references: Vec<String>,
     /// Only the cases with this tag
     #[arg(long, value_name = "WORD")]
-    pub(crate) tag: Option<String>,
+    pub(super) tag: Option<String>,
     /// Rerun the candidate's passes, and its program, under a memory checker
     #[arg(long, value_name = "TOOL")]
-    pub(crate) sanitize: Option<Sanitizer>,
+    pub(super) sanitize: Option<Sanitizer>,
     /// A suppression file for valgrind; repeatable
     #[arg(long, value_name = "FILE", requires = "sanitize")]
-    pub(crate) suppressions: Vec<PathBuf>,
+    pub(super) suppressions: Vec<PathBuf>,
     /// Exit as `git bisect run` expects: 0 good, 1 bad, 125 cannot be tested
     #[arg(long)]
-    pub(crate) bisect_run: bool,
-    /// A case that names devices runs on those, whichever are asked for.
-    #[arg(skip)]
-    pub(crate) own_devices_win: bool,
+    pub(super) bisect_run: bool,
     #[command(flatten)]
-    pub(crate) running: Running,
+    pub(super) running: Running,
     #[command(flatten)]
-    pub(crate) compiling: Compiling,
+    pub(super) compiling: Compiling,
+}
+
+/// Refuses a bad name before the run, not after it.
+pub(super) fn report_file() -> impl TypedValueParser<Value = ReportFile> {
+    PathBufValueParser::new().try_map(ReportFile::new)
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -120,7 +125,7 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Compiling {
-    pub(crate) fn timeout(&self, sanitizer: Option<Sanitizer>) -> Duration {
+    pub(super) fn timeout(&self, sanitizer: Option<Sanitizer>) -> Duration {
         self.timeout
             .unwrap_or(if sanitizer == Some(Sanitizer::Valgrind) {
                 VALGRIND_TIMEOUT
@@ -129,8 +134,19 @@ impl Compiling {
             })
     }
 
+    /// The devices of a command that takes one case.
+    pub(super) fn devices_of(&self, case: &Case) -> Result<Vec<Device>> {
+        let devices = case.devices(&self.devices);
+        ensure!(
+            !devices.is_empty(),
+            "{} is not for these devices",
+            case.path.display()
+        );
+        Ok(devices)
+    }
+
     /// The flags with their paths made absolute, since compilers run in each source's folder.
-    pub(crate) fn flags(&self) -> Vec<String> {
+    pub(super) fn flags(&self) -> Vec<String> {
         // A header for `-include` may be one that the search path finds instead.
         let anchor = |path: &str| {
             path::absolute(path)
@@ -160,33 +176,60 @@ impl Compiling {
 }
 
 impl Comparing {
-    pub(crate) fn settings(&self, mode: Mode) -> Result<Settings> {
-        if self.sanitize == Some(Sanitizer::Valgrind) {
-            ensure!(which::which("valgrind").is_ok(), "valgrind is not on PATH");
-        }
-        let locate = |path: &PathBuf| {
-            path.canonicalize()
-                .with_context(|| format!("cannot read {}", path.display()))
+    pub(super) fn timeout(&self) -> Duration {
+        self.compiling.timeout(self.sanitize)
+    }
+
+    pub(super) fn suite(
+        &self,
+        mode: Mode,
+        paths: &[PathBuf],
+        database: Option<PathBuf>,
+    ) -> Result<Suite> {
+        let Self {
+            running, compiling, ..
+        } = self;
+        let mut settings =
+            Settings::new(mode, compiling.flags()).sanitized(self.sanitize, &self.suppressions)?;
+        settings.allowed.clone_from(&running.allowed);
+        let subcommand = match mode {
+            Mode::Test { .. } => "test",
+            Mode::Diff { .. } => "diff",
+            Mode::Audit => "audit",
         };
-        let suppressions = self
-            .suppressions
-            .iter()
-            .map(locate)
-            .collect::<Result<_>>()?;
-        Ok(Settings {
-            mode,
-            flags: self.compiling.flags(),
-            sanitizer: self.sanitize,
-            suppressions,
-            allowed: self.running.allowed.clone(),
+        Ok(Suite {
+            inputs: Inputs {
+                paths: paths.to_vec(),
+                database,
+                filter: running.filter.clone(),
+            },
+            selection: Selection {
+                tag: self.tag.clone(),
+                failed: running.failed.then(last_failures::cases),
+                shard: running.shard,
+            },
+            choice: Choice {
+                candidate: self.candidate.clone(),
+                references: self.references.clone(),
+                devices: compiling.devices.clone(),
+                own_devices_win: false,
+            },
+            settings,
+            rerun: Rerun {
+                start: vec![invocation::program(), subcommand.to_owned()],
+                end: self.repeated(mode),
+            },
+            jobs: running.jobs,
+            records_hashes: !running.reports.is_empty(),
         })
     }
 
     /// The options that a rerun of one case needs, besides its reference and device.
-    pub(crate) fn repeated(&self) -> Vec<String> {
+    fn repeated(&self, mode: Mode) -> Vec<String> {
         let mut options: Vec<_> = self
             .candidate
             .iter()
+            .filter(|_| mode != Mode::Audit)
             .map(|candidate| ("--candidate", candidate.clone()))
             .collect();
         options.extend(
@@ -213,6 +256,7 @@ impl Comparing {
             .into_iter()
             .flat_map(|(option, value)| [option.to_owned(), value])
             .collect();
+        words.extend((mode == Mode::Diff { run: true }).then(|| "--run".to_owned()));
         if !self.compiling.flags.is_empty() {
             words.push("--".to_owned());
             words.extend_from_slice(&self.compiling.flags);

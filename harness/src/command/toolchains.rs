@@ -1,25 +1,18 @@
 //! `offcheck toolchains`.
 
-use std::{
-    fs,
-    io::{self, Write},
-    process::ExitCode,
-    time::Duration,
-};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use crate::{
-    case::{Case, Corpora, Setting},
-    check::Decoded,
-    toolchain::{Device, Kind, Toolchain, Workbench, install, process},
+    engine::inspect,
+    model::{Device, Status},
+    report::console,
+    toolchain::{Toolchain, Workbench, install, process},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// One region, with no header.
-const C_SAMPLE: &str = "void f(int x) {\n#pragma omp target\n  x++;\n}\n";
-const FORTRAN_SAMPLE: &str = "subroutine f(x)\n!$omp target map(x)\nx = 1\n!$omp end target\nend\n";
 
 /// List the toolchains of this machine and what each can do, or install one
 #[derive(clap::Args)]
@@ -59,13 +52,13 @@ fn version(text: &str) -> Result<String, &'static str> {
         .ok_or("expected a release, such as 18 or 18.1.8")
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let bench = Workbench::new(TIMEOUT)?;
-    let probe = |name: &String| Toolchain::probe(name, &bench);
+    let probe = |name: &String| bench.toolchain(name);
     let toolchains = match arguments.action {
         Some(Action::Install { versions }) => {
             let installed = |version: &String| {
-                let (name, path) = install::install(version)?;
+                let (name, path) = install::install(version, console::say)?;
                 // One of the same name on PATH comes first.
                 let is_reached = probe(&name).is_ok_and(|toolchain| toolchain.path == path);
                 probe(&if is_reached {
@@ -104,29 +97,22 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             .iter()
             .enumerate()
             .map(|(column, cell)| format!("{cell:0$}  ", width(column)));
-        super::ignoring_closed_pipe(writeln!(
-            io::stdout(),
-            "{}",
-            cells.collect::<String>().trim_end()
-        ))?;
+        console::print(&format!("{}\n", cells.collect::<String>().trim_end()))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Ok)
 }
 
 /// Each compiler once, by kind and release.
 fn discover(bench: &Workbench) -> Result<Vec<Toolchain>> {
     let names = install::names();
-    let probed: Vec<_> = names
-        .par_iter()
-        .map(|name| Toolchain::probe(name, bench))
-        .collect();
+    let probed: Vec<_> = names.par_iter().map(|name| bench.toolchain(name)).collect();
     process::check_interrupt()?;
     let mut toolchains: Vec<Toolchain> = Vec::new();
     for result in probed {
         match result {
             Ok(toolchain) if toolchains.iter().any(|other| other.is_same_as(&toolchain)) => {}
             Ok(toolchain) => toolchains.push(toolchain),
-            Err(error) => eprintln!("offcheck: warning: {error:#}"),
+            Err(error) => console::say(&format!("offcheck: warning: {error:#}")),
         }
     }
     ensure!(
@@ -146,7 +132,7 @@ fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
         }
     };
     let runs = toolchain.builds_programs();
-    let instruments = toolchain.kind == Kind::Offemit || toolchain.asan_runtime(bench)?.is_some();
+    let instruments = toolchain.asan_runtime(bench)?.is_some();
     let asan = [
         (toolchain.has_asan()?, "compiler"),
         (runs && instruments, "programs"),
@@ -155,7 +141,7 @@ fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
         toolchain.name.clone(),
         toolchain.release.to_string(),
         listed(
-            devices(toolchain, bench)?
+            inspect::devices(toolchain, bench)?
                 .into_iter()
                 .map(Device::name)
                 .collect(),
@@ -168,32 +154,4 @@ fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
         ),
         toolchain.path.display().to_string(),
     ])
-}
-
-/// Those for which it turns a region into a kernel.
-fn devices(toolchain: &Toolchain, bench: &Workbench) -> Result<Vec<Device>> {
-    let (name, sample) = match toolchain.kind {
-        Kind::Flang => ("sample.f90", FORTRAN_SAMPLE),
-        _ => ("sample.c", C_SAMPLE),
-    };
-    let folder = bench.folder()?;
-    fs::write(folder.path().join(name), sample)?;
-    let case = Case::load(&folder.path().join(name), &mut Corpora::default())?;
-    let makes_kernel = |device: Device| {
-        let jobs = [(device, case.job(Setting::new(toolchain, device, 0), &[]))];
-        let pair = toolchain
-            .compile(bench, &jobs, None)
-            .ok()?
-            .pop()?
-            .result
-            .ok()?;
-        let decoded = Decoded::compiled(&pair, &jobs[0].1, bench).ok()?;
-        decoded.contract.facts.has_kind("kernel").then_some(device)
-    };
-    let devices = Device::ALL
-        .into_par_iter()
-        .filter_map(makes_kernel)
-        .collect();
-    process::check_interrupt()?;
-    Ok(devices)
 }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Facts, Subject};
 
-/// The property that changes when only one side has the subject at all.
-pub(crate) const PRESENCE: &str = "presence";
+use crate::model::FactChange;
 
 #[derive(Debug)]
 pub(crate) struct Change<'f> {
@@ -49,7 +48,7 @@ pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'
             }
             (old, new) => changes.push(Change {
                 subject,
-                property: PRESENCE,
+                property: FactChange::PRESENCE,
                 expected: old.map(|_| "present"),
                 found: new.map(|_| "present"),
             }),

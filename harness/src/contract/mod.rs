@@ -17,7 +17,7 @@ use std::{collections::BTreeMap, fmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use call_site::{RuntimeCall, Site};
-pub(crate) use compare::{Change, PRESENCE, compare};
+pub(crate) use compare::{Change, compare};
 pub(crate) use debug::subprogram_types;
 pub(crate) use entry::{Record, records, shares_memory};
 pub(crate) use facts::{Facts, ParseError};

@@ -2,9 +2,7 @@
 
 use std::{
     fs,
-    io::Write,
     ops::RangeInclusive,
-    os::unix::fs::PermissionsExt,
     path::Path,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Instant,
@@ -21,7 +19,11 @@ use super::{
     shrink,
     tree::Program,
 };
-use crate::toolchain::{Device, process::Interrupted};
+use crate::{
+    model::Device,
+    report::console,
+    toolchain::{files, process::Interrupted},
+};
 
 /// How often a log, which shows no bar, gets a line of progress.
 const LOGGED_EVERY: u64 = 50;
@@ -108,10 +110,10 @@ impl Campaign<'_> {
             tally.programs += 1;
             tally.passed += u64::from(failures.is_empty());
             if self.progress.is_hidden() && tally.programs.is_multiple_of(LOGGED_EVERY) {
-                eprintln!(
+                console::say(&format!(
                     "{} programs so far, {} passed",
                     tally.programs, tally.passed
-                );
+                ));
             }
         }
         self.progress.inc(1);
@@ -196,23 +198,14 @@ impl Campaign<'_> {
 
     /// Of two cases with one symptom, the one that needs only a part of the other's features stays.
     fn keep(&self, mut group: Group, text: &str, groups: &mut Vec<Group>) -> Result<()> {
-        let write = || -> Result<()> {
-            let mut file = tempfile::Builder::new()
-                .permissions(fs::Permissions::from_mode(0o666))
-                .tempfile_in(self.out)?;
-            file.write_all(text.as_bytes())?;
-            file.persist(&group.path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("cannot write {}", group.path.display()))?;
-        self.progress.suspend(|| {
-            eprintln!(
-                "seed {}: {}: {}",
-                group.seeds[0],
-                self.judge.who(group.blame),
-                group.symptom
-            )
-        });
+        files::write_text(&group.path, text)?;
+        let line = format!(
+            "seed {}: {}: {}",
+            group.seeds[0],
+            self.judge.who(group.blame),
+            group.symptom
+        );
+        self.progress.suspend(|| console::say(&line));
         let is_wider = |known: &mut Group| {
             group.is_shrunk
                 && known.blame == group.blame

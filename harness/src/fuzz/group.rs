@@ -15,8 +15,8 @@ use super::{
     tree::Program,
 };
 use crate::{
-    report::{Check, Class, Finding},
-    toolchain::{Device, Kind},
+    model::{Class, Device, Finding, Role},
+    toolchain::Kind,
 };
 
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl Group {
     }
 
     pub(crate) fn is_refusal(&self) -> bool {
-        self.finding.class == Class::Unsupported
+        self.finding.cause.class() == Class::Unsupported
     }
 
     /// Whether a program with these features may fail in this way for the same cause.
@@ -151,16 +151,19 @@ impl Group {
 
 /// The directive that expects a finding, if it follows from the reference's fault.
 fn excuse(finding: &Finding) -> Option<String> {
-    let fact = finding.fact.as_deref()?;
-    Some(match (finding.check, &finding.difference) {
-        _ if finding.class != Class::Unsupported && judge::is_fault_of("candidate", finding) => {
+    let cause = &finding.cause;
+    let name = cause.name()?;
+    Some(match (cause.rule(), cause.difference()) {
+        _ if cause.class() != Class::Unsupported
+            && judge::is_fault_of(Role::Candidate, finding) =>
+        {
             return None;
         }
-        (Check::Audit, _) => format!("audit: {}", finding.rule.as_deref()?),
+        (Some(rule), _) => format!("audit: {rule}"),
         // One line for all the facts of a symbol, on both sides.
         (_, Some(difference)) if !difference.name.is_empty() => {
             format!("known: * {} *", difference.name)
         }
-        _ => format!("known: {fact}"),
+        _ => format!("known: {name}"),
     })
 }

@@ -1,17 +1,19 @@
 //! Puts a program through the checks of `offcheck test`, and says who is to blame for what.
 
-use std::{fmt, io::Write, sync::LazyLock};
+use std::{fmt, io::Write};
 
-use anyhow::Result;
-use regex::Regex;
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use super::{model, render, tree::Program};
 use crate::{
-    case::{Case, Corpora, RuleLines},
-    check::{Mode, Settings, Trial, golden::Policy},
-    report::{Check, Class, Finding, Scope, Verdict},
-    toolchain::{Device, Toolchain, Workbench},
+    case::Case,
+    engine::{Mode, Plan, Settings},
+    model::{
+        Cause, CompileFault, Device, Ending, Finding, Language, ProgramFault, Role, Signature,
+        Skip, Verdict,
+    },
+    toolchain::{Toolchain, Workbench},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,10 +36,17 @@ pub(crate) enum Stage {
 }
 
 /// What went wrong, without the names and numbers of one program.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Symptom {
     pub(crate) stage: Stage,
-    pub(crate) text: String,
+    text: String,
+    signature: Signature,
+}
+
+impl PartialEq for Symptom {
+    fn eq(&self, other: &Self) -> bool {
+        self.signature.is_same_as(&other.signature)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -64,24 +73,42 @@ pub(crate) struct Judge<'b> {
 impl<'b> Judge<'b> {
     pub(crate) fn new(
         bench: &'b Workbench,
-        candidate: Toolchain,
-        reference: Option<Toolchain>,
-        devices: Vec<Device>,
+        candidate: &str,
+        reference: Option<&str>,
+        devices: &[Device],
         runs: bool,
         flags: Vec<String>,
     ) -> Result<Self> {
+        let reference = reference.map(|name| bench.toolchain(name)).transpose()?;
+        let candidate = bench.toolchain(candidate)?;
+        let candidate = candidate.against(reference.as_ref().unwrap_or(&candidate))?;
+        let mut devices = if devices.is_empty() {
+            Device::DEFAULT.to_vec()
+        } else {
+            devices.to_vec()
+        };
+        devices.sort_unstable();
+        devices.dedup();
+        ensure!(
+            !runs || devices.contains(&Case::RUN_DEVICE),
+            "programs run on the device x86_64 only: add `--device x86_64`, or pass --no-run"
+        );
+        for toolchain in reference.iter().chain([&candidate]) {
+            ensure!(
+                toolchain.kind.reads(Language::Cxx),
+                "{toolchain} does not read C++, which the programs are in"
+            );
+            ensure!(
+                !runs || toolchain.builds_programs(),
+                "{toolchain} has no offload runtime (libomptarget); pass --no-run to check its IR only"
+            );
+        }
         Ok(Self {
             candidate,
             reference,
             devices,
             runs,
-            settings: Settings {
-                mode: Mode::Test(Policy::Compare),
-                flags,
-                sanitizer: None,
-                suppressions: Vec::new(),
-                allowed: Vec::new(),
-            },
+            settings: Settings::new(Mode::TEST, flags),
             bench,
             folder: bench.folder()?,
         })
@@ -101,7 +128,7 @@ impl<'b> Judge<'b> {
     /// Every finding of every check.
     pub(super) fn examine(&self, program: &Program) -> Result<Vec<(Device, Finding)>> {
         let reference = self.reference.as_ref();
-        self.conduct(
+        self.findings(
             program,
             &self.candidate,
             reference,
@@ -124,14 +151,14 @@ impl<'b> Judge<'b> {
             (_, reference) => (&self.candidate, reference.as_ref()),
         };
         let runs = matches!(symptom.stage, Stage::Run | Stage::Trace);
-        let findings = self.conduct(program, candidate, reference, &[device], runs)?;
+        let findings = self.findings(program, candidate, reference, &[device], runs)?;
         Ok(failures(&findings).iter().any(|failure| {
             let is_shown = failure.has(symptom) || failure.outcome.as_ref() == Some(symptom);
             is_shown && (reference.is_none() || failure.blame == blame)
         }))
     }
 
-    fn conduct(
+    fn findings(
         &self,
         program: &Program,
         candidate: &Toolchain,
@@ -149,26 +176,26 @@ impl<'b> Judge<'b> {
         if runs {
             writeln!(file, "//@ launches: {}", answer.launches)?;
         }
-        let mut case = Case::load(file.path(), &mut Corpora::default())?;
-        case.corpus = None;
-        let trial = Trial {
-            case: &case,
-            rules: &RuleLines::default(),
-            reference: reference.unwrap_or(candidate).clone(),
-            candidate: candidate.clone(),
-            scope: reference.map_or(Scope::CandidateOnly, |_| Scope::Both),
-            devices: devices.to_vec(),
-            described: true,
-            runs_elsewhere: false,
-            settings: &self.settings,
-            bench: self.bench,
-        };
-        let sheets = devices.iter().zip(trial.conduct()?);
-        let mut findings: Vec<_> = sheets
-            .flat_map(|(device, sheet)| {
-                sheet.findings.into_iter().map(|finding| (*device, finding))
-            })
-            .collect();
+        let case = Case::load_scratch(file.path())?;
+        let mut findings = Vec::new();
+        for judgement in Plan::new(
+            &case,
+            candidate,
+            reference,
+            devices,
+            &self.settings,
+            self.bench,
+        )?
+        .judge()?
+        {
+            findings.extend(
+                judgement
+                    .outcome
+                    .findings
+                    .into_iter()
+                    .map(|finding| (judgement.device, finding)),
+            );
+        }
         findings.retain(|(_, finding)| finding.verdict() > Verdict::Known);
         Ok(findings)
     }
@@ -210,10 +237,10 @@ pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
         })
     };
     let candidate = blamed(Blame::Candidate, &|finding| {
-        is_fault_of("candidate", finding)
+        is_fault_of(Role::Candidate, finding)
     });
     let reference = blamed(Blame::Reference, &|finding| {
-        is_fault_of("reference", finding)
+        is_fault_of(Role::Reference, finding)
     });
     match (candidate, reference) {
         (None, None) => blamed(Blame::Candidate, &|_| true).into_iter().collect(),
@@ -227,58 +254,46 @@ pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
     }
 }
 
-pub(super) fn is_fault_of(role: &str, finding: &Finding) -> bool {
-    // Stray text is a difference, and a valid program that nobody compiles is everybody's fault.
-    finding.fact.as_deref().is_some_and(|fact| {
-        fact == "skipped invalid" || fact.starts_with(role) && fact != "candidate stderr"
-    })
+/// A valid program that no toolchain compiles is the fault of each.
+pub(super) fn is_fault_of(role: Role, finding: &Finding) -> bool {
+    matches!(finding.cause, Cause::Skipped(Skip::Invalid(_)))
+        || finding
+            .cause
+            .party()
+            .is_some_and(|party| party.role.unwrap_or(Role::Candidate) == role)
 }
 
 fn symptom(finding: &Finding) -> Symptom {
-    static WHO: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^.*?the (?:candidate|reference) .+? (crashed|emits|timed|does|exited|was|launched|made) ").expect("valid")
-    });
-    static PARTICULAR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b_\w+\b|\b[A-Za-z]\d+(?:::)?\w*|'[^']*'|`[^']*'").expect("valid")
-    });
-    let fact = finding.fact.as_deref().unwrap_or_default();
-    let error = || {
-        let mut lines = finding.detail.lines();
-        let text = lines.find_map(|line| {
-            line.rsplit_once("error: ")
-                .map(|(_, text)| text)
-                .or(line.find("undefined").map(|start| &line[start..]))
-        });
-        text.map(|text| format!(": {}", PARTICULAR.replace_all(text, "…")))
-            .unwrap_or_default()
+    let cause = &finding.cause;
+    let (stage, text) = match cause {
+        Cause::Compile {
+            fault: CompileFault::Rejected,
+            gist,
+            ..
+        }
+        | Cause::Skipped(Skip::Invalid(gist)) => {
+            (Stage::Compile, format!("rejects valid code: {gist}"))
+        }
+        Cause::Compile { .. } => (Stage::Compile, cause.kind_of_failure()),
+        Cause::Audit { rule, .. } => (Stage::Audit, format!("audit {rule}")),
+        // A generated program prints a line like this for each wrong value.
+        Cause::Program {
+            fault: ProgramFault::Ended(Ending::Exited(_)),
+            gist,
+            ..
+        } if gist.starts_with("check ") => {
+            (Stage::Run, "its program computes a wrong result".to_owned())
+        }
+        Cause::Program { .. } => (Stage::Run, format!("its {}", cause.kind_of_failure())),
+        Cause::Programs(_) => (Stage::Trace, cause.title()),
+        Cause::Skipped(Skip::UnstableOutput | Skip::UnstableTrace) => (Stage::Trace, cause.title()),
+        _ => (Stage::Diff, cause.title()),
     };
-    let what = WHO.replace(&finding.title, "$1 ");
-    let (stage, text) = match finding.check {
-        Check::Audit => (
-            Stage::Audit,
-            format!("audit {}", finding.rule.as_deref().unwrap_or_default()),
-        ),
-        Check::Compile if fact.ends_with(" rejects") || finding.class == Class::Skipped => {
-            (Stage::Compile, format!("rejects valid code{}", error()))
-        }
-        Check::Compile if finding.class == Class::Crash && !what.starts_with("emits") => {
-            (Stage::Compile, "crashes".to_owned())
-        }
-        Check::Compile => (Stage::Compile, what.into_owned()),
-        Check::Execute if fact.ends_with(" miscomputes") => {
-            let text = if what.starts_with("made ") || what.starts_with("launched ") {
-                "makes the wrong number of launches".to_owned()
-            } else if finding.detail.starts_with("check ") {
-                "computes a wrong result".to_owned()
-            } else {
-                format!("{what}{}", error())
-            };
-            (Stage::Run, format!("its program {text}"))
-        }
-        Check::Execute => (Stage::Trace, finding.title.clone()),
-        _ => (Stage::Diff, finding.title.clone()),
-    };
-    Symptom { stage, text }
+    Symptom {
+        stage,
+        text,
+        signature: cause.signature(),
+    }
 }
 
 impl fmt::Display for Symptom {

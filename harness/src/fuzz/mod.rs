@@ -13,13 +13,14 @@ mod random;
 mod render;
 mod scope;
 mod shrink;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod variable;
 
-pub(crate) use campaign::{Campaign, Tally};
-pub(crate) use group::Group;
+pub(crate) use campaign::Campaign;
+
 pub(crate) use judge::Judge;
 
 /// The program of a seed, as a case that runs.

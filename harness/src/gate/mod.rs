@@ -1,80 +1,59 @@
-//! The release gate: holds a run against a policy.
+//! The release gate: runs a corpus as a policy requires, and holds the result against it.
 
 mod policy;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
 use anyhow::Result;
-use walkdir::WalkDir;
 
 pub(crate) use policy::Policy;
 
 use crate::{
     case::Corpora,
-    report::{self, Check, Class, Exception, Finding, Outcome, Run, Scope, Setup},
+    engine,
+    model::{
+        AppliedPolicy, Cause, Exception, Finding, Outcome, Progress, Role, Run, Sanitizer, Scope,
+        Status, Step, Violation,
+    },
 };
-use policy::{Accepted, Known};
+use policy::{Accepted, KnownDivergences};
 
-/// Adds a skip wherever the pass's sanitizer did not see the candidate and nothing says so.
-pub(crate) fn require_all(pass: &mut Run) {
-    let Some(sanitizer) = pass.sanitizer else {
-        return;
-    };
-    for outcome in &mut pass.outcomes {
-        let told = outcome
-            .findings
-            .iter()
-            .any(|finding| finding.check == Check::Sanitize);
-        if outcome.scope != Scope::ReferenceOnly && !outcome.done.sanitized_compiler && !told {
-            let title = format!("the compiler was not checked by {sanitizer}");
-            outcome.findings.push(Finding::skipped(
-                Check::Sanitize,
-                &format!("{sanitizer}-compiler"),
-                title,
-            ));
-        }
-    }
+/// One run of the corpus.
+pub(crate) struct Pass {
+    /// `None` for the corpus's own.
+    pub(crate) candidate: Option<String>,
+    pub(crate) sanitizer: Option<Sanitizer>,
 }
 
-/// Excuses what the policy accepts, fails what was skipped, and records the policy in the run.
-pub(crate) fn apply(policy: &Policy, run: &mut Run) -> Result<()> {
-    let mut exceptions: Vec<_> = policy.accepted.iter().map(Accepted::unused).collect();
-    for outcome in &mut run.outcomes {
-        let applies: Vec<_> = policy
-            .accepted
-            .iter()
-            .map(|accepted| accepted.applies(outcome, &policy.corpus))
-            .collect();
-        for finding in &mut outcome.findings {
-            if policy.known == Known::Refuse {
-                finding.excuse = None;
-            }
-            // What did not run has not passed, whatever the policy's patterns match.
-            if finding.class != Class::Skipped && finding.status() != 0 {
-                for (index, accepted) in policy.accepted.iter().enumerate() {
-                    if applies[index]
-                        && finding
-                            .fact
-                            .as_ref()
-                            .is_some_and(|fact| accepted.fact.matches(fact))
-                    {
-                        finding
-                            .excuse
-                            .get_or_insert_with(|| accepted.reason.clone());
-                        exceptions[index].uses += 1;
-                    }
-                }
-            }
-            if finding.status() == 2 {
-                finding.class = Class::Fault;
-                finding
-                    .title
-                    .insert_str(0, "a required check did not run: ");
-            }
-        }
+/// Has `test` make each pass that the policy requires, and applies the policy to their outcomes.
+/// `rerun` is the gate's own command.
+pub(crate) fn run(
+    policy: &Policy,
+    rerun: &[String],
+    mut test: impl FnMut(Pass) -> Result<Run>,
+) -> Result<Run> {
+    let required = |sanitizer| policy.sanitizers.contains(&sanitizer).then_some(sanitizer);
+    // A valgrind pass makes every other check too, with the candidate as it will be released.
+    let mut run = test(Pass {
+        candidate: policy.candidate.clone(),
+        sanitizer: required(Sanitizer::Valgrind),
+    })?;
+    if let sanitizer @ Some(_) = required(Sanitizer::Asan) {
+        let pass = test(Pass {
+            candidate: policy.asan_candidate.clone().or(policy.candidate.clone()),
+            sanitizer,
+        })?;
+        run.outcomes.extend(pass.outcomes);
+        run.errors.extend(pass.errors);
+        run.setup.toolchains.extend(pass.setup.toolchains);
+        run.sanitizer = run.sanitizer.xor(pass.sanitizer);
     }
+    let exceptions = accept(policy, &mut run.outcomes);
+    require_all(&mut run.outcomes);
     run.setup.corpus = corpus_hash(&policy.corpus)?;
-    run.setup.policy = Some(report::Policy {
+    run.setup.policy = Some(AppliedPolicy {
         path: policy.path.display().to_string(),
         hash: policy.hash.clone(),
         references: policy.references.clone(),
@@ -82,53 +61,95 @@ pub(crate) fn apply(policy: &Policy, run: &mut Run) -> Result<()> {
         sanitizers: policy.sanitizers.iter().map(ToString::to_string).collect(),
         exceptions,
     });
-    Ok(())
+    if run.setup.shard.is_none() {
+        judge_whole(&mut run, None, rerun);
+    }
+    Ok(run)
 }
 
-/// What no single shard can tell. `missing` describes the shards that are not there.
-pub(crate) fn judge_whole(run: &mut Run, missing: Vec<String>, rerun: &[String]) {
+/// Excuses what the policy accepts, and counts the uses of each exception.
+fn accept(policy: &Policy, outcomes: &mut [Outcome]) -> Vec<Exception> {
+    let mut exceptions: Vec<_> = policy.accepted.iter().map(Accepted::unused).collect();
+    for outcome in outcomes {
+        let applies: Vec<_> = policy
+            .accepted
+            .iter()
+            .map(|accepted| accepted.applies(outcome, &policy.corpus))
+            .collect();
+        for finding in &mut outcome.findings {
+            if policy.known == KnownDivergences::Refuse {
+                finding.excuse = None;
+            }
+            if finding.status() == Status::Ok {
+                continue;
+            }
+            for (index, accepted) in policy.accepted.iter().enumerate() {
+                if applies[index] && finding.is_covered_by(&accepted.fact) {
+                    finding
+                        .excuse
+                        .get_or_insert_with(|| accepted.reason.clone());
+                    exceptions[index].uses += 1;
+                }
+            }
+        }
+    }
+    exceptions
+}
+
+/// What did not run fails a gate.
+fn require_all(outcomes: &mut [Outcome]) {
+    let findings = outcomes
+        .iter_mut()
+        .flat_map(|outcome| &mut outcome.findings);
+    for finding in findings.filter(|finding| finding.status() == Status::Incomplete) {
+        finding.cause = Cause::Required(Box::new(finding.cause.clone()));
+    }
+}
+
+/// Judges what no single shard can tell. `missing` describes the shards that are not there.
+pub(crate) fn judge_whole(run: &mut Run, missing: Option<String>, rerun: &[String]) {
     let Some(policy) = &run.setup.policy else {
         return;
     };
-    let mut findings: Vec<_> = missing
-        .into_iter()
-        .map(|title| Finding::new(Check::Gate, title))
-        .collect();
+    require_all(&mut run.outcomes);
+    let finding = |violation| Finding::new(Cause::Gate(violation));
     // What seems unused or unchecked may be in a missing shard.
+    let mut findings =
+        Vec::from_iter(missing.map(|sentence| finding(Violation::MissingShards(sentence))));
     if findings.is_empty() {
-        for exception in policy
+        for stale in policy
             .exceptions
             .iter()
             .filter(|exception| exception.uses == 0)
         {
-            let title = format!(
-                "the exception for {} is stale: it covers no finding",
-                exception.covers
-            );
-            findings.push(
-                Finding::new(Check::Gate, title).detail(format!("delete it from {}", policy.path)),
-            );
+            let advice = format!("delete it from {}", policy.path);
+            findings.push(finding(Violation::StaleException(stale.covers.clone())).detail(advice));
         }
-        for reference in &policy.references {
-            for device in &policy.devices {
-                let checked = run.outcomes.iter().any(|outcome| {
-                    outcome.reference == *reference
-                        && outcome.device.is_some_and(|own| own.name() == device)
-                });
-                if !checked {
-                    findings.push(Finding::new(
-                        Check::Gate,
-                        format!("no case was checked against {reference} on {device}"),
-                    ));
-                }
-            }
-        }
-        if !run
+        let checked: Vec<_> = run
             .outcomes
             .iter()
-            .any(|outcome| outcome.scope != Scope::ReferenceOnly)
+            .filter(|outcome| was_checked(outcome))
+            .collect();
+        for (reference, device) in policy
+            .references
+            .iter()
+            .flat_map(|name| policy.devices.iter().map(move |device| (name, device)))
         {
-            findings.push(Finding::new(Check::Gate, "no case checked the candidate"));
+            let is_here = |own: &&Outcome| {
+                own.reference == *reference && own.device.is_some_and(|own| own.name() == device)
+            };
+            if !checked.iter().any(is_here) {
+                findings.push(finding(Violation::Unchecked {
+                    reference: reference.clone(),
+                    device: device.clone(),
+                }));
+            }
+        }
+        if checked
+            .iter()
+            .all(|outcome| outcome.scope == Scope::ReferenceOnly)
+        {
+            findings.push(finding(Violation::CandidateUnchecked));
         }
     }
     run.corpus_findings.extend(
@@ -136,6 +157,12 @@ pub(crate) fn judge_whole(run: &mut Run, missing: Vec<String>, rerun: &[String])
             .into_iter()
             .map(|finding| (finding, rerun.to_vec())),
     );
+}
+
+/// A case whose compile failed was not checked, even if an exception accepts that failure.
+fn was_checked(Outcome { coverage, .. }: &Outcome) -> bool {
+    coverage.ran(Step::Run(Role::Candidate))
+        || !matches!(coverage.steps.get(&Step::Diff), Some(Progress::Blocked(_)))
 }
 
 impl Accepted {
@@ -170,29 +197,7 @@ impl Accepted {
 
 /// Of every file in the corpus and among its goldens, hidden ones aside.
 fn corpus_hash(corpus: &Path) -> Result<String> {
-    let around = Corpora::default().around(&corpus.canonicalize()?)?;
-    let golden = around
-        .iter()
-        .map(|corpus| corpus.golden.as_path())
-        .filter(|golden| golden.is_dir());
-    let mut files = Vec::new();
-    for root in [corpus].into_iter().chain(golden) {
-        let walk = WalkDir::new(root)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter();
-        for entry in walk.filter_entry(|entry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        }) {
-            let path = entry?.into_path();
-            if path.is_file() {
-                files.push((path.strip_prefix(root)?.to_owned(), path));
-            }
-        }
-    }
-    Ok(Setup::hash(
-        files
-            .iter()
-            .map(|(name, path)| (name.as_path(), path.as_path())),
-    ))
+    let around = Corpora::default().around(corpus)?;
+    let golden = around.iter().map(|folder| folder.corpus.golden.as_path());
+    Ok(engine::hash_tree([corpus].into_iter().chain(golden)))
 }

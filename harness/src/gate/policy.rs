@@ -1,17 +1,14 @@
 //! Reads a policy file.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
 use crate::{
-    case::Glob,
-    toolchain::{Device, Sanitizer},
+    model::{Device, Glob, Sanitizer},
+    toolchain::files,
 };
 
 const VERSION: i64 = 1;
@@ -32,7 +29,7 @@ struct Stored {
     #[serde(default)]
     flags: Vec<String>,
     #[serde(default)]
-    known: Known,
+    known: KnownDivergences,
     #[serde(default)]
     accept: Vec<StoredAccepted>,
 }
@@ -50,7 +47,7 @@ struct StoredAccepted {
 /// What becomes of the divergences that cases, or offemit's documented limit, declare as known.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Known {
+pub(super) enum KnownDivergences {
     #[default]
     Accept,
     /// They fail, unless the policy accepts them too.
@@ -79,13 +76,13 @@ pub(crate) struct Policy {
     pub(crate) sanitizers: Vec<Sanitizer>,
     pub(crate) suppressions: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
-    pub(super) known: Known,
+    pub(super) known: KnownDivergences,
     pub(super) accepted: Vec<Accepted>,
 }
 
 impl Policy {
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let text = fs::read_to_string(path)?;
+        let text = files::read_text(path)?;
         let table: toml::Table = toml::from_str(&text)?;
         match table.get("version").and_then(toml::Value::as_integer) {
             Some(VERSION) => {}

@@ -80,6 +80,10 @@ impl Device {
         self.architecture().is_some()
     }
 
+    pub(crate) fn is_nvidia(self) -> bool {
+        matches!(self, Self::Nvptx64 | Self::Nvptx)
+    }
+
     /// Whether a module with this target triple is for a GPU.
     pub(crate) fn is_gpu_triple(triple: &str) -> bool {
         Self::of_triple(triple).is_some_and(Self::is_gpu)

@@ -6,10 +6,15 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use super::{Class, Reporter, Run, Terminal, group, terminal, text::printable};
+use super::{
+    Reporter, group,
+    terminal::{self, Terminal},
+    text::printable,
+};
+use crate::model::{Class, Run, Status};
 
-pub(crate) struct Annotations {
-    pub(crate) log: Terminal,
+pub(super) struct Annotations {
+    pub(super) log: Terminal,
 }
 
 impl Reporter for Annotations {
@@ -25,8 +30,8 @@ impl Reporter for Annotations {
 
         for group in group::by_cause(&run.outcomes) {
             let group::Member { outcome, finding } = *group.first();
-            let level = match finding.class {
-                _ if finding.status() != 0 => "error",
+            let level = match finding.cause.class() {
+                _ if finding.status() != Status::Ok => "error",
                 Class::Warning if finding.excuse.is_none() => "warning",
                 _ => continue,
             };
@@ -35,7 +40,10 @@ impl Reporter for Annotations {
                 .line
                 .map(|line| format!(",line={line}"))
                 .unwrap_or_default();
-            let (file, title) = (property(&file.to_string_lossy()), property(&finding.title));
+            let (file, title) = (
+                property(&file.to_string_lossy()),
+                property(&finding.cause.title()),
+            );
             writeln!(
                 out,
                 "::{level} file={file}{line},title={title}::{}",
@@ -45,9 +53,9 @@ impl Reporter for Annotations {
         let findings = run
             .corpus_findings
             .iter()
-            .map(|(finding, _)| format!("{}\n{}", finding.title, finding.detail));
+            .map(|(finding, _)| format!("{}\n{}", finding.cause.title(), finding.detail));
         findings
-            .chain(run.errors.iter().cloned())
+            .chain(run.errors.iter().map(ToString::to_string))
             .try_for_each(|text| writeln!(out, "::error::{}", message(text.trim_end())))
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::text::count;
-use crate::report::{Check, Class, Finding, Outcome, Scope};
+use crate::model::{Check, Class, Device, Finding, Outcome, Scope};
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'r> {
@@ -20,14 +20,14 @@ pub(super) struct Group<'r> {
 }
 
 /// Groups in the order of first appearance.
-pub(super) fn partition<'r, K: Hash + Eq>(
-    members: impl Iterator<Item = Member<'r>>,
-    key: impl Fn(Member<'r>) -> K,
-) -> Vec<Vec<Member<'r>>> {
+pub(super) fn partition<T, K: Hash + Eq>(
+    members: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
     let mut indices = HashMap::new();
     let mut groups: Vec<Vec<_>> = Vec::new();
     for member in members {
-        let index = *indices.entry(key(member)).or_insert(groups.len());
+        let index = *indices.entry(key(&member)).or_insert(groups.len());
         if index == groups.len() {
             groups.push(Vec::new());
         }
@@ -43,28 +43,55 @@ pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> V
             .iter()
             .map(move |finding| Member { outcome, finding })
     });
-    let groups = partition(members, |Member { outcome, finding }| {
-        let general = matches!(finding.check, Check::Diff | Check::Golden)
-            || matches!(finding.class, Class::Skipped | Class::Unsupported);
-        let place = (!general).then_some((&outcome.case, &finding.file, finding.line));
+    let is_general = |finding: &Finding| {
+        matches!(finding.cause.check(), Check::Diff | Check::Golden)
+            || matches!(finding.cause.class(), Class::Skipped | Class::Unsupported)
+    };
+    // One fault at one place may read a little differently on each device.
+    let by_place = partition(members, |&Member { outcome, finding }| {
+        let place = (!is_general(finding)).then_some((&outcome.case, &finding.file, finding.line));
         let about = finding
             .about
             .as_ref()
-            .filter(|_| finding.check == Check::Audit);
-        (finding.check, &finding.title, &finding.excuse, place, about)
+            .filter(|_| finding.cause.check() == Check::Audit);
+        (finding.cause.title(), &finding.excuse, place, about)
     });
-    groups
+    let by_message = partition(by_place.into_iter(), |members| {
+        let finding = members[0].finding;
+        (
+            finding.cause.title(),
+            &finding.excuse,
+            (!is_general(finding)).then(|| message(finding)),
+        )
+    });
+    by_message
         .into_iter()
-        .map(|members| Group { members })
+        .map(|places| Group {
+            members: places.into_iter().flatten().collect(),
+        })
         .collect()
+}
+
+/// What a finding says besides its title. Stack dumps hold addresses, so their gist stands for them.
+fn message(finding: &Finding) -> (Option<&str>, String) {
+    match finding.cause.class() {
+        Class::Crash | Class::Timeout => (None, finding.cause.kind_of_failure()),
+        _ => (finding.about.as_deref(), finding.detail.clone()),
+    }
 }
 
 impl Member<'_> {
     /// Its name in a list that follows a finding of `first`.
     pub(super) fn label(&self, first: &Outcome) -> String {
         let case = self.outcome.case.display();
-        match (&self.finding.difference, self.finding.line) {
-            (Some(_), Some(line)) => format!("{case}:{line}"),
+        let file = self
+            .finding
+            .file
+            .as_ref()
+            .unwrap_or(&self.outcome.case)
+            .display();
+        match (self.finding.cause.difference(), self.finding.line) {
+            (_, Some(line)) => format!("{file}:{line}"),
             (Some(difference), None) if !difference.name.is_empty() => {
                 let name = self.finding.about.as_ref().unwrap_or(&difference.name);
                 if self.outcome.case == first.case {
@@ -84,10 +111,11 @@ impl<'r> Group<'r> {
     }
 
     /// The members by what they say, once the subject's own name is taken out of the values.
-    pub(super) fn variants(&self) -> Vec<Vec<Member<'r>>> {
+    /// With `verbose`, any difference in a tool's words sets them apart.
+    pub(super) fn variants(&self, verbose: bool) -> Vec<Vec<Member<'r>>> {
         partition(self.members.iter().copied(), |member| {
             let finding = member.finding;
-            let values = finding.difference.as_ref().map(|difference| {
+            let values = finding.cause.difference().map(|difference| {
                 let general = |value: &String| match value.rsplit_once(&difference.name) {
                     Some((before, after)) if before.ends_with(['.', '@', '"']) => {
                         format!("{before}*{after}")
@@ -96,11 +124,15 @@ impl<'r> Group<'r> {
                 };
                 [&difference.expected, &difference.found].map(|value| value.as_ref().map(general))
             });
-            // A host module and a device module each have their own text diff.
-            let own_text = (!finding.diff.is_empty()
-                || finding.class == Class::Skipped && !finding.detail.is_empty())
-            .then_some(&member.outcome.case);
-            (values, own_text)
+            let class = finding.cause.class();
+            let shows_detail = class == Class::Skipped
+                || !finding.diff.is_empty()
+                || verbose && class != Class::Crash;
+            (
+                values,
+                shows_detail.then_some(&finding.detail),
+                verbose.then_some(&finding.diff),
+            )
         })
     }
 
@@ -117,22 +149,16 @@ impl<'r> Group<'r> {
             .filter_map(|member| {
                 Some((
                     &member.outcome.case,
-                    &member.finding.difference.as_ref()?.name,
+                    &member.finding.cause.difference()?.name,
                 ))
             })
             .collect();
-        let noun = match self
+        let noun = self
             .first()
             .finding
-            .difference
-            .as_ref()
-            .map_or("", |difference| difference.kind.as_str())
-        {
-            "ir" => "symbol",
-            "data" => "data operation",
-            "constructors" | "destructors" => "list",
-            kind => kind,
-        };
+            .cause
+            .difference()
+            .map_or("", |difference| difference.noun());
         let parts = [
             (subjects.len() > cases.len()).then(|| count(subjects.len(), noun)),
             (cases.len() > 1).then(|| count(cases.len(), "case")),
@@ -157,10 +183,7 @@ impl<'r> Group<'r> {
         let alone = self.first().outcome.scope == Scope::Alone;
         let role = if alone { "" } else { "reference " };
         let describe = |(reference, devices): (&str, BTreeSet<_>)| {
-            let names: Vec<_> = devices
-                .into_iter()
-                .map(crate::toolchain::Device::name)
-                .collect();
+            let names: Vec<_> = devices.into_iter().map(Device::name).collect();
             format!(
                 "{role}{reference}{}{}",
                 if names.is_empty() { "" } else { " on " },

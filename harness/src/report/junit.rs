@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{
-    Finding, Outcome, Reporter, Run, Verdict, group, summary, terminal,
+    Reporter, group, summary, terminal,
     text::{printable, shell},
 };
+use crate::model::{Outcome, Run, Status, Verdict};
 
-pub(crate) struct Junit;
+pub(super) struct Junit;
 
 impl Reporter for Junit {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
@@ -22,13 +23,17 @@ impl Reporter for Junit {
         let mut whole = TestSuite::new("the run");
         for (finding, command) in &run.corpus_findings {
             let text = format!("{}\n{}", finding.detail, shell(command));
-            whole.add_test_case(problem(NonSuccessKind::Failure, &finding.title, &text));
+            whole.add_test_case(problem(
+                NonSuccessKind::Failure,
+                &finding.cause.title(),
+                &text,
+            ));
         }
-        for error in &run.errors {
+        for error in run.errors.iter().map(ToString::to_string) {
             whole.add_test_case(problem(
                 NonSuccessKind::Error,
                 error.lines().next().unwrap_or_default(),
-                error,
+                &error,
             ));
         }
         if !whole.test_cases.is_empty() {
@@ -47,31 +52,19 @@ fn problem(kind: NonSuccessKind, title: &str, text: &str) -> TestCase {
 }
 
 fn test(outcome: &Outcome) -> TestCase {
-    let with_status = |status| {
-        outcome
-            .findings
-            .iter()
-            .find(|finding| finding.status() == status)
+    let verdict = outcome.verdict();
+    let mut status = match outcome.status() {
+        Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        // CI systems pass a skipped test, so only a skip that was allowed is one.
+        Status::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Status::Ok if verdict > Verdict::Known => TestCaseStatus::skipped(),
+        Status::Ok => TestCaseStatus::success(),
     };
-    let not_run =
-        |finding: &&Finding| matches!(finding.verdict(), Verdict::Skipped | Verdict::Unsupported);
-    // CI systems pass a skipped test, so only a skip that was allowed is one.
-    let (mut status, cause) = match (
-        with_status(1),
-        with_status(2),
-        outcome.findings.iter().find(not_run),
-    ) {
-        (Some(cause), ..) => (
-            TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Some(cause),
-        ),
-        (_, Some(cause), _) => (
-            TestCaseStatus::non_success(NonSuccessKind::Error),
-            Some(cause),
-        ),
-        (.., Some(cause)) => (TestCaseStatus::skipped(), Some(cause)),
-        _ => (TestCaseStatus::success(), None),
-    };
+    let not_passed = outcome
+        .findings
+        .iter()
+        .filter(|finding| finding.verdict() > Verdict::Known);
+    let cause = not_passed.min_by_key(|finding| std::cmp::Reverse(finding.status()));
     let causes: Vec<_> = group::by_cause([outcome])
         .iter()
         .map(terminal::describe)
@@ -79,8 +72,8 @@ fn test(outcome: &Outcome) -> TestCase {
     let text = causes.join("\n\n");
     if let Some(cause) = cause {
         status
-            .set_type(outcome.verdict().name())
-            .set_message(printable(&cause.title))
+            .set_type(verdict.name())
+            .set_message(printable(&cause.cause.title()))
             .set_description(&text);
     }
     let mut test = TestCase::new(printable(&outcome.name()), status);

@@ -1,8 +1,15 @@
 //! The last lines of a report: what was checked, what was not, and the verdicts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
-use super::{Check, Outcome, Run, Scope, Verdict, text::count};
+use super::text::count;
+use crate::model::{
+    AppliedPolicy, Check, Language, Outcome, Progress, Role, Run, Sanitized, Scope, Status, Step,
+    Verdict,
+};
 
 /// Each case's worst verdict, tallied.
 fn tally<'r>(outcomes: impl Iterator<Item = &'r Outcome>) -> String {
@@ -46,14 +53,18 @@ pub(super) fn rows(run: &Run) -> Vec<(String, String)> {
 }
 
 pub(super) fn word(run: &Run) -> &'static str {
-    ["ok", "FAILED", "INCOMPLETE"][usize::from(run.exit_status())]
+    match run.status() {
+        Status::Ok => "ok",
+        Status::Incomplete => "INCOMPLETE",
+        Status::Failed => "FAILED",
+    }
 }
 
 pub(super) fn total(run: &Run) -> String {
     let of = |check| {
         run.corpus_findings
             .iter()
-            .filter(|(finding, _)| finding.check == check)
+            .filter(|(finding, _)| finding.cause.check() == check)
             .count()
     };
     let others = [
@@ -68,6 +79,55 @@ pub(super) fn total(run: &Run) -> String {
     tally(run.outcomes.iter()) + &others
 }
 
+/// The rules and directives that no outcome of their case applied, by case and line.
+pub(super) fn unapplied(run: &Run) -> impl Iterator<Item = (&Path, usize)> {
+    let mut applied = BTreeMap::new();
+    for outcome in &run.outcomes {
+        for (line, progress) in &outcome.coverage.lines {
+            *applied
+                .entry((outcome.case.as_path(), *line))
+                .or_insert(false) |= *progress == Progress::Ran;
+        }
+    }
+    applied
+        .into_iter()
+        .filter(|(_, applied)| !applied)
+        .map(|(place, _)| place)
+}
+
+/// Each case's kernels count once, however many toolchains and devices compiled them.
+fn kernels(run: &Run) -> Option<String> {
+    let mut most = BTreeMap::new();
+    for outcome in &run.outcomes {
+        if let Some(offload) = outcome.coverage.offload {
+            let kernels = most.entry(&outcome.case).or_insert(0);
+            *kernels = offload.kernels.max(*kernels);
+        }
+    }
+    most.into_values()
+        .reduce(usize::saturating_add)
+        .map(|kernels| format!("{} checked", count(kernels, "kernel")))
+}
+
+fn known(run: &Run) -> Option<String> {
+    let mut reasons = BTreeSet::new();
+    for outcome in &run.outcomes {
+        let known = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.verdict() == Verdict::Known);
+        reasons.extend(known.map(|finding| (&outcome.case, &finding.excuse)));
+    }
+    let cases = BTreeSet::from_iter(reasons.iter().map(|(case, _)| case)).len();
+    (cases > 0).then(|| {
+        format!(
+            "{} in {}; -v lists them",
+            count(reasons.len(), "known divergence"),
+            count(cases, "case")
+        )
+    })
+}
+
 pub(super) fn notes(run: &Run) -> Vec<String> {
     let cases = |holds: fn(&Outcome) -> bool| {
         run.outcomes
@@ -80,44 +140,46 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
     let sanitizer = run
         .sanitizer
         .map_or("a sanitizer".to_owned(), |sanitizer| sanitizer.to_string());
-    let blessed = run
-        .outcomes
-        .iter()
-        .map(|outcome| outcome.done.blessed)
-        .sum();
+    let blessed = run.outcomes.iter().map(|outcome| outcome.blessed).sum();
     let notes = [
         (
-            cases(|outcome| outcome.done.audited && outcome.scope != Scope::Alone),
+            cases(|outcome| outcome.coverage.ran(Step::Audit) && outcome.scope != Scope::Alone),
             "case",
             "went through the audit".to_owned(),
         ),
         (
-            cases(|outcome| outcome.done.checked_rules),
+            cases(|outcome| {
+                outcome.coverage.ran(Step::Rules) || outcome.coverage.ran(Step::OutputRules)
+            }),
             "case",
             "checked rules".to_owned(),
         ),
         (
-            cases(|outcome| outcome.done.ran_candidate || outcome.done.ran_reference),
+            cases(|outcome| {
+                Role::BOTH
+                    .into_iter()
+                    .any(|role| outcome.coverage.ran(Step::Run(role)))
+            }),
             "case",
             "ran on the x86_64 device".to_owned(),
         ),
         (
-            cases(|outcome| outcome.done.sanitized_compiler),
+            cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Compiler))),
             "case",
             format!("ran the candidate under {sanitizer}"),
         ),
         (
-            cases(|outcome| outcome.done.sanitized_program),
+            cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Program))),
             "case",
             format!("reran the program under {sanitizer}"),
         ),
         (
-            cases(|outcome| outcome.scope == Scope::ReferenceOnly && is_fortran(outcome)),
+            cases(|outcome| checked_reference_only(outcome) && is_fortran(outcome)),
             "Fortran case",
             "checked the reference only: the candidate reads no Fortran".to_owned(),
         ),
         (
-            cases(|outcome| outcome.scope == Scope::ReferenceOnly && !is_fortran(outcome)),
+            cases(|outcome| checked_reference_only(outcome) && !is_fortran(outcome)),
             "case",
             "checked the reference only: the candidate reads no C or C++".to_owned(),
         ),
@@ -131,26 +193,51 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             "case",
             "did not apply to these toolchains and devices".to_owned(),
         ),
+        (
+            unapplied(run).count(),
+            "line",
+            "of rules and directives did not apply in this run; -v lists them".to_owned(),
+        ),
         (run.unusable.len(), "input", "could not be used".to_owned()),
         (blessed, "golden", "written".to_owned()),
         (run.removed_goldens, "orphaned golden", "deleted".to_owned()),
     ];
-    notes
+    let notes = notes.into_iter().filter(|(number, ..)| *number > 0);
+    let notes = notes.map(|(number, noun, text)| format!("{} {text}", count(number, noun)));
+    kernels(run)
         .into_iter()
-        .filter(|(number, ..)| *number > 0)
-        .map(|(number, noun, text)| format!("{} {text}", count(number, noun)))
-        .chain(
-            run.setup
-                .policy
-                .iter()
-                .map(|policy| format!("the policy is {}", policy.path)),
-        )
+        .chain(notes)
+        .chain(known(run))
+        .chain(run.setup.policy.iter().flat_map(describe_policy))
         .chain(run.setup.shard.map(|shard| {
             format!("this is shard {shard}; only `offcheck merge` gives the verdict on the whole")
         }))
         .collect()
 }
 
+/// Whoever releases should see each exception that was needed.
+fn describe_policy(policy: &AppliedPolicy) -> impl Iterator<Item = String> {
+    let used = policy
+        .exceptions
+        .iter()
+        .filter(|exception| exception.uses > 0);
+    let accepted = used.map(|own| {
+        format!(
+            "it accepts {} for {}: {}",
+            count(own.uses, "finding"),
+            own.covers,
+            own.reason
+        )
+    });
+    [format!("the policy is {}", policy.path)]
+        .into_iter()
+        .chain(accepted)
+}
+
+fn checked_reference_only(outcome: &Outcome) -> bool {
+    outcome.scope == Scope::ReferenceOnly && outcome.coverage.ran(Step::Compile)
+}
+
 fn is_fortran(outcome: &Outcome) -> bool {
-    crate::toolchain::Language::of(&outcome.case) == Some(crate::toolchain::Language::Fortran)
+    Language::of(&outcome.case) == Some(Language::Fortran)
 }

@@ -8,11 +8,12 @@ use std::{
 use anstyle::{AnsiColor, Style};
 
 use super::{
-    Check, Class, Difference, Finding, Outcome, Reporter, Run,
+    Reporter,
     group::{self, Group, Member},
     summary,
     text::{abridge, count, printable, shell},
 };
+use crate::model::{Check, Class, Difference, Finding, Run, Scope, Status, Verdict};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
@@ -26,29 +27,30 @@ const DETAIL_LINES: usize = 40;
 /// A value longer than this is a list of which only the differing part is shown.
 const VALUE_WIDTH: usize = 160;
 
-pub(crate) struct Terminal {
-    pub(crate) verbose: bool,
+pub(super) struct Terminal {
+    pub(super) verbose: bool,
 }
 
 impl Reporter for Terminal {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
         let groups = group::by_cause(&run.outcomes);
-        let (excused, open): (Vec<_>, Vec<_>) = groups
-            .iter()
-            .partition(|group| group.first().finding.excuse.is_some());
+        let (aside, open): (Vec<_>, Vec<_>) = groups.iter().partition(|group| {
+            let Member { outcome, finding } = group.first();
+            finding.excuse.is_some()
+                || finding.cause.class() == Class::Note && outcome.scope != Scope::Alone
+        });
         if self.verbose {
-            excused
-                .iter()
-                .try_for_each(|group| self.group(group, out))?;
+            aside.iter().try_for_each(|group| self.group(group, out))?;
+            unapplied_lines(run, out)?;
         } else {
-            self.excuses(&excused, out)?;
+            briefly(&aside, out)?;
         }
         open.iter().try_for_each(|group| self.group(group, out))?;
         for (finding, command) in &run.corpus_findings {
             heading(finding, "", out)?;
             self.detail(&finding.detail, out)?;
             field(
-                if finding.check == Check::Golden {
+                if finding.cause.check() == Check::Golden {
                     "bless"
                 } else {
                     "rerun"
@@ -59,9 +61,7 @@ impl Reporter for Terminal {
             writeln!(out)?;
         }
         self.unusable(run, out)?;
-        for error in &run.errors {
-            writeln!(out, "{ERROR}error{ERROR:#}: {}\n", printable(error))?;
-        }
+        self.errors(run, out)?;
         let rows = summary::rows(run);
         let width = rows
             .iter()
@@ -74,7 +74,11 @@ impl Reporter for Terminal {
         for note in summary::notes(run) {
             writeln!(out, "{}", printable(&note))?;
         }
-        let style = [GOOD, ERROR, NOTICE][usize::from(run.exit_status())];
+        let style = match run.status() {
+            Status::Ok => GOOD,
+            Status::Incomplete => NOTICE,
+            Status::Failed => ERROR,
+        };
         writeln!(
             out,
             "{style}{}{style:#}: {}",
@@ -82,6 +86,51 @@ impl Reporter for Terminal {
             summary::total(run)
         )
     }
+}
+
+/// A line for each kind of thing that was not checked. Known divergences are only counted, below.
+fn briefly(groups: &[&Group<'_>], out: &mut dyn Write) -> io::Result<()> {
+    let members = groups.iter().flat_map(|group| &group.members);
+    let unchecked = members.filter(|member| member.finding.verdict() != Verdict::Known);
+    let text = |finding: &Finding| {
+        finding
+            .excuse
+            .clone()
+            .unwrap_or_else(|| finding.cause.title())
+    };
+    let kinds = group::partition(unchecked, |member| text(member.finding));
+    for members in &kinds {
+        let cases: BTreeSet<_> = members
+            .iter()
+            .map(|member| member.outcome.case.display().to_string())
+            .collect();
+        let (finding, cases) = (members[0].finding, printable(&abridge(cases, 1)));
+        writeln!(
+            out,
+            "{NOTICE}{}{NOTICE:#}: {cases}: {}",
+            finding.heading(),
+            printable(&text(finding))
+        )?;
+    }
+    if kinds.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out)
+    }
+}
+
+fn unapplied_lines(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    let places: Vec<_> = summary::unapplied(run)
+        .map(|(case, line)| format!("{}:{line}", case.display()))
+        .collect();
+    if places.is_empty() {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "{BOLD}note{BOLD:#}: these rules and directives were not applied\n  --> {}\n",
+        printable(&places.join(", "))
+    )
 }
 
 /// One cause in full, as plain text.
@@ -121,48 +170,45 @@ impl Terminal {
         Ok(())
     }
 
-    /// One line for each reason.
-    fn excuses(&self, groups: &[&Group<'_>], out: &mut dyn Write) -> io::Result<()> {
-        let mut reasons: Vec<(&Finding, BTreeSet<String>)> = Vec::new();
-        for group in groups {
-            let finding = group.first().finding;
-            let cases = group
-                .members
-                .iter()
-                .map(|member| member.outcome.case.display().to_string());
-            match reasons
-                .iter_mut()
-                .find(|(other, _)| other.excuse == finding.excuse)
-            {
-                Some((_, known)) => known.extend(cases),
-                None => reasons.push((finding, cases.collect())),
+    /// Each message once, with the cases that met it.
+    fn errors(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+        for errors in group::partition(run.errors.iter(), |error| &error.message) {
+            let places: Vec<_> = errors.iter().filter_map(|error| error.place()).collect();
+            match places.len() {
+                0 | 1 => writeln!(
+                    out,
+                    "{ERROR}error{ERROR:#}: {}\n",
+                    printable(&errors[0].to_string())
+                )?,
+                _ => {
+                    let places = printable(&abridge(places, self.limit(NAMES)));
+                    writeln!(
+                        out,
+                        "{ERROR}error{ERROR:#}: {}\n  --> {places}\n",
+                        printable(&errors[0].message)
+                    )?;
+                }
             }
         }
-        for (finding, cases) in &reasons {
-            let (label, reason) = (
-                finding.verdict().name(),
-                finding.excuse.as_deref().unwrap_or_default(),
-            );
-            writeln!(
-                out,
-                "{NOTICE}{label}{NOTICE:#}: {}: {}",
-                printable(&abridge(cases, 1)),
-                printable(reason)
-            )?;
-        }
-        if reasons.is_empty() {
-            Ok(())
-        } else {
-            writeln!(out)
-        }
+        Ok(())
     }
 
     fn group(&self, group: &Group<'_>, out: &mut dyn Write) -> io::Result<()> {
         let Member { outcome, finding } = *group.first();
         heading(finding, &group.extent(), out)?;
-        let variants = group.variants();
+        let variants = group.variants(self.verbose);
         for members in variants.iter().take(self.limit(VARIANTS)) {
             self.variant(members, out)?;
+            if self.verbose && variants.len() > 1 && finding.cause.difference().is_none() {
+                field(
+                    "in",
+                    &Group {
+                        members: members.clone(),
+                    }
+                    .settings(),
+                    out,
+                )?;
+            }
         }
         if let Some(hidden) = variants
             .len()
@@ -178,14 +224,10 @@ impl Terminal {
         field("with", &group.settings(), out)?;
         if let Some(excuse) = &finding.excuse {
             field("because", excuse, out)?;
-        } else if let Some(name) = finding.allowance() {
-            field(
-                "accept",
-                &shell(&["--allow".to_owned(), name.to_owned()]),
-                out,
-            )?;
+        } else if let Some(name) = finding.cause.allowance() {
+            field("accept", &shell(&["--allow".to_owned(), name]), out)?;
         }
-        if finding.check == Check::Golden && finding.class == Class::Fault {
+        if finding.cause.check() == Check::Golden && finding.cause.class() == Class::Fault {
             let mut command = outcome.rerun.clone();
             command.insert(2.min(command.len()), "--bless".to_owned());
             field("bless", &shell(&command), out)?;
@@ -219,20 +261,25 @@ impl Terminal {
             field("variant", variant, out)?;
         }
         if let Some(fact) = finding
-            .fact
-            .as_ref()
-            .filter(|_| finding.allowance().is_none())
+            .cause
+            .name()
+            .filter(|_| finding.cause.allowance().is_none())
         {
-            field("fact", fact, out)?;
+            field("fact", &fact, out)?;
         }
-        if let Some(difference) = &finding.difference {
-            self.values(difference, outcome, finding.check, out)?;
+        if let Some(difference) = finding.cause.difference() {
+            self.values(difference, outcome.sides(finding), out)?;
         }
         self.detail(&finding.detail, out)?;
         if self.verbose {
             self.detail(&finding.diff, out)?;
+        } else if !finding.diff.is_empty() {
+            self.detail("--verbose shows the diff", out)?;
         }
-        for (name, text) in [("effect", &finding.effect), ("advice", &finding.advice)] {
+        for (name, text) in [
+            ("effect", finding.cause.effect()),
+            ("advice", finding.advice.as_deref()),
+        ] {
             text.iter().try_for_each(|text| field(name, text, out))?;
         }
         let own = members[0].label(outcome);
@@ -251,11 +298,9 @@ impl Terminal {
     fn values(
         &self,
         difference: &Difference,
-        outcome: &Outcome,
-        check: Check,
+        labels: [&str; 2],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let labels = outcome.sides(check);
         let values = [&difference.expected, &difference.found]
             .map(|value| value.as_deref().unwrap_or("(absent)"));
         let short = self.verbose || values.iter().all(|value| value.len() <= VALUE_WIDTH);
@@ -293,8 +338,8 @@ impl Terminal {
 }
 
 fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<()> {
-    let style = match finding.class {
-        _ if finding.status() == 1 => ERROR,
+    let style = match finding.cause.class() {
+        _ if finding.status() == Status::Failed => ERROR,
         Class::Note => BOLD,
         _ => NOTICE,
     };
@@ -302,7 +347,7 @@ fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<(
         out,
         "{style}{}{style:#}: {BOLD}{}{extent}{BOLD:#}",
         finding.heading(),
-        printable(&finding.title)
+        printable(&finding.cause.title())
     )
 }
 

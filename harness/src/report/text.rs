@@ -1,6 +1,6 @@
 //! Wording and quoting that the reporters share.
 
-pub(super) fn abridge<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
+pub(crate) fn abridge<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<_> = items
         .by_ref()
@@ -13,7 +13,7 @@ pub(super) fn abridge<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: 
     }
 }
 
-pub(super) fn shell(words: &[String]) -> String {
+pub(crate) fn shell(words: &[String]) -> String {
     let plain = |word: &str| {
         !word.is_empty()
             && word
@@ -31,7 +31,7 @@ pub(super) fn shell(words: &[String]) -> String {
 }
 
 /// Keeps file names and compilers' words from steering the terminal.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let escape = |letter: char| {
         if letter.is_control() && !matches!(letter, '\n' | '\t') {
             letter.escape_default().to_string()
@@ -43,7 +43,7 @@ pub(super) fn printable(text: &str) -> String {
 }
 
 /// A number with its noun, such as "1 entry" or "7 entries".
-pub(super) fn count(number: usize, noun: &str) -> String {
+pub(crate) fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ies"),

@@ -6,11 +6,12 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
     process::Command,
+    sync::OnceLock,
 };
 
 use anyhow::{Context, Result};
 
-use super::{Kind, Toolchain, Workbench, locate};
+use super::{Kind, Toolchain, Workbench, probe::locate, workbench::children};
 
 #[derive(Debug, Default)]
 pub(super) struct Identity {
@@ -22,6 +23,7 @@ pub(super) struct Identity {
     pub(super) defaults: String,
     /// False if more may be involved than `files`, as with a script, which could run anything.
     pub(super) is_complete: bool,
+    linking: OnceLock<Option<Vec<PathBuf>>>,
 }
 
 impl Toolchain {
@@ -49,6 +51,30 @@ impl Toolchain {
 }
 
 impl Identity {
+    /// What a linked program depends on besides `files`: the tools beside the driver, the linker,
+    /// and each folder of libraries, whose time changes when a library is installed or rebuilt.
+    pub(super) fn linking(&self, bench: &Workbench) -> Option<&[PathBuf]> {
+        let find = || {
+            let ask = |question: &str| bench.ask(Command::new(&self.driver).arg(question)).ok();
+            let searched = ask("-print-search-dirs")?.stdout;
+            let libraries = searched
+                .lines()
+                .find_map(|line| line.strip_prefix("libraries: ="))?;
+            let tools = self.driver.canonicalize().ok()?.parent()?.to_owned();
+            let mut paths = children(&tools);
+            paths.push(tools.with_file_name("lib"));
+            paths.push(which::which(ask("-print-prog-name=ld")?.stdout.trim_end()).ok()?);
+            paths.extend(env::split_paths(libraries));
+            paths.extend(
+                env::var_os("LIBRARY_PATH")
+                    .iter()
+                    .flat_map(env::split_paths),
+            );
+            Some(paths)
+        };
+        self.linking.get_or_init(find).as_deref()
+    }
+
     fn collect(&mut self, toolchain: &Toolchain, bench: &Workbench) -> Result<()> {
         self.add_program(&toolchain.path, bench)?;
         self.driver = match toolchain.kind {

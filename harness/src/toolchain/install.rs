@@ -14,9 +14,11 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    process::{self, Ending},
+    process,
     workbench::{children, llvm_installations},
 };
+
+use crate::model::Ending;
 
 /// Those that share conda's command line, fastest first.
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
@@ -44,7 +46,8 @@ pub(super) fn installed(name: &str) -> Option<PathBuf> {
 }
 
 /// Gives the toolchain's name and its compiler. `version` is a release, or a version such as 18.1.8.
-pub(crate) fn install(version: &str) -> Result<(String, PathBuf)> {
+/// `announce` gets a line of progress.
+pub(crate) fn install(version: &str, announce: impl FnOnce(&str)) -> Result<(String, PathBuf)> {
     let name = format!("clang-{version}");
     let root = root().context("neither XDG_DATA_HOME nor HOME says where to install")?;
     if let Some(path) = installed(&name) {
@@ -64,7 +67,9 @@ pub(crate) fn install(version: &str) -> Result<(String, PathBuf)> {
     if installed(&name).is_none() {
         // What an interrupted installation left.
         let _ = fs::remove_dir_all(&prefix);
-        eprintln!("installing {name} from conda-forge with {installer}");
+        announce(&format!(
+            "installing {name} from conda-forge with {installer}"
+        ));
         let mut command = Command::new(installer);
         command
             .args([
@@ -79,7 +84,7 @@ pub(crate) fn install(version: &str) -> Result<(String, PathBuf)> {
             .arg(format!("clangxx={version}"));
         let result = process::run_build(&mut command, TIMEOUT).and_then(|output| {
             ensure!(
-                output.ending == Ending::Exited(0),
+                output.ending == Ending::SUCCESS,
                 "cannot install {name}: {installer} {}\n{}",
                 output.ending,
                 (output.stdout + &output.stderr).trim()

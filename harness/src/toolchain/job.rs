@@ -2,8 +2,10 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::process::{Ending, Output};
-use crate::model::{Language, Side};
+use serde::{Deserialize, Serialize};
+
+use super::process::Output;
+use crate::model::{CompileFault, Device, Ending, Language, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,31 @@ pub(crate) struct Job {
     pub(crate) passes_apart: bool,
 }
 
+/// The units of one program.
+pub(crate) struct ProgramJob {
+    pub(crate) device: Device,
+    pub(crate) units: Vec<Job>,
+    /// Whether to add debug info, for a sanitizer's reports.
+    pub(crate) debug: bool,
+    /// ASan's shared runtime, if the program is to be instrumented.
+    pub(crate) asan_runtime: Option<PathBuf>,
+}
+
 impl Job {
+    /// A source with no flags.
+    pub(crate) fn new(directory: PathBuf, source: PathBuf, language: Language) -> Self {
+        Self {
+            directory,
+            source,
+            language,
+            flags: Vec::new(),
+            host_flags: Vec::new(),
+            device_flags: Vec::new(),
+            offemit_flags: Vec::new(),
+            passes_apart: false,
+        }
+    }
+
     /// As the first of a pass's own flags: the rest is its whole front-end line.
     pub(crate) const FRONT_END: &str = "-cc1";
     /// Among the flags: OpenMP is on, but nothing is offloaded.
@@ -86,57 +112,59 @@ impl Pair {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    /// It says that the source is in error.
-    Rejected,
-    /// It does not support this construct.
-    Refused(String),
-    Crashed(Ending),
-    /// It wrote bitcode that it cannot read back; a build with assertions would have crashed.
-    BrokenModule,
-    TimedOut,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Failure {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct CompileFailure {
     /// `None` where one process does both passes.
     pub(crate) side: Option<Side>,
-    pub(crate) fault: Fault,
+    pub(crate) fault: CompileFault,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Compilation {
-    pub(crate) result: Result<Pair, Failure>,
+    pub(crate) result: Result<Pair, CompileFailure>,
     /// Of every pass that ran.
     pub(crate) stderr: String,
 }
 
-impl Fault {
-    /// What a compiler's ending means; `None` for success.
-    pub(super) fn of(output: &Output) -> Option<Self> {
-        // A driver turns its child's crash into an ordinary error.
-        let crashed = [
-            "PLEASE submit a bug report",
-            "failed due to signal",
-            "error in backend",
-            "LLVM ERROR: ",
-        ]
-        .iter()
-        .any(|sign| output.stderr.contains(sign));
-        let refused = || {
-            output
-                .stderr
-                .lines()
-                .find_map(|line| line.split_once("error: unsupported: "))
-                .map(|(_, name)| name.trim().to_owned())
-        };
-        Some(match output.ending {
-            Ending::Exited(0) => return None,
-            Ending::TimedOut => Self::TimedOut,
-            Ending::Exited(1) if !crashed => Self::Rejected,
-            Ending::Exited(3) => refused().map_or(Self::Crashed(output.ending), Self::Refused),
-            ending => Self::Crashed(ending),
-        })
+impl Compilation {
+    pub(crate) fn failed(side: Option<Side>, fault: CompileFault, stderr: String) -> Self {
+        Self {
+            result: Err(CompileFailure { side, fault }),
+            stderr,
+        }
     }
+}
+
+/// The one file that a compiler wrote: a program, or preprocessed text.
+pub(crate) struct Product {
+    pub(crate) result: Result<Vec<u8>, CompileFault>,
+    pub(crate) stderr: String,
+}
+
+/// What a compiler's ending means; `None` for success.
+pub(super) fn fault_of(output: &Output) -> Option<CompileFault> {
+    // A driver turns its child's crash into an ordinary error.
+    let signs = [
+        "PLEASE submit a bug report",
+        "failed due to signal",
+        "error in backend",
+        "LLVM ERROR: ",
+    ];
+    let crashed = signs.iter().any(|sign| output.stderr.contains(sign));
+    let after = |marker: &str| {
+        let mut errors = output
+            .stderr
+            .lines()
+            .filter(|line| line.contains("error: "));
+        errors.find_map(|line| Some(line.split_once(marker)?.1.trim().to_owned()))
+    };
+    Some(match output.ending {
+        Ending::Exited(0) => return None,
+        Ending::TimedOut(limit) => CompileFault::TimedOut(limit),
+        Ending::Exited(1) if !crashed => CompileFault::Rejected,
+        Ending::Exited(3) => after("error: unsupported: ")
+            .map_or(CompileFault::Crashed(output.ending), CompileFault::Refused),
+        ending => after("not yet implemented: ")
+            .map_or(CompileFault::Crashed(ending), CompileFault::Unimplemented),
+    })
 }

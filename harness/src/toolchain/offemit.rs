@@ -5,71 +5,100 @@ use std::{path::Path, process::Command, sync::Arc};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Compilation, Device, Failure, Fault, Job, Pair, Sanitizer, Toolchain, Watch, Workbench,
-    cache::Reads,
-    process::{Ending, Output},
+    Compilation, Compiler, Invocation, Job, OFFEMIT_ABIS, Pair, Product, ProgramJob, Toolchain,
+    Workbench, job::fault_of, link, process::Output,
 };
-use crate::contract::Side;
+use crate::model::{CompileFault, Device, Ending, Sanitizer, Side};
 
-pub(super) fn compile(
-    toolchain: &Toolchain,
-    bench: &Workbench,
-    jobs: &[(Device, Job)],
-    watch: Option<&Watch>,
-    reads: Option<&Reads>,
-) -> Result<Vec<Compilation>> {
-    let mut done: Vec<Option<Compilation>> = vec![None; jobs.len()];
-    for (index, (device, job)) in jobs.iter().enumerate() {
-        if done[index].is_some() {
-            continue;
+pub(super) struct Offemit;
+
+impl Compiler for Offemit {
+    fn compile(
+        &self,
+        invocation: Invocation<'_>,
+        jobs: &[(Device, Job)],
+    ) -> Result<Vec<Compilation>> {
+        let mut done: Vec<Option<Compilation>> = vec![None; jobs.len()];
+        for (index, (device, job)) in jobs.iter().enumerate() {
+            if done[index].is_some() {
+                continue;
+            }
+            let emitter = Emitter { invocation, job };
+            if job.passes_apart {
+                done[index] = Some(emitter.apart(*device)?);
+                continue;
+            }
+            let shares_run = |other: &usize| {
+                jobs[*other].1 == *job && jobs[*other].0.host_triple() == device.host_triple()
+            };
+            let group: Vec<_> = (index..jobs.len()).filter(shares_run).collect();
+            let devices: Vec<_> = group.iter().map(|member| jobs[*member].0).collect();
+            for (member, compilation) in group.into_iter().zip(emitter.together(&devices)?) {
+                done[member] = Some(compilation);
+            }
         }
-        let emitter = Emitter {
-            toolchain,
-            bench,
-            job,
-            watch,
-            reads,
-        };
-        if job.passes_apart {
-            done[index] = Some(emitter.apart(*device)?);
-            continue;
-        }
-        let shares_run = |other: &usize| {
-            jobs[*other].1 == *job && jobs[*other].0.host_triple() == device.host_triple()
-        };
-        let group: Vec<_> = (index..jobs.len()).filter(shares_run).collect();
-        let devices: Vec<_> = group.iter().map(|member| jobs[*member].0).collect();
-        for (member, compilation) in group.into_iter().zip(emitter.together(&devices)?) {
-            done[member] = Some(compilation);
-        }
+        Ok(done.into_iter().flatten().collect())
     }
-    Ok(done.into_iter().flatten().collect())
+
+    /// offemit sees the source as its front end does.
+    fn preprocess(
+        &self,
+        invocation: Invocation<'_>,
+        job: &Job,
+        device: Device,
+        side: Side,
+    ) -> Result<Product> {
+        let Invocation {
+            toolchain, bench, ..
+        } = invocation;
+        let front_end = bench.toolchain(&toolchain.identity(bench).driver.to_string_lossy())?;
+        front_end.compiler.preprocess(
+            Invocation {
+                toolchain: &front_end,
+                ..invocation
+            },
+            job,
+            device,
+            side,
+        )
+    }
+
+    fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
+        link::build(invocation, program, None, |output| {
+            fault(invocation.toolchain, output)
+        })
+    }
+
+    fn has_runtime(&self, toolchain: &Toolchain) -> bool {
+        toolchain.release == OFFEMIT_ABIS[1]
+    }
 }
 
 /// What offemit's ending means. Status 2 says that it could not do its job, and so neither can we.
-pub(super) fn fault(toolchain: &Toolchain, output: &Output) -> Result<Option<Fault>> {
+fn fault(toolchain: &Toolchain, output: &Output) -> Result<Option<CompileFault>> {
     if output.ending == Ending::Exited(2) {
         bail!("{toolchain} could not run: {}", output.stderr.trim_end());
     }
-    Ok(Fault::of(output))
+    Ok(fault_of(output))
 }
 
 struct Emitter<'r> {
-    toolchain: &'r Toolchain,
-    bench: &'r Workbench,
+    invocation: Invocation<'r>,
     job: &'r Job,
-    watch: Option<&'r Watch>,
-    reads: Option<&'r Reads>,
 }
 
 impl Emitter<'_> {
     fn command(&self, emit: &str, devices: &[Device], output: &Path) -> Command {
         let names: Vec<_> = devices.iter().map(|device| device.name()).collect();
-        let path = &self.toolchain.path;
-        let mut command = self.watch.map_or_else(
-            || Command::new(path),
-            |watch| watch.command(path, &format!("--emit {emit} for {}", names.join(", "))),
-        );
+        let path = &self.invocation.toolchain.path;
+        let mut command = match self.invocation.logs {
+            Some(logs) => logs.command(
+                path,
+                &format!("--emit {emit} for {}", names.join(", ")),
+                devices,
+            ),
+            None => Command::new(path),
+        };
         command
             .current_dir(&self.job.directory)
             .arg(&self.job.source);
@@ -78,7 +107,7 @@ impl Emitter<'_> {
                 "--emit",
                 emit,
                 "--abi",
-                &self.toolchain.release.to_string(),
+                &self.invocation.toolchain.release.to_string(),
                 "-o",
             ])
             .arg(output);
@@ -93,55 +122,47 @@ impl Emitter<'_> {
                     .filter(|flag| !flag.contains("-save-temps")),
             )
             .args(self.job.xarch_flags());
-        if let Some(reads) = self.reads {
+        if let Some(reads) = self.invocation.reads {
             reads.follow_drivers(&mut command);
         }
         command
     }
 
     fn read(&self, path: &Path) -> Result<Arc<String>> {
-        Workbench::read_ir(path)
-            .map(Arc::new)
-            .with_context(|| format!("{} succeeded without writing its IR", self.toolchain))
+        Workbench::read_ir(path).map(Arc::new).with_context(|| {
+            format!(
+                "{} succeeded without writing its IR",
+                self.invocation.toolchain
+            )
+        })
     }
 
     fn together(&self, devices: &[Device]) -> Result<Vec<Compilation>> {
-        let folder = self.bench.folder()?;
-        let output = self
-            .bench
-            .run(&mut self.command("pair", devices, folder.path()))?;
-        let host = match fault(self.toolchain, &output)? {
+        let folder = self.invocation.bench.folder()?;
+        let output =
+            self.invocation
+                .bench
+                .run_tool(&mut self.command("pair", devices, folder.path()))?;
+        let host = match fault(self.invocation.toolchain, &output)? {
             None => self.read(&folder.path().join("host.ll"))?,
-            // The cause may lie with one device only.
-            Some(fault)
-                if devices.len() > 1
-                    && fault != Fault::TimedOut
-                    && self
-                        .watch
-                        .is_none_or(|watch| watch.sanitizer == Sanitizer::Asan) =>
-            {
-                let alone: Result<Vec<_>> = devices
-                    .iter()
-                    .map(|device| self.together(&[*device]))
-                    .collect();
-                let alone = alone?.concat();
-                if alone.iter().any(|compilation| compilation.result.is_err()) {
-                    return Ok(alone);
+
+            Some(fault) => {
+                let logs = self.invocation.logs;
+                let is_slow = output.ending.is_timeout()
+                    || logs.is_some_and(|logs| logs.sanitizer == Sanitizer::Valgrind);
+                // The cause may lie with one device only.
+                if devices.len() > 1 && !is_slow {
+                    let alone: Result<Vec<_>> = devices
+                        .iter()
+                        .map(|device| self.together(&[*device]))
+                        .collect();
+                    let alone = alone?.concat();
+                    if alone.iter().any(|compilation| compilation.result.is_err()) {
+                        return Ok(alone);
+                    }
                 }
                 return Ok(vec![
-                    Compilation {
-                        result: Err(Failure { side: None, fault }),
-                        stderr: output.stderr
-                    };
-                    devices.len()
-                ]);
-            }
-            Some(fault) => {
-                return Ok(vec![
-                    Compilation {
-                        result: Err(Failure { side: None, fault }),
-                        stderr: output.stderr
-                    };
+                    Compilation::failed(None, fault, output.stderr);
                     devices.len()
                 ]);
             }
@@ -164,14 +185,14 @@ impl Emitter<'_> {
     }
 
     fn apart(&self, device: Device) -> Result<Compilation> {
-        let folder = self.bench.folder()?;
+        let folder = self.invocation.bench.folder()?;
         let [host, device_text] = ["host.ll", "device.ll"].map(|name| folder.path().join(name));
         let mut stderr = String::new();
         let sides = [Side::Host]
             .into_iter()
             .chain(self.job.offloads().then_some(Side::Device));
         for side in sides {
-            // Made only when its turn comes, since a watch expects each of its commands to run.
+            // Made only when its turn comes, since a sanitizer expects a log of each command.
             let mut command = match side {
                 Side::Host => self.command("host-ir", &[device], &host),
                 Side::Device => self.command("device-ir", &[device], &device_text),
@@ -179,16 +200,10 @@ impl Emitter<'_> {
             if side == Side::Device {
                 command.arg("--host-ir").arg(&host);
             }
-            let output = self.bench.run(&mut command)?;
+            let output = self.invocation.bench.run_tool(&mut command)?;
             stderr += &output.stderr;
-            if let Some(fault) = fault(self.toolchain, &output)? {
-                return Ok(Compilation {
-                    result: Err(Failure {
-                        side: Some(side),
-                        fault,
-                    }),
-                    stderr,
-                });
+            if let Some(fault) = fault(self.invocation.toolchain, &output)? {
+                return Ok(Compilation::failed(Some(side), fault, stderr));
             }
         }
         let pair = Pair {

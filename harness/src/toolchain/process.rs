@@ -1,48 +1,35 @@
 //! Runs a child in a process group of its own, so that a timeout or Ctrl-C ends all it started.
 
 use std::{
-    fmt,
-    fs::File,
-    io::{Read, Seek},
-    os::unix::process::{CommandExt, ExitStatusExt},
+    fs::{File, OpenOptions},
+    io::{Read, Seek, Write},
+    os::unix::{
+        fs::OpenOptionsExt,
+        process::{CommandExt, ExitStatusExt},
+    },
+    path::Path,
     process::{Command, Stdio},
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit};
+use rustix::{
+    fs::{MemfdFlags, memfd_create},
+    process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit},
+};
+use tempfile::TempDir;
 use wait_timeout::ChildExt;
+
+use super::watchdog::Watchdog;
+use crate::model::Ending;
 
 /// How much of a child's standard output and error is kept.
 const MAX_CAPTURE: u64 = 64 << 20;
-/// Keeps a child that prints without end from filling the disk.
+/// Keeps a child that prints without end from filling the disk or the memory.
 const MAX_FILE: u64 = 2 << 30;
 /// The status of a shell's command that Ctrl-C ended.
 pub(crate) const INTERRUPTED_STATUS: u8 = 130;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Exited(i32),
-    Signalled(i32),
-    TimedOut,
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Exited(status) => write!(out, "exited with status {status}"),
-            Self::Signalled(signal) => write!(
-                out,
-                "was killed by {}",
-                std::process::ExitStatus::from_raw(signal)
-                    .to_string()
-                    .replace("signal:", "signal")
-            ),
-            Self::TimedOut => out.write_str("timed out"),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Output {
@@ -58,12 +45,27 @@ pub(crate) struct Interrupted;
 struct Children {
     groups: Vec<Pid>,
     interrupted: bool,
+    watchdog: Option<Watchdog>,
 }
 
 static CHILDREN: Mutex<Children> = Mutex::new(Children {
     groups: Vec::new(),
     interrupted: false,
+    watchdog: None,
 });
+
+impl Children {
+    fn watchdog(&mut self) -> Result<&mut Watchdog> {
+        let watchdog = self.watchdog.take().map_or_else(Watchdog::start, Ok)?;
+        Ok(self.watchdog.insert(watchdog))
+    }
+
+    fn update_watchdog(&mut self) {
+        if let Some(watchdog) = &mut self.watchdog {
+            watchdog.guard(&self.groups);
+        }
+    }
+}
 
 fn children() -> MutexGuard<'static, Children> {
     CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
@@ -92,6 +94,37 @@ pub(crate) fn check_interrupt() -> Result<()> {
     }
 }
 
+/// Lets `work` start processes after Ctrl-C, to save what has been reached.
+pub(crate) fn despite_interrupt<T>(work: impl FnOnce() -> T) -> T {
+    let was_interrupted = std::mem::take(&mut children().interrupted);
+    let result = work();
+    children().interrupted |= was_interrupted;
+    result
+}
+
+/// A folder that is removed when it is dropped, or else when offcheck ends.
+pub(crate) fn scratch_folder() -> Result<TempDir> {
+    tempfile::tempdir_in(children().watchdog()?.scratch()).context("cannot create a scratch folder")
+}
+
+/// Removes the temporary files now, so that they are gone by the time that offcheck exits.
+pub(crate) fn clean_up() {
+    children().watchdog = None;
+}
+
+pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> Result<()> {
+    // A child that another thread started meanwhile would hold the file open, and so keep it from
+    // being executed.
+    let _no_spawning = children();
+    let file = OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(0o755)
+        .open(path);
+    file.and_then(|mut file| file.write_all(contents))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Output> {
     run_limited(
         command,
@@ -111,7 +144,12 @@ fn run_limited(
     limits: &[(Resource, u64)],
 ) -> Result<Output> {
     // Files rather than pipes: a grandchild that outlives the child cannot block the read.
-    let temporary = || tempfile::tempfile().context("cannot create a temporary file");
+    // They are in memory, so that a tool can still say that the disk is full.
+    let temporary = || {
+        memfd_create("output", MemfdFlags::CLOEXEC)
+            .map(File::from)
+            .context("cannot capture a child's output")
+    };
     let (stdout, stderr) = (temporary()?, temporary()?);
     command
         .stdin(Stdio::null())
@@ -123,11 +161,13 @@ fn run_limited(
         if children.interrupted {
             return Err(Interrupted.into());
         }
+        children.watchdog()?;
         let child = command
             .spawn()
             .with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let group = Pid::from_child(&child);
         children.groups.push(group);
+        children.update_watchdog();
         (child, group)
     };
     for &(resource, limit) in limits {
@@ -142,11 +182,15 @@ fn run_limited(
     }
     let waited = child.wait_timeout(timeout);
     let _ = kill_process_group(group, Signal::KILL);
-    children().groups.retain(|other| *other != group);
+    {
+        let mut children = children();
+        children.groups.retain(|other| *other != group);
+        children.update_watchdog();
+    }
     child.wait()?;
     check_interrupt()?;
     let ending = match waited? {
-        None => Ending::TimedOut,
+        None => Ending::TimedOut(timeout),
         Some(status) => status.code().map_or_else(
             || Ending::Signalled(status.signal().unwrap_or(0)),
             Ending::Exited,

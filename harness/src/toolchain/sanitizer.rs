@@ -4,7 +4,7 @@
 
 use std::{
     ffi::OsString,
-    fmt, fs,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::{LazyLock, Mutex, PoisonError},
@@ -14,22 +14,20 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::{Toolchain, Workbench, workbench::llvm_installations};
+use super::{Kind, Toolchain, Workbench, workbench::llvm_installations};
+use crate::model::{Device, Sanitizer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Sanitizer {
-    Valgrind,
-    Asan,
-}
-
-impl fmt::Display for Sanitizer {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Valgrind => "valgrind",
-            Self::Asan => "asan",
-        })
-    }
-}
+/// ASan's runtime reads the other sanitizers' variables too, and a `log_path` in any of them would
+/// take a report away from the log.
+const USER_OPTIONS: [&str; 7] = [
+    "ASAN_OPTIONS",
+    "ASAN_ACTIVATION_OPTIONS",
+    "ASAN_SYMBOLIZER_PATH",
+    "LSAN_OPTIONS",
+    "UBSAN_OPTIONS",
+    "VALGRIND_OPTS",
+    "DEBUGINFOD_URLS",
+];
 
 /// How many frames of each stack a report keeps.
 const FRAMES: usize = 8;
@@ -37,25 +35,74 @@ const BEGIN: &str = "offcheck-error-begin";
 const END: &str = "offcheck-error-end";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Report {
+pub(crate) struct SanitizerReport {
     /// Which process, such as "the host pass for x86_64".
     pub(crate) process: String,
+    /// The devices that the process compiles for.
+    pub(crate) devices: Vec<Device>,
     /// The tool's words, such as "Invalid read of size 1".
     pub(crate) headline: String,
     /// The access, and where the memory was freed and allocated.
     pub(crate) text: String,
 }
 
+impl SanitizerReport {
+    pub(crate) fn is_about_uninitialised_value(&self) -> bool {
+        self.headline.contains("uninitialised")
+    }
+
+    /// The function of its innermost frame.
+    pub(crate) fn function(&self) -> Option<&str> {
+        let frame = self.text.lines().find(|line| line.starts_with("    "))?;
+        Some(frame.rsplit_once(" (")?.0)
+    }
+}
+
+/// A log that breaks off, so that the absence of a report proves nothing.
+pub(crate) struct UnfinishedLog {
+    pub(crate) process: String,
+    pub(crate) last_lines: String,
+}
+
+/// Keeps the user's environment from changing what a sanitizer finds, or where it reports it.
+pub(super) fn ignore_user_options(command: &mut Command) {
+    for name in USER_OPTIONS {
+        match name {
+            _ if command.get_envs().any(|(own, _)| own == name) => continue,
+            // Compilers do not free at exit, which an ASan build must not count as failing.
+            "ASAN_OPTIONS" => command.env(name, "detect_leaks=0"),
+            _ => command.env_remove(name),
+        };
+    }
+}
+
 /// A sanitizer, and the logs of the processes started through it.
-pub(crate) struct Watch {
+pub(crate) struct SanitizerLogs {
     pub(crate) sanitizer: Sanitizer,
     suppressions: Vec<PathBuf>,
     folder: TempDir,
     /// What each process is; its index names its log.
-    processes: Mutex<Vec<String>>,
+    processes: Mutex<Vec<(String, Vec<Device>)>>,
 }
 
 impl Toolchain {
+    /// ASan's shared runtime, which the host program and its device image must both use.
+    pub(crate) fn asan_runtime(&self, bench: &Workbench) -> Result<Option<PathBuf>> {
+        let driver = match self.kind {
+            Kind::Clang => &self.path,
+            Kind::Offemit => &self.identity(bench).driver,
+            Kind::Flang => return Ok(None),
+        };
+        for name in ["libclang_rt.asan-x86_64.so", "libclang_rt.asan.so"] {
+            let answer = bench.ask(Command::new(driver).arg(format!("-print-file-name={name}")))?;
+            let path = PathBuf::from(answer.stdout.trim_end());
+            if path.is_absolute() && path.is_file() {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether its binary was built with ASan.
     pub(crate) fn has_asan(&self) -> Result<bool> {
         if let Some(known) = self.asan.get() {
@@ -69,7 +116,7 @@ impl Toolchain {
     }
 }
 
-impl Watch {
+impl SanitizerLogs {
     pub(crate) fn new(
         sanitizer: Sanitizer,
         suppressions: &[PathBuf],
@@ -83,20 +130,22 @@ impl Watch {
         })
     }
 
-    pub(super) fn command(&self, program: &Path, description: &str) -> Command {
+    pub(super) fn command(&self, program: &Path, description: &str, devices: &[Device]) -> Command {
         let mut processes = self
             .processes
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         let log = self.folder.path().join(processes.len().to_string());
-        processes.push(description.to_owned());
+        processes.push((description.to_owned(), devices.to_vec()));
         let joined = |option: &str, path: &Path, end: &str| {
             OsString::from_iter([option.as_ref(), path.as_os_str(), end.as_ref()])
         };
-        match self.sanitizer {
+        let mut command = match self.sanitizer {
             Sanitizer::Valgrind => {
                 let mut command = Command::new("valgrind");
                 command.args([
+                    // It ignores .valgrindrc files.
+                    "--command-line-only=yes",
                     "--tool=memcheck",
                     "--leak-check=no",
                     "--vgdb=no",
@@ -129,18 +178,19 @@ impl Watch {
                 let symbolizer = llvm_installations()
                     .map(|root| root.join("bin/llvm-symbolizer"))
                     .find(|path| path.is_file());
-                if let Some(symbolizer) =
-                    symbolizer.filter(|_| std::env::var_os("ASAN_SYMBOLIZER_PATH").is_none())
-                {
-                    command.env("ASAN_SYMBOLIZER_PATH", symbolizer);
-                }
+                command.envs(symbolizer.map(|path| ("ASAN_SYMBOLIZER_PATH", path)));
                 command
             }
-        }
+        };
+        // A preloaded allocator would hide the heap from the sanitizer.
+        command.env_remove("LD_PRELOAD");
+        command
     }
 
-    /// The reports of every process so far, or why the tool did not see one through.
-    pub(crate) fn reports(&self) -> Result<Result<Vec<Report>, String>> {
+    /// The reports of every process so far, or a log that breaks off.
+    pub(crate) fn reports(&self) -> Result<Result<Vec<SanitizerReport>, UnfinishedLog>> {
+        // On a full disk, a log is empty whatever happened.
+        super::machine::check_space(self.folder.path())?;
         let mut logs = Vec::new();
         for entry in fs::read_dir(self.folder.path())? {
             let path = entry?.path();
@@ -154,7 +204,7 @@ impl Watch {
         }
         let mut reports = Vec::new();
         let mut unfinished = None;
-        for (index, process) in self
+        for (index, (process, devices)) in self
             .processes
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -173,19 +223,19 @@ impl Watch {
                     log.lines().all(|line| line.contains("WARNING")),
                 ),
             };
-            reports.extend(found.into_iter().map(|(headline, text)| Report {
+            reports.extend(found.into_iter().map(|(headline, text)| SanitizerReport {
                 process: process.clone(),
+                devices: devices.clone(),
                 headline,
                 text,
             }));
             if !finished {
                 let tail: Vec<_> = log.lines().rev().take(FRAMES).collect();
                 let tail: Vec<_> = tail.into_iter().rev().collect();
-                unfinished = Some(format!(
-                    "{} did not see {process} to its end\n{}",
-                    self.sanitizer,
-                    tail.join("\n")
-                ));
+                unfinished = Some(UnfinishedLog {
+                    process: process.clone(),
+                    last_lines: tail.join("\n"),
+                });
             }
         }
         Ok(unfinished

@@ -1,9 +1,11 @@
-//! What the compiles of one run share: a scratch folder, the timeout, and drivers' answers.
+//! What the processes of one run share: toolchains, executors, a scratch folder and the timeout.
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
@@ -11,11 +13,18 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::{
+    Executor, Toolchain,
     cache::Cache,
-    clang::Plans,
+    clang::DriverAnswers,
+    cpu_device::CpuDevice,
+    machine, probe,
     process::{self, Output},
+    sanitizer,
 };
-use crate::ir;
+use crate::{
+    ir,
+    model::{Device, Ending},
+};
 
 /// For questions such as `--version`, however short the user's timeout is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -23,20 +32,22 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 pub(crate) struct Workbench {
     scratch: TempDir,
     pub(crate) timeout: Duration,
-    pub(super) plans: Plans,
+    pub(super) driver_answers: DriverAnswers,
     pub(crate) cache: Option<Cache>,
+    /// By the name that the user or the corpus gave.
+    pub(crate) toolchains: Mutex<HashMap<String, Toolchain>>,
+    pub(crate) executors: Vec<Box<dyn Executor>>,
 }
 
 impl Workbench {
     pub(crate) fn new(timeout: Duration) -> Result<Self> {
-        let scratch = tempfile::Builder::new()
-            .prefix("offcheck-")
-            .tempdir_in(std::path::absolute(std::env::temp_dir())?);
         let bench = Self {
-            scratch: scratch.context("cannot create a scratch folder")?,
+            scratch: process::scratch_folder()?,
             timeout,
-            plans: Plans::default(),
+            driver_answers: DriverAnswers::default(),
             cache: None,
+            toolchains: Mutex::default(),
+            executors: vec![Box::new(CpuDevice)],
         };
         // Debian can install one release's omp.h only. The folder around it cannot be shared,
         // since it holds that release's other built-in headers too.
@@ -46,10 +57,33 @@ impl Workbench {
                 .flat_map(|root| children(&root.join("lib/clang")))
                 .map(|folder| folder.join("include").join(header));
             if let Some(path) = installed.into_iter().find(|path| path.is_file()) {
-                fs::copy(path, bench.headers().join(header))?;
+                let copy = bench.headers().join(header);
+                fs::copy(path, &copy)
+                    .with_context(|| format!("cannot write {}", copy.display()))?;
             }
         }
         Ok(bench)
+    }
+
+    /// Finds a toolchain and asks what it is, once for each name.
+    pub(crate) fn toolchain(&self, name: &str) -> Result<Toolchain> {
+        let known = || {
+            self.toolchains
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some(toolchain) = known().get(name) {
+            return Ok(toolchain.clone());
+        }
+        let probed = probe::probe(name, self)?;
+        Ok(known().entry(name.to_owned()).or_insert(probed).clone())
+    }
+
+    pub(crate) fn executor(&self, device: Device) -> Option<&dyn Executor> {
+        self.executors
+            .iter()
+            .map(Box::as_ref)
+            .find(|executor| executor.device() == device)
     }
 
     pub(crate) fn headers(&self) -> PathBuf {
@@ -61,18 +95,29 @@ impl Workbench {
         tempfile::tempdir_in(self.scratch.path()).context("cannot create a scratch folder")
     }
 
+    /// Runs a program. If it fails while the disk is full, that is an error.
     pub(super) fn run(&self, command: &mut Command) -> Result<Output> {
-        if std::env::var_os("ASAN_OPTIONS").is_none()
-            && command.get_envs().all(|(name, _)| name != "ASAN_OPTIONS")
-        {
-            // Compilers do not free at exit, which an ASan build must not count as failing.
-            command.env("ASAN_OPTIONS", "detect_leaks=0");
+        sanitizer::ignore_user_options(command);
+        // What a killed process leaves behind goes with the scratch folder.
+        let output = process::run(command.env("TMPDIR", self.scratch.path()), self.timeout)?;
+        if output.ending != Ending::SUCCESS {
+            machine::check_space(self.scratch.path())?;
         }
-        // What a killed compiler leaves behind goes with the scratch folder.
-        process::run(command.env("TMPDIR", self.scratch.path()), self.timeout)
+        Ok(output)
+    }
+
+    /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
+    pub(super) fn run_tool(&self, command: &mut Command) -> Result<Output> {
+        // Its messages are read, so they must not be translated.
+        let output = self.run(command.env("LC_ALL", "C"))?;
+        if output.ending != Ending::SUCCESS {
+            machine::check_words(&output.stderr)?;
+        }
+        Ok(output)
     }
 
     pub(super) fn ask(&self, command: &mut Command) -> Result<Output> {
+        sanitizer::ignore_user_options(command);
         process::run(command.env("TMPDIR", self.scratch.path()), PROBE_TIMEOUT)
     }
 
@@ -93,7 +138,7 @@ impl Workbench {
             path.display()
         );
         Ok(String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+            .unwrap_or_else(|error| encoding_rs::UTF_8.decode(error.as_bytes()).0.into_owned()))
     }
 }
 

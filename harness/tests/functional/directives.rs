@@ -27,10 +27,28 @@ fn what_would_be_ignored_is_an_error() {
         ("// HOST-NXT: x", "x.c:10"),
         ("// DEVCIE: @counter = global", "x.c:10"),
         ("/* HOST: x */", "would not run"),
+        ("//@launches 3", "needs a colon"),
+        ("// OUTPUT never printed", "a `:` must follow `OUTPUT`"),
+        (
+            "// [gpu] DEVICE-NOT define",
+            "a `:` must follow `DEVICE-NOT`",
+        ),
+        ("// HOST : define", "a `:` must follow `HOST`"),
+        ("// [gpu] device: define", "did you mean `DEVICE:`?"),
+        ("// CONTRCT: what it says", "did you mean `CONTRACT:`?"),
+        (
+            "// contract: host entry counter size = 9",
+            "did you mean `CONTRACT:`?",
+        ),
         ("// [amdgcn] DEVICE: x", "never holds"),
     ] {
         test(comment, SAME).exits(2).says(message);
     }
+}
+
+#[test]
+fn prose_is_no_near_miss() {
+    test("// Output: nothing at all.\n// COST: one launch\n// Host and device agree.\n#if 1\n#endif // HOST only\n//@warning Doxygen", SAME).exits(0);
 }
 
 #[test]
@@ -79,7 +97,12 @@ fn a_known_divergence_covers_its_facts_and_must_occur() {
     };
     test("//@ known: * variable v initializer\n")
         .exits(0)
-        .says("known: x.c: it is patched");
+        .says("1 known divergence in 1 case; -v lists them")
+        .never_says("it is patched");
+    project
+        .run("test x.c --candidate ./patched --device x86_64 -v")
+        .exits(0)
+        .says("because: it is patched");
     test("//@ known: host variable v initializer\n")
         .exits(1)
         .says("fact: device variable v initializer");

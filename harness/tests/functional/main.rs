@@ -3,8 +3,13 @@
 mod corpus;
 mod diff;
 mod directives;
+mod false_passes;
+mod files;
+mod layers;
 mod mutations;
 mod programs;
 mod project;
 mod show;
+mod stored;
 mod unruly;
+mod wording;

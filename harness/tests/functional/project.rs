@@ -80,7 +80,15 @@ impl Project {
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {
-        let output = self.command(arguments).output().unwrap();
+        self.run_with(&[], arguments)
+    }
+
+    pub(crate) fn run_with(&self, variables: &[(&str, &str)], arguments: &str) -> Ran {
+        let output = self
+            .command(arguments)
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap();
         Ran {
             status: output.status.code(),
             text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
@@ -102,6 +110,12 @@ impl Ran {
             "`{text}` is not in:\n{}",
             self.text
         );
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn never_says(self, text: &str) -> Self {
+        assert!(!self.text.contains(text), "`{text}` is in:\n{}", self.text);
         self
     }
 

@@ -1,4 +1,4 @@
-//! Compilers that crash or hang, and Ctrl-C.
+//! Compilers that crash or hang, signals, closed pipes and full disks.
 
 use std::{fs, process::Stdio, thread::sleep, time::Duration};
 
@@ -60,17 +60,82 @@ fn a_hang_is_killed_and_the_run_goes_on() {
 }
 
 #[test]
-fn ctrl_c_leaves_no_process_and_no_file() {
-    let project = hanging();
-    let mut command = project.command("diff hang.c --candidate ./patched --device x86_64");
-    let mut offcheck = command
-        .env("TMPDIR", project.path("scratch"))
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    eventually("the hang", || project.path("pid").exists());
-    kill_process(Pid::from_child(&offcheck), Signal::INT).unwrap();
-    assert_eq!(offcheck.wait().unwrap().code(), Some(130));
-    await_death_of_child(&project);
-    assert_eq!(fs::read_dir(project.path("scratch")).unwrap().count(), 1);
+fn no_signal_leaves_a_process_a_file_or_the_last_report() {
+    for signal in [Signal::INT, Signal::QUIT, Signal::KILL] {
+        let project = hanging();
+        let diff = |file: &str| {
+            format!("diff {file} --candidate ./patched --device x86_64 --report r.json")
+        };
+        project.run(&diff("fine.c")).exits(0);
+        let mut command = project.command(&diff("hang.c"));
+        let mut offcheck = command
+            .env("TMPDIR", project.path("scratch"))
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        eventually("the hang", || project.path("pid").exists());
+        kill_process(Pid::from_child(&offcheck), signal).unwrap();
+        // A shell without job control makes its background commands ignore SIGQUIT.
+        if signal == Signal::QUIT {
+            sleep(Duration::from_millis(200));
+            offcheck.kill().unwrap();
+        }
+        let status = offcheck.wait().unwrap().code();
+        let is_tidy = || fs::read_dir(project.path("scratch")).unwrap().count() == 1;
+        if signal == Signal::INT {
+            assert_eq!((status, is_tidy()), (Some(130), true));
+        }
+        await_death_of_child(&project);
+        eventually("the removal of the scratch folder", is_tidy);
+        project
+            .run("merge r.json")
+            .exits(2)
+            .says("the run did not finish");
+    }
+}
+
+#[test]
+fn a_closed_pipe_changes_neither_the_status_nor_the_report() {
+    let project = Project::with(&[("x.c", SIMPLE)]);
+    for (arguments, status) in [
+        (
+            "diff x.c --candidate clang-22 --device x86_64 -v --report r.json",
+            0,
+        ),
+        ("diff absent.c", 2),
+        ("diff --no-such-option", 2),
+        ("show x.c --device x86_64", 0),
+        ("filecheck --help", 0),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ended = project
+            .command(arguments)
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .status();
+        assert_eq!(ended.unwrap().code(), Some(status), "{arguments}");
+    }
+    project.run("merge r.json").exits(0).says("1 passed");
+}
+
+#[test]
+fn a_full_disk_is_an_error_and_no_finding() {
+    let project = Project::with(&[
+        ("x.c", SIMPLE),
+        ("quoted.c", "int x = \"No space left on device\" +;\n"),
+    ]);
+    project.patch_clang(r#"case "$*" in *-main-file-name*) set -- "$@" -o /dev/full;; esac"#);
+    let diff = "diff --candidate ./patched --device x86_64";
+    project
+        .run(&format!("{diff} x.c"))
+        .exits(2)
+        .says("the machine failed")
+        .says("No space left on device")
+        .never_says("error[");
+    project.run(&format!("{diff} x.c --bisect-run")).exits(125);
+    project
+        .run(&format!("{diff} quoted.c"))
+        .exits(2)
+        .says("no toolchain compiles the file");
 }

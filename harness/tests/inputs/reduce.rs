@@ -1,5 +1,9 @@
 //! Reducing, through the real C-Vise.
 
+use std::{process::Stdio, thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::{
     listing,
     project::{Project, SIMPLE},
@@ -98,4 +102,35 @@ fn refuses_what_it_cannot_do() {
     }
     assert_eq!(project.read("a.c"), SIMPLE);
     assert!(!project.path("b.c").exists());
+}
+
+#[test]
+fn ctrl_c_keeps_the_smallest_file_so_far() {
+    let noise: String = (0..400)
+        .map(|number| format!("int kept{number};\n#pragma omp declare target(kept{number})\n"))
+        .collect();
+    let source =
+        format!("{noise}char bytes[__BIGGEST_ALIGNMENT__];\n#pragma omp declare target(bytes)\n");
+    let project = Project::with(&[("a.c", &source)]);
+    let mut command =
+        project.command("reduce a.c -o small.c --thorough --device nvptx64 --keep work");
+    let mut offcheck = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let has_shrunk = || {
+        project
+            .path("work/case.c")
+            .metadata()
+            .is_ok_and(|copy| (1..source.len() as u64 / 2).contains(&copy.len()))
+    };
+    while !has_shrunk() {
+        assert_eq!(offcheck.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(20));
+    }
+    kill_process(Pid::from_child(&offcheck), Signal::INT).unwrap();
+    assert_eq!(offcheck.wait().unwrap().code(), Some(130));
+    assert!(project.read("small.c").len() < source.len());
+    project.run("audit small.c").exits(1).says("bytes");
 }

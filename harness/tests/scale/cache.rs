@@ -225,3 +225,34 @@ fn the_oldest_files_go_when_it_is_full() {
     project.run(DIFF).says(&reused(2));
     assert_eq!(limited("1GB").status.code(), Some(2));
 }
+
+#[test]
+fn a_program_is_rebuilt_only_when_its_inputs_change_and_always_runs() {
+    let project = Project::with(&[("status.h", "#define STATUS 0\n")]);
+    let log = project.path("runs");
+    let body = format!(
+        r#"FILE *log = fopen("{}", "a"); fputc('.', log); return STATUS"#,
+        log.display()
+    );
+    project.write(
+        "x.c",
+        &format!(
+            "#include <stdio.h>\n#include \"status.h\"\n{}",
+            SIMPLE.replace("return seen != 3", &body)
+        ),
+    );
+    let diff = |flags: &str| project.run(&format!("{DIFF} --run {flags}"));
+    let programs = |number| format!("{number} of 2 programs came from the cache");
+    diff("").exits(0).says(&programs(0));
+    diff("").exits(0).says(&programs(2));
+    assert_eq!(project.read("runs"), "....");
+    project.write("status.h", "#define STATUS 7\n");
+    diff("")
+        .exits(2)
+        .says(&programs(0))
+        .says("exited with status 7");
+
+    // A folder of the user's libraries could change unseen.
+    diff("-- -L.").says(&programs(0));
+    diff("-- -L.").says(&programs(0));
+}

@@ -89,6 +89,48 @@ fn merge_refuses_what_is_not_one_whole_run() {
 }
 
 #[test]
+fn merge_refuses_shards_from_different_headers() {
+    let case = format!("#include <value.h>\n{SIMPLE}");
+    let project = widened(&[
+        ("a.c", &case),
+        ("b.c", SIMPLE),
+        ("include/value.h", "#include \"inner.h\"\n"),
+    ]);
+    let shard = |index: usize, header: &str| {
+        project.write("include/inner.h", header);
+        project
+            .run(&format!(
+                "{DIFF} --shard {index}/2 --report {index}.json -- -Iinclude"
+            ))
+            .exits(0);
+    };
+    shard(1, "int old;");
+    shard(2, "int old;");
+    project.run("merge 1.json 2.json").exits(0);
+    shard(2, "int new;");
+    project
+        .run("merge 1.json 2.json")
+        .exits(2)
+        .says("the headers");
+}
+
+#[test]
+fn failed_keeps_a_failure_until_the_same_checks_pass() {
+    let on_gpu = SIZED.replace("#ifdef WIDE", "#if defined(WIDE) && defined(__NVPTX__)");
+    let project = widened(&[
+        ("gpu.c", &on_gpu),
+        ("run.c", &SIMPLE.replace("!= 3", "!= 4")),
+    ]);
+    let diff = |rest: &str| project.run(&format!("diff . --candidate ./patched {rest}"));
+    diff("--filter gpu").exits(1);
+    diff("--filter run --run").exits(2);
+    diff("--device x86_64").exits(0);
+    diff("--failed")
+        .exits(1)
+        .says("2 cases: 1 passed, 1 failed");
+}
+
+#[test]
 fn failed_reruns_the_last_failures() {
     let project = widened(&[("bad.c", SIZED), ("good.c", SIMPLE)]);
     let failed = format!("{DIFF} --failed");

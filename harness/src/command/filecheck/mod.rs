@@ -17,7 +17,10 @@ use anyhow::{Context, Result, bail};
 use arguments::{Arguments, Task};
 use dump::{Dump, Filter};
 
-use crate::rules::{Outcome, Rules, lint_ignoring};
+use crate::{
+    report::console,
+    rules::{Outcome, Rules, lint_ignoring},
+};
 
 const PASSED: u8 = 0;
 const FAILED: u8 = 1;
@@ -72,7 +75,7 @@ fn perform(arguments: &Arguments, log: &mut impl Write) -> Result<u8> {
         _ => "",
     };
     if !notice.is_empty() {
-        io::stdout().write_all(notice.as_bytes())?;
+        console::print_verbatim(notice.as_bytes())?;
         return Ok(PASSED);
     }
     if arguments.check_files.is_empty() {

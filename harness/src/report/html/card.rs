@@ -6,10 +6,13 @@ use super::{
     Column,
     compare::{self, Piece, Row},
 };
-use crate::report::{
-    Run, Verdict, excerpt,
-    group::{Group, Member, partition},
-    text::{printable, shell},
+use crate::{
+    model::{Run, Verdict},
+    report::{
+        group::{Group, Member, partition},
+        sources::excerpt,
+        text::{printable, shell},
+    },
 };
 
 /// What keeps a page small enough for a browser: findings in a card, and lines in a diff.
@@ -89,7 +92,7 @@ impl Card {
         Self {
             cause: 0,
             heading: finding.heading(),
-            title: printable(&finding.title),
+            title: printable(&finding.cause.title()),
             verdict: finding.verdict(),
             columns: (0..columns.len())
                 .filter(|column| settings.contains(&columns[*column].setting))
@@ -115,32 +118,30 @@ impl Item {
             finding.line.map(|line| format!("line {line}")),
             finding.about.clone(),
         ];
-        let remarks = [("Effect", &finding.effect), ("Advice", &finding.advice)];
+        let remarks = [
+            ("Effect", finding.cause.effect()),
+            ("Advice", finding.advice.as_deref()),
+        ];
         let names = |side: usize| {
             let names: BTreeSet<_> = members
                 .iter()
-                .map(|member| member.outcome.sides(finding.check)[side])
+                .map(|member| member.outcome.sides(finding)[side])
                 .collect();
             printable(&Vec::from_iter(names).join(", "))
         };
         Self {
             subject: printable(&subject.into_iter().flatten().collect::<Vec<_>>().join(": ")),
-            fact: finding.fact.as_deref().map(printable),
+            fact: finding.cause.name().as_deref().map(printable),
             sides: [names(0), names(1)],
-            values: finding.difference.as_ref().map(|difference| {
+            values: finding.cause.difference().map(|difference| {
                 let [expected, found] = [&difference.expected, &difference.found]
                     .map(|value| value.as_deref().unwrap_or_default());
                 compare::marked(expected, found)
             }),
-            // The page shows the diff that the terminal only offers.
-            detail: printable(
-                finding
-                    .detail
-                    .trim_end_matches("; --verbose shows the diff"),
-            ),
+            detail: printable(&finding.detail),
             remarks: remarks
                 .into_iter()
-                .filter_map(|(name, text)| Some((name, printable(text.as_ref()?))))
+                .filter_map(|(name, text)| Some((name, printable(text?))))
                 .collect(),
             diff: compare::rows(&finding.diff, DIFF_LINES),
             settings: printable(&Group { members }.settings()),

@@ -11,13 +11,14 @@ use std::{
 use askama::Template;
 
 use super::{
-    Outcome, Reporter, Run, Verdict, group, summary,
+    Reporter, group, summary,
     text::{count, printable, shell},
 };
+use crate::model::{Outcome, Run, Verdict};
 use card::Card;
 use compare::Row;
 
-pub(crate) struct Html;
+pub(super) struct Html;
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -33,8 +34,8 @@ struct Page<'r> {
     /// Those that occur, worst first, each with its number of cases.
     verdicts: Vec<(Verdict, usize)>,
     folders: Vec<String>,
-    causes: Vec<Cause>,
-    cases: Vec<Case>,
+    causes: Vec<CauseRow>,
+    cases: Vec<CaseRow>,
 }
 
 struct Column {
@@ -43,14 +44,14 @@ struct Column {
 }
 
 /// Findings with one heading and title, wherever they are.
-struct Cause {
+struct CauseRow {
     heading: String,
     title: String,
     verdict: Verdict,
     cases: usize,
 }
 
-struct Case {
+struct CaseRow {
     name: String,
     folder: usize,
     verdict: Verdict,
@@ -66,7 +67,7 @@ impl Verdict {
     }
 }
 
-impl Case {
+impl CaseRow {
     /// What the filters select it by.
     fn classes(&self) -> String {
         let causes: String = self
@@ -164,7 +165,7 @@ impl<'r> Page<'r> {
                 .filter(|(_, setting)| **setting == column.setting);
             worst(own.map(|(outcome, _)| *outcome))
         };
-        let mut case = Case {
+        let mut case = CaseRow {
             name: printable(&outcomes[0].name()),
             folder: self
                 .folders
@@ -180,7 +181,7 @@ impl<'r> Page<'r> {
             card.cause = *causes
                 .entry((card.heading.clone(), card.title.clone()))
                 .or_insert_with(|| {
-                    self.causes.push(Cause {
+                    self.causes.push(CauseRow {
                         heading: card.heading.clone(),
                         title: card.title.clone(),
                         verdict: card.verdict,

@@ -8,9 +8,10 @@ use std::io::{self, Write};
 
 pub(crate) use read::read;
 
-use super::{Class, Done, Reporter, Run, Scope};
+use super::Reporter;
+use crate::model::{Class, Progress, Role, Run, Sanitized, Scope, Step};
 
-pub(crate) struct Json;
+pub(super) struct Json;
 
 impl Reporter for Json {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
@@ -57,25 +58,41 @@ fn scope_name(scope: Scope) -> &'static str {
     }
 }
 
-/// Each step of `done` under its name.
-fn steps(done: &mut Done) -> [(&'static str, &mut bool); 7] {
-    let Done {
-        compared,
-        audited,
-        checked_rules,
-        ran_reference,
-        ran_candidate,
-        sanitized_compiler,
-        sanitized_program,
-        blessed: _,
-    } = done;
-    [
-        ("compared", compared),
-        ("audited", audited),
-        ("checked-rules", checked_rules),
-        ("ran-reference", ran_reference),
-        ("ran-candidate", ran_candidate),
-        ("sanitized-compiler", sanitized_compiler),
-        ("sanitized-program", sanitized_program),
-    ]
+/// The names in an outcome's `done`. A report that has no `checks` is read from these.
+const DONE: [(&str, Step); 8] = [
+    ("compared", Step::Diff),
+    ("audited", Step::Audit),
+    ("checked-rules", Step::Rules),
+    ("checked-rules", Step::OutputRules),
+    ("ran-reference", Step::Run(Role::Reference)),
+    ("ran-candidate", Step::Run(Role::Candidate)),
+    ("sanitized-compiler", Step::Sanitize(Sanitized::Compiler)),
+    ("sanitized-program", Step::Sanitize(Sanitized::Program)),
+];
+
+impl From<&Progress> for schema::Progress {
+    fn from(progress: &Progress) -> Self {
+        let (state, reason) = match progress {
+            Progress::Ran => (schema::State::Ran, None),
+            Progress::Skipped(reason) => (schema::State::Skipped, Some(reason)),
+            Progress::Blocked(reason) => (schema::State::Blocked, Some(reason)),
+            Progress::NotApplicable(reason) => (schema::State::NotApplicable, Some(reason)),
+        };
+        Self {
+            state,
+            reason: reason.map(ToString::to_string),
+        }
+    }
+}
+
+impl From<schema::Progress> for Progress {
+    fn from(stored: schema::Progress) -> Self {
+        let reason = stored.reason.unwrap_or_default().into();
+        match stored.state {
+            schema::State::Ran => Self::Ran,
+            schema::State::Skipped => Self::Skipped(reason),
+            schema::State::Blocked => Self::Blocked(reason),
+            schema::State::NotApplicable => Self::NotApplicable(reason),
+        }
+    }
 }

@@ -4,12 +4,11 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
-use super::{CLASSES, SCOPES, class_name, schema, scope_name, steps};
-use crate::{
-    report::{
-        Build, Check, Difference, Done, Exception, Finding, Outcome, Policy, Run, Setup, Unusable,
-    },
-    toolchain::{Device, Sanitizer},
+use super::{CLASSES, DONE, SCOPES, class_name, schema, scope_name};
+use crate::model::{
+    AppliedPolicy, Cause, Check, Class, Coverage, Device, Difference, Exception, Finding, Glob,
+    Offload, Outcome, Progress, Run, RunError, Sanitizer, Setup, Share, Status, Step, StoredCause,
+    ToolchainRecord, Unusable,
 };
 
 /// What every version has.
@@ -21,7 +20,7 @@ struct Label {
 
 pub(crate) fn read(text: &str) -> Result<Run> {
     const FOREIGN: &str = "it is not a JSON report of offcheck";
-    let text = text.trim_start_matches('\u{feff}');
+
     let Label { format, version } = serde_json::from_str(text).context(FOREIGN)?;
     ensure!(format == schema::FORMAT, FOREIGN);
     ensure!(
@@ -41,7 +40,7 @@ pub(crate) fn read(text: &str) -> Result<Run> {
         )| {
             (
                 name,
-                Build {
+                ToolchainRecord {
                     path,
                     version,
                     hash,
@@ -59,8 +58,26 @@ pub(crate) fn read(text: &str) -> Result<Run> {
         reason: input.reason,
     });
     let sanitizer = |name: String| Sanitizer::from_str(&name, false).map_err(anyhow::Error::msg);
-    Ok(Run {
+    let paths = |texts: Vec<String>| texts.into_iter().map(Into::into).collect();
+    let share = report.share.map(|share| Share {
+        all: paths(share.all),
+        own: paths(share.own),
+        outcomes: Some(share.outcomes),
+    });
+    let errors = report
+        .errors
+        .into_iter()
+        .map(|text| error(text, share.as_ref()))
+        .collect();
+    let run = Run {
         setup: Setup {
+            share,
+            allowed: report
+                .allowed
+                .iter()
+                .map(|text| Glob::new(text))
+                .collect::<Result<_, _>>()?,
+            headers: report.headers_hash,
             command: report.command,
             flags: report.flags,
             corpus: report.corpus_hash,
@@ -78,8 +95,8 @@ pub(crate) fn read(text: &str) -> Result<Run> {
             .map(outcome)
             .collect::<Result<_>>()?,
         corpus_findings: corpus_findings.collect::<Result<_>>()?,
-        errors: report.errors,
-        unfinished: Vec::new(),
+        errors,
+        stopped_early: report.stopped_early,
         sources: report
             .sources
             .into_iter()
@@ -89,7 +106,26 @@ pub(crate) fn read(text: &str) -> Result<Run> {
         sanitizer: report.sanitizer.map(sanitizer).transpose()?,
         inapplicable: report.inapplicable,
         removed_goldens: report.removed_goldens,
-    })
+    };
+    ensure!(
+        report.status == 0 || run.status() != Status::Ok,
+        "it has the status {}, but holds no finding or error; some are missing",
+        report.status
+    );
+    Ok(run)
+}
+
+/// An error is stored as one text, which starts with the path of its case if it has one.
+fn error(text: String, share: Option<&Share>) -> RunError {
+    let own = share.iter().flat_map(|share| &share.own);
+    let mut split =
+        own.filter_map(|case| Some((case, text.strip_prefix(&format!("{}: ", case.display()))?)));
+    let split = split
+        .next()
+        .map(|(case, message)| RunError::new(Some(case.clone()), message));
+    split
+        .filter(|error| error.to_string() == text)
+        .unwrap_or_else(|| RunError::new(None, &text))
 }
 
 fn named<T: Copy>(what: &str, name: &str, all: &[T], name_of: fn(T) -> &'static str) -> Result<T> {
@@ -99,7 +135,7 @@ fn named<T: Copy>(what: &str, name: &str, all: &[T], name_of: fn(T) -> &'static 
         .with_context(|| format!("`{name}` is no {what}"))
 }
 
-fn policy(policy: schema::Policy) -> Policy {
+fn policy(policy: schema::Policy) -> AppliedPolicy {
     let exceptions = policy.exceptions.into_iter().map(
         |schema::Exception {
              covers,
@@ -111,7 +147,7 @@ fn policy(policy: schema::Policy) -> Policy {
             uses,
         },
     );
-    Policy {
+    AppliedPolicy {
         path: policy.path,
         hash: policy.hash,
         references: policy.references,
@@ -122,12 +158,44 @@ fn policy(policy: schema::Policy) -> Policy {
 }
 
 fn outcome(outcome: schema::Outcome) -> Result<Outcome> {
-    let mut done = Done {
-        blessed: outcome.blessed,
-        ..Done::default()
+    let findings: Vec<_> = outcome
+        .findings
+        .into_iter()
+        .map(finding)
+        .collect::<Result<_>>()?;
+    let mut coverage = Coverage {
+        lines: outcome
+            .lines
+            .into_iter()
+            .map(|(line, progress)| (line, progress.into()))
+            .collect(),
+        offload: outcome
+            .offload
+            .map(|schema::Offload { kernels, has_code }| Offload { kernels, has_code }),
+        ..Coverage::default()
     };
-    for (name, taken) in steps(&mut done) {
-        *taken = outcome.done.iter().any(|step| step == name);
+    if let Some(checks) = outcome.checks {
+        for (name, progress) in checks {
+            coverage.steps.insert(
+                named("check", &name, &Step::ALL, Step::name)?,
+                progress.into(),
+            );
+        }
+    } else {
+        let failed = findings
+            .iter()
+            .any(|finding| finding.cause.check() == Check::Compile);
+        let done = DONE
+            .into_iter()
+            .filter(|(name, _)| outcome.done.iter().any(|own| own == name));
+        coverage
+            .steps
+            .extend(failed.then(|| (Step::Diff, Progress::blocked())));
+        coverage.steps.extend(
+            done.map(|(_, step)| step)
+                .chain([Step::Compile])
+                .map(|step| (step, Progress::Ran)),
+        );
     }
     Ok(Outcome {
         case: outcome.case.into(),
@@ -139,34 +207,45 @@ fn outcome(outcome: schema::Outcome) -> Result<Outcome> {
             .map(|name| named("device", &name, &Device::ALL, Device::name))
             .transpose()?,
         scope: named("scope", &outcome.scope, &SCOPES, scope_name)?,
-        findings: outcome
-            .findings
-            .into_iter()
-            .map(finding)
-            .collect::<Result<_>>()?,
-        done,
+        findings,
+        coverage,
+        blessed: outcome.blessed,
         rerun: outcome.rerun,
     })
 }
 
 fn finding(finding: schema::Finding) -> Result<Finding> {
-    Ok(Finding {
+    let class = named("class", &finding.class, &CLASSES, class_name)?;
+    // The format has no field of its own for the name that `--allow` takes.
+    let allowance = finding.fact.as_deref().and_then(|fact| match class {
+        Class::Skipped => fact.strip_prefix("skipped "),
+        Class::Unsupported => fact.split_once(" refuses ").map(|(_, name)| name),
+        _ => None,
+    });
+    let cause = StoredCause {
         check: named("check", &finding.check, &Check::ALL, Check::name)?,
-        class: named("class", &finding.class, &CLASSES, class_name)?,
-        rule: finding.rule,
+        class,
+        allowance: allowance.map(str::to_owned),
+        signature: finding
+            .failure
+            .unwrap_or_else(|| format!("{}: {}", finding.title, finding.detail)),
         title: finding.title,
-        fact: finding.fact,
-        file: finding.file.map(Into::into),
-        line: finding.line,
-        about: finding.about,
+        name: finding.fact,
+        rule: finding.rule,
+        effect: finding.effect,
         difference: finding.difference.map(|difference| Difference {
-            kind: difference.kind,
+            kind: difference.kind.into(),
             name: difference.name,
             expected: difference.expected,
             found: difference.found,
         }),
+    };
+    Ok(Finding {
+        cause: Cause::Stored(Box::new(cause)),
+        file: finding.file.map(Into::into),
+        line: finding.line,
+        about: finding.about,
         detail: finding.detail,
-        effect: finding.effect,
         advice: finding.advice,
         diff: finding.diff,
         excuse: finding.excuse,

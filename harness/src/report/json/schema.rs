@@ -14,11 +14,19 @@ pub(super) struct Report {
     pub(super) version: u64,
     pub(super) offcheck: String,
     pub(super) status: u8,
+    #[serde(default)]
+    pub(super) stopped_early: bool,
     pub(super) command: Vec<String>,
     pub(super) flags: Vec<String>,
     pub(super) sanitizer: Option<String>,
     pub(super) shard: Option<String>,
+    #[serde(default)]
+    pub(super) share: Option<Share>,
+    #[serde(default)]
+    pub(super) allowed: Vec<String>,
     pub(super) corpus_hash: String,
+    #[serde(default)]
+    pub(super) headers_hash: Option<String>,
     pub(super) toolchains: BTreeMap<String, Toolchain>,
     pub(super) policy: Option<Policy>,
     pub(super) outcomes: Vec<Outcome>,
@@ -64,6 +72,12 @@ pub(super) struct Outcome {
     pub(super) scope: String,
     pub(super) verdict: String,
     pub(super) done: Vec<String>,
+    #[serde(default)]
+    pub(super) checks: Option<BTreeMap<String, Progress>>,
+    #[serde(default)]
+    pub(super) lines: BTreeMap<usize, Progress>,
+    #[serde(default)]
+    pub(super) offload: Option<Offload>,
     pub(super) blessed: usize,
     pub(super) rerun: Vec<String>,
     pub(super) findings: Vec<Finding>,
@@ -76,6 +90,8 @@ pub(super) struct Finding {
     pub(super) rule: Option<String>,
     pub(super) title: String,
     pub(super) fact: Option<String>,
+    #[serde(default)]
+    pub(super) failure: Option<String>,
     pub(super) file: Option<String>,
     pub(super) line: Option<usize>,
     pub(super) about: Option<String>,
@@ -106,4 +122,32 @@ pub(super) struct Unusable {
     pub(super) path: String,
     pub(super) line: Option<usize>,
     pub(super) reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Share {
+    pub(super) all: Vec<String>,
+    pub(super) own: Vec<String>,
+    pub(super) outcomes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Offload {
+    pub(super) kernels: usize,
+    pub(super) has_code: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub(super) state: State,
+    pub(super) reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum State {
+    Ran,
+    Skipped,
+    Blocked,
+    NotApplicable,
 }

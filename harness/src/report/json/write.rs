@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::{class_name, schema, scope_name, steps};
-use crate::report::{Finding, Outcome, Policy, Run};
+use super::{DONE, class_name, schema, scope_name};
+use crate::model::{AppliedPolicy, Finding, Offload, Outcome, Run};
 
 fn text(path: &Path) -> String {
     path.display().to_string()
@@ -39,17 +39,29 @@ pub(super) fn report(run: &Run) -> schema::Report {
         format: schema::FORMAT.to_owned(),
         version: schema::VERSION,
         offcheck: env!("CARGO_PKG_VERSION").to_owned(),
-        status: run.exit_status(),
+        status: run.status().code(),
+        stopped_early: run.stopped_early,
         command: setup.command.clone(),
         flags: setup.flags.clone(),
         sanitizer: run.sanitizer.map(|sanitizer| sanitizer.to_string()),
         shard: setup.shard.map(|shard| shard.to_string()),
+        share: setup.share.as_ref().map(|share| schema::Share {
+            all: share.all.iter().map(|path| text(path)).collect(),
+            own: share.own.iter().map(|path| text(path)).collect(),
+            outcomes: share.outcomes.unwrap_or(run.outcomes.len()),
+        }),
+        allowed: setup
+            .allowed
+            .iter()
+            .map(|pattern| pattern.text.clone())
+            .collect(),
         corpus_hash: setup.corpus.clone(),
+        headers_hash: setup.headers.clone(),
         toolchains: toolchains.collect(),
         policy: setup.policy.as_ref().map(policy),
         outcomes: run.outcomes.iter().map(outcome).collect(),
         corpus_findings: corpus_findings.collect(),
-        errors: run.errors.clone(),
+        errors: run.errors.iter().map(ToString::to_string).collect(),
         unusable: unusable.collect(),
         inapplicable: run.inapplicable,
         removed_goldens: run.removed_goldens,
@@ -57,7 +69,7 @@ pub(super) fn report(run: &Run) -> schema::Report {
     }
 }
 
-fn policy(policy: &Policy) -> schema::Policy {
+fn policy(policy: &AppliedPolicy) -> schema::Policy {
     let exceptions = policy.exceptions.iter().map(|exception| schema::Exception {
         covers: exception.covers.clone(),
         reason: exception.reason.clone(),
@@ -74,8 +86,13 @@ fn policy(policy: &Policy) -> schema::Policy {
 }
 
 fn outcome(outcome: &Outcome) -> schema::Outcome {
-    let mut done = outcome.done;
-    let taken = steps(&mut done).into_iter().filter(|(_, taken)| **taken);
+    let coverage = &outcome.coverage;
+    let mut done: Vec<_> = DONE
+        .into_iter()
+        .filter(|(_, step)| coverage.ran(*step))
+        .map(|(name, _)| name.to_owned())
+        .collect();
+    done.dedup();
     schema::Outcome {
         case: text(&outcome.case),
         variant: outcome.variant.clone(),
@@ -84,34 +101,53 @@ fn outcome(outcome: &Outcome) -> schema::Outcome {
         device: outcome.device.map(|device| device.to_string()),
         scope: scope_name(outcome.scope).to_owned(),
         verdict: outcome.verdict().name().to_owned(),
-        done: taken.map(|(name, _)| name.to_owned()).collect(),
-        blessed: outcome.done.blessed,
+        done,
+        checks: Some(
+            coverage
+                .steps
+                .iter()
+                .map(|(step, progress)| (step.name().to_owned(), progress.into()))
+                .collect(),
+        ),
+        lines: coverage
+            .lines
+            .iter()
+            .map(|(line, progress)| (*line, progress.into()))
+            .collect(),
+        offload: coverage
+            .offload
+            .map(|Offload { kernels, has_code }| schema::Offload { kernels, has_code }),
+        blessed: outcome.blessed,
         rerun: outcome.rerun.clone(),
         findings: outcome.findings.iter().map(finding).collect(),
     }
 }
 
 fn finding(finding: &Finding) -> schema::Finding {
-    let finding = finding.clone();
+    let cause = &finding.cause;
     schema::Finding {
-        check: finding.check.name().to_owned(),
-        class: class_name(finding.class).to_owned(),
-        rule: finding.rule,
-        title: finding.title,
-        fact: finding.fact,
+        check: cause.check().name().to_owned(),
+        class: class_name(cause.class()).to_owned(),
+        rule: cause.rule().map(str::to_owned),
+        title: cause.title(),
+        fact: cause.name(),
+        failure: Some(cause.kind_of_failure()),
         file: finding.file.as_deref().map(text),
         line: finding.line,
-        about: finding.about,
-        difference: finding.difference.map(|difference| schema::Difference {
-            kind: difference.kind,
-            name: difference.name,
-            expected: difference.expected,
-            found: difference.found,
-        }),
-        detail: finding.detail,
-        effect: finding.effect,
-        advice: finding.advice,
-        diff: finding.diff,
-        excuse: finding.excuse,
+        about: finding.about.clone(),
+        difference: cause
+            .difference()
+            .cloned()
+            .map(|difference| schema::Difference {
+                kind: difference.kind.into_owned(),
+                name: difference.name,
+                expected: difference.expected,
+                found: difference.found,
+            }),
+        detail: finding.detail.clone(),
+        effect: cause.effect().map(str::to_owned),
+        advice: finding.advice.clone(),
+        diff: finding.diff.clone(),
+        excuse: finding.excuse.clone(),
     }
 }

@@ -1,186 +1,174 @@
-//! An entry's layout: a line with the header's hash, the header in JSON, then the modules.
+//! An entry's layout: a line with the header's hash, the header in JSON, then the files that the
+//! tool wrote.
 
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Write},
-    os::unix::ffi::OsStrExt,
     sync::Arc,
 };
 
 use rustix::process::Signal;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::files::Inputs;
 use crate::{
-    contract::Side,
-    toolchain::{Compilation, Failure, Fault, Pair, Workbench, process::Ending},
+    model::{CompileFault, Ending},
+    toolchain::{Compilation, CompileFailure, Pair, Product},
 };
 
-pub(super) struct Entry {
-    pub(super) inputs: Inputs,
-    pub(super) compilations: Vec<Compilation>,
+/// A result that the cache can hold, as a summary and some files.
+pub(in crate::toolchain) trait Cached: Sized {
+    type Summary: Serialize + DeserializeOwned;
+
+    /// Whether another run would get the same from the same files. `is_portable` tells whether a
+    /// text is free of the names that change between runs.
+    fn is_repeatable(&self, is_portable: &dyn Fn(&str) -> bool) -> bool;
+
+    fn split(&self) -> (Self::Summary, Vec<&[u8]>);
+
+    fn join(summary: Self::Summary, files: Vec<Vec<u8>>) -> Option<Self>;
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header {
-    inputs: Inputs,
-    /// Each with its standard error.
-    results: Vec<(Stored, String)>,
-    /// The length and hash of each module.
-    modules: Vec<(u64, [u8; 32])>,
+struct Header<I, S> {
+    inputs: I,
+    summary: S,
+    /// The length and hash of each file.
+    files: Vec<(u64, [u8; 32])>,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Stored {
-    /// Indices of modules; devices may share a host.
-    Pair(usize, Option<usize>),
-    Failure {
-        on_device: Option<bool>,
-        fault: StoredFault,
-    },
+pub(super) fn write(mut entry: &File, inputs: &Inputs, result: &impl Cached) -> io::Result<()> {
+    let (summary, files) = result.split();
+    let describe = |bytes: &&[u8]| (bytes.len() as u64, blake3::hash(bytes).into());
+    let header = serde_json::to_string(&Header {
+        inputs,
+        summary,
+        files: files.iter().map(describe).collect(),
+    })?;
+    entry.write_all(format!("{}\n{header}\n", blake3::hash(header.as_bytes())).as_bytes())?;
+    files.iter().try_for_each(|bytes| entry.write_all(bytes))
 }
 
-#[derive(Serialize, Deserialize)]
-enum StoredFault {
-    Rejected,
-    Refused(String),
-    BrokenModule,
-    SegmentationFault,
-}
-
-const SEGMENTATION_FAULT: Ending = Ending::Signalled(Signal::SEGV.as_raw());
-
-impl StoredFault {
-    /// `None` for one that may be the machine's, such as a kill, or an abort for lack of memory.
-    fn of(fault: &Fault) -> Option<Self> {
-        match fault {
-            Fault::Rejected => Some(Self::Rejected),
-            Fault::Refused(name) => Some(Self::Refused(name.clone())),
-            Fault::BrokenModule => Some(Self::BrokenModule),
-            Fault::Crashed(SEGMENTATION_FAULT) => Some(Self::SegmentationFault),
-            Fault::Crashed(_) | Fault::TimedOut => None,
-        }
+/// `None` if the entry is damaged, or if its inputs are not `current`.
+pub(super) fn read<T: Cached>(entry: File, current: impl FnOnce(&Inputs) -> bool) -> Option<T> {
+    let mut reader = BufReader::new(entry);
+    let mut lines = reader.by_ref().lines();
+    let (hash, header) = (lines.next()?.ok()?, lines.next()?.ok()?);
+    if blake3::hash(header.as_bytes()).to_string() != hash {
+        return None;
     }
+    let header: Header<Inputs, T::Summary> = serde_json::from_str(&header).ok()?;
+    current(&header.inputs).then_some(())?;
+    let mut files = Vec::new();
+    for (length, hash) in header.files {
+        let mut bytes = Vec::with_capacity(length.try_into().ok()?);
+        reader.by_ref().take(length).read_to_end(&mut bytes).ok()?;
+        (blake3::hash(&bytes) == hash).then_some(())?;
+        files.push(bytes);
+    }
+    T::join(header.summary, files)
+}
 
-    fn restore(self) -> Fault {
-        match self {
-            Self::Rejected => Fault::Rejected,
-            Self::Refused(name) => Fault::Refused(name),
-            Self::BrokenModule => Fault::BrokenModule,
-            Self::SegmentationFault => Fault::Crashed(SEGMENTATION_FAULT),
+/// A kill, a timeout, an abort or a fatal error may be the machine's doing.
+fn recurs(fault: &CompileFault, stderr: &str) -> bool {
+    match fault {
+        CompileFault::Crashed(ending) if *ending != Ending::Signalled(Signal::SEGV.as_raw()) => {
+            false
         }
+        CompileFault::TimedOut(_) => false,
+        _ => !stderr.contains("fatal error: "),
     }
 }
 
-impl Entry {
-    /// Whether another run would get the same, given the same files.
-    pub(super) fn can_hold(compilations: &[Compilation], bench: &Workbench) -> bool {
-        // The folder has another name in each run.
-        let headers = bench.headers();
-        let headers = memchr::memmem::Finder::new(headers.as_os_str().as_bytes());
-        let is_portable = |text: &str| headers.find(text.as_bytes()).is_none();
-        compilations.iter().all(|Compilation { result, stderr }| {
-            // A stack dump repeats the command line, which no check reads.
-            let crashed = matches!(
-                result,
-                Err(Failure {
-                    fault: Fault::Crashed(_),
-                    ..
-                })
-            );
-            (crashed || is_portable(stderr))
-                && match result {
-                    Ok(pair) => pair
-                        .device
-                        .iter()
-                        .chain([&pair.host])
-                        .all(|text| is_portable(text)),
-                    // A fatal error is about a file, or the machine.
-                    Err(failure) => {
-                        StoredFault::of(&failure.fault).is_some()
-                            && !stderr.contains("fatal error: ")
-                    }
+impl Cached for Vec<Compilation> {
+    /// Each compile's modules, by their index among the files, and its standard error. Devices may
+    /// share a host module.
+    type Summary = Vec<(Result<(usize, Option<usize>), CompileFailure>, String)>;
+
+    fn is_repeatable(&self, is_portable: &dyn Fn(&str) -> bool) -> bool {
+        self.iter()
+            .all(|Compilation { result, stderr }| match result {
+                Ok(pair) => {
+                    is_portable(stderr)
+                        && pair
+                            .device
+                            .iter()
+                            .chain([&pair.host])
+                            .all(|text| is_portable(text))
                 }
-        })
+                // A stack dump repeats the command line, which no check reads.
+                Err(CompileFailure { fault, .. }) => {
+                    recurs(fault, stderr)
+                        && (matches!(fault, CompileFault::Crashed(_)) || is_portable(stderr))
+                }
+            })
     }
 
-    pub(super) fn write(&self, mut file: &File) -> io::Result<()> {
-        let mut modules: Vec<Arc<String>> = Vec::new();
-        let mut index = |text: &Arc<String>| {
-            modules
+    fn split<'s>(&'s self) -> (Self::Summary, Vec<&'s [u8]>) {
+        let mut files: Vec<&[u8]> = Vec::new();
+        let mut index = |text: &'s Arc<String>| {
+            files
                 .iter()
-                .position(|other| Arc::ptr_eq(other, text))
+                .position(|other| std::ptr::eq(*other, text.as_bytes()))
                 .unwrap_or_else(|| {
-                    modules.push(text.clone());
-                    modules.len() - 1
+                    files.push(text.as_bytes());
+                    files.len() - 1
                 })
         };
-        let mut results = Vec::new();
-        for Compilation { result, stderr } in &self.compilations {
-            let stored = match result {
-                Ok(pair) => Stored::Pair(index(&pair.host), pair.device.as_ref().map(&mut index)),
-                Err(Failure { side, fault }) => Stored::Failure {
-                    on_device: side.map(|side| side == Side::Device),
-                    fault: StoredFault::of(fault).ok_or(io::ErrorKind::InvalidInput)?,
-                },
-            };
-            results.push((stored, stderr.clone()));
-        }
-        let describe =
-            |text: &Arc<String>| (text.len() as u64, blake3::hash(text.as_bytes()).into());
-        let header = serde_json::to_string(&Header {
-            inputs: self.inputs.clone(),
-            results,
-            modules: modules.iter().map(describe).collect(),
-        })?;
-        file.write_all(format!("{}\n{header}\n", blake3::hash(header.as_bytes())).as_bytes())?;
-        modules
-            .iter()
-            .try_for_each(|text| file.write_all(text.as_bytes()))
+        let summarize = |Compilation { result, stderr }: &'s Compilation| {
+            let indices = result
+                .as_ref()
+                .map(|pair| (index(&pair.host), pair.device.as_ref().map(&mut index)));
+            (indices.map_err(Clone::clone), stderr.clone())
+        };
+        (self.iter().map(summarize).collect(), files)
     }
 
-    /// `None` if it is damaged.
-    pub(super) fn read(file: File) -> Option<Self> {
-        let mut reader = BufReader::new(file);
-        let mut lines = reader.by_ref().lines();
-        let (hash, header) = (lines.next()?.ok()?, lines.next()?.ok()?);
-        if blake3::hash(header.as_bytes()).to_string() != hash {
-            return None;
-        }
-        let header: Header = serde_json::from_str(&header).ok()?;
-        let mut modules = Vec::new();
-        for (length, hash) in header.modules {
-            let mut text = String::with_capacity(length.try_into().ok()?);
-            reader
-                .by_ref()
-                .take(length)
-                .read_to_string(&mut text)
-                .ok()?;
-            if blake3::hash(text.as_bytes()) != hash {
-                return None;
-            }
-            modules.push(Arc::new(text));
-        }
-        let mut compilations = Vec::new();
-        for (stored, stderr) in header.results {
-            let result = match stored {
-                Stored::Pair(host, device) => Ok(Pair {
-                    host: modules.get(host)?.clone(),
-                    device: match device {
-                        Some(device) => Some(modules.get(device)?.clone()),
-                        None => None,
-                    },
-                }),
-                Stored::Failure { on_device, fault } => Err(Failure {
-                    side: on_device.map(|device| if device { Side::Device } else { Side::Host }),
-                    fault: fault.restore(),
-                }),
-            };
-            compilations.push(Compilation { result, stderr });
-        }
-        Some(Self {
-            inputs: header.inputs,
-            compilations,
-        })
+    fn join(summary: Self::Summary, files: Vec<Vec<u8>>) -> Option<Self> {
+        let modules = files
+            .into_iter()
+            .map(|bytes| String::from_utf8(bytes).ok().map(Arc::new));
+        let modules: Vec<_> = modules.collect::<Option<_>>()?;
+        // The header's checksum vouches for the indices.
+        let pair = |(host, device): (usize, Option<usize>)| Pair {
+            host: modules[host].clone(),
+            device: device.map(|device| modules[device].clone()),
+        };
+        Some(
+            summary
+                .into_iter()
+                .map(|(result, stderr)| Compilation {
+                    result: result.map(pair),
+                    stderr,
+                })
+                .collect(),
+        )
+    }
+}
+
+impl Cached for Product {
+    type Summary = (Option<CompileFault>, String);
+
+    fn is_repeatable(&self, _: &dyn Fn(&str) -> bool) -> bool {
+        self.result
+            .as_ref()
+            .err()
+            .is_none_or(|fault| recurs(fault, &self.stderr))
+    }
+
+    fn split(&self) -> (Self::Summary, Vec<&[u8]>) {
+        let fault = self.result.as_ref().err().cloned();
+        (
+            (fault, self.stderr.clone()),
+            self.result.iter().map(Vec::as_slice).collect(),
+        )
+    }
+
+    fn join((fault, stderr): Self::Summary, mut files: Vec<Vec<u8>>) -> Option<Self> {
+        let result = match fault {
+            Some(fault) => Err(fault),
+            None => Ok(files.pop()?),
+        };
+        Some(Self { result, stderr })
     }
 }

@@ -88,6 +88,7 @@ impl<T: Clone> Memo<T> {
 #[derive(Default)]
 pub(super) struct Files {
     stamps: Memo<Option<Stamp>>,
+    change_times: Memo<Option<(i64, i64)>>,
     hashes: Memo<Option<blake3::Hash>>,
     mentions: Memo<Option<Arc<[Mention]>>>,
 }
@@ -95,6 +96,15 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn stamp(&self, path: &Path) -> Option<Stamp> {
         self.stamps.get(path, || Stamp::of(path))
+    }
+
+    /// Of a file or a folder.
+    pub(super) fn change_time(&self, path: &Path) -> Option<(i64, i64)> {
+        self.change_times.get(path, || {
+            fs::metadata(path)
+                .ok()
+                .map(|file| (file.ctime(), file.ctime_nsec()))
+        })
     }
 
     /// `None` if the text alone does not tell what compiling the file depends on.
@@ -157,7 +167,7 @@ fn mentions(text: &[u8]) -> Option<Arc<[Mention]>> {
     static UNTOLD: LazyLock<Regex> = LazyLock::new(|| {
         let computed = r#"__has_include(?:_next)?\s*\(\s*[^<"\s)]"#;
         Regex::new(&format!(
-            r"(?-u)__(?:DATE|TIME|TIMESTAMP)__|#[ \t]*embed|__has_embed|{computed}"
+            r"(?-u)__(?:DATE|TIME|TIMESTAMP)__|#[ \t]*embed|__has_embed|\.incbin|{computed}"
         ))
         .expect("valid")
     });

@@ -1,4 +1,4 @@
-//! Keeps compiled pairs between runs.
+//! Keeps modules, preprocessed text and programs between runs.
 //!
 //! An entry's name covers the toolchain, the jobs and the environment. The entry itself lists the
 //! files that the compile read or looked for, and is used only while they are as they were.
@@ -12,7 +12,7 @@ mod store;
 use std::{
     collections::BTreeMap,
     env, fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicUsize, Ordering},
     time::SystemTime,
 };
@@ -21,8 +21,9 @@ use anyhow::{Context, Result};
 
 pub(super) use reads::Reads;
 
-use super::{Compilation, Device, Job, Kind, Toolchain, Workbench};
-use entry::Entry;
+use super::{Invocation, Job, Kind, Toolchain, Workbench};
+use crate::model::{Device, Side};
+use entry::Cached;
 use files::{Files, Stamp};
 use store::Store;
 
@@ -58,19 +59,48 @@ pub(crate) fn folder() -> Option<PathBuf> {
         .or_else(|| Some(dirs::cache_dir()?.join("offcheck")))
 }
 
+/// What a compiler is asked to do with some jobs.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Task<'t> {
+    Compile,
+    #[expect(dead_code, reason = "the side is read as part of the key")]
+    Preprocess(Side),
+    #[expect(dead_code, reason = "the options are read as part of the key")]
+    Build {
+        debug: bool,
+        asan_runtime: Option<&'t Path>,
+    },
+}
+
+/// How many results of a kind were reused, and how many were asked for.
+#[derive(Default)]
+pub(crate) struct Reuse {
+    reused: AtomicUsize,
+    asked: AtomicUsize,
+}
+
+impl Reuse {
+    pub(crate) fn counts(&self) -> (usize, usize) {
+        (
+            self.reused.load(Ordering::Relaxed),
+            self.asked.load(Ordering::Relaxed),
+        )
+    }
+}
+
 pub(crate) struct Cache {
     store: Store,
     files: Files,
     front_ends: reads::FrontEnds,
     /// What every key of this run starts with.
     common: blake3::Hasher,
-    asked: AtomicUsize,
-    reused: AtomicUsize,
+    pub(crate) compiles: Reuse,
+    pub(crate) programs: Reuse,
 }
 
 impl Cache {
-    /// `None`, after a warning, where the folder cannot be used: a run needs no cache.
-    pub(crate) fn open(bench: &Workbench) -> Result<Option<Self>> {
+    /// The inner error says why the folder cannot be used. A run can go on without a cache.
+    pub(crate) fn open(bench: &Workbench) -> Result<Result<Self>> {
         let megabytes = match env::var("OFFCHECK_CACHE_MB") {
             Ok(text) => text.parse().ok().with_context(|| {
                 format!("OFFCHECK_CACHE_MB is `{text}`, not a whole number of megabytes")
@@ -79,9 +109,13 @@ impl Cache {
         };
         let store = folder()
             .context("there is no home folder; set OFFCHECK_CACHE_DIR")
-            .and_then(|folder| Store::open(folder.join("pairs"), megabytes.saturating_mul(1 << 20)))
-            .inspect_err(|error| eprintln!("offcheck: warning: the cache is off: {error:#}"));
-        let Ok(store) = store else { return Ok(None) };
+            .and_then(|folder| {
+                Store::open(folder.join("pairs"), megabytes.saturating_mul(1 << 20))
+            });
+        let store = match store {
+            Ok(store) => store,
+            Err(error) => return Ok(Err(error)),
+        };
 
         let mut environment: BTreeMap<_, _> = env::vars_os().collect();
         environment.retain(|name, _| {
@@ -98,75 +132,35 @@ impl Cache {
         for header in ["omp.h", "ompx.h"] {
             common.update(&fs::read(bench.headers().join(header)).unwrap_or_default());
         }
-        Ok(Some(Self {
+        Ok(Ok(Self {
             store,
             files: Files::default(),
             front_ends: reads::FrontEnds::default(),
             common,
-            asked: AtomicUsize::new(0),
-            reused: AtomicUsize::new(0),
+            compiles: Reuse::default(),
+            programs: Reuse::default(),
         }))
-    }
-
-    /// How many compiles were reused, and how many there were.
-    pub(crate) fn tally(&self) -> (usize, usize) {
-        (
-            self.reused.load(Ordering::Relaxed),
-            self.asked.load(Ordering::Relaxed),
-        )
-    }
-
-    /// The stored result of `jobs`, or else that of `compile`.
-    pub(super) fn fetch(
-        &self,
-        toolchain: &Toolchain,
-        bench: &Workbench,
-        jobs: &[(Device, Job)],
-        compile: impl FnOnce(Option<&Reads>) -> Result<Vec<Compilation>>,
-    ) -> Result<Vec<Compilation>> {
-        self.asked.fetch_add(jobs.len(), Ordering::Relaxed);
-        let Some(key) = self.key(toolchain, bench, jobs) else {
-            return compile(None);
-        };
-        let stored = self.store.get(&key).and_then(Entry::read);
-        if let Some(entry) = stored.filter(|entry| self.files.are_unchanged(&entry.inputs)) {
-            self.reused.fetch_add(jobs.len(), Ordering::Relaxed);
-            return Ok(entry.compilations);
-        }
-        let (reads, start) = (Reads::new(bench)?, SystemTime::now());
-        let compilations = compile(Some(&reads))?;
-        if !Entry::can_hold(&compilations, bench) {
-            return Ok(compilations);
-        }
-        if toolchain.kind == Kind::Offemit {
-            self.front_ends.note(toolchain, bench, jobs, &reads)?;
-        }
-        let Some(inputs) = reads.inputs(jobs, bench, &self.files, start) else {
-            return Ok(compilations);
-        };
-        let entry = Entry {
-            inputs,
-            compilations,
-        };
-        // A full disk costs the next run time, and this one nothing.
-        let _ = self.store.put(&key, |file| entry.write(file));
-        Ok(entry.compilations)
     }
 
     fn key(
         &self,
         toolchain: &Toolchain,
         bench: &Workbench,
+        task: Task<'_>,
         jobs: &[(Device, Job)],
     ) -> Option<String> {
         let (_, first) = jobs.first()?;
+        let links = matches!(task, Task::Build { .. });
         let is_plain = |(_, job): &(Device, Job)| {
             let mut flags = job
                 .flags
                 .iter()
                 .chain(&job.host_flags)
                 .chain(&job.device_flags);
-            job.directory == first.directory && !flags.any(|flag| reads::hides_inputs(flag))
+            let is_opaque = |flag: &String| {
+                reads::hides_inputs(flag) || links && reads::adds_link_inputs(flag, job)
+            };
+            job.directory == first.directory && !flags.any(is_opaque)
         };
         // Flang does not tell which module files it read.
         if toolchain.kind == Kind::Flang || !jobs.iter().all(is_plain) {
@@ -181,7 +175,68 @@ impl Cache {
         let stamps = stamps.filter(|_| identity.is_complete)?;
         let (path, release, defaults) = (&toolchain.path, toolchain.release, &identity.defaults);
         let mut key = self.common.clone();
-        key.update(format!("{path:?} {release} {stamps:?} {defaults:?} {jobs:?}").as_bytes());
+        key.update(
+            format!("{path:?} {release} {stamps:?} {defaults:?} {task:?} {jobs:?}").as_bytes(),
+        );
+        if links {
+            for path in identity.linking(bench)? {
+                key.update(format!("{:?}", self.files.change_time(path)).as_bytes());
+            }
+        }
         Some(key.finalize().to_string())
+    }
+}
+
+impl Invocation<'_> {
+    /// The stored result of the task, or else that of `work`. A sanitizer must see the work done.
+    pub(super) fn cached<T: Cached>(
+        self,
+        task: Task<'_>,
+        jobs: &[(Device, Job)],
+        work: impl FnOnce(Invocation<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Self {
+            toolchain, bench, ..
+        } = self;
+        let Some(cache) = bench.cache.as_ref().filter(|_| self.logs.is_none()) else {
+            return work(self);
+        };
+        let (reuse, amount) = match task {
+            Task::Compile => (&cache.compiles, jobs.len()),
+            Task::Preprocess(_) => (&cache.compiles, 0),
+            Task::Build { .. } => (&cache.programs, 1),
+        };
+        reuse.asked.fetch_add(amount, Ordering::Relaxed);
+        let Some(key) = cache.key(toolchain, bench, task, jobs) else {
+            return work(self);
+        };
+        let stored = cache.store.get(&key);
+        if let Some(result) =
+            stored.and_then(|file| entry::read(file, |inputs| cache.files.are_unchanged(inputs)))
+        {
+            reuse.reused.fetch_add(amount, Ordering::Relaxed);
+            return Ok(result);
+        }
+        let (reads, start) = (Reads::new(bench)?, SystemTime::now());
+        let result = work(Invocation {
+            reads: Some(&reads),
+            ..self
+        })?;
+        // The folder of the shared omp.h has another name in each run.
+        let headers = bench.headers();
+        let headers = memchr::memmem::Finder::new(headers.as_os_str().as_encoded_bytes());
+        if !result.is_repeatable(&|text| headers.find(text.as_bytes()).is_none()) {
+            return Ok(result);
+        }
+        if reads.lacks_front_ends() {
+            cache.front_ends.note(toolchain, bench, jobs, &reads)?;
+        }
+        if let Some(inputs) = reads.inputs(jobs, bench, &cache.files, start) {
+            // A full disk costs the next run time, and this one nothing.
+            let _ = cache
+                .store
+                .put(&key, |file| entry::write(file, &inputs, &result));
+        }
+        Ok(result)
     }
 }

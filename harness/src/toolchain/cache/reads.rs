@@ -13,7 +13,10 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::files::{Files, Inputs, Mention};
-use crate::toolchain::{Device, Job, Language, Toolchain, Workbench, identity::front_end_words};
+use crate::{
+    model::{Device, Language},
+    toolchain::{Job, Toolchain, Workbench, identity::front_end_words, machine},
+};
 
 /// Front-end options that name a folder of headers, joined to them or in the next word.
 const SEARCH_OPTIONS: [&str; 9] = [
@@ -59,6 +62,23 @@ pub(super) fn hides_inputs(flag: &str) -> bool {
         .any(|part| flag.contains(part))
 }
 
+/// Whether a flag may bring a file of the user's into a link.
+pub(super) fn adds_link_inputs(flag: &str, job: &Job) -> bool {
+    const STARTS: [&str; 10] = [
+        "-B",
+        "-L",
+        "-T",
+        "-Wa,",
+        "-Wl,",
+        "-Xlinker",
+        "-Xoffload-linker",
+        "-fuse-ld",
+        "--ld-path",
+        "--sysroot",
+    ];
+    STARTS.iter().any(|start| flag.starts_with(start)) || job.directory.join(flag).is_file()
+}
+
 /// The record of one compile.
 pub(crate) struct Reads {
     folder: TempDir,
@@ -86,6 +106,14 @@ impl Reads {
             .push(line);
     }
 
+    /// Whether only drivers were followed, so that the search paths are still unknown.
+    pub(super) fn lacks_front_ends(&self) -> bool {
+        self.lines
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_empty()
+    }
+
     /// Records a `-cc1` command whose options are `arguments`.
     pub(crate) fn follow_front_end(&self, command: &mut Command, arguments: &[String]) {
         command
@@ -111,6 +139,8 @@ impl Reads {
     ) -> Option<Inputs> {
         let directory = &jobs.first()?.1.directory;
         let mut inputs = Inputs::default();
+        // On a full disk, the log may lack headers.
+        machine::check_space(self.folder.path()).ok()?;
         let log = fs::read_to_string(self.log()).ok()?;
         let headers: BTreeSet<_> = log.lines().filter(|name| !name.starts_with('<')).collect();
         let sources = jobs.iter().map(|(_, job)| job.source.as_path());
@@ -195,7 +225,7 @@ impl Reads {
     }
 }
 
-/// The command lines of offemit's front end, by its driver's arguments.
+/// The front end's command lines, by the driver and its arguments.
 #[derive(Default)]
 pub(super) struct FrontEnds(Mutex<HashMap<Vec<String>, Option<Vec<String>>>>);
 
@@ -216,16 +246,23 @@ impl FrontEnds {
                 "-xc++"
             };
             let target = format!("--target={}", device.host_triple());
-            let mut arguments = ["-###", "-fopenmp", "-fsyntax-only", language, &target]
-                .map(String::from)
-                .to_vec();
+            let mut arguments = [
+                &driver.to_string_lossy(),
+                "-###",
+                "-fopenmp",
+                "-fsyntax-only",
+                language,
+                &target,
+            ]
+            .map(String::from)
+            .to_vec();
             arguments.extend([&job.flags[..], &job.host_flags, &job.device_flags].concat());
             let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             if !known.contains_key(&arguments) {
                 let mut question = Command::new(driver);
                 question
                     .current_dir(&job.directory)
-                    .args(&arguments)
+                    .args(&arguments[1..])
                     .arg("/dev/null");
                 let words = front_end_words(&bench.ask(&mut question)?.stderr);
                 known.insert(arguments.clone(), words.map(|words| words[1..].to_vec()));

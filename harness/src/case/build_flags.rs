@@ -1,0 +1,272 @@
+//! Reads a build's compile command, and keeps the flags that shape the module.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    case,
+    model::{Device, Language},
+};
+
+/// How many response files one command may read.
+const MAX_RESPONSE_FILES: usize = 64;
+
+/// Options whose value is the next word, and that are kept.
+const KEPT_WITH_VALUE: [&str; 24] = [
+    "-D",
+    "-U",
+    "-I",
+    "-B",
+    "-F",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-iprefix",
+    "-iwithprefix",
+    "-iwithprefixbefore",
+    "-isysroot",
+    "-cxx-isystem",
+    "-imacros",
+    "-ivfsoverlay",
+    "-resource-dir",
+    "-target",
+    "-mllvm",
+    "-mmlir",
+    "-Xflang",
+    "-Xpreprocessor",
+    "--sysroot",
+    "--param",
+    "--config",
+];
+/// Beginnings of the options that are dropped with the next word, unless a value is joined.
+const DROPPED_WITH_VALUE: [&str; 11] = [
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "-L",
+    "-l",
+    "-Xlinker",
+    "-Xassembler",
+    "-Xoffload-linker",
+    "--serialize-diagnostics",
+    "-gen-cdb-fragment-path",
+];
+/// Beginnings of the options that are dropped.
+const DROPPED: [&str; 36] = [
+    // They write files.
+    "-M",
+    "-Wp,-M",
+    "-save-stats",
+    "--save-stats",
+    "-ftime-",
+    "-fproc-stat-report",
+    "-fsave-optimization-record",
+    "-foptimization-record-",
+    "-fstack-usage",
+    "-fmodule-output",
+    "-fmodules-cache-path",
+    "-fcrash-diagnostics",
+    "-gsplit-dwarf",
+    "--coverage",
+    "-ftest-coverage",
+    "-fprofile-arcs",
+    // They concern the form of diagnostics, or make a new compiler's warning fatal.
+    "-Werror",
+    "-pedantic-errors",
+    "-fdiagnostics-",
+    "-fcolor-diagnostics",
+    // They concern later steps.
+    "-Wl,",
+    "-Wa,",
+    "-flto",
+    "-fuse-ld",
+    "-emit-llvm",
+    // The harness chooses how to offload.
+    "-foffload",
+    "-fno-offload",
+    "--offload-",
+    "--no-offload-",
+    "--cuda-",
+    "--rocm-",
+    "--libomptarget-",
+    "-fopenmp-new-driver",
+    "-fopenmp-target-jit",
+    // GCC's own way to find a precompiled header.
+    "-fpch-",
+    "-Winvalid-pch",
+];
+
+#[derive(Debug, Default)]
+pub(super) struct BuildFlags {
+    pub(super) flags: Vec<String>,
+    pub(super) output: Option<PathBuf>,
+    /// What `-x` says.
+    pub(super) language: Option<String>,
+    pub(super) is_cxx_driver: bool,
+    pub(super) openmp: bool,
+    /// Whether it names offload targets, known or not.
+    pub(super) offloads: bool,
+    pub(super) devices: Vec<Device>,
+    /// Only its own compiler can read it, so its header must stand in.
+    pub(super) precompiled_header: Option<PathBuf>,
+    /// Whether the command is one that a driver ran, or makes a precompiled header.
+    pub(super) is_internal: bool,
+}
+
+impl BuildFlags {
+    pub(super) fn read(words: Vec<String>, directory: &Path) -> Result<Self> {
+        let words = expand_response_files(words, directory)?;
+        let mut build = Self::default();
+        let mut words = words.iter().map(String::as_str).peekable();
+        // The compiler, behind any launcher such as ccache.
+        while let Some(word) = words.next_if(|word| !word.starts_with('-')) {
+            let name = word.rsplit('/').next().unwrap_or(word);
+            build.is_cxx_driver |= name.contains("++") && Language::of(Path::new(name)).is_none();
+        }
+        while let Some(word) = words.next() {
+            let mut value = || {
+                words
+                    .next()
+                    .with_context(|| format!("`{word}` has no value"))
+            };
+            let mut value_of = |option: &str| match &word[option.len()..] {
+                "" => value(),
+                joined => Ok(joined),
+            };
+            let starts = |option: &str| word.starts_with(option);
+            match word {
+                "-c" | "-S" | "-v" | "--" => {}
+                "-cc1" | "-fc1" => build.is_internal = true,
+                "-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp" => build.openmp = true,
+                "-fno-openmp" => build.openmp = false,
+                "-include-pch" => build.precompiled_header = Some(value()?.into()),
+                // The driver would take the build's precompiled header, where there is one.
+                "-include" => build.keep(&["-Xclang", word, "-Xclang", value()?]),
+                "-Xclang" => match value()? {
+                    "-emit-pch" => build.is_internal = true,
+                    "-include-pch" => build.precompiled_header = words.nth(1).map(Into::into),
+                    flag => build.keep(&[word, flag]),
+                },
+                "--offload-arch" => build.architectures(value()?),
+                _ if KEPT_WITH_VALUE.contains(&word) || starts("-Xarch_") => {
+                    build.keep(&[word, value()?]);
+                }
+                _ if starts("-Xopenmp-target") => drop(value()?),
+                _ if starts("-fopenmp=") => build.openmp = true,
+                _ if starts("--offload-arch=") => build.architectures(value_of("--offload-arch=")?),
+                _ if starts("-fopenmp-targets=")
+                    || starts("--offload-targets=")
+                    || starts("-foffload=") =>
+                {
+                    build.targets(word);
+                }
+                _ if starts("-mp=") => {
+                    (build.openmp, build.offloads) = (true, word.contains("gpu"))
+                }
+                _ if starts("-o") => build.output = Some(value_of("-o")?.into()),
+                _ if starts("-x") => build.language = Some(value_of("-x")?.to_owned()),
+                // Fortran's modules are read from there, but must be written elsewhere.
+                _ if starts("-J") => build.keep(&["-I", value_of("-J")?]),
+                _ if starts("-module-dir") => build.keep(&["-I", value_of("-module-dir")?]),
+                _ if DROPPED_WITH_VALUE.contains(&word) => drop(value()?),
+                _ if DROPPED_WITH_VALUE.into_iter().chain(DROPPED).any(starts) => {}
+                _ if starts("-") => build.keep(&[word]),
+                // The source, or another input.
+                _ => {}
+            }
+        }
+        Ok(build)
+    }
+
+    fn keep(&mut self, words: &[&str]) {
+        self.flags
+            .extend(words.iter().map(|word| (*word).to_owned()));
+    }
+
+    fn targets(&mut self, option: &str) {
+        let triples = option.split('=').nth(1).unwrap_or_default();
+        self.offloads = !["", "disable"].contains(&triples);
+        // GCC's nvptx-none is the 64-bit target.
+        let triples = triples.replace("nvptx-none", "nvptx64");
+        self.devices
+            .extend(triples.split(',').filter_map(Device::of_triple));
+    }
+
+    fn architectures(&mut self, names: &str) {
+        self.offloads = true;
+        for (start, device) in [("sm_", Device::Nvptx64), ("gfx", Device::Amdgcn)] {
+            if names.split(',').any(|name| name.starts_with(start)) {
+                self.devices.push(device);
+            }
+        }
+    }
+}
+
+fn expand_response_files(mut pending: Vec<String>, directory: &Path) -> Result<Vec<String>> {
+    let (mut words, mut read) = (Vec::new(), 0);
+    pending.reverse();
+    while let Some(word) = pending.pop() {
+        let Some(file) = word.strip_prefix('@') else {
+            words.push(word);
+            continue;
+        };
+        read += 1;
+        ensure!(
+            read <= MAX_RESPONSE_FILES,
+            "the response file {file} includes itself, or is past the limit of {MAX_RESPONSE_FILES} for a command"
+        );
+        let text = case::read_source(&directory.join(file))?.replace("\r\n", "\n");
+        let inner = shlex::split(&text)
+            .with_context(|| format!("a quote is not closed in the response file {file}"))?;
+        pending.extend(inner.into_iter().rev());
+    }
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn read(command: &str) -> BuildFlags {
+        BuildFlags::read(shlex::split(command).unwrap(), Path::new("/")).unwrap()
+    }
+
+    #[test]
+    fn drops_what_writes_files_or_chooses_devices() {
+        let build = read(
+            "ccache /usr/bin/g++ -D X=1 -Iinc -MD -MF a.d -MTa.o -Wp,-MMD,b.d -ftime-trace -Werror=all -O2 -fopenmp=libomp \
+             -Xopenmp-target=nvptx64 -march=sm_80 --offload-arch=gfx90a,sm_80 -march=native -fopenmp-version=52 -oa.o -c a.c",
+        );
+        assert_eq!(
+            build.flags.join(" "),
+            "-D X=1 -Iinc -O2 -march=native -fopenmp-version=52"
+        );
+        assert_eq!(build.devices, [Device::Nvptx64, Device::Amdgcn]);
+        assert_eq!(build.output, Some("a.o".into()));
+        assert!(build.openmp && build.offloads && build.is_cxx_driver);
+    }
+
+    #[test]
+    fn reads_the_targets_of_gcc() {
+        assert_eq!(
+            read("gcc -foffload=nvptx-none=-lm").devices,
+            [Device::Nvptx64]
+        );
+        assert!(!read("gcc -fopenmp -foffload=disable").offloads);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_output_survives(words in prop::collection::vec("-o|-MF|-c|-x|-MD|-J|-fopenmp|--offload-arch=|é|a\\.c", 0..8)) {
+            if let Ok(build) = BuildFlags::read(words, Path::new("/")) {
+                prop_assert!(build.flags.chunks(2).all(|pair| pair[0] == "-I"), "{:?}", build.flags);
+            }
+        }
+    }
+}

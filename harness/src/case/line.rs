@@ -1,0 +1,109 @@
+//! The rules and directives of a case, as lines that a run must account for.
+
+use super::{Case, Directive, Origin, Setting, condition::Condition};
+use crate::{
+    model::{Device, RuleInput},
+    toolchain::Kind,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LineKind {
+    Flags,
+    Diagnostic,
+    Run,
+    Known,
+    Audit,
+    Rule(RuleInput),
+}
+
+pub(crate) struct Line<'c> {
+    pub(crate) number: usize,
+    pub(crate) kind: LineKind,
+    pub(super) condition: &'c Condition,
+}
+
+impl Line<'_> {
+    pub(crate) fn noun(&self) -> &'static str {
+        match self.kind {
+            LineKind::Rule(_) => "rule",
+            _ => "directive",
+        }
+    }
+
+    /// Whether its condition tests the reference, rather than each toolchain in turn.
+    pub(crate) fn is_about_reference(&self) -> bool {
+        matches!(self.kind, LineKind::Run | LineKind::Known)
+    }
+
+    pub(crate) fn holds(&self, setting: Setting) -> bool {
+        match self.kind {
+            LineKind::Diagnostic | LineKind::Rule(_) => self.condition.holds_for_one_unit(setting),
+            _ => self.condition.holds(setting),
+        }
+    }
+}
+
+impl Case {
+    /// The device that `run` means in version 1 of the cases.
+    pub(crate) const RUN_DEVICE: Device = Device::X86_64;
+
+    /// Every rule, and every directive but those that only select or describe the case.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let written = self
+            .directives
+            .iter()
+            .filter(|_| matches!(self.origin, Origin::File));
+        let directives = written.filter_map(|located| {
+            let kind = match located.directive {
+                Directive::Flags(..) | Directive::OffemitFlags(_) => LineKind::Flags,
+                Directive::Error(..) | Directive::Warning(_) => LineKind::Diagnostic,
+                Directive::Run(_) => LineKind::Run,
+                Directive::Known(_) => LineKind::Known,
+                Directive::Audit(..) => LineKind::Audit,
+                Directive::Devices(_)
+                | Directive::Only(_)
+                | Directive::Unit(..)
+                | Directive::Tags(_) => return None,
+            };
+            Some(Line {
+                number: located.line,
+                kind,
+                condition: &located.condition,
+            })
+        });
+        directives.chain(self.rules.iter().map(|rule| Line {
+            number: rule.line,
+            kind: LineKind::Rule(rule.input),
+            condition: &rule.condition,
+        }))
+    }
+
+    /// Why no run of this case could apply the line, whatever its toolchains.
+    pub(crate) fn why_never_applies(&self, line: &Line<'_>) -> Option<&'static str> {
+        let settings: Vec<_> = Setting::all(self.devices(&[]), self.units.len())
+            .filter(|setting| {
+                setting.kind.reads(self.language)
+                    && self.exists_in(*setting)
+                    && line.holds(*setting)
+            })
+            .collect();
+        let needs_program = matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output));
+        if settings.is_empty() {
+            Some("its condition never holds in this case")
+        } else if line.is_about_reference()
+            && settings.iter().all(|setting| setting.kind == Kind::Offemit)
+        {
+            Some("its condition tests the reference, and offemit is the candidate")
+        } else if needs_program
+            && settings
+                .iter()
+                .all(|setting| setting.device != Self::RUN_DEVICE)
+        {
+            Some(
+                "programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
+            )
+        } else {
+            None
+        }
+    }
+}

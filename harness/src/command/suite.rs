@@ -1,0 +1,62 @@
+//! What `test`, `diff`, `audit` and `gate` share: from options to a suite, and from a run to reports.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{invocation, options::Running};
+use crate::{
+    engine::Suite,
+    model::{Run, Status},
+    report::{self, Destinations, console, last_failures},
+    toolchain::{Workbench, cache::Cache},
+};
+
+pub(super) fn run(suite: &Suite, timeout: Duration, options: &Running) -> Result<Run> {
+    let mut bench = Workbench::new(timeout)?;
+    if !options.no_cache {
+        let warn =
+            |error: &_| console::say(&format!("offcheck: warning: the cache is off: {error:#}"));
+        bench.cache = Cache::open(&bench)?.inspect_err(warn).ok();
+    }
+    let run = suite.run(&bench)?;
+    for cache in bench.cache.iter().filter(|_| options.verbose) {
+        for ((reused, all), noun) in [
+            (cache.compiles.counts(), "compiles"),
+            (cache.programs.counts(), "programs"),
+        ] {
+            if all > 0 {
+                console::say(&format!(
+                    "offcheck: {reused} of {all} {noun} came from the cache"
+                ));
+            }
+        }
+    }
+    Ok(run)
+}
+
+/// Does the job, and sends its run to the terminal and the report files.
+pub(super) fn report(
+    options: &Running,
+    flags: &[String],
+    job: impl FnOnce() -> Result<Run>,
+) -> Result<Status> {
+    let command = invocation::words();
+    let destinations = Destinations {
+        files: &options.reports,
+        verbose: options.verbose,
+        command: command.clone(),
+        inputs: &[],
+    };
+    destinations.report(|| {
+        let mut run = job()?;
+        run.sort();
+        run.setup.command = command;
+        run.setup.flags.extend_from_slice(flags);
+        last_failures::update(&run);
+        if !options.reports.is_empty() {
+            report::quote_sources(&mut run);
+        }
+        Ok(run)
+    })
+}

@@ -1,0 +1,85 @@
+//! The reference's contract must be the blessed one. With `--bless`, it becomes that.
+
+use std::{io::ErrorKind, path::Path};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Checker, Conclusion, Record, diff};
+use crate::{
+    contract::{self, Contract, Facts, ParseError},
+    engine::{
+        Mode, Settings, goldens,
+        observe::{Compiled, Observation},
+    },
+    model::{Cause, Finding, GoldenFault, Role, Step},
+    toolchain::files,
+};
+
+pub(super) struct Golden;
+
+impl Checker for Golden {
+    fn step(&self) -> Step {
+        Step::Golden
+    }
+
+    fn is_planned(&self, settings: &Settings) -> bool {
+        settings.mode.is_test()
+    }
+
+    fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
+        let plan = seen.plan;
+        let blesses = plan.settings.mode == Mode::Test { bless: true };
+        for (unit, [reference, _]) in seen.units.iter().enumerate() {
+            let Some(path) = goldens::path(plan.case, &plan.reference, seen.device, unit) else {
+                return Ok(Conclusion::NotApplicable("the case is in no corpus"));
+            };
+            match reference {
+                Compiled::Modules { decoded, .. } => {
+                    compare(&path, &decoded.contract, blesses, record)?
+                }
+                Compiled::Failed {
+                    is_expected: true, ..
+                } if path.exists() && blesses => goldens::remove(&path)?,
+                Compiled::Failed {
+                    is_expected: true, ..
+                } if path.exists() => record.findings.push(goldens::orphan(&path)),
+                // A reference that fails unforeseen has its own finding, and must not cost the golden.
+                _ => {}
+            }
+        }
+        Ok(seen.obstacle(Role::Reference).unwrap_or(Conclusion::Ran))
+    }
+}
+
+fn compare(path: &Path, contract: &Contract, blesses: bool, record: &mut Record) -> Result<()> {
+    let stored = match files::read_text(path) {
+        Ok(text) => Some(Facts::parse_stored(&text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
+    };
+    let faulty = |fault, detail: String| Finding::new(Cause::Golden(fault)).detail(detail);
+    match stored {
+        Some(Err(error @ ParseError::Newer(_))) => bail!("cannot use {}: {error}", path.display()),
+        Some(Ok(golden)) if contract::compare(&golden, &contract.facts).is_empty() => {}
+        _ if blesses => {
+            files::write_text(path, &contract.facts.stored())?;
+            record.blessed += 1;
+        }
+        None => record
+            .findings
+            .push(faulty(GoldenFault::Missing, path.display().to_string())),
+        Some(Err(error)) => record.findings.push(faulty(
+            GoldenFault::Damaged,
+            format!("{}: {error}", path.display()),
+        )),
+        Some(Ok(golden)) => {
+            let changes = contract::compare(&golden, &contract.facts);
+            record.findings.extend(
+                changes
+                    .iter()
+                    .map(|change| diff::finding(Cause::StaleGolden, change, &[contract])),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! A pair of modules, parsed, with their contract.
+
+use std::{
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    audit::{Texts, Unit},
+    contract::Contract,
+    ir::{Accidents, FileIds, Locals, Module, Normalizer},
+    model::{Device, FileId, Offload, Side},
+    toolchain::{Job, Kind, Pair, Toolchain, Workbench},
+};
+
+/// How much is compared besides the contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Depth {
+    /// Records, name strings, variables and signatures: each producer writes the rest its own way.
+    OffloadLayer,
+    WholeModule,
+}
+
+impl Depth {
+    pub(super) fn between(reference: &Toolchain, candidate: &Toolchain) -> Self {
+        if (reference.kind == Kind::Offemit) == (candidate.kind == Kind::Offemit) {
+            Self::WholeModule
+        } else {
+            Self::OffloadLayer
+        }
+    }
+}
+
+pub(super) struct Decoded<'t> {
+    /// By side.
+    modules: [Option<Module<'t>>; 2],
+    accidents: Accidents,
+    pub(super) contract: Contract,
+}
+
+impl<'t> Decoded<'t> {
+    /// With all that a diff of this depth compares.
+    pub(super) fn new(pair: &'t Pair, job: &Job, bench: &Workbench, depth: Depth) -> Result<Self> {
+        let host = Module::parse(&pair.host).context("the host module is malformed")?;
+        let device = pair
+            .device
+            .as_deref()
+            .map(|text| Module::parse(text))
+            .transpose()
+            .context("the device module is malformed")?;
+
+        let source = job
+            .directory
+            .join(&job.source)
+            .metadata()
+            .ok()
+            .map(|file| FileId::new(file.dev(), file.ino()));
+        Self::decode(
+            [Some(host), device],
+            source,
+            &[&job.directory, &bench.headers()],
+            depth,
+        )
+    }
+
+    /// One module from any producer, on the side that it says it is for.
+    pub(super) fn lone(text: &'t str) -> Result<Self> {
+        let module = Module::parse(text)?;
+        Self::of_modules(match Self::side_of(&module)? {
+            Side::Host => [Some(module), None],
+            Side::Device => [None, Some(module)],
+        })
+    }
+
+    /// Modules from any producer, by side.
+    pub(super) fn of_modules(modules: [Option<Module<'t>>; 2]) -> Result<Self> {
+        let source = modules
+            .iter()
+            .flatten()
+            .next()
+            .map_or("", |module| module.source_filename);
+        let folder = Path::new(source).parent().unwrap_or(Path::new(""));
+        Self::decode(modules, None, &[folder], Depth::WholeModule)
+    }
+
+    pub(super) fn side_of(module: &Module<'_>) -> Result<Side> {
+        let flags = module.named_nodes("llvm.module.flags")?;
+        let for_device = flags
+            .iter()
+            .flat_map(|flag| &flag.operands)
+            .any(|operand| operand.string() == Some("openmp-device"))
+            || Device::is_gpu_triple(module.triple);
+        Ok(if for_device { Side::Device } else { Side::Host })
+    }
+
+    /// Applies the audit's rules for one unit.
+    pub(super) fn audit(&self, texts: &dyn Texts) -> Result<Unit> {
+        let [host, device] = &self.modules;
+        Ok(Unit::examine(
+            host.as_ref().context("there is no host module")?,
+            device.as_ref(),
+            texts,
+        )?)
+    }
+
+    pub(super) fn offload(&self) -> Offload {
+        Offload {
+            kernels: self.contract.kernels(),
+            has_code: self.contract.has_offload_code(),
+        }
+    }
+
+    fn decode(
+        modules: [Option<Module<'t>>; 2],
+        source: Option<FileId>,
+        folders: &[&Path],
+        depth: Depth,
+    ) -> Result<Self> {
+        let ids = FileIds::collect(source, &modules.iter().flatten().collect::<Vec<_>>())?;
+        let accidents = Accidents::new(
+            ids,
+            folders.iter().map(|folder| folder.as_os_str().as_bytes()),
+        );
+        let [host, device] = modules.each_ref().map(Option::as_ref);
+        let contract = Contract::decode(host, device, &accidents, depth == Depth::OffloadLayer)?;
+        Ok(Self {
+            modules,
+            accidents,
+            contract,
+        })
+    }
+
+    pub(super) fn normalizer(&self, side: Side, locals: Locals) -> Option<Normalizer<'_, 't>> {
+        self.modules[side as usize]
+            .as_ref()
+            .map(|module| Normalizer::new(module, &self.accidents, locals))
+    }
+
+    /// The normalized IR as rules see it. Empty where there is no such module.
+    pub(super) fn text(&self, side: Side) -> Result<String> {
+        Ok(self
+            .normalizer(side, Locals::Named)
+            .map(Normalizer::text)
+            .transpose()?
+            .unwrap_or_default())
+    }
+
+    /// Whether the host may offload from several threads or tasks.
+    pub(super) fn is_concurrent(&self) -> bool {
+        let starters = [
+            "__kmpc_fork_call",
+            "__kmpc_fork_teams",
+            "__kmpc_omp_task",
+            "__kmpc_omp_task_with_deps",
+            "__kmpc_taskloop",
+            "pthread_create",
+        ];
+        self.modules[0]
+            .as_ref()
+            .is_some_and(|host| starters.iter().any(|name| host.function(name).is_some()))
+    }
+}

@@ -1,0 +1,120 @@
+//! Takes plans through the checks, and gives their outcomes.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{
+    Plan, accounting,
+    check::{CHECKERS, Member, Record},
+    excuse,
+    observe::Observation,
+};
+use crate::model::{Device, Outcome, Role, Scope};
+
+/// The result of a plan on one device.
+pub(crate) struct Judgement {
+    pub(crate) device: Device,
+    /// Its `rerun` is empty, since only a command knows its own arguments.
+    pub(crate) outcome: Outcome,
+    /// The text of the candidate's contract for each unit that compiled, if the settings ask.
+    pub(crate) contracts: Vec<String>,
+}
+
+impl Plan<'_> {
+    /// Judges a case that is a program of its own.
+    pub(crate) fn judge(&self) -> Result<Vec<Judgement>> {
+        judge_program(&[self], |_| {})?
+            .into_iter()
+            .next()
+            .unwrap_or(Ok(Vec::new()))
+    }
+
+    /// A record for each device.
+    fn check(&self) -> Result<Vec<Record>> {
+        let compiles = self.compile_units()?;
+        let check_device = |index| {
+            let seen = Observation::new(self, &compiles, index)?;
+            let mut record = Record::default();
+            record
+                .compiled
+                .extend(self.roles().filter(|role| seen.obstacle(*role).is_none()));
+            record.coverage.offload = seen.offload()?;
+            for checker in CHECKERS
+                .iter()
+                .filter(|checker| checker.is_planned(self.settings))
+            {
+                let conclusion = checker.check(&seen, &mut record)?;
+                record.conclude(checker.step(), conclusion);
+            }
+            let kept = seen
+                .modules(Role::Candidate)
+                .filter(|_| self.settings.keeps_contracts);
+            record
+                .contracts
+                .extend(kept.map(|(_, decoded)| decoded.contract.facts.to_string()));
+            Ok(record)
+        };
+        (0..self.devices.len()).map(check_device).collect()
+    }
+
+    fn conclude(&self, device: Device, mut record: Record) -> Judgement {
+        excuse::apply(self, device, &mut record);
+        accounting::record_lines(self, device, &mut record);
+        let outcome = Outcome {
+            case: self.case.path.clone(),
+            variant: self.case.variant.clone(),
+            candidate: if self.scope == Scope::Alone {
+                String::new()
+            } else {
+                self.candidate.name.clone()
+            },
+            reference: self.reference.name.clone(),
+            device: Some(device),
+            scope: self.scope,
+            findings: record.findings,
+            coverage: record.coverage,
+            blessed: record.blessed,
+            rerun: Vec::new(),
+        };
+        Judgement {
+            device,
+            outcome,
+            contracts: record.contracts,
+        }
+    }
+}
+
+/// Judges cases that are linked together, and calls `checked` as each is done. An error in one of
+/// them leaves the others' results.
+pub(super) fn judge_program(
+    plans: &[&Plan<'_>],
+    checked: impl Fn(&Plan<'_>) + Sync,
+) -> Result<Vec<Result<Vec<Judgement>>>> {
+    let check = |plan: &&Plan<'_>| {
+        let records = plan.check();
+        checked(plan);
+        records
+    };
+    let mut results: Vec<_> = plans.par_iter().with_max_len(1).map(check).collect();
+    let mut members = Vec::new();
+    for (plan, records) in plans.iter().zip(&mut results) {
+        let own = plan.devices.iter().zip(records.iter_mut().flatten());
+        members.extend(own.map(|(&device, record)| Member {
+            plan,
+            device,
+            record,
+        }));
+    }
+    CHECKERS
+        .iter()
+        .try_for_each(|checker| checker.check_program(&mut members))?;
+    let conclude = |(plan, records): (&&Plan<'_>, Result<Vec<Record>>)| {
+        Ok(plan
+            .devices
+            .iter()
+            .zip(records?)
+            .map(|(device, record)| plan.conclude(*device, record))
+            .collect())
+    };
+    Ok(plans.iter().zip(results).map(conclude).collect())
+}

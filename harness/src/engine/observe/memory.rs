@@ -1,0 +1,162 @@
+//! Runs the candidate, or its program, under valgrind or ASan.
+
+use anyhow::Result;
+
+use super::RunOfProgram;
+use crate::{
+    engine::{Plan, quote},
+    model::{CompileFault, Device, Ending, Finding, Role, Sanitized, Sanitizer, Skip, Unsanitized},
+    toolchain::{Kind, ProgramJob, SanitizerLogs, SanitizerReport, UnfinishedLog},
+};
+
+/// What a sanitizer reports, or why it checked nothing.
+type Reports = Result<Vec<SanitizerReport>, (Unsanitized, String)>;
+
+pub(in crate::engine) struct MemoryReports {
+    pub(in crate::engine) sanitizer: Sanitizer,
+    pub(in crate::engine) reports: Result<Vec<SanitizerReport>, Box<Finding>>,
+    /// The reference's own reports, where the candidate's include uninitialised values.
+    pub(in crate::engine) of_reference: Vec<SanitizerReport>,
+}
+
+impl MemoryReports {
+    fn new(sanitizer: Sanitizer, target: Sanitized, reports: Reports) -> Self {
+        let skip = |(why, detail)| {
+            Box::new(Finding::from(Skip::Sanitizer(sanitizer, target, why)).detail(detail))
+        };
+        Self {
+            sanitizer,
+            reports: reports.map_err(skip),
+            of_reference: Vec::new(),
+        }
+    }
+
+    /// ASan stops a process at its first report.
+    pub(super) fn ended_compiler_for(&self, device: Device) -> bool {
+        self.sanitizer == Sanitizer::Asan
+            && self
+                .reports
+                .iter()
+                .flatten()
+                .any(|report| report.devices.contains(&device))
+    }
+}
+
+/// `doubt` is a reason not to trust a log without reports.
+fn read(logs: &SanitizerLogs, doubt: Option<(Unsanitized, String)>) -> Result<Reports> {
+    Ok(match (logs.reports()?, doubt) {
+        (Ok(reports), _) if !reports.is_empty() => Ok(reports),
+        (_, Some(doubt)) => Err(doubt),
+        (
+            Err(UnfinishedLog {
+                process,
+                last_lines,
+            }),
+            _,
+        ) => Err((Unsanitized::Unfinished(process), last_lines)),
+        (Ok(none), _) => Ok(none),
+    })
+}
+
+impl Plan<'_> {
+    pub(super) fn sanitizer_logs(&self, sanitizer: Sanitizer) -> Result<SanitizerLogs> {
+        SanitizerLogs::new(sanitizer, &self.settings.suppressions, self.bench)
+    }
+
+    /// `own_logs` are those of the ordinary compile, if the candidate was built with ASan.
+    pub(super) fn sanitize_compiler(
+        &self,
+        unit: usize,
+        own_logs: Option<&SanitizerLogs>,
+    ) -> Result<Option<MemoryReports>> {
+        let Some(sanitizer) = self
+            .settings
+            .sanitizer
+            .filter(|_| self.scope.includes(Role::Candidate))
+        else {
+            return Ok(None);
+        };
+        let reports = match (sanitizer, own_logs) {
+            (Sanitizer::Asan, Some(logs)) => read(logs, None)?,
+            (Sanitizer::Asan, None) => Err((
+                Unsanitized::NotInstrumented(self.candidate.name.clone()),
+                String::new(),
+            )),
+            (Sanitizer::Valgrind, _) => self.compile_under_valgrind(Role::Candidate, unit)?,
+        };
+        let mut memory = MemoryReports::new(sanitizer, Sanitized::Compiler, reports);
+        // A released clang uses uninitialised values itself.
+        if let Ok(reports) = &memory.reports
+            && reports
+                .iter()
+                .any(SanitizerReport::is_about_uninitialised_value)
+            && self.candidate.kind == self.reference.kind
+            && self.candidate.kind != Kind::Offemit
+        {
+            memory.of_reference = if self.candidate.is_same_as(&self.reference) {
+                reports.clone()
+            } else {
+                self.compile_under_valgrind(Role::Reference, unit)?
+                    .unwrap_or_default()
+            };
+        }
+        Ok(Some(memory))
+    }
+
+    fn compile_under_valgrind(&self, role: Role, unit: usize) -> Result<Reports> {
+        let logs = self.sanitizer_logs(Sanitizer::Valgrind)?;
+        let compilations = self.compile(role, unit, Some(&logs))?;
+        let mut failures = compilations
+            .iter()
+            .filter_map(|compilation| compilation.result.as_ref().err());
+        let timed_out = failures.any(|failure| matches!(failure.fault, CompileFault::TimedOut(_)));
+        read(
+            &logs,
+            timed_out.then(|| (Unsanitized::TimedOut, String::new())),
+        )
+    }
+
+    /// Rebuilds the candidate's program for the sanitizer. `plain` is its run without one.
+    pub(in crate::engine) fn sanitize_program(
+        &self,
+        sanitizer: Sanitizer,
+        plain: &RunOfProgram,
+    ) -> Result<MemoryReports> {
+        let reports = |reports| Ok(MemoryReports::new(sanitizer, Sanitized::Program, reports));
+        let mut job = ProgramJob {
+            debug: true,
+            ..self.program_job(Role::Candidate, plain.device)
+        };
+        if sanitizer == Sanitizer::Asan {
+            job.asan_runtime = self.candidate.asan_runtime(self.bench)?;
+            if job.asan_runtime.is_none() {
+                return reports(Err((
+                    Unsanitized::NoRuntime(self.candidate.name.clone()),
+                    String::new(),
+                )));
+            }
+        }
+        let built = self.candidate.build(self.bench, &job)?;
+        let Ok(program) = built.result else {
+            return reports(Err((
+                Unsanitized::DoesNotBuild,
+                quote::link_errors(&built.stderr),
+            )));
+        };
+        let logs = self.sanitizer_logs(sanitizer)?;
+        let output = self.execute(&program, plain.device, Some(&logs))?.output;
+        let doubt = match output.ending {
+            Ending::TimedOut(_) => Some(Unsanitized::TimedOut),
+            Ending::Exited(127) => Some(Unsanitized::DoesNotStart),
+            // ASan's log is empty after a clean run too, so a report that went elsewhere shows only here.
+            ending if sanitizer == Sanitizer::Asan && ending != plain.execution.output.ending => {
+                Some(Unsanitized::Unfinished("the program".to_owned()))
+            }
+            _ => None,
+        };
+        reports(read(
+            &logs,
+            doubt.map(|why| (why, quote::diagnostics(&output.stderr))),
+        )?)
+    }
+}

@@ -1,0 +1,263 @@
+//! Gathers what the checks read: each toolchain's modules, and what its program does.
+
+mod memory;
+mod program;
+
+use std::{rc::Rc, sync::LazyLock};
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+pub(super) use memory::MemoryReports;
+pub(super) use program::{Expectation, Program, RunOfProgram};
+
+use super::{
+    Plan,
+    check::Conclusion,
+    decoded::{Decoded, Depth},
+};
+use crate::{
+    case::read_source,
+    model::{CompileFault, Device, Offload, Role, Sanitizer, Side},
+    toolchain::{Compilation, CompileFailure, SanitizerLogs},
+};
+
+/// The compiles of one unit, for all of a plan's devices. offemit does those in one process.
+pub(super) struct Compiles {
+    /// By role, then by device. Empty for a role that takes no part.
+    by_role: [Vec<Compilation>; 2],
+    /// What a sanitizer saw of the candidate.
+    pub(super) memory: Option<MemoryReports>,
+}
+
+/// What one toolchain made of one unit for one device.
+pub(super) enum Compiled<'o> {
+    /// The toolchain takes no part.
+    Absent,
+    /// ASan ended the compiler, and its report explains whatever else went wrong.
+    Aborted,
+    Failed {
+        failure: &'o CompileFailure,
+        stderr: &'o str,
+        is_expected: bool,
+    },
+    Modules {
+        decoded: Rc<Decoded<'o>>,
+        stderr: &'o str,
+    },
+}
+
+/// All that is known of a plan on one device.
+pub(super) struct Observation<'o> {
+    pub(super) plan: &'o Plan<'o>,
+    pub(super) device: Device,
+    pub(super) compiles: &'o [Compiles],
+    /// By unit, then by role.
+    pub(super) units: Vec<[Compiled<'o>; 2]>,
+    pub(super) expectation: Option<Expectation>,
+    /// By role; or why the role has none.
+    pub(super) programs: [Result<Program, Conclusion>; 2],
+}
+
+impl Plan<'_> {
+    /// Compiles each unit.
+    pub(super) fn compile_units(&self) -> Result<Vec<Compiles>> {
+        let units = if self.is_unreadable() {
+            0
+        } else {
+            self.case.units.len()
+        };
+        (0..units).map(|unit| self.compile_unit(unit)).collect()
+    }
+
+    fn compile_unit(&self, unit: usize) -> Result<Compiles> {
+        // A compiler that was built with ASan checks itself, so it needs no second run.
+        let checks_itself = self.settings.sanitizer == Some(Sanitizer::Asan)
+            && self.scope.includes(Role::Candidate)
+            && self.candidate.has_asan()?;
+        let own_logs = checks_itself
+            .then(|| self.sanitizer_logs(Sanitizer::Asan))
+            .transpose()?;
+        let (reference, candidate) = rayon::join(
+            || self.compile(Role::Reference, unit, None),
+            || self.compile(Role::Candidate, unit, own_logs.as_ref()),
+        );
+        let by_role = [reference?, candidate?];
+        Ok(Compiles {
+            by_role,
+            memory: self.sanitize_compiler(unit, own_logs.as_ref())?,
+        })
+    }
+
+    fn compile(
+        &self,
+        role: Role,
+        unit: usize,
+        logs: Option<&SanitizerLogs>,
+    ) -> Result<Vec<Compilation>> {
+        if !self.scope.includes(role) {
+            return Ok(Vec::new());
+        }
+        let jobs: Vec<_> = self
+            .devices
+            .iter()
+            .map(|&device| (device, self.job(role, device, unit)))
+            .collect();
+        self.toolchain(role).compile(self.bench, &jobs, logs)
+    }
+}
+
+impl<'o> Observation<'o> {
+    /// For the plan's device at `index`.
+    pub(super) fn new(plan: &'o Plan<'o>, compiles: &'o [Compiles], index: usize) -> Result<Self> {
+        let device = plan.devices[index];
+        let mut seen = Self {
+            plan,
+            device,
+            compiles,
+            units: Vec::new(),
+            expectation: Expectation::of(plan, device),
+            programs: [Err(Conclusion::Blocked), Err(Conclusion::Blocked)],
+        };
+        for (unit, compiles) in compiles.iter().enumerate() {
+            let [old, new] = compiles.by_role.each_ref().map(|all| all.get(index));
+            let reference = seen.read(Role::Reference, unit, old, None)?;
+            // Most patches leave most files' IR as it was, byte for byte.
+            let pairs = [old, new].map(|compilation| compilation?.result.as_ref().ok());
+            let same = reference
+                .decoded()
+                .filter(|_| matches!(pairs, [Some(old), Some(new)] if old.is_same_as(new)));
+            let candidate = match &compiles.memory {
+                Some(memory) if memory.ended_compiler_for(device) => Compiled::Aborted,
+                _ => seen.read(Role::Candidate, unit, new, same)?,
+            };
+            seen.units.push([reference, candidate]);
+        }
+        seen.programs = program::observe(&seen)?;
+        Ok(seen)
+    }
+
+    fn read(
+        &self,
+        role: Role,
+        unit: usize,
+        compilation: Option<&'o Compilation>,
+        same: Option<&Rc<Decoded<'o>>>,
+    ) -> Result<Compiled<'o>> {
+        let Self { plan, device, .. } = *self;
+        let Some(Compilation { result, stderr }) = compilation else {
+            return Ok(Compiled::Absent);
+        };
+        let decoded = match (result, same) {
+            (Err(failure), _) => {
+                let is_expected = failure.fault == CompileFault::Rejected
+                    && plan.case.expects_error(plan.setting(role, device, unit));
+                return Ok(Compiled::Failed {
+                    failure,
+                    stderr,
+                    is_expected,
+                });
+            }
+            (_, Some(same)) => Rc::clone(same),
+            (Ok(pair), None) => {
+                let depth = Depth::between(&plan.reference, &plan.candidate);
+                let decoded = Decoded::new(pair, &plan.job(role, device, unit), plan.bench, depth);
+                Rc::new(decoded.with_context(|| {
+                    format!(
+                        "cannot read the IR of {} for {device}",
+                        plan.toolchain(role)
+                    )
+                })?)
+            }
+        };
+        Ok(Compiled::Modules { decoded, stderr })
+    }
+
+    /// The role's units that gave modules, each with its index.
+    pub(super) fn modules(&self, role: Role) -> impl Iterator<Item = (usize, &Decoded<'o>)> {
+        let units = self.units.iter().enumerate();
+        units.filter_map(move |(unit, by_role)| Some((unit, &**by_role[role as usize].decoded()?)))
+    }
+
+    /// Why the role lacks the modules of some unit, if it does.
+    pub(super) fn obstacle(&self, role: Role) -> Option<Conclusion> {
+        let obstacles = self
+            .units
+            .iter()
+            .filter_map(|by_role| match by_role[role as usize] {
+                Compiled::Absent => {
+                    Some(Conclusion::NotApplicable("only one toolchain takes part"))
+                }
+                Compiled::Failed {
+                    is_expected: true, ..
+                } => Some(Conclusion::NotApplicable(
+                    "the case expects the compile to fail",
+                )),
+                Compiled::Aborted | Compiled::Failed { .. } => Some(Conclusion::Blocked),
+                Compiled::Modules { .. } => None,
+            });
+        obstacles
+            .chain(self.units.is_empty().then_some(Conclusion::Blocked))
+            .reduce(Conclusion::and)
+    }
+
+    /// Of the toolchain that offloads the most. `None` if neither gave a module.
+    pub(super) fn offload(&self) -> Result<Option<Offload>> {
+        let of_role = |role| {
+            self.modules(role)
+                .map(|(_, decoded)| decoded.offload())
+                .reduce(Offload::plus)
+        };
+        let mut offload = self
+            .plan
+            .roles()
+            .filter_map(of_role)
+            .max_by_key(|offload| (offload.kernels, offload.has_code));
+        if let Some(offload) = offload.as_mut().filter(|offload| !offload.has_code) {
+            offload.has_code = self.has_conditional_directive()?;
+        }
+        Ok(offload)
+    }
+
+    /// A data directive whose `if` clause is constant and false leaves no call in the IR. That is
+    /// still offload code, and the compiler's way with it was checked.
+    fn has_conditional_directive(&self) -> Result<bool> {
+        static DIRECTIVE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\bomp\s+target\b.*\bif\s*\(").expect("valid"));
+        let Self { plan, device, .. } = *self;
+        let role = plan.roles().next().unwrap_or(Role::Candidate);
+        let job = plan.job(role, device, 0);
+        let is_written = || {
+            read_source(&job.directory.join(&job.source))
+                .is_ok_and(|text| DIRECTIVE.is_match(&text))
+        };
+        Ok(job.offloads()
+            && is_written()
+            && plan
+                .toolchain(role)
+                .preprocess(plan.bench, &job, device, Side::Host)?
+                .is_ok_and(|text| DIRECTIVE.is_match(&text)))
+    }
+}
+
+impl<'o> Compiled<'o> {
+    pub(super) fn decoded(&self) -> Option<&Rc<Decoded<'o>>> {
+        match self {
+            Self::Modules { decoded, .. } => Some(decoded),
+            _ => None,
+        }
+    }
+
+    /// What the compiler printed, if it succeeded or failed as the case expects.
+    pub(super) fn expected_stderr(&self) -> Option<&'o str> {
+        match self {
+            Self::Modules { stderr, .. }
+            | Self::Failed {
+                stderr,
+                is_expected: true,
+                ..
+            } => Some(stderr),
+            _ => None,
+        }
+    }
+}

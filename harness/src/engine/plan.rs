@@ -1,0 +1,188 @@
+//! What is to be checked: one case, with one reference, on each of its devices.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    case::{Case, Line, Setting},
+    model::{Device, Glob, Party, Role, Sanitizer, Scope},
+    toolchain::{Job, Toolchain, Workbench},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Every check. With `bless`, goldens are written rather than compared.
+    Test {
+        bless: bool,
+    },
+    /// Compare the toolchains, and with `run` their programs.
+    Diff {
+        run: bool,
+    },
+    Audit,
+}
+
+impl Mode {
+    pub(crate) const TEST: Self = Self::Test { bless: false };
+
+    pub(super) fn is_test(self) -> bool {
+        matches!(self, Self::Test { .. })
+    }
+
+    pub(super) fn runs_programs(self) -> bool {
+        matches!(self, Self::Test { .. } | Self::Diff { run: true })
+    }
+}
+
+/// What holds for every case of a run.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) mode: Mode,
+    /// From the command line, for every compile.
+    pub(crate) flags: Vec<String>,
+    pub(crate) sanitizer: Option<Sanitizer>,
+    /// For valgrind; absolute.
+    pub(super) suppressions: Vec<PathBuf>,
+    pub(crate) allowed: Vec<Glob>,
+    /// Whether each [`super::Judgement`] holds the text of the candidate's contracts.
+    pub(crate) keeps_contracts: bool,
+}
+
+impl Settings {
+    pub(crate) fn new(mode: Mode, flags: Vec<String>) -> Self {
+        Self {
+            mode,
+            flags,
+            sanitizer: None,
+            suppressions: Vec::new(),
+            allowed: Vec::new(),
+            keeps_contracts: false,
+        }
+    }
+
+    /// Fails at once if the tool or one of its files is missing.
+    pub(crate) fn sanitized(
+        self,
+        sanitizer: Option<Sanitizer>,
+        suppressions: &[PathBuf],
+    ) -> Result<Self> {
+        if sanitizer == Some(Sanitizer::Valgrind) {
+            ensure!(which::which("valgrind").is_ok(), "valgrind is not on PATH");
+        }
+        let locate = |path: &PathBuf| {
+            path.canonicalize()
+                .with_context(|| format!("cannot read {}", path.display()))
+        };
+        Ok(Self {
+            sanitizer,
+            suppressions: suppressions.iter().map(locate).collect::<Result<_>>()?,
+            ..self
+        })
+    }
+}
+
+pub(crate) struct Plan<'a> {
+    pub(super) case: &'a Case,
+    /// For a toolchain that is checked alone, the same as `candidate`.
+    pub(super) reference: Toolchain,
+    pub(super) candidate: Toolchain,
+    pub(super) scope: Scope,
+    pub(super) devices: Vec<Device>,
+    /// Whether this is the candidate that the case's `known` lines were written for.
+    pub(super) is_usual_candidate: bool,
+    /// Whether this reference has no runtime, and another of the same run builds the programs.
+    pub(super) leaves_programs_to_another: bool,
+    pub(super) settings: &'a Settings,
+    pub(super) bench: &'a Workbench,
+}
+
+impl<'a> Plan<'a> {
+    /// Without a reference, the candidate gets the checks that need no second toolchain.
+    pub(crate) fn new(
+        case: &'a Case,
+        candidate: &Toolchain,
+        reference: Option<&Toolchain>,
+        devices: &[Device],
+        settings: &'a Settings,
+        bench: &'a Workbench,
+    ) -> Result<Self> {
+        let scope = match reference {
+            None => Scope::Alone,
+            Some(_) if !candidate.kind.reads(case.language) => Scope::ReferenceOnly,
+            Some(_) if settings.mode.is_test() && case.is_for_offemit() => Scope::CandidateOnly,
+            Some(_) => Scope::Both,
+        };
+        let reference = reference.unwrap_or(candidate);
+        Ok(Self {
+            case,
+            candidate: if scope.includes(Role::Candidate) {
+                candidate.against(reference)?
+            } else {
+                candidate.clone()
+            },
+            reference: reference.clone(),
+            scope,
+            devices: devices.to_vec(),
+            is_usual_candidate: false,
+            leaves_programs_to_another: false,
+            settings,
+            bench,
+        })
+    }
+
+    /// Whether the candidate cannot read the case, and nothing is worth checking without it. `test`
+    /// still holds the reference against its rules and goldens.
+    pub(super) fn is_unreadable(&self) -> bool {
+        let checks_reference = self.scope == Scope::ReferenceOnly && self.settings.mode.is_test();
+        !self.candidate.kind.reads(self.case.language) && !checks_reference
+    }
+
+    /// The roles that take part.
+    pub(super) fn roles(&self) -> impl Iterator<Item = Role> + use<> {
+        let scope = self.scope;
+        Role::BOTH
+            .into_iter()
+            .filter(move |role| scope.includes(*role))
+    }
+
+    pub(super) fn toolchain(&self, role: Role) -> &Toolchain {
+        match role {
+            Role::Reference => &self.reference,
+            Role::Candidate => &self.candidate,
+        }
+    }
+
+    pub(super) fn party(&self, role: Role) -> Party {
+        Party {
+            role: (self.scope != Scope::Alone).then_some(role),
+            toolchain: self.toolchain(role).name.clone(),
+        }
+    }
+
+    pub(super) fn setting(&self, role: Role, device: Device, unit: usize) -> Setting {
+        Setting::new(self.toolchain(role), device, unit)
+    }
+
+    pub(super) fn job(&self, role: Role, device: Device, unit: usize) -> Job {
+        let mut job = self
+            .case
+            .job(self.setting(role, device, unit), &self.settings.flags);
+        if self.scope.includes(Role::Reference) {
+            job.offemit_flags.clear();
+        }
+        job
+    }
+
+    /// Whether the line's condition holds for some toolchain and unit on this device.
+    pub(super) fn selects(&self, line: &Line<'_>, device: Device) -> bool {
+        let holds = |role| {
+            (0..self.case.units.len()).any(|unit| line.holds(self.setting(role, device, unit)))
+        };
+        if line.is_about_reference() {
+            holds(Role::Reference)
+        } else {
+            self.roles().any(holds)
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Turns a case and the user's choice of toolchains and devices into plans.
+
+use anyhow::Result;
+
+use super::{Mode, Plan, Settings};
+use crate::{
+    case::{Case, Corpus, Setting},
+    model::Device,
+    toolchain::{Kind, Toolchain, Workbench},
+};
+
+/// The toolchains and devices that a command names. What it leaves out comes from the corpus.
+#[derive(Clone, Default)]
+pub(crate) struct Choice {
+    /// For an audit, its one toolchain.
+    pub(crate) candidate: Option<String>,
+    pub(crate) references: Vec<String>,
+    pub(crate) devices: Vec<Device>,
+    /// Whether a case that names devices runs on those, whichever are asked for.
+    pub(crate) own_devices_win: bool,
+}
+
+pub(super) struct Planner<'a> {
+    pub(super) choice: &'a Choice,
+    pub(super) settings: &'a Settings,
+    pub(super) bench: &'a Workbench,
+    /// Stands in for the corpus of a case that has none.
+    pub(super) defaults: Corpus,
+}
+
+impl<'a> Planner<'a> {
+    /// A plan for each reference that the case exists in.
+    pub(super) fn plans(&self, case: &'a Case) -> Result<Vec<Plan<'a>>> {
+        if self.settings.mode == Mode::Audit {
+            return self.audit(case);
+        }
+        let is_test = self.settings.mode.is_test();
+        let corpus = self.corpus(case);
+        let candidate = self
+            .bench
+            .toolchain(self.choice.candidate.as_ref().unwrap_or(&corpus.candidate))?;
+        let is_usual_kind = case
+            .corpus()
+            .is_none_or(|corpus| self.has_kind_of(&candidate, corpus));
+        let names = match &self.choice.references[..] {
+            [] => corpus.references(case.language),
+            chosen => chosen,
+        };
+        let mut plans = Vec::new();
+        for name in names {
+            let reference = self.bench.toolchain(name)?;
+            let devices = self.devices(case, |device| {
+                case.exists_in(Setting::new(&reference, device, 0))
+            });
+            let needs_offemit = is_test && case.is_for_offemit() && candidate.kind != Kind::Offemit;
+            if !devices.is_empty() && reference.kind.reads(case.language) && !needs_offemit {
+                let mut plan = Plan::new(
+                    case,
+                    &candidate,
+                    Some(&reference),
+                    &devices,
+                    self.settings,
+                    self.bench,
+                )?;
+                plan.is_usual_candidate = is_usual_kind && !plan.candidate.is_same_as(&reference);
+                plans.push(plan);
+            }
+        }
+        // Debian can install the offload runtime of one release only.
+        let runs = |plan: &Plan<'_>| {
+            plan.reference.builds_programs() && plan.devices.contains(&Case::RUN_DEVICE)
+        };
+        if is_test && plans.iter().any(runs) {
+            plans.iter_mut().for_each(|plan| {
+                plan.leaves_programs_to_another = !plan.reference.builds_programs()
+            });
+        }
+        Ok(plans)
+    }
+
+    fn audit(&self, case: &'a Case) -> Result<Vec<Plan<'a>>> {
+        let name = self
+            .choice
+            .candidate
+            .as_ref()
+            .unwrap_or(&self.defaults.references(case.language)[0]);
+        let toolchain = self.bench.toolchain(name)?;
+        let devices = self.devices(case, |device| {
+            let setting = Setting::new(&toolchain, device, 0);
+            case.exists_in(setting) && !case.expects_error(setting)
+        });
+        let plan = (!devices.is_empty())
+            .then(|| Plan::new(case, &toolchain, None, &devices, self.settings, self.bench));
+        plan.into_iter().collect()
+    }
+
+    /// Whether the case gets all that its corpus asks for, so that each of its lines should apply.
+    pub(super) fn is_full(&self, case: &Case) -> bool {
+        let (
+            corpus,
+            Choice {
+                candidate,
+                references,
+                ..
+            },
+        ) = (self.corpus(case), self.choice);
+        let has_kind = |name: &String| {
+            self.bench
+                .toolchain(name)
+                .is_ok_and(|own| self.has_kind_of(&own, corpus))
+        };
+        let devices = self.devices(case, |_| true);
+        candidate
+            .as_ref()
+            .is_none_or(|name| *name == corpus.candidate || !name.contains(':') && has_kind(name))
+            && (references.is_empty()
+                || corpus
+                    .references(case.language)
+                    .iter()
+                    .all(|name| references.contains(name)))
+            && case
+                .devices(&[])
+                .iter()
+                .all(|device| devices.contains(device))
+    }
+
+    /// Only `test` takes its toolchains from the corpus.
+    fn corpus<'c>(&'c self, case: &'c Case) -> &'c Corpus {
+        case.corpus()
+            .filter(|_| self.settings.mode.is_test())
+            .unwrap_or(&self.defaults)
+    }
+
+    /// Whether the toolchain is of the same kind as the corpus's own candidate, as far as is known.
+    fn has_kind_of(&self, toolchain: &Toolchain, corpus: &Corpus) -> bool {
+        if corpus.candidate.starts_with("offemit") {
+            return toolchain.kind == Kind::Offemit;
+        }
+        self.bench
+            .toolchain(&corpus.candidate)
+            .map_or(true, |own| own.kind == toolchain.kind)
+    }
+
+    fn devices(&self, case: &Case, keep: impl Fn(Device) -> bool) -> Vec<Device> {
+        let names_own = case.devices(&[]) == case.devices(&Device::ALL);
+        let requested = if self.choice.own_devices_win && names_own {
+            &[][..]
+        } else {
+            &self.choice.devices
+        };
+        case.devices(requested)
+            .into_iter()
+            .filter(|device| keep(*device))
+            .collect()
+    }
+}

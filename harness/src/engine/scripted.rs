@@ -1,0 +1,166 @@
+//! A toolchain and an executor that follow a script, for quick tests of the judging logic.
+
+use std::{fs, sync::Arc, time::Duration};
+
+use anyhow::{Result, bail};
+use tempfile::TempDir;
+
+use super::{Choice, Mode, Rerun, Selection, Settings, Suite};
+use crate::{
+    case::Inputs,
+    model::{CompileFault, Device, Ending, Run, Side},
+    toolchain::{
+        Compilation, Compiler, Execution, Executor, Invocation, Job, Kind, Pair, Product,
+        ProgramJob, SanitizerLogs, Toolchain, Workbench, process::Output,
+    },
+};
+
+pub(crate) const SEGFAULT: Ending = Ending::Signalled(11);
+pub(crate) const HANG: Ending = Ending::TimedOut(Duration::from_secs(1));
+
+/// What a scripted compiler does with every file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Script {
+    Works,
+    /// Its device function has another linkage.
+    Differs,
+    /// Its modules have no offload code.
+    IgnoresOpenmp,
+    /// It crashes in this function.
+    Crashes(&'static str),
+    Rejects,
+    LacksFeature,
+    LacksRuntime,
+    FindsDiskFull,
+    DoesNotLink,
+    /// Its program ends in this way.
+    Ends(Ending),
+}
+
+impl Compiler for Script {
+    fn compile(&self, _: Invocation<'_>, jobs: &[(Device, Job)]) -> Result<Vec<Compilation>> {
+        let failed = |fault, stderr: String| Compilation::failed(Some(Side::Host), fault, stderr);
+        let module = |linkage| Arc::new(format!("define {linkage} void @f() {{\n  ret void\n}}\n"));
+        let modules = |device| Compilation {
+            result: Ok(Pair {
+                host: module(""),
+                device,
+            }),
+            stderr: String::new(),
+        };
+        let compilation = match self {
+            Self::FindsDiskFull => bail!("No space left on device"),
+            Self::Crashes(function) => failed(
+                CompileFault::Crashed(SEGFAULT),
+                format!("Stack dump:\n #0 0x1 clang::{function}()"),
+            ),
+            Self::Rejects => failed(CompileFault::Rejected, "error: no".into()),
+            Self::LacksFeature => {
+                failed(CompileFault::Unimplemented("scope".into()), String::new())
+            }
+            Self::IgnoresOpenmp => modules(None),
+            Self::Differs => modules(Some(module("weak"))),
+            _ => modules(Some(module(""))),
+        };
+        Ok(vec![compilation; jobs.len()])
+    }
+
+    fn preprocess(&self, _: Invocation<'_>, _: &Job, _: Device, _: Side) -> Result<Product> {
+        Ok(Product {
+            result: Ok(Vec::new()),
+            stderr: String::new(),
+        })
+    }
+
+    /// The program is its own ending.
+    fn build(&self, _: Invocation<'_>, _: &ProgramJob) -> Result<Product> {
+        let result = match self {
+            Self::DoesNotLink => Err(CompileFault::Rejected),
+            Self::Ends(ending) => Ok(serde_json::to_vec(ending)?),
+            _ => Ok(serde_json::to_vec(&Ending::SUCCESS)?),
+        };
+        Ok(Product {
+            result,
+            stderr: "ld: undefined reference to `g'".into(),
+        })
+    }
+
+    fn has_runtime(&self, _: &Toolchain) -> bool {
+        !matches!(self, Self::LacksRuntime)
+    }
+}
+
+/// Each program launches one kernel and prints "done".
+struct ScriptedDevice;
+
+impl Executor for ScriptedDevice {
+    fn device(&self) -> Device {
+        Device::X86_64
+    }
+
+    fn run(&self, program: &[u8], _: &Workbench, _: Option<&SanitizerLogs>) -> Result<Execution> {
+        let output = Output {
+            ending: serde_json::from_slice(program)?,
+            stdout: "done\n".into(),
+            stderr: String::new(),
+        };
+        Ok(Execution {
+            output,
+            trace: vec!["launch f".into()],
+            launches: 1,
+        })
+    }
+}
+
+/// A folder of cases, and a bench on which every toolchain is scripted.
+pub(crate) struct Scripted {
+    pub(crate) folder: TempDir,
+    pub(crate) bench: Workbench,
+    pub(crate) suite: Suite,
+}
+
+impl Scripted {
+    /// `test` on the cases, with the default candidate offemit against clang-22.
+    pub(crate) fn new(cases: &[(&str, &str)], reference: Script, candidate: Script) -> Self {
+        let folder = TempDir::new().unwrap();
+        for (name, text) in cases {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let mut bench = Workbench::new(Duration::from_secs(1)).unwrap();
+        bench.executors = vec![Box::new(ScriptedDevice)];
+        let suite = Suite {
+            inputs: Inputs {
+                paths: vec![folder.path().to_owned()],
+                database: None,
+                filter: None,
+            },
+            selection: Selection::default(),
+            choice: Choice::default(),
+            settings: Settings::new(Mode::TEST, Vec::new()),
+            rerun: Rerun::default(),
+            jobs: None,
+            records_hashes: false,
+        };
+        let scripted = Self {
+            folder,
+            bench,
+            suite,
+        };
+        scripted.add("clang-22", Kind::Clang, 22, reference);
+        scripted.add("offemit", Kind::Offemit, 22, candidate);
+        scripted
+    }
+
+    pub(crate) fn add(&self, name: &str, kind: Kind, release: u32, script: Script) {
+        let toolchain = Toolchain::new(name, name.into(), kind, release, Arc::new(script));
+        self.bench
+            .toolchains
+            .lock()
+            .unwrap()
+            .insert(name.to_owned(), toolchain);
+    }
+
+    pub(crate) fn run(&self) -> Run {
+        self.suite.run(&self.bench).unwrap()
+    }
+}

@@ -1,0 +1,303 @@
+//! Every way in which a case can fail. `wording` renders titles and names from it.
+
+use std::borrow::Cow;
+
+use super::{AuditRule, CompileFault, Ending, Party, Sanitized, Sanitizer, Severity, Side, Skip};
+
+/// A `gist` is a tool's first complaint, without the places and numbers that vary between runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Cause {
+    /// A toolchain gives no modules, and the case does not expect that.
+    Compile {
+        party: Party,
+        /// `None` where one process does both passes.
+        side: Option<Side>,
+        fault: CompileFault,
+        gist: String,
+    },
+    /// The `host-error`, `device-error` or `warning` directive on `line` is not met.
+    Diagnostic {
+        party: Party,
+        line: usize,
+        unmet: UnmetDiagnostic,
+    },
+    /// The candidate prints text that the reference does not.
+    StrayText {
+        party: Party,
+        gist: String,
+    },
+    /// The two toolchains' contracts differ.
+    Fact(FactChange),
+    /// The two toolchains' normalized modules differ.
+    Text(Side),
+    /// The rule on `line` does not hold.
+    Rule {
+        party: Party,
+        input: RuleInput,
+        line: usize,
+    },
+    /// The matcher gave up on a rule.
+    CostlyRule {
+        party: Party,
+        input: RuleInput,
+    },
+    /// A NOT rule forbids a spelling that the release never writes.
+    VacuousRule {
+        release: u32,
+        spelling: &'static str,
+    },
+    /// The reference's contract differs from its golden.
+    StaleGolden(FactChange),
+    Golden(GoldenFault),
+    /// One toolchain's host and device modules do not fit together.
+    Audit {
+        party: Party,
+        rule: AuditRule,
+        severity: Severity,
+        summary: &'static str,
+        /// Such as "the target region in main".
+        subject: String,
+        effect: &'static str,
+    },
+    /// One toolchain's program is wrong by itself.
+    Program {
+        party: Party,
+        fault: ProgramFault,
+        gist: String,
+    },
+    /// Each program is right by itself, but they differ.
+    Programs(Disagreement),
+    /// A sanitizer reports a fault, such as "Invalid read of size 1".
+    Memory {
+        party: Party,
+        sanitizer: Sanitizer,
+        target: Sanitized,
+        headline: String,
+    },
+    Skipped(Skip),
+    /// The `known` line with this pattern covers nothing.
+    StaleKnown(String),
+    /// An `audit` line expects a finding that does not occur.
+    StaleAudit {
+        party: Party,
+        rule: AuditRule,
+    },
+    Gate(Violation),
+    /// A skip or a refusal that a gate turns into a failure.
+    Required(Box<Cause>),
+    /// A finding from a JSON report, which holds its rendered form only.
+    Stored(Box<StoredCause>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum UnmetDiagnostic {
+    /// The file compiles, although this pass must fail.
+    Accepted(Side),
+    /// The file fails, but not in this pass.
+    OtherPass(Side),
+    NotPrinted,
+}
+
+/// A fact of the contract that has two values.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FactChange {
+    pub(crate) side: Side,
+    pub(crate) property: Cow<'static, str>,
+    pub(crate) difference: Difference,
+}
+
+impl FactChange {
+    /// The property that changes when only one contract has the subject at all.
+    pub(crate) const PRESENCE: &str = "presence";
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Difference {
+    /// Such as `entry` or `kernel`.
+    pub(crate) kind: Cow<'static, str>,
+    /// The symbol, as the contract spells it.
+    pub(crate) name: String,
+    pub(crate) expected: Option<String>,
+    pub(crate) found: Option<String>,
+}
+
+/// The text that a rule is matched against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum RuleInput {
+    Host,
+    Device,
+    Contract,
+    Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum GoldenFault {
+    Missing,
+    Damaged,
+    Orphaned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ProgramFault {
+    /// The units compile to IR, but the driver makes no program of them.
+    DoesNotLink,
+    /// It crashed, hung, or exited with a status other than 0.
+    Ended(Ending),
+    NoLaunch,
+    Launches {
+        made: usize,
+        wanted: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Disagreement {
+    Status,
+    Output,
+    Trace,
+    /// Only the reference's program launched a kernel.
+    Fallback,
+}
+
+/// What is wrong with a gate's run as a whole.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Violation {
+    /// Such as "shard 1/2 is missing".
+    MissingShards(String),
+    /// The exception for these findings covers none.
+    StaleException(String),
+    Unchecked {
+        reference: String,
+        device: String,
+    },
+    CandidateUnchecked,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct StoredCause {
+    pub(crate) check: Check,
+    pub(crate) class: Class,
+    pub(crate) title: String,
+    pub(crate) name: Option<String>,
+    pub(crate) allowance: Option<String>,
+    pub(crate) rule: Option<String>,
+    pub(crate) effect: Option<String>,
+    pub(crate) difference: Option<Difference>,
+    pub(crate) signature: String,
+}
+
+/// The family of a cause, which reports show in brackets, as in `error[diff]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Check {
+    Compile,
+    Diagnostics,
+    Diff,
+    Rules,
+    Golden,
+    Audit,
+    Run,
+    Sanitize,
+    Known,
+    Gate,
+}
+
+/// How grave a cause is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
+    Fault,
+    Crash,
+    Timeout,
+    /// A toolchain says that it lacks a construct.
+    Unsupported,
+    /// Something that the check needs is missing.
+    Skipped,
+    /// Worth reading, but it fails nothing.
+    Warning,
+    /// What the audit could not check. It fails nothing.
+    Note,
+}
+
+impl Cause {
+    pub(crate) fn check(&self) -> Check {
+        match self {
+            Self::Compile { .. } => Check::Compile,
+            Self::Diagnostic { .. } | Self::StrayText { .. } => Check::Diagnostics,
+            Self::Fact(_) | Self::Text(_) => Check::Diff,
+            Self::Rule { .. } | Self::CostlyRule { .. } | Self::VacuousRule { .. } => Check::Rules,
+            Self::StaleGolden(_) | Self::Golden(_) => Check::Golden,
+            Self::Audit { .. } => Check::Audit,
+            Self::Program { .. } | Self::Programs(_) => Check::Run,
+            Self::Memory { .. } => Check::Sanitize,
+            Self::Skipped(skip) => skip.check(),
+            Self::StaleKnown(_) | Self::StaleAudit { .. } => Check::Known,
+            Self::Gate(_) => Check::Gate,
+            Self::Required(cause) => cause.check(),
+            Self::Stored(stored) => stored.check,
+        }
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        match self {
+            Self::Compile { fault, .. } => match fault {
+                CompileFault::Rejected => Class::Fault,
+                CompileFault::Refused(_) | CompileFault::Unimplemented(_) => Class::Unsupported,
+                CompileFault::Crashed(_) | CompileFault::BrokenModule => Class::Crash,
+                CompileFault::TimedOut(_) => Class::Timeout,
+            },
+            Self::Audit {
+                severity: Severity::Warning,
+                ..
+            } => Class::Warning,
+            Self::Audit {
+                severity: Severity::Note,
+                ..
+            } => Class::Note,
+            Self::Program {
+                fault: ProgramFault::Ended(Ending::TimedOut(_)),
+                ..
+            } => Class::Timeout,
+            Self::Skipped(_) => Class::Skipped,
+            Self::Stored(stored) => stored.class,
+            _ => Class::Fault,
+        }
+    }
+
+    /// The toolchain that is wrong by itself. A difference between two blames neither.
+    pub(crate) fn party(&self) -> Option<&Party> {
+        match self {
+            Self::Compile { party, .. }
+            | Self::Diagnostic { party, .. }
+            | Self::Rule { party, .. }
+            | Self::Audit { party, .. }
+            | Self::Program { party, .. }
+            | Self::Memory { party, .. } => Some(party),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn difference(&self) -> Option<&Difference> {
+        match self {
+            Self::Fact(change) | Self::StaleGolden(change) => Some(&change.difference),
+            Self::Stored(stored) => stored.difference.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The name of the audit's rule.
+    pub(crate) fn rule(&self) -> Option<&str> {
+        match self {
+            Self::Audit { rule, .. } => Some(rule.name()),
+            Self::Stored(stored) => stored.rule.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// What will happen at run time.
+    pub(crate) fn effect(&self) -> Option<&str> {
+        match self {
+            Self::Audit { effect, .. } => Some(*effect).filter(|effect| !effect.is_empty()),
+            Self::Stored(stored) => stored.effect.as_deref(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The reasons for which a check that applies cannot run.
+
+use std::fmt;
+
+use super::{Check, Ending, Party, Sanitized, Sanitizer, Side, wording::in_pass};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Skip {
+    /// No toolchain compiles the file. The text is the gist of the first error.
+    Invalid(String),
+    /// The toolchain that is audited rejects the file.
+    Rejected(Party, Option<Side>),
+    /// This toolchain does not read the case's language.
+    Language(Party),
+    NoOffloadCode,
+    NoRuntime(Party),
+    /// None of the case's devices can run programs.
+    NoExecutor,
+    NoMain,
+    NoLaunch,
+    /// Both programs end in this way, which is not success.
+    BothFail(Ending),
+    UnstableOutput,
+    UnstableTrace,
+    Sanitizer(Sanitizer, Sanitized, Unsanitized),
+}
+
+/// Why a sanitizer did not check something.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Unsanitized {
+    /// This compiler's own binary has no ASan.
+    NotInstrumented(String),
+    /// This compiler cannot link programs with ASan.
+    NoRuntime(String),
+    DoesNotBuild,
+    DoesNotStart,
+    TimedOut,
+    /// The log of this process breaks off.
+    Unfinished(String),
+}
+
+impl Skip {
+    /// What `--allow` calls it.
+    pub(super) fn name(&self) -> String {
+        let name = match self {
+            Self::Invalid(_) | Self::Rejected(..) => "invalid",
+            Self::Language(_) => "language",
+            Self::NoOffloadCode => "offload",
+            Self::NoRuntime(_) | Self::NoExecutor => "run",
+            Self::NoMain => "main",
+            Self::NoLaunch => "launch",
+            Self::BothFail(_) => "status",
+            Self::UnstableOutput => "output",
+            Self::UnstableTrace => "trace",
+            Self::Sanitizer(sanitizer, target, _) => return format!("{sanitizer}-{target}"),
+        };
+        name.to_owned()
+    }
+
+    pub(super) fn check(&self) -> Check {
+        match self {
+            Self::Invalid(_) | Self::Rejected(..) | Self::Language(_) | Self::NoOffloadCode => {
+                Check::Compile
+            }
+            Self::Sanitizer(..) => Check::Sanitize,
+            _ => Check::Run,
+        }
+    }
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Invalid(_) => out.write_str("no toolchain compiles the file"),
+            Self::Rejected(party, side) => {
+                write!(out, "{party} rejects the file{}", in_pass(*side))
+            }
+            Self::Language(Party { role, toolchain }) => {
+                let done = role.map_or("checked", |_| "compared");
+                write!(
+                    out,
+                    "{toolchain} does not read this language, so nothing was {done}"
+                )
+            }
+            Self::NoOffloadCode => {
+                out.write_str("no file has any offload code, so nothing was checked")
+            }
+            Self::NoRuntime(party) => {
+                write!(
+                    out,
+                    "the program was not run: {party} has no offload runtime (libomptarget)"
+                )
+            }
+            Self::NoExecutor => {
+                out.write_str("the program was not run: programs run only on the x86_64 device")
+            }
+            Self::NoMain => out.write_str("the file has no main function, so nothing was run"),
+            Self::NoLaunch => {
+                out.write_str("neither program launched a kernel, so offloading was not checked")
+            }
+            Self::BothFail(ending) => {
+                write!(
+                    out,
+                    "both programs {ending}, so their agreement does not show that they work"
+                )
+            }
+            Self::UnstableOutput => out.write_str(
+                "the output was not compared: the reference's own changes from run to run",
+            ),
+            Self::UnstableTrace => out.write_str(
+                "the trace was not compared: the reference's own changes from run to run",
+            ),
+            Self::Sanitizer(tool, target, why) => {
+                write!(out, "the {target} was not checked: ")?;
+                match why {
+                    Unsanitized::NotInstrumented(name) => {
+                        write!(out, "{name} was built without ASan")
+                    }
+                    Unsanitized::NoRuntime(name) => {
+                        write!(out, "{name} has no shared ASan runtime")
+                    }
+                    Unsanitized::DoesNotBuild => write!(out, "it does not build for {tool}"),
+                    Unsanitized::DoesNotStart => write!(out, "it does not start under {tool}"),
+                    Unsanitized::TimedOut => {
+                        write!(out, "it timed out under {tool}; raise --timeout")
+                    }
+                    Unsanitized::Unfinished(process) => {
+                        write!(out, "{tool} did not see {process} to its end")
+                    }
+                }
+            }
+        }
+    }
+}

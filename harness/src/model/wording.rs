@@ -1,0 +1,279 @@
+//! Renders a cause as a title for people, and as the names that excuses match.
+
+use super::{
+    Cause, CompileFault, Difference, Disagreement, FactChange, Glob, GoldenFault, Party,
+    ProgramFault, Role, RuleInput, Sanitized, Side, UnmetDiagnostic, Violation,
+};
+
+impl Cause {
+    /// The cause in one line.
+    pub(crate) fn title(&self) -> String {
+        match self {
+            Self::Compile {
+                party, side, fault, ..
+            } => format!("{party} {}", fault.describe(*side)),
+            Self::Diagnostic { party, unmet, .. } => match unmet {
+                UnmetDiagnostic::Accepted(side) => {
+                    format!("{party} accepts the file, but its {side} pass must fail")
+                }
+                UnmetDiagnostic::OtherPass(side) => {
+                    format!("{party} fails, but not in the {side} pass")
+                }
+                UnmetDiagnostic::NotPrinted => {
+                    format!("{party} does not print the expected diagnostic")
+                }
+            },
+            Self::StrayText { party, .. } => {
+                format!("{party} prints text that the reference does not")
+            }
+            Self::Fact(change) => change.title(),
+            Self::Text(side) => format!("the normalized {side} IR differs"),
+            Self::Rule { party, input, .. } => {
+                format!("a rule fails on the {} of {party}", input.noun())
+            }
+            Self::CostlyRule { party, input } => {
+                format!(
+                    "a rule was too costly to decide on the {} of {party}",
+                    input.noun()
+                )
+            }
+            Self::VacuousRule { release, spelling } => {
+                format!("a NOT rule cannot fail: release {release} never writes `{spelling}`")
+            }
+            Self::StaleGolden(change) => format!("the golden is stale: {}", change.title()),
+            Self::Golden(GoldenFault::Missing) => "the golden is missing".into(),
+            Self::Golden(GoldenFault::Damaged) => "the golden is damaged".into(),
+            Self::Golden(GoldenFault::Orphaned) => {
+                "a golden is orphaned: no case produces it".into()
+            }
+            Self::Audit { party, summary, .. } if party.role.is_none() => (*summary).into(),
+            Self::Audit { party, summary, .. } => format!("{summary}, with {party}"),
+            Self::Program { party, fault, .. } => {
+                format!("the program of {party} {}", fault.describe())
+            }
+            Self::Programs(Disagreement::Status) => "the programs end differently".into(),
+            Self::Programs(Disagreement::Output) => "the programs print different output".into(),
+            Self::Programs(Disagreement::Trace) => {
+                "the programs launch or transfer differently".into()
+            }
+            Self::Programs(Disagreement::Fallback) => {
+                "the candidate's program launched no kernel: it ran on the host".into()
+            }
+            Self::Memory {
+                party,
+                sanitizer,
+                target,
+                headline,
+            } => {
+                let of = if *target == Sanitized::Program {
+                    "the program of "
+                } else {
+                    ""
+                };
+                format!("{sanitizer} finds a fault in {of}{party}: {headline}")
+            }
+            Self::Skipped(skip) => skip.to_string(),
+            Self::StaleKnown(pattern) => {
+                format!("the known divergence `{pattern}` no longer occurs")
+            }
+            Self::StaleAudit { party, rule } => {
+                format!("the audit of {party} no longer finds `{rule}`")
+            }
+            Self::Gate(Violation::MissingShards(sentence)) => sentence.clone(),
+            Self::Gate(Violation::StaleException(covers)) => {
+                format!("the exception for {covers} is stale: it covers no finding")
+            }
+            Self::Gate(Violation::Unchecked { reference, device }) => {
+                format!("no case was checked against {reference} on {device}")
+            }
+            Self::Gate(Violation::CandidateUnchecked) => "no case checked the candidate".into(),
+            Self::Required(cause) => format!("a required check did not run: {}", cause.title()),
+            Self::Stored(stored) => stored.title.clone(),
+        }
+    }
+
+    /// What a `known` line or a gate's exception calls it. Without a name, nothing excuses it.
+    pub(crate) fn name(&self) -> Option<String> {
+        match self {
+            // `offcheck audit` takes no excuses.
+            Self::Audit {
+                party: Party { role: None, .. },
+                ..
+            } => None,
+            _ => {
+                let role = self.party().and_then(|party| party.role);
+                self.names(role.map_or("toolchain", Role::name))
+                    .into_iter()
+                    .next()
+            }
+        }
+    }
+
+    /// The name that the cause has if `role` is to blame, then the one that it had in version 1 of
+    /// the cases if that differs.
+    pub(crate) fn names(&self, role: &str) -> Vec<String> {
+        let of_role = |texts: &[&str]| texts.iter().map(|text| format!("{role} {text}")).collect();
+        match self {
+            Self::Compile { fault, .. } => match fault {
+                CompileFault::Rejected => of_role(&["rejects"]),
+                CompileFault::Refused(name) => of_role(&[&format!("refuses {name}")]),
+                CompileFault::Unimplemented(name) => {
+                    of_role(&[&format!("refuses {name}"), "crashes"])
+                }
+                CompileFault::Crashed(_) | CompileFault::BrokenModule => of_role(&["crashes"]),
+                CompileFault::TimedOut(_) => of_role(&["times out"]),
+            },
+            Self::Diagnostic { .. } => of_role(&["diagnostics"]),
+            Self::StrayText { .. } => vec!["candidate stderr".into()],
+            Self::Fact(change) => vec![change.name()],
+            Self::Text(side) => vec![format!("{side} ir text")],
+            Self::Rule { .. } => of_role(&["breaks rules"]),
+            Self::StaleGolden(change) => vec![format!("golden {}", change.name())],
+            Self::Audit { rule, subject, .. } => {
+                of_role(&[format!("audit {rule} {subject}").trim_end()])
+            }
+            Self::Program {
+                fault: ProgramFault::DoesNotLink,
+                ..
+            } => of_role(&["does not link", "miscomputes"]),
+            Self::Program { .. } => of_role(&["miscomputes"]),
+            Self::Programs(Disagreement::Status) => vec!["run status".into()],
+            Self::Programs(Disagreement::Output) => vec!["run output".into()],
+            Self::Programs(_) => vec!["run trace".into()],
+            Self::Memory {
+                target: Sanitized::Compiler,
+                headline,
+                ..
+            } => vec![format!("candidate memory {headline}")],
+            Self::Memory { headline, .. } => vec![format!("run memory {headline}")],
+            Self::Skipped(skip) => vec![format!("skipped {}", skip.name())],
+            Self::Required(cause) => cause.name().into_iter().collect(),
+            Self::Stored(stored) => stored.name.iter().cloned().collect(),
+            Self::CostlyRule { .. }
+            | Self::VacuousRule { .. }
+            | Self::Golden(_)
+            | Self::StaleKnown(_)
+            | Self::StaleAudit { .. }
+            | Self::Gate(_) => Vec::new(),
+        }
+    }
+
+    /// Whether `pattern` names this cause, taking the blame to be `role`'s.
+    ///
+    /// A candidate that gives no module or no program escapes every later check. So the pattern
+    /// must spell out such a failure, as in `candidate crashes`: a `*` does not stand for it.
+    pub(crate) fn is_named_by(&self, pattern: &Glob, role: Role) -> bool {
+        let stops_checks = role == Role::Candidate
+            && matches!(
+                self,
+                Self::Compile { .. }
+                    | Self::Program {
+                        fault: ProgramFault::DoesNotLink,
+                        ..
+                    }
+            );
+        self.names(role.name()).iter().any(|name| {
+            let verb = name.split(' ').nth(1).unwrap_or_default();
+            let is_spelt_out = || {
+                pattern
+                    .text
+                    .split([' ', '*'])
+                    .any(|word| !word.is_empty() && verb.starts_with(word))
+            };
+            pattern.matches(name) && (!stops_checks || is_spelt_out())
+        })
+    }
+
+    /// The name under which `--allow` accepts a skip or a refusal.
+    pub(crate) fn allowance(&self) -> Option<String> {
+        match self {
+            Self::Skipped(skip) => Some(skip.name()),
+            Self::Compile {
+                fault: CompileFault::Refused(name) | CompileFault::Unimplemented(name),
+                ..
+            } => Some(name.clone()),
+            Self::Stored(stored) => stored.allowance.clone(),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn in_pass(side: Option<Side>) -> String {
+    side.map(|side| format!(" in the {side} pass"))
+        .unwrap_or_default()
+}
+
+impl CompileFault {
+    /// What follows the compiler's name in a sentence.
+    pub(crate) fn describe(&self, side: Option<Side>) -> String {
+        let pass = in_pass(side);
+        match self {
+            Self::Rejected => format!("rejects the file{pass}"),
+            Self::Refused(name) => format!("does not support {name}"),
+            Self::Unimplemented(name) => format!("has not yet implemented {name}"),
+            Self::Crashed(ending) => format!("crashed{pass}: it {ending}"),
+            Self::BrokenModule => format!("emits an invalid module{pass}"),
+            Self::TimedOut(limit) => format!("timed out{pass}, after {} s", limit.as_secs_f64()),
+        }
+    }
+}
+
+impl ProgramFault {
+    /// What follows "the program" in a sentence.
+    pub(crate) fn describe(self) -> String {
+        match self {
+            Self::DoesNotLink => "does not link".into(),
+            Self::Ended(ending) => ending.to_string(),
+            Self::NoLaunch => "launched no kernel: it ran on the host".into(),
+            Self::Launches { made, wanted } => format!("made {made} launches instead of {wanted}"),
+        }
+    }
+}
+
+impl RuleInput {
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Host => "host IR",
+            Self::Device => "device IR",
+            Self::Contract => "contract",
+            Self::Output => "output",
+        }
+    }
+}
+
+impl Difference {
+    /// What its subject is called in a sentence.
+    pub(crate) fn noun(&self) -> &str {
+        match &*self.kind {
+            "ir" => "symbol",
+            "data" => "data operation",
+            "constructors" => "constructor list",
+            "destructors" => "destructor list",
+            kind => kind,
+        }
+    }
+}
+
+impl FactChange {
+    pub(super) fn title(&self) -> String {
+        let noun = self.difference.noun();
+        let article = if noun == "entry" { "an" } else { "a" };
+        match (&*self.property, &self.difference.found) {
+            (Self::PRESENCE, None) => format!("{article} {noun} is missing"),
+            (Self::PRESENCE, Some(_)) => format!("there is an extra {noun}"),
+            ("reaches", _) => format!("what the {noun} reaches changed"),
+            ("writes-directly", _) => format!("whether the {noun} itself writes memory changed"),
+            ("called", _) => format!("whether the {noun} is called changed"),
+            ("align", _) => format!("the {noun} alignment changed"),
+            ("layout", _) => "the entry record layout changed".to_owned(),
+            (property, _) => format!("the {noun} {} changed", property.replace('-', " ")),
+        }
+    }
+
+    /// The left side of the fact's line in a contract.
+    fn name(&self) -> String {
+        let Difference { kind, name, .. } = &self.difference;
+        let space = if name.is_empty() { "" } else { " " };
+        format!("{} {kind}{space}{name} {}", self.side, self.property)
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs C-Vise on a copy of the text.
+
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+
+use super::predicate::Predicate;
+use crate::{
+    case,
+    model::{Ending, Language},
+    toolchain::{Workbench, process},
+};
+
+/// Those that remove whole lines and brackets. They are few, and leave code that reads well.
+const STRUCTURAL_PASSES: &str = include_str!("passes.json");
+/// C-Vise mangles the layout as it goes, and mends it last.
+const FORMATTING_PASS: &str =
+    r#"{"first": [], "main": [], "last": [{"pass": "indent", "arg": "final", "c": true}]}"#;
+const REFRESH: Duration = Duration::from_millis(500);
+
+pub(super) struct Cvise<'r> {
+    pub(super) predicate: &'r Predicate,
+    /// Of the working copy.
+    pub(super) name: &'r Path,
+    /// Where to work, if the files are to stay.
+    pub(super) folder: Option<&'r Path>,
+    pub(super) thorough: bool,
+    pub(super) jobs: usize,
+    pub(super) limit: Duration,
+}
+
+pub(super) fn locate() -> Result<PathBuf> {
+    which::which("cvise")
+        .ok()
+        .context("reducing needs C-Vise, and cvise is not on PATH; Debian's package is cvise")
+}
+
+impl Cvise<'_> {
+    /// The smallest text that it reached, also if Ctrl-C or the limit stopped it.
+    pub(super) fn run(&self, body: &str, bench: &Workbench) -> Result<String> {
+        let scratch = bench.folder()?;
+        let folder = std::path::absolute(self.folder.unwrap_or(scratch.path()))?;
+        let (copy, script) = (folder.join(self.name), folder.join("predicate.sh"));
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(&copy, body))
+            .with_context(|| format!("cannot write {}", copy.display()))?;
+        fs::write(&script, self.script()?)?;
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
+        let run = |passes: Option<&str>, limit| -> Result<Ending> {
+            let mut command = Command::new(locate()?);
+            command
+                .current_dir(&folder)
+                .env("TMPDIR", scratch.path())
+                .args(["--tidy", "--skip-key-off", "--n", &self.jobs.to_string()]);
+            if Language::of(self.name) == Some(Language::Fortran) {
+                command.arg("--not-c");
+            }
+            if let Some(passes) = passes {
+                let file = scratch.path().join("passes.json");
+                fs::write(&file, passes)?;
+                command.arg("--pass-group-file").arg(file);
+            }
+            let output = showing_size(&copy, || {
+                process::run(command.arg(&script).arg(self.name), limit)
+            })?;
+            ensure!(
+                matches!(output.ending, Ending::SUCCESS | Ending::TimedOut(_)),
+                "cvise {}\n{}",
+                output.ending,
+                (output.stdout + &output.stderr).trim_end()
+            );
+            Ok(output.ending)
+        };
+        let ending = run((!self.thorough).then_some(STRUCTURAL_PASSES), self.limit);
+        if process::check_interrupt().is_err() || ending?.is_timeout() {
+            process::despite_interrupt(|| run(Some(FORMATTING_PASS), self.predicate.timeout))?;
+        }
+        case::read_source(&copy)
+    }
+
+    fn script(&self) -> Result<String> {
+        let words = [
+            &env::current_exe()?.display().to_string(),
+            "reduce",
+            &self.name.display().to_string(),
+            "--predicate",
+            &serde_json::to_string(self.predicate)?,
+        ];
+        Ok(format!(
+            "#!/bin/sh\n# Exits with 0 if {} in the current folder still has the finding.\nexec {}\n",
+            self.name.display(),
+            shlex::try_join(words)?
+        ))
+    }
+}
+
+fn showing_size<T>(file: &Path, work: impl FnOnce() -> T) -> T {
+    let (finished, waiting) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let progress = ProgressBar::new_spinner();
+            while waiting.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
+                if let Ok(metadata) = file.metadata() {
+                    progress.set_message(format!("{} bytes", metadata.len()));
+                }
+            }
+            progress.finish_and_clear();
+        });
+        let result = work();
+        drop(finished);
+        result
+    })
+}

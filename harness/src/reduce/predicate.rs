@@ -1,0 +1,78 @@
+//! The question that C-Vise asks of each variant: does the same failure persist?
+
+use std::{fs, path::Path, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::target::findings;
+use crate::{
+    case::Case,
+    model::{Finding, Role, Signature},
+    toolchain::Workbench,
+};
+
+pub(super) const VERSION: u32 = 2;
+
+/// Names no file but the toolchains, so it holds wherever a variant is copied.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Predicate {
+    pub(super) version: u32,
+    pub(super) candidate: String,
+    /// `None` for a finding of one toolchain.
+    pub(super) reference: Option<String>,
+    pub(super) timeout: Duration,
+    /// The directives that precede each variant.
+    pub(super) header: String,
+    pub(super) signature: Signature,
+    pub(super) blamed: Option<Role>,
+    pub(super) fact: Option<String>,
+}
+
+impl Predicate {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let value: serde_json::Value =
+            serde_json::from_str(text).context("the predicate is malformed")?;
+        ensure!(
+            value["version"] == VERSION,
+            "the predicate has version {}, and this offcheck reads version {VERSION}; run `offcheck reduce` on the file again",
+            value["version"]
+        );
+        serde_json::from_value(value).context("the predicate is malformed")
+    }
+
+    /// The finding, if the header and `body` still give it. `name` says what language that is.
+    pub(crate) fn check(&self, name: &Path, body: &str) -> Result<Option<Finding>> {
+        let bench = Workbench::new(self.timeout)?;
+        let folder = bench.folder()?;
+        let path = folder.path().join(name.file_name().unwrap_or_default());
+        fs::write(&path, format!("{}{body}", self.header))?;
+        let case = Case::load_scratch(&path)?;
+        let candidate = bench.toolchain(&self.candidate)?;
+        let reference = self
+            .reference
+            .as_ref()
+            .map(|name| bench.toolchain(name))
+            .transpose()?;
+        let fact = self.fact.as_deref().map(Regex::new).transpose()?;
+        let found = findings(
+            &case,
+            &candidate,
+            reference.as_ref(),
+            &case.devices(&[]),
+            &[],
+            &bench,
+        )?;
+        Ok(found
+            .into_iter()
+            .map(|(_, finding)| finding)
+            .find(|finding| {
+                finding.role() == self.blamed
+                    && finding.cause.signature().is_same_as(&self.signature)
+                    && fact
+                        .as_ref()
+                        .is_none_or(|fact| finding.is_selected_by(fact))
+            }))
+    }
+}

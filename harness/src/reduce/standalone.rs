@@ -1,0 +1,207 @@
+//! Turns a case into text that compiles the same from any folder.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+
+use crate::{
+    case,
+    model::{Device, Language},
+    toolchain::Job,
+};
+
+/// How deep includes may nest, as in clang.
+const MAX_DEPTH: usize = 200;
+/// Options that name the user's own headers, or a folder of them.
+const OWN_HEADERS: [&str; 3] = ["-include", "-iquote", "-I"];
+const OTHER_PATHS: [&str; 4] = ["-isystem", "-idirafter", "-imacros", "--sysroot="];
+
+/// A case: directives, and the text that they precede.
+pub(super) struct Standalone {
+    pub(super) header: String,
+    pub(super) body: String,
+}
+
+/// With the user's own headers pasted in, so that they shrink too.
+pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
+    let (own, flags): (Vec<_>, Vec<_>) = options(job)
+        .into_iter()
+        .partition(|option| OWN_HEADERS.contains(&&*option[0]));
+    let named = |wanted: bool| {
+        let options = own
+            .iter()
+            .filter(move |option| (option[0] == "-include") == wanted);
+        options.filter_map(|option| option.get(1))
+    };
+    let mut inliner = Inliner {
+        folders: named(false).map(PathBuf::from).collect(),
+        pasted: HashSet::new(),
+        body: String::new(),
+    };
+    for header in named(true) {
+        inliner.paste(&format!("#include \"{header}\""), &job.directory, 0)?;
+    }
+    let source = job.directory.join(&job.source);
+    inliner.paste(&case::read_source(&source)?, &case::folder_of(&source)?, 0)?;
+    Ok(Standalone {
+        header: header(job, &flags.concat(), device)?,
+        body: inliner.body,
+    })
+}
+
+/// With its headers left where they are, and found by absolute paths.
+pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
+    let source = job.directory.join(&job.source);
+    let mut flags = options(job).concat();
+    let option = if job.language == Language::Fortran {
+        "-I"
+    } else {
+        "-iquote"
+    };
+    flags.splice(
+        ..0,
+        [
+            option.to_owned(),
+            case::folder_of(&source)?.display().to_string(),
+        ],
+    );
+    Ok(Standalone {
+        header: header(job, &flags, device)?,
+        body: plain_lines(&case::read_source(&source)?)
+            .flat_map(|line| [line, "\n"])
+            .collect(),
+    })
+}
+
+/// The job's flags. An option for a path comes with that path, made absolute.
+fn options(job: &Job) -> Vec<Vec<String>> {
+    let mut options: Vec<Vec<String>> = Vec::new();
+    let mut flags = job.flags.iter().map(String::as_str).peekable();
+    while let Some(mut flag) = flags.next() {
+        if flag == "-Xclang" && flags.next_if_eq(&"-include").is_some() {
+            flags.next();
+            flag = "-include";
+        }
+        let mut names = OWN_HEADERS.into_iter().chain(OTHER_PATHS);
+        let Some((name, path)) = names.find_map(|name| Some((name, flag.strip_prefix(name)?)))
+        else {
+            // Only the last of these counts.
+            if let Some(name) = ["-std=", "-fopenmp-version="]
+                .into_iter()
+                .find(|name| flag.starts_with(name))
+            {
+                options.retain(|option| !option[0].starts_with(name));
+            }
+            options.push(vec![flag.to_owned()]);
+            continue;
+        };
+        let path = if path.is_empty() {
+            flags.next().unwrap_or_default()
+        } else {
+            path
+        };
+        let path = job
+            .directory
+            .join(path)
+            .canonicalize()
+            .map_or(path.to_owned(), |path| path.display().to_string());
+        options.push(vec![name.trim_end_matches('=').to_owned(), path]);
+    }
+    options
+}
+
+pub(super) fn marker(language: Language) -> &'static str {
+    if language == Language::Fortran {
+        "!@"
+    } else {
+        "//@"
+    }
+}
+
+fn header(job: &Job, flags: &[String], device: Device) -> Result<String> {
+    let marker = marker(job.language);
+    let mut header = format!("{marker} devices: {device}\n");
+    for (name, flags) in [
+        ("flags", flags),
+        ("host-flags", &job.host_flags),
+        ("device-flags", &job.device_flags),
+    ] {
+        let is_plain = |flag: &str| {
+            !flag.is_empty()
+                && flag
+                    .chars()
+                    .all(|letter| letter.is_alphanumeric() || "-=+_./,:".contains(letter))
+        };
+        let words = flags.iter().map(|flag| {
+            if is_plain(flag) {
+                Ok(flag.into())
+            } else {
+                shlex::try_quote(flag)
+            }
+        });
+        let words = words.collect::<Result<Vec<_>, _>>()?;
+        if !words.is_empty() {
+            header += &format!("{marker} {name}: {}\n", words.join(" "));
+        }
+    }
+    Ok(header)
+}
+
+/// Without directives, rules and RUN lines, which describe the original alone.
+fn plain_lines(text: &str) -> impl Iterator<Item = &str> {
+    static DESCRIBING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"^\s*(?://|!)(?:@|\s*(?:\[[^\]]*\]\s*)?(?:RUN|HOST|DEVICE|CONTRACT|OUTPUT)\S*:)",
+        )
+        .expect("valid")
+    });
+    text.lines().filter(|line| !DESCRIBING.is_match(line))
+}
+
+struct Inliner {
+    folders: Vec<PathBuf>,
+    /// Each header goes in once, as if it had a guard.
+    pasted: HashSet<PathBuf>,
+    body: String,
+}
+
+impl Inliner {
+    fn paste(&mut self, text: &str, folder: &Path, depth: usize) -> Result<()> {
+        static INCLUDE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"^\s*#\s*include\s*(["<])([^">]+)[">]"#).expect("valid"));
+        ensure!(
+            depth <= MAX_DEPTH,
+            "includes nest past the limit of {MAX_DEPTH}"
+        );
+        for line in
+            plain_lines(text).filter(|line| !line.split_whitespace().eq(["#pragma", "once"]))
+        {
+            let header = INCLUDE.captures(line).and_then(|include| {
+                let beside = (&include[1] == "\"").then_some(folder);
+                let folders = beside
+                    .into_iter()
+                    .chain(self.folders.iter().map(PathBuf::as_path));
+                folders
+                    .map(|folder| folder.join(&include[2]))
+                    .find(|path| path.is_file())
+            });
+            match header {
+                Some(header) if self.pasted.insert(header.canonicalize()?) => {
+                    self.paste(
+                        &case::read_source(&header)?,
+                        &case::folder_of(&header)?,
+                        depth + 1,
+                    )?;
+                }
+                Some(_) => {}
+                None => self.body.extend([line, "\n"]),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! Chooses the finding to keep, and the toolchains that show it.
+
+use std::cmp::Reverse;
+
+use anyhow::{Result, bail};
+
+use super::{
+    Reduction,
+    predicate::{self, Predicate},
+};
+use crate::{
+    case::{Case, Corpus, Origin, Setting},
+    engine::{Mode, Plan, Settings},
+    model::{Cause, Check, Class, CompileFault, Device, Finding, Role, Severity, kernel_name},
+    toolchain::{Job, Kind, Toolchain, Workbench},
+};
+
+/// How many findings the error lists when `--fact` selects none.
+const LISTED: usize = 12;
+
+pub(super) struct Target {
+    pub(super) finding: Finding,
+    pub(super) device: Device,
+    pub(super) candidate: Toolchain,
+    /// `None` for a finding of one toolchain.
+    pub(super) reference: Option<Toolchain>,
+}
+
+/// The differences from `reference`; without one, what the checks on `candidate` alone find.
+pub(super) fn findings(
+    case: &Case,
+    candidate: &Toolchain,
+    reference: Option<&Toolchain>,
+    devices: &[Device],
+    flags: &[String],
+    bench: &Workbench,
+) -> Result<Vec<(Device, Finding)>> {
+    let settings = Settings::new(
+        reference.map_or(Mode::TEST, |_| Mode::Diff { run: false }),
+        flags.to_vec(),
+    );
+    let judgements = Plan::new(case, candidate, reference, devices, &settings, bench)?
+        .judge()?
+        .into_iter();
+    Ok(judgements
+        .flat_map(|own| {
+            own.outcome
+                .findings
+                .into_iter()
+                .map(move |finding| (own.device, finding))
+        })
+        .collect())
+}
+
+impl Target {
+    pub(super) fn choose(
+        reduction: &Reduction,
+        case: &mut Case,
+        bench: &Workbench,
+    ) -> Result<Self> {
+        let (defaults, fact) = (Corpus::default(), reduction.fact.as_ref());
+        let reference = reduction
+            .reference
+            .as_ref()
+            .unwrap_or(&defaults.references(case.language)[0]);
+        let candidate = reduction.candidate.as_ref().unwrap_or(&defaults.candidate);
+        let comparison = (candidate, Some(reference));
+        let pairs = match &reduction.toolchain {
+            Some(toolchain) => vec![(toolchain, None)],
+            None if reduction.candidate.is_none() && reduction.reference.is_none() => {
+                vec![(reference, None), comparison]
+            }
+            None => vec![comparison, (candidate, None), (reference, None)],
+        };
+        let mut others = Vec::new();
+        for (candidate, reference) in pairs {
+            let candidate = bench.toolchain(candidate)?;
+            let reference = reference.map(|name| bench.toolchain(name)).transpose()?;
+            let kinds = || {
+                reference
+                    .iter()
+                    .chain([&candidate])
+                    .map(|toolchain| toolchain.kind)
+            };
+            if !kinds().all(|kind| kind.reads(case.language)) {
+                continue;
+            }
+            if let Origin::Lit { front_end, .. } = &mut case.origin
+                && kinds().any(|kind| kind == Kind::Offemit)
+            {
+                *front_end = None;
+            }
+            let mut found = findings(
+                case,
+                &candidate,
+                reference.as_ref(),
+                &reduction.devices,
+                &reduction.flags,
+                bench,
+            )?;
+            found.retain(|(_, finding)| is_reducible(finding, reference.is_some(), fact.is_some()));
+            found.sort_by_key(|(_, finding)| Reverse(rank(&finding.cause)));
+            for (device, finding) in found {
+                if fact.is_none_or(|fact| finding.is_selected_by(fact)) {
+                    return Ok(Self {
+                        finding,
+                        device,
+                        candidate,
+                        reference,
+                    });
+                }
+                let name = finding.labels().swap_remove(0);
+                others.extend((others.len() < LISTED && !others.contains(&name)).then_some(name));
+            }
+        }
+        let path = case.path.display();
+        match fact {
+            Some(fact) if !others.is_empty() => {
+                bail!(
+                    "no finding of {path} matches `{fact}`; among them are\n  {}",
+                    others.join("\n  ")
+                )
+            }
+            _ => bail!("{path} has no difference, audit error or crash to keep"),
+        }
+    }
+
+    pub(super) fn job(&self, case: &Case, flags: &[String]) -> Job {
+        let toolchain = self.reference.as_ref().unwrap_or(&self.candidate);
+        case.job(Setting::new(toolchain, self.device, 0), flags)
+    }
+
+    /// Without a header yet.
+    pub(super) fn predicate(&self, reduction: &Reduction) -> Predicate {
+        // A pattern that names a region's line would stop matching when the region moves.
+        let labels: Vec<_> = self
+            .finding
+            .labels()
+            .iter()
+            .map(|label| kernel_name::with_line_erased(label))
+            .collect();
+        let fact = reduction
+            .fact
+            .as_ref()
+            .filter(|fact| labels.iter().any(|label| fact.is_match(label)));
+        Predicate {
+            version: predicate::VERSION,
+            candidate: self.candidate.absolute_name(),
+            reference: self.reference.as_ref().map(Toolchain::absolute_name),
+            timeout: reduction.timeout,
+            header: String::new(),
+            signature: self.finding.cause.signature(),
+            blamed: self.finding.role(),
+            fact: fact.map(ToString::to_string),
+        }
+    }
+
+    /// The directives under which a corpus accepts the finding, if it is a released compiler's
+    /// own. Any other finding is to fail there, until it is fixed.
+    pub(super) fn acceptance(&self) -> Vec<String> {
+        let toolchain = match &self.reference {
+            Some(reference) if self.finding.role() == Some(Role::Reference) => reference,
+            None if self.candidate.kind != Kind::Offemit && !self.candidate.name.contains('/') => {
+                &self.candidate
+            }
+            _ => return Vec::new(),
+        };
+        let (kind, release, cause) = (
+            toolchain.kind.name(),
+            toolchain.release,
+            &self.finding.cause,
+        );
+        match (
+            cause.rule(),
+            cause.names(Role::Reference.name()).first(),
+            cause.names(&format!("{kind} {release}")).first(),
+        ) {
+            (Some(rule), ..) => vec![format!("[{kind} {release}] audit: {rule}")],
+            (None, Some(name), Some(reason)) => vec![
+                format!("[{release}] known: {name}"),
+                format!("because: {reason} here"),
+            ],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// That one toolchain rejects a file is no finding, unless the other accepts it or the user says so.
+fn is_reducible(finding: &Finding, is_comparison: bool, is_named: bool) -> bool {
+    match &finding.cause {
+        Cause::Compile { fault, .. } => match fault {
+            CompileFault::Crashed(_)
+            | CompileFault::BrokenModule
+            | CompileFault::Unimplemented(_) => true,
+            CompileFault::Rejected => is_comparison || is_named,
+            CompileFault::Refused(_) | CompileFault::TimedOut(_) => false,
+        },
+        Cause::Audit { severity, .. } => {
+            *severity == Severity::Error || *severity == Severity::Warning && is_named
+        }
+        Cause::Fact(_) | Cause::Text(_) | Cause::Diagnostic { .. } | Cause::StrayText { .. } => {
+            is_comparison && (is_named || finding.excuse.is_none())
+        }
+        _ => false,
+    }
+}
+
+/// Crashes first; a mere difference of text last.
+fn rank(cause: &Cause) -> (bool, bool, bool) {
+    (
+        cause.class() == Class::Crash,
+        !matches!(cause.check(), Check::Diff | Check::Diagnostics),
+        cause.difference().is_some(),
+    )
+}

@@ -1,0 +1,80 @@
+//! What every format calls an outcome or a finding.
+
+use crate::model::{Check, Class, Finding, Outcome, Scope, Status};
+
+impl Outcome {
+    /// The path, with the variant.
+    pub(super) fn name(&self) -> String {
+        let variant = self.variant.as_ref().map(|variant| format!(" ({variant})"));
+        format!("{}{}", self.case.display(), variant.unwrap_or_default())
+    }
+
+    /// Such as "offemit against clang-22".
+    pub(super) fn toolchains(&self) -> String {
+        match self.scope {
+            Scope::Alone => self.reference.clone(),
+            Scope::ReferenceOnly => format!("{} alone", self.reference),
+            _ => format!("{} against {}", self.candidate, self.reference),
+        }
+    }
+
+    /// Such as "offemit against clang-22, nvptx64".
+    pub(super) fn setting(&self) -> String {
+        let device = self.device.map(|device| format!(", {device}"));
+        self.toolchains() + &device.unwrap_or_default()
+    }
+
+    /// Who gave a difference's expected value, and who the found one.
+    pub(super) fn sides(&self, finding: &Finding) -> [&str; 2] {
+        match finding.cause.check() {
+            Check::Golden => ["golden", &self.reference],
+            _ => [&self.reference, &self.candidate],
+        }
+    }
+}
+
+impl Finding {
+    /// Such as `error[diff]` or `known[run]`.
+    pub(super) fn heading(&self) -> String {
+        let severity = match self.cause.class() {
+            _ if self.status() == Status::Failed => "error",
+            Class::Warning => "warning",
+            Class::Note => "note",
+            _ => self.verdict().name(),
+        };
+        format!(
+            "{severity}[{}]",
+            self.cause.rule().unwrap_or(self.cause.check().name())
+        )
+    }
+}
+
+impl Check {
+    pub(super) const ALL: [Self; 10] = [
+        Self::Compile,
+        Self::Diagnostics,
+        Self::Diff,
+        Self::Rules,
+        Self::Golden,
+        Self::Audit,
+        Self::Run,
+        Self::Sanitize,
+        Self::Known,
+        Self::Gate,
+    ];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::Diagnostics => "diagnostics",
+            Self::Diff => "diff",
+            Self::Rules => "rules",
+            Self::Golden => "golden",
+            Self::Audit => "audit",
+            Self::Run => "run",
+            Self::Sanitize => "sanitize",
+            Self::Known => "known",
+            Self::Gate => "gate",
+        }
+    }
+}

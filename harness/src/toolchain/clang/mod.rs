@@ -1,0 +1,280 @@
+//! Compiles with clang or flang: asks the driver for its two front-end lines, and replays them.
+//!
+//! Bare `-cc1` would miss what the driver adds, and the driver alone needs a GPU toolkit.
+
+mod driver;
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+pub(super) use driver::DriverAnswers;
+
+use super::{
+    Compilation, Compiler, Invocation, Job, Kind, Pair, Product, ProgramJob, Toolchain, Workbench,
+    job::fault_of, link, process::Output,
+};
+use crate::model::{CompileFault, Device, Ending, Side};
+use driver::FrontEndLine;
+
+pub(super) struct Clang {
+    /// The folder of the offload runtime that its programs need, if that is installed.
+    runtime: Option<PathBuf>,
+    /// Whether it is a script that must see every pass, so that `-cc1` lines go through it.
+    wraps_passes: bool,
+}
+
+impl Compiler for Clang {
+    fn compile(
+        &self,
+        invocation: Invocation<'_>,
+        jobs: &[(Device, Job)],
+    ) -> Result<Vec<Compilation>> {
+        jobs.par_iter()
+            .map(|(device, job)| self.compile_pair(invocation, job, *device))
+            .collect()
+    }
+
+    fn preprocess(
+        &self,
+        invocation: Invocation<'_>,
+        job: &Job,
+        device: Device,
+        side: Side,
+    ) -> Result<Product> {
+        let Invocation {
+            toolchain,
+            bench,
+            reads,
+            ..
+        } = invocation;
+        let answer = driver::ask(toolchain, bench, job, device, side)?;
+        let Ok(Some(line)) = (*answer).as_ref().map(|lines| &lines[side as usize]) else {
+            return Ok(Product {
+                result: Err(CompileFault::Rejected),
+                stderr: String::new(),
+            });
+        };
+        let folder = bench.folder()?;
+        let text = folder.path().join("preprocessed");
+        let arguments = line.preprocessing.as_ref().unwrap_or(&line.arguments);
+        let mut command = Command::new(self.front_end(toolchain, line));
+        // -P would drop the line markers.
+        command
+            .current_dir(&job.directory)
+            .args(arguments.iter().filter(|word| *word != "-P"));
+        if let Some(reads) = reads {
+            reads.follow_front_end(&mut command, arguments);
+        }
+        if toolchain.kind == Kind::Clang {
+            command.arg("-main-file-name").args(job.source.file_name());
+        }
+        let output = bench.run_tool(command.args(["-E", "-o"]).args([&text, &job.source]))?;
+        let result = match fault_of(&output) {
+            Some(fault) => Err(fault),
+            None => Ok(fs::read(&text)
+                .with_context(|| format!("{toolchain} wrote no preprocessed text"))?),
+        };
+        Ok(Product {
+            result,
+            stderr: output.stderr,
+        })
+    }
+
+    fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
+        link::build(invocation, program, self.runtime.as_deref(), |output| {
+            Ok(fault_of(output))
+        })
+    }
+
+    fn has_runtime(&self, _: &Toolchain) -> bool {
+        self.runtime.is_some()
+    }
+}
+
+impl Clang {
+    /// `version` is what `--version` printed.
+    pub(super) fn new(path: &Path, kind: Kind, version: &str, bench: &Workbench) -> Result<Self> {
+        let wraps_passes = kind == Kind::Clang && passes_cc1_on(path, bench)?;
+        let reported = version
+            .lines()
+            .find_map(|line| line.strip_prefix("InstalledDir: "))
+            .map(PathBuf::from);
+        // Old releases report the folder of the link that they were called through.
+        let installed = reported
+            .filter(|folder| wraps_passes || Some(folder.as_path()) != path.parent())
+            .or_else(|| {
+                Some(path.canonicalize().ok()?.parent()?.to_owned()).filter(|_| !wraps_passes)
+            });
+        let runtime = installed.and_then(|folder| {
+            let libraries = folder.parent()?.join("lib");
+            [
+                libraries.join("x86_64-unknown-linux-gnu"),
+                libraries.join(Device::X86_64.triple()),
+                libraries,
+            ]
+            .into_iter()
+            .find(|folder| folder.join("libomptarget.so").exists())
+        });
+        Ok(Self {
+            runtime,
+            wraps_passes,
+        })
+    }
+
+    fn front_end<'p>(&self, toolchain: &'p Toolchain, line: &'p FrontEndLine) -> &'p Path {
+        if self.wraps_passes {
+            &toolchain.path
+        } else {
+            &line.program
+        }
+    }
+
+    fn compile_pair(
+        &self,
+        invocation: Invocation<'_>,
+        job: &Job,
+        device: Device,
+    ) -> Result<Compilation> {
+        let Invocation {
+            toolchain,
+            bench,
+            logs,
+            reads,
+        } = invocation;
+        let folder = bench.folder()?;
+        let [bitcode, host_text, device_text] =
+            ["host.bc", "host.ll", "device.ll"].map(|name| folder.path().join(name));
+        let mut stderr = String::new();
+        let failed = |side, fault, stderr| Ok(Compilation::failed(Some(side), fault, stderr));
+        let sides = if job.offloads() {
+            &[Side::Host, Side::Device][..]
+        } else {
+            &[Side::Host]
+        };
+        for &side in sides {
+            let answer = driver::ask(toolchain, bench, job, device, side)?;
+            let line = match &*answer {
+                Ok(lines) => lines[side as usize].as_ref().with_context(|| {
+                    format!("the driver of {toolchain} plans no {side} pass for {device}")
+                })?,
+                Err((fault, said)) => return failed(side, fault.clone(), stderr + said),
+            };
+            let mut source = job.source.clone();
+            if let Some(arguments) = &line.preprocessing {
+                // Each side then compiles a file of its own, which regions may be named after.
+                source = folder.path().join(format!("{side}.i"));
+                let mut command = Command::new(&line.program);
+                command.current_dir(&job.directory).args(arguments);
+                if let Some(reads) = reads {
+                    reads.follow_front_end(&mut command, arguments);
+                }
+                let output = bench.run_tool(command.arg("-o").args([&source, &job.source]))?;
+                stderr += &output.stderr;
+                if let Some(fault) = fault_of(&output) {
+                    return failed(side, fault, stderr);
+                }
+            }
+            let mut command = match logs {
+                Some(logs) => logs.command(
+                    &line.program,
+                    &format!("the {side} pass for {device}"),
+                    &[device],
+                ),
+                None => Command::new(self.front_end(toolchain, line)),
+            };
+            command.current_dir(&job.directory).args(&line.arguments);
+            if driver::serves_every_folder(toolchain, job, side) {
+                command.arg("-fdebug-compilation-dir").arg(&job.directory);
+            }
+            if let Some(reads) = reads {
+                reads.follow_front_end(&mut command, &line.arguments);
+            }
+            match toolchain.kind {
+                Kind::Flang => command.arg("-module-dir").arg(folder.path()),
+                _ => command
+                    .args(["-disable-llvm-passes", "-main-file-name"])
+                    .args(job.source.file_name()),
+            };
+            match side {
+                Side::Host => command.args(["-emit-llvm-bc", "-o"]).arg(&bitcode),
+                Side::Device => command
+                    .arg("-fopenmp-host-ir-file-path")
+                    .arg(&bitcode)
+                    .args(["-emit-llvm", "-o"])
+                    .arg(&device_text),
+            };
+            let mut output = bench.run_tool(command.arg(&source))?;
+            if side == Side::Host && output.ending == Ending::SUCCESS {
+                stderr += &output.stderr;
+                output = print_bitcode(toolchain, bench, line, device, &bitcode, &host_text)?;
+                // The front end has just accepted the source, so its module is what is broken.
+                if output.ending == Ending::Exited(1) {
+                    return failed(side, CompileFault::BrokenModule, stderr + &output.stderr);
+                }
+            }
+            stderr += &output.stderr;
+            if let Some(fault) = fault_of(&output) {
+                return failed(side, fault, stderr);
+            }
+        }
+        let read = |path| {
+            Workbench::read_ir(path)
+                .map(Arc::new)
+                .with_context(|| format!("{toolchain} succeeded without writing its IR"))
+        };
+        let pair = Pair {
+            host: read(&host_text)?,
+            device: job.offloads().then(|| read(&device_text)).transpose()?,
+        };
+        Ok(Compilation {
+            result: Ok(pair),
+            stderr,
+        })
+    }
+}
+
+/// Whether `path` is a script that hands a `-cc1` line on unharmed.
+fn passes_cc1_on(path: &Path, bench: &Workbench) -> Result<bool> {
+    let mut start = [0; 2];
+    let is_script = File::open(path)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"#!";
+    Ok(is_script && {
+        let answer = bench.ask(Command::new(path).args(["-cc1", "-version"]))?;
+        answer.ending == Ending::SUCCESS || !answer.stderr.contains("-cc1")
+    })
+}
+
+/// A second compile could number the entries differently, and only its own release reads bitcode.
+fn print_bitcode(
+    toolchain: &Toolchain,
+    bench: &Workbench,
+    line: &FrontEndLine,
+    device: Device,
+    bitcode: &Path,
+    text: &Path,
+) -> Result<Output> {
+    let mut command = Command::new(&line.program);
+    let triple = line.arguments.windows(2).rfind(|pair| pair[0] == "-triple");
+    let triple = triple.map_or(device.host_triple(), |pair| &pair[1]);
+    match toolchain.kind {
+        Kind::Flang => command.arg("-fc1"),
+        _ => command.args(["-cc1", "-disable-llvm-passes", "-Wno-override-module"]),
+    };
+    bench.run_tool(
+        command
+            .args(["-triple", triple, "-emit-llvm", "-o"])
+            .arg(text)
+            .args(["-x", "ir"])
+            .arg(bitcode),
+    )
+}

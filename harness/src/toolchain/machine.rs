@@ -1,0 +1,53 @@
+//! Tells a fault of the machine, such as a full disk, from a fault of the tool that met it.
+//!
+//! Such a fault is an error. It must never become a finding, or be cached.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+/// Less room than this holds no module, whatever the tool said.
+const LEAST_FREE_BYTES: u64 = 64 << 10;
+
+/// The C library's words for the errors that no source file can cause.
+const SYMPTOMS: [&str; 6] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Cannot allocate memory",
+    "Too many open files",
+    "Input/output error",
+    "Resource temporarily unavailable",
+];
+
+/// For the standard error of a tool that failed.
+pub(super) fn check_words(said: &str) -> Result<()> {
+    // A diagnostic may quote a string of the source that has these words.
+    let is_quoted = |before: &str| before.matches('"').count() % 2 == 1;
+    let is_symptom = |line: &&str| {
+        SYMPTOMS.iter().any(|symptom| {
+            line.split_once(symptom)
+                .is_some_and(|(before, _)| !is_quoted(before))
+        })
+    };
+    match said.lines().find(is_symptom) {
+        Some(line) => bail!("the machine failed, not the toolchain: {}", line.trim()),
+        None => Ok(()),
+    }
+}
+
+/// For a folder that a failed process may have written to.
+pub(super) fn check_space(folder: &Path) -> Result<()> {
+    let Ok(disk) = rustix::fs::statvfs(folder) else {
+        return Ok(());
+    };
+    // Some file systems report no size, or no number of files.
+    let lacks_bytes =
+        disk.f_blocks > 0 && disk.f_bfree.saturating_mul(disk.f_frsize) < LEAST_FREE_BYTES;
+    let lacks_files = disk.f_files > 0 && disk.f_ffree == 0;
+    ensure!(
+        !lacks_bytes && !lacks_files,
+        "the machine failed, not the toolchain: No space left on device, at {}",
+        folder.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Finds a toolchain by its name, and asks what it is.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, LazyLock},
+};
+
+use anyhow::{Context, Result, bail};
+use regex::Regex;
+
+use super::{
+    Compiler, Kind, OFFEMIT_ABIS, Toolchain, Workbench, clang::Clang, install, offemit::Offemit,
+};
+use crate::model::Ending;
+
+pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
+    static VERSION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(clang|flang)(?:-new)? version (\d+)").expect("valid"));
+    let (program, abi) = split_abi(name);
+    let path = locate(program)?;
+    let output = bench.ask(Command::new(&path).arg("--version"))?;
+    if output.ending != Ending::SUCCESS {
+        bail!(
+            "`{program} --version` {}\n{}",
+            output.ending,
+            output.stderr.trim_end()
+        );
+    }
+    let version = output.stdout.lines().next().unwrap_or_default();
+    let (kind, release) = match (
+        version.starts_with("offemit"),
+        VERSION.captures(&output.stdout),
+        abi,
+    ) {
+        (true, _, None) => (Kind::Offemit, OFFEMIT_ABIS[1]),
+        (true, _, Some(abi)) if OFFEMIT_ABIS.contains(&abi) => (Kind::Offemit, abi),
+        (true, _, Some(abi)) => bail!("offemit has no ABI {abi}; it has 16 and 22"),
+        (_, Some(found), None) if &found[1] == "flang" => (Kind::Flang, found[2].parse()?),
+        (_, Some(found), None) => (Kind::Clang, found[2].parse()?),
+        (_, Some(_), Some(_)) => bail!("`{name}`: only offemit takes an ABI"),
+        _ => bail!("`{program}` is not clang, flang or offemit: its --version says `{version}`"),
+    };
+    let compiler: Arc<dyn Compiler> = match kind {
+        Kind::Offemit => Arc::new(Offemit),
+        _ => Arc::new(Clang::new(&path, kind, &output.stdout, bench)?),
+    };
+    Ok(Toolchain {
+        version: version.to_owned(),
+        adapts: kind == Kind::Offemit && abi.is_none(),
+        ..Toolchain::new(name, path, kind, release, compiler)
+    })
+}
+
+/// Reads `offemit:16`.
+fn split_abi(name: &str) -> (&str, Option<u32>) {
+    name.rsplit_once(':')
+        .and_then(|(program, abi)| Some((program, Some(abi.parse().ok()?))))
+        .unwrap_or((name, None))
+}
+
+/// Finds `name` without running it.
+pub(crate) fn ensure_exists(name: &str) -> Result<()> {
+    locate(split_abi(name).0).map(drop)
+}
+
+pub(super) fn locate(program: &str) -> Result<PathBuf> {
+    let beside = env::current_exe()
+        .ok()
+        .filter(|_| program == "offemit")
+        .map(|own| own.with_file_name(program));
+    let found = beside
+        .filter(|path| path.is_file())
+        .or_else(|| which::which(program).ok())
+        .or_else(|| install::installed(program));
+    let path = found.with_context(|| match (program.contains('/'), Path::new(program).exists()) {
+        (true, true) => format!("the toolchain `{program}` is not an executable file"),
+        (true, false) => format!("the toolchain `{program}` does not exist"),
+        _ if program == "offemit" => {
+            "offemit is neither beside offcheck nor on PATH; install it, or name another toolchain with --candidate".to_owned()
+        }
+        _ => format!("the toolchain `{program}` is not on PATH"),
+    })?;
+    Ok(std::path::absolute(path)?)
+}

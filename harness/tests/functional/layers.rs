@@ -1,0 +1,118 @@
+//! The layers of docs/architecture.md: each uses only those before it, and the first do no I/O.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use regex::Regex;
+use walkdir::WalkDir;
+
+/// A module may use the earlier ones, in its own layer too.
+const LAYERS: [&[&str]; 8] = [
+    &["model"],
+    &["rules", "ir"],
+    &["contract", "audit"],
+    &["toolchain"],
+    &["case"],
+    &["engine"],
+    &["report", "gate", "bisect", "reduce", "fuzz"],
+    &["command"],
+];
+const LAYERS_WITHOUT_IO: usize = 3;
+
+/// The top-level modules that a file's `crate::` paths name.
+fn modules_used(code: &str) -> BTreeSet<&str> {
+    let (mut used, tokens) = (BTreeSet::new(), Regex::new(r"\w+|\S").unwrap());
+    for path in code.split("crate::").skip(1) {
+        let (mut depth, mut starts_item) = (0, true);
+        for token in tokens.find_iter(path).map(|token| token.as_str()) {
+            match token {
+                "{" => depth += 1,
+                "}" => depth -= 1,
+                "," => starts_item = depth == 1,
+                name if std::mem::take(&mut starts_item) => drop(used.insert(name)),
+                _ => {}
+            }
+            if depth == 0 {
+                break;
+            }
+        }
+    }
+    used
+}
+
+/// What a file at this path under `src` may not do.
+fn violations(path: &Path, code: &str) -> Vec<String> {
+    let order = LAYERS.concat();
+    let module = path.iter().next().unwrap().to_str().unwrap();
+    let Some(rank) = order.iter().position(|own| *own == module) else {
+        return vec![format!("{module} is in no layer")];
+    };
+    let later = modules_used(code)
+        .into_iter()
+        .filter(|used| !order[..=rank].contains(used));
+    let mut violations: Vec<_> = later
+        .map(|used| format!("{} uses {used}", path.display()))
+        .collect();
+    // From a module's own root, `super` would be a way around `crate`.
+    let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
+    let outside_tests = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    if outside_tests.contains(&"super::".repeat(depth)) {
+        violations.push(format!(
+            "{} leaves its module through `super`",
+            path.display()
+        ));
+    }
+    let io = Regex::new(r"\b(fs|env)::|\bFile::|\bCommand::|\.(is_file|is_dir|exists|canonicalize|read_dir)\(\)|println!").unwrap();
+    if LAYERS[..LAYERS_WITHOUT_IO].concat().contains(&module) {
+        violations.extend(
+            io.find(outside_tests)
+                .map(|call| format!("{} does I/O: {}", path.display(), call.as_str())),
+        );
+    }
+    violations
+}
+
+#[test]
+fn each_layer_uses_only_those_before_it() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = WalkDir::new(&root)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
+    let mut found = Vec::new();
+    for file in files.filter(|file| file.extension().is_some_and(|end| end == "rs")) {
+        if !["lib.rs", "main.rs"]
+            .iter()
+            .any(|name| file == root.join(name))
+        {
+            found.extend(violations(
+                file.strip_prefix(&root).unwrap(),
+                &fs::read_to_string(&file).unwrap(),
+            ));
+        }
+    }
+    assert_eq!(found, [""; 0]);
+}
+
+#[test]
+fn a_violation_is_noticed() {
+    for (path, code, violation) in [
+        (
+            "case/x.rs",
+            "use crate::{model::{Run, Side}, engine::Plan};",
+            "case/x.rs uses engine",
+        ),
+        (
+            "ir/x.rs",
+            "fn f() { crate::audit::program(); }",
+            "ir/x.rs uses audit",
+        ),
+        (
+            "ir/mod.rs",
+            "use super::engine;",
+            "ir/mod.rs leaves its module through `super`",
+        ),
+        ("audit/x.rs", "fs::read(path)", "audit/x.rs does I/O: fs::"),
+        ("extra/x.rs", "", "extra is in no layer"),
+    ] {
+        assert_eq!(violations(Path::new(path), code), [violation]);
+    }
+}
