@@ -170,7 +170,7 @@ fn near_miss(comment: &str) -> Option<String> {
     let start = START.captures(comment)?;
     let (word, suffix, has_colon) = (&start[2], &start[3], &start[4] == ":");
     let upper = word.to_ascii_uppercase();
-    // A sentence may start with "Output:" or "COST:", but not after a condition or before a fact.
+    // A sentence may start with "Output:", but not after a condition or before a fact.
     let is_evident = start
         .get(1)
         .is_some_and(|condition| Condition::parse(condition.as_str()).is_ok())

@@ -8,11 +8,9 @@ pub mod filecheck;
 mod fuzz;
 mod gate;
 mod invocation;
-
 mod merge;
 mod options;
 mod reduce;
-
 mod show;
 mod suite;
 mod test;
@@ -100,23 +98,26 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> ExitCode {
-    if let Command::Filecheck { arguments } = command {
-        return filecheck::run(arguments);
+    match command {
+        Command::Test(arguments) => supervise(|| test::run(arguments)),
+        Command::Diff(arguments) => supervise(|| diff::run(arguments)),
+        Command::Show(arguments) => supervise(|| show::run(&arguments)),
+        Command::Audit(arguments) => supervise(|| audit::run(arguments)),
+        Command::Bisect(arguments) => supervise(|| bisect::run(arguments)),
+        Command::Reduce(arguments) => supervise(|| reduce::run(arguments)),
+        Command::Fuzz(arguments) => supervise(|| fuzz::run(arguments)),
+        Command::Gate(arguments) => supervise(|| gate::run(arguments)),
+        Command::Merge(arguments) => supervise(|| merge::run(arguments)),
+        Command::Toolchains(arguments) => supervise(|| toolchains::run(arguments)),
+        Command::Completions(arguments) => supervise(|| completions::run(arguments)),
+        // It starts no process, and has FileCheck's own exit statuses.
+        Command::Filecheck { arguments } => filecheck::run(arguments),
     }
-    let result = process::handle_interrupts().and_then(|()| match command {
-        Command::Test(arguments) => test::run(arguments),
-        Command::Diff(arguments) => diff::run(arguments),
-        Command::Show(arguments) => show::run(&arguments),
-        Command::Audit(arguments) => audit::run(arguments),
-        Command::Bisect(arguments) => bisect::run(arguments),
-        Command::Reduce(arguments) => reduce::run(arguments),
-        Command::Fuzz(arguments) => fuzz::run(arguments),
-        Command::Gate(arguments) => gate::run(arguments),
-        Command::Merge(arguments) => merge::run(arguments),
-        Command::Toolchains(arguments) => toolchains::run(arguments),
-        Command::Completions(arguments) => completions::run(arguments),
-        Command::Filecheck { .. } => Ok(Status::Ok),
-    });
+}
+
+/// Runs a command that starts other processes, stops them on Ctrl-C, and prints its error.
+fn supervise(command: impl FnOnce() -> anyhow::Result<Status>) -> ExitCode {
+    let result = process::handle_interrupts().and_then(|()| command());
     process::clean_up();
     if process::check_interrupt().is_err() {
         console::say("offcheck: interrupted");

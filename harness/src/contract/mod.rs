@@ -10,6 +10,8 @@ mod kernel;
 mod launch;
 mod map_type;
 pub(crate) mod reach;
+#[cfg(test)]
+mod tests;
 mod variable;
 
 use std::{collections::BTreeMap, fmt};
@@ -27,7 +29,7 @@ pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
 use crate::model::KernelName;
-pub(crate) use crate::model::Side;
+use crate::model::Side;
 
 /// What a fact is about, such as the host's entry named `counter`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -90,7 +90,7 @@ pub(super) fn unapplied(
             // It may be for a sanitizer, or for a runtime that this machine lacks.
             LineKind::Known => reason.is_some(),
             // Version 1 of the cases uses it to record the faults of releases that are no reference.
-            LineKind::Audit => reason.is_none(),
+            LineKind::Audit if reason.is_none() => return None,
             _ => false,
         };
         let reason = case.why_never_applies(&line).or_else(|| {

@@ -174,11 +174,10 @@ impl Cause {
             );
         self.names(role.name()).iter().any(|name| {
             let verb = name.split(' ').nth(1).unwrap_or_default();
+            // Four letters tell the verbs apart, and allow `crash*`.
             let is_spelt_out = || {
-                pattern
-                    .text
-                    .split([' ', '*'])
-                    .any(|word| !word.is_empty() && verb.starts_with(word))
+                let mut words = pattern.text.split([' ', '*']);
+                words.any(|word| word.len() >= 4 && verb.starts_with(word))
             };
             pattern.matches(name) && (!stops_checks || is_spelt_out())
         })

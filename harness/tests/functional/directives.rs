@@ -48,7 +48,7 @@ fn what_would_be_ignored_is_an_error() {
 
 #[test]
 fn prose_is_no_near_miss() {
-    test("// Output: nothing at all.\n// COST: one launch\n// Host and device agree.\n#if 1\n#endif // HOST only\n//@warning Doxygen", SAME).exits(0);
+    test("// Output: nothing at all.\n// Host and device agree.\n#if 1\n#endif // HOST only\n//@warning Doxygen", SAME).exits(0);
 }
 
 #[test]

@@ -114,6 +114,10 @@ impl Ran {
     }
 
     #[track_caller]
+    #[allow(
+        dead_code,
+        reason = "not every test program that shares this file needs it"
+    )]
     pub(crate) fn never_says(self, text: &str) -> Self {
         assert!(!self.text.contains(text), "`{text}` is in:\n{}", self.text);
         self

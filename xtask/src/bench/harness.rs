@@ -1,4 +1,4 @@
-//! What `offcheck diff` adds to the compilers' own cost, and what its cache saves.
+//! What offcheck adds to the compilers' own cost, and what its cache saves.
 
 use std::{
     collections::BTreeMap,
@@ -77,6 +77,23 @@ pub(super) fn corpus(bench: &mut Bench) -> Result<()> {
         "wall time, cold / unchanged",
         cold.wall / warm.wall,
         Goal::AtLeast(20.0),
+    );
+    Ok(())
+}
+
+/// Times `offcheck test` on the corpus with an empty cache, and again with nothing changed.
+pub(super) fn rerun(bench: &mut Bench) -> Result<()> {
+    let mut test = Command::new(&bench.programs.offcheck);
+    test.arg("test")
+        .current_dir(crate::workspace()?)
+        .env("OFFCHECK_CACHE_DIR", bench.scratch.join("cache"));
+    let (cold, warm) = (Cost::of(&mut test)?, Cost::of(&mut test)?);
+    cold.print("offcheck test, cold");
+    warm.print("offcheck test, unchanged");
+    bench.ratio(
+        "wall time, cold / unchanged",
+        cold.wall / warm.wall,
+        Goal::AtLeast(10.0),
     );
     Ok(())
 }

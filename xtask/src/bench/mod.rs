@@ -26,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-scale", emitter::scale),
     ("filecheck", filecheck::run),
     ("harness-corpus", harness::corpus),
+    ("harness-rerun", harness::rerun),
     ("harness-scale", harness::scale),
 ];
 
