@@ -14,7 +14,7 @@ use crate::model::{
 
 /// How many facts of each cause are shown, unless all are asked for.
 const SHOWN: usize = 2;
-/// The group of `--fact` that narrows what is compared.
+/// If `--fact` has a capture group of this name, only the text that it captures is compared.
 const COMPARED: &str = "only";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,11 +27,11 @@ pub(crate) enum Watched {
 #[derive(Clone, Debug)]
 pub(super) struct Criterion {
     pub(super) watched: Watched,
-    /// For the contract's lines, or for the names of findings.
+    /// Selects the contract's lines, or the findings by name.
     pub(super) fact: Option<Regex>,
-    /// Whether what programs do counts. It cannot where an end has no offload runtime.
+    /// Whether the programs' results count. They do not if either end has no offload runtime.
     pub(super) programs: bool,
-    /// Whether findings of one name differ if they are not the same failure.
+    /// Whether two findings with the same name are also compared by their signature.
     pub(super) tells_failures_apart: bool,
 }
 
@@ -59,7 +59,7 @@ impl fmt::Display for Criterion {
 }
 
 impl Criterion {
-    /// Or why the toolchain must be skipped.
+    /// Returns the sample's state, or the reason why its toolchain must be skipped.
     pub(super) fn state(&self, seen: &Sample) -> Result<State, String> {
         if self.watched == Watched::Contract {
             let compared = self.facts(seen)?.into_iter().map(|(device, unit, line)| {
@@ -84,7 +84,8 @@ impl Criterion {
                 matches!(finding.cause.class(), Class::Skipped | Class::Unsupported)
                     && self.concerns(finding)
             });
-        // What did not run has not passed. ASan may check the compiler or the program alone.
+        // A check that did not run has not passed. With ASan, it is enough to check the program
+        // when the compiler is not instrumented.
         let partly = self.watched == Watched::Sanitizer && seen.sanitized;
         match (unchecked, &seen.contracts) {
             _ if !faults.is_empty() => {}
@@ -164,7 +165,7 @@ impl Criterion {
         })
     }
 
-    /// The change from `old` to `new`, as lines.
+    /// Describes the change from `old` to `new`.
     pub(super) fn change(&self, old: &Sample, new: &Sample, verbose: bool) -> String {
         let mut text = String::new();
         let written = match self.watched {
@@ -265,7 +266,7 @@ impl Criterion {
     }
 }
 
-/// What flang has not yet implemented is a failure that a later release may mend.
+/// flang's "not yet implemented" counts as a failure here, since a later release may fix it.
 fn gravity(finding: &Finding) -> Verdict {
     match finding.cause {
         Cause::Compile {

@@ -13,17 +13,18 @@ use tempfile::TempDir;
 
 use crate::{model::Ending, toolchain::process};
 
-/// For git itself, which may have to fetch the files of a partial clone.
+/// The timeout for git itself, which may have to fetch the files of a partial clone.
 const GIT_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How many of a failed build's last lines are shown.
 const QUOTED: usize = 8;
-/// Set inside a hook or `git rebase --exec`, they would point our commands at the user's checkout.
+/// Git sets these inside a hook or `git rebase --exec`. They would point our commands at the user's
+/// checkout.
 const CHECKOUT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 pub(crate) struct BuildCommand {
-    /// For `sh -c`, at the worktree's root.
+    /// The command is run by `sh -c`, at the worktree's root.
     pub(crate) command: String,
-    /// The toolchain that it makes.
+    /// The path of the toolchain that the command builds.
     pub(crate) candidate: String,
     pub(crate) timeout: Duration,
 }
@@ -35,7 +36,7 @@ pub(crate) struct History {
     _scratch: TempDir,
     worktree: PathBuf,
     build: BuildCommand,
-    /// From the good commit to the bad.
+    /// The commits, from the good one to the bad one.
     pub(super) commits: Vec<String>,
 }
 
@@ -64,7 +65,7 @@ fn git<A: AsRef<OsStr>>(folder: &Path, arguments: &[A]) -> Result<String> {
     Ok(output.stdout.trim_end().to_owned())
 }
 
-/// One line of descent from `old` to `new`, by first parents where they lead there.
+/// Finds one chain of commits from `old` to `new`, preferring first parents.
 fn descent(repository: &Path, old: &str, new: &str) -> Result<Option<Vec<String>>> {
     let listing = git(
         repository,
@@ -146,7 +147,7 @@ impl History {
         Ok(history)
     }
 
-    /// Its short id and subject.
+    /// Returns the commit's short id and subject.
     pub(super) fn describe(&self, commit: &str) -> Result<String> {
         git(
             &self.repository,
@@ -161,7 +162,8 @@ impl History {
         )
     }
 
-    /// If `merge` joins a branch to `previous`: that branch, from the commit where it forked.
+    /// If `merge` merges a branch into `previous`, returns that branch's commits from its fork
+    /// point.
     pub(super) fn merged_branch(&self, previous: &str, merge: &str) -> Result<Option<Vec<String>>> {
         let parents = git(&self.repository, &["rev-parse", &format!("{merge}^@")])?;
         let Some(tip) = parents.lines().find(|parent| *parent != previous) else {
@@ -174,7 +176,8 @@ impl History {
         descent(&self.repository, &fork, tip)
     }
 
-    /// The commit's toolchain, or why there is none. Earlier builds' files stay, for speed.
+    /// Builds the commit, and returns its toolchain or why the build failed. Files from earlier
+    /// builds stay, so that builds are incremental.
     pub(super) fn build(&self, commit: &str) -> Result<Result<String, String>> {
         git(
             &self.worktree,
@@ -200,7 +203,8 @@ impl History {
                 lines.join("\n")
             )));
         }
-        // The toolchain in the user's own checkout would be the same for every commit.
+        // A path into the user's checkout is redirected to the worktree, or every commit would be
+        // tested with the same binary.
         let candidate = Path::new(&self.build.candidate);
         let candidate = candidate
             .strip_prefix(&self.repository)
@@ -211,7 +215,7 @@ impl History {
 
 impl Drop for History {
     fn drop(&mut self) {
-        // Not through the runner, which starts nothing after Ctrl-C.
+        // This bypasses `process::run`, which starts nothing after Ctrl-C.
         let _ = in_folder("git", &self.repository)
             .args(["worktree", "remove", "--force", "--force"])
             .arg(&self.worktree)

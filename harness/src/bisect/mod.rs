@@ -19,7 +19,7 @@ use criterion::{Criterion, State};
 use observe::Sample;
 use search::Answer;
 
-/// Each step inwards from an unusable end costs a build.
+/// Skipping unusable commits at an end is limited, since each one costs a build.
 const MAX_SKIPPED_AT_END: usize = 8;
 
 /// What is searched, from old to new.
@@ -29,7 +29,7 @@ pub(crate) enum Series {
 }
 
 pub(crate) struct Question {
-    /// `None` leaves it to the ends: the contract if that changes, else the verdict.
+    /// With `None`, the contract is watched if it differs between the ends, or else the verdict.
     pub(crate) watched: Option<Watched>,
     pub(crate) fact: Option<Regex>,
     pub(crate) verbose: bool,
@@ -37,7 +37,7 @@ pub(crate) struct Question {
 
 pub(crate) struct Explanation {
     pub(crate) text: String,
-    /// False if nothing changes, or skips leave a range.
+    /// This is false if nothing changes, or if skips leave a range rather than one member.
     pub(crate) names_change: bool,
 }
 
@@ -46,7 +46,7 @@ type Seen = Rc<Result<Sample, String>>;
 struct Bisection<'b> {
     subject: &'b BisectedCase,
     series: &'b Series,
-    /// By toolchain or commit, so that none is built twice.
+    /// Results are kept by toolchain or commit, so that none is built twice.
     seen: HashMap<String, Seen>,
     criterion: Criterion,
 }
@@ -133,7 +133,7 @@ impl Bisection<'_> {
             .clone())
     }
 
-    /// Or why it is skipped.
+    /// Returns the member's state, or the reason why it is skipped.
     fn state(&mut self, member: &str) -> Result<Result<State, String>> {
         Ok(match &*self.observe(member)? {
             Ok(seen) => self.criterion.state(seen),
@@ -164,7 +164,8 @@ impl Bisection<'_> {
             outer.iter().all(|seen| seen.has_runtime) || !self.subject.case.runs();
         let is_open = question.watched.is_none() && question.fact.is_none();
         let has_commits = matches!(self.series, Series::Commits(_));
-        // An old release may just lack a feature. A commit that loses one is what is looked for.
+        // An old release that rejects the case may only lack a feature, so it is skipped. A crash,
+        // or a failure at one end of a commit range, is the change to find.
         let failing = outer
             .iter()
             .filter_map(|seen| seen.contracts.as_ref().err());
@@ -192,7 +193,7 @@ impl Bisection<'_> {
             }
             self.criterion.watched = Watched::Contract;
         }
-        // Both ends fail alike by name, but it may not be the same failure.
+        // Both ends have findings of the same name, but those may be different failures.
         if self.criterion.watched != Watched::Contract && ends.old.1 == ends.new.1 {
             self.criterion.tells_failures_apart = true;
             let exact = self.ends(members)?;
@@ -206,7 +207,7 @@ impl Bisection<'_> {
 
     fn ends(&mut self, members: &[String]) -> Result<Ends> {
         let outer = [&members[0], &members[members.len() - 1]];
-        // The build command is the likely cause, and to walk inwards would build every commit.
+        // If both ends fail, the build command is the likely cause, so do not try further commits.
         if matches!(self.series, Series::Commits(_))
             && self.state(outer[0])?.is_err()
             && self.state(outer[1])?.is_err()
@@ -303,7 +304,7 @@ impl Bisection<'_> {
         let baseline = &ends.old.1;
         let (old, new) = self.narrow(members, ends.old.0, ends.new.0, baseline)?;
         let mut range = members[old..=new].to_vec();
-        // A merge is to blame only if the branch that it brings in is not.
+        // Search the merged branch too, and blame the merge only if the change is not in there.
         while let (Series::Commits(history), [previous, merge]) = (self.series, &range[..])
             && let Some(branch) = history.merged_branch(previous, merge)?
             && self

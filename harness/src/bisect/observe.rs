@@ -23,24 +23,25 @@ pub(crate) struct BisectedCase {
 #[derive(Clone, Debug)]
 pub(super) struct Obstacle {
     pub(super) reason: String,
-    /// Whether it crashed or hung.
+    /// Whether the compiler crashed or hung.
     pub(super) is_breakdown: bool,
 }
 
 /// The case as one toolchain or commit compiles it.
 pub(super) struct Sample {
-    /// By device and unit.
+    /// The text of each contract, by device and unit.
     pub(super) contracts: Result<BTreeMap<(Device, usize), String>, Obstacle>,
-    /// Known ones too, since a fault that is known has still begun somewhere.
+    /// Known findings are included, since a known fault also has a first bad commit.
     pub(super) findings: Vec<(Device, Finding)>,
     pub(super) has_runtime: bool,
     pub(super) sanitized: bool,
 }
 
 impl BisectedCase {
-    /// Or why the toolchain cannot be used at all.
+    /// Returns the toolchain's sample, or the reason why it cannot be used at all.
     pub(super) fn observe(&self, name: &str) -> Result<Result<Sample, String>> {
-        // A bench remembers what a driver said, and the next commit's has the same path.
+        // A workbench caches a driver's answers, and every commit's driver has the same path, so
+        // each sample needs a new one.
         let sample = self.sample(name, &Workbench::new(self.timeout)?);
         process::check_interrupt()?;
         Ok(sample.map_err(|error| format!("{error:#}")))
@@ -101,7 +102,7 @@ impl BisectedCase {
 }
 
 impl Obstacle {
-    /// A compile that the case expects to fail has no finding.
+    /// Without a compile finding, the case expected the failure, which is then a rejection.
     fn new(findings: &[Finding], device: Device) -> Self {
         let failure = findings.iter().find_map(|finding| match &finding.cause {
             Cause::Compile { fault, .. } => Some((fault, finding.detail.as_str())),

@@ -15,7 +15,7 @@ pub(super) fn narrow<E>(
 ) -> Result<(usize, usize), E> {
     let mut asked = vec![old, new];
     loop {
-        // The middle of the widest gap gets out of a broken stretch in few steps.
+        // Probing the middle of the widest gap escapes a range of skips in few steps.
         let gaps = asked.windows(2).enumerate();
         let widest = gaps
             .filter(|(_, gap)| old <= gap[0] && gap[1] <= new && gap[1] - gap[0] > 1)

@@ -39,7 +39,7 @@ const KEPT_WITH_VALUE: [&str; 24] = [
     "--param",
     "--config",
 ];
-/// Beginnings of the options that are dropped with the next word, unless a value is joined.
+/// Options with these prefixes are dropped, along with their joined or separate value.
 const DROPPED_WITH_VALUE: [&str; 11] = [
     "-MF",
     "-MT",
@@ -53,9 +53,9 @@ const DROPPED_WITH_VALUE: [&str; 11] = [
     "--serialize-diagnostics",
     "-gen-cdb-fragment-path",
 ];
-/// Beginnings of the options that are dropped.
+/// Options with these prefixes are dropped.
 const DROPPED: [&str; 36] = [
-    // They write files.
+    // These write files.
     "-M",
     "-Wp,-M",
     "-save-stats",
@@ -72,12 +72,12 @@ const DROPPED: [&str; 36] = [
     "--coverage",
     "-ftest-coverage",
     "-fprofile-arcs",
-    // They concern the form of diagnostics, or make a new compiler's warning fatal.
+    // These format diagnostics, or would make a newer compiler's warning fatal.
     "-Werror",
     "-pedantic-errors",
     "-fdiagnostics-",
     "-fcolor-diagnostics",
-    // They concern later steps.
+    // These affect only the steps after IR generation.
     "-Wl,",
     "-Wa,",
     "-flto",
@@ -93,7 +93,7 @@ const DROPPED: [&str; 36] = [
     "--libomptarget-",
     "-fopenmp-new-driver",
     "-fopenmp-target-jit",
-    // GCC's own way to find a precompiled header.
+    // These control GCC's precompiled headers.
     "-fpch-",
     "-Winvalid-pch",
 ];
@@ -102,14 +102,14 @@ const DROPPED: [&str; 36] = [
 pub(super) struct BuildFlags {
     pub(super) flags: Vec<String>,
     pub(super) output: Option<PathBuf>,
-    /// What `-x` says.
+    /// The language that `-x` names.
     pub(super) language: Option<String>,
     pub(super) is_cxx_driver: bool,
     pub(super) openmp: bool,
-    /// Whether it names offload targets, known or not.
+    /// Whether the command names offload targets, even ones that offcheck does not know.
     pub(super) offloads: bool,
     pub(super) devices: Vec<Device>,
-    /// Only its own compiler can read it, so its header must stand in.
+    /// Only the compiler that wrote this file can read it, so its source header is used instead.
     pub(super) precompiled_header: Option<PathBuf>,
     /// Whether the command is one that a driver ran, or makes a precompiled header.
     pub(super) is_internal: bool,
@@ -120,7 +120,7 @@ impl BuildFlags {
         let words = expand_response_files(words, directory)?;
         let mut build = Self::default();
         let mut words = words.iter().map(String::as_str).peekable();
-        // The compiler, behind any launcher such as ccache.
+        // Skip the compiler's name, and any launcher such as ccache before it.
         while let Some(word) = words.next_if(|word| !word.starts_with('-')) {
             let name = word.rsplit('/').next().unwrap_or(word);
             build.is_cxx_driver |= name.contains("++") && Language::of(Path::new(name)).is_none();
@@ -142,7 +142,7 @@ impl BuildFlags {
                 "-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp" => build.openmp = true,
                 "-fno-openmp" => build.openmp = false,
                 "-include-pch" => build.precompiled_header = Some(value()?.into()),
-                // The driver would take the build's precompiled header, where there is one.
+                // Bypass the driver, which would substitute the build's precompiled header.
                 "-include" => build.keep(&["-Xclang", word, "-Xclang", value()?]),
                 "-Xclang" => match value()? {
                     "-emit-pch" => build.is_internal = true,
@@ -167,13 +167,13 @@ impl BuildFlags {
                 }
                 _ if starts("-o") => build.output = Some(value_of("-o")?.into()),
                 _ if starts("-x") => build.language = Some(value_of("-x")?.to_owned()),
-                // Fortran's modules are read from there, but must be written elsewhere.
+                // Fortran modules are still read from that folder, but must be written elsewhere.
                 _ if starts("-J") => build.keep(&["-I", value_of("-J")?]),
                 _ if starts("-module-dir") => build.keep(&["-I", value_of("-module-dir")?]),
                 _ if DROPPED_WITH_VALUE.contains(&word) => drop(value()?),
                 _ if DROPPED_WITH_VALUE.into_iter().chain(DROPPED).any(starts) => {}
                 _ if starts("-") => build.keep(&[word]),
-                // The source, or another input.
+                // This word is the source, or another input.
                 _ => {}
             }
         }

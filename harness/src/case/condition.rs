@@ -9,13 +9,13 @@ use crate::{
     toolchain::{Kind, Toolchain},
 };
 
-/// What a condition is asked about.
+/// The toolchain, device and unit for which a condition is evaluated.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setting {
     pub(crate) kind: Kind,
     pub(crate) release: u32,
     pub(crate) device: Device,
-    /// Counted from 0.
+    /// Units are numbered from 0.
     pub(crate) unit: usize,
 }
 
@@ -58,7 +58,8 @@ enum Test {
     Kind(Kind),
 }
 
-/// All of the terms, each any of its tests, each of those as it is or negated.
+/// `16 nvptx64|!gpu` has two terms. A condition holds if in every term some test holds, and the
+/// `bool` negates its test.
 #[derive(Debug, Default)]
 pub(crate) struct Condition(Vec<Vec<(bool, Test)>>);
 
@@ -86,7 +87,7 @@ impl Condition {
         })
     }
 
-    /// Like `holds`, where saying nothing of units means the first.
+    /// Like `holds`, but a condition that names no unit applies to the first unit only.
     pub(super) fn holds_for_one_unit(&self, setting: Setting) -> bool {
         let names_unit = self
             .0

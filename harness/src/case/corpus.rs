@@ -27,7 +27,7 @@ pub(crate) struct Corpus {
     pub(crate) candidate: String,
     references: Vec<String>,
     fortran_references: Vec<String>,
-    /// Absolute, once loaded.
+    /// The folder of goldens. Loading makes the path absolute.
     pub(crate) golden: PathBuf,
     flags: Flags,
 }
@@ -111,7 +111,7 @@ impl Corpus {
 #[derive(Debug)]
 pub(crate) struct CorpusFolder {
     pub(crate) corpus: Arc<Corpus>,
-    /// From the corpus's root.
+    /// The folder's path, relative to the corpus's root.
     pub(crate) path: PathBuf,
 }
 
@@ -146,7 +146,8 @@ impl Corpora {
                     return Ok(Some(CorpusFolder { corpus, path }));
                 }
             }
-            // What precedes `..` does not hold the folder, and without a link all has been seen.
+            // A path before `..` need not contain the folder. A path without symbolic links has no
+            // other ancestors to search.
             if outer.ends_with("..") || real == outer {
                 break;
             }
@@ -170,7 +171,7 @@ impl Corpora {
     }
 }
 
-/// The file may have been saved on a system that ignores letter case.
+/// Finds `offcheck.toml` in any letter case, since it may come from a case-insensitive system.
 fn configuration_in(folder: &Path) -> Option<PathBuf> {
     let exact = folder.join(FILE);
     if exact.is_file() {

@@ -28,13 +28,13 @@ struct Entry {
     output: Option<PathBuf>,
 }
 
-/// An entry, understood.
+/// A parsed entry of the database.
 struct BuildUnit {
-    /// Canonical.
+    /// The command's working directory, as a canonical path.
     directory: PathBuf,
-    /// As the build gives it to the compiler.
+    /// The source's path, as the build gives it to the compiler.
     source: PathBuf,
-    /// Canonical.
+    /// The source's canonical path.
     file: PathBuf,
     build: BuildFlags,
 }
@@ -79,7 +79,7 @@ pub(super) fn load(
         }
     }
     restore_precompiled_headers(&mut units);
-    // Some compilers offload without being told where to.
+    // Some compilers offload without a target option, so a build may name no targets at all.
     let names_targets = units
         .iter()
         .any(|unit| unit.build.openmp && unit.build.offloads);
@@ -204,7 +204,7 @@ fn restore_precompiled_headers(units: &mut [BuildUnit]) {
     }
 }
 
-/// Names the units that share a file: by their object, else by their number.
+/// Names the units that compile the same file, by their object file or else by their number.
 fn variants(units: &[BuildUnit]) -> Vec<Option<String>> {
     let mut forms: HashMap<_, Vec<_>> = HashMap::new();
     let form = |unit: &BuildUnit| {

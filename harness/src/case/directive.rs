@@ -33,20 +33,20 @@ const UNCONDITIONAL: [&str; 5] = ["devices", "only", "unit", "tags", "because"];
 
 #[derive(Debug)]
 pub(crate) enum Directive {
-    /// For one pass, or for both.
+    /// Flags for one pass, or for both if the side is `None`.
     Flags(Option<Side>, Vec<String>),
     Devices(Vec<Device>),
     Only(Condition),
     Unit(PathBuf, Vec<String>),
-    /// The pass that must fail, and a rule's pattern for what it says.
+    /// The pass that must fail, and a FileCheck pattern for its diagnostic.
     Error(Side, String),
     Warning(String),
-    /// With the exact number of launches, if the case gives one.
+    /// The program must run, with exactly this many launches if the case gives a number.
     Run(Option<usize>),
     Known(Known),
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
-    /// A rule that the audit must find broken, and what the finding must be about.
+    /// An audit rule that must have a finding, and a pattern for that finding's subject.
     Audit(AuditRule, Option<Glob>),
 }
 
@@ -127,7 +127,7 @@ fn read_line(
     } else {
         "//@"
     };
-    // Doxygen's `//@{` and `//@param x` are no directives.
+    // Doxygen's `//@{` and `//@param x` are not directives.
     let attempted = |rest: &&str| {
         let word = rest
             .split([' ', '\t', ':'])

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 
 use crate::model::{Language, Run, RunError, Unusable};
 
-/// Each file once, in an order that is the same on every machine. What cannot be read within a
-/// folder is noted in `run`, and the rest of the folder is still used.
+/// Lists each file once, in an order that is the same on every machine. What cannot be read within
+/// a folder is noted in `run`, and the rest of the folder is still used.
 pub(super) fn discover(paths: &[PathBuf], run: &mut Run) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -42,7 +42,7 @@ pub(super) fn discover(paths: &[PathBuf], run: &mut Run) -> Result<Vec<PathBuf>>
 }
 
 fn note(error: &walkdir::Error, path: &Path, run: &mut Run) {
-    // A link to a folder above it holds no file that the walk misses.
+    // A link back to an ancestor folder is harmless, since the walk visits those files anyway.
     let Some(cause) = error.io_error().filter(|_| !is_set_aside(path)) else {
         return;
     };

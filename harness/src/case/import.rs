@@ -25,14 +25,14 @@ pub(crate) struct Import {
     pub(crate) selector: Vec<String>,
     pub(crate) origin: Origin,
     pub(crate) directory: PathBuf,
-    /// Relative to `directory`.
+    /// The source's path, relative to `directory`.
     pub(crate) source: PathBuf,
     pub(crate) language: Language,
-    /// Empty for the usual ones.
+    /// An empty list selects the default devices.
     pub(crate) devices: Vec<Device>,
-    /// For the driver.
+    /// The driver flags that both passes share.
     pub(crate) flags: Vec<String>,
-    /// By side.
+    /// The flags of the host pass, then those of the device pass.
     pub(crate) pass_flags: [Vec<String>; 2],
 }
 

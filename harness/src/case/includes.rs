@@ -16,7 +16,7 @@ const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_P
 
 /// The job's source, then each header that the user's search path resolves, with their texts.
 ///
-/// Conditions are not evaluated, so the list may hold a header that no compile reads. It is empty
+/// `#if` is not evaluated, so the list may hold a header that no compile reads. The list is empty
 /// if the source cannot be read.
 pub(crate) fn own_files(job: &Job) -> Vec<(PathBuf, String)> {
     /// A macro's definition may hold the name for a computed `#include`.

@@ -44,10 +44,10 @@ impl Line<'_> {
 }
 
 impl Case {
-    /// The device that `run` means in version 1 of the cases.
+    /// The device on which a `run` directive runs the program.
     pub(crate) const RUN_DEVICE: Device = Device::X86_64;
 
-    /// Every rule, and every directive but those that only select or describe the case.
+    /// Lists every rule and directive, except directives that only select or describe the case.
     pub(crate) fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         let written = self
             .directives

@@ -18,7 +18,7 @@ use crate::{
     toolchain::Job,
 };
 
-/// Beginnings of the options that the driver works out from the device.
+/// Options with these prefixes are dropped, since the driver derives them from the device.
 const DERIVED: [&str; 8] = [
     "-triple",
     "-aux-",
@@ -29,7 +29,7 @@ const DERIVED: [&str; 8] = [
     "-fopenmp-is-",
     "-fvisibility",
 ];
-/// Beginnings of the options that the driver spells as the front end does.
+/// Options with these prefixes are spelled the same for the driver and the front end.
 const SHARED: [&str; 10] = [
     "-D",
     "-U",
@@ -44,7 +44,7 @@ const SHARED: [&str; 10] = [
 ];
 
 struct Variant<'p> {
-    /// Of the device pass, if there is one.
+    /// The RUN line of the device pass, or of the host pass if there is no device pass.
     line: usize,
     host: &'p Pass,
     device: Option<&'p Pass>,
@@ -60,7 +60,7 @@ pub(super) fn is_test(path: &Path, text: &str) -> bool {
             .any(|(_, command)| command.contains("%clang"))
 }
 
-/// With `lines`, only the variants of those RUN lines.
+/// Makes a case of each variant. If `lines` is not empty, only those RUN lines are used.
 pub(super) fn load(
     path: &Path,
     text: &str,
@@ -144,7 +144,7 @@ pub(super) fn load(
     Ok(cases)
 }
 
-/// The variants, and the lines that are part of none, each with the reason.
+/// Pairs host and device passes into variants. Also returns each unused line with its reason.
 fn pair(
     passes: &[(usize, Pass)],
     purpose: Purpose,
@@ -207,7 +207,7 @@ impl Variant<'_> {
         [line(self.host), self.device.map(line).unwrap_or_default()]
     }
 
-    /// The flags that both passes have, and those of each alone.
+    /// Returns the driver flags that both passes share, and the flags of each pass alone.
     fn driver_flags(&self) -> (Vec<String>, [Vec<String>; 2]) {
         let (host, device) = (self.host, self.device.unwrap_or(self.host));
         let select = |pass: &Pass, other: &Pass, shared: bool| -> Vec<String> {

@@ -17,7 +17,7 @@ const QUOTED: usize = 10;
 /// What the cases are for, which decides what can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    /// Every file is a case with directives; RUN lines mean nothing.
+    /// Every file is a case with directives, and RUN lines are ignored.
     Test,
     /// A lit test's host line is worth comparing even without a device line.
     Diff,
@@ -32,12 +32,13 @@ pub(crate) struct Inputs {
     pub(crate) paths: Vec<PathBuf>,
     /// A `compile_commands.json`, or its folder.
     pub(crate) database: Option<PathBuf>,
-    /// For the cases' paths.
+    /// Only the cases whose path matches are loaded.
     pub(crate) filter: Option<Regex>,
 }
 
-/// Gives the lit tests' macros and language flags to the driver, in place of their `-cc1` lines.
-/// offemit and whole programs need that, and neither exists for the i386 device.
+/// Makes lit tests compile through the driver, with their macros and language flags, instead of
+/// replaying their `-cc1` lines. offemit and linked programs need that. Neither supports i386, so
+/// those cases are dropped.
 pub(crate) fn through_driver(cases: &mut Vec<Case>, run: &mut Run) {
     cases.retain_mut(|case| {
         let usable = case.devices(&[]) != [Device::I386];
@@ -105,8 +106,8 @@ fn split_line(path: &Path) -> Option<(&Path, usize)> {
 }
 
 impl Inputs {
-    /// At least one case, or an error that says why there is none. What cannot be read or used is
-    /// noted in `run`.
+    /// Returns at least one case, or an error that says why there is none. What cannot be read or
+    /// used is noted in `run`.
     pub(crate) fn load(&self, purpose: Purpose, run: &mut Run) -> Result<Vec<Case>> {
         let cases = match &self.database {
             Some(path) => database::load(path, self, purpose, run)?,
@@ -149,7 +150,8 @@ impl Inputs {
         )
     }
 
-    /// The one case that a file, or `TEST:LINE`, stands for. `remark` is told of any others.
+    /// Loads the one case that a file, or `TEST:LINE`, names. `remark` gets a note if the first of
+    /// several variants was chosen.
     pub(crate) fn only_case(
         file: &Path,
         database: Option<&Path>,
@@ -206,7 +208,7 @@ impl Inputs {
     }
 }
 
-/// What `-x` calls a language.
+/// The language that `-x NAME` selects.
 pub(super) fn language_named(name: &str) -> Option<Language> {
     match name {
         "c" => Some(Language::C),

@@ -44,7 +44,7 @@ const MAX_BYTES: u64 = 256 << 20;
 /// A translation unit of a case.
 #[derive(Debug)]
 pub(crate) struct CaseUnit {
-    /// Relative to the case's directory.
+    /// The source's path, relative to the case's directory.
     pub(crate) source: PathBuf,
     language: Language,
     flags: Vec<String>,
@@ -52,14 +52,14 @@ pub(crate) struct CaseUnit {
 
 #[derive(Debug)]
 pub(crate) struct Case {
-    /// As the user would write it.
+    /// The path as the user would write it.
     pub(crate) path: PathBuf,
     /// Tells apart the cases of one file, as in "RUN line 12".
     pub(crate) variant: Option<String>,
     /// The arguments that select just this case.
     pub(crate) selector: Vec<String>,
     pub(crate) origin: Origin,
-    /// Where its compilers run; absolute.
+    /// The compilers' working directory, as an absolute path.
     pub(crate) directory: PathBuf,
     pub(crate) language: Language,
     pub(crate) folder_in_corpus: Option<CorpusFolder>,
@@ -67,7 +67,7 @@ pub(crate) struct Case {
     pub(crate) units: Vec<CaseUnit>,
     text: String,
     directives: Vec<Located>,
-    /// Empty until `read_rules`.
+    /// This is empty until `read_rules` is called.
     rules: Vec<RuleLine>,
 }
 
@@ -76,7 +76,7 @@ impl Case {
         Self::parse(path, read_source(path)?, corpora)
     }
 
-    /// `text` is what the file holds.
+    /// Parses the case at `path`, whose contents are `text`.
     pub(crate) fn parse(path: &Path, text: String, corpora: &mut Corpora) -> Result<Self> {
         let language = language(path)?;
         let directives = directive::read(path, &text, language)?;
@@ -118,7 +118,7 @@ impl Case {
         })
     }
 
-    /// A file that offcheck wrote itself, which belongs to no corpus wherever it lies.
+    /// Loads a file that offcheck wrote itself, ignoring any corpus around it.
     pub(crate) fn load_scratch(path: &Path) -> Result<Self> {
         Self::load(path, &mut Corpora::ignored())
     }
@@ -177,13 +177,13 @@ impl Case {
         self.all_directives().any(|directive| matches!(directive, Directive::Tags(tags) if tags.iter().any(|own| own == tag)))
     }
 
-    /// Whether it asks offemit for something that no clang emits.
+    /// Whether the case asks offemit for something that no clang emits.
     pub(crate) fn is_for_offemit(&self) -> bool {
         self.all_directives()
             .any(|directive| matches!(directive, Directive::OffemitFlags(_)))
     }
 
-    /// Whether it asks for its program to be run.
+    /// Whether the case asks for its program to be run.
     pub(crate) fn runs(&self) -> bool {
         self.all_directives()
             .any(|directive| matches!(directive, Directive::Run(_)))
@@ -233,7 +233,7 @@ impl Case {
         }
         job.flags.extend(unit.flags.iter().chain(extra).cloned());
         if job.front_end_flags(Side::Host).is_some() {
-            // Those of the corpus are for the driver.
+            // The corpus's flags are for the driver, so a `-cc1` command omits them.
             job.flags = extra.to_vec();
         } else {
             let pinned = unit.language.pinned_flags().iter();
@@ -243,7 +243,7 @@ impl Case {
     }
 }
 
-/// The text with plain line ends, so that lines are counted as compilers count them.
+/// Reads a source with its line ends turned into LF, so that line numbers match a compiler's.
 pub(crate) fn read_source(path: &Path) -> Result<String> {
     let unreadable = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(path).with_context(unreadable)?;
@@ -292,7 +292,7 @@ fn language(path: &Path) -> Result<Language> {
     })
 }
 
-/// Keeps a file's name from reading as an option or a response file.
+/// Keeps a compiler from taking a file's name for an option or a response file.
 pub(crate) fn as_argument(path: &Path) -> PathBuf {
     match path.as_os_str().as_encoded_bytes().first() {
         Some(b'-' | b'@') => Path::new(".").join(path),

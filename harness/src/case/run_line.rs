@@ -37,11 +37,11 @@ const DROPPED: [&str; 9] = [
 /// A `%clang_cc1` command, taken apart.
 #[derive(Debug, Default)]
 pub(super) struct Pass {
-    /// Without the action, the input, the output and the host IR.
+    /// The flags, without the action, the input, the output and the host IR.
     pub(super) flags: Vec<Flag>,
     pub(super) output: Option<String>,
     pub(super) host_ir: Option<String>,
-    /// Why it cannot be replayed.
+    /// Why the command cannot be replayed, if it cannot.
     pub(super) obstacle: Option<&'static str>,
 }
 

@@ -56,7 +56,7 @@ pub(super) fn words() -> Vec<String> {
     [words, trailing].concat()
 }
 
-/// How this program was called, for the commands that reports print.
+/// The path by which offcheck was called, for the commands that reports print.
 pub(super) fn program() -> String {
     let program = PathBuf::from(env::args_os().next().unwrap_or("offcheck".into()));
     let nearby = env::current_dir()

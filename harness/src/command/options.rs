@@ -109,7 +109,7 @@ pub(super) struct Comparing {
     pub(super) compiling: Compiling,
 }
 
-/// Refuses a bad name before the run, not after it.
+/// Rejects a bad file name before the run starts, rather than after it.
 pub(super) fn report_file() -> impl TypedValueParser<Value = ReportFile> {
     PathBufValueParser::new().try_map(ReportFile::new)
 }
@@ -147,7 +147,7 @@ impl Compiling {
 
     /// The flags with their paths made absolute, since compilers run in each source's folder.
     pub(super) fn flags(&self) -> Vec<String> {
-        // A header for `-include` may be one that the search path finds instead.
+        // A missing path stays relative, since `-include` may find it on the search path.
         let anchor = |path: &str| {
             path::absolute(path)
                 .ok()

@@ -59,7 +59,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         Some(Action::Install { versions }) => {
             let installed = |version: &String| {
                 let (name, path) = install::install(version, console::say)?;
-                // One of the same name on PATH comes first.
+                // A compiler of the same name on PATH takes precedence over the installed one.
                 let is_reached = probe(&name).is_ok_and(|toolchain| toolchain.path == path);
                 probe(&if is_reached {
                     name
@@ -102,7 +102,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     Ok(Status::Ok)
 }
 
-/// Each compiler once, by kind and release.
+/// Lists each compiler once, sorted by kind and release.
 fn discover(bench: &Workbench) -> Result<Vec<Toolchain>> {
     let names = install::names();
     let probed: Vec<_> = names.par_iter().map(|name| bench.toolchain(name)).collect();

@@ -18,7 +18,8 @@ use crate::{
 /// How much is compared besides the contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Depth {
-    /// Records, name strings, variables and signatures: each producer writes the rest its own way.
+    /// Only records, name strings, variables and signatures are compared, since offemit and clang
+    /// each write the rest in their own way.
     OffloadLayer,
     WholeModule,
 }
@@ -34,14 +35,14 @@ impl Depth {
 }
 
 pub(super) struct Decoded<'t> {
-    /// By side.
+    /// The host module, then the device module.
     modules: [Option<Module<'t>>; 2],
     accidents: Accidents,
     pub(super) contract: Contract,
 }
 
 impl<'t> Decoded<'t> {
-    /// With all that a diff of this depth compares.
+    /// Decodes everything that a diff of this depth compares.
     pub(super) fn new(pair: &'t Pair, job: &Job, bench: &Workbench, depth: Depth) -> Result<Self> {
         let host = Module::parse(&pair.host).context("the host module is malformed")?;
         let device = pair
@@ -65,7 +66,7 @@ impl<'t> Decoded<'t> {
         )
     }
 
-    /// One module from any producer, on the side that it says it is for.
+    /// Decodes one module from any producer. Its flags and triple say which side it is for.
     pub(super) fn lone(text: &'t str) -> Result<Self> {
         let module = Module::parse(text)?;
         Self::of_modules(match Self::side_of(&module)? {
@@ -74,7 +75,7 @@ impl<'t> Decoded<'t> {
         })
     }
 
-    /// Modules from any producer, by side.
+    /// Decodes a host and a device module from any producer.
     pub(super) fn of_modules(modules: [Option<Module<'t>>; 2]) -> Result<Self> {
         let source = modules
             .iter()

@@ -1,4 +1,4 @@
-//! Excuses the findings that a case expects, and fails the excuses that cover nothing.
+//! Excuses the findings that a case expects, and fails `known` and `audit` lines that match none.
 
 use super::{Plan, check::Record};
 use crate::{
@@ -88,7 +88,7 @@ fn known_lines(plan: &Plan<'_>, device: Device, record: &mut Record) {
     }
 }
 
-/// Tells whether `known` covers anything.
+/// Excuses the findings that `known` covers, and returns whether there were any.
 fn excuse(plan: &Plan<'_>, known: &Known, findings: &mut [Finding]) -> bool {
     let mut of_reference = Vec::new();
     let mut occurred = false;
@@ -101,7 +101,7 @@ fn excuse(plan: &Plan<'_>, known: &Known, findings: &mut [Finding]) -> bool {
         finding.excuse = Some(known.reason.clone());
         occurred = true;
     }
-    // Another clang may well share the reference's fault, but it must fail in the same way.
+    // A candidate clang may share the reference's known fault, if it fails in the same way.
     let of_candidate = findings
         .iter_mut()
         .filter(|finding| finding.role() == Some(Role::Candidate));
@@ -116,7 +116,7 @@ fn excuse(plan: &Plan<'_>, known: &Known, findings: &mut [Finding]) -> bool {
     occurred
 }
 
-/// Whether the check that would have shown the divergence took place.
+/// Whether the check that would have produced the known finding ran.
 fn could_have_occurred(plan: &Plan<'_>, known: &Known, record: &Record) -> bool {
     match (known.step(), known.role()) {
         (Step::Compile, Some(role)) => plan.scope.includes(role) && !plan.is_unreadable(),

@@ -1,4 +1,4 @@
-//! Hashes of what a run was made from, by which `merge` tells that shards belong together.
+//! Hashes a run's inputs, so that `merge` can check that shards belong together.
 
 use std::{
     collections::BTreeSet,
@@ -21,7 +21,7 @@ use crate::{
 fn hash<'p>(files: impl Iterator<Item = (&'p Path, &'p Path)>) -> String {
     let mut hasher = blake3::Hasher::new();
     for (name, path) in files {
-        // A file that cannot be read is an error of its case.
+        // An unreadable file is reported as an error when its case is loaded.
         let contents = fs::read(path).unwrap_or_default();
         hasher
             .update(name.as_os_str().as_encoded_bytes())
@@ -35,7 +35,7 @@ fn by_file_name(path: &Path) -> (&Path, &Path) {
     (path.file_name().unwrap_or_default().as_ref(), path)
 }
 
-/// Of every file under the folders, hidden ones aside.
+/// Hashes every file under the folders, except hidden ones.
 pub(crate) fn hash_tree<'p>(roots: impl Iterator<Item = &'p Path>) -> String {
     let mut files = Vec::new();
     for root in roots {
@@ -61,7 +61,7 @@ pub(crate) fn hash_tree<'p>(roots: impl Iterator<Item = &'p Path>) -> String {
     )
 }
 
-/// `cases` are those of all shards, and `files` their paths.
+/// Records the hashes of the cases and their headers. `cases` and `files` span all shards.
 pub(super) fn record_cases(
     cases: &[Case],
     files: &BTreeSet<PathBuf>,
@@ -102,7 +102,7 @@ pub(super) fn record_cases(
     ));
 }
 
-/// Of the toolchains that `is_used` accepts by name.
+/// Records the path, version and hash of each toolchain whose name `is_used` accepts.
 pub(super) fn record_toolchains(
     bench: &Workbench,
     is_used: impl Fn(&str) -> bool,

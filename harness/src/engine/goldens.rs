@@ -18,7 +18,7 @@ use crate::{
 
 const EXTENSION: &str = "contract";
 
-/// `None` for a case outside any corpus.
+/// The path of the case's golden, or `None` for a case outside any corpus.
 pub(super) fn path(
     case: &Case,
     reference: &Toolchain,

@@ -12,11 +12,12 @@ use crate::{
     toolchain::{Kind, Toolchain, Workbench, process},
 };
 
-/// One region, with no header.
+/// The samples have one target region, and include no header.
 const C_SAMPLE: &str = "void f(int x) {\n#pragma omp target\n  x++;\n}\n";
 const FORTRAN_SAMPLE: &str = "subroutine f(x)\n!$omp target map(x)\nx = 1\n!$omp end target\nend\n";
 
-/// Hands `each` the contract of every unit on every device, or with `ir` that side's normalized IR.
+/// Calls `each` with the contract of every unit on every device, or with the normalized IR of the
+/// side that `ir` names.
 pub(crate) fn show(
     case: &Case,
     toolchain: &Toolchain,

@@ -14,9 +14,9 @@ use crate::model::{Device, Outcome, Role, Scope};
 /// The result of a plan on one device.
 pub(crate) struct Judgement {
     pub(crate) device: Device,
-    /// Its `rerun` is empty, since only a command knows its own arguments.
+    /// The outcome's `rerun` is left empty, since only a command knows its own arguments.
     pub(crate) outcome: Outcome,
-    /// The text of the candidate's contract for each unit that compiled, if the settings ask.
+    /// The candidate's contract for each unit that compiled, if `keeps_contracts` is set.
     pub(crate) contracts: Vec<String>,
 }
 
@@ -29,7 +29,7 @@ impl Plan<'_> {
             .unwrap_or(Ok(Vec::new()))
     }
 
-    /// A record for each device.
+    /// Runs the planned checks, and returns a record for each device.
     fn check(&self) -> Result<Vec<Record>> {
         let compiles = self.compile_units()?;
         let check_device = |index| {
@@ -84,8 +84,8 @@ impl Plan<'_> {
     }
 }
 
-/// Judges cases that are linked together, and calls `checked` as each is done. An error in one of
-/// them leaves the others' results.
+/// Judges cases that are linked together, and calls `checked` as each is done. An error in one case
+/// does not discard the others' results.
 pub(super) fn judge_program(
     plans: &[&Plan<'_>],
     checked: impl Fn(&Plan<'_>) + Sync,

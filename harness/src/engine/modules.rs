@@ -44,7 +44,7 @@ pub(crate) fn audit(
     bench: &Workbench,
 ) -> Result<Run> {
     let defaults = Corpus::default();
-    // The source may still be there, and then the usual compiler can preprocess it.
+    // If the source still exists, the default compiler can preprocess it.
     let [clang, flang] = [Language::C, Language::Fortran]
         .map(|language| bench.toolchain(&defaults.references(language)[0]).ok());
     let mut outcomes = Vec::new();
@@ -143,8 +143,8 @@ fn run(outcomes: Vec<Outcome>, allowed: &[Glob]) -> Run {
     run
 }
 
-/// The module names its source from the compiler's working directory, which is most likely the
-/// module's own folder or ours.
+/// The module's source path is relative to the compiler's working directory, which is most likely
+/// the module's own folder or the current one.
 fn job(host_path: &Path, host: &Module<'_>, flags: &[String]) -> Result<Job> {
     let source = PathBuf::from(host.source_path());
     let beside = host_path
@@ -169,7 +169,8 @@ fn parse<'t>(path: &Path, text: &'t str, side: Side) -> Result<Module<'t>> {
         !module.triple.is_empty(),
         "{path} has no target triple, so it is no compiler's module"
     );
-    // Release 11 and other producers may not mark a CPU device's module, so only a host can be ruled out.
+    // Release 11 and other producers may not mark a CPU device's module, so an unmarked module can
+    // be on either side.
     let is_device = Decoded::side_of(&module)? == Side::Device;
     ensure!(
         side == Side::Device || !is_device,

@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
-    /// Every check. With `bless`, goldens are written rather than compared.
+    /// Run every check. With `bless`, goldens are written rather than compared.
     Test {
         bless: bool,
     },
@@ -35,14 +35,14 @@ impl Mode {
     }
 }
 
-/// What holds for every case of a run.
+/// The settings that all cases of a run share.
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) mode: Mode,
-    /// From the command line, for every compile.
+    /// The command line's flags, which are added to every compile.
     pub(crate) flags: Vec<String>,
     pub(crate) sanitizer: Option<Sanitizer>,
-    /// For valgrind; absolute.
+    /// The absolute paths of valgrind's suppression files.
     pub(super) suppressions: Vec<PathBuf>,
     pub(crate) allowed: Vec<Glob>,
     /// Whether each [`super::Judgement`] holds the text of the candidate's contracts.
@@ -61,7 +61,7 @@ impl Settings {
         }
     }
 
-    /// Fails at once if the tool or one of its files is missing.
+    /// Sets the sanitizer, and fails early if valgrind or a suppression file is missing.
     pub(crate) fn sanitized(
         self,
         sanitizer: Option<Sanitizer>,
@@ -84,14 +84,14 @@ impl Settings {
 
 pub(crate) struct Plan<'a> {
     pub(super) case: &'a Case,
-    /// For a toolchain that is checked alone, the same as `candidate`.
+    /// When one toolchain is checked alone, this is the same as `candidate`.
     pub(super) reference: Toolchain,
     pub(super) candidate: Toolchain,
     pub(super) scope: Scope,
     pub(super) devices: Vec<Device>,
     /// Whether this is the candidate that the case's `known` lines were written for.
     pub(super) is_usual_candidate: bool,
-    /// Whether this reference has no runtime, and another of the same run builds the programs.
+    /// Whether this plan cannot run the program, and another plan of the same run does.
     pub(super) leaves_programs_to_another: bool,
     pub(super) settings: &'a Settings,
     pub(super) bench: &'a Workbench,
@@ -131,8 +131,8 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Whether the candidate cannot read the case, and nothing is worth checking without it. `test`
-    /// still holds the reference against its rules and goldens.
+    /// Whether the candidate cannot read the case's language, so that nothing can be checked.
+    /// `test` is exempt, since it still checks the reference against the rules and goldens.
     pub(super) fn is_unreadable(&self) -> bool {
         let checks_reference = self.scope == Scope::ReferenceOnly && self.settings.mode.is_test();
         !self.candidate.kind.reads(self.case.language) && !checks_reference

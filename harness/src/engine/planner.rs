@@ -12,11 +12,11 @@ use crate::{
 /// The toolchains and devices that a command names. What it leaves out comes from the corpus.
 #[derive(Clone, Default)]
 pub(crate) struct Choice {
-    /// For an audit, its one toolchain.
+    /// An audit has only one toolchain, which is named here.
     pub(crate) candidate: Option<String>,
     pub(crate) references: Vec<String>,
     pub(crate) devices: Vec<Device>,
-    /// Whether a case that names devices runs on those, whichever are asked for.
+    /// Whether a case's own `devices` line overrides the requested devices.
     pub(crate) own_devices_win: bool,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    /// A plan for each reference that the case exists in.
+    /// Makes a plan for each reference that the case applies to.
     pub(super) fn plans(&self, case: &'a Case) -> Result<Vec<Plan<'a>>> {
         if self.settings.mode == Mode::Audit {
             return self.audit(case);
@@ -66,7 +66,8 @@ impl<'a> Planner<'a> {
                 plans.push(plan);
             }
         }
-        // Debian can install the offload runtime of one release only.
+        // Debian can install only one release's offload runtime, so a reference without one is not
+        // a skip if another reference runs the program.
         let runs = |plan: &Plan<'_>| {
             plan.reference.builds_programs() && plan.devices.contains(&Case::RUN_DEVICE)
         };
@@ -94,7 +95,8 @@ impl<'a> Planner<'a> {
         plan.into_iter().collect()
     }
 
-    /// Whether the case gets all that its corpus asks for, so that each of its lines should apply.
+    /// Whether the case runs with all its usual toolchains and devices, so that each of its rules
+    /// and directives should apply.
     pub(super) fn is_full(&self, case: &Case) -> bool {
         let (
             corpus,

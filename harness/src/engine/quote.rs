@@ -3,14 +3,14 @@
 const LINES: usize = 8;
 const WIDTH: usize = 240;
 
-/// From the first error on, without a crash's boilerplate.
+/// Quotes a compiler's output from its first error on, without a crash's boilerplate.
 pub(super) fn diagnostics(said: &str) -> String {
     from_first(said, |line| {
         line.contains("error") || line.contains("undefined") || line.starts_with("Stack dump")
     })
 }
 
-/// From the linker's own first line on. The driver's "linker command failed" only follows it.
+/// Quotes from the linker's first error on, which precedes the driver's "linker command failed".
 pub(super) fn link_errors(said: &str) -> String {
     from_first(said, |line| {
         let tool = line

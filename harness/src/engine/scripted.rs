@@ -72,7 +72,7 @@ impl Compiler for Script {
         })
     }
 
-    /// The program is its own ending.
+    /// The "executable" is the serialized ending that `ScriptedDevice` will report.
     fn build(&self, _: Invocation<'_>, _: &ProgramJob) -> Result<Product> {
         let result = match self {
             Self::DoesNotLink => Err(CompileFault::Rejected),
@@ -120,7 +120,7 @@ pub(crate) struct Scripted {
 }
 
 impl Scripted {
-    /// `test` on the cases, with the default candidate offemit against clang-22.
+    /// Sets up `offcheck test` on the cases, with the default offemit against clang-22.
     pub(crate) fn new(cases: &[(&str, &str)], reference: Script, candidate: Script) -> Self {
         let folder = TempDir::new().unwrap();
         for (name, text) in cases {

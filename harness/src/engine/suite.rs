@@ -36,7 +36,7 @@ pub(crate) struct Selection {
 pub(crate) struct Rerun {
     /// The program and its subcommand.
     pub(crate) start: Vec<String>,
-    /// What follows the case, its reference and its device.
+    /// The arguments that follow the case, its reference and its device.
     pub(crate) end: Vec<String>,
 }
 
@@ -48,7 +48,8 @@ pub(crate) struct Suite {
     pub(crate) settings: Settings,
     pub(crate) rerun: Rerun,
     pub(crate) jobs: Option<NonZeroUsize>,
-    /// Hashing a toolchain reads all its libraries, and only a report file shows the result.
+    /// Hashes are optional: they read every library of a toolchain, and only report files show
+    /// them.
     pub(crate) records_hashes: bool,
 }
 
@@ -116,7 +117,7 @@ impl Suite {
         Ok(run)
     }
 
-    /// The selected cases. Those with one path stay together in a shard.
+    /// Loads the selected cases. The variants of one file stay in the same shard.
     fn load(&self, bench: &Workbench, run: &mut Run) -> Result<Vec<Case>> {
         let purpose = match self.settings.mode {
             Mode::Test { .. } => Purpose::Test,
@@ -270,7 +271,7 @@ impl Suite {
     }
 
     /// Reports or deletes the goldens that no case produces. They belong to no shard, so the first
-    /// looks after them.
+    /// shard handles them.
     fn settle_orphans(&self, run: &mut Run) -> Result<()> {
         let Selection { tag, failed, shard } = &self.selection;
         let is_partial = self.inputs.filter.is_some() || tag.is_some() || failed.is_some();
@@ -320,7 +321,8 @@ fn leave_programs_to_other_variants(plans: &mut [Plan<'_>]) {
     }
 }
 
-/// `jobs` threads, or one for each core. Their stacks hold the deepest IR that is read.
+/// Makes `jobs` threads, or one for each core, with stacks big enough for the most deeply nested IR
+/// that the parser accepts.
 pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
     Ok(rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.map_or(0, usize::from))

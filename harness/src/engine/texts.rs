@@ -39,7 +39,7 @@ impl<'a> JobTexts<'a> {
         }
     }
 
-    /// Fails if a preprocessor could not be run to its end. The audit's result is then void.
+    /// Fails if a preprocessor run could not be completed, which invalidates the audit's result.
     pub(crate) fn finish(self) -> anyhow::Result<()> {
         self.error.into_inner().map_or(Ok(()), Err)
     }

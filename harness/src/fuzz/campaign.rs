@@ -25,13 +25,13 @@ use crate::{
     toolchain::{files, process::Interrupted},
 };
 
-/// How often a log, which shows no bar, gets a line of progress.
+/// Without a terminal for the progress bar, a line is logged after this many programs.
 const LOGGED_EVERY: u64 = 50;
 
 pub(crate) struct Campaign<'c> {
     pub(crate) judge: &'c Judge<'c>,
     pub(crate) out: &'c Path,
-    /// After it, no compile is started but the one that describes a case.
+    /// After the deadline, the only compiles are those needed to write out a case.
     pub(crate) deadline: Option<Instant>,
     pub(crate) progress: &'c ProgressBar,
 }
@@ -47,8 +47,8 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Counts the seed in a group that explains its failure, if there is one. A shrunk program
-    /// says more than a group whose shrinking was cut short.
+    /// Adds the seed to a group that explains its failure, if there is one. A shrunk program never
+    /// joins a group whose shrinking was cut short, since it is the better example.
     fn join(&mut self, seed: u64, failure: &Failure, features: &Features, is_shrunk: bool) -> bool {
         let mut groups = self
             .groups
@@ -127,7 +127,7 @@ impl Campaign<'_> {
         result
     }
 
-    /// Keeps the failure even where the shrinking is cut short.
+    /// Shrinks the program and saves it as a case, even if the shrinking is cut short.
     fn investigate(
         &self,
         seed: u64,
@@ -148,7 +148,8 @@ impl Campaign<'_> {
         if lock(tally).join(seed, failure, &features, is_shrunk) {
             return ended;
         }
-        // Compiling alone was enough to find the cause, but a case should show the harm too.
+        // If shrinking lost the wrong run, shrink again and keep it, so that the case shows the
+        // harm.
         if let Some(outcome) = failure.harm().filter(|_| is_shrunk)
             && shows(&program, outcome, Device::X86_64).is_ok_and(|shown| !shown)
         {
@@ -164,7 +165,7 @@ impl Campaign<'_> {
             ended = Err(error);
             Vec::new()
         });
-        // The other toolchain may have gained or lost the fault on the way.
+        // The other toolchain may have gained or lost the fault during shrinking.
         let is_same = |own: &Failure| {
             own.has(symptom)
                 && (own.blame == failure.blame || [own.blame, failure.blame].contains(&Blame::Both))
@@ -187,7 +188,7 @@ impl Campaign<'_> {
         group.path.push(group.file_name());
         group.lines = text.lines().count();
         let mut tally = lock(tally);
-        // Another job may have been shrinking the same.
+        // Another thread may have shrunk the same failure meanwhile.
         if !tally.join(seed, last, &group.features, is_shrunk) {
             self.keep(group, &text, &mut tally.groups)?;
         }
@@ -196,7 +197,7 @@ impl Campaign<'_> {
         ended
     }
 
-    /// Of two cases with one symptom, the one that needs only a part of the other's features stays.
+    /// Saves the case. It replaces any case with the same symptom that needs all its features.
     fn keep(&self, mut group: Group, text: &str, groups: &mut Vec<Group>) -> Result<()> {
         files::write_text(&group.path, text)?;
         let line = format!(

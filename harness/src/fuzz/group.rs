@@ -23,15 +23,15 @@ use crate::{
 pub(crate) struct Group {
     pub(crate) blame: Blame,
     pub(crate) symptom: Symptom,
-    /// What the shrunk program still uses.
+    /// The features that the shrunk program still uses.
     pub(super) features: Features,
-    /// The first is the one that was shrunk.
+    /// The first seed is the one that was shrunk.
     pub(crate) seeds: Vec<u64>,
-    /// What the checks say of the shrunk program.
+    /// The shrunk program's finding.
     pub(crate) finding: Finding,
-    /// What its program does, if the symptom came earlier.
+    /// The symptom of the program's run, if `symptom` comes from an earlier stage.
     pub(crate) outcome: Option<Symptom>,
-    /// False if the run ended first.
+    /// This is false if the campaign ended before the shrinking did.
     pub(crate) is_shrunk: bool,
     pub(crate) path: PathBuf,
     pub(crate) lines: usize,
@@ -62,7 +62,8 @@ impl Group {
         self.blame == failure.blame
             && failure.has(&self.symptom)
             && (!self.is_shrunk || self.features.is_subset(features))
-            // A wrong run must not vanish in a group whose program runs well.
+            // A program that runs wrongly must not be hidden in a group whose program runs
+            // correctly.
             && (self.outcome.is_some() || failure.harm().is_none())
     }
 
@@ -81,7 +82,8 @@ impl Group {
         format!("{blame}_{stage}_{}.cpp", self.seeds[0])
     }
 
-    /// A reference's fault is marked as known. Any other makes the case fail until it is fixed.
+    /// Renders the corpus case. A reference's fault is marked as known, and any other fault makes
+    /// the case fail until it is fixed.
     pub(super) fn case(
         &self,
         judge: &Judge<'_>,
@@ -113,7 +115,7 @@ impl Group {
         else {
             return Ok(text);
         };
-        // By directive, the devices where it is needed.
+        // This maps each directive to the devices that need it.
         let mut needed: BTreeMap<String, BTreeSet<Device>> = BTreeMap::new();
         for (device, finding) in findings {
             if let Some(directive) = excuse(finding) {
@@ -125,7 +127,8 @@ impl Group {
             let names: Vec<_> = devices.iter().map(|device| device.name()).collect();
             let mut terms =
                 Vec::from_iter((devices.len() < judge.devices.len()).then(|| names.join("|")));
-            // These conditions are about the toolchain at hand, which may be the candidate.
+            // An `audit` line applies to each toolchain in turn, so its condition must select the
+            // reference.
             if directive.starts_with("audit") {
                 terms.push(match judge.candidate.kind {
                     Kind::Offemit => reference.kind.name().to_owned(),
@@ -160,7 +163,7 @@ fn excuse(finding: &Finding) -> Option<String> {
             return None;
         }
         (Some(rule), _) => format!("audit: {rule}"),
-        // One line for all the facts of a symbol, on both sides.
+        // One `known` line covers all the facts of a symbol, on both sides.
         (_, Some(difference)) if !difference.name.is_empty() => {
             format!("known: * {} *", difference.name)
         }

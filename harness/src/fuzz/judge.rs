@@ -1,4 +1,4 @@
-//! Puts a program through the checks of `offcheck test`, and says who is to blame for what.
+//! Puts a program through the checks of `offcheck test`, and blames each failure on a toolchain.
 
 use std::{fmt, io::Write};
 
@@ -23,15 +23,15 @@ pub(crate) enum Blame {
     Reference,
 }
 
-/// How much must be done to see a symptom.
+/// The stage of checking at which a symptom appears.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
     Compile,
     Audit,
     Run,
-    /// Each toolchain is right by itself, but their IR differs.
+    /// Neither toolchain fails, but their IR differs.
     Diff,
-    /// Likewise, but their programs launch or transfer differently.
+    /// Neither toolchain fails, but their programs launch or transfer differently.
     Trace,
 }
 
@@ -52,21 +52,22 @@ impl PartialEq for Symptom {
 #[derive(Clone, Debug)]
 pub(super) struct Failure {
     pub(super) blame: Blame,
-    /// Those of the first stage that failed, each with a device and the finding. Never empty.
+    /// The symptoms of the first stage that failed, each with its device and finding. There is
+    /// always at least one.
     pub(super) symptoms: Vec<(Symptom, Device, Finding)>,
-    /// How the program ran, if wrongly and after an earlier stage had failed.
+    /// The symptom of the program's run, if that went wrong after an earlier stage had failed.
     pub(super) outcome: Option<Symptom>,
 }
 
 pub(crate) struct Judge<'b> {
     pub(super) candidate: Toolchain,
-    /// `None` when one toolchain is tested against the model alone.
+    /// This is `None` when one toolchain is tested against the model alone.
     pub(super) reference: Option<Toolchain>,
     pub(super) devices: Vec<Device>,
     pub(super) runs: bool,
     pub(super) settings: Settings,
     bench: &'b Workbench,
-    /// One for all programs, since a driver's answers are kept by folder.
+    /// All programs share one folder, since a driver's answers are cached by folder.
     folder: TempDir,
 }
 
@@ -114,7 +115,7 @@ impl<'b> Judge<'b> {
         })
     }
 
-    /// Such as "the reference clang-22".
+    /// Names the blamed toolchain, as in "the reference clang-22".
     pub(crate) fn who(&self, blame: Blame) -> String {
         let candidate = &self.candidate;
         match (blame, &self.reference) {
@@ -125,7 +126,7 @@ impl<'b> Judge<'b> {
         }
     }
 
-    /// Every finding of every check.
+    /// Runs every check on the program, and returns the findings.
     pub(super) fn examine(&self, program: &Program) -> Result<Vec<(Device, Finding)>> {
         let reference = self.reference.as_ref();
         self.findings(
@@ -137,7 +138,7 @@ impl<'b> Judge<'b> {
         )
     }
 
-    /// Whether a program has the symptom, at the cost of only the checks that can show it.
+    /// Whether a program has the symptom. Only the checks that can show it are run.
     pub(super) fn shows(
         &self,
         program: &Program,
@@ -171,7 +172,8 @@ impl<'b> Judge<'b> {
             .prefix("program")
             .suffix(".cpp")
             .tempfile_in(&self.folder)?;
-        // A written case has a line of comment here, and facts name lines.
+        // A saved case starts with a comment line. The blank line keeps the line numbers in facts
+        // equal.
         write!(file, "\n{}", render::source(program, &answer))?;
         if runs {
             writeln!(file, "//@ launches: {}", answer.launches)?;
@@ -202,7 +204,7 @@ impl<'b> Judge<'b> {
 }
 
 impl Failure {
-    /// The wrong run, unless several symptoms leave open which of them caused it.
+    /// The symptom of the program's run, unless several earlier symptoms could have caused it.
     pub(super) fn harm(&self) -> Option<&Symptom> {
         let is_single = self
             .symptoms
@@ -216,7 +218,7 @@ impl Failure {
     }
 }
 
-/// At most one for each toolchain. A difference counts only where neither is wrong by itself.
+/// Returns at most one failure for each toolchain. A difference counts only if neither has a fault.
 pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
     let blamed = |blame, keeps: &dyn Fn(&Finding) -> bool| {
         let own = findings.iter().filter(|(_, finding)| keeps(finding));

@@ -13,7 +13,7 @@ const SEEDS: usize = 8;
 const LINES: usize = 6;
 
 impl Tally {
-    /// A refusal leaves the program unchecked, but is no fault.
+    /// An unsupported construct leaves the program unchecked, but is not a fault.
     pub(crate) fn status(&self) -> Status {
         let of_group = |group: &Group| {
             if group.is_refusal() {

@@ -1,4 +1,4 @@
-//! The release gate: runs a corpus as a policy requires, and holds the result against it.
+//! The release gate: runs a corpus as a policy requires, and judges the result by that policy.
 
 mod policy;
 #[cfg(test)]
@@ -22,12 +22,12 @@ use policy::{Accepted, KnownDivergences};
 
 /// One run of the corpus.
 pub(crate) struct Pass {
-    /// `None` for the corpus's own.
+    /// `None` selects the corpus's own candidate.
     pub(crate) candidate: Option<String>,
     pub(crate) sanitizer: Option<Sanitizer>,
 }
 
-/// Has `test` make each pass that the policy requires, and applies the policy to their outcomes.
+/// Calls `test` for each pass that the policy requires, and applies the policy to the outcomes.
 /// `rerun` is the gate's own command.
 pub(crate) fn run(
     policy: &Policy,
@@ -96,7 +96,7 @@ fn accept(policy: &Policy, outcomes: &mut [Outcome]) -> Vec<Exception> {
     exceptions
 }
 
-/// What did not run fails a gate.
+/// Turns each skip or refusal into a failure, since a gate requires every check to run.
 fn require_all(outcomes: &mut [Outcome]) {
     let findings = outcomes
         .iter_mut()
@@ -106,7 +106,7 @@ fn require_all(outcomes: &mut [Outcome]) {
     }
 }
 
-/// Judges what no single shard can tell. `missing` describes the shards that are not there.
+/// Makes the checks that need the results of all shards. `missing` describes any absent shards.
 pub(crate) fn judge_whole(run: &mut Run, missing: Option<String>, rerun: &[String]) {
     let Some(policy) = &run.setup.policy else {
         return;
@@ -195,7 +195,7 @@ impl Accepted {
     }
 }
 
-/// Of every file in the corpus and among its goldens, hidden ones aside.
+/// Hashes every file of the corpus and its goldens, except hidden ones.
 fn corpus_hash(corpus: &Path) -> Result<String> {
     let around = Corpora::default().around(corpus)?;
     let golden = around.iter().map(|folder| folder.corpus.golden.as_path());

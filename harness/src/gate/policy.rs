@@ -44,7 +44,7 @@ struct StoredAccepted {
     reason: String,
 }
 
-/// What becomes of the divergences that cases, or offemit's documented limit, declare as known.
+/// How a gate treats the findings that a case, or a documented limit of offemit, marks as known.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum KnownDivergences {
@@ -57,14 +57,14 @@ pub(super) enum KnownDivergences {
 /// A divergence that does not stop a release.
 pub(super) struct Accepted {
     pub(super) fact: Glob,
-    /// Relative to the corpus.
+    /// A pattern for the case's path, relative to the corpus.
     pub(super) case: Option<Glob>,
     pub(super) reference: Option<String>,
     pub(super) device: Option<Device>,
     pub(super) reason: String,
 }
 
-/// Its paths are as seen from the working directory.
+/// A loaded policy. Its paths are resolved, so they work from the working directory.
 pub(crate) struct Policy {
     pub(super) path: PathBuf,
     pub(super) hash: String,
@@ -122,7 +122,7 @@ impl Policy {
         let corpus = corpus
             .canonicalize()
             .with_context(|| format!("cannot read the corpus {}", corpus.display()))?;
-        // Reports name cases as the user would, and alike in every checkout.
+        // A relative path gives the cases the same names in the reports of every checkout.
         let corpus = match corpus.strip_prefix(std::env::current_dir()?) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
             Ok(inside) => inside.to_owned(),

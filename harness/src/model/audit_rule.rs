@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
-    /// Something that could not be checked.
+    /// The audit could not check something.
     Note,
     Warning,
     Error,
@@ -44,7 +44,7 @@ enum Overlap {
     Independent,
 }
 
-/// A row for each rule, in the order of the enum.
+/// The table has a row for each rule, in the order of the enum.
 #[rustfmt::skip]
 const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 14] = {
     use {AuditRule::*, Needs::*, Overlap::*, Severity::*};

@@ -7,10 +7,10 @@ use super::{AuditRule, CompileFault, Ending, Party, Sanitized, Sanitizer, Severi
 /// A `gist` is a tool's first complaint, without the places and numbers that vary between runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Cause {
-    /// A toolchain gives no modules, and the case does not expect that.
+    /// A toolchain fails to compile the case, and the case does not expect that.
     Compile {
         party: Party,
-        /// `None` where one process does both passes.
+        /// The pass that failed, or `None` if one process does both passes.
         side: Option<Side>,
         fault: CompileFault,
         gist: String,
@@ -55,17 +55,17 @@ pub(crate) enum Cause {
         rule: AuditRule,
         severity: Severity,
         summary: &'static str,
-        /// Such as "the target region in main".
+        /// What the finding is about, such as "the target region in main".
         subject: String,
         effect: &'static str,
     },
-    /// One toolchain's program is wrong by itself.
+    /// One toolchain's program fails, whatever the other's does.
     Program {
         party: Party,
         fault: ProgramFault,
         gist: String,
     },
-    /// Each program is right by itself, but they differ.
+    /// Neither program fails, but the two behave differently.
     Programs(Disagreement),
     /// A sanitizer reports a fault, such as "Invalid read of size 1".
     Memory {
@@ -75,7 +75,7 @@ pub(crate) enum Cause {
         headline: String,
     },
     Skipped(Skip),
-    /// The `known` line with this pattern covers nothing.
+    /// The `known` line with this pattern matches no finding.
     StaleKnown(String),
     /// An `audit` line expects a finding that does not occur.
     StaleAudit {
@@ -98,7 +98,7 @@ pub(crate) enum UnmetDiagnostic {
     NotPrinted,
 }
 
-/// A fact of the contract that has two values.
+/// A fact whose value differs between two contracts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FactChange {
     pub(crate) side: Side,
@@ -113,7 +113,7 @@ impl FactChange {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
-    /// Such as `entry` or `kernel`.
+    /// The kind of subject, such as `entry` or `kernel`.
     pub(crate) kind: Cow<'static, str>,
     /// The symbol, as the contract spells it.
     pub(crate) name: String,
@@ -139,7 +139,7 @@ pub(crate) enum GoldenFault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ProgramFault {
-    /// The units compile to IR, but the driver makes no program of them.
+    /// The units compile to IR, but the driver cannot link them into a program.
     DoesNotLink,
     /// It crashed, hung, or exited with a status other than 0.
     Ended(Ending),
@@ -162,9 +162,9 @@ pub(crate) enum Disagreement {
 /// What is wrong with a gate's run as a whole.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Violation {
-    /// Such as "shard 1/2 is missing".
+    /// The text names the missing shards, as in "shard 1/2 is missing".
     MissingShards(String),
-    /// The exception for these findings covers none.
+    /// The policy's exception with this description matches no finding.
     StaleException(String),
     Unchecked {
         reference: String,
@@ -201,7 +201,7 @@ pub(crate) enum Check {
     Gate,
 }
 
-/// How grave a cause is.
+/// How serious a cause is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Fault,
@@ -211,9 +211,9 @@ pub(crate) enum Class {
     Unsupported,
     /// Something that the check needs is missing.
     Skipped,
-    /// Worth reading, but it fails nothing.
+    /// The finding is worth reading, but does not fail the run.
     Warning,
-    /// What the audit could not check. It fails nothing.
+    /// The audit could not check something. This does not fail the run.
     Note,
 }
 
@@ -262,7 +262,7 @@ impl Cause {
         }
     }
 
-    /// The toolchain that is wrong by itself. A difference between two blames neither.
+    /// The toolchain that is at fault. A difference between two toolchains blames neither.
     pub(crate) fn party(&self) -> Option<&Party> {
         match self {
             Self::Compile { party, .. }

@@ -53,13 +53,13 @@ impl Step {
     }
 }
 
-/// How a planned check, a rule or a directive ended. The text is the reason.
+/// How a planned check, a rule or a directive ended. The text says why it did not run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Progress {
     Ran,
     /// Something that it needs is missing.
     Skipped(Cow<'static, str>),
-    /// A failure that has its own finding left it nothing to check.
+    /// An earlier failure, which has its own finding, left nothing to check.
     Blocked(Cow<'static, str>),
     NotApplicable(Cow<'static, str>),
 }
@@ -79,7 +79,7 @@ pub(crate) struct Offload {
 }
 
 impl Offload {
-    /// Of two units together.
+    /// Adds up the offload code of two units.
     pub(crate) fn plus(self, other: Self) -> Self {
         Self {
             kernels: self.kernels + other.kernels,
@@ -92,9 +92,9 @@ impl Offload {
 pub(crate) struct Coverage {
     /// Every check that was planned.
     pub(crate) steps: BTreeMap<Step, Progress>,
-    /// The case's rules and directives, by line.
+    /// How each of the case's rules and directives ended, by line number.
     pub(crate) lines: BTreeMap<usize, Progress>,
-    /// `None` if no module was read.
+    /// This is `None` if no module was read.
     pub(crate) offload: Option<Offload>,
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Ending {
     Exited(i32),
     Signalled(i32),
-    /// It was killed when this limit was reached.
+    /// The process was killed when it reached this time limit.
     TimedOut(Duration),
 }
 
@@ -36,14 +36,15 @@ impl fmt::Display for Ending {
 /// Why a compiler gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum CompileFault {
-    /// It says that the source is in error.
+    /// The compiler reports an error in the source.
     Rejected,
     /// offemit does not support this construct.
     Refused(String),
     /// flang says that this construct is "not yet implemented", and then aborts.
     Unimplemented(String),
     Crashed(Ending),
-    /// It wrote bitcode that it cannot read back. A build with assertions would have crashed.
+    /// The compiler wrote bitcode that it cannot read back. A build with assertions would have
+    /// crashed.
     BrokenModule,
     TimedOut(Duration),
 }

@@ -12,15 +12,15 @@ pub(crate) struct Finding {
     /// The file that `line` is in, if that is not the case's own.
     pub(crate) file: Option<PathBuf>,
     pub(crate) line: Option<usize>,
-    /// What it concerns, in the source's terms.
+    /// What the finding is about, in the source's terms.
     pub(crate) about: Option<String>,
-    /// A tool's words, or an explanation.
+    /// The tool's output, or an explanation.
     pub(crate) detail: String,
     /// What to change in the source.
     pub(crate) advice: Option<String>,
     /// A unified diff, shown on request.
     pub(crate) diff: String,
-    /// Why it does not fail the run.
+    /// The reason why the finding does not fail the run, if it is excused.
     pub(crate) excuse: Option<String>,
 }
 
@@ -63,7 +63,8 @@ impl Finding {
         self.cause.party()?.role
     }
 
-    /// Whether a `known` line or a gate's exception with this pattern covers it. None covers a skip.
+    /// Whether a `known` line or a gate's exception with this pattern covers the finding. Skips,
+    /// warnings and notes are never covered.
     pub(crate) fn is_covered_by(&self, pattern: &Glob) -> bool {
         !matches!(
             self.cause.class(),
@@ -73,7 +74,7 @@ impl Finding {
             .is_named_by(pattern, self.role().unwrap_or(Role::Candidate))
     }
 
-    /// Applies `--allow`.
+    /// Excuses the finding if an `--allow` pattern matches it.
     pub(crate) fn allow(&mut self, allowed: &[Glob]) {
         if self.excuse.is_none()
             && let Some(name) = self.cause.allowance()
@@ -109,7 +110,7 @@ impl Finding {
         }
     }
 
-    /// Its verdict if nothing excused it.
+    /// The verdict that the finding would have without an excuse.
     pub(crate) fn gravity(&self) -> Verdict {
         match self.cause.class() {
             Class::Warning | Class::Note => Verdict::Passed,
@@ -121,7 +122,7 @@ impl Finding {
         }
     }
 
-    /// What did not run stays visible, even where that is allowed.
+    /// An excuse turns a failure into `Known`. An allowed skip stays a skip, so that it is visible.
     pub(crate) fn verdict(&self) -> Verdict {
         match self.gravity() {
             gravity if gravity >= Verdict::Failed && self.excuse.is_some() => Verdict::Known,

@@ -6,7 +6,8 @@
 
 use std::fmt;
 
-/// How every kernel name starts. Before release 16, an initializer's has one more underscore.
+/// Every kernel name starts with this. Before release 16, an initializer's name has one more
+/// underscore.
 pub(crate) const PREFIX: &str = "__omp_offloading_";
 
 /// The numbers that identify a source file in kernel names.
@@ -64,7 +65,7 @@ impl<'a> KernelName<'a> {
         })
     }
 
-    /// Whether the kernel constructs or destroys a variable, and so is no target region.
+    /// Whether the kernel constructs or destroys a variable, rather than running a target region.
     pub(crate) fn is_initializer(&self) -> bool {
         self.suffix.contains("tor")
     }

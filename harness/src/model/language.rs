@@ -20,7 +20,7 @@ impl Language {
         }
     }
 
-    /// What every compile starts from, because compilers' defaults change between releases.
+    /// Every compile starts with these flags, because compilers' defaults change between releases.
     pub(crate) fn pinned_flags(self) -> &'static [&'static str] {
         match self {
             Self::C => &["-std=gnu17", "-fopenmp-version=51"],

@@ -31,17 +31,17 @@ pub(crate) struct Outcome {
     pub(crate) case: PathBuf,
     /// Tells apart the compiles of one file, such as a lit test's RUN lines.
     pub(crate) variant: Option<String>,
-    /// Empty for a toolchain that is checked alone, which `reference` names.
+    /// This is empty when one toolchain is checked alone; `reference` then names it.
     pub(crate) candidate: String,
     pub(crate) reference: String,
-    /// `None` for modules that were given as IR.
+    /// This is `None` for modules that were given as IR.
     pub(crate) device: Option<Device>,
     pub(crate) scope: Scope,
     pub(crate) findings: Vec<Finding>,
     pub(crate) coverage: Coverage,
     /// How many goldens were written.
     pub(crate) blessed: usize,
-    /// The command that repeats just this.
+    /// The command that reruns only this case, reference and device.
     pub(crate) rerun: Vec<String>,
 }
 
@@ -66,7 +66,7 @@ impl Outcome {
             .fold(least, Status::max)
     }
 
-    /// Whether something did not run, and no finding says so that an excuse could have covered.
+    /// Whether a check did not run and no finding reports that, so no excuse can have allowed it.
     fn has_unexplained_gap(&self) -> bool {
         let recorded = self.coverage.verdict();
         recorded > Verdict::Passed

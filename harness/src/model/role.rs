@@ -24,7 +24,7 @@ impl Role {
 /// The toolchain that a finding blames. It prints as "the reference clang-22".
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Party {
-    /// `None` for a toolchain that is checked alone.
+    /// This is `None` for a toolchain that is checked alone.
     pub(crate) role: Option<Role>,
     pub(crate) toolchain: String,
 }

@@ -4,19 +4,20 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use super::{Finding, Outcome, Sanitizer, Setup, Skip, Status, Step, Verdict};
 
-/// An input that is no case, such as a lit test without a device pass. It fails nothing.
+/// An input that cannot be a case, such as a lit test without a device pass. It does not fail the
+/// run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Unusable {
     pub(crate) path: PathBuf,
     pub(crate) line: Option<usize>,
-    /// Inputs with one reason are listed together.
+    /// Reports list the inputs that share a reason together.
     pub(crate) reason: String,
 }
 
 /// Something that kept offcheck from doing its job.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct RunError {
-    /// The case that it cut short.
+    /// The case that the error interrupted, if any.
     pub(crate) case: Option<PathBuf>,
     pub(crate) message: String,
 }
@@ -29,7 +30,7 @@ impl RunError {
         }
     }
 
-    /// The case's path, unless the message has it.
+    /// The case's path, unless the message already contains it.
     pub(crate) fn place(&self) -> Option<String> {
         let path = self.case.as_ref()?.display().to_string();
         (!self.message.contains(&path)).then_some(path)
@@ -56,7 +57,7 @@ pub(crate) struct Run {
     pub(crate) sources: BTreeMap<PathBuf, BTreeMap<usize, String>>,
     pub(crate) unusable: Vec<Unusable>,
     pub(crate) sanitizer: Option<Sanitizer>,
-    /// Cases that do not exist for the chosen toolchains and devices.
+    /// How many cases do not apply to the chosen toolchains and devices.
     pub(crate) inapplicable: usize,
     pub(crate) removed_goldens: usize,
     /// Whether the command stopped before it had judged its cases.
@@ -64,7 +65,7 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Puts it in an order that does not depend on how the work was split.
+    /// Sorts the results, so that their order does not depend on how the work was split.
     pub(crate) fn sort(&mut self) {
         self.outcomes
             .sort_by(|one, other| one.case.cmp(&other.case));
@@ -74,8 +75,8 @@ impl Run {
         self.unusable.dedup();
     }
 
-    /// Turns every pass into a skip if no file has offload code, as under `-fno-openmp`. A rule or
-    /// a golden may assert just that, and then something was checked.
+    /// Turns every pass into a skip if no file has offload code, as under `-fno-openmp`. A run that
+    /// checked a rule or a golden is exempt, since those may assert that there is no such code.
     pub(crate) fn require_offload_code(&mut self) {
         let checked_something = self.outcomes.iter().any(|Outcome { coverage, .. }| {
             coverage.offload.is_some_and(|offload| offload.has_code)

@@ -10,7 +10,7 @@ const MAX_SHARDS: usize = 100_000;
 pub(crate) struct Setup {
     /// The subcommand and those of its arguments that decide what is found.
     pub(crate) command: Vec<String>,
-    /// For every compile.
+    /// The flags that are added to every compile.
     pub(crate) flags: Vec<String>,
     /// The patterns of `--allow`.
     pub(crate) allowed: Vec<Glob>,
@@ -18,21 +18,21 @@ pub(crate) struct Setup {
     pub(crate) corpus: String,
     /// A hash of the other files that those cases read, such as their headers.
     pub(crate) headers: Option<String>,
-    /// By name.
+    /// The toolchains that the run used, by name.
     pub(crate) toolchains: BTreeMap<String, ToolchainRecord>,
     pub(crate) shard: Option<Shard>,
-    /// For a shard. Early reports of version 1 lack it.
+    /// Only a shard has a share, and some version 1 reports omit it.
     pub(crate) share: Option<Share>,
     pub(crate) policy: Option<AppliedPolicy>,
 }
 
-/// A shard's part of the work, by which `merge` tells that its report is whole.
+/// A shard's part of the work. `merge` uses it to check that the shard's report is complete.
 #[derive(Debug)]
 pub(crate) struct Share {
     /// The files of all shards, sorted.
     pub(crate) all: Vec<PathBuf>,
     pub(crate) own: Vec<PathBuf>,
-    /// How many the report had when it was written. `None` until then.
+    /// How many outcomes the report had when it was written, or `None` before that.
     pub(crate) outcomes: Option<usize>,
 }
 
@@ -58,13 +58,13 @@ pub(crate) struct AppliedPolicy {
 pub(crate) struct Exception {
     pub(crate) covers: String,
     pub(crate) reason: String,
-    /// How many findings it excused.
+    /// How many findings the exception excused.
     pub(crate) uses: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Shard {
-    /// From 1.
+    /// Shards are numbered from 1.
     pub(crate) index: usize,
     pub(crate) count: usize,
 }

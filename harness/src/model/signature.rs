@@ -1,8 +1,8 @@
 //! The one definition of "the same failure".
 //!
-//! Excuses share a known fault by it, `bisect` tells two failures apart by it, `reduce` and `fuzz`
-//! keep it while they shrink, and reports group crashes by it. It leaves out which toolchain is to
-//! blame, and the lines, addresses and numbers that change as a file shrinks.
+//! It decides whether two toolchains share a known fault, whether `bisect` sees a new failure,
+//! whether `reduce` and `fuzz` still have theirs, and how reports group crashes. A signature omits
+//! the toolchain, and the lines, addresses and numbers that change as a file shrinks.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    /// A smaller file may show less of a difference, but no other difference.
+    /// A reduced file may show only part of a difference, so a subset of the words also matches.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.kind == other.kind
             && self.words.is_empty() == other.words.is_empty()
@@ -82,7 +82,7 @@ impl Cause {
     }
 }
 
-/// Without numbers and generated names, which change as a file shrinks.
+/// The words of a value, without the numbers and generated names that change as a file shrinks.
 fn stable_words(value: &str) -> BTreeSet<&str> {
     value
         .split(|character: char| !character.is_alphanumeric() && character != '_')
@@ -95,7 +95,7 @@ fn stable_words(value: &str) -> BTreeSet<&str> {
         .collect()
 }
 
-/// What stays the same in a tool's words when its failure recurs.
+/// Extracts the part of a tool's output that stays the same when its failure recurs.
 pub(crate) mod gist {
     use std::sync::LazyLock;
 
@@ -116,7 +116,8 @@ pub(crate) mod gist {
             .unwrap_or_default()
     }
 
-    /// The failed assertion or fatal error; else the first error and the innermost functions.
+    /// Identifies a crash by its failed assertion or fatal error, or else by its innermost
+    /// functions. The compiler's first diagnostic is appended.
     pub(crate) fn of_crash(said: &str) -> String {
         static FATAL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?:Assertion |UNREACHABLE |LLVM ERROR|error in backend|panicked at ).*")
@@ -145,7 +146,8 @@ pub(crate) mod gist {
         }
     }
 
-    /// The complaint of a linker or of a program. It keeps names, since they tell the fault.
+    /// The error message of a linker or a program. Symbol names stay, since they identify the
+    /// fault.
     pub(crate) fn of_message(said: &str) -> String {
         static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?:undefined |multiple definition|duplicate symbol|relocation |error: ).*")

@@ -28,19 +28,19 @@ pub(crate) enum Skip {
 /// Why a sanitizer did not check something.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unsanitized {
-    /// This compiler's own binary has no ASan.
+    /// The named compiler was not itself built with ASan.
     NotInstrumented(String),
     /// This compiler cannot link programs with ASan.
     NoRuntime(String),
     DoesNotBuild,
     DoesNotStart,
     TimedOut,
-    /// The log of this process breaks off.
+    /// The named process's log is incomplete.
     Unfinished(String),
 }
 
 impl Skip {
-    /// What `--allow` calls it.
+    /// The name by which `--allow` accepts this skip.
     pub(super) fn name(&self) -> String {
         let name = match self {
             Self::Invalid(_) | Self::Rejected(..) => "invalid",

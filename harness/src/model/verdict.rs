@@ -1,6 +1,6 @@
 //! The verdict on a case, and the exit status of a run.
 
-/// From best to worst.
+/// The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verdict {
     Passed,
@@ -36,7 +36,7 @@ impl Verdict {
     }
 }
 
-/// In order of precedence: a finding outweighs work that was not done.
+/// Later variants take precedence: a failure outweighs work that was not done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     Ok,

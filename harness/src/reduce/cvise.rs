@@ -20,18 +20,18 @@ use crate::{
     toolchain::{Workbench, process},
 };
 
-/// Those that remove whole lines and brackets. They are few, and leave code that reads well.
+/// These C-Vise passes remove whole lines and brackets. They are few, and leave readable code.
 const STRUCTURAL_PASSES: &str = include_str!("passes.json");
-/// C-Vise mangles the layout as it goes, and mends it last.
+/// C-Vise reformats the code only in its last pass, so an interrupted run needs this one.
 const FORMATTING_PASS: &str =
     r#"{"first": [], "main": [], "last": [{"pass": "indent", "arg": "final", "c": true}]}"#;
 const REFRESH: Duration = Duration::from_millis(500);
 
 pub(super) struct Cvise<'r> {
     pub(super) predicate: &'r Predicate,
-    /// Of the working copy.
+    /// The file name of the working copy.
     pub(super) name: &'r Path,
-    /// Where to work, if the files are to stay.
+    /// The folder to work in, if the user wants to keep the files.
     pub(super) folder: Option<&'r Path>,
     pub(super) thorough: bool,
     pub(super) jobs: usize,
@@ -45,7 +45,7 @@ pub(super) fn locate() -> Result<PathBuf> {
 }
 
 impl Cvise<'_> {
-    /// The smallest text that it reached, also if Ctrl-C or the limit stopped it.
+    /// Returns the smallest text that C-Vise reached, even if Ctrl-C or the time limit stopped it.
     pub(super) fn run(&self, body: &str, bench: &Workbench) -> Result<String> {
         let scratch = bench.folder()?;
         let folder = std::path::absolute(self.folder.unwrap_or(scratch.path()))?;

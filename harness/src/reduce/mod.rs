@@ -44,7 +44,7 @@ pub(crate) struct Reduction {
     pub(crate) jobs: Option<NonZeroUsize>,
 }
 
-/// What was written.
+/// A summary of the reduced case that was written.
 pub(crate) struct Reduced {
     /// The bytes of code, without white space, before and after.
     pub(crate) sizes: [usize; 2],
@@ -54,7 +54,7 @@ pub(crate) struct Reduced {
 }
 
 impl Reduction {
-    /// After Ctrl-C, it still writes the smallest file so far.
+    /// Reduces the case. After Ctrl-C, the smallest file so far is still written.
     pub(crate) fn run(&self, mut case: Case) -> Result<Reduced> {
         cvise::locate()?;
         check_destinations(&case, &self.output, self.keep.as_deref())?;
@@ -110,7 +110,7 @@ impl Reduction {
     }
 }
 
-/// Before the long part, so that no result is lost.
+/// Checks the output paths before the reduction starts, so that its result cannot be lost.
 fn check_destinations(case: &Case, output: &Path, keep: Option<&Path>) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     ensure!(

@@ -15,12 +15,12 @@ use crate::{
 
 pub(super) const VERSION: u32 = 2;
 
-/// Names no file but the toolchains, so it holds wherever a variant is copied.
+/// A predicate names no file except the toolchains, so it works wherever a variant is copied.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Predicate {
     pub(super) version: u32,
     pub(super) candidate: String,
-    /// `None` for a finding of one toolchain.
+    /// This is `None` for a finding about one toolchain.
     pub(super) reference: Option<String>,
     pub(super) timeout: Duration,
     /// The directives that precede each variant.
@@ -42,7 +42,7 @@ impl Predicate {
         serde_json::from_value(value).context("the predicate is malformed")
     }
 
-    /// The finding, if the header and `body` still give it. `name` says what language that is.
+    /// Returns the finding if the header and `body` still produce it. `name` gives the language.
     pub(crate) fn check(&self, name: &Path, body: &str) -> Result<Option<Finding>> {
         let bench = Workbench::new(self.timeout)?;
         let folder = bench.folder()?;

@@ -27,7 +27,7 @@ pub(super) struct Standalone {
     pub(super) body: String,
 }
 
-/// With the user's own headers pasted in, so that they shrink too.
+/// Makes a copy with the user's own headers pasted in, so that they shrink too.
 pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     let (own, flags): (Vec<_>, Vec<_>) = options(job)
         .into_iter()
@@ -54,7 +54,7 @@ pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     })
 }
 
-/// With its headers left where they are, and found by absolute paths.
+/// Makes a copy that includes its headers from where they are, by absolute paths.
 pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
     let source = job.directory.join(&job.source);
     let mut flags = options(job).concat();
@@ -90,7 +90,7 @@ fn options(job: &Job) -> Vec<Vec<String>> {
         let mut names = OWN_HEADERS.into_iter().chain(OTHER_PATHS);
         let Some((name, path)) = names.find_map(|name| Some((name, flag.strip_prefix(name)?)))
         else {
-            // Only the last of these counts.
+            // Only the last `-std=` or `-fopenmp-version=` takes effect.
             if let Some(name) = ["-std=", "-fopenmp-version="]
                 .into_iter()
                 .find(|name| flag.starts_with(name))
@@ -152,7 +152,7 @@ fn header(job: &Job, flags: &[String], device: Device) -> Result<String> {
     Ok(header)
 }
 
-/// Without directives, rules and RUN lines, which describe the original alone.
+/// Drops directives, rules and RUN lines, which apply only to the original file.
 fn plain_lines(text: &str) -> impl Iterator<Item = &str> {
     static DESCRIBING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
@@ -165,7 +165,7 @@ fn plain_lines(text: &str) -> impl Iterator<Item = &str> {
 
 struct Inliner {
     folders: Vec<PathBuf>,
-    /// Each header goes in once, as if it had a guard.
+    /// Each header is pasted once, as if it had an include guard.
     pasted: HashSet<PathBuf>,
     body: String,
 }

@@ -22,11 +22,11 @@ pub(super) struct Target {
     pub(super) finding: Finding,
     pub(super) device: Device,
     pub(super) candidate: Toolchain,
-    /// `None` for a finding of one toolchain.
+    /// This is `None` for a finding about one toolchain.
     pub(super) reference: Option<Toolchain>,
 }
 
-/// The differences from `reference`; without one, what the checks on `candidate` alone find.
+/// Returns the differences from `reference`, or without one the findings of `candidate` alone.
 pub(super) fn findings(
     case: &Case,
     candidate: &Toolchain,
@@ -130,7 +130,7 @@ impl Target {
         case.job(Setting::new(toolchain, self.device, 0), flags)
     }
 
-    /// Without a header yet.
+    /// Makes the predicate. The caller fills in its header.
     pub(super) fn predicate(&self, reduction: &Reduction) -> Predicate {
         // A pattern that names a region's line would stop matching when the region moves.
         let labels: Vec<_> = self
@@ -155,8 +155,8 @@ impl Target {
         }
     }
 
-    /// The directives under which a corpus accepts the finding, if it is a released compiler's
-    /// own. Any other finding is to fail there, until it is fixed.
+    /// The directives that make a corpus accept the finding, if it is a released compiler's own
+    /// fault. Any other finding gets none, so that the case fails until it is fixed.
     pub(super) fn acceptance(&self) -> Vec<String> {
         let toolchain = match &self.reference {
             Some(reference) if self.finding.role() == Some(Role::Reference) => reference,
@@ -185,7 +185,7 @@ impl Target {
     }
 }
 
-/// That one toolchain rejects a file is no finding, unless the other accepts it or the user says so.
+/// A rejected file is worth reducing only if another toolchain accepts it, or `--fact` selects it.
 fn is_reducible(finding: &Finding, is_comparison: bool, is_named: bool) -> bool {
     match &finding.cause {
         Cause::Compile { fault, .. } => match fault {
@@ -205,7 +205,7 @@ fn is_reducible(finding: &Finding, is_comparison: bool, is_named: bool) -> bool 
     }
 }
 
-/// Crashes first; a mere difference of text last.
+/// Crashes rank highest, and a difference in the IR's text alone ranks lowest.
 fn rank(cause: &Cause) -> (bool, bool, bool) {
     (
         cause.class() == Class::Crash,

@@ -37,8 +37,8 @@ pub(super) fn is_github_actions() -> bool {
     env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-/// Text that steers neither a terminal nor a GitHub Actions runner, which obeys a line that starts
-/// with `::` or holds `##[`.
+/// Escapes text so that neither a terminal nor a GitHub Actions runner takes it as a command. The
+/// runner obeys a line that starts with `::` or contains `##[`.
 fn inert(text: &str) -> String {
     let text = printable(text);
     if !is_github_actions() {

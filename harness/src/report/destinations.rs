@@ -23,7 +23,7 @@ pub(crate) struct ReportFile {
 }
 
 impl ReportFile {
-    /// The name's ending chooses the format.
+    /// The file's extension chooses the format.
     pub(crate) fn new(path: PathBuf) -> Result<Self, &'static str> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let reporter: &(dyn Reporter + Sync) = match extension.to_str() {
@@ -51,15 +51,15 @@ pub(crate) struct Destinations<'d> {
 }
 
 impl Destinations<'_> {
-    /// Does the job and reports its run. Until it is done, the files say that it is not, so no
-    /// earlier report can pass for this one however the job ends.
+    /// Does the job and reports its run. The files first get an "unfinished" report, so that an
+    /// earlier run's report cannot pass for this one if the job dies.
     pub(crate) fn report(&self, job: impl FnOnce() -> Result<Run>) -> Result<Status> {
         self.mark_unfinished("it was killed, or is still running")?;
         let run = job().inspect_err(|error| {
             let cause = process::check_interrupt().err();
             let _ = self.mark_unfinished(&format!("{:#}", cause.as_ref().unwrap_or(error)));
         })?;
-        // The files go first, since a reader of the terminal may keep us waiting.
+        // The files are written first, since a pager on standard output may block.
         let written = self
             .files
             .iter()

@@ -21,8 +21,8 @@ impl Reporter for Annotations {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
         let mut log = Vec::new();
         self.log.report(run, &mut log)?;
-        // The runner would obey a line of compiler output that starts with `::`. No text holds
-        // its own hash, so none can turn the commands back on.
+        // The runner would obey a line of compiler output that starts with `::`. The token is the
+        // log's hash, which the log cannot contain, so it cannot turn commands back on.
         let token = blake3::hash(&log);
         writeln!(out, "::stop-commands::{token}")?;
         out.write_all(&log)?;

@@ -14,12 +14,12 @@ pub(super) struct Member<'r> {
     pub(super) finding: &'r Finding,
 }
 
-/// Never empty.
+/// The findings that share a cause. A group is never empty.
 pub(super) struct Group<'r> {
     pub(super) members: Vec<Member<'r>>,
 }
 
-/// Groups in the order of first appearance.
+/// Groups the members by key, in the order of first appearance.
 pub(super) fn partition<T, K: Hash + Eq>(
     members: impl Iterator<Item = T>,
     key: impl Fn(&T) -> K,
@@ -72,7 +72,7 @@ pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> V
         .collect()
 }
 
-/// What a finding says besides its title. Stack dumps hold addresses, so their gist stands for them.
+/// What a finding says besides its title. A crash uses its gist, since stack dumps hold addresses.
 fn message(finding: &Finding) -> (Option<&str>, String) {
     match finding.cause.class() {
         Class::Crash | Class::Timeout => (None, finding.cause.kind_of_failure()),
@@ -81,7 +81,7 @@ fn message(finding: &Finding) -> (Option<&str>, String) {
 }
 
 impl Member<'_> {
-    /// Its name in a list that follows a finding of `first`.
+    /// How this finding is named in the "also" list under a finding of `first`.
     pub(super) fn label(&self, first: &Outcome) -> String {
         let case = self.outcome.case.display();
         let file = self
@@ -110,8 +110,8 @@ impl<'r> Group<'r> {
         &self.members[0]
     }
 
-    /// The members by what they say, once the subject's own name is taken out of the values.
-    /// With `verbose`, any difference in a tool's words sets them apart.
+    /// Splits the members by their values, ignoring the subject's own name in them. With `verbose`,
+    /// a difference in the tool's output also splits them.
     pub(super) fn variants(&self, verbose: bool) -> Vec<Vec<Member<'r>>> {
         partition(self.members.iter().copied(), |member| {
             let finding = member.finding;
@@ -136,7 +136,7 @@ impl<'r> Group<'r> {
         })
     }
 
-    /// Such as ", in 7 entries of 2 cases".
+    /// How far the group reaches, as in ", in 7 entries of 2 cases".
     pub(super) fn extent(&self) -> String {
         let cases: BTreeSet<_> = self
             .members
@@ -171,7 +171,7 @@ impl<'r> Group<'r> {
         }
     }
 
-    /// Such as "clang-22 on x86_64, nvptx64".
+    /// Where the group's findings occur, as in "clang-22 on x86_64, nvptx64".
     pub(super) fn settings(&self) -> String {
         let mut devices: BTreeMap<&str, BTreeSet<_>> = BTreeMap::new();
         for member in &self.members {

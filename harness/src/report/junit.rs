@@ -55,7 +55,7 @@ fn test(outcome: &Outcome) -> TestCase {
     let verdict = outcome.verdict();
     let mut status = match outcome.status() {
         Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        // CI systems pass a skipped test, so only a skip that was allowed is one.
+        // CI systems treat a skipped test as passing, so a skip that was not allowed is an error.
         Status::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
         Status::Ok if verdict > Verdict::Known => TestCaseStatus::skipped(),
         Status::Ok => TestCaseStatus::success(),

@@ -1,15 +1,15 @@
-//! What every format calls an outcome or a finding.
+//! The names that all report formats use for outcomes and findings.
 
 use crate::model::{Check, Class, Finding, Outcome, Scope, Status};
 
 impl Outcome {
-    /// The path, with the variant.
+    /// The case's path, followed by its variant.
     pub(super) fn name(&self) -> String {
         let variant = self.variant.as_ref().map(|variant| format!(" ({variant})"));
         format!("{}{}", self.case.display(), variant.unwrap_or_default())
     }
 
-    /// Such as "offemit against clang-22".
+    /// Names the toolchains, as in "offemit against clang-22".
     pub(super) fn toolchains(&self) -> String {
         match self.scope {
             Scope::Alone => self.reference.clone(),
@@ -18,13 +18,13 @@ impl Outcome {
         }
     }
 
-    /// Such as "offemit against clang-22, nvptx64".
+    /// Names the toolchains and the device, as in "offemit against clang-22, nvptx64".
     pub(super) fn setting(&self) -> String {
         let device = self.device.map(|device| format!(", {device}"));
         self.toolchains() + &device.unwrap_or_default()
     }
 
-    /// Who gave a difference's expected value, and who the found one.
+    /// The toolchains, or golden, that gave a difference's expected and found values.
     pub(super) fn sides(&self, finding: &Finding) -> [&str; 2] {
         match finding.cause.check() {
             Check::Golden => ["golden", &self.reference],
@@ -34,7 +34,7 @@ impl Outcome {
 }
 
 impl Finding {
-    /// Such as `error[diff]` or `known[run]`.
+    /// The label before the finding's title, such as `error[diff]` or `known[run]`.
     pub(super) fn heading(&self) -> String {
         let severity = match self.cause.class() {
             _ if self.status() == Status::Failed => "error",

@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Failure {
-    /// Absolute.
+    /// The case's absolute path.
     case: OsString,
     /// The variant, toolchains and device. `None` for an error, which concerns the whole case.
     setting: Option<String>,
@@ -54,7 +54,7 @@ impl Failure {
         }
     }
 
-    /// Whether `later` was a try at all that failed here.
+    /// Whether `later` repeated every check of this failure, with the same toolchains and device.
     fn is_repeated_by(&self, later: &Self) -> bool {
         self.setting
             .as_ref()

@@ -16,7 +16,7 @@ use crate::{
 /// The runs of several reports, as one.
 pub(crate) struct Merged {
     pub(crate) run: Run,
-    /// Whether they were shards, so that nothing has judged the whole yet.
+    /// Whether the reports were shards, so that the run has not yet been judged as a whole.
     pub(crate) was_split: bool,
     /// A sentence about the shards that are missing, if any are.
     pub(crate) missing: Option<String>,
@@ -125,7 +125,7 @@ fn ensure_whole(run: &Run, cases: usize) -> Result<()> {
         return Ok(());
     };
     let Some(share) = &run.setup.share else {
-        // Without a share, only an empty shard that must have had a case can be told.
+        // Without a share, the only detectable loss is an empty shard that should have had a case.
         let is_empty = run.outcomes.is_empty() && run.errors.is_empty() && run.inapplicable == 0;
         ensure!(!is_empty || cases < shard.index, "its outcomes are missing");
         return Ok(());

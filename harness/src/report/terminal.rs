@@ -20,11 +20,11 @@ const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BOLD: Style = Style::new().bold();
 
-/// What is shown without `--verbose`: variants of a cause, names in a list, lines of detail.
+/// Without `--verbose`, these limit a cause's variants, a list's names and the lines of detail.
 const VARIANTS: usize = 3;
 const NAMES: usize = 3;
 const DETAIL_LINES: usize = 40;
-/// A value longer than this is a list of which only the differing part is shown.
+/// A value longer than this is treated as a list, and only the items that differ are shown.
 const VALUE_WIDTH: usize = 160;
 
 pub(super) struct Terminal {
@@ -88,7 +88,8 @@ impl Reporter for Terminal {
     }
 }
 
-/// A line for each kind of thing that was not checked. Known divergences are only counted, below.
+/// Prints a line for each kind of thing that was not checked. Known findings are only counted, in
+/// the summary.
 fn briefly(groups: &[&Group<'_>], out: &mut dyn Write) -> io::Result<()> {
     let members = groups.iter().flat_map(|group| &group.members);
     let unchecked = members.filter(|member| member.finding.verdict() != Verdict::Known);
@@ -133,7 +134,7 @@ fn unapplied_lines(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     )
 }
 
-/// One cause in full, as plain text.
+/// Renders one cause in full, as plain text.
 pub(super) fn describe(group: &Group<'_>) -> String {
     let mut text = Vec::new();
     Terminal { verbose: false }
@@ -170,7 +171,7 @@ impl Terminal {
         Ok(())
     }
 
-    /// Each message once, with the cases that met it.
+    /// Prints each error message once, with the cases that it affected.
     fn errors(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
         for errors in group::partition(run.errors.iter(), |error| &error.message) {
             let places: Vec<_> = errors.iter().filter_map(|error| error.place()).collect();
@@ -237,7 +238,7 @@ impl Terminal {
         writeln!(out)
     }
 
-    /// Findings that say the same of different subjects.
+    /// Prints findings that report the same change for different subjects.
     fn variant(&self, members: &[Member<'_>], out: &mut dyn Write) -> io::Result<()> {
         let Member { outcome, finding } = members[0];
         let line = finding
@@ -355,7 +356,7 @@ fn field(name: &str, value: &str, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{name:>12}: {}", printable(value))
 }
 
-/// Two lists without the items that they start and end with alike.
+/// Abridges two lists by leaving out their common prefix and suffix.
 fn differing_items(values: [&str; 2]) -> [String; 2] {
     let [old, new] = values.map(|value| value.split(", ").collect::<Vec<_>>());
     let start = old

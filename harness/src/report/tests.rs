@@ -89,7 +89,7 @@ fn a_shard_must_be_whole_and_be_the_one_that_it_claims() {
     other_headers["headers_hash"] = "0".into();
     refused(&[first.clone(), other_headers], "the headers");
 
-    // The first reports of version 1 have no share.
+    // A version 1 report may have no share.
     cut["outcomes"] = Value::Array(Vec::new());
     let [first, cut, relabelled] = [first, cut, relabelled].map(|mut report| {
         report.as_object_mut().unwrap().remove("share");

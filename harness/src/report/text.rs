@@ -30,7 +30,7 @@ pub(crate) fn shell(words: &[String]) -> String {
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-/// Keeps file names and compilers' words from steering the terminal.
+/// Escapes control characters, so that file names and compiler output cannot control the terminal.
 pub(crate) fn printable(text: &str) -> String {
     let escape = |letter: char| {
         if letter.is_control() && !matches!(letter, '\n' | '\t') {

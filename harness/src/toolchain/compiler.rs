@@ -7,16 +7,16 @@ use super::{
 };
 use crate::model::{Device, Side};
 
-/// A compiler's own failure is part of a result. An `Err` means that offcheck or the machine failed.
+/// A failed compile is part of the result. An `Err` means that offcheck or the machine failed.
 pub(crate) trait Compiler: Send + Sync {
-    /// The host and device IR of each job.
+    /// Compiles each job to its host and device IR.
     fn compile(
         &self,
         invocation: Invocation<'_>,
         jobs: &[(Device, Job)],
     ) -> Result<Vec<Compilation>>;
 
-    /// The text that one pass compiles, with line markers.
+    /// Returns the text that one pass compiles, with line markers.
     fn preprocess(
         &self,
         invocation: Invocation<'_>,
@@ -25,20 +25,20 @@ pub(crate) trait Compiler: Send + Sync {
         side: Side,
     ) -> Result<Product>;
 
-    /// An executable file.
+    /// Compiles and links the units into an executable.
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product>;
 
     /// Whether the offload runtime that its programs need is installed.
     fn has_runtime(&self, toolchain: &Toolchain) -> bool;
 }
 
-/// What surrounds one call of a [`Compiler`].
+/// The context of one call to a [`Compiler`].
 #[derive(Clone, Copy)]
 pub(crate) struct Invocation<'a> {
     pub(crate) toolchain: &'a Toolchain,
     pub(crate) bench: &'a Workbench,
-    /// The sanitizer that its processes run under.
+    /// The sanitizer that the compiler's processes run under, if any.
     pub(crate) logs: Option<&'a SanitizerLogs>,
-    /// Where it records the files that it reads, for the cache.
+    /// The files that the compiler reads are recorded here, for the cache.
     pub(super) reads: Option<&'a Reads>,
 }

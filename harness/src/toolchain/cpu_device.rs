@@ -33,7 +33,7 @@ impl Executor for CpuDevice {
         bench: &Workbench,
         logs: Option<&SanitizerLogs>,
     ) -> Result<Execution> {
-        // The same name for every toolchain, in case the program prints it.
+        // Every toolchain's program gets the same name, in case the program prints it.
         let name = Path::new("./program");
         let (folder, loader_logs) = (bench.folder()?, bench.folder()?);
         process::write_executable(&folder.path().join(name), program)?;

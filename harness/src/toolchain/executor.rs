@@ -20,9 +20,9 @@ pub(crate) trait Executor: Send + Sync {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Execution {
-    /// Its standard error is without the trace.
+    /// The runtime's trace has been removed from this output's standard error.
     pub(crate) output: Output,
-    /// Launches and transfers, without addresses.
+    /// The kernel launches and data transfers, without their addresses.
     pub(crate) trace: Vec<String>,
     pub(crate) launches: usize,
 }

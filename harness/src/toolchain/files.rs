@@ -14,7 +14,8 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }
 
-/// A reader, or Ctrl-C, never meets half a file. Missing folders are made.
+/// Writes a file so that it is never seen half written, even after Ctrl-C. Missing folders are
+/// created.
 pub(crate) fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,

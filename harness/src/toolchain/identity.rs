@@ -19,9 +19,9 @@ pub(super) struct Identity {
     pub(super) files: Vec<PathBuf>,
     /// The compiler driver: the toolchain itself, or the clang that offemit runs.
     pub(super) driver: PathBuf,
-    /// What the driver would do with no flags, which names the GCC headers that it found.
+    /// The driver's `-###` output for an empty file, which names the GCC headers that it found.
     pub(super) defaults: String,
-    /// False if more may be involved than `files`, as with a script, which could run anything.
+    /// This is false if `files` may be incomplete, as for a script, which could run anything.
     pub(super) is_complete: bool,
     linking: OnceLock<Option<Vec<PathBuf>>>,
 }
@@ -52,7 +52,8 @@ impl Toolchain {
 
 impl Identity {
     /// What a linked program depends on besides `files`: the tools beside the driver, the linker,
-    /// and each folder of libraries, whose time changes when a library is installed or rebuilt.
+    /// and each library folder, whose modification time changes when a library is installed or
+    /// rebuilt.
     pub(super) fn linking(&self, bench: &Workbench) -> Option<&[PathBuf]> {
         let find = || {
             let ask = |question: &str| bench.ask(Command::new(&self.driver).arg(question)).ok();

@@ -1,4 +1,4 @@
-//! Installs releases of clang from conda-forge into a folder of ours, and finds those on this machine.
+//! Installs clang releases from conda-forge, and lists the toolchains on this machine.
 
 use std::{
     collections::BTreeSet,
@@ -20,10 +20,11 @@ use super::{
 
 use crate::model::Ending;
 
-/// Those that share conda's command line, fastest first.
+/// These installers all take conda's command line. The fastest comes first.
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 const TIMEOUT: Duration = Duration::from_secs(3600);
-/// Written last, since an environment cannot be built elsewhere and moved.
+/// This file marks a finished installation, since a conda environment cannot be built elsewhere and
+/// then renamed into place.
 const COMPLETE: &str = ".offcheck-complete";
 
 fn root() -> Option<PathBuf> {
@@ -45,8 +46,8 @@ pub(super) fn installed(name: &str) -> Option<PathBuf> {
         .then(|| prefix.join("bin/clang"))
 }
 
-/// Gives the toolchain's name and its compiler. `version` is a release, or a version such as 18.1.8.
-/// `announce` gets a line of progress.
+/// Returns the installed toolchain's name and its compiler. `version` is a release, or a version
+/// such as 18.1.8. `announce` gets a line of progress.
 pub(crate) fn install(version: &str, announce: impl FnOnce(&str)) -> Result<(String, PathBuf)> {
     let name = format!("clang-{version}");
     let root = root().context("neither XDG_DATA_HOME nor HOME says where to install")?;
@@ -65,7 +66,7 @@ pub(crate) fn install(version: &str, announce: impl FnOnce(&str)) -> Result<(Str
     rustix::fs::flock(&lock, rustix::fs::FlockOperation::LockExclusive)?;
     let prefix = root.join(&name);
     if installed(&name).is_none() {
-        // What an interrupted installation left.
+        // An interrupted installation may have left files here.
         let _ = fs::remove_dir_all(&prefix);
         announce(&format!(
             "installing {name} from conda-forge with {installer}"
@@ -99,7 +100,8 @@ pub(crate) fn install(version: &str, announce: impl FnOnce(&str)) -> Result<(Str
     Ok((name, prefix.join("bin/clang")))
 }
 
-/// What may name a toolchain here: names on PATH or installed by us, then paths of Debian's.
+/// Lists this machine's toolchains: names on PATH or installed by offcheck, then the paths of
+/// Debian's compilers, then offemit.
 pub(crate) fn names() -> Vec<String> {
     static COMPILER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(clang|flang|flang-new)(-\d[\d.]*)?$").expect("valid"));
@@ -111,7 +113,7 @@ pub(crate) fn names() -> Vec<String> {
         .filter(|name| COMPILER.is_match(name))
         .collect();
     let mut names = Vec::from_iter(names);
-    // Of two names for one compiler, the one with the release says more.
+    // When a compiler has two names, prefer the one that includes its release.
     names.sort_by_key(|name| !name.ends_with(|last: char| last.is_ascii_digit()));
     let unlisted = llvm_installations()
         .flat_map(|root| ["clang", "flang"].map(|name| root.join("bin").join(name)));

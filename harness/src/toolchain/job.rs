@@ -1,4 +1,4 @@
-//! What a toolchain is asked to compile, and what comes of it.
+//! What a toolchain is asked to compile, and the results.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -10,9 +10,9 @@ use crate::model::{CompileFault, Device, Ending, Language, Side};
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Job {
-    /// The compiler's working directory; absolute.
+    /// The compiler's working directory, as an absolute path.
     pub(crate) directory: PathBuf,
-    /// As the compiler is given it.
+    /// The source's path, as it appears on the compiler's command line.
     pub(crate) source: PathBuf,
     pub(crate) language: Language,
     pub(crate) flags: Vec<String>,
@@ -34,7 +34,7 @@ pub(crate) struct ProgramJob {
 }
 
 impl Job {
-    /// A source with no flags.
+    /// Makes a job with no flags.
     pub(crate) fn new(directory: PathBuf, source: PathBuf, language: Language) -> Self {
         Self {
             directory,
@@ -48,9 +48,9 @@ impl Job {
         }
     }
 
-    /// As the first of a pass's own flags: the rest is its whole front-end line.
+    /// When a pass's own flags start with this, the rest of them are its whole front-end command.
     pub(crate) const FRONT_END: &str = "-cc1";
-    /// Among the flags: OpenMP is on, but nothing is offloaded.
+    /// This flag leaves OpenMP on, but offloads nothing.
     pub(crate) const NO_TARGETS: &str = "-fopenmp-targets=";
 
     /// Whether there is a device pass. There is none under `-fno-openmp`, as in simd-only mode.
@@ -99,7 +99,7 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
-    /// Whether the two are the same bytes, but for the comment that names a temporary file.
+    /// Whether the two pairs are identical, apart from the `ModuleID` that names a temporary file.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         fn content(text: &Arc<String>) -> &str {
             let after_id = text
@@ -114,7 +114,7 @@ impl Pair {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct CompileFailure {
-    /// `None` where one process does both passes.
+    /// The pass that failed, or `None` if one process does both passes.
     pub(crate) side: Option<Side>,
     pub(crate) fault: CompileFault,
 }
@@ -122,7 +122,7 @@ pub(crate) struct CompileFailure {
 #[derive(Clone, Debug)]
 pub(crate) struct Compilation {
     pub(crate) result: Result<Pair, CompileFailure>,
-    /// Of every pass that ran.
+    /// The standard error of every pass that ran.
     pub(crate) stderr: String,
 }
 
@@ -141,7 +141,7 @@ pub(crate) struct Product {
     pub(crate) stderr: String,
 }
 
-/// What a compiler's ending means; `None` for success.
+/// Classifies how a compiler ended. Returns `None` for success.
 pub(super) fn fault_of(output: &Output) -> Option<CompileFault> {
     // A driver turns its child's crash into an ordinary error.
     let signs = [

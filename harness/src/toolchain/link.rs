@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use super::{Invocation, Job, Kind, Product, ProgramJob, process::Output};
 use crate::model::{CompileFault, Language};
 
-/// `runtime` is the folder of the offload runtime, if the driver must be told. `fault` says what
-/// the driver's ending means.
+/// `runtime` is the offload runtime's folder, if the driver does not find it by itself. `fault`
+/// classifies how the driver ended.
 pub(super) fn build(
     invocation: Invocation<'_>,
     program: &ProgramJob,

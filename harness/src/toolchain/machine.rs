@@ -6,10 +6,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-/// Less room than this holds no module, whatever the tool said.
+/// With less free space than this, the disk counts as full, whatever the tool reported.
 const LEAST_FREE_BYTES: u64 = 64 << 10;
 
-/// The C library's words for the errors that no source file can cause.
+/// The C library's messages for errors that no source file can cause.
 const SYMPTOMS: [&str; 6] = [
     "No space left on device",
     "Disk quota exceeded",
@@ -19,9 +19,9 @@ const SYMPTOMS: [&str; 6] = [
     "Resource temporarily unavailable",
 ];
 
-/// For the standard error of a tool that failed.
+/// Returns an error if a failed tool's standard error shows a fault of the machine.
 pub(super) fn check_words(said: &str) -> Result<()> {
-    // A diagnostic may quote a string of the source that has these words.
+    // A diagnostic may quote a string literal that contains the same words.
     let is_quoted = |before: &str| before.matches('"').count() % 2 == 1;
     let is_symptom = |line: &&str| {
         SYMPTOMS.iter().any(|symptom| {
@@ -35,7 +35,7 @@ pub(super) fn check_words(said: &str) -> Result<()> {
     }
 }
 
-/// For a folder that a failed process may have written to.
+/// Returns an error if the disk is full at a folder that a failed process may have written to.
 pub(super) fn check_space(folder: &Path) -> Result<()> {
     let Ok(disk) = rustix::fs::statvfs(folder) else {
         return Ok(());

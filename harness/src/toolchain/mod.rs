@@ -60,12 +60,12 @@ impl Kind {
     }
 }
 
-/// The releases whose ABI offemit has. The last is also its front end's.
+/// The LLVM releases whose ABI offemit can emit. The last is also the release of its front end.
 pub(crate) const OFFEMIT_ABIS: [u32; 2] = [16, 22];
 
 #[derive(Clone)]
 pub(crate) struct Toolchain {
-    /// As the user wrote it.
+    /// The name as the user wrote it.
     pub(crate) name: String,
     pub(crate) path: PathBuf,
     pub(crate) kind: Kind,
@@ -73,10 +73,10 @@ pub(crate) struct Toolchain {
     pub(crate) release: u32,
     /// The first line of `--version`.
     pub(crate) version: String,
-    /// Whether it is an `offemit` with no ABI named, which takes the reference's.
+    /// Whether this is `offemit` with no ABI named, which adopts the reference's ABI.
     adapts: bool,
     compiler: Arc<dyn Compiler>,
-    /// Found out on demand, once for all clones.
+    /// These two are computed on demand, once for all clones.
     asan: Arc<OnceLock<bool>>,
     identity: Arc<OnceLock<Identity>>,
 }
@@ -102,7 +102,7 @@ impl Toolchain {
         }
     }
 
-    /// This toolchain as the candidate against `reference`.
+    /// Returns this toolchain as the candidate against `reference`, with its ABI settled.
     pub(crate) fn against(&self, reference: &Self) -> Result<Self> {
         if !self.adapts {
             return Ok(self.clone());

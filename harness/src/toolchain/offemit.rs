@@ -40,7 +40,7 @@ impl Compiler for Offemit {
         Ok(done.into_iter().flatten().collect())
     }
 
-    /// offemit sees the source as its front end does.
+    /// offemit's front end is clang, so that clang does the preprocessing.
     fn preprocess(
         &self,
         invocation: Invocation<'_>,
@@ -74,7 +74,8 @@ impl Compiler for Offemit {
     }
 }
 
-/// What offemit's ending means. Status 2 says that it could not do its job, and so neither can we.
+/// Classifies how offemit ended. Status 2 means that it could not run, which is an error rather
+/// than a finding.
 fn fault(toolchain: &Toolchain, output: &Output) -> Result<Option<CompileFault>> {
     if output.ending == Ending::Exited(2) {
         bail!("{toolchain} could not run: {}", output.stderr.trim_end());
@@ -114,7 +115,7 @@ impl Emitter<'_> {
         command.args(names.into_iter().flat_map(|name| ["--device", name]));
         command
             .args(&self.job.offemit_flags)
-            // Its front end would leave the files among the user's.
+            // With `-save-temps`, the front end would leave files in the user's folder.
             .args(
                 self.job
                     .flags
@@ -150,7 +151,7 @@ impl Emitter<'_> {
                 let logs = self.invocation.logs;
                 let is_slow = output.ending.is_timeout()
                     || logs.is_some_and(|logs| logs.sanitizer == Sanitizer::Valgrind);
-                // The cause may lie with one device only.
+                // Only one of the devices may have caused the failure, so retry each alone.
                 if devices.len() > 1 && !is_slow {
                     let alone: Result<Vec<_>> = devices
                         .iter()
@@ -192,7 +193,8 @@ impl Emitter<'_> {
             .into_iter()
             .chain(self.job.offloads().then_some(Side::Device));
         for side in sides {
-            // Made only when its turn comes, since a sanitizer expects a log of each command.
+            // The command is created only when it will run, since the sanitizer expects a log from
+            // every command.
             let mut command = match side {
                 Side::Host => self.command("host-ir", &[device], &host),
                 Side::Device => self.command("device-ir", &[device], &device_text),

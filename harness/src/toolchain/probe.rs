@@ -53,7 +53,7 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
     })
 }
 
-/// Reads `offemit:16`.
+/// Splits a name such as `offemit:16` into the program and the ABI.
 fn split_abi(name: &str) -> (&str, Option<u32>) {
     name.rsplit_once(':')
         .and_then(|(program, abi)| Some((program, Some(abi.parse().ok()?))))

@@ -28,7 +28,7 @@ use crate::model::Ending;
 const MAX_CAPTURE: u64 = 64 << 20;
 /// Keeps a child that prints without end from filling the disk or the memory.
 const MAX_FILE: u64 = 2 << 30;
-/// The status of a shell's command that Ctrl-C ended.
+/// The exit status that a shell reports for a command ended by Ctrl-C.
 pub(crate) const INTERRUPTED_STATUS: u8 = 130;
 
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ pub(crate) fn check_interrupt() -> Result<()> {
     }
 }
 
-/// Lets `work` start processes after Ctrl-C, to save what has been reached.
+/// Lets `work` start processes after Ctrl-C, so that it can save partial results.
 pub(crate) fn despite_interrupt<T>(work: impl FnOnce() -> T) -> T {
     let was_interrupted = std::mem::take(&mut children().interrupted);
     let result = work();
@@ -203,7 +203,8 @@ fn run_limited(
     })
 }
 
-/// What was written; past the limit, a hash of the rest, so that outputs still compare.
+/// Reads a child's output. Anything past the limit is replaced by its hash, so that outputs can
+/// still be compared.
 fn captured(mut file: File) -> Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;

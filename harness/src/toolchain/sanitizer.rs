@@ -36,11 +36,11 @@ const END: &str = "offcheck-error-end";
 
 #[derive(Clone, Debug)]
 pub(crate) struct SanitizerReport {
-    /// Which process, such as "the host pass for x86_64".
+    /// A description of the process, such as "the host pass for x86_64".
     pub(crate) process: String,
     /// The devices that the process compiles for.
     pub(crate) devices: Vec<Device>,
-    /// The tool's words, such as "Invalid read of size 1".
+    /// The sanitizer's summary, such as "Invalid read of size 1".
     pub(crate) headline: String,
     /// The access, and where the memory was freed and allocated.
     pub(crate) text: String,
@@ -51,14 +51,14 @@ impl SanitizerReport {
         self.headline.contains("uninitialised")
     }
 
-    /// The function of its innermost frame.
+    /// The function in the report's innermost frame.
     pub(crate) fn function(&self) -> Option<&str> {
         let frame = self.text.lines().find(|line| line.starts_with("    "))?;
         Some(frame.rsplit_once(" (")?.0)
     }
 }
 
-/// A log that breaks off, so that the absence of a report proves nothing.
+/// A log that ends early, so the absence of a report proves nothing.
 pub(crate) struct UnfinishedLog {
     pub(crate) process: String,
     pub(crate) last_lines: String,
@@ -69,7 +69,7 @@ pub(super) fn ignore_user_options(command: &mut Command) {
     for name in USER_OPTIONS {
         match name {
             _ if command.get_envs().any(|(own, _)| own == name) => continue,
-            // Compilers do not free at exit, which an ASan build must not count as failing.
+            // Compilers do not free memory at exit, so leaks must not fail an ASan build of one.
             "ASAN_OPTIONS" => command.env(name, "detect_leaks=0"),
             _ => command.env_remove(name),
         };
@@ -81,7 +81,7 @@ pub(crate) struct SanitizerLogs {
     pub(crate) sanitizer: Sanitizer,
     suppressions: Vec<PathBuf>,
     folder: TempDir,
-    /// What each process is; its index names its log.
+    /// The description and devices of each process. A process's log is named after its index.
     processes: Mutex<Vec<(String, Vec<Device>)>>,
 }
 
@@ -144,7 +144,7 @@ impl SanitizerLogs {
             Sanitizer::Valgrind => {
                 let mut command = Command::new("valgrind");
                 command.args([
-                    // It ignores .valgrindrc files.
+                    // This makes valgrind ignore .valgrindrc files.
                     "--command-line-only=yes",
                     "--tool=memcheck",
                     "--leak-check=no",
@@ -187,7 +187,7 @@ impl SanitizerLogs {
         command
     }
 
-    /// The reports of every process so far, or a log that breaks off.
+    /// Returns the reports of every process so far, or an unfinished log if there are none.
     pub(crate) fn reports(&self) -> Result<Result<Vec<SanitizerReport>, UnfinishedLog>> {
         // On a full disk, a log is empty whatever happened.
         super::machine::check_space(self.folder.path())?;
@@ -258,7 +258,7 @@ fn condense(log: &str) -> String {
         .filter(|line| !line.trim().is_empty())
     {
         depth = if FRAME.is_match(&line) { depth + 1 } else { 0 };
-        // The standard library's frames would crowd out the ones that tell the story.
+        // Frames of Rust's standard library would crowd out the ones that locate the fault.
         let library = ["/library/core/", "/library/alloc/", "/library/std/"]
             .iter()
             .any(|folder| line.contains(folder));

@@ -41,7 +41,7 @@ impl Watchdog {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
-            // A signal to offcheck's own group must not end it too.
+            // A signal to offcheck's process group must not kill the watchdog too.
             .process_group(0)
             .spawn()
             .context("cannot run /bin/sh")?;

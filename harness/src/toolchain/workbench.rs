@@ -26,7 +26,7 @@ use crate::{
     model::{Device, Ending},
 };
 
-/// For questions such as `--version`, however short the user's timeout is.
+/// Queries such as `--version` get this timeout, however short the user's is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Workbench {
@@ -34,7 +34,7 @@ pub(crate) struct Workbench {
     pub(crate) timeout: Duration,
     pub(super) driver_answers: DriverAnswers,
     pub(crate) cache: Option<Cache>,
-    /// By the name that the user or the corpus gave.
+    /// The toolchains probed so far, by the name that the user or the corpus gave.
     pub(crate) toolchains: Mutex<HashMap<String, Toolchain>>,
     pub(crate) executors: Vec<Box<dyn Executor>>,
 }
@@ -49,8 +49,8 @@ impl Workbench {
             toolchains: Mutex::default(),
             executors: vec![Box::new(CpuDevice)],
         };
-        // Debian can install one release's omp.h only. The folder around it cannot be shared,
-        // since it holds that release's other built-in headers too.
+        // Debian can install only one release's omp.h, so every toolchain gets a copy. Its folder
+        // cannot be shared, since that holds the release's other built-in headers too.
         fs::create_dir(bench.headers())?;
         for header in ["omp.h", "ompx.h"] {
             let installed = llvm_installations()
@@ -98,7 +98,7 @@ impl Workbench {
     /// Runs a program. If it fails while the disk is full, that is an error.
     pub(super) fn run(&self, command: &mut Command) -> Result<Output> {
         sanitizer::ignore_user_options(command);
-        // What a killed process leaves behind goes with the scratch folder.
+        // Files that a killed process leaves behind are removed with the scratch folder.
         let output = process::run(command.env("TMPDIR", self.scratch.path()), self.timeout)?;
         if output.ending != Ending::SUCCESS {
             machine::check_space(self.scratch.path())?;
@@ -108,7 +108,7 @@ impl Workbench {
 
     /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
     pub(super) fn run_tool(&self, command: &mut Command) -> Result<Output> {
-        // Its messages are read, so they must not be translated.
+        // offcheck parses the tool's messages, so they must not be translated.
         let output = self.run(command.env("LC_ALL", "C"))?;
         if output.ending != Ending::SUCCESS {
             machine::check_words(&output.stderr)?;

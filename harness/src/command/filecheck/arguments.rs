@@ -145,7 +145,7 @@ impl Arguments {
             b"allow-empty" => self.allow_empty = switch()?,
             b"v" | b"vv" => self.verbose = switch()?,
             b"color" => _ = switch()?,
-            // Of several values, the one that shows most wins.
+            // If the option is repeated, the value that shows the most wins.
             b"dump-input" => self.dump = self.dump.max(text()?.parse()?),
             b"dump-input-filter" => self.dump_filter = self.dump_filter.max(Some(text()?.parse()?)),
             b"dump-input-context" => {

@@ -32,7 +32,7 @@ pub fn run(words: Vec<OsString>) -> ExitCode {
     let mut log = BufWriter::new(Log);
     let status = match with_environment(words).and_then(Arguments::parse) {
         Ok(arguments) => perform(&arguments, &mut log).map_err(|error| (error, NOT_DONE)),
-        // FileCheck's status for a bad command line.
+        // FileCheck exits with 1 for a bad command line.
         Err(error) => Err((error, FAILED)),
     };
     ExitCode::from(status.unwrap_or_else(|(error, status)| {

@@ -77,7 +77,8 @@ impl Checker for Audit {
                     });
                 }
                 if fault.severity == Severity::Note {
-                    // What cannot be checked is mostly the same for both toolchains.
+                    // A note is usually the same for both toolchains, so it is reported once and
+                    // names neither.
                     record.add_once(finding(
                         fault,
                         Party {

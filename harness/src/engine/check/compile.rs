@@ -51,7 +51,7 @@ impl Checker for Compile {
                         CompileFault::Rejected | CompileFault::Refused(_)
                     )
                 });
-            // The file itself is at fault, so there is nothing to hold against a toolchain.
+            // If the file itself is invalid, the case is skipped and no toolchain is blamed.
             let skip = match failures[..] {
                 [(role, failure, _)]
                     if plan.settings.mode == Mode::Audit

@@ -99,13 +99,13 @@ fn expectations(
 
 #[derive(PartialEq, Eq, Hash)]
 enum Said<'t> {
-    /// Its text without the place.
+    /// A warning's text, without its location.
     Warning(&'t str),
-    /// What is no part of any diagnostic.
+    /// A line that is not part of any diagnostic.
     Stray(&'t str),
 }
 
-/// Errors are left out: whether a compile may fail is decided by its status.
+/// Picks out warnings and stray lines. Errors are omitted, since the exit status covers them.
 fn classify(stderr: &str) -> Vec<(Said<'_>, &str)> {
     static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:.*?: )?(?:fatal )?(error|warning|note|remark): (.*)").expect("valid")
@@ -139,7 +139,7 @@ fn classify(stderr: &str) -> Vec<(Said<'_>, &str)> {
 }
 
 fn stray_text(plan: &Plan<'_>, expected: Option<&str>, found: &str) -> Option<Finding> {
-    // offemit's warnings are its front end's, whatever the ABI.
+    // offemit's warnings come from its front end, so they match only a reference of that release.
     let other_front_end =
         plan.candidate.kind == Kind::Offemit && plan.reference.release != OFFEMIT_ABIS[1];
     let compares_warnings = expected.is_some() && !other_front_end;

@@ -39,7 +39,7 @@ impl Checker for Diff {
                 continue;
             };
             conclusion = conclusion.and(Conclusion::Ran);
-            // The same bytes were decoded once.
+            // Identical modules share one decoding, and cannot differ.
             if Rc::ptr_eq(expected, found) {
                 continue;
             }
@@ -78,7 +78,8 @@ pub(in crate::engine) fn compare(
     let contracts = [&expected.contract, &found.contract];
     let mut changes = contract::compare(&expected.contract.facts, &found.contract.facts);
     if depth == Depth::OffloadLayer {
-        // A symbol that is missing, or has other parameters, is spelt differently as a result.
+        // A missing symbol, or one with other parameters, is already a changed fact. Its spelling
+        // differs as a result, and is not reported again.
         let with_other_parameters: HashSet<_> = changes
             .iter()
             .filter(|change| change.property == "parameters")
@@ -95,7 +96,7 @@ pub(in crate::engine) fn compare(
         });
         changes.extend(spellings);
     }
-    // These go first, so that their tables are freed before thousands of findings are made.
+    // The text diff runs first, so that its tables are freed before thousands of findings exist.
     let mut texts = Vec::new();
     if depth == Depth::WholeModule {
         for side in Side::BOTH {
@@ -108,7 +109,7 @@ pub(in crate::engine) fn compare(
     Ok(facts.chain(texts).collect())
 }
 
-/// `contracts` say where each region is.
+/// Makes a finding of a changed fact. `contracts` supply the source location of its region.
 pub(super) fn finding(
     cause: fn(FactChange) -> Cause,
     change: &Change<'_>,

@@ -1,4 +1,4 @@
-//! The reference's contract must be the blessed one. With `--bless`, it becomes that.
+//! The reference's contract must match its golden. `--bless` rewrites the golden instead.
 
 use std::{io::ErrorKind, path::Path};
 
@@ -43,7 +43,8 @@ impl Checker for Golden {
                 Compiled::Failed {
                     is_expected: true, ..
                 } if path.exists() => record.findings.push(goldens::orphan(&path)),
-                // A reference that fails unforeseen has its own finding, and must not cost the golden.
+                // An unexpected failure of the reference has its own finding, and must not delete
+                // the golden.
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! The documented limits of offemit, which are known on any file without a directive.
+//! Excuses the documented limits of offemit in every file, without a `known` line.
 
 use crate::{
     contract::{Contract, Subject},

@@ -20,7 +20,7 @@ use anyhow::Result;
 use super::{Plan, Settings, observe::Observation};
 use crate::model::{Coverage, Device, Finding, Progress, Role, Sanitized, Skip, Step};
 
-/// In the order in which their findings are reported.
+/// The checks are listed in the order in which their findings are reported.
 pub(super) const CHECKERS: [&dyn Checker; 12] = [
     &sanitize::Sanitize(Sanitized::Compiler),
     &compile::Compile,
@@ -50,14 +50,14 @@ pub(super) trait Checker: Sync {
     }
 }
 
-/// How a check ended. It must return one, so it cannot leave out that it did not run.
+/// How a check ended. Every check must return one, so none can silently fail to run.
 #[derive(Clone)]
 #[must_use]
 pub(super) enum Conclusion {
     Ran,
-    /// Something that it needs is missing. The finding is reported.
+    /// Something that the check needs is missing. The finding is reported.
     Skipped(Box<Finding>),
-    /// A failure that has its own finding left it nothing to check.
+    /// An earlier failure, which has its own finding, left nothing to check.
     Blocked,
     NotApplicable(&'static str),
 }
@@ -90,7 +90,7 @@ pub(super) struct Record {
     pub(super) coverage: Coverage,
     /// The lines of the rules and directives that were applied.
     pub(super) applied: BTreeSet<usize>,
-    /// The roles that gave modules for every unit.
+    /// The roles whose toolchain compiled every unit.
     pub(super) compiled: Vec<Role>,
     /// Each role's units, for the audit of the whole program.
     pub(super) audited: [Vec<crate::audit::Unit>; 2],
@@ -106,7 +106,7 @@ pub(super) struct Member<'m> {
 }
 
 impl Record {
-    /// Adds a finding that several checks or units may each come to.
+    /// Adds a finding unless another check or unit has already added it.
     pub(super) fn add_once(&mut self, finding: Finding) {
         if !self.findings.contains(&finding) {
             self.findings.push(finding);

@@ -73,7 +73,7 @@ impl Checker for OutputRules {
     }
 }
 
-/// Rules that ran for one toolchain have run. A failure of the other has its own finding.
+/// The check ran if the rules ran for either toolchain. The other's failure has its own finding.
 fn either(so_far: Conclusion, next: Option<Conclusion>) -> Conclusion {
     match (so_far, next) {
         (Conclusion::Ran, _) | (_, Some(Conclusion::Ran)) => Conclusion::Ran,
@@ -82,7 +82,7 @@ fn either(so_far: Conclusion, next: Option<Conclusion>) -> Conclusion {
     }
 }
 
-/// `text` is asked for only if some rule needs it. The result is `None` if none does.
+/// Applies the rules for `input`, and returns `None` without calling `text` if there are none.
 fn apply(
     seen: &Observation<'_>,
     role: Role,

@@ -1,4 +1,4 @@
-//! The two programs must end alike, print the same, and launch and transfer the same.
+//! The two programs must have the same exit status, output, kernel launches and transfers.
 
 use anyhow::Result;
 
@@ -50,7 +50,8 @@ fn any_module(seen: &Observation<'_>, holds: fn(&Decoded<'_>) -> bool) -> bool {
         .any(|(_, decoded)| holds(decoded))
 }
 
-/// Two programs that fail alike, or that both stay on the host, agree without showing anything.
+/// Compares how the programs ended. If both fail alike or both stay on the host, their agreement
+/// proves nothing, so the check is skipped.
 fn endings(seen: &Observation<'_>, expected: &Execution, found: &Execution) -> Option<Finding> {
     let (old, new) = (&expected.output, &found.output);
     if old.ending != new.ending {
@@ -95,7 +96,7 @@ fn effects(
     if same_output && same_trace {
         return Ok(findings);
     }
-    // A program that prints a time or an address differs even from itself.
+    // Rerun the reference: a program that prints a time or an address differs even from itself.
     let again = plan.execute(&reference.executable, seen.device, None)?;
     let differ = |disagreement, old: &str, new: &str| {
         let diff = format!(

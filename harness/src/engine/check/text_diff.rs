@@ -15,7 +15,7 @@ use crate::{
 /// How many differing parts get a unified diff, and how many the summary names.
 const DIFFED: usize = 50;
 const NAMED: usize = 3;
-/// After this, a diff is still right but may be longer than it need be.
+/// Past this deadline, a diff is still correct but may not be minimal.
 const DEADLINE: Duration = Duration::from_millis(200);
 
 pub(super) fn unified(expected: &str, found: &str) -> String {
@@ -49,7 +49,7 @@ impl Differences {
     }
 }
 
-/// One part at a time, so that neither module's normalized text is ever whole in memory.
+/// Compares one part at a time, so that no whole normalized module is ever held in memory.
 pub(super) fn modules(
     expected: &Decoded<'_>,
     found: &Decoded<'_>,

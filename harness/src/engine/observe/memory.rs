@@ -15,7 +15,7 @@ type Reports = Result<Vec<SanitizerReport>, (Unsanitized, String)>;
 pub(in crate::engine) struct MemoryReports {
     pub(in crate::engine) sanitizer: Sanitizer,
     pub(in crate::engine) reports: Result<Vec<SanitizerReport>, Box<Finding>>,
-    /// The reference's own reports, where the candidate's include uninitialised values.
+    /// The reference's reports, collected only if the candidate uses uninitialised values.
     pub(in crate::engine) of_reference: Vec<SanitizerReport>,
 }
 
@@ -31,7 +31,7 @@ impl MemoryReports {
         }
     }
 
-    /// ASan stops a process at its first report.
+    /// Whether ASan killed the compiler for this device, as it does at its first report.
     pub(super) fn ended_compiler_for(&self, device: Device) -> bool {
         self.sanitizer == Sanitizer::Asan
             && self
@@ -42,7 +42,7 @@ impl MemoryReports {
     }
 }
 
-/// `doubt` is a reason not to trust a log without reports.
+/// Reads the logs. `doubt` is a reason not to trust them if they hold no report.
 fn read(logs: &SanitizerLogs, doubt: Option<(Unsanitized, String)>) -> Result<Reports> {
     Ok(match (logs.reports()?, doubt) {
         (Ok(reports), _) if !reports.is_empty() => Ok(reports),
@@ -63,7 +63,7 @@ impl Plan<'_> {
         SanitizerLogs::new(sanitizer, &self.settings.suppressions, self.bench)
     }
 
-    /// `own_logs` are those of the ordinary compile, if the candidate was built with ASan.
+    /// `own_logs` are the logs of the ordinary compile, if the candidate was built with ASan.
     pub(super) fn sanitize_compiler(
         &self,
         unit: usize,
@@ -85,7 +85,8 @@ impl Plan<'_> {
             (Sanitizer::Valgrind, _) => self.compile_under_valgrind(Role::Candidate, unit)?,
         };
         let mut memory = MemoryReports::new(sanitizer, Sanitized::Compiler, reports);
-        // A released clang uses uninitialised values itself.
+        // Released clangs also use uninitialised values, so find which reports the reference
+        // shares.
         if let Ok(reports) = &memory.reports
             && reports
                 .iter()
@@ -148,7 +149,8 @@ impl Plan<'_> {
         let doubt = match output.ending {
             Ending::TimedOut(_) => Some(Unsanitized::TimedOut),
             Ending::Exited(127) => Some(Unsanitized::DoesNotStart),
-            // ASan's log is empty after a clean run too, so a report that went elsewhere shows only here.
+            // ASan's log is also empty after a clean run, so a changed exit status is the only sign
+            // of a report that went elsewhere.
             ending if sanitizer == Sanitizer::Asan && ending != plain.execution.output.ending => {
                 Some(Unsanitized::Unfinished("the program".to_owned()))
             }

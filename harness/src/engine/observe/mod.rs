@@ -24,9 +24,9 @@ use crate::{
 
 /// The compiles of one unit, for all of a plan's devices. offemit does those in one process.
 pub(super) struct Compiles {
-    /// By role, then by device. Empty for a role that takes no part.
+    /// Indexed by role, then by device. A role that takes no part has an empty list.
     by_role: [Vec<Compilation>; 2],
-    /// What a sanitizer saw of the candidate.
+    /// What a sanitizer reported about the candidate compiler.
     pub(super) memory: Option<MemoryReports>,
 }
 
@@ -52,10 +52,10 @@ pub(super) struct Observation<'o> {
     pub(super) plan: &'o Plan<'o>,
     pub(super) device: Device,
     pub(super) compiles: &'o [Compiles],
-    /// By unit, then by role.
+    /// The compile results, indexed by unit and then by role.
     pub(super) units: Vec<[Compiled<'o>; 2]>,
     pub(super) expectation: Option<Expectation>,
-    /// By role; or why the role has none.
+    /// Each role's program, or the reason why it has none.
     pub(super) programs: [Result<Program, Conclusion>; 2],
 }
 
@@ -108,7 +108,7 @@ impl Plan<'_> {
 }
 
 impl<'o> Observation<'o> {
-    /// For the plan's device at `index`.
+    /// Observes the plan on its device at `index`.
     pub(super) fn new(plan: &'o Plan<'o>, compiles: &'o [Compiles], index: usize) -> Result<Self> {
         let device = plan.devices[index];
         let mut seen = Self {
@@ -122,7 +122,8 @@ impl<'o> Observation<'o> {
         for (unit, compiles) in compiles.iter().enumerate() {
             let [old, new] = compiles.by_role.each_ref().map(|all| all.get(index));
             let reference = seen.read(Role::Reference, unit, old, None)?;
-            // Most patches leave most files' IR as it was, byte for byte.
+            // Most patches leave most files' IR unchanged, so identical modules are decoded only
+            // once.
             let pairs = [old, new].map(|compilation| compilation?.result.as_ref().ok());
             let same = reference
                 .decoded()
@@ -201,7 +202,7 @@ impl<'o> Observation<'o> {
             .reduce(Conclusion::and)
     }
 
-    /// Of the toolchain that offloads the most. `None` if neither gave a module.
+    /// The offload code of whichever toolchain emits the most, or `None` if neither gave a module.
     pub(super) fn offload(&self) -> Result<Option<Offload>> {
         let of_role = |role| {
             self.modules(role)
@@ -219,8 +220,8 @@ impl<'o> Observation<'o> {
         Ok(offload)
     }
 
-    /// A data directive whose `if` clause is constant and false leaves no call in the IR. That is
-    /// still offload code, and the compiler's way with it was checked.
+    /// A data directive whose `if` clause is constant and false leaves no call in the IR. It still
+    /// counts as offload code, since the compiler's handling of it was checked.
     fn has_conditional_directive(&self) -> Result<bool> {
         static DIRECTIVE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\bomp\s+target\b.*\bif\s*\(").expect("valid"));

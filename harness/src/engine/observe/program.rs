@@ -12,9 +12,9 @@ use crate::{
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
 pub(in crate::engine) struct Expectation {
-    /// The exact number, if the case gives one.
+    /// The exact number of launches, if the case gives one.
     launches: Option<usize>,
-    /// The lines that ask this.
+    /// The line numbers of the directives that this expectation satisfies.
     pub(in crate::engine) lines: Vec<usize>,
 }
 
@@ -27,7 +27,7 @@ pub(in crate::engine) struct RunOfProgram {
     pub(in crate::engine) device: Device,
     pub(in crate::engine) executable: Vec<u8>,
     pub(in crate::engine) execution: Execution,
-    /// What is wrong with it, whatever the other toolchain's program does.
+    /// What is wrong with this run, whatever the other toolchain's program does.
     pub(in crate::engine) fault: Option<ProgramFault>,
 }
 
@@ -53,7 +53,7 @@ impl Expectation {
     }
 }
 
-/// Without an expectation, only a crash or a hang is wrong by itself.
+/// Without an expectation, only a crash or a hang counts as a fault.
 fn fault(execution: &Execution, expectation: Option<&Expectation>) -> Option<ProgramFault> {
     let made = execution.launches;
     match (
@@ -98,7 +98,7 @@ fn why_no_programs(seen: &Observation<'_>) -> Option<Conclusion> {
         return Some(Conclusion::Blocked);
     }
     if device != Case::RUN_DEVICE {
-        // `diff --run` asks to run every file, so one that is not for that device has not passed.
+        // `diff --run` asks to run every file, so a file that cannot run is skipped, not passed.
         let is_left_out =
             !plan.settings.mode.is_test() && !plan.devices.contains(&Case::RUN_DEVICE);
         return match is_left_out && !plan.leaves_programs_to_another {
@@ -190,7 +190,7 @@ impl Observation<'_> {
         }
     }
 
-    /// Like `run`, but a program that is wrong by itself blocks what would build on it.
+    /// Like `run`, but a run with a fault blocks the checks that depend on it.
     pub(in crate::engine) fn sound_run(&self, role: Role) -> Result<&RunOfProgram, Conclusion> {
         self.run(role).and_then(|run| {
             if run.fault.is_none() {

@@ -1,4 +1,4 @@
-//! What the page shows of one cause in one case: source, facts, tools' words and diffs.
+//! What the page shows of one cause in one case: source, facts, tool output and diffs.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// What keeps a page small enough for a browser: findings in a card, and lines in a diff.
+/// These limits on a card's findings and a diff's lines keep the page small enough for a browser.
 const FINDINGS: usize = 25;
 const DIFF_LINES: usize = 600;
 
@@ -28,7 +28,7 @@ pub(super) struct Card {
     pub(super) excuse: Option<String>,
     pub(super) file: String,
     pub(super) source: Vec<SourceLine>,
-    /// Whether it blames a line that no earlier card of the case shows.
+    /// Whether the card blames a line that no earlier card of the case shows.
     pub(super) opens_source: bool,
     pub(super) items: Vec<Item>,
     /// How many findings are left out.
@@ -48,7 +48,7 @@ pub(super) struct Item {
     pub(super) subject: String,
     pub(super) fact: Option<String>,
     pub(super) settings: String,
-    /// Who gave the expected value, and who the found one.
+    /// The toolchains, or golden, that gave the expected and the found value.
     pub(super) sides: [String; 2],
     pub(super) values: Option<[Vec<Piece>; 2]>,
     pub(super) detail: String,

@@ -6,7 +6,8 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::report::text::printable;
 
-/// After this, more may be marked than differs. Longer texts are marked whole.
+/// Past the deadline, the marks may cover more than differs. Texts longer than `MAX_MARKED` are not
+/// compared word by word.
 const DEADLINE: Duration = Duration::from_secs(1);
 const MAX_MARKED: usize = 4000;
 
@@ -19,7 +20,7 @@ pub(super) enum Row {
     /// Names the part of the module that follows; empty between the hunks of one part.
     Heading(String),
     Same(String),
-    /// An empty side has no such line.
+    /// The old and the new line. A side is empty if it has no such line.
     Changed([Vec<Piece>; 2]),
 }
 
@@ -61,7 +62,7 @@ pub(super) fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
     sides
 }
 
-/// Runs of letters and digits, and each other character by itself.
+/// Splits text into runs of letters and digits, and single other characters.
 fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = text;
@@ -76,7 +77,7 @@ fn words(text: &str) -> Vec<&str> {
     words
 }
 
-/// The first `limit` lines of a unified diff.
+/// Turns the first `limit` lines of a unified diff into rows.
 pub(super) fn rows(unified: &str, limit: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut lines = unified

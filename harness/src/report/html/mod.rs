@@ -1,4 +1,4 @@
-//! One page that needs nothing else. It has no script: the filters are style rules.
+//! The HTML report, a self-contained page. Its filters are CSS rules, so it has no script.
 
 mod card;
 mod compare;
@@ -31,7 +31,7 @@ struct Page<'r> {
     /// The pairs of toolchains, each with the number of its columns.
     pairs: Vec<(String, usize)>,
     columns: Vec<Column>,
-    /// Those that occur, worst first, each with its number of cases.
+    /// The verdicts that occur, worst first, each with its number of cases.
     verdicts: Vec<(Verdict, usize)>,
     folders: Vec<String>,
     causes: Vec<CauseRow>,
@@ -43,7 +43,7 @@ struct Column {
     device: &'static str,
 }
 
-/// Findings with one heading and title, wherever they are.
+/// The findings that share a heading and a title, across all cases.
 struct CauseRow {
     heading: String,
     title: String,
@@ -55,7 +55,7 @@ struct CaseRow {
     name: String,
     folder: usize,
     verdict: Verdict,
-    /// By column.
+    /// The case's verdict in each column.
     cells: Vec<Option<Verdict>>,
     causes: BTreeSet<usize>,
     cards: Vec<Card>,
@@ -68,7 +68,7 @@ impl Verdict {
 }
 
 impl CaseRow {
-    /// What the filters select it by.
+    /// The CSS classes by which the filters select this row.
     fn classes(&self) -> String {
         let causes: String = self
             .causes
@@ -129,7 +129,7 @@ impl<'r> Page<'r> {
                 .or_default()
                 .push(outcome);
         }
-        // The worst come first.
+        // The cases with the worst verdicts come first.
         let mut cases: Vec<_> = cases.into_values().collect();
         cases.sort_by_cached_key(|outcomes| std::cmp::Reverse(worst(outcomes.iter().copied())));
         let folders: BTreeSet<_> = run.outcomes.iter().map(folder).collect();

@@ -1,4 +1,4 @@
-//! From a report's text back to a run. Verdicts and the status are worked out anew.
+//! Reads a JSON report back into a run. Verdicts and the status are recomputed.
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -11,7 +11,7 @@ use crate::model::{
     ToolchainRecord, Unusable,
 };
 
-/// What every version has.
+/// The fields that every version of the report has.
 #[derive(Deserialize)]
 struct Label {
     format: String,

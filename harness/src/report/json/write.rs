@@ -1,4 +1,4 @@
-//! From a run to the stored types.
+//! Converts a run to the types of the JSON schema.
 
 use std::path::Path;
 
