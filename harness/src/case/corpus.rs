@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::{model::Language, toolchain::files};
@@ -57,16 +57,7 @@ impl Default for Corpus {
 
 impl Corpus {
     fn load(root: &Path, file: &Path) -> Result<Self> {
-        let text = files::read_text(file)?;
-        let table: toml::Table = toml::from_str(&text)?;
-        match table.get("version").and_then(toml::Value::as_integer) {
-            Some(VERSION) => {}
-            Some(version) => {
-                bail!("it has version {version}, and this offcheck reads version {VERSION}")
-            }
-            None => bail!("it needs a line `version = {VERSION}`"),
-        }
-        let mut corpus: Self = toml::from_str(&text)?;
+        let mut corpus: Self = files::parse_versioned_toml(&files::read_text(file)?, VERSION)?;
         corpus.root = root.to_owned();
         corpus.file = file.to_owned();
         let mut golden = root.to_owned();

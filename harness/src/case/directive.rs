@@ -122,11 +122,7 @@ fn read_line(
     static MISPLACED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?://|/\*|!)\s*@\s*(?:\[[^\]]*\])?\s*([a-z-]+)\s*(?::|$)").expect("valid")
     });
-    let marker = if language == Language::Fortran {
-        "!@"
-    } else {
-        "//@"
-    };
+    let marker = language.directive_marker();
     // Doxygen's `//@{` and `//@param x` are not directives.
     let attempted = |rest: &&str| {
         let word = rest

@@ -89,7 +89,9 @@ impl Case {
             .collect();
         let needs_program = matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output));
         if settings.is_empty() {
-            Some("its condition never holds in this case")
+            Some(
+                "its condition never holds for the case's devices, units, language and `only` line",
+            )
         } else if line.is_about_reference()
             && settings.iter().all(|setting| setting.kind == Kind::Offemit)
         {

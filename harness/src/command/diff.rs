@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::{invocation, options::Comparing, suite};
 use crate::{
-    case::Case,
     engine::{Mode, modules},
     model::Status,
 };
@@ -63,10 +62,6 @@ pub(super) fn run(
             ];
             return modules::diff([old, new], &running.allowed, rerun.into());
         }
-        ensure!(
-            !run || compiling.devices.is_empty() || compiling.devices.contains(&Case::RUN_DEVICE),
-            "--run needs the device x86_64, the only one that programs run on"
-        );
         suite::run(
             &comparing.suite(Mode::Diff { run }, &paths, database)?,
             comparing.timeout(),

@@ -71,8 +71,6 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 .iter()
                 .filter_map(|record| record.address.map(str::to_owned)),
         );
-        // The device's count replaces that of the host's launches.
-        self.contract.kernels = 0;
         let kept = super::kept(module);
         let mut graph = Graph::new(module);
         let mut all_reached = FxHashSet::default();

@@ -51,7 +51,7 @@ impl<'a> Decoder<'_, 'a> {
                 }
             }
         }
-        self.contract.kernels = launches.len();
+        self.contract.launched_regions = launches.len();
         for (name, mut sites) in launches {
             sites.sort();
             let mut numbering = Numbering::default();

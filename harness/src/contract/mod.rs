@@ -69,6 +69,7 @@ pub(crate) struct Contract {
     /// The kernels that hold `teams`, `parallel` or worksharing.
     pub(crate) parallel_kernels: FxHashSet<String>,
     kernels: usize,
+    launched_regions: usize,
     /// Whether a module has an entry or the function of a region, which the facts may not show.
     has_entries_or_regions: bool,
 }
@@ -127,10 +128,9 @@ impl Contract {
         Ok(contract)
     }
 
-    /// How many target regions have a kernel on the device. Without a device module, it is the
-    /// number of distinct regions that the host launches.
+    /// How many target regions were decoded, on the side that has more of them.
     pub(crate) fn kernels(&self) -> usize {
-        self.kernels
+        self.kernels.max(self.launched_regions)
     }
 
     /// Whether the modules hold a region, a data operation or a declare-target symbol.

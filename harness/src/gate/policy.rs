@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
@@ -83,15 +83,7 @@ pub(crate) struct Policy {
 impl Policy {
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let text = files::read_text(path)?;
-        let table: toml::Table = toml::from_str(&text)?;
-        match table.get("version").and_then(toml::Value::as_integer) {
-            Some(VERSION) => {}
-            Some(version) => {
-                bail!("it has version {version}, and this offcheck reads version {VERSION}")
-            }
-            None => bail!("it needs a line `version = {VERSION}`"),
-        }
-        let stored: Stored = toml::from_str(&text)?;
+        let stored: Stored = files::parse_versioned_toml(&text, VERSION)?;
         ensure!(!stored.references.is_empty(), "`references` is empty");
         ensure!(!stored.devices.is_empty(), "`devices` is empty");
 

@@ -20,6 +20,14 @@ impl Language {
         }
     }
 
+    /// What a case's directives start with.
+    pub(crate) fn directive_marker(self) -> &'static str {
+        match self {
+            Self::C | Self::Cxx => "//@",
+            Self::Fortran => "!@",
+        }
+    }
+
     /// Every compile starts with these flags, because compilers' defaults change between releases.
     pub(crate) fn pinned_flags(self) -> &'static [&'static str] {
         match self {

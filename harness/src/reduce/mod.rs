@@ -90,7 +90,7 @@ impl Reduction {
             case.path.display()
         );
 
-        let marker = standalone::marker(job.language);
+        let marker = job.language.directive_marker();
         let comment = marker.trim_end_matches('@');
         let acceptance: String = target
             .acceptance()

@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::{
     case,
     model::{Device, Language},
+    report::text,
     toolchain::Job,
 };
 
@@ -49,7 +50,7 @@ pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     let source = job.directory.join(&job.source);
     inliner.paste(&case::read_source(&source)?, &case::folder_of(&source)?, 0)?;
     Ok(Standalone {
-        header: header(job, &flags.concat(), device)?,
+        header: header(job, &flags.concat(), device),
         body: inliner.body,
     })
 }
@@ -71,7 +72,7 @@ pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
         ],
     );
     Ok(Standalone {
-        header: header(job, &flags, device)?,
+        header: header(job, &flags, device),
         body: plain_lines(&case::read_source(&source)?)
             .flat_map(|line| [line, "\n"])
             .collect(),
@@ -115,41 +116,19 @@ fn options(job: &Job) -> Vec<Vec<String>> {
     options
 }
 
-pub(super) fn marker(language: Language) -> &'static str {
-    if language == Language::Fortran {
-        "!@"
-    } else {
-        "//@"
-    }
-}
-
-fn header(job: &Job, flags: &[String], device: Device) -> Result<String> {
-    let marker = marker(job.language);
+fn header(job: &Job, flags: &[String], device: Device) -> String {
+    let marker = job.language.directive_marker();
     let mut header = format!("{marker} devices: {device}\n");
     for (name, flags) in [
         ("flags", flags),
         ("host-flags", &job.host_flags),
         ("device-flags", &job.device_flags),
     ] {
-        let is_plain = |flag: &str| {
-            !flag.is_empty()
-                && flag
-                    .chars()
-                    .all(|letter| letter.is_alphanumeric() || "-=+_./,:".contains(letter))
-        };
-        let words = flags.iter().map(|flag| {
-            if is_plain(flag) {
-                Ok(flag.into())
-            } else {
-                shlex::try_quote(flag)
-            }
-        });
-        let words = words.collect::<Result<Vec<_>, _>>()?;
-        if !words.is_empty() {
-            header += &format!("{marker} {name}: {}\n", words.join(" "));
+        if !flags.is_empty() {
+            header += &format!("{marker} {name}: {}\n", text::shell(flags));
         }
     }
-    Ok(header)
+    header
 }
 
 /// Drops directives, rules and RUN lines, which apply only to the original file.

@@ -79,14 +79,15 @@ pub(super) fn total(run: &Run) -> String {
     tally(run.outcomes.iter()) + &others
 }
 
-/// The rules and directives that no outcome of their case applied, by case and line.
+/// The rules and directives that no outcome of their case applied, by case and line. A skipped one
+/// is left out, since its skip or error is reported already.
 pub(super) fn unapplied(run: &Run) -> impl Iterator<Item = (&Path, usize)> {
     let mut applied = BTreeMap::new();
     for outcome in &run.outcomes {
         for (line, progress) in &outcome.coverage.lines {
             *applied
                 .entry((outcome.case.as_path(), *line))
-                .or_insert(false) |= *progress == Progress::Ran;
+                .or_insert(false) |= matches!(progress, Progress::Ran | Progress::Skipped(_));
         }
     }
     applied

@@ -118,6 +118,7 @@ impl Workbench {
 
     pub(super) fn ask(&self, command: &mut Command) -> Result<Output> {
         sanitizer::ignore_user_options(command);
+        command.env("LC_ALL", "C");
         process::run(command.env("TMPDIR", self.scratch.path()), PROBE_TIMEOUT)
     }
 

@@ -49,11 +49,7 @@ impl Checker for RunProgram {
                 execution, fault, ..
             })) => {
                 let output = &execution.output;
-                let said = if output.stderr.trim().is_empty() {
-                    &output.stdout
-                } else {
-                    &output.stderr
-                };
+                let said = output.complaint();
                 record.findings.extend(fault.map(|fault| match fault {
                     ProgramFault::Launches { .. } => {
                         finding(fault, "", quote::diagnostics(&execution.trace.join("\n")))

@@ -65,11 +65,7 @@ fn endings(seen: &Observation<'_>, expected: &Execution, found: &Execution) -> O
         return Some(Finding::new(Cause::Programs(Disagreement::Status)).detail(detail));
     }
     if old.ending != Ending::SUCCESS {
-        let said = if old.stderr.trim().is_empty() {
-            &old.stdout
-        } else {
-            &old.stderr
-        };
+        let said = old.complaint();
         return Some(Finding::from(Skip::BothFail(old.ending)).detail(quote::diagnostics(said)));
     }
     let stayed_on_host = expected.launches + found.launches == 0
