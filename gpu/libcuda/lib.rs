@@ -1,0 +1,158 @@
+//! Stands in for NVIDIA's `libcuda.so`, and holds all of offgpu's `unsafe` code.
+//!
+//! It knows nothing about CUDA. It forwards each call to the offgpu process, and reads and writes
+//! the program's memory when offgpu asks. Device memory is therefore in another process.
+
+mod protocol;
+
+use std::{
+    env,
+    ffi::{CStr, c_char, c_int, c_void},
+    io::{self, Read, Write},
+    os::{
+        linux::net::SocketAddrExt,
+        unix::net::{SocketAddr, UnixStream},
+    },
+    process, ptr, slice,
+    sync::{Mutex, OnceLock, PoisonError},
+};
+
+const NOT_INITIALIZED: c_int = 3;
+
+unsafe extern "C" {
+    fn printf(format: *const c_char, ...) -> c_int;
+    fn fflush(stream: *mut c_void) -> c_int;
+    safe fn valloc(size: usize) -> *mut c_void;
+    fn free(address: *mut c_void);
+}
+
+fn connect() -> io::Result<UnixStream> {
+    let name = env::var(protocol::SOCKET_VARIABLE).map_err(io::Error::other)?;
+    UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)
+}
+
+fn forward(name: &str, arguments: [u64; protocol::ARGUMENTS]) -> c_int {
+    static CONNECTION: OnceLock<(u32, io::Result<Mutex<UnixStream>>)> = OnceLock::new();
+    let (owner, stream) = CONNECTION.get_or_init(|| (process::id(), connect().map(Mutex::new)));
+    // As with NVIDIA's driver, the device does not survive a fork.
+    if *owner != process::id() {
+        return NOT_INITIALIZED;
+    }
+    let status = match stream {
+        Ok(stream) => {
+            let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
+            call(&mut stream, name, arguments)
+        }
+        Err(error) => Err(error.kind().into()),
+    };
+    // After an error status, the OpenMP runtime could run the region on the host instead.
+    status.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "offgpu: error: {name} failed: {error}");
+        process::abort()
+    })
+}
+
+fn call(
+    stream: &mut UnixStream,
+    name: &str,
+    arguments: [u64; protocol::ARGUMENTS],
+) -> io::Result<c_int> {
+    let mut message = name.as_bytes().to_vec();
+    message.resize(protocol::NAME_BYTES, 0);
+    message.extend(arguments.iter().flat_map(|word| word.to_le_bytes()));
+    stream.write_all(&message)?;
+    loop {
+        let mut words = [[0; 8]; 3];
+        stream.read_exact(words.as_flattened_mut())?;
+        let [request, word, length] = words.map(u64::from_le_bytes);
+        let (address, length) = (word as *mut u8, length as usize);
+        let mut text = || {
+            let mut bytes = vec![0; length + 1];
+            stream.read_exact(&mut bytes[..length]).map(|()| bytes)
+        };
+        // SAFETY, for each block below: offgpu names only the memory that the caller passed to this
+        // driver call or got from `ALLOCATE`, and only formats that take the one value it sends.
+        match request {
+            protocol::READ => {
+                stream.write_all(unsafe { slice::from_raw_parts(address, length) })?
+            }
+            protocol::WRITE => {
+                stream.read_exact(unsafe { slice::from_raw_parts_mut(address, length) })?;
+            }
+            protocol::MEASURE => {
+                let length = unsafe { CStr::from_ptr(address.cast()) }.count_bytes();
+                stream.write_all(&(length as u64).to_le_bytes())?;
+            }
+            protocol::ALLOCATE => {
+                stream.write_all(&(valloc(word as usize) as u64).to_le_bytes())?
+            }
+            protocol::FREE => unsafe { free(address.cast()) },
+            protocol::PRINT_INTEGER => unsafe {
+                printf(text()?.as_ptr().cast(), word);
+            },
+            protocol::PRINT_DOUBLE => unsafe {
+                printf(text()?.as_ptr().cast(), f64::from_bits(word));
+            },
+            protocol::COMPLAIN => {
+                let text = text()?;
+                // An abort often follows, and would lose what the program has printed.
+                unsafe { fflush(ptr::null_mut()) };
+                let _ = io::stderr().write_all(&text[..length]);
+            }
+            _ => {
+                debug_assert_eq!(request, protocol::RETURN);
+                return Ok(word as c_int);
+            }
+        }
+    }
+}
+
+/// Each function takes as many words as the longest. In the C calling convention the words that a
+/// caller did not pass hold leftovers, which offgpu ignores.
+macro_rules! forward_all {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(
+            a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64, k: u64,
+        ) -> c_int {
+            forward(stringify!($name), [a, b, c, d, e, f, g, h, i, j, k])
+        }
+    )*};
+}
+
+// libomptarget ignores a driver that lacks any function it looks up, and runs regions on the host.
+// So this also lists functions that offgpu refuses.
+forward_all! {
+    cuCtxEnablePeerAccess cuCtxGetDevice cuCtxGetLimit cuCtxSetCurrent cuCtxSetLimit
+    cuCtxSynchronize cuDeviceCanAccessPeer cuDeviceGet cuDeviceGetAttribute cuDeviceGetCount
+    cuDeviceGetName cuDeviceGetUuid cuDevicePrimaryCtxGetState cuDevicePrimaryCtxRelease
+    cuDevicePrimaryCtxRetain cuDevicePrimaryCtxSetFlags cuDeviceTotalMem cuDriverGetVersion
+    cuEventCreate cuEventDestroy cuEventElapsedTime cuEventQuery cuEventRecord cuEventSynchronize
+    cuFuncGetAttribute cuFuncGetParamInfo cuFuncSetAttribute cuGetErrorString cuInit cuLaunchKernel
+    cuMemAddressFree cuMemAddressReserve cuMemAlloc cuMemAllocAsync cuMemAllocHost
+    cuMemAllocManaged cuMemCreate cuMemFree cuMemFreeAsync cuMemFreeHost
+    cuMemGetAllocationGranularity cuMemMap cuMemPrefetchAsync cuMemRelease cuMemSetAccess cuMemUnmap
+    cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyHtoD cuMemcpyHtoDAsync
+    cuMemcpyPeerAsync cuMemsetD16Async cuMemsetD2D16Async cuMemsetD2D32Async cuMemsetD2D8Async
+    cuMemsetD32Async cuMemsetD8Async cuModuleGetFunction cuModuleGetGlobal cuModuleLoadDataEx
+    cuModuleUnload cuOccupancyMaxPotentialBlockSize cuStreamCreate cuStreamDestroy cuStreamQuery
+    cuStreamSynchronize cuStreamWaitEvent
+}
+
+// Every call has finished when it returns, so a stream's callbacks are due at once.
+
+#[unsafe(no_mangle)]
+extern "C" fn cuLaunchHostFunc(_stream: u64, function: extern "C" fn(u64), data: u64) -> c_int {
+    function(data);
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamAddCallback(
+    stream: u64,
+    callback: extern "C" fn(u64, c_int, u64),
+    data: u64,
+) -> c_int {
+    callback(stream, 0, data);
+    0
+}

@@ -1,0 +1,29 @@
+//! How the stand-in `libcuda.so` talks to offgpu. Both sides compile this file.
+//!
+//! The library sends a call: its name, padded with zeros, and its arguments as raw words. offgpu
+//! then sends requests of three words each, until `RETURN` ends the call.
+
+/// The environment variable that names offgpu's abstract socket.
+pub(crate) const SOCKET_VARIABLE: &str = "OFFGPU_SOCKET";
+pub(crate) const NAME_BYTES: usize = 64;
+/// `cuLaunchKernel` has the most arguments.
+pub(crate) const ARGUMENTS: usize = 11;
+
+/// The call's status.
+pub(crate) const RETURN: u64 = 0;
+/// An address and a length. The library answers with those bytes.
+pub(crate) const READ: u64 = 1;
+/// An address and a length, followed by the bytes to store there.
+pub(crate) const WRITE: u64 = 2;
+/// The address of a string. The library answers with its length.
+pub(crate) const MEASURE: u64 = 3;
+/// A size. The library answers with the address of that much host memory.
+pub(crate) const ALLOCATE: u64 = 4;
+/// An address from `ALLOCATE`.
+pub(crate) const FREE: u64 = 5;
+/// An integer and a length, followed by a `printf` format that takes at most that integer.
+pub(crate) const PRINT_INTEGER: u64 = 6;
+/// The same, for the bits of a double.
+pub(crate) const PRINT_DOUBLE: u64 = 7;
+/// Nothing and a length, followed by text for the program's standard error.
+pub(crate) const COMPLAIN: u64 = 8;

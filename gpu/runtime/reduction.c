@@ -1,0 +1,75 @@
+// Reductions. The compiler passes the functions that move and combine its list of variables, and
+// the one thread that gets 1 back adds its list to the original variables.
+
+#include "state.h"
+
+// Fetches the list of the lane `distance` above, and combines it as `method` says.
+typedef void Shuffle(void *list, int16_t lane, int16_t distance, int16_t method);
+// Moves the list of each warp's first lane to the lanes of the first warp.
+typedef void Gather(void *list, int32_t warps);
+typedef void Transfer(void *buffer, int32_t record, void *list);
+
+enum { EVERY_LANE_COMBINES = 0, LOWER_LANES_COMBINE = 1 };
+
+INLINE uint32_t team_lanes(void) {
+  uint32_t left = thread_count() - thread_number() / WARP * WARP;
+  return left < WARP ? left : WARP;
+}
+
+int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
+  uint32_t members = UINT32_MAX >> (WARP - team_lanes()) << (hardware_thread() - thread_number()) % WARP;
+  __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, %2, %3;"
+                   : "+r"(value)
+                   : "r"((int32_t)distance), "r"((WARP - width) << 8 | (WARP - 1)), "r"(members));
+  return value;
+}
+
+int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
+  uint32_t low = __kmpc_shuffle_int32(value, distance, width);
+  return (uint64_t)__kmpc_shuffle_int32(value >> 32, distance, width) << 32 | low;
+}
+
+// Leaves the result of the first `lanes` lanes in lane 0.
+INLINE void reduce_warp(void *list, Shuffle *shuffle, uint32_t lanes) {
+  int16_t method = lanes == WARP ? EVERY_LANE_COMBINES : LOWER_LANES_COMBINE;
+  for (; lanes > 1; lanes -= lanes / 2)
+    shuffle(list, hardware_thread() % WARP, lanes / 2, method);
+}
+
+int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(Location location, uint64_t size, void *list,
+                                               Shuffle *shuffle, Gather *gather) {
+  uint32_t warps = (thread_count() + WARP - 1) / WARP;
+  reduce_warp(list, shuffle, team_lanes());
+  if (warps > 1) {
+    gather(list, warps);
+    if (thread_number() < WARP)
+      reduce_warp(list, shuffle, warps);
+  }
+  return thread_number() == 0;
+}
+
+void *__kmpc_reduction_get_fixed_buffer(void) { return __offgpu_team.launch->reduction_buffer; }
+
+// The teams take turns to combine their lists in one record. The last one takes the result.
+int32_t __kmpc_nvptx_teams_reduce_nowait_v2(Location location, void *buffer, uint32_t records,
+                                            uint64_t size, void *list, Shuffle *shuffle,
+                                            Gather *gather, Transfer *copy_to_buffer,
+                                            Transfer *combine_in_buffer, Transfer *copy_to_list,
+                                            Transfer *combine_in_list) {
+  if (__kmpc_is_spmd_exec_mode() && hardware_thread() != 0)
+    return 0;
+  if (team_count() == 1)
+    return 1;
+  LaunchEnvironment *launch = __offgpu_team.launch;
+  lock(&launch->reduction_lock);
+  uint32_t before = __nvvm_atom_inc_gen_ui(&launch->teams_reduced, team_count() - 1);
+  bool is_last = before == team_count() - 1;
+  if (is_last)
+    combine_in_list(buffer, 0, list);
+  else if (before == 0)
+    copy_to_buffer(buffer, 0, list);
+  else
+    combine_in_buffer(buffer, 0, list);
+  unlock(&launch->reduction_lock);
+  return is_last;
+}

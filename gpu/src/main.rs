@@ -1,0 +1,25 @@
+//! offgpu: a simulated NVIDIA GPU that runs and checks OpenMP offload programs.
+//!
+//! docs/gpu.md has the manual and the map of this code.
+
+#![forbid(unsafe_code)]
+
+mod address;
+mod check;
+mod command;
+mod driver;
+mod image;
+mod lanes;
+mod log;
+mod machine;
+mod memory;
+mod program;
+#[path = "../libcuda/protocol.rs"]
+mod protocol;
+mod ptx;
+mod report;
+mod toolkit;
+
+fn main() -> std::process::ExitCode {
+    command::main()
+}

@@ -1,0 +1,261 @@
+//! Turns a function's PTX into the machine's operations. An instruction or a modifier that no
+//! decoder takes is refused by name.
+
+mod control;
+mod convert;
+mod float;
+mod frame;
+mod integer;
+mod memory;
+mod opcode;
+mod operand;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Compute, Flow, Guard, Instruction, Location, Op, Program, Source, Target,
+    link::{Symbol, Symbols},
+};
+use crate::{
+    lanes::Lanewise,
+    ptx::{self, Operand, Position, Statement, Unit, Value},
+};
+use frame::Frame;
+pub(super) use integer::permute;
+use opcode::Opcode;
+
+enum Refusal {
+    Unsupported,
+    Invalid(String),
+}
+
+type Decoded<T = ()> = Result<T, Refusal>;
+
+fn invalid<T>(message: impl Into<String>) -> Decoded<T> {
+    Err(Refusal::Invalid(message.into()))
+}
+
+type Files = FxHashMap<u64, Rc<str>>;
+
+pub(super) struct Decoder<'d, 't> {
+    program: &'d mut Program,
+    /// The index of each of the program's constants.
+    constants: &'d mut FxHashMap<u64, u32>,
+    symbols: &'d Symbols<'t>,
+    files: &'d Files,
+    used: Vec<Symbol<'t>>,
+    frame: Frame<'t>,
+    /// The labels that branches name. A branch holds an index into this until all are placed.
+    jumps: Vec<(&'t str, usize, u32)>,
+    /// Each label's places, by the scope that holds it. Inline assembly repeats its labels.
+    labels: FxHashMap<(&'t str, usize), u32>,
+    tables: FxHashMap<&'t str, &'d [&'t str]>,
+    /// The addresses of the function's compare-and-swap instructions.
+    swapped: FxHashSet<(&'t str, i64)>,
+    locations: FxHashMap<Position, u32>,
+    /// These describe the instruction at hand.
+    line: u32,
+    position: Option<u32>,
+    guard: Option<Guard>,
+}
+
+impl<'d, 't> Decoder<'d, 't> {
+    pub(super) fn files(unit: &Unit<'_>) -> Files {
+        unit.files
+            .iter()
+            .map(|(number, path)| (*number, path.as_str().into()))
+            .collect()
+    }
+
+    pub(super) fn new(
+        program: &'d mut Program,
+        constants: &'d mut FxHashMap<u64, u32>,
+        symbols: &'d Symbols<'t>,
+        files: &'d Files,
+    ) -> Self {
+        Self {
+            program,
+            constants,
+            symbols,
+            files,
+            used: Vec::new(),
+            frame: Frame::default(),
+            jumps: Vec::new(),
+            labels: FxHashMap::default(),
+            tables: FxHashMap::default(),
+            swapped: FxHashSet::default(),
+            locations: FxHashMap::default(),
+            line: 0,
+            position: None,
+            guard: None,
+        }
+    }
+
+    /// Adds the function to the program, and returns the symbols that it uses.
+    pub(super) fn function(
+        mut self,
+        function: &'d ptx::Function<'t>,
+    ) -> ptx::Result<Vec<Symbol<'t>>> {
+        let body = function.body.as_deref().unwrap_or_default();
+        let entry = self.program.code.len();
+        for statement in body {
+            match statement {
+                Statement::Targets(name, labels) => drop(self.tables.insert(name, labels)),
+                Statement::Instruction(instruction) if instruction.opcode.contains(".cas") => {
+                    if let Some(Operand::Address(Value::Name(name, offset))) =
+                        instruction.operands.get(1)
+                    {
+                        self.swapped.insert((name, *offset));
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.enter(function, body)?;
+        for (index, statement) in body.iter().enumerate() {
+            match statement {
+                Statement::Open => self.frame.open(),
+                Statement::Close => self.frame.close(),
+                Statement::Declaration(variable) => self.frame.declare(index, variable),
+                Statement::Label(name) => {
+                    self.labels
+                        .insert((name, self.frame.scope), self.program.code.len() as u32);
+                }
+                Statement::Targets(..) => {}
+                Statement::Position(position, inlined_at) => self.locate(*position, *inlined_at),
+                Statement::Instruction(instruction) => self.instruction(instruction)?,
+            }
+        }
+        self.guard = None;
+        self.emit(Op::Return);
+        self.place_labels(entry)?;
+        Ok(self.used)
+    }
+
+    fn locate(&mut self, position @ [file, line, column]: Position, inlined_at: Option<Position>) {
+        self.position = self.files.get(&file).map(|file| {
+            let inlined_at = inlined_at.and_then(|outer| self.locations.get(&outer).copied());
+            self.program.locations.push(Location {
+                file: file.clone(),
+                line,
+                column,
+                inlined_at,
+            });
+            let index = self.program.locations.len() as u32 - 1;
+            self.locations.insert(position, index);
+            index
+        });
+    }
+
+    fn place_labels(&mut self, entry: usize) -> ptx::Result<()> {
+        for instruction in &mut self.program.code[entry..] {
+            let targets = match &mut instruction.op {
+                Op::Branch(target) => std::slice::from_mut(target),
+                Op::Switch(_, targets) => targets,
+                _ => continue,
+            };
+            for target in targets {
+                let (name, scope, line) = self.jumps[*target as usize];
+                let place = self
+                    .frame
+                    .enclosing(scope)
+                    .find_map(|scope| self.labels.get(&(name, scope)));
+                *target = *place.ok_or_else(|| ptx::Error {
+                    line,
+                    message: format!("there is no label `{name}`"),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, instruction: &ptx::Instruction<'t>) -> ptx::Result<()> {
+        let ptx::Instruction { line, opcode, .. } = *instruction;
+        self.line = line;
+        self.dispatch(instruction).map_err(|refusal| ptx::Error {
+            line,
+            message: match refusal {
+                Refusal::Unsupported => {
+                    format!("offgpu does not simulate the instruction `{opcode:.80}`")
+                }
+                Refusal::Invalid(why) => format!("`{opcode:.80}` is not valid: {why}"),
+            },
+        })
+    }
+
+    fn dispatch(&mut self, instruction: &ptx::Instruction<'t>) -> Decoded {
+        self.frame.free_temporaries();
+        self.guard = None;
+        self.guard = instruction
+            .guard
+            .map(|guard| self.guard_of(guard))
+            .transpose()?;
+        let (code, operands) = (
+            &mut Opcode::new(instruction.opcode),
+            &instruction.operands[..],
+        );
+        match code.name {
+            "mov" | "cvta" => self.copy(code, operands),
+            "selp" => self.choose(code, operands),
+            "cvt" => self.convert(code, operands),
+            "setp" | "set" => self.compare(code, operands),
+            "ld" | "ldu" | "st" => self.load_or_store(code, operands),
+            "atom" | "red" => self.atomic(code, operands),
+            "fence" | "membar" | "isspacep" | "alloca" | "stacksave" | "stackrestore" => {
+                self.other_memory(code, operands)
+            }
+            "bar" | "barrier" => self.barrier(code, operands),
+            "shfl" | "vote" | "match" | "activemask" => self.collective(code, operands),
+            "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "nanosleep" => {
+                self.control(code, operands)
+            }
+            _ if code.types.last().is_some_and(|last| last.is_float()) => {
+                self.float(code, operands)
+            }
+            _ => self.integer(code, operands),
+        }?;
+        code.finish()
+    }
+
+    fn emit(&mut self, op: Op) {
+        self.program.push(self.guard, op, self.position);
+    }
+
+    fn compute(&mut self, target: Target, sources: &[Source], flow: Flow, operation: Lanewise) {
+        self.emit(Op::compute(target, sources, flow, operation));
+    }
+
+    /// Computes into a temporary register.
+    fn derive(&mut self, bits: u32, sources: &[Source], flow: Flow, operation: Lanewise) -> Source {
+        let target = self.frame.temporary(bits);
+        self.compute(target, sources, flow, operation);
+        target.into()
+    }
+}
+
+impl Op {
+    pub(super) fn compute(
+        target: Target,
+        sources: &[Source],
+        flow: Flow,
+        operation: Lanewise,
+    ) -> Self {
+        let sources =
+            std::array::from_fn(|index| sources.get(index).copied().unwrap_or(Source::ZERO));
+        Self::Compute(Compute {
+            operation,
+            sources,
+            target,
+            flow,
+        })
+    }
+}
+
+impl Program {
+    pub(super) fn push(&mut self, guard: Option<Guard>, op: Op, position: Option<u32>) {
+        self.code.push(Instruction { guard, op });
+        self.positions.push(position);
+    }
+}

@@ -1,0 +1,453 @@
+//! The grammar of PTX. Nothing here recurses, so no input can exhaust the stack.
+
+use super::{
+    Datum, Error, Function, Instruction, Linkage, MAX_BYTES, Operand, Position, Result, Space,
+    Statement, Type, Unit, Value, Variable,
+    lex::{Lexer, Token, unescape},
+};
+
+/// The most bytes of one variable.
+const MAX_VARIABLE: u64 = 1 << 32;
+
+pub(crate) fn parse(text: &str) -> Result<Unit<'_>> {
+    let mut parser = Parser {
+        lexer: Lexer::new(text),
+        token: Token::End,
+        unit: Unit::default(),
+    };
+    if text.len() > MAX_BYTES {
+        return parser.fail(format!("the file is past the limit of {MAX_BYTES} bytes"));
+    }
+    parser.advance()?;
+    if parser.token != Token::Word(".version") {
+        return parser.expected("`.version`, which starts a PTX file");
+    }
+    while parser.token != Token::End {
+        parser.directive()?;
+    }
+    Ok(parser.unit)
+}
+
+struct Parser<'t> {
+    lexer: Lexer<'t>,
+    token: Token<'t>,
+    unit: Unit<'t>,
+}
+
+fn number(word: &str) -> Option<Value<'static>> {
+    let digits = word.strip_suffix('U').unwrap_or(word);
+    let radix = |digits, radix| u64::from_str_radix(digits, radix).ok();
+    match digits.split_at_checked(2) {
+        Some(("0x" | "0X" | "0f" | "0F", digits)) => radix(digits, 16).map(Value::Bits),
+        Some(("0d" | "0D", digits)) => {
+            radix(digits, 16).map(|bits| Value::Double(f64::from_bits(bits)))
+        }
+        Some(("0b" | "0B", digits)) => radix(digits, 2).map(Value::Bits),
+        _ if digits.contains('.') => digits.parse().ok().map(Value::Double),
+        _ => radix(digits, if digits.starts_with('0') { 8 } else { 10 }).map(Value::Bits),
+    }
+}
+
+impl<'t> Parser<'t> {
+    fn fail<T>(&self, message: String) -> Result<T> {
+        Err(Error {
+            line: self.lexer.line,
+            message,
+        })
+    }
+
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        self.fail(format!("expected {what}, found {}", self.token))
+    }
+
+    fn unsupported<T>(&self, directive: &str) -> Result<T> {
+        self.fail(format!("offgpu does not support `{directive:.80}` here"))
+    }
+
+    fn advance(&mut self) -> Result<Token<'t>> {
+        Ok(std::mem::replace(&mut self.token, self.lexer.next()?))
+    }
+
+    fn accept(&mut self, token: Token<'_>) -> Result<bool> {
+        Ok(self.token == token && self.advance().map(|_| true)?)
+    }
+
+    fn accept_mark(&mut self, mark: char) -> Result<bool> {
+        self.accept(Token::Mark(mark))
+    }
+
+    fn mark(&mut self, mark: char) -> Result<()> {
+        if self.accept_mark(mark)? {
+            Ok(())
+        } else {
+            self.expected(&format!("`{mark}`"))
+        }
+    }
+
+    fn word(&mut self) -> Result<&'t str> {
+        match self.token {
+            Token::Word(word) => self.advance().map(|_| word),
+            _ => self.expected("a name"),
+        }
+    }
+
+    fn directive_ahead(&self) -> Option<&'t str> {
+        match self.token {
+            Token::Word(word) => word.strip_prefix('.'),
+            _ => None,
+        }
+    }
+
+    fn integer(&mut self) -> Result<u64> {
+        if let Token::Word(word) = self.token
+            && let Some(Value::Bits(bits)) = number(word)
+        {
+            return self.advance().map(|_| bits);
+        }
+        self.expected("an integer")
+    }
+
+    fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.accept_mark(',')? {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Items between commas, of which there may be none, and then the closing mark.
+    fn until<T>(&mut self, end: char, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.accept_mark(end)? {
+            return Ok(Vec::new());
+        }
+        let items = self.separated(item)?;
+        self.mark(end).map(|()| items)
+    }
+
+    fn skip_past(&mut self, end: char) -> Result<()> {
+        while !matches!(self.token, Token::End) && self.token != Token::Mark(end) {
+            self.advance()?;
+        }
+        self.mark(end)
+    }
+
+    fn directive(&mut self) -> Result<()> {
+        let Some(directive) = self.directive_ahead() else {
+            return self.expected("a directive");
+        };
+        let linkage = match directive {
+            "visible" => Linkage::Visible,
+            "weak" | "common" => Linkage::Weak,
+            "extern" => Linkage::Extern,
+            "func" | "entry" | "global" | "shared" | "const" => {
+                return self.definition(Linkage::Internal);
+            }
+            _ => return self.setting(directive),
+        };
+        self.advance()?;
+        self.definition(linkage)
+    }
+
+    fn setting(&mut self, directive: &str) -> Result<()> {
+        self.advance()?;
+        match directive {
+            "version" | "target" => drop(self.separated(Self::word)?),
+            "address_size" if self.accept(Token::Word("64"))? => {}
+            "address_size" => return self.fail("offgpu runs only 64-bit code".into()),
+            "section" => self.skip_past('}')?,
+            "pragma" => self.skip_past(';')?,
+            "file" => {
+                let (number, mut path) = (self.integer()?, std::path::PathBuf::new());
+                while let Token::Text(part) = self.token {
+                    path.push(unescape(part));
+                    self.advance()?;
+                }
+                while self.accept_mark(',')? {
+                    self.integer()?;
+                }
+                self.unit.files.push((number, path.display().to_string()));
+            }
+            "alias" => match self.until(';', Self::word)?[..] {
+                [alias, target] => self.unit.aliases.push((alias, target)),
+                _ => return self.fail("`.alias` takes two names".into()),
+            },
+            _ => return self.unsupported(&format!(".{directive}")),
+        }
+        Ok(())
+    }
+
+    fn definition(&mut self, linkage: Linkage) -> Result<()> {
+        let is_kernel = self.accept(Token::Word(".entry"))?;
+        if is_kernel || self.accept(Token::Word(".func"))? {
+            let function = self.function(linkage, is_kernel)?;
+            self.unit.functions.push(function);
+            return Ok(());
+        }
+        if let Some(variable) = self.declarations(linkage)?.pop() {
+            return self.fail(format!(
+                "`{}` cannot be declared outside a function",
+                variable.name
+            ));
+        }
+        Ok(())
+    }
+
+    /// Reads the attributes and the first name of a declaration.
+    fn variable(&mut self, linkage: Linkage) -> Result<Variable<'t>> {
+        let (mut space, mut element, mut align, mut is_pointer) = (None, None, None, false);
+        while let Some(attributes) = self.directive_ahead() {
+            self.advance()?;
+            for attribute in attributes.split('.') {
+                match (attribute, Space::named(attribute), Type::named(attribute)) {
+                    ("ptr", ..) => is_pointer = true,
+                    // After `.ptr`, the attributes describe what is pointed to.
+                    ("align", ..) if is_pointer => drop(self.integer()?),
+                    ("align", ..) => align = Some(self.integer()?),
+                    (_, Some(named), _) => space = space.or(Some(named)),
+                    (_, _, Some(named)) => element = Some(named),
+                    _ => return self.unsupported(&format!(".{attribute}")),
+                }
+            }
+        }
+        let (Some(space), Some(element)) = (space, element) else {
+            return self.expected("a state space and a type");
+        };
+        let align = align.unwrap_or(element.bytes());
+        if !align.is_power_of_two() || align > 1 << 20 {
+            return self.fail(format!("{align} is not a valid alignment"));
+        }
+        self.declarator(Variable {
+            line: self.lexer.line,
+            name: "",
+            linkage,
+            space,
+            element,
+            align,
+            bytes: 0,
+            numbered: None,
+            initializer: Vec::new(),
+        })
+    }
+
+    /// Reads a name with its size and initializer. The rest comes from `like`.
+    fn declarator(&mut self, like: Variable<'t>) -> Result<Variable<'t>> {
+        let (name, mut bytes, mut numbered) = (self.word()?, like.element.bytes(), None);
+        if self.accept_mark('<')? {
+            numbered = Some(self.integer()?);
+            self.mark('>')?;
+        }
+        while self.accept_mark('[')? {
+            let length = self.until(']', Self::integer)?.pop();
+            bytes = bytes.saturating_mul(length.unwrap_or(0));
+        }
+        let initializer = match self.accept_mark('=')? {
+            true if self.accept_mark('{')? => self.until('}', Self::datum)?,
+            true => vec![self.datum()?],
+            false => Vec::new(),
+        };
+        let initialized = initializer.len() as u64 * like.element.bytes();
+        bytes = if bytes == 0 { initialized } else { bytes };
+        if bytes > MAX_VARIABLE {
+            return self.fail(format!(
+                "`{name}` is past the limit of {MAX_VARIABLE} bytes"
+            ));
+        } else if initialized > bytes {
+            return self.fail(format!("the initializer of `{name}` is too long"));
+        }
+        Ok(Variable {
+            name,
+            bytes,
+            numbered,
+            initializer,
+            ..like
+        })
+    }
+
+    /// Reads a whole declaration, and returns the variables that do not belong to the unit.
+    fn declarations(&mut self, linkage: Linkage) -> Result<Vec<Variable<'t>>> {
+        let mut variables = vec![self.variable(linkage)?];
+        let like = Variable {
+            initializer: Vec::new(),
+            ..variables[0]
+        };
+        while self.accept_mark(',')? {
+            variables.push(self.declarator(like.clone())?);
+        }
+        self.mark(';')?;
+        if matches!(like.space, Space::Global | Space::Constant | Space::Shared) {
+            self.unit.variables.append(&mut variables);
+        }
+        Ok(variables)
+    }
+
+    fn datum(&mut self) -> Result<Datum<'t>> {
+        let value = self.value()?;
+        match value {
+            Value::Bits(mask) if mask != 0 && self.accept_mark('(')? => {
+                let value = self.value()?;
+                self.mark(')').map(|()| Datum {
+                    value,
+                    shift: mask.trailing_zeros(),
+                })
+            }
+            _ => Ok(Datum { value, shift: 0 }),
+        }
+    }
+
+    fn value(&mut self) -> Result<Value<'t>> {
+        if self.accept_mark('!')? {
+            return self.word().map(Value::Not);
+        }
+        let is_negative = self.accept_mark('-')?;
+        let Token::Word(mut word) = self.token else {
+            return self.expected("an operand");
+        };
+        if is_negative || word.starts_with(|first: char| first.is_ascii_digit()) {
+            let value = match number(word) {
+                Some(Value::Bits(bits)) if is_negative => Value::Bits(bits.wrapping_neg()),
+                Some(Value::Double(value)) if is_negative => Value::Double(-value),
+                Some(value) => value,
+                None => return self.expected("a number"),
+            };
+            return self.advance().map(|_| value);
+        }
+        self.advance()?;
+        // Every state space has the same addresses here.
+        if word == "generic" && self.accept_mark('(')? {
+            word = self.word()?;
+            self.mark(')')?;
+        }
+        let is_added = self.accept_mark('+')?;
+        let offset = match self.accept_mark('-')? {
+            true => self.integer()?.wrapping_neg(),
+            false if is_added => self.integer()?,
+            false => 0,
+        };
+        Ok(Value::Name(word, offset as i64))
+    }
+
+    fn function(&mut self, linkage: Linkage, is_kernel: bool) -> Result<Function<'t>> {
+        let list = |parser: &mut Self| match parser.accept_mark('(')? {
+            true => parser.until(')', |parser| parser.variable(Linkage::Internal)),
+            false => Ok(Vec::new()),
+        };
+        let (results, name, parameters) = (list(self)?, self.word()?, list(self)?);
+        let mut max_threads = None;
+        while let Some(directive) = self.directive_ahead() {
+            self.advance()?;
+            match directive {
+                "maxntid" | "reqntid" => {
+                    max_threads = self
+                        .separated(Self::integer)?
+                        .into_iter()
+                        .reduce(u64::saturating_mul);
+                }
+                "minnctapersm" | "maxnctapersm" | "maxnreg" | "maxclusterrank" => {
+                    self.integer()?;
+                }
+                "noreturn" => {}
+                _ => return self.unsupported(&format!(".{directive}")),
+            }
+        }
+        let body = match self.accept_mark(';')? {
+            true => None,
+            false => Some(self.body()?),
+        };
+        Ok(Function {
+            name,
+            linkage,
+            is_kernel,
+            results,
+            parameters,
+            max_threads,
+            body,
+        })
+    }
+
+    fn body(&mut self) -> Result<Vec<Statement<'t>>> {
+        self.mark('{')?;
+        let (mut statements, mut depth) = (Vec::new(), 0_usize);
+        loop {
+            match self.token {
+                Token::Mark('}') if depth == 0 => return self.advance().map(|_| statements),
+                Token::Mark(mark @ ('{' | '}')) => {
+                    self.advance()?;
+                    depth = if mark == '{' { depth + 1 } else { depth - 1 };
+                    statements.push(if mark == '{' {
+                        Statement::Open
+                    } else {
+                        Statement::Close
+                    });
+                }
+                Token::Mark(';') | Token::Word(".pragma") => self.skip_past(';')?,
+                Token::Word(".loc") => statements.push(self.location()?),
+                _ if self.directive_ahead().is_some() => {
+                    let variables = self.declarations(Linkage::Internal)?;
+                    statements.extend(variables.into_iter().map(Statement::Declaration));
+                }
+                _ => statements.extend(self.labelled_or_instruction()?),
+            }
+        }
+    }
+
+    fn position(&mut self) -> Result<Position> {
+        Ok([self.integer()?, self.integer()?, self.integer()?])
+    }
+
+    fn location(&mut self) -> Result<Statement<'t>> {
+        self.advance()?;
+        let (position, mut inlined_at) = (self.position()?, None);
+        while self.accept_mark(',')? {
+            match self.word()? {
+                "inlined_at" => inlined_at = Some(self.position()?),
+                _ => drop(self.value()?),
+            }
+        }
+        Ok(Statement::Position(position, inlined_at))
+    }
+
+    fn labelled_or_instruction(&mut self) -> Result<Option<Statement<'t>>> {
+        let line = self.lexer.line;
+        let guard = match self.accept_mark('@')? {
+            true => Some(self.value()?),
+            false => None,
+        };
+        let Token::Word(opcode) = self.token else {
+            return self.expected("an instruction");
+        };
+        self.advance()?;
+        Ok(Some(if guard.is_some() || !self.accept_mark(':')? {
+            let operands = self.until(';', Self::operand)?;
+            Statement::Instruction(Instruction {
+                line,
+                guard,
+                opcode,
+                operands,
+            })
+        } else if self.accept(Token::Word(".branchtargets"))? {
+            Statement::Targets(opcode, self.until(';', Self::word)?)
+        } else if self.accept(Token::Word(".callprototype"))? {
+            // A call's own parameters say the same.
+            return self.skip_past(';').map(|()| None);
+        } else {
+            Statement::Label(opcode)
+        }))
+    }
+
+    fn operand(&mut self) -> Result<Operand<'t>> {
+        if self.accept_mark('[')? {
+            let address = self.value()?;
+            return self.mark(']').map(|()| Operand::Address(address));
+        }
+        for (open, close) in [('{', '}'), ('(', ')')] {
+            if self.accept_mark(open)? {
+                return self.until(close, Self::value).map(Operand::List);
+            }
+        }
+        let value = self.value()?;
+        Ok(match self.accept_mark('|')? {
+            true => Operand::List(vec![value, self.value()?]),
+            false => Operand::Value(value),
+        })
+    }
+}

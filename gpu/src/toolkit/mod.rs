@@ -1,0 +1,124 @@
+//! A folder that looks like the CUDA toolkit, and the environment in which a command finds it.
+
+mod libdevice;
+mod runtime;
+
+use std::{
+    env,
+    fs::{self, Permissions},
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+
+pub(crate) use runtime::DEFAULT_COMPILER;
+
+/// The newest release that makes no clang ask for instructions or files that offgpu lacks.
+pub(crate) const CUDA_VERSION: u32 = 11080;
+const LIBCUDA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
+/// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
+const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
+
+pub(crate) fn is_compiler(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit() || ".-".contains(last));
+    ["clang", "clang++", "flang", "flang-new"].contains(&stem)
+}
+
+/// Returns a folder in the user's cache, which `fill` fills the first time. `key` stands for all
+/// that its contents depend on. Other runs see either all of it or nothing.
+fn cached(kind: &str, key: &[&[u8]], fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let mut hasher = blake3::Hasher::new();
+    for part in key {
+        hasher.update(&part.len().to_le_bytes()).update(part);
+    }
+    let cache = dirs::cache_dir()
+        .context("there is no cache folder; set XDG_CACHE_HOME")?
+        .join("offgpu");
+    let folder = cache.join(format!(
+        "{kind}-{:.16}",
+        hasher.finalize().to_hex().as_str()
+    ));
+    if !folder.is_dir() {
+        let cannot_write = || {
+            format!(
+                "cannot write in {}; XDG_CACHE_HOME chooses another folder",
+                cache.display()
+            )
+        };
+        let draft = fs::create_dir_all(&cache)
+            .and_then(|()| tempfile::tempdir_in(&cache))
+            .with_context(cannot_write)?;
+        fill(draft.path())?;
+        fs::rename(draft.path(), &folder)
+            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
+            .with_context(cannot_write)?;
+    }
+    Ok(folder)
+}
+
+fn cuda_folder() -> Result<PathBuf> {
+    // clang finds the toolkit from the real path of `ptxas`, so a symbolic link would not do.
+    let script =
+        |tool| format!("#!/bin/sh\nexec \"${{{PROGRAM_VARIABLE}:-offgpu}}\" {tool} \"$@\"\n");
+    let (ptxas, nvlink) = (script("ptxas"), script("nvlink"));
+    let (header, libdevice) = (
+        format!("#define CUDA_VERSION {CUDA_VERSION}\n"),
+        libdevice::empty(),
+    );
+    let files = [
+        ("bin", "ptxas", ptxas.as_bytes()),
+        ("bin", "nvlink", nvlink.as_bytes()),
+        ("include", "cuda.h", header.as_bytes()),
+        ("lib64", "libcuda.so.1", LIBCUDA),
+        ("nvvm/libdevice", "libdevice.10.bc", &libdevice),
+    ];
+    cached("cuda", &files.map(|file| file.2), |folder| {
+        for (parent, name, contents) in files {
+            let path = folder.join(parent).join(name);
+            fs::create_dir_all(folder.join(parent))
+                .and_then(|()| fs::write(&path, contents))
+                .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(symlink("libcuda.so.1", folder.join("lib64/libcuda.so"))?)
+    })
+}
+
+fn search_path(variable: &str) -> Vec<PathBuf> {
+    env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(|value| env::split_paths(&value).collect())
+        .unwrap_or_default()
+}
+
+/// `compiler` is the clang or flang that the command may build with.
+pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Result<()> {
+    let cuda = cuda_folder()?;
+    let stand_in = compiler.map(runtime::stand_in_for).transpose()?.flatten();
+    for (variable, folders) in [
+        ("PATH", [vec![cuda.join("bin")], search_path("PATH")]),
+        (
+            "LD_LIBRARY_PATH",
+            [vec![cuda.join("lib64")], search_path("LD_LIBRARY_PATH")],
+        ),
+        // A device runtime that the user supplies comes before the stand-in.
+        (
+            "LIBRARY_PATH",
+            [search_path("LIBRARY_PATH"), stand_in.into_iter().collect()],
+        ),
+    ] {
+        let value = env::join_paths(folders.concat())
+            .with_context(|| format!("cannot put {} in {variable}", cuda.display()))?;
+        command.envs((!value.is_empty()).then_some((variable, value)));
+    }
+    command.env(
+        PROGRAM_VARIABLE,
+        env::current_exe().context("cannot find offgpu's own file")?,
+    );
+    // libomptarget's pool would hide the bounds of small allocations, and their release.
+    command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+    Ok(())
+}
