@@ -108,16 +108,23 @@ fn call(
 }
 
 /// Each function takes as many words as the longest. In the C calling convention the words that a
-/// caller did not pass hold leftovers, which offgpu ignores.
+/// caller did not pass hold leftovers, which offgpu ignores. Each also gets the name with `_v2`,
+/// which `cuda.h` substitutes for many of them.
 macro_rules! forward_all {
     ($($name:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $name(
-            a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64, k: u64,
-        ) -> c_int {
-            forward(stringify!($name), [a, b, c, d, e, f, g, h, i, j, k])
-        }
+        forward_all!(@ $name as stringify!($name));
+        forward_all!(@ $name as concat!(stringify!($name), "_v2"));
     )*};
+    (@ $name:ident as $symbol:expr) => {
+        const _: () = {
+            #[unsafe(export_name = $symbol)]
+            extern "C" fn function(
+                a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64, k: u64,
+            ) -> c_int {
+                forward(stringify!($name), [a, b, c, d, e, f, g, h, i, j, k])
+            }
+        };
+    };
 }
 
 // libomptarget ignores a driver that lacks any function it looks up, and runs regions on the host.

@@ -4,6 +4,10 @@
 
 enum { SCHEDULE_STATIC = 1, BIND_FALSE = 0 };
 
+// OpenMPOpt moves the calls of these that it still sees to the start of their function, even out of
+// a parallel region that has been inlined there.
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+
 int32_t __kmpc_global_thread_num(Location location) { return thread_number(); }
 uint16_t __kmpc_parallel_level(Location location, uint32_t thread) { return self()->level; }
 
@@ -77,3 +81,5 @@ int omp_get_place_num_procs(int place) { return 0; }
 void omp_get_place_proc_ids(int place, int *processors) {}
 int omp_get_partition_num_places(void) { return 0; }
 void omp_get_partition_place_nums(int *places) {}
+
+#pragma clang attribute pop

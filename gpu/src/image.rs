@@ -27,6 +27,8 @@ const SECTION: &str = ".offgpu.ptx";
 /// Each unit follows, ended by a zero byte.
 const MARKER: &str = "\0offgpu image ";
 const VERSION: &str = "1";
+/// The flag `EF_CUDA_64BIT_ADDRESS`, without which libomptarget ignores the image.
+const WIDE_ADDRESSES: u16 = 0x400;
 /// A larger variable without an initializer takes no room in the file.
 const MAX_STORED_ZEROS: u64 = 4096;
 
@@ -186,7 +188,8 @@ impl<'t> Image<'t> {
         );
         bytes[7..9].copy_from_slice(&[0x33, 7]);
         bytes[0x10..0x14].copy_from_slice(&[if stage == Stage::Linked { 2 } else { 1 }, 0, 190, 0]);
-        bytes[0x30] = self.architecture.0;
+        bytes[0x30..0x32]
+            .copy_from_slice(&(u16::from(self.architecture.0) | WIDE_ADDRESSES).to_le_bytes());
         Ok(bytes)
     }
 }

@@ -15,7 +15,7 @@ pub(crate) const CAPACITY: u64 = 8 << 30;
 /// How many freed allocations are remembered before their addresses are used again.
 const QUARANTINE: usize = 1 << 16;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {
     /// The host's `cuMemAlloc`.
     Host,

@@ -1,10 +1,14 @@
 //! Where the machine stands, and how a report puts that in words.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use crate::{
     address,
     lanes::WARP,
     memory::{Memory, Owner},
-    program::Program,
+    program::{Location, Program},
     ptx::Space,
     report::{Check, Frame, Report, Site, count, demangle},
 };
@@ -63,9 +67,13 @@ impl Context<'_> {
         self.warp * WARP + lane
     }
 
-    /// Tells an instruction from those of other modules.
-    pub(super) fn instruction(&self, pc: u32) -> u64 {
-        self.program.code_address + u64::from(pc)
+    /// Stands for a source line's use of a variable, so that the copies of an unrolled or inlined
+    /// instruction count as one. Without `-g`, a whole function counts as one line.
+    pub(super) fn place(&self, pc: u32, address: u64) -> u64 {
+        let line = self.program.locations_of(pc).next().map(Location::line);
+        let function = line.is_none().then(|| self.program.function_of(pc).entry);
+        let variable = self.memory.find(address).map(|own| (&own.owner, own.size));
+        FxBuildHasher.hash_one((self.program.code_address, function, line, variable))
     }
 
     pub(super) fn site_at(
@@ -189,7 +197,8 @@ impl Memory {
         };
         match offset {
             ..0 => format!("{} before {what}{freed}", bytes(offset)),
-            _ if offset >= size => {
+            _ if offset == size => format!("the first byte past the end of {what}{freed}"),
+            _ if offset > size => {
                 format!("{} past the end of {what}{freed}", bytes(offset - size))
             }
             _ => format!("byte {offset} of {what}{freed}"),

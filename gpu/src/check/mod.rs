@@ -52,11 +52,11 @@ pub(crate) struct Reports {
 }
 
 impl Reports {
-    /// Whether this check has said nothing yet about these instructions. A fault in a loop, or in
+    /// Whether this check has said nothing yet about these places. A fault in a loop, or in
     /// every thread, is reported once.
-    fn is_new(&mut self, check: Check, mut instructions: [u64; 2]) -> bool {
-        instructions.sort_unstable();
-        self.seen.insert((check, instructions))
+    fn is_new(&mut self, check: Check, mut places: [u64; 2]) -> bool {
+        places.sort_unstable();
+        self.seen.insert((check, places))
     }
 }
 

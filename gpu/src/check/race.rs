@@ -273,11 +273,9 @@ fn conflict(
     if is_atomic(own) && is_atomic(other) || is_neighbour || attempt.is_silent && !is_users() {
         return;
     }
-    let instructions = [
-        cx.instruction(cx.pc),
-        cx.instruction(earlier.pc) | u64::from(attempt.is_silent) << 63,
-    ];
-    if !reports.is_new(Check::DataRace, instructions) {
+    let places =
+        [cx.pc, earlier.pc].map(|pc| cx.place(pc, attempt.at) ^ u64::from(attempt.is_silent));
+    if !reports.is_new(Check::DataRace, places) {
         return;
     }
     let (now, then, size) = (

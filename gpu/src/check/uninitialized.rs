@@ -457,7 +457,7 @@ impl Uninitialized {
 #[cold]
 fn report(cx: &Context<'_>, what: &str, lane: usize, origin: Origin, reports: &mut Reports) {
     // One load is one fault, however many uses follow from it.
-    if !reports.is_new(Check::Uninitialized, [cx.instruction(origin.pc); 2]) {
+    if !reports.is_new(Check::Uninitialized, [cx.place(origin.pc, origin.at); 2]) {
         return;
     }
     let mut report = cx.report(

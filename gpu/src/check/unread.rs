@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct Unread {
-    /// By slot: the report to give if the allocation is freed now, and the writing instruction.
+    /// By slot: the report to give if the allocation is freed now, and the place that wrote.
     first_writes: FxHashMap<usize, (Box<Report>, u64)>,
     is_unread: Vec<bool>,
 }
@@ -60,15 +60,15 @@ impl Unread {
             report.address = Some(cx.memory.describe(event.addresses[lane]));
             report.advice =
                 Some("if the host needs them, map the variable with `from` or `tofrom`");
-            (report, cx.instruction(cx.pc))
+            (report, cx.place(cx.pc, allocation.base))
         });
     }
 
     pub(super) fn freeing(&mut self, allocation: &Allocation, reports: &mut Reports) {
         let slot = address::slot(allocation.base);
-        if let Some((report, instruction)) = self.first_writes.remove(&slot)
+        if let Some((report, place)) = self.first_writes.remove(&slot)
             && std::mem::take(&mut self.is_unread[slot])
-            && reports.is_new(Check::UnreadResult, [instruction; 2])
+            && reports.is_new(Check::UnreadResult, [place; 2])
         {
             reports.pending.push(*report);
         }

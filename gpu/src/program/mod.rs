@@ -80,6 +80,12 @@ pub(crate) struct Location {
     inlined_at: Option<u32>,
 }
 
+impl Location {
+    pub(crate) fn line(&self) -> (&str, u64) {
+        (&self.file, self.line)
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.file, self.line)?;

@@ -120,5 +120,9 @@ pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Re
     );
     // libomptarget's pool would hide the bounds of small allocations, and their release.
     command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+    // A runtime that finds no device would otherwise run every region on the host, unchecked.
+    if env::var_os("OMP_TARGET_OFFLOAD").is_none() {
+        command.env("OMP_TARGET_OFFLOAD", "mandatory");
+    }
     Ok(())
 }

@@ -29,7 +29,8 @@ const FLAGS: [&str; 9] = [
     "--target=nvptx64-nvidia-cuda",
     "-march=",
     "-nogpulib",
-    "-ffreestanding",
+    // `-ffreestanding` would forbid inlining into the program's functions.
+    "-nostdlibinc",
     "-fconvergent-functions",
     "-fvisibility=hidden",
     "-O2",
