@@ -29,6 +29,13 @@ KNOWN bool __kmpc_kernel_parallel(void **work) {
 
 KNOWN void __kmpc_kernel_end_parallel(void) {}
 
+// OpenMPOpt rewrites a generic kernel with calls to these. If the link has dropped one, it gives up
+// halfway, and the workers are left with nothing to run.
+__attribute__((used)) static void *const __offgpu_kept[] = {
+    __kmpc_get_hardware_thread_id_in_block, __kmpc_get_hardware_num_threads_in_block,
+    __kmpc_get_warp_size, __kmpc_barrier_simple_spmd, __kmpc_barrier_simple_generic,
+    __kmpc_kernel_parallel, __kmpc_kernel_end_parallel};
+
 void __kmpc_get_shared_variables(void ***captures) { *captures = (void **)__offgpu_team.captures; }
 
 static void work_for_main_thread(void) {
@@ -50,16 +57,14 @@ static void work_for_main_thread(void) {
 int32_t __kmpc_target_init(const KernelEnvironment *kernel, LaunchEnvironment *launch) {
   bool is_spmd = kernel->mode & MODE_SPMD;
   uint32_t thread = hardware_thread();
-  *self() = (Thread){.team_size = 1};
   if (thread == (is_spmd ? 0 : main_thread())) {
     __offgpu_team.is_spmd = is_spmd;
     __offgpu_team.launch = launch;
   }
-  if (is_spmd) {
+  if (is_spmd)
     __syncthreads();
-    return -1;
-  }
-  if (thread == main_thread())
+  *self() = (Thread){.team_size = 1};
+  if (is_spmd || thread == main_thread())
     return -1;
   if (kernel->needs_state_machine && thread < main_thread())
     work_for_main_thread();

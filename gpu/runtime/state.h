@@ -24,14 +24,14 @@ enum { WARP = 32, MAX_THREADS = 1024, MAX_CAPTURES = 32 };
 typedef const struct Location *Location;
 
 // The settings that a parallel region or a task inherits, and restores at its end.
+// They fill one word, which the optimizer follows and the simulator checks as a whole.
 typedef struct {
-  _Alignas(8) uint16_t level;
+  uint64_t level : 16;
   // The size of the outermost region, or 1 outside it.
-  uint16_t team_size;
+  uint64_t team_size : 16;
   // From omp_set_num_threads; 0 if it has not been called.
-  uint16_t wanted_threads;
-  bool has_schedule;
-  bool is_final;
+  uint64_t wanted_threads : 16;
+  uint64_t has_schedule : 8, is_final : 8;
 } Thread;
 
 // What omp_set_schedule set, and a thread's place in a loop that asks for one chunk at a time.

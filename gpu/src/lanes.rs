@@ -22,6 +22,11 @@ pub(crate) fn first(mask: Mask) -> usize {
     mask.trailing_zeros() as usize % WARP
 }
 
+/// Whether a mask that is not empty has one lane, as in the sequential part of a kernel.
+pub(crate) fn is_single(mask: Mask) -> bool {
+    mask & mask.wrapping_sub(1) == 0
+}
+
 /// The lanes in `mask` for which `holds` is true.
 #[inline]
 pub(crate) fn select(mask: Mask, mut holds: impl FnMut(usize) -> bool) -> Mask {
@@ -29,7 +34,7 @@ pub(crate) fn select(mask: Mask, mut holds: impl FnMut(usize) -> bool) -> Mask {
 }
 
 /// Whether `bits` is zero for every lane in `mask`.
-#[inline]
+#[inline(always)]
 pub(crate) fn all_zero(mask: Mask, bits: impl Fn(usize) -> u64) -> bool {
     // Without an early exit, the loop over a whole warp becomes vector code.
     0 == match mask {
@@ -39,14 +44,16 @@ pub(crate) fn all_zero(mask: Mask, bits: impl Fn(usize) -> u64) -> bool {
 }
 
 /// Sets each lane in `mask`, and leaves the others.
-#[inline]
+#[inline(always)]
 pub(crate) fn fill(row: &mut Row, mask: Mask, value: impl Fn(usize, u64) -> u64) {
     if mask == ALL {
         for (lane, word) in row.iter_mut().enumerate() {
             *word = value(lane, *word);
         }
     } else {
-        lanes(mask).for_each(|lane| row[lane] = value(lane, row[lane]));
+        for lane in lanes(mask) {
+            row[lane] = value(lane, row[lane]);
+        }
     }
 }
 
@@ -54,10 +61,14 @@ pub(crate) fn fill(row: &mut Row, mask: Mask, value: impl Fn(usize, u64) -> u64)
 pub(crate) type Lanewise = Box<dyn Operation>;
 
 pub(crate) trait Operation {
+    fn apply_once(&self, a: u64, b: u64, c: u64) -> u64;
     fn apply(&self, out: &mut Row, a: &Row, b: &Row, c: &Row, mask: Mask);
 }
 
 impl<F: Fn(u64, u64, u64) -> u64> Operation for F {
+    fn apply_once(&self, a: u64, b: u64, c: u64) -> u64 {
+        self(a, b, c)
+    }
     fn apply(&self, out: &mut Row, a: &Row, b: &Row, c: &Row, mask: Mask) {
         fill(out, mask, |lane, _| self(a[lane], b[lane], c[lane]));
     }

@@ -20,6 +20,10 @@ mod ptx;
 mod report;
 mod toolkit;
 
+/// It asks for huge pages. Without them, page faults on device memory cost as much as a kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     command::main()
 }

@@ -190,6 +190,27 @@ pub(crate) fn write(bytes: &mut [u8], offset: usize, element: Type, value: u64) 
     }
 }
 
+/// Reads an element of `size` bytes for each lane. With a constant size, the loop becomes vector code.
+pub(crate) fn read_row(bytes: &[u8], size: usize, row: &mut Row) {
+    fn of_size<const SIZE: usize>(bytes: &[u8], row: &mut Row) {
+        for (word, element) in row.iter_mut().zip(&bytes.as_chunks::<SIZE>().0[..WARP]) {
+            let mut wide = [0; 8];
+            wide[..SIZE].copy_from_slice(element);
+            *word = u64::from_le_bytes(wide);
+        }
+    }
+    [of_size::<1>, of_size::<2>, of_size::<4>, of_size::<8>][size.ilog2() as usize](bytes, row);
+}
+
+pub(crate) fn write_row(bytes: &mut [u8], size: usize, row: &Row) {
+    fn of_size<const SIZE: usize>(bytes: &mut [u8], row: &Row) {
+        for (word, element) in row.iter().zip(&mut bytes.as_chunks_mut::<SIZE>().0[..WARP]) {
+            element.copy_from_slice(&word.to_le_bytes()[..SIZE]);
+        }
+    }
+    [of_size::<1>, of_size::<2>, of_size::<4>, of_size::<8>][size.ilog2() as usize](bytes, row);
+}
+
 /// The stacks of a warp's threads, interleaved as on hardware: a row holds eight bytes of each.
 #[derive(Default)]
 pub(crate) struct Stacks(pub(crate) Vec<Row>);

@@ -11,6 +11,7 @@ use crate::{
 /// The check that an access fails, the end of its headline, and advice.
 type Fault = (Check, &'static str, Option<&'static str>);
 
+#[inline(always)]
 fn fault(
     cx: &Context<'_>,
     access: &Access,
@@ -63,7 +64,7 @@ fn fault(
             return Some((Check::OutOfBounds, "outside its allocation", None));
         }
     }
-    if !at.is_multiple_of(access.align) {
+    if at & (access.align - 1) != 0 {
         Some((Check::Misaligned, "at a misaligned address", None))
     } else if access.space.is_some_and(|named| Some(named) != space) {
         Some((
@@ -87,6 +88,7 @@ fn fault(
     }
 }
 
+#[inline(always)]
 pub(crate) fn verify(
     cx: &Context<'_>,
     access: &Access,
@@ -94,9 +96,21 @@ pub(crate) fn verify(
     lane: usize,
     at: u64,
 ) -> Result<(), Box<Report>> {
-    let Some((check, what, advice)) = fault(cx, access, direction, lane, at) else {
-        return Ok(());
-    };
+    match fault(cx, access, direction, lane, at) {
+        None => Ok(()),
+        Some(fault) => Err(report(*cx, access, direction, lane, at, fault)),
+    }
+}
+
+#[cold]
+fn report(
+    cx: Context<'_>,
+    access: &Access,
+    direction: Direction,
+    lane: usize,
+    at: u64,
+    (check, what, advice): Fault,
+) -> Box<Report> {
     let size = if check == Check::Misaligned {
         access.align
     } else {
@@ -105,5 +119,5 @@ pub(crate) fn verify(
     let headline = format!("{} of {} {what}", direction.noun(), count(size, "byte"));
     let mut report = cx.report(check, headline, direction.noun(), lane);
     (report.address, report.advice) = (Some(cx.memory.describe(at)), advice);
-    Err(report)
+    report
 }

@@ -72,7 +72,7 @@ impl Context<'_> {
     pub(super) fn place(&self, pc: u32, address: u64) -> u64 {
         let line = self.program.locations_of(pc).next().map(Location::line);
         let function = line.is_none().then(|| self.program.function_of(pc).entry);
-        let variable = self.memory.find(address).map(|own| (&own.owner, own.size));
+        let variable = self.memory.find(address).map(|own| &own.owner);
         FxBuildHasher.hash_one((self.program.code_address, function, line, variable))
     }
 

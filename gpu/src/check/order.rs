@@ -9,19 +9,35 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::lanes::{Mask, WARP, lanes};
+use crate::{
+    lanes::{Mask, WARP, lanes},
+    program::MAX_INSTRUCTIONS,
+};
 
 /// A thread that has acquired more addresses than this counts as having acquired all.
 const MAX_ACQUIRED: usize = 16;
 
 type Time = u32;
 
-/// When, and by whom, an access was made. Time 0 stands for none.
+/// The clock stops here, so that a time fits in a `Stamp`.
+const LAST_TIME: Time = (1 << 30) - 1;
+
+/// An access: its time, its thread and its instruction, in one word. Time 0 stands for none.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Stamp {
-    pub(super) time: Time,
-    pub(super) block: u32,
-    pub(super) thread: u16,
+pub(super) struct Stamp(u64);
+
+impl Stamp {
+    pub(super) fn time(self) -> Time {
+        (self.0 >> 34) as Time
+    }
+
+    pub(super) fn thread(self) -> usize {
+        (self.0 >> 24) as usize % (WARP * WARP)
+    }
+
+    pub(super) fn pc(self) -> u32 {
+        self.0 as u32 % MAX_INSTRUCTIONS
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,6 +93,9 @@ struct Thread {
 pub(super) struct Order {
     now: Time,
     block: u32,
+    /// When the running block started, and when each block did. They run one after another.
+    block_start: Time,
+    starts: Vec<(Time, u32)>,
     /// Every thread of the block knows all of its accesses before this time.
     whole_block: Time,
     /// The same for what one warp knows of another, and one thread of another lane in its warp.
@@ -92,6 +111,8 @@ impl Default for Order {
         Self {
             now: 0,
             block: 0,
+            block_start: 0,
+            starts: Vec::new(),
             whole_block: 0,
             warps: [[0; WARP]; WARP],
             lanes: vec![[0; WARP]; WARP * WARP],
@@ -103,21 +124,32 @@ impl Default for Order {
 
 impl Order {
     fn tick(&mut self) -> Time {
-        self.now = self.now.saturating_add(1);
+        self.now = LAST_TIME.min(self.now + 1);
         self.now
     }
 
     pub(super) fn start_block(&mut self, block: u32) {
-        (self.block, self.whole_block) = (block, self.tick());
+        let now = self.tick();
+        (self.block, self.block_start, self.whole_block) = (block, now, now);
+        self.starts.push((now, block));
         self.threads.clear();
     }
 
-    pub(super) fn stamp(&self, thread: usize) -> Stamp {
-        Stamp {
-            time: self.now,
-            block: self.block,
-            thread: thread as u16,
-        }
+    /// Whether the clock can no longer tell accesses apart.
+    pub(super) fn has_stopped(&self) -> bool {
+        self.now == LAST_TIME
+    }
+
+    pub(super) fn stamp(&self, thread: usize, pc: u32) -> Stamp {
+        Stamp(u64::from(self.now) << 34 | (thread as u64) << 24 | u64::from(pc))
+    }
+
+    pub(super) fn is_in_running_block(&self, stamp: Stamp) -> bool {
+        stamp.time() >= self.block_start
+    }
+
+    pub(super) fn block_of(&self, stamp: Stamp) -> u32 {
+        self.starts[self.starts.partition_point(|start| start.0 <= stamp.time()) - 1].1
     }
 
     fn thread(&mut self, thread: usize) -> &mut Thread {
@@ -227,16 +259,15 @@ impl Order {
     }
 
     /// Whether the earlier access happens before what `thread` of the running block does now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_before(&self, earlier: Stamp, thread: usize) -> bool {
-        let other = usize::from(earlier.thread);
-        earlier.time == 0
-            || earlier.block == self.block
+        let (time, other) = (earlier.time(), earlier.thread());
+        time == 0
+            || self.is_in_running_block(earlier)
                 && (other == thread
-                    || earlier.time < self.whole_block
-                    || earlier.time < self.warps[thread / WARP][other / WARP]
-                    || thread / WARP == other / WARP
-                        && earlier.time < self.lanes[thread][other % WARP])
+                    || time < self.whole_block
+                    || time < self.warps[thread / WARP][other / WARP]
+                    || thread / WARP == other / WARP && time < self.lanes[thread][other % WARP])
             || self
                 .threads
                 .get(thread)
@@ -244,12 +275,13 @@ impl Order {
     }
 
     fn is_published(&self, earlier: Stamp, acquired: &Acquired) -> bool {
-        if earlier.time >= acquired.time {
+        if earlier.time() >= acquired.time {
             return false;
         }
+        let (block, thread) = (self.block_of(earlier), earlier.thread() as u16);
         let groups = [
-            Threads::One(earlier.thread),
-            Threads::Warp(earlier.thread / WARP as u16),
+            Threads::One(thread),
+            Threads::Warp(thread / WARP as u16),
             Threads::Block,
         ];
         let (mut reached, mut next) = (acquired.clone(), 0);
@@ -261,8 +293,8 @@ impl Order {
             let covers = |threads| {
                 released
                     .before
-                    .get(&(earlier.block, threads))
-                    .is_some_and(|time| earlier.time < *time)
+                    .get(&(block, threads))
+                    .is_some_and(|time| earlier.time() < *time)
             };
             if groups.into_iter().any(covers) {
                 return true;

@@ -18,15 +18,9 @@ use crate::{
 const PAGE: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
-struct Touch {
-    stamp: Stamp,
-    pc: u32,
-}
-
-#[derive(Clone, Copy, Default)]
 struct Cell {
-    write: Touch,
-    reads: [Touch; 2],
+    write: Stamp,
+    reads: [Stamp; 2],
 }
 
 /// A cell covers as many bytes as the narrowest access to its page so far.
@@ -70,7 +64,6 @@ pub(crate) struct Races {
 /// One lane's part in an access.
 struct Attempt {
     lane: usize,
-    at: u64,
     direction: Direction,
     /// For a write that leaves memory as it was.
     is_silent: bool,
@@ -102,17 +95,33 @@ impl Races {
     }
 
     pub(crate) fn load(&mut self, cx: &Context<'_>, event: &Event<'_>, reports: &mut Reports) {
+        self.restart_if_stopped(cx);
         for lane in lanes(event.mask) {
-            let attempt = Attempt {
-                lane,
-                at: event.addresses[lane],
-                direction: Direction::Read,
-                is_silent: false,
-            };
-            self.touch(cx, event, attempt, None, reports);
+            let (at, thread) = (event.addresses[lane], cx.thread(lane));
+            let (order, own) = (&self.order, self.order.stamp(thread, cx.pc));
+            for cell in cells(&mut self.pages, at, event) {
+                if is_concurrent(order, cell.write, thread, at) {
+                    let attempt = Attempt {
+                        lane,
+                        direction: Direction::Read,
+                        is_silent: false,
+                    };
+                    conflict(
+                        cx,
+                        event,
+                        order,
+                        &attempt,
+                        (cell.write, Direction::Write),
+                        reports,
+                    );
+                }
+                if cell.reads[0].thread() != thread || !order.is_in_running_block(cell.reads[0]) {
+                    cell.reads[1] = cell.reads[0];
+                }
+                cell.reads[0] = own;
+            }
             if event.access.atomicity != Atomicity::Plain {
-                self.order
-                    .atomic_read(cx.thread(lane), event.addresses[lane]);
+                self.order.atomic_read(thread, at);
             }
         }
     }
@@ -124,137 +133,105 @@ impl Races {
         [old, new]: [&Row; 2],
         reports: &mut Reports,
     ) {
+        self.restart_if_stopped(cx);
+        let is_same = |one: u64, other: u64| (one ^ other) & event.access.element.mask() == 0;
         for lane in lanes(event.mask) {
-            let (at, is_silent) = (
-                event.addresses[lane],
-                (old[lane] ^ new[lane]) & event.access.element.mask() == 0,
-            );
-            self.touch(
-                cx,
-                event,
-                Attempt {
-                    lane,
-                    at,
-                    direction: Direction::Write,
-                    is_silent,
-                },
-                Some(new),
-                reports,
-            );
+            let (at, thread) = (event.addresses[lane], cx.thread(lane));
+            let (order, own) = (&self.order, self.order.stamp(thread, cx.pc));
+            let mut attempt = Attempt {
+                lane,
+                direction: Direction::Write,
+                is_silent: is_same(old[lane], new[lane]),
+            };
+            for cell in cells(&mut self.pages, at, event) {
+                if is_concurrent(order, cell.write, thread, at) {
+                    // All lanes of one instruction see the same old value, so compare their new ones.
+                    let other = cell.write.thread();
+                    if (cell.write.pc(), cell.write.time(), other / WARP)
+                        == (cx.pc, own.time(), cx.warp)
+                        && other < thread
+                        && event.mask >> (other % WARP) & 1 != 0
+                        && event.addresses[other % WARP] == at
+                    {
+                        attempt.is_silent = is_same(new[other % WARP], new[lane]);
+                    }
+                    conflict(
+                        cx,
+                        event,
+                        order,
+                        &attempt,
+                        (cell.write, Direction::Write),
+                        reports,
+                    );
+                    if attempt.is_silent {
+                        // Each of the writers may read the value back.
+                        cell.write = Stamp::default();
+                        continue;
+                    }
+                }
+                for read in cell.reads {
+                    if !attempt.is_silent && is_concurrent(order, read, thread, at) {
+                        conflict(cx, event, order, &attempt, (read, Direction::Read), reports);
+                    }
+                }
+                cell.write = own;
+            }
             if event.access.atomicity == Atomicity::Update {
-                self.order.atomic_read(cx.thread(lane), at);
+                self.order.atomic_read(thread, at);
             }
             if event.access.atomicity != Atomicity::Plain {
-                self.order.atomic_write(cx.thread(lane), at);
+                self.order.atomic_write(thread, at);
             }
         }
     }
 
-    #[inline]
-    fn touch(
-        &mut self,
-        cx: &Context<'_>,
-        event: &Event<'_>,
-        attempt: Attempt,
-        new: Option<&Row>,
-        reports: &mut Reports,
-    ) {
-        let Attempt {
-            lane,
-            at,
-            direction,
-            ..
-        } = attempt;
-        let is_shared = match address::space(at) {
-            Some(Space::Global) => false,
-            Some(Space::Shared) => true,
-            _ => return,
-        };
-        let (slot, offset, thread) = (
-            address::slot(at),
-            address::offset(at) as usize,
-            cx.thread(lane),
-        );
-        if self.pages.len() <= slot {
-            self.pages.resize_with(slot + 1, Vec::new);
-        }
-        let pages = &mut self.pages[slot];
-        if pages.len() <= offset / PAGE {
-            pages.resize_with(offset / PAGE + 1, Page::default);
-        }
-        let own = Touch {
-            stamp: self.order.stamp(thread),
-            pc: cx.pc,
-        };
-        // Each block has shared memory of its own.
-        let is_concurrent = |earlier: &Touch| {
-            !(is_shared && earlier.stamp.block != cx.block
-                || self.order.is_before(earlier.stamp, thread))
-        };
-        for cell in pages[offset / PAGE].cells(offset % PAGE, event.access.element.bytes().ilog2())
-        {
-            if is_concurrent(&cell.write) {
-                // All lanes of one instruction see the same old value, so compare their new ones.
-                let other = usize::from(cell.write.stamp.thread);
-                let is_same_instruction =
-                    (cell.write.pc, cell.write.stamp.time, cell.write.stamp.block)
-                        == (own.pc, own.stamp.time, cx.block)
-                        && other / WARP == cx.warp
-                        && other < thread
-                        && event.addresses[other % WARP] == at;
-                let is_silent = new
-                    .filter(|_| is_same_instruction)
-                    .map_or(attempt.is_silent, |new| {
-                        (new[other % WARP] ^ new[lane]) & event.access.element.mask() == 0
-                    });
-                conflict(
-                    cx,
-                    event,
-                    &Attempt {
-                        is_silent,
-                        ..attempt
-                    },
-                    (cell.write, Direction::Write),
-                    reports,
-                );
-                if is_silent {
-                    // Each of the writers may read the value back.
-                    cell.write = Touch::default();
-                    continue;
-                }
-            }
-            if direction == Direction::Read {
-                if (cell.reads[0].stamp.block, cell.reads[0].stamp.thread)
-                    != (cx.block, own.stamp.thread)
-                {
-                    cell.reads[1] = cell.reads[0];
-                }
-                cell.reads[0] = own;
-                continue;
-            }
-            for read in cell
-                .reads
-                .iter()
-                .filter(|read| !attempt.is_silent && is_concurrent(read))
-            {
-                conflict(cx, event, &attempt, (*read, Direction::Read), reports);
-            }
-            cell.write = own;
+    /// Forgetting the accesses so far can hide a race, but cannot invent one.
+    fn restart_if_stopped(&mut self, cx: &Context<'_>) {
+        if self.order.has_stopped() {
+            self.end_launch();
+            self.start_block(cx.block);
         }
     }
+}
+
+/// The cells that one lane's access covers. There are none outside global and shared memory.
+#[inline(always)]
+fn cells<'p>(pages: &'p mut Vec<Vec<Page>>, at: u64, event: &Event<'_>) -> &'p mut [Cell] {
+    if !matches!(address::space(at), Some(Space::Global | Space::Shared)) {
+        return &mut [];
+    }
+    let (slot, offset) = (address::slot(at), address::offset(at) as usize);
+    if pages.len() <= slot {
+        pages.resize_with(slot + 1, Vec::new);
+    }
+    let pages = &mut pages[slot];
+    if pages.len() <= offset / PAGE {
+        pages.resize_with(offset / PAGE + 1, Page::default);
+    }
+    pages[offset / PAGE].cells(offset % PAGE, event.access.element.bytes().trailing_zeros())
+}
+
+#[inline(always)]
+fn is_concurrent(order: &Order, earlier: Stamp, thread: usize, at: u64) -> bool {
+    // Each block has shared memory of its own.
+    earlier.time() != 0
+        && (order.is_in_running_block(earlier) || address::space(at) != Some(Space::Shared))
+        && !order.is_before(earlier, thread)
 }
 
 #[cold]
 fn conflict(
     cx: &Context<'_>,
     event: &Event<'_>,
+    order: &Order,
     attempt: &Attempt,
-    (earlier, direction): (Touch, Direction),
+    (earlier, direction): (Stamp, Direction),
     reports: &mut Reports,
 ) {
+    let at = event.addresses[attempt.lane];
     let (own, other) = (
         event.access,
-        cx.program.code[earlier.pc as usize]
+        cx.program.code[earlier.pc() as usize]
             .op
             .access()
             .unwrap_or(event.access),
@@ -267,14 +244,13 @@ fn conflict(
     // In an SPMD kernel, the compiler lets every thread repeat the stores of the sequential part.
     let is_users = || {
         cx.memory
-            .find(attempt.at)
+            .find(at)
             .is_some_and(|allocation| allocation.owner == Owner::Host)
     };
     if is_atomic(own) && is_atomic(other) || is_neighbour || attempt.is_silent && !is_users() {
         return;
     }
-    let places =
-        [cx.pc, earlier.pc].map(|pc| cx.place(pc, attempt.at) ^ u64::from(attempt.is_silent));
+    let places = [cx.pc, earlier.pc()].map(|pc| cx.place(pc, at) ^ u64::from(attempt.is_silent));
     if !reports.is_new(Check::DataRace, places) {
         return;
     }
@@ -296,14 +272,14 @@ fn conflict(
     );
     report.sites.push(cx.site_at(
         then,
-        earlier.stamp.block,
-        earlier.stamp.thread.into(),
-        [earlier.pc],
+        order.block_of(earlier),
+        earlier.thread(),
+        [earlier.pc()],
     ));
-    report.address = Some(cx.memory.describe(attempt.at));
-    if [cx.pc, earlier.pc]
+    report.address = Some(cx.memory.describe(at));
+    if [cx.pc, earlier.pc()]
         .into_iter()
-        .all(|pc| cx.is_in_runtime(pc, attempt.at))
+        .all(|pc| cx.is_in_runtime(pc, at))
     {
         report.severity = Severity::Runtime;
     } else {

@@ -95,22 +95,8 @@ fn undefined_bits(compute: &Compute, [a, b, c]: [&Row; 3], shadows: [&Row; 3], m
                 )
             };
             let ((a_least, a_most), (b_least, b_most)) = (range(a[i], x[i]), range(b[i], y[i]));
-            let (mut low, mut high) = ([0; WARP], [0; WARP]);
-            compute.operation.apply(
-                &mut low,
-                &[a_least ^ sign; WARP],
-                &[b_most ^ sign; WARP],
-                c,
-                1,
-            );
-            compute.operation.apply(
-                &mut high,
-                &[a_most ^ sign; WARP],
-                &[b_least ^ sign; WARP],
-                c,
-                1,
-            );
-            all_if(low[0] != high[0])
+            let compare = |a, b| compute.operation.apply_once(a ^ sign, b ^ sign, c[i]);
+            all_if(compare(a_least, b_most) != compare(a_most, b_least))
         }),
         Flow::Everything => fill(&mut out, mask, |i, _| all_if(x[i] | y[i] | z[i] != 0)),
     }
@@ -251,6 +237,9 @@ impl Uninitialized {
         values: [&Row; 3],
         mask: Mask,
     ) {
+        if self.warps[cx.warp].registers.is_empty() {
+            return;
+        }
         let shadows = compute.sources.map(|source| self.shadow(cx, source, mask));
         let Some(origin) = shadows.iter().flatten().map(|shadow| shadow.origin).next() else {
             return self.clear(cx, compute.target.register, mask);

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     address::{self, STACK_STRIDE},
-    check::{self, Direction, Event},
-    lanes::{Mask, Row, all_zero, fill, first, lanes},
+    check::{self, Context, Direction, Event},
+    lanes::{ALL, Mask, Row, WARP, all_zero, fill, first, is_single, lanes},
     memory::{self, Memory, Stacks},
     program::{Access, Atomic, Atomicity, Source, Target},
     ptx::{Space, Type},
@@ -20,11 +20,14 @@ enum Shape {
     /// Every lane has the same place in its own stack.
     Stack(u64),
     Uniform(u64),
+    /// All 32 lanes have neighbouring elements of this size, in order.
+    Consecutive(u64, usize),
     /// All are in one allocation.
     Allocation(u64),
     Scattered,
 }
 
+#[inline(always)]
 pub(super) fn read_one(
     memory: &Memory,
     stacks: &Stacks,
@@ -57,6 +60,7 @@ fn write_one(
     }
 }
 
+#[inline(always)]
 fn read(memory: &Memory, stacks: &Stacks, event: &Event<'_>, shape: Shape, out: &mut Row) {
     let Event {
         access,
@@ -74,6 +78,9 @@ fn read(memory: &Memory, stacks: &Stacks, event: &Event<'_>, shape: Shape, out: 
             let value = read_one(memory, stacks, 0, at, element);
             fill(out, mask, |_, _| value);
         }
+        Shape::Consecutive(at, size) => {
+            memory::read_row(&memory.bytes(at)[address::offset(at) as usize..], size, out)
+        }
         Shape::Allocation(at) => {
             let (bytes, base) = (memory.bytes(at), at - address::offset(at) as u64);
             fill(out, mask, |lane, _| {
@@ -86,9 +93,28 @@ fn read(memory: &Memory, stacks: &Stacks, event: &Event<'_>, shape: Shape, out: 
     }
 }
 
+#[inline(always)]
+fn is_strided(addresses: &Row, mask: Mask, start: u64, stride: u64) -> bool {
+    all_zero(mask, |lane| {
+        addresses[lane] ^ (start + lane as u64 * stride)
+    })
+}
+
+#[inline(never)]
+fn verify_each(
+    cx: Context<'_>,
+    access: &Access,
+    direction: Direction,
+    mask: Mask,
+    addresses: &Row,
+) -> Step {
+    lanes(mask)
+        .try_for_each(|lane| check::address::verify(&cx, access, direction, lane, addresses[lane]))
+}
+
 impl Machine<'_> {
     /// Computes and checks the address of each lane.
-    #[inline]
+    #[inline(always)]
     fn locate(
         &mut self,
         warp: &Warp,
@@ -96,10 +122,12 @@ impl Machine<'_> {
         access: &Access,
         direction: Direction,
         mask: Mask,
-        addresses: &mut Row,
     ) -> Step<Shape> {
         self.require(warp, path, access.base, mask, "an address");
-        let base = warp.row(self.program, path, access.base);
+        let (base, addresses) = (
+            warp.row(self.program, path, access.base),
+            &mut *self.addresses,
+        );
         fill(addresses, mask, |lane, _| {
             base[lane].wrapping_add(access.offset)
         });
@@ -107,20 +135,25 @@ impl Machine<'_> {
             fill(addresses, mask, |_, at| self.memory.translate(at));
         }
         let (cx, leader) = (context!(self, warp, path), first(mask));
-        let at = addresses[leader];
+        let (at, size) = (addresses[leader], access.element.bytes());
         check::address::verify(&cx, access, direction, leader, at)?;
         if address::space(at) == Some(Space::Local) {
             let lowest = at - leader as u64 * STACK_STRIDE;
-            if all_zero(mask, |lane| {
-                addresses[lane] ^ (lowest + lane as u64 * STACK_STRIDE)
-            }) {
+            if is_strided(addresses, mask, lowest, STACK_STRIDE) {
                 return Ok(Shape::Stack(at));
             }
-        } else if all_zero(mask, |lane| addresses[lane] ^ at) {
+        } else if is_single(mask) {
             return Ok(Shape::Uniform(at));
-        } else if let Some(room) =
-            (self.memory.bytes(at).len() as u64).checked_sub(access.element.bytes())
+        } else if mask == ALL
+            && access.align == size
+            && addresses[1] == at + size
+            && is_strided(addresses, ALL, at, size)
+            && address::offset(at) as u64 + WARP as u64 * size <= self.memory.bytes(at).len() as u64
         {
+            return Ok(Shape::Consecutive(at, size as usize));
+        } else if is_strided(addresses, mask, at, 0) {
+            return Ok(Shape::Uniform(at));
+        } else if let Some(room) = (self.memory.bytes(at).len() as u64).checked_sub(size) {
             // An offset is in bounds if neither it nor the room left after it is negative.
             let (start, misaligned) = (at - address::offset(at) as u64, access.align - 1);
             let offset = |lane: usize| addresses[lane].wrapping_sub(start);
@@ -131,9 +164,7 @@ impl Machine<'_> {
                 return Ok(Shape::Allocation(at));
             }
         }
-        lanes(mask).try_for_each(|lane| {
-            check::address::verify(&cx, access, direction, lane, addresses[lane])
-        })?;
+        verify_each(cx, access, direction, mask, addresses)?;
         Ok(Shape::Scattered)
     }
 
@@ -145,12 +176,11 @@ impl Machine<'_> {
         target: Target,
         mask: Mask,
     ) -> Step {
-        let mut addresses = Row::default();
-        let shape = self.locate(warp, path, access, Direction::Read, mask, &mut addresses)?;
+        let shape = self.locate(warp, path, access, Direction::Read, mask)?;
         let event = Event {
             access,
             mask,
-            addresses: &addresses,
+            addresses: &self.addresses,
         };
         if let Some(checks) = &mut self.checks {
             let cx = context!(self, warp, path);
@@ -160,6 +190,20 @@ impl Machine<'_> {
                 checks.unread.load(&event);
             }
         }
+        path.has_polled |= access.atomicity == Atomicity::Atomic;
+        if is_single(mask) {
+            let lane = first(mask);
+            let value = read_one(
+                self.memory,
+                &warp.stacks,
+                lane,
+                self.addresses[lane],
+                access.element,
+            );
+            warp.registers[(path.base + target.register) as usize][lane] =
+                access.element.extend(value);
+            return Ok(());
+        }
         read(self.memory, &warp.stacks, &event, shape, &mut self.scratch);
         if access.element.is_signed() {
             fill(&mut self.scratch, mask, |_, value| {
@@ -167,7 +211,6 @@ impl Machine<'_> {
             });
         }
         warp.commit(path, target.register, &mut self.scratch, mask);
-        path.has_polled |= access.atomicity == Atomicity::Atomic;
         Ok(())
     }
 
@@ -179,14 +222,13 @@ impl Machine<'_> {
         source: Source,
         mask: Mask,
     ) -> Step {
-        let mut addresses = Row::default();
-        let shape = self.locate(warp, path, access, Direction::Write, mask, &mut addresses)?;
+        let shape = self.locate(warp, path, access, Direction::Write, mask)?;
         let (element, event) = (
             access.element,
             Event {
                 access,
                 mask,
-                addresses: &addresses,
+                addresses: &self.addresses,
             },
         );
         if let Some(checks) = &mut self.checks {
@@ -216,12 +258,17 @@ impl Machine<'_> {
                     old & !field | values[lane] << shift & field
                 });
             }
+            Shape::Consecutive(at, size) => memory::write_row(
+                &mut self.memory.bytes_mut(at)[address::offset(at) as usize..],
+                size,
+                values,
+            ),
             Shape::Uniform(at) | Shape::Allocation(at) => {
                 let (bytes, base) = (self.memory.bytes_mut(at), at - address::offset(at) as u64);
                 lanes(mask).for_each(|lane| {
                     memory::write(
                         bytes,
-                        (addresses[lane] - base) as usize,
+                        (self.addresses[lane] - base) as usize,
                         element,
                         values[lane],
                     )
@@ -232,7 +279,7 @@ impl Machine<'_> {
                     self.memory,
                     &mut stacks,
                     lane,
-                    addresses[lane],
+                    self.addresses[lane],
                     element,
                     values[lane],
                 )
@@ -250,15 +297,15 @@ impl Machine<'_> {
         atomic: &Atomic,
         mask: Mask,
     ) -> Step {
-        let (access, mut addresses, mut new) = (&atomic.access, Row::default(), Row::default());
-        self.locate(warp, path, access, Direction::Write, mask, &mut addresses)?;
+        let (access, mut new) = (&atomic.access, Row::default());
+        self.locate(warp, path, access, Direction::Write, mask)?;
         let [a, b] = atomic
             .operands
             .map(|source| warp.row(self.program, path, source));
         for lane in lanes(mask) {
             let (bytes, offset) = (
-                self.memory.bytes_mut(addresses[lane]),
-                address::offset(addresses[lane]) as usize,
+                self.memory.bytes_mut(self.addresses[lane]),
+                address::offset(self.addresses[lane]) as usize,
             );
             self.scratch[lane] = memory::read(bytes, offset, access.element);
             new[lane] =
@@ -271,7 +318,7 @@ impl Machine<'_> {
                 Event {
                     access,
                     mask,
-                    addresses: &addresses,
+                    addresses: &self.addresses,
                 },
             );
             checks

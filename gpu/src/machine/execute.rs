@@ -7,7 +7,7 @@ use super::{
 use crate::{
     address,
     check::{Caller, Geometry},
-    lanes::{Mask, WARP, all_zero, fill, first, lanes, select},
+    lanes::{Mask, WARP, all_zero, fill, first, is_single, lanes, select},
     program::{Compute, Guard, Op, Source, Special, Target},
     report::{Check, Report},
 };
@@ -78,7 +78,7 @@ impl Machine<'_> {
         self.require(warp, path, guard.predicate, path.mask, "a branch");
         let row = warp.row(self.program, path, guard.predicate);
         let leader = row[first(path.mask)] & 1;
-        match all_zero(path.mask, |lane| (row[lane] ^ leader) & 1) {
+        match is_single(path.mask) || all_zero(path.mask, |lane| (row[lane] ^ leader) & 1) {
             true if leader == u64::from(guard.expected) => path.mask,
             true => 0,
             false => select(path.mask, |lane| row[lane] & 1 == u64::from(guard.expected)),
@@ -118,8 +118,14 @@ impl Machine<'_> {
                 .uninitialized
                 .compute(&context!(self, warp, path), compute, [a, b, c], mask);
         }
-        compute.operation.apply(&mut self.scratch, a, b, c, mask);
-        warp.commit(path, compute.target.register, &mut self.scratch, mask);
+        if is_single(mask) {
+            let lane = first(mask);
+            let value = compute.operation.apply_once(a[lane], b[lane], c[lane]);
+            warp.registers[(path.base + compute.target.register) as usize][lane] = value;
+        } else {
+            compute.operation.apply(&mut self.scratch, a, b, c, mask);
+            warp.commit(path, compute.target.register, &mut self.scratch, mask);
+        }
     }
 
     /// Gives a register a defined value.

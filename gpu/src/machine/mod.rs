@@ -88,6 +88,8 @@ struct Machine<'m> {
     serial: u64,
     /// Takes each result, and then changes places with its register.
     scratch: Box<Row>,
+    /// Those of the access at hand.
+    addresses: Box<Row>,
 }
 
 /// Borrows only what a `Context` needs, so that the checks can change meanwhile.
@@ -169,7 +171,8 @@ impl Device {
             next_poll: self.clock + POLL,
             block: 0,
             serial: self.serial,
-            scratch: Box::new([0; WARP]),
+            scratch: Box::default(),
+            addresses: Box::default(),
         };
         let result = block_order(Geometry::volume(launch.geometry.grid), self.random.as_mut())
             .try_for_each(|block| {

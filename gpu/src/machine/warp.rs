@@ -109,7 +109,7 @@ impl Warp {
     }
 
     /// Moves the lanes in `mask` from `result` to a register.
-    #[inline]
+    #[inline(always)]
     pub(super) fn commit(&mut self, path: &Path, register: u32, result: &mut Box<Row>, mask: Mask) {
         let register = &mut self.registers[(path.base + register) as usize];
         if mask == self.live {

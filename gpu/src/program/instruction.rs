@@ -41,6 +41,8 @@ impl From<Target> for Source {
     }
 }
 
+// A tag of its own is quicker to dispatch on.
+#[repr(u8)]
 pub(crate) enum Op {
     Compute(Compute),
     Load(Access, Target),

@@ -1,9 +1,9 @@
 //! Resolves the names of several PTX units, and decodes them into one program.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Program, Variable, decode::Decoder, library};
+use super::{MAX_INSTRUCTIONS, Program, Variable, decode::Decoder, library};
 use crate::{
     lanes::WARP,
     ptx::{self, Datum, Linkage, Space, Unit, Value},
@@ -189,6 +189,11 @@ impl Program {
         kept.library
             .iter()
             .for_each(|name| library::define(name, &mut program));
+
+        ensure!(
+            program.code.len() <= MAX_INSTRUCTIONS as usize,
+            "the program is past the limit of {MAX_INSTRUCTIONS} instructions"
+        );
 
         // Like nvlink, ignore what only dead code refers to.
         let mut seen = FxHashSet::default();

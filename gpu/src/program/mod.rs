@@ -22,6 +22,9 @@ use crate::{
 /// caller writes those in place, just past its own registers.
 pub(crate) const RESULT_REGISTERS: u32 = 2;
 
+/// The race check keeps an instruction's index in this few bits.
+pub(crate) const MAX_INSTRUCTIONS: u32 = 1 << 24;
+
 #[derive(Default)]
 pub(crate) struct Program {
     /// The instructions of all functions.
