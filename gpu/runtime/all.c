@@ -1,7 +1,7 @@
 // offgpu's stand-in for the OpenMP device runtime of LLVM 22, which Debian does not ship.
 //
-// It is meant to be plainly right, not fast, and it runs only on the simulator: it keeps more in
-// shared memory than a real GPU has, and relies on launches that never overlap.
+// It is meant to be plainly right, not fast: it takes most of a block's shared memory, and a heap
+// allocation for each local that threads share.
 
 #include "state.h"
 

@@ -68,38 +68,40 @@ enum {
 #define DISPATCH(suffix, T, S, U)                                                                  \
   void __kmpc_dispatch_init_##suffix(Location location, int32_t thread, int32_t kind, T lower,     \
                                      T upper, S step, S chunk) {                                   \
-    bool is_empty = step > 0 ? upper < lower : lower < upper;                                      \
-    U steps = step > 0 ? ((U)upper - (U)lower) / step : ((U)lower - (U)upper) / -(U)step;          \
-    begin_dispatch(kind % MODIFIERS, lower, step, is_empty ? 0 : steps + (uint64_t)1, chunk);      \
+    REQUIRE(step == 1);                                                                            \
+    uint64_t count = upper < lower ? 0 : (U)upper - (U)lower + (uint64_t)1;                        \
+    begin_dispatch(kind % MODIFIERS, lower, count, chunk);                                         \
   }                                                                                                \
                                                                                                    \
   int32_t __kmpc_dispatch_next_##suffix(Location location, int32_t thread, int32_t *is_last,       \
                                         T *lower, T *upper, S *stride) {                           \
     Schedule *loop = own_schedule();                                                               \
-    if (loop->next >= loop->count)                                                                 \
+    if (loop->left == 0)                                                                           \
       return 0;                                                                                    \
-    uint64_t left = loop->count - loop->next;                                                      \
-    uint64_t length = left < loop->chunk_size ? left : loop->chunk_size;                           \
-    *lower = loop->first + loop->next * loop->step;                                                \
-    *upper = *lower + (length - 1) * loop->step;                                                   \
-    *stride = loop->step;                                                                          \
-    *is_last = length == left;                                                                     \
-    loop->next += loop->chunk_size * thread_count();                                               \
+    *is_last = loop->left <= loop->chunk_size;                                                     \
+    *lower = loop->next;                                                                           \
+    *upper = loop->next + (*is_last ? loop->left : loop->chunk_size) - 1;                          \
+    *stride = 1;                                                                                   \
+    skip_chunks(loop, thread_count());                                                             \
     return 1;                                                                                      \
   }                                                                                                \
                                                                                                    \
   void __kmpc_dispatch_fini_##suffix(Location location, int32_t thread) {}
 
-static void begin_dispatch(int32_t kind, uint64_t first, uint64_t step, uint64_t count,
-                           int64_t chunk) {
+static void skip_chunks(Schedule *loop, uint32_t chunks) {
+  uint64_t distance = chunks * loop->chunk_size;
+  loop->next += distance;
+  loop->left -= distance < loop->left ? distance : loop->left;
+}
+
+static void begin_dispatch(int32_t kind, uint64_t first, uint64_t count, int64_t chunk) {
   Schedule *loop = own_schedule();
   if (kind == RUNTIME)
     chunk = self()->has_schedule ? loop->chunk : 1;
   loop->chunk_size = kind >= FIRST_ORDERED && kind <= LAST_ORDERED ? count : chunk > 0 ? chunk : 1;
-  loop->next = thread_number() * loop->chunk_size;
-  loop->first = first;
-  loop->step = step;
-  loop->count = count;
+  loop->next = first;
+  loop->left = count;
+  skip_chunks(loop, thread_number());
 }
 
 // flang's loops: the runtime calls the body for each of the caller's iterations. A compiler that

@@ -37,7 +37,7 @@ typedef struct {
 // What omp_set_schedule set, and a thread's place in a loop that asks for one chunk at a time.
 typedef struct {
   int32_t kind, chunk;
-  uint64_t first, step, next, count, chunk_size;
+  uint64_t next, left, chunk_size;
 } Schedule;
 
 typedef struct {

@@ -3,7 +3,8 @@
 use std::{
     collections::BTreeSet,
     fmt,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use serde::Serialize;
@@ -11,18 +12,49 @@ use serde::Serialize;
 use crate::report::{Report, Runtime, Severity, count};
 
 #[derive(Default)]
-pub(crate) struct Log(Mutex<Record>);
+pub(crate) struct Log {
+    record: Mutex<Record>,
+    launch_ended: Condvar,
+}
+
+/// A launch is over when this is dropped.
+pub(crate) struct Running<'l>(&'l Log);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.lock().running -= 1;
+        self.0.launch_ended.notify_all();
+    }
+}
 
 impl Log {
     pub(crate) fn lock(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn start_launch(&self, runtime: Option<Runtime>) -> Running<'_> {
+        let mut record = self.lock();
+        (record.launches, record.running) = (record.launches + 1, record.running + 1);
+        record.runtimes.extend(runtime);
+        Running(self)
+    }
+
+    /// Gives the kernels of a program that has ended a moment to say where they were.
+    pub(crate) fn finish(&self) -> MutexGuard<'_, Record> {
+        let waited =
+            self.launch_ended
+                .wait_timeout_while(self.lock(), Duration::from_secs(2), |record| {
+                    record.running > 0
+                });
+        waited.unwrap_or_else(PoisonError::into_inner).0
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Record {
-    pub(crate) launches: u64,
-    pub(crate) runtimes: BTreeSet<Runtime>,
+    launches: u64,
+    running: u64,
+    runtimes: BTreeSet<Runtime>,
     pub(crate) reports: Vec<Report>,
 }
 

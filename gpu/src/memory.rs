@@ -19,6 +19,8 @@ const QUARANTINE: usize = 1 << 16;
 pub(crate) enum Owner {
     /// The host's `cuMemAlloc`.
     Host,
+    /// What libomptarget allocates for the device runtime.
+    Runtime,
     /// A kernel's `malloc`.
     Heap,
     Variable(String),

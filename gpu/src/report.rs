@@ -22,6 +22,7 @@ pub(crate) enum Check {
     DataRace,
     Uninitialized,
     UnreadResult,
+    Unfinished,
     /// offgpu cannot do what the program asks.
     Unsupported,
 }
@@ -45,6 +46,7 @@ impl Check {
             Self::DataRace => "data-race",
             Self::Uninitialized => "uninitialized",
             Self::UnreadResult => "unread-result",
+            Self::Unfinished => "unfinished",
             Self::Unsupported => "unsupported",
         }
     }

@@ -130,20 +130,28 @@ impl Context<'_> {
     /// Whether an access is the device runtime's own business. Inlining leaves only the variable's
     /// name to tell by.
     pub(super) fn is_in_runtime(&self, pc: u32, address: u64) -> bool {
-        const PREFIXES: [&str; 6] = [
+        const PREFIXES: [&str; 10] = [
             "__kmpc_",
             "omp_",
-            "_ZN4ompx",
+            "ompx::",
+            "_OMP::",
             "__omp_rtl_",
+            "_openmp_",
+            "__openmp_",
             "__offgpu_",
             "IsSPMDMode",
+            "(anonymous namespace)::SharedMemorySmartStack",
         ];
-        let is_own = |name: &str| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        let is_own = |name: &str| {
+            let name = demangle(name);
+            PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        };
         match self
             .memory
             .find(address)
             .map(|allocation| &allocation.owner)
         {
+            Some(Owner::Runtime) => true,
             Some(Owner::Variable(name)) if is_own(name) => true,
             Some(Owner::Variable(_) | Owner::Heap) => is_own(&self.program.function_of(pc).name),
             _ => false,
@@ -179,6 +187,7 @@ impl Memory {
         let (offset, size) = (address::offset(address), allocation.size as i64);
         let what = match &allocation.owner {
             Owner::Host => format!("an allocation of {} that the host made", bytes(size)),
+            Owner::Runtime => format!("{} that the runtime keeps for a reduction", bytes(size)),
             Owner::Heap => format!("an allocation of {} that a kernel made", bytes(size)),
             Owner::Mirror(_) => format!("{} of pinned or managed host memory", bytes(size)),
             Owner::Variable(name) => {

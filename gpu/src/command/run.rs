@@ -22,7 +22,9 @@ use crate::{
     driver::{self, Settings},
     image::Architecture,
     log::Log,
-    protocol, toolkit,
+    protocol,
+    report::Check,
+    toolkit,
 };
 
 /// These three are as in `env` and `timeout`.
@@ -127,12 +129,20 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         }
     };
 
-    let record = log.lock();
+    let record = log.finish();
     if let Some((path, mut file)) = report {
         file.write_all(record.to_json()?.as_bytes())
             .with_context(|| cannot_write(path))?;
     }
     if !arguments.quiet && !is_compiler {
+        // Every other report has gone to the program's own standard error.
+        for report in record
+            .reports
+            .iter()
+            .filter(|own| own.check == Check::Unfinished)
+        {
+            let _ = write!(io::stderr(), "{report}");
+        }
         let _ = writeln!(io::stderr(), "offgpu: {record}");
     }
     Ok(match status.code() {

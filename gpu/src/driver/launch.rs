@@ -10,6 +10,7 @@ use super::{
 use crate::{
     check::Geometry,
     machine::{Host, Launch, MAX_THREADS, Piece, Stop},
+    memory::{Memory, Owner},
     program::Function,
     report::{Check, Report, Runtime, count},
 };
@@ -32,8 +33,8 @@ impl Host for Launcher<'_> {
         let _ = self.client.connection.print(&piece);
     }
 
-    fn poll(&mut self, reports: &mut Vec<Report>) -> bool {
-        reports.drain(..).for_each(|report| {
+    fn poll(&mut self, reports: Vec<Report>) -> bool {
+        reports.into_iter().for_each(|report| {
             self.client.report(Report {
                 runtime: self.runtime,
                 ..report
@@ -106,6 +107,23 @@ fn read_arguments(
         .iter()
         .map(|parameter| bytes[parameter.offset as usize..][..parameter.bytes as usize].to_vec())
         .collect())
+}
+
+/// From release 18 on, a kernel that reduces across teams gets a pointer to two counters and the
+/// address of a buffer. If this argument is that pointer, both become the runtime's own.
+fn claim_launch_environment(memory: &mut Memory, argument: &[u8]) -> Option<()> {
+    let environment = u64::from_le_bytes(argument.try_into().ok()?);
+    let ([[0, 0, 0, 0, 0, 0, 0, 0], buffer], []) = memory.find(environment)?.bytes.as_chunks()
+    else {
+        return None;
+    };
+    for base in [u64::from_le_bytes(*buffer), environment] {
+        let (allocation, _) = memory
+            .span(base, 0)
+            .filter(|(own, _)| own.base == base && own.owner == Owner::Host)?;
+        allocation.owner = Owner::Runtime;
+    }
+    Some(())
 }
 
 impl Driver {
@@ -182,10 +200,14 @@ impl Driver {
             self.device.memory.resize(*base, shared.into());
             self.device.undefine(*base);
         }
-        let mut record = self.client.log.lock();
-        record.launches += 1;
-        record.runtimes.extend(module.runtime);
-        drop(record);
+        let log = self.client.log.clone();
+        let _running = log.start_launch(module.runtime);
+        if module.reduces_across_teams(kernel, &self.device.memory) {
+            let ends = [arguments.first(), arguments.last()].into_iter().flatten();
+            ends.for_each(|argument| {
+                claim_launch_environment(&mut self.device.memory, argument);
+            });
+        }
 
         let launch = Launch {
             program: &module.program,
@@ -199,7 +221,7 @@ impl Driver {
             runtime: module.runtime,
         };
         let result = self.device.launch(&launch, &mut launcher);
-        launcher.poll(&mut self.device.take_reports());
+        launcher.poll(self.device.take_reports());
         match result {
             Ok(()) => self.each_mirror(|connection, host, bytes, is_written| {
                 if is_written {
@@ -208,9 +230,20 @@ impl Driver {
                     Ok(())
                 }
             }),
-            Err(Stop::Abandoned) => Err(Failure::Disconnected),
+            Err(Stop::Abandoned(report)) => {
+                log.lock().reports.push(Report {
+                    runtime: module.runtime,
+                    ..*report
+                });
+                Err(Failure::Disconnected)
+            }
             Err(Stop::Fault(mut report)) => {
                 (self.has_faulted, report.runtime) = (true, module.runtime);
+                if self.needs_unified_memory && report.check == Check::HostAddress {
+                    (report.check, report.advice) = (Check::Unsupported, None);
+                    report.headline =
+                        "offgpu does not simulate `requires unified_shared_memory`".into();
+                }
                 Err(Failure::Reported(Status::LaunchFailed, report))
             }
         }

@@ -4,6 +4,7 @@
 
 mod connection;
 mod device;
+mod executable;
 mod launch;
 mod module;
 mod transfer;
@@ -29,6 +30,7 @@ use crate::{
     report::{Check, Report},
 };
 use connection::{Arguments, Connection};
+use executable::Needs;
 use module::Module;
 
 #[derive(Clone, Copy)]
@@ -137,6 +139,7 @@ struct Driver {
     client: Client,
     device: Device,
     architecture: Architecture,
+    needs_unified_memory: bool,
     /// `None` once it is unloaded.
     modules: Vec<Option<Module>>,
     /// The host address of each error's text.
@@ -167,11 +170,8 @@ fn serve(stream: UnixStream, settings: Settings, log: Arc<Log>) -> Option<()> {
     let peer = socket_peercred(&stream)
         .ok()
         .filter(|peer| peer.uid == geteuid() || geteuid().is_root())?;
-    let built_for = || {
-        Architecture::embedded_in(
-            &fs::read(format!("/proc/{}/exe", peer.pid.as_raw_nonzero())).ok()?,
-        )
-    };
+    let program = fs::read(format!("/proc/{}/exe", peer.pid.as_raw_nonzero()));
+    let needs = program.map(|bytes| Needs::of(&bytes)).unwrap_or_default();
     let mut driver = Driver {
         client: Client {
             connection: Connection::new(stream),
@@ -181,8 +181,9 @@ fn serve(stream: UnixStream, settings: Settings, log: Arc<Log>) -> Option<()> {
         device: Device::new(settings.checks_all, settings.seed),
         architecture: settings
             .architecture
-            .or_else(built_for)
+            .or(needs.architecture)
             .unwrap_or(Architecture::DEFAULT),
+        needs_unified_memory: needs.unified_shared_memory,
         modules: Vec::new(),
         texts: FxHashMap::default(),
         has_faulted: false,

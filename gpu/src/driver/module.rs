@@ -47,6 +47,17 @@ impl Module {
         self.kernels.contains_key(name)
     }
 
+    pub(super) fn reduces_across_teams(&self, kernel: &Function, memory: &Memory) -> bool {
+        /// Where a kernel's environment has the size of its reduction's variables.
+        const REDUCTION_SIZE: std::ops::Range<usize> = 20..24;
+        let environment = self
+            .variables
+            .get(&format!("{}_kernel_environment", kernel.name));
+        environment
+            .and_then(|(address, _)| memory.bytes(*address).get(REDUCTION_SIZE))
+            .is_some_and(|size| size != [0; 4])
+    }
+
     fn new(program: Program) -> Self {
         let has = |prefix| {
             program

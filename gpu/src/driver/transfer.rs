@@ -60,7 +60,7 @@ impl Driver {
             .unwrap_or(pointer);
         if pointer != 0
             && !self.device.free(base, |owner| {
-                matches!(owner, Owner::Host | Owner::Mirror(_))
+                matches!(owner, Owner::Host | Owner::Runtime | Owner::Mirror(_))
             })
         {
             let headline =

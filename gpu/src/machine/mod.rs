@@ -36,7 +36,7 @@ const POLL: u64 = 1 << 20;
 pub(crate) enum Stop {
     Fault(Box<Report>),
     /// The program that launched it is gone.
-    Abandoned,
+    Abandoned(Box<Report>),
 }
 
 impl From<Box<Report>> for Stop {
@@ -49,7 +49,7 @@ impl From<Box<Report>> for Stop {
 pub(crate) trait Host {
     fn print(&mut self, piece: Piece);
     /// Takes the reports so far, and tells whether the program still waits for the kernel.
-    fn poll(&mut self, reports: &mut Vec<Report>) -> bool;
+    fn poll(&mut self, reports: Vec<Report>) -> bool;
 }
 
 /// What outlives a launch.
@@ -231,7 +231,15 @@ impl Machine<'_> {
                 .map(|warp| Mask::from(warp.can_run()) << warp.index)
                 .sum();
             if ready == 0 {
-                return self.finish_block(warps);
+                return match &self.groups(warps)[..] {
+                    [] => Ok(()),
+                    waiting => Err(check::barrier::stuck(waiting).into()),
+                };
+            }
+            if self.clock >= self.next_poll && !self.poll() {
+                return Err(Stop::Abandoned(check::barrier::unfinished(
+                    &self.groups(warps),
+                )));
             }
             let (chosen, turn) = match &mut random {
                 Some(random) => {
@@ -246,32 +254,25 @@ impl Machine<'_> {
                 self.run_warp(&mut warps[index], turn)?;
                 self.settle_barriers(&mut barriers, warps, index);
             }
-            if self.clock >= self.next_poll {
-                self.next_poll = self.clock + POLL;
-                let mut none = Vec::new();
-                let reports = self
-                    .checks
-                    .as_mut()
-                    .map_or(&mut none, |checks| &mut checks.reports.pending);
-                self.host
-                    .poll(reports)
-                    .then_some(())
-                    .ok_or(Stop::Abandoned)?;
-            }
         }
     }
 
-    fn finish_block(&self, warps: &[Warp]) -> Result<(), Stop> {
-        let paths = warps
-            .iter()
-            .flat_map(|warp| warp.paths.iter().map(move |path| (warp, path)));
-        let waiting: Vec<(Context<'_>, Mask)> = paths
-            .map(|(warp, path)| (context!(self, warp, path), path.mask))
-            .collect();
-        match waiting.is_empty() {
-            true => Ok(()),
-            false => Err(check::barrier::stuck(&waiting).into()),
-        }
+    fn poll(&mut self) -> bool {
+        self.next_poll = self.clock + POLL;
+        let reports = self
+            .checks
+            .as_mut()
+            .map(|checks| std::mem::take(&mut checks.reports.pending));
+        self.host.poll(reports.unwrap_or_default())
+    }
+
+    fn groups<'g>(&'g self, warps: &'g [Warp]) -> Vec<(Context<'g>, Mask)> {
+        let of = |warp: &'g Warp| {
+            warp.paths
+                .iter()
+                .map(move |path| (context!(self, warp, path), path.mask))
+        };
+        warps.iter().flat_map(of).collect()
     }
 
     fn run_warp(&mut self, warp: &mut Warp, turn: u64) -> Result<(), Box<Report>> {

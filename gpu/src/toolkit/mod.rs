@@ -15,8 +15,10 @@ use anyhow::{Context, Result};
 
 pub(crate) use runtime::DEFAULT_COMPILER;
 
-/// The newest release that makes no clang ask for instructions or files that offgpu lacks.
+/// The first CUDA that knows sm_90. A newer one would make clang ask for files that offgpu lacks.
 pub(crate) const CUDA_VERSION: u32 = 11080;
+/// Releases of LLVM up to the first number warn about any CUDA after the second.
+const OLDER_CUDA: (u32, u32) = (16, 11050);
 const LIBCUDA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
 /// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
 const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
@@ -59,13 +61,29 @@ fn cached(kind: &str, key: &[&[u8]], fill: impl FnOnce(&Path) -> Result<()>) -> 
     Ok(folder)
 }
 
-fn cuda_folder() -> Result<PathBuf> {
+/// Where a compiler is installed, and its release of LLVM. `None` for a script.
+fn installation(compiler: &Path) -> Option<(PathBuf, u32)> {
+    let prefix = fs::canonicalize(compiler)
+        .ok()?
+        .ancestors()
+        .nth(2)?
+        .to_owned();
+    let major = |entry: fs::DirEntry| entry.file_name().to_str()?.split('.').next()?.parse().ok();
+    let release = fs::read_dir(prefix.join("lib/clang"))
+        .ok()?
+        .flatten()
+        .filter_map(major)
+        .max()?;
+    Some((prefix, release))
+}
+
+fn cuda_folder(version: u32) -> Result<PathBuf> {
     // clang finds the toolkit from the real path of `ptxas`, so a symbolic link would not do.
     let script =
         |tool| format!("#!/bin/sh\nexec \"${{{PROGRAM_VARIABLE}:-offgpu}}\" {tool} \"$@\"\n");
     let (ptxas, nvlink) = (script("ptxas"), script("nvlink"));
     let (header, libdevice) = (
-        format!("#define CUDA_VERSION {CUDA_VERSION}\n"),
+        format!("#define CUDA_VERSION {version}\n"),
         libdevice::empty(),
     );
     let files = [
@@ -96,8 +114,12 @@ fn search_path(variable: &str) -> Vec<PathBuf> {
 
 /// `compiler` is the clang or flang that the command may build with.
 pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Result<()> {
-    let cuda = cuda_folder()?;
-    let stand_in = compiler.map(runtime::stand_in_for).transpose()?.flatten();
+    let (version, stand_in) = match compiler.and_then(installation) {
+        Some((_, release)) if release <= OLDER_CUDA.0 => (OLDER_CUDA.1, None),
+        Some((prefix, runtime::RELEASE)) => (CUDA_VERSION, runtime::stand_in_for(&prefix)?),
+        _ => (CUDA_VERSION, None),
+    };
+    let cuda = cuda_folder(version)?;
     for (variable, folders) in [
         ("PATH", [vec![cuda.join("bin")], search_path("PATH")]),
         (

@@ -12,7 +12,7 @@ use super::cached;
 
 pub(crate) const DEFAULT_COMPILER: &str = "clang-22";
 /// The release whose interface the stand-in implements.
-const RELEASE: &str = "22";
+pub(super) const RELEASE: u32 = 22;
 
 /// clang links the first into each unit that it compiles without LTO, and the second into the image.
 const BITCODE: &str = "libomptarget-nvptx.bc";
@@ -38,20 +38,14 @@ const FLAGS: [&str; 9] = [
     "-c",
 ];
 
-/// The folder with the stand-in's two files. `None` if the compiler has its own runtime, or is of
-/// another release.
-pub(super) fn stand_in_for(compiler: &Path) -> Result<Option<PathBuf>> {
-    let real = fs::canonicalize(compiler)
-        .with_context(|| format!("cannot find {}", compiler.display()))?;
-    let Some(prefix) = real.ancestors().nth(2) else {
-        return Ok(None);
-    };
+/// The folder with the stand-in's two files. `None` if the toolchain at `prefix` has its own runtime.
+pub(super) fn stand_in_for(prefix: &Path) -> Result<Option<PathBuf>> {
     let has_own = ["lib", "lib/nvptx64-nvidia-cuda"].iter().any(|folder| {
         [BITCODE, ARCHIVE]
             .iter()
             .any(|name| prefix.join(folder).join(name).exists())
     });
-    if has_own || !prefix.join("lib/clang").join(RELEASE).is_dir() {
+    if has_own {
         return Ok(None);
     }
     let clang = prefix.join("bin/clang");
