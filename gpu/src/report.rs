@@ -109,7 +109,7 @@ pub(crate) struct Site {
     pub(crate) frames: Vec<Frame>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Frame {
     pub(crate) function: String,
     /// The source line, then each that it was inlined at. Empty without `-g`.

@@ -45,7 +45,7 @@ fn report(
 
 pub(crate) fn stuck(groups: &Groups<'_>) -> Box<Report> {
     let mut report = report(groups, Check::Barrier, "waiting", |sizes| match sizes {
-        [size] => format!("{size} are stuck at a barrier that no others can reach"),
+        [size] => format!("a barrier can never complete, with {size} stuck at it"),
         _ => format!(
             "threads are stuck at different barriers: {}",
             sizes.join(", ")

@@ -52,6 +52,10 @@ pub(crate) struct Reports {
 }
 
 impl Reports {
+    fn has(&self, check: Check, mut places: [u64; 2]) -> bool {
+        places.sort_unstable();
+        self.seen.contains(&(check, places))
+    }
     /// Whether this check has said nothing yet about these places. A fault in a loop, or in
     /// every thread, is reported once.
     fn is_new(&mut self, check: Check, mut places: [u64; 2]) -> bool {

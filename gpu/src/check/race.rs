@@ -250,8 +250,13 @@ fn conflict(
     if is_atomic(own) && is_atomic(other) || is_neighbour || attempt.is_silent && !is_users() {
         return;
     }
-    let places = [cx.pc, earlier.pc()].map(|pc| cx.place(pc, at) ^ u64::from(attempt.is_silent));
-    if !reports.is_new(Check::DataRace, places) {
+    let places = [cx.pc, earlier.pc()].map(|pc| cx.place(pc, at));
+    if reports.has(Check::DataRace, places)
+        || !reports.is_new(
+            Check::DataRace,
+            places.map(|place| place ^ u64::from(attempt.is_silent)),
+        )
+    {
         return;
     }
     let (now, then, size) = (
@@ -291,5 +296,11 @@ fn conflict(
         report.advice =
             Some("make the variable private, or use a reduction, an atomic or a barrier");
     }
+    // An error says all that a warning about the same line would.
+    reports.pending.retain(|own| {
+        own.severity != Severity::Warning
+            || own.check != Check::DataRace
+            || own.sites[0].frames != report.sites[0].frames
+    });
     reports.pending.push(*report);
 }

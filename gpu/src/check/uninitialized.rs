@@ -400,7 +400,14 @@ impl Uninitialized {
                 continue;
             }
             if let Some(shadow) = shadow.filter(|shadow| {
+                // Padding cannot be the whole of a mapped variable.
+                let is_whole = |own: &Allocation| {
+                    own.owner == Owner::Host
+                        && own.size == element.bytes()
+                        && bits == element.mask()
+                };
                 shadow.computed >> lane & 1 != 0 && address::space(at) == Some(Space::Global)
+                    || cx.memory.find(at).is_some_and(is_whole)
             }) {
                 report(cx, "a stored result", lane, shadow.origin, reports);
                 // What follows from it needs no further report.

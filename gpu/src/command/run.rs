@@ -22,9 +22,7 @@ use crate::{
     driver::{self, Settings},
     image::Architecture,
     log::Log,
-    protocol,
-    report::Check,
-    toolkit,
+    protocol, toolkit,
 };
 
 /// These three are as in `env` and `timeout`.
@@ -135,14 +133,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
             .with_context(|| cannot_write(path))?;
     }
     if !arguments.quiet && !is_compiler {
-        // Every other report has gone to the program's own standard error.
-        for report in record
-            .reports
-            .iter()
-            .filter(|own| own.check == Check::Unfinished)
-        {
-            let _ = write!(io::stderr(), "{report}");
-        }
         let _ = writeln!(io::stderr(), "offgpu: {record}");
     }
     Ok(match status.code() {

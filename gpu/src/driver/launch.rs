@@ -231,7 +231,7 @@ impl Driver {
                 }
             }),
             Err(Stop::Abandoned(report)) => {
-                log.lock().reports.push(Report {
+                self.client.report(Report {
                     runtime: module.runtime,
                     ..*report
                 });

@@ -10,7 +10,8 @@ mod module;
 mod transfer;
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Write},
     os::{
         linux::net::SocketAddrExt,
         unix::net::{SocketAddr, UnixListener, UnixStream},
@@ -114,15 +115,22 @@ struct Client {
     connection: Connection,
     log: Arc<Log>,
     is_quiet: bool,
+    shares_stderr: bool,
 }
 
 impl Client {
-    /// Reports go to the program's own standard error, which a test runner may be capturing.
+    /// Reports go to the program's own standard error. A test runner may be capturing that, and
+    /// would hide it if the test passes, so they then go to offgpu's as well.
     fn report(&mut self, report: Report) {
         let text = report.to_string();
         self.log.lock().reports.push(report);
         if !self.is_quiet {
-            let _ = self.connection.complain(&text);
+            let is_seen = self.connection.is_open()
+                && self.connection.complain(&text).is_ok()
+                && self.shares_stderr;
+            if !is_seen {
+                let _ = io::stderr().write_all(text.as_bytes());
+            }
         }
     }
 
@@ -170,13 +178,16 @@ fn serve(stream: UnixStream, settings: Settings, log: Arc<Log>) -> Option<()> {
     let peer = socket_peercred(&stream)
         .ok()
         .filter(|peer| peer.uid == geteuid() || geteuid().is_root())?;
-    let program = fs::read(format!("/proc/{}/exe", peer.pid.as_raw_nonzero()));
+    let process = format!("/proc/{}", peer.pid.as_raw_nonzero());
+    let stderr_of = |process: &str| fs::read_link(format!("{process}/fd/2")).ok();
+    let program = fs::read(format!("{process}/exe"));
     let needs = program.map(|bytes| Needs::of(&bytes)).unwrap_or_default();
     let mut driver = Driver {
         client: Client {
             connection: Connection::new(stream),
             log,
             is_quiet: settings.is_quiet,
+            shares_stderr: stderr_of(&process) == stderr_of("/proc/self"),
         },
         device: Device::new(settings.checks_all, settings.seed),
         architecture: settings

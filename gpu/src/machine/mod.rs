@@ -6,8 +6,6 @@ mod collective;
 mod execute;
 mod printf;
 mod service;
-#[cfg(test)]
-mod tests;
 mod warp;
 
 pub(crate) use printf::Piece;

@@ -1,0 +1,98 @@
+//! Build systems, and toolchains with a device runtime of their own.
+
+use std::process::Command;
+
+use crate::support::{Folder, OFFLOAD, Ran};
+
+const LIBRARY: &str = "#pragma omp declare target\nint base = 40;\n\
+    int add(int n) { return base + n; }\n#pragma omp end declare target\n";
+const PROGRAM: &str = "#pragma omp declare target\nint add(int);\n#pragma omp end declare target\n\
+    int main(void) {\n  int n = 2;\n#pragma omp target map(n)\n  n = add(n);\n  return n != 42;\n}\n";
+
+fn two_units() -> Folder {
+    let folder = Folder::new();
+    folder.write("add.c", LIBRARY);
+    folder.write("main.c", PROGRAM);
+    folder
+}
+
+#[test]
+fn make_links_an_archive_with_and_without_lto() {
+    let folder = two_units();
+    for lto in ["", "-foffload-lto"] {
+        folder.write("Makefile", format!(
+            "CC = clang-22\nCFLAGS = {OFFLOAD} -O2 {lto}\n\
+             check: main.o add.o\n\tar rc libadd.a add.o\n\t$(CC) $(CFLAGS) main.o -L. -ladd -o x\n\t./x\n"
+        ));
+        folder
+            .run("make --always-make")
+            .is_clean()
+            .says("1 kernel launch");
+    }
+}
+
+#[test]
+fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
+    let folder = Folder::with(&["programs/missing_reduction.c"]);
+    folder.write(
+        "CMakeLists.txt",
+        format!(
+            "cmake_minimum_required(VERSION 3.20)\nproject(x C)\nenable_testing()\n\
+         set(CMAKE_C_FLAGS \"{OFFLOAD}\")\nadd_executable(x missing_reduction.c)\nadd_test(x x)\n"
+        ),
+    );
+    folder.run("cmake -DCMAKE_C_COMPILER=clang-22 .").exits(0);
+    folder.run("cmake --build .").exits(0);
+    folder.run("ctest").is_clean();
+    folder.run("--check all ctest").exits(1).says("data-race");
+}
+
+#[test]
+fn a_function_that_no_unit_defines_is_named() {
+    two_units()
+        .run(&format!("clang-22 {OFFLOAD} main.c"))
+        .exits(1)
+        .says("undefined reference to `add`");
+}
+
+#[test]
+fn the_gpu_poses_as_the_architecture_of_the_program() {
+    let folder = two_units();
+    folder
+        .run("clang-22 -fopenmp --offload-arch=sm_90 main.c add.c -o x")
+        .exits(0);
+    folder.run("./x").is_clean();
+    // The region must not fall back to the host, and pass there.
+    folder
+        .run("--arch sm_70 ./x")
+        .fails()
+        .says("no kernel was launched");
+}
+
+#[test]
+fn release_19_runs_with_its_own_runtime() {
+    let folder = Folder::with(&["programs/sound_parallel.c"]);
+    // The packages conflict with release 22's, so they are only unpacked.
+    let fetch = "apt-get -qq download libomp-19-dev libomp5-19 && for deb in *.deb; do dpkg -x $deb .; done";
+    Ran::of(
+        Command::new("sh")
+            .args(["-c", fetch])
+            .current_dir(folder.path("")),
+    )
+    .exits(0);
+    let run = |arguments: &str| {
+        let libraries = folder.path("usr/lib/llvm-19/lib");
+        let paths = ["LIBRARY_PATH", "LD_LIBRARY_PATH"].map(|name| (name, &libraries));
+        Ran::of(folder.command(arguments).envs(paths))
+    };
+    let headers = "usr/lib/llvm-19/lib/clang/19/include";
+    run(&format!(
+        "run clang-19 {OFFLOAD} -O2 -idirafter {headers} sound_parallel.c -o x"
+    ))
+    .exits(0)
+    .is_silent();
+    run("run --check all ./x")
+        .is_clean()
+        .prints("4950 4950 64 99\n")
+        .says("the toolchain's own device runtime");
+}

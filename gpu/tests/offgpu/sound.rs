@@ -1,0 +1,56 @@
+//! Sound programs give their results, and no check reports anything.
+
+use crate::support::Folder;
+
+#[track_caller]
+fn check(name: &str, flags: &str, output: &str) {
+    let folder = Folder::built(name, flags);
+    for order in ["", "--seed 1", "--seed 2"] {
+        folder
+            .run(&format!("--check all {order} ./x"))
+            .is_clean()
+            .prints(output);
+    }
+}
+
+const PRINTED: &str = "text| 2.00|5  |10000000000|c|%\n";
+
+#[test]
+fn every_construct_without_optimization() {
+    check("constructs.c", "-O0", PRINTED);
+}
+
+#[test]
+fn every_construct_with_optimization() {
+    check("constructs.c", "-O2", PRINTED);
+}
+
+#[test]
+fn reductions_atomics_and_single() {
+    check("sound_parallel.c", "-O2", "4950 4950 64 99\n");
+}
+
+#[test]
+fn two_regions_of_a_generic_kernel() {
+    check("generic_two_parallel.c", "-O1", "1 2\n");
+}
+
+#[test]
+fn a_local_that_threads_share() {
+    check("shared_local.c", "-O0 -foffload-lto", "");
+}
+
+#[test]
+fn a_buffer_that_a_team_shares() {
+    check("team_allocation.c", "-O3 -foffload-lto", "120\n");
+}
+
+#[test]
+fn cxx() {
+    check("classes.cpp", "-O1", "12 6\n");
+}
+
+#[test]
+fn fortran() {
+    check("loops.f90", "-O2", "5050 5050 100\n");
+}

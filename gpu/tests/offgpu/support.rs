@@ -1,0 +1,151 @@
+//! A folder in which to build and run programs under offgpu.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+use tempfile::TempDir;
+
+pub(crate) const OFFGPU: &str = env!("CARGO_BIN_EXE_offgpu");
+pub(crate) const OFFLOAD: &str = "-fopenmp --offload-arch=sm_70";
+pub(crate) const STAND_IN: &str = "offgpu's stand-in device runtime";
+
+pub(crate) struct Folder(TempDir);
+
+impl Folder {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With copies of these files, whose paths start at this test's own folder.
+    pub(crate) fn with(files: &[&str]) -> Self {
+        let folder = Self::new();
+        for file in files {
+            let source = Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("tests/offgpu")
+                .join(file);
+            fs::copy(&source, folder.0.path().join(source.file_name().unwrap())).unwrap();
+        }
+        folder
+    }
+
+    /// With this file of `programs/` built as `./x`.
+    pub(crate) fn built(name: &str, flags: &str) -> Self {
+        let folder = Self::with(&[&format!("programs/{name}")]);
+        folder.build(name, flags);
+        folder
+    }
+
+    pub(crate) fn build(&self, name: &str, flags: &str) {
+        let compiler = match name.rsplit('.').next() {
+            Some("cpp") => "clang++-22",
+            Some("f90") => "flang-22",
+            _ => "clang-22",
+        };
+        self.run(&format!("-- {compiler} {OFFLOAD} {flags} {name} -o x -lm"))
+            .exits(0)
+            .is_silent();
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// offgpu, with arguments that are separated by blanks.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(OFFGPU);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .env_remove("OMP_TARGET_OFFLOAD");
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(&format!("run {arguments}")))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Ran {
+    /// `None` after a signal.
+    status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
+    }
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    #[track_caller]
+    fn require(&self, holds: bool, what: &str) -> &Self {
+        let Self {
+            status,
+            stdout,
+            stderr,
+        } = self;
+        assert!(
+            holds,
+            "expected {what}, but the status is {status:?} after:\n{stdout}{stderr}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(&self, status: i32) -> &Self {
+        self.require(self.status == Some(status), &format!("the status {status}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn fails(&self) -> &Self {
+        self.require(self.status != Some(0), "a failure")
+    }
+
+    #[track_caller]
+    pub(crate) fn prints(&self, text: &str) -> &Self {
+        self.require(self.stdout == text, &format!("the output `{text}`"))
+    }
+
+    #[track_caller]
+    pub(crate) fn says(&self, text: &str) -> &Self {
+        self.require(self.stderr.contains(text), &format!("`{text}`"))
+    }
+
+    #[track_caller]
+    pub(crate) fn is_silent(&self) -> &Self {
+        self.require(self.stderr.is_empty(), "no message")
+    }
+
+    /// It launched a kernel, and no check had anything to say.
+    #[track_caller]
+    pub(crate) fn is_clean(&self) -> &Self {
+        let is_summary = self.stderr.lines().count() == 1 && self.stderr.ends_with(": no errors\n");
+        self.exits(0)
+            .require(is_summary, "only a summary with no errors")
+    }
+}
