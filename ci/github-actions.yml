@@ -24,7 +24,7 @@ jobs:
       # An artifact loses its files' modes unless it is an archive.
       - run: |
           mkdir programs
-          cp target/release/offcheck target/release/offemit target/release/xtask programs/
+          cp target/release/offcheck target/release/offemit target/release/offgpu target/release/xtask programs/
           cp target/x86_64-unknown-linux-gnu/debug/offemit programs/offemit-asan
           tar -cf programs.tar programs
       - uses: actions/upload-artifact@v4

@@ -1,5 +1,6 @@
 #!/bin/sh
-# The release gate as a job array. From the checkout, on a shared file system, with offcheck on PATH:
+# The release gate as a job array. From the checkout, on a shared file system, with offcheck,
+# offemit and offgpu on PATH:
 #
 #   job=$(sbatch --parsable ci/slurm.sbatch --asan-candidate PATH)
 #   sbatch --wait --dependency="afterany:$job" \

@@ -9,5 +9,13 @@ subroutine scale(a, n)
   !$omp end target
 end subroutine
 
+program main
+  real :: a(4) = [1, 2, 3, 4]
+  call scale(a, 3)
+  if (any(a /= [2, 4, 6, 4])) stop 1
+end program
+
+!@ [gpu] launches: 1
+
 ! CONTRACT-DAG: host launch __omp_offloading_D_F_scale__l5 map-types = to+from+param
 ! CONTRACT-DAG: host launch __omp_offloading_D_F_scale__l5 sizes = dynamic

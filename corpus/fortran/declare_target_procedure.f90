@@ -20,5 +20,14 @@ contains
   end subroutine
 end module
 
+program main
+  use maths
+  integer :: v = 21
+  call apply(v)
+  if (v /= 42) stop 1
+end program
+
+!@ [gpu] launches: 1
+
 ! CONTRACT-DAG: device kernel __omp_offloading_D_F__QMmathsPapply_l17 reaches = _QMmathsPtwice{{$}}
 ! DEVICE-NOT: host_only

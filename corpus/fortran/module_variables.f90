@@ -15,6 +15,16 @@ subroutine step()
   !$omp target update from(weights)
 end subroutine
 
+program main
+  use state
+  ! The device has its own copy, which keeps its initializer.
+  counter = 7
+  call step()
+  if (any(weights /= [3d0, 0.5d0, 0.5d0, 0.5d0])) stop 1
+end program
+
+!@ [gpu] launches: 1
+
 ! CONTRACT-DAG: host entry _QMstateEcounter size = 4{{$}}
 ! CONTRACT-DAG: host entry _QMstateEweights size = 32{{$}}
 ! CONTRACT-DAG: device variable _QMstateEcounter initializer = 3{{$}}

@@ -24,6 +24,16 @@ contains
   end subroutine
 end subroutine
 
+program main
+  use shapes
+  integer :: v = 4
+  call grow(v)
+  call outer(v)
+  if (v /= 7) stop 1
+end program
+
+!@ [gpu] launches: 3
+
 ! CONTRACT-DAG: device kernel __omp_offloading_D_F__QMshapesPgrow_l6 linkage = weak_odr
 ! CONTRACT-DAG: device kernel __omp_offloading_D_F_outer__l14 linkage = weak_odr
 ! CONTRACT-DAG: device kernel __omp_offloading_D_F__QFouterPinner_l21 linkage = weak_odr

@@ -8,4 +8,12 @@ subroutine initial(text)
   !$omp end target
 end subroutine
 
+program main
+  character(3) :: word = 'air'
+  call initial(word)
+  if (word /= 'oir') stop 1
+end program
+
+!@ [gpu] launches: 1
+
 ! CONTRACT-DAG: host launch __omp_offloading_D_F_initial__l6 sizes = 8, dynamic

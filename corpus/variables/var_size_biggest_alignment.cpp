@@ -15,3 +15,6 @@ int main() {
 }
 
 //@ [nvptx64] audit: variable-size row
+//@ [nvptx64] known: reference faults host-address
+//@ [nvptx64] known: candidate faults host-address
+//@ because: the runtime finds no device variable of the host's size, and copies to the host's address

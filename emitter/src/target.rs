@@ -77,7 +77,7 @@ pub(crate) enum Vendor {
     Amd,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Gpu {
     pub(crate) vendor: Vendor,
     pub(crate) triple: &'static str,
@@ -108,6 +108,31 @@ impl Device {
         } else {
             Mode::CpuDevice
         }
+    }
+
+    /// nvptx64 for an architecture such as `sm_80` or `sm_90a`. It lives as long as the process, as
+    /// the devices of the table do.
+    pub(crate) fn nvidia(architecture: &str) -> Option<&'static Self> {
+        let digits = architecture.strip_prefix("sm_")?;
+        let digits = digits.strip_suffix(['a', 'f']).unwrap_or(digits);
+        let number: u16 = digits.parse().ok()?;
+        let definition = |usual: &&'static str| match usual.split_once('=') {
+            Some((name @ "__CUDA_ARCH__", _)) => &*format!("{name}={number}0").leak(),
+            _ => *usual,
+        };
+        let gpu = Gpu {
+            processor: architecture.to_owned().leak(),
+            features: NVPTX_64
+                .features
+                .replace(NVPTX_64.processor, architecture)
+                .leak(),
+            macros: Vec::from_iter(NVPTX_64.macros.iter().map(definition)).leak(),
+            ..NVPTX_64
+        };
+        Some(Box::leak(Box::new(Self {
+            gpu: Some(gpu),
+            ..DEVICES[1]
+        })))
     }
 }
 

@@ -19,6 +19,7 @@ mod protocol;
 mod ptx;
 mod report;
 mod toolkit;
+mod unified;
 
 /// It asks for huge pages. Without them, page faults on device memory cost as much as a kernel.
 #[global_allocator]

@@ -26,6 +26,8 @@ pub(crate) enum Owner {
     Variable(String),
     /// The device's view of pinned or managed memory at this host address.
     Mirror(u64),
+    /// Its view of the page of unified shared memory at this host address.
+    Page(u64),
 }
 
 pub(crate) struct Allocation {

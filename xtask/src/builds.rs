@@ -1,4 +1,4 @@
-//! The builds of the two programs: plain, under ASan, and with the planted fault.
+//! The builds of the programs: plain, and offemit under ASan and with the planted fault.
 
 use std::{env, path::PathBuf};
 
@@ -28,10 +28,11 @@ pub(crate) enum Fault {
     Planted,
 }
 
-/// The two programs of one build.
+/// The programs of one build. offcheck finds offgpu beside itself.
 pub(crate) struct Programs {
     pub(crate) offcheck: PathBuf,
     pub(crate) offemit: PathBuf,
+    pub(crate) offgpu: PathBuf,
 }
 
 /// Cargo's target folder.
@@ -40,12 +41,12 @@ pub(crate) fn target_folder(shell: &Shell) -> PathBuf {
     shell.current_dir().join(folder)
 }
 
-/// Builds both programs with optimization.
+/// Builds the programs with optimization.
 pub(crate) fn release(shell: &Shell) -> Result<Programs> {
     programs(shell, "release", "release")
 }
 
-/// Builds both programs as `cargo test` does, so that the two share their work.
+/// Builds the programs as `cargo test` does, so that the two share their work.
 pub(crate) fn debug(shell: &Shell) -> Result<Programs> {
     programs(shell, "dev", "debug")
 }
@@ -61,6 +62,7 @@ fn programs(shell: &Shell, profile: &str, folder: &str) -> Result<Programs> {
     Ok(Programs {
         offcheck: target.join(folder).join("offcheck"),
         offemit: target.join(folder).join("offemit"),
+        offgpu: target.join(folder).join("offgpu"),
     })
 }
 

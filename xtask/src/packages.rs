@@ -10,8 +10,10 @@ pub(crate) enum Need {
     Run,
     /// The sanitizer reruns and the gate.
     Sanitize,
-    /// The tests and the benchmarks.
+    /// The tests.
     Test,
+    /// The benchmarks.
+    Bench,
 }
 
 /// Each package, what needs it, and why.
@@ -32,6 +34,7 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-14", Need::Test, "an older release"),
     ("clang-15", Need::Test, "an older release"),
     ("clang-19", Need::Test, "an older release"),
+    ("clang-tools-19", Need::Test, "an older offload linker"),
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
     ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
     ("valgrind", Need::Sanitize, "memcheck reruns and the canary"),
@@ -44,6 +47,12 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("bear", Need::Test, "a writer of compilation databases"),
     ("cvise", Need::Test, "offcheck reduce"),
     ("chromium", Need::Test, "testing the HTML report"),
+    (
+        "oclgrind",
+        Need::Bench,
+        "a simulator to compare offgpu with",
+    ),
+    ("ocl-icd-opencl-dev", Need::Bench, "programs for Oclgrind"),
 ];
 
 /// Installs the packages for `need` that are missing, saying which.

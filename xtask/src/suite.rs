@@ -96,7 +96,7 @@ fn check(shell: &Shell) -> Result<()> {
 }
 
 fn tests(shell: &Shell) -> Result<()> {
-    // The tests of each program also run the other one.
+    // The tests of each program also run the others.
     builds::debug(shell)?;
     Ok(cmd!(shell, "cargo test --workspace --no-fail-fast").run()?)
 }

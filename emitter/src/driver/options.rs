@@ -138,6 +138,7 @@ impl Options {
         };
         let mut arguments = expand_response_files(arguments.into_iter().collect())?;
         let (mut language, mut openmp, mut simd) = (None, None, false);
+        let (mut architectures, mut names_cpu) = (Vec::new(), false);
         while let Some(argument) = arguments.pop_front() {
             let whole = argument.to_string_lossy();
             let joined = [
@@ -146,6 +147,7 @@ impl Options {
                 "--abi=",
                 "--host-ir=",
                 "--kernels=",
+                "--offload-arch=",
                 "-MF",
                 "-MT",
                 "-MQ",
@@ -179,6 +181,7 @@ impl Options {
                     &value()?,
                     DEVICES.iter().map(|device| (device.name, device)),
                 )?),
+                "--offload-arch" => architectures.push(value()?),
                 "--abi" => {
                     options.abi = choose(name, &value()?, ABIS.iter().map(|abi| (abi.name, abi)))?
                 }
@@ -207,11 +210,14 @@ impl Options {
                 }
                 "-fopenmp-offload-mandatory" => options.mandatory = true,
                 "-fopenmp-force-usm" => options.force_shared_memory = true,
-                _ if name.starts_with("-save-temps")
-                    || name.starts_with("-fopenmp-targets=x86_64") => {}
+                "-fopenmp-targets=nvptx64" | "-fopenmp-targets=nvptx64-nvidia-cuda" => {
+                    options.devices.push(&DEVICES[1])
+                }
+                _ if name.starts_with("-save-temps") => {}
+                _ if name.starts_with("-fopenmp-targets=x86_64") => names_cpu = true,
                 _ if name.starts_with("-fopenmp-targets=") || name.starts_with("--offload-") => {
                     return usage(format!(
-                        "{name} is not supported; --device chooses the device for --emit"
+                        "{name} is not supported; --device or --offload-arch chooses the device"
                     ));
                 }
                 "-" => {
@@ -243,6 +249,22 @@ impl Options {
             options.action = options.action.max(action);
         }
         options.openmp = openmp.unwrap_or(!simd);
+        architectures.dedup();
+        match &architectures[..] {
+            [] => {}
+            [architecture] => {
+                let gpu = gpu(&architecture.to_string_lossy())?;
+                options.devices.retain(|device| device.name != gpu.name);
+                options.devices.push(gpu);
+            }
+            _ => return usage("--offload-arch takes one architecture"),
+        }
+        if names_cpu && options.action <= Action::Objects {
+            options.devices.push(&DEVICES[0]);
+        }
+        if options.action != Action::Pair {
+            options.devices.dedup_by_key(|device| device.name);
+        }
         if options.devices.is_empty() {
             options.devices.push(&DEVICES[0]);
         }
@@ -251,6 +273,7 @@ impl Options {
 
     fn check(mut self) -> Result<Self> {
         let (first, builds) = (self.devices[0], self.action <= Action::Objects);
+        let can_run = DEVICES[..2].iter().any(|device| device.name == first.name);
         let is_nvptx = |device: &&Device| {
             device
                 .gpu
@@ -280,11 +303,9 @@ impl Options {
             None if self.devices.len() > 1 && self.action != Action::Pair => {
                 usage("only --emit pair takes more than one --device")
             }
-            None if builds && (first.name != DEVICES[0].name || self.abi.name != ABIS[0].name) => {
-                usage(
-                    "programs and objects are for --device x86_64 and --abi 22, which the runtime can run; use --emit for the others",
-                )
-            }
+            None if builds && (!can_run || self.abi.name != ABIS[0].name) => usage(
+                "programs and objects are for --device x86_64 or nvptx64 and --abi 22, which the runtime can run; use --emit for the others",
+            ),
             None if self.host_ir.is_some() && self.action != Action::DeviceIr => {
                 usage("--host-ir goes with --emit device-ir")
             }
@@ -317,6 +338,22 @@ impl Options {
             )),
             _ => usage(format!("--emit takes one source file, not {}", files.len())),
         }
+    }
+}
+
+/// The device that `--offload-arch` names.
+fn gpu(architecture: &str) -> Result<&'static Device> {
+    match Device::nvidia(architecture) {
+        Some(device) => Ok(device),
+        None if architecture.starts_with("gfx") && !architecture.contains(',') => {
+            Err(Error::Unsupported {
+                place: "offemit".into(),
+                what: "a program for an AMD GPU".into(),
+            })
+        }
+        None => usage(format!(
+            "--offload-arch takes one NVIDIA architecture, such as sm_70, not '{architecture}'"
+        )),
     }
 }
 

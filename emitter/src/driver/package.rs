@@ -17,6 +17,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     ir::Module,
+    target::Gpu,
 };
 
 struct Packager<'a> {
@@ -29,6 +30,20 @@ struct Packager<'a> {
 
 fn joined(prefix: &str, path: &Path) -> OsString {
     [prefix.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+/// The flags with which clang turns a GPU's module into PTX, and hands that to `ptxas`.
+fn gpu_flags(gpu: &Gpu) -> impl Iterator<Item = String> {
+    let features = gpu
+        .features
+        .split(',')
+        .flat_map(|feature| ["-Xclang", "-target-feature", "-Xclang", feature]);
+    [
+        format!("--target={}", gpu.triple),
+        format!("-march={}", gpu.processor),
+    ]
+    .into_iter()
+    .chain(features.map(String::from))
 }
 
 /// `-c`: an object for each source.
@@ -85,6 +100,8 @@ pub(super) fn program(options: &Options) -> Result<()> {
             .arg(joined("-L", &libraries))
             .args(["-Xlinker", "-rpath", "-Xlinker"])
             .arg(&libraries);
+        // An object does not show its device either. This matters only if one is for a GPU.
+        link.args(["-Xoffload-linker-nvptx64-nvidia-cuda", "-lompdevice"]);
         link.args(["-lomptarget", "-Wl,--as-needed", "-latomic"]);
     }
     clang::hand_over(
@@ -122,19 +139,25 @@ impl<'a> Packager<'a> {
                 self.scratch.path().join("device.o"),
                 self.scratch.path().join("device.img"),
             );
-            let device_flags = [
-                &options.device_flags[..],
-                &["-fPIC".into(), "-fno-lto".into()],
-            ]
-            .concat();
+            let mut device_flags = options.device_flags.clone();
+            device_flags.push("-fno-lto".into());
+            let (triple, architecture) = match &device.gpu {
+                Some(gpu) => {
+                    device_flags.extend(gpu_flags(gpu).map(OsString::from));
+                    (gpu.triple, gpu.processor)
+                }
+                None => {
+                    device_flags.push("-fPIC".into());
+                    (device.host_triple, "generic")
+                }
+            };
             self.back_end(&compilation.device(device, &host)?, &device_flags, &code)?;
             // The tool splits its argument at commas, so it gets a relative path, which has none.
             let mut package = self.confined(Command::new(
                 self.installation.join("bin/llvm-offload-binary"),
             ));
             package.current_dir(&self.scratch).arg(format!(
-                "--image=file=device.o,triple={},arch=generic,kind=openmp",
-                device.host_triple
+                "--image=file=device.o,triple={triple},arch={architecture},kind=openmp"
             ));
             clang::succeed(package.args(["-o", "device.img"]), b"")?;
             host_flags.extend(["-Xclang".into(), joined("-fembed-offload-object=", &image)]);

@@ -12,13 +12,13 @@ use walkdir::WalkDir;
 use crate::support::{Scratch, text};
 
 pub(crate) struct Case {
-    pub(crate) path: PathBuf,
+    path: PathBuf,
     source: String,
 }
 
 impl Case {
     /// The words after each unconditional `//@ name:`.
-    pub(crate) fn directive(&self, name: &str) -> Vec<&str> {
+    fn directive(&self, name: &str) -> Vec<&str> {
         let prefix = format!("//@ {name}:");
         self.source
             .lines()
@@ -31,14 +31,6 @@ impl Case {
         Some(self.directive("devices"))
             .filter(|named| !named.is_empty())
             .unwrap_or(vec!["x86_64", "nvptx64"])
-    }
-
-    /// Whether it is one unit that checks its own results.
-    pub(crate) fn checks_itself(&self) -> bool {
-        let runs = self.source.contains("] run")
-            || self.source.contains("@ run")
-            || self.source.contains(" launches: ");
-        runs && self.directive("unit").is_empty()
     }
 
     /// Writes `host.ll` and the devices' modules.

@@ -3,8 +3,8 @@
 mod abi16;
 mod cases;
 mod debugger;
-mod gpu;
 mod machine;
+mod nvptx64;
 mod projects;
 mod refusals;
 mod sources;

@@ -86,6 +86,16 @@ fn bad_usage_names_its_cause() {
             "different hosts",
         ),
         ("x.c --abi 16", "use --emit for the others"),
+        ("x.c --device amdgcn", "use --emit for the others"),
+        ("x.c --offload-arch=native", "such as sm_70, not 'native'"),
+        (
+            "x.c --offload-arch=sm_70 --offload-arch=sm_80",
+            "takes one architecture",
+        ),
+        (
+            "x.c --offload-arch=sm_70 -fopenmp-targets=x86_64",
+            "more than one --device",
+        ),
         (
             "x.c --emit device-ir --host-ir bad.ll",
             "bad.ll: line 2 is not LLVM IR",
@@ -100,6 +110,11 @@ fn bad_usage_names_its_cause() {
         let message = scratch.fail(2, &format!("offemit {arguments}"));
         assert!(message.contains(cause), "{arguments}: {message}");
     }
+    assert!(
+        scratch
+            .fail(3, "offemit x.c --offload-arch=gfx90a")
+            .contains("unsupported: a program for an AMD GPU")
+    );
     assert!(
         scratch
             .fail(1, "offemit none.c")

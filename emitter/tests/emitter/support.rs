@@ -34,7 +34,8 @@ impl Scratch {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Makes a command from a line, split at white space. `offemit` means the binary under test.
+    /// Makes a command from a line, split at white space. `offemit` means the binary under test, and
+    /// `offgpu` the one that the workspace builds beside it.
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut words = line
             .split_whitespace()
@@ -42,6 +43,8 @@ impl Scratch {
         let program = words.next().unwrap();
         let mut command = Command::new(if program.starts_with("./") {
             self.path(program)
+        } else if program == "offgpu" {
+            Path::new(OFFEMIT).with_file_name(program)
         } else {
             program.into()
         });

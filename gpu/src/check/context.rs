@@ -72,7 +72,11 @@ impl Context<'_> {
     pub(super) fn place(&self, pc: u32, address: u64) -> u64 {
         let line = self.program.locations_of(pc).next().map(Location::line);
         let function = line.is_none().then(|| self.program.function_of(pc).entry);
-        let variable = self.memory.find(address).map(|own| &own.owner);
+        let variable = self
+            .memory
+            .find(address)
+            .map(|own| &own.owner)
+            .filter(|owner| !matches!(owner, Owner::Page(_)));
         FxBuildHasher.hash_one((self.program.code_address, function, line, variable))
     }
 
@@ -188,6 +192,7 @@ impl Memory {
         let what = match &allocation.owner {
             Owner::Host => format!("an allocation of {} that the host made", bytes(size)),
             Owner::Runtime => format!("{} that the runtime keeps for a reduction", bytes(size)),
+            Owner::Page(page) => format!("the host's page at {page:#x}"),
             Owner::Heap => format!("an allocation of {} that a kernel made", bytes(size)),
             Owner::Mirror(_) => format!("{} of pinned or managed host memory", bytes(size)),
             Owner::Variable(name) => {

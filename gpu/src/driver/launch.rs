@@ -4,6 +4,7 @@ use super::{
     Answer, Client, Driver, Failure, Status,
     connection::{Arguments, Connection},
     device::{MAX_SHARED_BYTES, MULTIPROCESSORS},
+    fail,
     module::kernel_of,
     refuse,
 };
@@ -162,6 +163,11 @@ impl Driver {
             grid: [gx, gy, gz].map(|size| size as u32),
             block: [bx, by, bz].map(|size| size as u32),
         };
+        if self.needs_unified_memory && self.device.unified.is_none() {
+            return refuse(
+                "`requires unified_shared_memory` for a program whose /proc/PID/mem it may not open",
+            );
+        }
         self.each_mirror(|connection, host, bytes, _| connection.read_into(host, bytes))?;
         let (module, kernel) = kernel_of(&self.modules, handle)?;
         let (blocks, threads, shared) = (
@@ -222,6 +228,15 @@ impl Driver {
         };
         let result = self.device.launch(&launch, &mut launcher);
         launcher.poll(self.device.take_reports());
+        if let Some(unified) = &mut self.device.unified
+            && let Err(error) = unified.give_back(&mut self.device.memory)
+        {
+            return fail(
+                Status::LaunchFailed,
+                Check::HostAddress,
+                format!("cannot write a kernel's results to host memory: {error}"),
+            );
+        }
         match result {
             Ok(()) => self.each_mirror(|connection, host, bytes, is_written| {
                 if is_written {
@@ -239,11 +254,6 @@ impl Driver {
             }
             Err(Stop::Fault(mut report)) => {
                 (self.has_faulted, report.runtime) = (true, module.runtime);
-                if self.needs_unified_memory && report.check == Check::HostAddress {
-                    (report.check, report.advice) = (Check::Unsupported, None);
-                    report.headline =
-                        "offgpu does not simulate `requires unified_shared_memory`".into();
-                }
                 Err(Failure::Reported(Status::LaunchFailed, report))
             }
         }

@@ -29,6 +29,7 @@ use crate::{
     log::Log,
     machine::Device,
     report::{Check, Report},
+    unified::Unified,
 };
 use connection::{Arguments, Connection};
 use executable::Needs;
@@ -199,6 +200,13 @@ fn serve(stream: UnixStream, settings: Settings, log: Arc<Log>) -> Option<()> {
         texts: FxHashMap::default(),
         has_faulted: false,
     };
+    if needs.unified_shared_memory {
+        let memory = fs::File::options()
+            .read(true)
+            .write(true)
+            .open(format!("{process}/mem"));
+        driver.device.unified = memory.ok().map(Unified::new);
+    }
     loop {
         let (name, arguments) = driver.client.connection.next_call().ok()?;
         let status = match driver.call(&name, arguments) {

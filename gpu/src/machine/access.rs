@@ -113,6 +113,16 @@ fn verify_each(
 }
 
 impl Machine<'_> {
+    /// Turns an address in host memory that the device may use into one in its copy.
+    #[inline(never)]
+    pub(super) fn translate(&mut self, at: u64) -> u64 {
+        let at = self.memory.translate(at);
+        let unified = self.unified.as_mut().filter(|_| address::is_host(at));
+        unified
+            .and_then(|unified| unified.borrow(self.memory, at))
+            .unwrap_or(at)
+    }
+
     /// Computes and checks the address of each lane.
     #[inline(always)]
     fn locate(
@@ -124,16 +134,16 @@ impl Machine<'_> {
         mask: Mask,
     ) -> Step<Shape> {
         self.require(warp, path, access.base, mask, "an address");
-        let (base, addresses) = (
-            warp.row(self.program, path, access.base),
-            &mut *self.addresses,
-        );
-        fill(addresses, mask, |lane, _| {
+        let base = warp.row(self.program, path, access.base);
+        fill(&mut self.addresses, mask, |lane, _| {
             base[lane].wrapping_add(access.offset)
         });
-        if !self.memory.mirrors.is_empty() {
-            fill(addresses, mask, |_, at| self.memory.translate(at));
+        if self.unified.is_some() || !self.memory.mirrors.is_empty() {
+            for lane in lanes(mask) {
+                self.addresses[lane] = self.translate(self.addresses[lane]);
+            }
         }
+        let addresses = &*self.addresses;
         let (cx, leader) = (context!(self, warp, path), first(mask));
         let (at, size) = (addresses[leader], access.element.bytes());
         check::address::verify(&cx, access, direction, leader, at)?;

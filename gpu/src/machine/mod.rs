@@ -17,6 +17,7 @@ use crate::{
     program::{Function, Program, RESULT_REGISTERS},
     ptx::Type,
     report::Report,
+    unified::Unified,
 };
 use barrier::Barriers;
 use warp::{State, Warp};
@@ -54,6 +55,7 @@ pub(crate) trait Host {
 #[derive(Default)]
 pub(crate) struct Device {
     pub(crate) memory: Memory,
+    pub(crate) unified: Option<Unified>,
     pub(crate) checks: Option<Box<Thorough>>,
     /// With a seed, it chooses the order of blocks and warps.
     pub(crate) random: Option<fastrand::Rng>,
@@ -78,6 +80,7 @@ struct Machine<'m> {
     launch: &'m Launch<'m>,
     program: &'m Program,
     memory: &'m mut Memory,
+    unified: Option<&'m mut Unified>,
     checks: Option<&'m mut Thorough>,
     host: &'m mut dyn Host,
     clock: u64,
@@ -163,6 +166,7 @@ impl Device {
             launch,
             program: launch.program,
             memory: &mut self.memory,
+            unified: self.unified.as_mut(),
             checks: self.checks.as_deref_mut(),
             host,
             clock: self.clock,

@@ -33,10 +33,7 @@ impl Arguments for Reader<'_, '_> {
             path,
             lane,
         } = self;
-        let (element, at) = (
-            Type::unsigned(8 * bytes as u32),
-            machine.memory.translate(at),
-        );
+        let (element, at) = (Type::unsigned(8 * bytes as u32), machine.translate(at));
         let access = Access {
             space: None,
             base: Source::ZERO,

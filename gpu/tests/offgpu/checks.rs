@@ -156,13 +156,11 @@ fn a_local_that_was_not_globalized_is_another_threads_stack() {
 }
 
 #[test]
-fn unified_shared_memory_is_refused_and_not_blamed() {
-    let folder = Folder::with(&["programs/host_pointer.c"]);
-    folder.write("usm.h", "#pragma omp requires unified_shared_memory\n");
-    folder.build("host_pointer.c", "-include usm.h");
+fn unified_shared_memory_lets_a_kernel_use_what_the_host_has() {
+    let folder = Folder::built("unified.c", "");
+    folder.run("--check all ./x").is_clean();
     folder
-        .run("./x")
+        .run("./x unmapped")
         .fails()
-        .says("error[unsupported]")
-        .says("unified_shared_memory");
+        .says("error[host-address]");
 }

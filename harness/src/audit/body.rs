@@ -12,6 +12,7 @@ use super::{
 use crate::{
     contract::reach,
     ir::{self, Function, Instruction, Module, Operation, Token, Tracer, Value},
+    model::Language,
 };
 
 #[derive(Debug, Default)]
@@ -57,12 +58,14 @@ pub(super) struct BodyReader<'m, 'a> {
     pub(super) graph: reach::Graph<'m, 'a>,
     read: FxHashMap<&'a str, Rc<Body>>,
     names: GlobalCache<'a>,
+    is_fortran: bool,
 }
 
 impl<'m, 'a> BodyReader<'m, 'a> {
-    pub(super) fn new(module: &'m Module<'a>) -> Self {
+    pub(super) fn new(module: &'m Module<'a>, language: Language) -> Self {
         Self {
             module,
+            is_fortran: language == Language::Fortran,
             graph: reach::Graph::new(module),
             read: FxHashMap::default(),
             names: GlobalCache::default(),
@@ -103,6 +106,14 @@ impl<'m, 'a> BodyReader<'m, 'a> {
             whole.unwinds |= part.unwinds;
             whole.fuses |= part.fuses;
             self.read.insert(name, part);
+        }
+        if whole.lowered && self.is_fortran {
+            // flang evaluates a loop's bounds outside the fallback, and allocates private arrays as each target prefers.
+            whole.marks.retain(|mark| {
+                !matches!(mark, Mark::Constant(_))
+                    && !["malloc", "free"].contains(&&*mark.to_string())
+            });
+            whole.flow = 0;
         }
         Ok(whole)
     }

@@ -56,7 +56,8 @@ impl Unit {
         };
         let source = SourceFiles::new(texts);
         let modules = Modules::new(host, device)?;
-        let mut bodies = [host, device].map(body::BodyReader::new);
+        let mut bodies =
+            [host, device].map(|module| body::BodyReader::new(module, texts.language()));
         // Causes go before their symptoms, since only the first error of a cause is reported.
         let mut faults = rows::file_ids(&modules);
         faults.extend(entries::symbols(&modules, &source));

@@ -108,9 +108,27 @@ pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
         if launches.iter().any(|launch| arguments(launch).is_none()) {
             obstacles.insert("the map types of a launch are not constant");
         }
-        if let Some(evidence) =
-            fallback.and_then(|fallback| mismatch(captures, &fallback.parameters))
-        {
+        let passes_captures = !launches.is_empty()
+            && launches
+                .iter()
+                .all(|launch| arguments(launch) == Some(captures.len()));
+        let differs = |fallback: &Function<'_>| {
+            // flang hands its fallback the loop bounds and clauses that the host has evaluated, before the captures.
+            let extra = fallback.parameters.len().saturating_sub(captures.len());
+            let (evaluated, rest) = fallback.parameters.split_at(extra);
+            let are_values = evaluated
+                .iter()
+                .all(|own| !matches!(own.ty, Type::Pointer(_)));
+            mismatch(
+                captures,
+                if are_values && passes_captures {
+                    rest
+                } else {
+                    &fallback.parameters
+                },
+            )
+        };
+        if let Some(evidence) = fallback.and_then(differs) {
             return Some(fault(
                 "a kernel and its host fallback have different parameters",
                 evidence,

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::{model::Language, toolchain::files};
 
 const FILE: &str = "offcheck.toml";
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -79,6 +79,11 @@ impl Corpus {
             *name = root.join(&*name).display().to_string();
         }
         Ok(corpus)
+    }
+
+    /// In version 1, `run` means the x86_64 device. Later it means each device that can execute.
+    pub(crate) fn runs_on_gpus(&self) -> bool {
+        self.version >= 2
     }
 
     pub(crate) fn references(&self, language: Language) -> &[String] {

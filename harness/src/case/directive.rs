@@ -69,7 +69,7 @@ impl Known {
     pub(crate) fn step(&self) -> Step {
         let words: Vec<_> = self.facts.text.split(' ').collect();
         match (self.role(), &words[..]) {
-            (Some(role), [_, "miscomputes"] | [_, "does", ..]) => Step::Run(role),
+            (Some(role), [_, "miscomputes"] | [_, "does" | "faults", ..]) => Step::Run(role),
             (Some(_), [_, "breaks", ..]) => Step::Rules,
             (Some(_), [_, "audit", ..]) => Step::Audit,
             (Some(_), [_, "memory", ..]) => Step::Sanitize(Sanitized::Compiler),

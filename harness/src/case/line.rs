@@ -1,6 +1,6 @@
 //! The rules and directives of a case, as lines that a run must account for.
 
-use super::{Case, Directive, Origin, Setting, condition::Condition};
+use super::{Case, Corpus, Directive, Origin, Setting, condition::Condition};
 use crate::{
     model::{Device, RuleInput},
     toolchain::Kind,
@@ -44,9 +44,6 @@ impl Line<'_> {
 }
 
 impl Case {
-    /// The device on which a `run` directive runs the program.
-    pub(crate) const RUN_DEVICE: Device = Device::X86_64;
-
     /// Lists every rule and directive, except directives that only select or describe the case.
     pub(crate) fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         let written = self
@@ -88,6 +85,8 @@ impl Case {
             })
             .collect();
         let needs_program = matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output));
+        let has_device =
+            |holds: fn(Device) -> bool| settings.iter().any(|setting| holds(setting.device));
         if settings.is_empty() {
             Some(
                 "its condition never holds for the case's devices, units, language and `only` line",
@@ -96,13 +95,16 @@ impl Case {
             && settings.iter().all(|setting| setting.kind == Kind::Offemit)
         {
             Some("its condition tests the reference, and offemit is the candidate")
+        } else if needs_program && !has_device(Device::can_execute) {
+            Some(
+                "programs run only on x86_64, nvptx64 and amdgcn, which its condition or the case's `devices` leave out",
+            )
         } else if needs_program
-            && settings
-                .iter()
-                .all(|setting| setting.device != Self::RUN_DEVICE)
+            && !self.corpus().is_some_and(Corpus::runs_on_gpus)
+            && !has_device(|device| device == Device::X86_64)
         {
             Some(
-                "programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
+                "outside a corpus of version 2, programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
             )
         } else {
             None

@@ -18,6 +18,7 @@ Examples:
   offcheck diff clang/test/OpenMP --candidate build/bin/clang --reference base/bin/clang
   offcheck diff -p build --candidate clang-22 --reference clang-19
   offcheck diff tests/ --run --sanitize asan
+  offcheck diff app.c --run --device nvptx64 --sanitize gpu
   offcheck diff --ir old.ll new.ll")]
 pub(super) struct Arguments {
     /// Sources or lit tests, folders of them, or TEST:LINE for one RUN line; with -p, some of its units
@@ -26,11 +27,12 @@ pub(super) struct Arguments {
     /// The units of this compile_commands.json, or of the one in this folder
     #[arg(short = 'p', value_name = "BUILD", conflicts_with_all = ["run", "ir"])]
     database: Option<PathBuf>,
-    /// Also build and run each file, and compare exit status, output, launches and transfers
+    /// Also build and run each file, on x86_64 or on each --device, and compare exit status, output,
+    /// launches and transfers
     #[arg(long)]
     run: bool,
     /// The paths are two modules of textual IR, the old and the new
-    #[arg(long, conflicts_with_all = ["run", "candidate", "references", "devices", "sanitize", "filter", "tag", "flags"])]
+    #[arg(long, conflicts_with_all = ["run", "candidate", "references", "devices", "gpu", "sanitize", "filter", "tag", "flags"])]
     ir: bool,
     #[command(flatten)]
     comparing: Comparing,

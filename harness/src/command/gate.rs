@@ -12,7 +12,7 @@ use super::{
 use crate::{
     engine::Mode,
     gate::{self, Pass, Policy},
-    model::{Sanitizer, Shard, Status},
+    model::{GpuKind, Sanitizer, Shard, Status},
     report::ReportFile,
 };
 
@@ -33,6 +33,9 @@ pub(super) struct Arguments {
     /// Its build with ASan [default: the policy's, or else the candidate]
     #[arg(long, value_name = "T")]
     asan_candidate: Option<String>,
+    /// The GPU that runs programs [default: the policy's, or else simulated]
+    #[arg(long, value_name = "KIND")]
+    gpu: Option<GpuKind>,
     /// Only the Ith of N parts of the cases; `offcheck merge` gives the verdict on the parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -55,6 +58,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         policy: path,
         candidate,
         asan_candidate,
+        gpu,
         shard,
         reports,
         jobs,
@@ -74,14 +78,19 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
             .with_context(|| format!("cannot use the policy {}", path.display()))?;
         policy.candidate = candidate.or(policy.candidate);
         policy.asan_candidate = asan_candidate.or(policy.asan_candidate);
-        let test = |Pass {
-                        candidate,
-                        sanitizer,
-                    }| {
+        policy.gpu = gpu.unwrap_or(policy.gpu);
+        let test = |pass: Pass| {
+            let Pass {
+                candidate,
+                devices,
+                gpu,
+                sanitizer,
+            } = pass;
             let under_valgrind = sanitizer == Some(Sanitizer::Valgrind);
             let options = Comparing {
                 candidate,
                 references: policy.references.clone(),
+                gpu: Some(gpu),
                 sanitize: sanitizer,
                 suppressions: if under_valgrind {
                     policy.suppressions.clone()
@@ -90,7 +99,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
                 },
                 running: running.clone(),
                 compiling: Compiling {
-                    devices: policy.devices.clone(),
+                    devices,
                     timeout,
                     flags: policy.flags.clone(),
                 },

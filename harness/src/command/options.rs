@@ -17,7 +17,7 @@ use super::invocation;
 use crate::{
     case::{Case, Inputs},
     engine::{Choice, Mode, Rerun, Selection, Settings, Suite},
-    model::{Device, Glob, Sanitizer, Shard},
+    model::{Device, Glob, GpuKind, Sanitizer, Shard},
     report::{ReportFile, last_failures},
 };
 
@@ -94,7 +94,11 @@ pub(super) struct Comparing {
     /// Only the cases with this tag
     #[arg(long, value_name = "WORD")]
     pub(super) tag: Option<String>,
-    /// Rerun the candidate's passes, and its program, under a memory checker
+    /// The GPU that runs programs [default: simulated]
+    #[arg(long, value_name = "KIND")]
+    pub(super) gpu: Option<GpuKind>,
+    /// Rerun the candidate's passes and its program under a memory checker, or its program with all
+    /// of the simulated GPU's checks
     #[arg(long, value_name = "TOOL")]
     pub(super) sanitize: Option<Sanitizer>,
     /// A suppression file for valgrind; repeatable
@@ -191,6 +195,11 @@ impl Comparing {
         } = self;
         let mut settings =
             Settings::new(mode, compiling.flags()).sanitized(self.sanitize, &self.suppressions)?;
+        settings.gpu = self.gpu.unwrap_or_default();
+        ensure!(
+            (self.sanitize, settings.gpu) != (Some(Sanitizer::Gpu), GpuKind::Real),
+            "--sanitize gpu needs the simulated GPU, so it does not go with --gpu real"
+        );
         settings.allowed.clone_from(&running.allowed);
         let subcommand = match mode {
             Mode::Test { .. } => "test",
@@ -224,7 +233,7 @@ impl Comparing {
         })
     }
 
-    /// The options that a rerun of one case needs, besides its reference and device.
+    /// The options that a rerun of one case needs, besides those that depend on its device.
     fn repeated(&self, mode: Mode) -> Vec<String> {
         let mut options: Vec<_> = self
             .candidate
@@ -234,6 +243,7 @@ impl Comparing {
             .collect();
         options.extend(
             self.sanitize
+                .filter(|sanitizer| sanitizer.checks_compilers())
                 .map(|sanitizer| ("--sanitize", sanitizer.to_string())),
         );
         options.extend(
@@ -256,7 +266,6 @@ impl Comparing {
             .into_iter()
             .flat_map(|(option, value)| [option.to_owned(), value])
             .collect();
-        words.extend((mode == Mode::Diff { run: true }).then(|| "--run".to_owned()));
         if !self.compiling.flags.is_empty() {
             words.push("--".to_owned());
             words.extend_from_slice(&self.compiling.flags);

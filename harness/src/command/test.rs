@@ -13,7 +13,8 @@ use crate::{engine::Mode, model::Status};
 Examples:
   offcheck test
   offcheck test corpus/variables --candidate ./build/bin/clang --reference clang-22
-  offcheck test --tag valgrind --sanitize valgrind")]
+  offcheck test --tag valgrind --sanitize valgrind
+  offcheck test --device nvptx64 --sanitize gpu")]
 pub(super) struct Arguments {
     /// Cases, or folders of them
     #[arg(default_value = "corpus", value_name = "PATH")]

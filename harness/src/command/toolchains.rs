@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::{
     engine::inspect,
-    model::{Device, Status},
+    model::{Device, GpuKind, Status},
     report::console,
     toolchain::{Toolchain, Workbench, install, process},
 };
@@ -123,6 +123,32 @@ fn discover(bench: &Workbench) -> Result<Vec<Toolchain>> {
     Ok(toolchains)
 }
 
+/// Tries a program on each device and kind of GPU, and names those that ran it.
+fn places_that_run(toolchain: &Toolchain, bench: &Workbench) -> Result<Vec<String>> {
+    let mut places = Vec::new();
+    for device in Device::ALL {
+        let kinds: &[_] = match device.is_gpu() {
+            true => &[GpuKind::Simulated, GpuKind::Real],
+            false => &[GpuKind::default()],
+        };
+        for &kind in kinds {
+            let place = match device.is_gpu() {
+                true => format!("{device}({kind})"),
+                false => device.to_string(),
+            };
+            let runs = inspect::runs(toolchain, device, kind, bench);
+            process::check_interrupt()?;
+            match runs {
+                Ok(runs) => places.extend(runs.then_some(place)),
+                Err(error) => console::say(&format!(
+                    "offcheck: warning: cannot try {toolchain} on {place}: {error:#}"
+                )),
+            }
+        }
+    }
+    Ok(places)
+}
+
 fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
     let listed = |words: Vec<&str>| {
         if words.is_empty() {
@@ -131,11 +157,14 @@ fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
             words.join(" ")
         }
     };
-    let runs = toolchain.builds_programs();
+    let runs = places_that_run(toolchain, bench)?;
     let instruments = toolchain.asan_runtime(bench)?.is_some();
     let asan = [
         (toolchain.has_asan()?, "compiler"),
-        (runs && instruments, "programs"),
+        (
+            runs.contains(&Device::X86_64.name().to_owned()) && instruments,
+            "programs",
+        ),
     ];
     Ok([
         toolchain.name.clone(),
@@ -146,7 +175,7 @@ fn row(toolchain: &Toolchain, bench: &Workbench) -> Result<[String; 6]> {
                 .map(Device::name)
                 .collect(),
         ),
-        if runs { "yes" } else { "no" }.to_owned(),
+        listed(runs.iter().map(String::as_str).collect()),
         listed(
             asan.into_iter()
                 .filter_map(|(holds, word)| holds.then_some(word))

@@ -4,17 +4,20 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use super::decoded::{Decoded, Depth};
 use crate::{
     case::{Case, Setting},
-    model::{Device, Side},
-    toolchain::{Kind, Toolchain, Workbench, process},
+    model::{Device, Ending, GpuKind, Side},
+    toolchain::{Checks, Kind, ProgramJob, Toolchain, Workbench, process},
 };
 
-/// The samples have one target region, and include no header.
-const C_SAMPLE: &str = "void f(int x) {\n#pragma omp target\n  x++;\n}\n";
-const FORTRAN_SAMPLE: &str = "subroutine f(x)\n!$omp target map(x)\nx = 1\n!$omp end target\nend\n";
+/// The samples have one target region, include no header, and check their own result.
+const C_SAMPLE: &str =
+    "int main(void) {\n  int x = 1;\n#pragma omp target map(x)\n  x--;\n  return x;\n}\n";
+const FORTRAN_SAMPLE: &str =
+    "program p\nk = 1\n!$omp target map(k)\nk = k - 1\n!$omp end target\nif (k /= 0) stop 1\nend\n";
 
 /// Calls `each` with the contract of every unit on every device, or with the normalized IR of the
 /// side that `ir` names.
@@ -69,15 +72,49 @@ pub(crate) fn show(
     Ok(())
 }
 
-/// The devices for which the toolchain turns a region into a kernel.
-pub(crate) fn devices(toolchain: &Toolchain, bench: &Workbench) -> Result<Vec<Device>> {
+/// A sample in the toolchain's language, and the folder that holds it.
+fn sample(toolchain: &Toolchain, bench: &Workbench) -> Result<(Case, TempDir)> {
     let (name, sample) = match toolchain.kind {
         Kind::Flang => ("sample.f90", FORTRAN_SAMPLE),
         _ => ("sample.c", C_SAMPLE),
     };
     let folder = bench.folder()?;
     fs::write(folder.path().join(name), sample)?;
-    let case = Case::load_scratch(&folder.path().join(name))?;
+    Ok((Case::load_scratch(&folder.path().join(name))?, folder))
+}
+
+/// Whether the toolchain builds a program that launches its kernel on the device, and gets the
+/// right result.
+pub(crate) fn runs(
+    toolchain: &Toolchain,
+    device: Device,
+    gpu: GpuKind,
+    bench: &Workbench,
+) -> Result<bool> {
+    let executor = bench.executor(device, gpu);
+    let Some(executor) = executor.filter(|_| toolchain.builds_programs()) else {
+        return Ok(false);
+    };
+    let Ok(target) = executor.target(bench)? else {
+        return Ok(false);
+    };
+    let (case, _folder) = sample(toolchain, bench)?;
+    let job = ProgramJob {
+        target,
+        units: vec![case.job(Setting::new(toolchain, device, 0), &[])],
+        debug: false,
+        asan_runtime: None,
+    };
+    let Ok(program) = toolchain.build(bench, &job)?.result else {
+        return Ok(false);
+    };
+    let execution = executor.run(&program, bench, Checks::Usual)?;
+    Ok(execution.output.ending == Ending::SUCCESS && execution.launches > 0)
+}
+
+/// The devices for which the toolchain turns a region into a kernel.
+pub(crate) fn devices(toolchain: &Toolchain, bench: &Workbench) -> Result<Vec<Device>> {
+    let (case, _folder) = sample(toolchain, bench)?;
     let makes_kernel = |device: &Device| {
         let jobs = [(*device, case.job(Setting::new(toolchain, *device, 0), &[]))];
         let pair = toolchain

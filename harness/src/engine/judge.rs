@@ -39,6 +39,7 @@ impl Plan<'_> {
                 .compiled
                 .extend(self.roles().filter(|role| seen.obstacle(*role).is_none()));
             record.coverage.offload = seen.offload()?;
+            record.coverage.gpu = seen.gpu();
             for checker in CHECKERS
                 .iter()
                 .filter(|checker| checker.is_planned(self.settings))

@@ -17,6 +17,7 @@ pub(crate) mod inspect;
 mod judge;
 pub(crate) mod modules;
 mod observe;
+mod placement;
 mod plan;
 mod planner;
 mod quote;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::placement::Placement;
 use crate::{
-    case::{Case, Line, Setting},
-    model::{Device, Glob, Party, Role, Sanitizer, Scope},
+    case::{Case, Corpus, Line, Setting},
+    model::{Device, Glob, GpuKind, Party, Role, Sanitizer, Scope},
     toolchain::{Job, Toolchain, Workbench},
 };
 
@@ -41,6 +42,7 @@ pub(crate) struct Settings {
     pub(crate) mode: Mode,
     /// The command line's flags, which are added to every compile.
     pub(crate) flags: Vec<String>,
+    pub(crate) gpu: GpuKind,
     pub(crate) sanitizer: Option<Sanitizer>,
     /// The absolute paths of valgrind's suppression files.
     pub(super) suppressions: Vec<PathBuf>,
@@ -54,6 +56,7 @@ impl Settings {
         Self {
             mode,
             flags,
+            gpu: GpuKind::default(),
             sanitizer: None,
             suppressions: Vec::new(),
             allowed: Vec::new(),
@@ -89,6 +92,7 @@ pub(crate) struct Plan<'a> {
     pub(super) candidate: Toolchain,
     pub(super) scope: Scope,
     pub(super) devices: Vec<Device>,
+    pub(super) placement: Placement,
     /// Whether this is the candidate that the case's `known` lines were written for.
     pub(super) is_usual_candidate: bool,
     /// Whether this plan cannot run the program, and another plan of the same run does.
@@ -124,6 +128,12 @@ impl<'a> Plan<'a> {
             reference: reference.clone(),
             scope,
             devices: devices.to_vec(),
+            placement: match settings.mode.is_test()
+                && case.corpus().is_some_and(Corpus::runs_on_gpus)
+            {
+                true => Placement::Capable,
+                false => Placement::Cpu,
+            },
             is_usual_candidate: false,
             leaves_programs_to_another: false,
             settings,
@@ -136,6 +146,14 @@ impl<'a> Plan<'a> {
     pub(super) fn is_unreadable(&self) -> bool {
         let checks_reference = self.scope == Scope::ReferenceOnly && self.settings.mode.is_test();
         !self.candidate.kind.reads(self.case.language) && !checks_reference
+    }
+
+    /// Whether the command or the case asks for the program to be run.
+    pub(super) fn wants_programs(&self) -> bool {
+        match self.settings.mode {
+            Mode::Test { .. } => self.case.runs(),
+            mode => mode.runs_programs(),
+        }
     }
 
     /// The roles that take part.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Mode, Plan, Settings};
+use super::{Mode, Plan, Settings, placement::Placement};
 use crate::{
     case::{Case, Corpus, Setting},
     model::Device,
@@ -63,20 +63,31 @@ impl<'a> Planner<'a> {
                     self.bench,
                 )?;
                 plan.is_usual_candidate = is_usual_kind && !plan.candidate.is_same_as(&reference);
+                plan.placement = self.placement_by_name(case).unwrap_or(plan.placement);
                 plans.push(plan);
             }
         }
         // Debian can install only one release's offload runtime, so a reference without one is not
         // a skip if another reference runs the program.
-        let runs = |plan: &Plan<'_>| {
-            plan.reference.builds_programs() && plan.devices.contains(&Case::RUN_DEVICE)
-        };
+        let runs = |plan: &Plan<'_>| plan.reference.builds_programs() && plan.runs_on_any();
         if is_test && plans.iter().any(runs) {
             plans.iter_mut().for_each(|plan| {
                 plan.leaves_programs_to_another = !plan.reference.builds_programs()
             });
         }
         Ok(plans)
+    }
+
+    /// Naming devices asks to run on them, unless a corpus says what `run` means.
+    fn placement_by_name(&self, case: &Case) -> Option<Placement> {
+        // A gate's devices are defaults for the cases, and are not named for this run.
+        if self.choice.devices.is_empty() || self.choice.own_devices_win {
+            None
+        } else if self.settings.mode.is_test() {
+            case.corpus().is_none().then_some(Placement::Capable)
+        } else {
+            Some(Placement::Named)
+        }
     }
 
     fn audit(&self, case: &'a Case) -> Result<Vec<Plan<'a>>> {

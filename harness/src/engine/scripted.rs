@@ -8,10 +8,10 @@ use tempfile::TempDir;
 use super::{Choice, Mode, Rerun, Selection, Settings, Suite};
 use crate::{
     case::Inputs,
-    model::{CompileFault, Device, Ending, Run, Side},
+    model::{CompileFault, Device, Ending, Gpu, GpuKind, Run, Side},
     toolchain::{
-        Compilation, Compiler, Execution, Executor, Invocation, Job, Kind, Pair, Product,
-        ProgramJob, SanitizerLogs, Toolchain, Workbench, process::Output,
+        Checks, Compilation, Compiler, Execution, Executor, Invocation, Job, Kind, Pair, Product,
+        ProgramJob, Target, Toolchain, Workbench, process::Output,
     },
 };
 
@@ -91,23 +91,36 @@ impl Compiler for Script {
 }
 
 /// Each program launches one kernel and prints "done".
-struct ScriptedDevice;
+struct ScriptedDevice(Device);
 
 impl Executor for ScriptedDevice {
-    fn device(&self) -> Device {
-        Device::X86_64
+    fn serves(&self, device: Device, gpu: GpuKind) -> bool {
+        device == self.0 && (device != Device::Amdgcn || gpu == GpuKind::Real)
     }
 
-    fn run(&self, program: &[u8], _: &Workbench, _: Option<&SanitizerLogs>) -> Result<Execution> {
+    /// The scripted machine has an NVIDIA GPU, and none of AMD's.
+    fn target(&self, _: &Workbench) -> Result<Result<Target, String>> {
+        Ok(match self.0 {
+            Device::Amdgcn => Err("none is listed".into()),
+            _ => Ok(Target::Cpu),
+        })
+    }
+
+    fn run(&self, program: &[u8], _: &Workbench, _: Checks<'_>) -> Result<Execution> {
         let output = Output {
             ending: serde_json::from_slice(program)?,
             stdout: "done\n".into(),
             stderr: String::new(),
         };
         Ok(Execution {
-            output,
             trace: vec!["launch f".into()],
             launches: 1,
+            gpu: self.0.architecture().map(|architecture| Gpu {
+                kind: GpuKind::Simulated,
+                architecture: architecture.into(),
+                runtimes: [].into(),
+            }),
+            ..Execution::new(output)
         })
     }
 }
@@ -127,7 +140,13 @@ impl Scripted {
             fs::write(folder.path().join(name), text).unwrap();
         }
         let mut bench = Workbench::new(Duration::from_secs(1)).unwrap();
-        bench.executors = vec![Box::new(ScriptedDevice)];
+        bench.executors.clear();
+        for device in Device::ALL
+            .into_iter()
+            .filter(|device| device.can_execute())
+        {
+            bench.executors.push(Box::new(ScriptedDevice(device)));
+        }
         let suite = Suite {
             inputs: Inputs {
                 paths: vec![folder.path().to_owned()],

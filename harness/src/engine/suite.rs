@@ -18,8 +18,8 @@ use super::{
 };
 use crate::{
     case::{self, Case, Corpora, Corpus, Inputs, Origin, Purpose},
-    model::{Cause, Outcome, Run, RunError, Scope, Shard, Share},
-    toolchain::{Kind, Workbench, process},
+    model::{Cause, Device, GpuKind, Outcome, Run, RunError, Sanitizer, Scope, Shard, Share},
+    toolchain::{Kind, Simulator, Target, Workbench, process},
 };
 
 /// Which of the cases to run.
@@ -78,6 +78,7 @@ impl Suite {
             "no case applies to these toolchains and devices"
         );
         leave_programs_to_other_variants(&mut plans);
+        let simulator = self.find_gpus(&plans, &run)?;
 
         let mut results = self.judge(&plans)?.into_iter();
         for of_case in plans.chunk_by(|one, other| std::ptr::eq(one.case, other.case)) {
@@ -108,6 +109,10 @@ impl Suite {
                 .flat_map(|plan| [&*plan.candidate.name, &plan.reference.name])
                 .collect();
             fingerprint::record_toolchains(bench, |name| used.contains(name), &mut run.setup)?;
+            if let Some(simulator) = simulator {
+                let name = Simulator::NAME.to_owned();
+                run.setup.toolchains.insert(name, simulator.record()?);
+            }
         }
         self.settle_orphans(&mut run)?;
         // Only `merge` can tell that no shard has offload code.
@@ -170,6 +175,37 @@ impl Suite {
             });
         }
         Ok(cases)
+    }
+
+    /// Looks for the GPUs before any work is done, and returns the simulator if a plan needs it.
+    fn find_gpus(&self, plans: &[Plan<'_>], run: &Run) -> Result<Option<Simulator>> {
+        let (mut simulator, mut is_used) = (None, false);
+        for device in Device::ALL.into_iter().filter(|device| device.is_gpu()) {
+            let needs = |plan: &&Plan<'_>| plan.wants_programs() && plan.runs_on(device);
+            if let Some(plan) = plans.iter().find(needs) {
+                is_used = true;
+                if let Ok(Target::SimulatedGpu(found)) = plan.target(device)? {
+                    simulator = Some(found);
+                }
+            }
+        }
+        // Another shard, or a case that could not be read, may be the one that runs on a GPU.
+        let is_whole = self.selection.shard.is_none() && run.errors.is_empty();
+        let advice = match self.settings.mode {
+            Mode::Test { .. } => {
+                "that takes a `run` line, and a corpus of version 2 or, outside a corpus, --device nvptx64"
+            }
+            _ => "that takes --run and --device nvptx64",
+        };
+        ensure!(
+            self.settings.sanitizer != Some(Sanitizer::Gpu) || simulator.is_some() || !is_whole,
+            "--sanitize gpu has nothing to check, since no program runs on the simulated GPU; {advice}"
+        );
+        ensure!(
+            self.settings.gpu != GpuKind::Real || is_used || !is_whole,
+            "--gpu real has nothing to run, since no program runs on a GPU; {advice}"
+        );
+        Ok(simulator)
     }
 
     /// offemit and whole programs take a driver's flags, not a lit test's `-cc1` lines.
@@ -256,8 +292,21 @@ impl Suite {
             "--reference"
         };
         let mut options = vec![option, &plan.reference.name, "--device", device.name()];
-        if plan.leaves_programs_to_another && plan.case.runs() && device == Case::RUN_DEVICE {
-            options.extend(["--allow", "run"]);
+        // Naming a device asks to run on it, so these options are repeated only where they applied.
+        if plan.wants_programs() && plan.runs_on(device) {
+            if plan.leaves_programs_to_another {
+                options.extend(["--allow", "run"]);
+            }
+            if !self.settings.mode.is_test() {
+                options.push("--run");
+            }
+            if device.is_gpu() && self.settings.gpu == GpuKind::Real {
+                options.extend(["--gpu", "real"]);
+            }
+            if device == Sanitizer::Gpu.device() && self.settings.sanitizer == Some(Sanitizer::Gpu)
+            {
+                options.extend(["--sanitize", "gpu"]);
+            }
         }
         let options = options.into_iter().map(String::from).collect();
         outcome.rerun = [
@@ -306,16 +355,11 @@ impl Suite {
     }
 }
 
-/// A lit test's variant for a GPU need not run if the test has one for the x86_64 device.
+/// A lit test's variant that does not run is no skip if another of its variants runs.
 fn leave_programs_to_other_variants(plans: &mut [Plan<'_>]) {
     for variants in plans.chunk_by_mut(|one, other| one.case.path == other.case.path) {
-        if variants
-            .iter()
-            .any(|plan| plan.devices.contains(&Case::RUN_DEVICE))
-        {
-            let others = variants
-                .iter_mut()
-                .filter(|plan| !plan.devices.contains(&Case::RUN_DEVICE));
+        if variants.iter().any(Plan::runs_on_any) {
+            let others = variants.iter_mut().filter(|plan| !plan.runs_on_any());
             others.for_each(|plan| plan.leaves_programs_to_another = true);
         }
     }

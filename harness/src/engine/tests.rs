@@ -6,7 +6,7 @@ use super::{
     scripted::{HANG, SEGFAULT, Script, Script::*, Scripted},
 };
 use crate::{
-    model::{Device, Ending, Glob, Progress, Role, Run, Status, Step, Verdict},
+    model::{Device, Ending, Glob, GpuKind, Progress, Role, Run, Status, Step, Verdict},
     toolchain::Kind,
 };
 
@@ -314,6 +314,88 @@ fn a_run_directive_is_dropped_only_if_another_reference_runs_it() {
         Status::Incomplete,
         "applied to nothing",
     );
+}
+
+/// `test` on a corpus of this version, with its goldens blessed.
+fn in_corpus(version: u32, text: &str) -> Scripted {
+    let corpus = format!("version = {version}");
+    let mut scripted = Scripted::new(&[("x.c", text), ("offcheck.toml", &corpus)], Works, Works);
+    scripted.suite.settings.mode = Mode::Test { bless: true };
+    scripted
+}
+
+fn devices_that_ran(run: &Run) -> Vec<Device> {
+    let outcomes = run.outcomes.iter();
+    let ran = outcomes.filter(|own| own.coverage.ran(Step::Run(Role::Candidate)));
+    ran.filter_map(|outcome| outcome.device).collect()
+}
+
+#[test]
+fn the_version_of_a_corpus_says_where_run_runs() {
+    let case = "//@ devices: x86_64 nvptx64 amdgcn ppc64le\n//@ run";
+    for named in [&[][..], &Device::ALL] {
+        for (version, devices) in [(1, &[Device::X86_64][..]), (2, &Device::DEFAULT)] {
+            let mut scripted = in_corpus(version, case);
+            scripted.suite.choice.devices = named.to_vec();
+            let run = scripted.run();
+            check(&run, Verdict::Passed, Status::Ok, "");
+            assert_eq!(devices_that_ran(&run), devices);
+        }
+    }
+    for (version, devices, words) in [
+        (1, "nvptx64", "only on the x86_64 device"),
+        (2, "amdgcn", "need --gpu real"),
+        (2, "ppc64le", "only on x86_64, nvptx64 and amdgcn"),
+    ] {
+        let run = in_corpus(version, &format!("//@ devices: {devices}\n//@ run")).run();
+        check(&run, Verdict::Skipped, Status::Incomplete, words);
+    }
+}
+
+#[test]
+fn outside_a_corpus_a_program_runs_on_the_devices_that_are_named() {
+    for mode in [Mode::TEST, Mode::Diff { run: true }] {
+        let mut scripted = scripted("//@ run", Works, Works);
+        scripted.suite.settings.mode = mode;
+        let run = scripted.run();
+        assert_eq!(devices_that_ran(&run), [Device::X86_64]);
+        // The rerun names nvptx64, and must not start to run there.
+        assert!(!run.outcomes[1].rerun.contains(&"--run".to_owned()));
+        scripted.suite.choice.devices = Device::DEFAULT.to_vec();
+        assert_eq!(devices_that_ran(&scripted.run()), Device::DEFAULT);
+    }
+}
+
+#[test]
+fn a_named_device_that_cannot_run_says_why() {
+    for (device, gpu, words) in [
+        (Device::Amdgcn, GpuKind::Simulated, "it needs --gpu real"),
+        (Device::Amdgcn, GpuKind::Real, "has no AMD GPU"),
+        (Device::Ppc64le, GpuKind::Simulated, "nothing runs programs"),
+    ] {
+        let mut scripted = scripted("", Works, Works);
+        scripted.suite.settings.mode = Mode::Diff { run: true };
+        scripted.suite.settings.gpu = gpu;
+        scripted.suite.choice.devices = vec![Device::X86_64, Device::Nvptx64, device];
+        check(&scripted.run(), Verdict::Skipped, Status::Incomplete, words);
+    }
+}
+
+#[test]
+fn a_case_needs_a_real_gpu_for_one_of_its_devices() {
+    for (devices, verdict, status, words) in [
+        ("nvptx64 amdgcn", Verdict::Passed, Status::Ok, ""),
+        (
+            "x86_64 amdgcn",
+            Verdict::Skipped,
+            Status::Incomplete,
+            "no AMD GPU",
+        ),
+    ] {
+        let mut scripted = in_corpus(2, &format!("//@ devices: {devices}\n//@ run"));
+        scripted.suite.settings.gpu = GpuKind::Real;
+        check(&scripted.run(), verdict, status, words);
+    }
 }
 
 #[test]

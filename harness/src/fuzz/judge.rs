@@ -91,8 +91,8 @@ impl<'b> Judge<'b> {
         devices.sort_unstable();
         devices.dedup();
         ensure!(
-            !runs || devices.contains(&Case::RUN_DEVICE),
-            "programs run on the device x86_64 only: add `--device x86_64`, or pass --no-run"
+            !runs || devices.contains(&Device::X86_64),
+            "generated programs run on the device x86_64 only: add `--device x86_64`, or pass --no-run"
         );
         for toolchain in reference.iter().chain([&candidate]) {
             ensure!(

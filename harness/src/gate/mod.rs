@@ -14,8 +14,8 @@ use crate::{
     case::Corpora,
     engine,
     model::{
-        AppliedPolicy, Cause, Exception, Finding, Outcome, Progress, Role, Run, Sanitizer, Scope,
-        Status, Step, Violation,
+        AppliedPolicy, Cause, Device, Exception, Finding, GpuKind, Outcome, Progress, Role, Run,
+        Sanitizer, Scope, Status, Step, Violation,
     },
 };
 use policy::{Accepted, KnownDivergences};
@@ -24,6 +24,8 @@ use policy::{Accepted, KnownDivergences};
 pub(crate) struct Pass {
     /// `None` selects the corpus's own candidate.
     pub(crate) candidate: Option<String>,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) gpu: GpuKind,
     pub(crate) sanitizer: Option<Sanitizer>,
 }
 
@@ -34,22 +36,37 @@ pub(crate) fn run(
     rerun: &[String],
     mut test: impl FnMut(Pass) -> Result<Run>,
 ) -> Result<Run> {
-    let required = |sanitizer| policy.sanitizers.contains(&sanitizer).then_some(sanitizer);
-    // A valgrind pass makes every other check too, with the candidate as it will be released.
-    let mut run = test(Pass {
-        candidate: policy.candidate.clone(),
-        sanitizer: required(Sanitizer::Valgrind),
-    })?;
-    if let sanitizer @ Some(_) = required(Sanitizer::Asan) {
-        let pass = test(Pass {
-            candidate: policy.asan_candidate.clone().or(policy.candidate.clone()),
-            sanitizer,
-        })?;
-        run.outcomes.extend(pass.outcomes);
-        run.errors.extend(pass.errors);
-        run.setup.toolchains.extend(pass.setup.toolchains);
-        run.sanitizer = run.sanitizer.xor(pass.sanitizer);
+    if policy.gpu == GpuKind::Real {
+        policy.ensure_gpu_programs("a real GPU")?;
     }
+    let required = |sanitizer| policy.sanitizers.contains(&sanitizer).then_some(sanitizer);
+    let pass = |sanitizer| Pass {
+        candidate: policy.candidate.clone(),
+        devices: policy.devices.clone(),
+        gpu: policy.gpu,
+        sanitizer,
+    };
+    // A valgrind pass makes every other check too, with the candidate as it will be released.
+    let mut run = test(pass(required(Sanitizer::Valgrind)))?;
+    let further = [
+        Pass {
+            candidate: policy.asan_candidate.clone().or(policy.candidate.clone()),
+            ..pass(required(Sanitizer::Asan))
+        },
+        Pass {
+            devices: vec![Sanitizer::Gpu.device()],
+            gpu: GpuKind::Simulated,
+            ..pass(required(Sanitizer::Gpu))
+        },
+    ];
+    for pass in further.into_iter().filter(|pass| pass.sanitizer.is_some()) {
+        let own = test(pass)?;
+        run.outcomes.extend(own.outcomes);
+        run.errors.extend(own.errors);
+        run.setup.toolchains.extend(own.setup.toolchains);
+    }
+    let first = policy.sanitizers.first().copied();
+    run.sanitizer = first.filter(|first| policy.sanitizers.iter().all(|own| own == first));
     let exceptions = accept(policy, &mut run.outcomes);
     require_all(&mut run.outcomes);
     run.setup.corpus = corpus_hash(&policy.corpus)?;

@@ -7,7 +7,8 @@ use clap::ValueEnum;
 use serde::Deserialize;
 
 use crate::{
-    model::{Device, Glob, Sanitizer},
+    case::Corpora,
+    model::{Device, Glob, GpuKind, Sanitizer},
     toolchain::files,
 };
 
@@ -23,6 +24,8 @@ struct Stored {
     asan_candidate: Option<String>,
     references: Vec<String>,
     devices: Vec<String>,
+    #[serde(default)]
+    gpu: GpuKind,
     sanitizers: Vec<String>,
     #[serde(default)]
     suppressions: Vec<PathBuf>,
@@ -73,6 +76,7 @@ pub(crate) struct Policy {
     pub(crate) asan_candidate: Option<String>,
     pub(crate) references: Vec<String>,
     pub(crate) devices: Vec<Device>,
+    pub(crate) gpu: GpuKind,
     pub(crate) sanitizers: Vec<Sanitizer>,
     pub(crate) suppressions: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
@@ -120,7 +124,7 @@ impl Policy {
             Ok(inside) => inside.to_owned(),
             Err(_) => corpus,
         };
-        Ok(Self {
+        let policy = Self {
             path: path.to_owned(),
             hash: blake3::hash(text.as_bytes()).to_string(),
             corpus,
@@ -128,6 +132,7 @@ impl Policy {
             asan_candidate: stored.asan_candidate.map(toolchain),
             references,
             devices: stored.devices.iter().map(named).collect::<Result<_>>()?,
+            gpu: stored.gpu,
             sanitizers: stored.sanitizers.iter().map(named).collect::<Result<_>>()?,
             suppressions: stored
                 .suppressions
@@ -141,7 +146,26 @@ impl Policy {
                 .into_iter()
                 .map(accepted)
                 .collect::<Result<_>>()?,
-        })
+        };
+        // No shard could tell that the others ran nothing on a GPU either.
+        if policy.sanitizers.contains(&Sanitizer::Gpu) {
+            ensure!(
+                policy.devices.contains(&Sanitizer::Gpu.device()),
+                "the sanitizer `gpu` needs nvptx64 among the `devices`"
+            );
+            policy.ensure_gpu_programs("the sanitizer `gpu`")?;
+        }
+        Ok(policy)
+    }
+
+    /// `what` is the part of the policy that would otherwise pass without having run.
+    pub(super) fn ensure_gpu_programs(&self, what: &str) -> Result<()> {
+        let around = Corpora::default().around(&self.corpus)?;
+        ensure!(
+            around.is_some_and(|folder| folder.corpus.runs_on_gpus()),
+            "{what} needs a corpus of version 2, whose programs run on a GPU"
+        );
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
-    /// The audit could not check something.
+    /// The audit could not check something, or a fault is in a device runtime's own code.
     Note,
     Warning,
     Error,

@@ -72,6 +72,7 @@ pub(crate) enum Cause {
         party: Party,
         sanitizer: Sanitizer,
         target: Sanitized,
+        severity: Severity,
         headline: String,
     },
     Skipped(Skip),
@@ -137,12 +138,14 @@ pub(crate) enum GoldenFault {
     Orphaned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ProgramFault {
     /// The units compile to IR, but the driver cannot link them into a program.
     DoesNotLink,
     /// It crashed, hung, or exited with a status other than 0.
     Ended(Ending),
+    /// It fails this check of the simulated GPU, such as `host-address`.
+    OnGpu(String),
     NoLaunch,
     Launches {
         made: usize,
@@ -213,7 +216,8 @@ pub(crate) enum Class {
     Skipped,
     /// The finding is worth reading, but does not fail the run.
     Warning,
-    /// The audit could not check something. This does not fail the run.
+    /// The audit could not check something, or a device runtime's own code has a fault. This does
+    /// not fail the run.
     Note,
 }
 
@@ -247,8 +251,16 @@ impl Cause {
             Self::Audit {
                 severity: Severity::Warning,
                 ..
+            }
+            | Self::Memory {
+                severity: Severity::Warning,
+                ..
             } => Class::Warning,
             Self::Audit {
+                severity: Severity::Note,
+                ..
+            }
+            | Self::Memory {
                 severity: Severity::Note,
                 ..
             } => Class::Note,

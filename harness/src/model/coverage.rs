@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{Role, Sanitized, Verdict};
+use super::{Gpu, Role, Sanitized, Verdict};
 
 /// A check that can be planned for a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,6 +96,8 @@ pub(crate) struct Coverage {
     pub(crate) lines: BTreeMap<usize, Progress>,
     /// This is `None` if no module was read.
     pub(crate) offload: Option<Offload>,
+    /// This is `None` if no program used a GPU.
+    pub(crate) gpu: Option<Gpu>,
 }
 
 impl Coverage {

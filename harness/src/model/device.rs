@@ -80,6 +80,11 @@ impl Device {
         self.architecture().is_some()
     }
 
+    /// Whether its programs can run on some x86_64 machine.
+    pub(crate) fn can_execute(self) -> bool {
+        matches!(self, Self::X86_64 | Self::Nvptx64 | Self::Amdgcn)
+    }
+
     pub(crate) fn is_nvidia(self) -> bool {
         matches!(self, Self::Nvptx64 | Self::Nvptx)
     }

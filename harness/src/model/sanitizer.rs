@@ -2,10 +2,36 @@
 
 use std::fmt;
 
+use super::Device;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub(crate) enum Sanitizer {
     Valgrind,
     Asan,
+    Gpu,
+}
+
+impl Sanitizer {
+    /// The device whose programs it checks.
+    pub(crate) fn device(self) -> Device {
+        match self {
+            Self::Valgrind | Self::Asan => Device::X86_64,
+            Self::Gpu => Device::Nvptx64,
+        }
+    }
+
+    pub(crate) fn checks_compilers(self) -> bool {
+        self != Self::Gpu
+    }
+
+    /// Its name in a sentence.
+    pub(crate) fn tool(self) -> &'static str {
+        match self {
+            Self::Valgrind => "valgrind",
+            Self::Asan => "asan",
+            Self::Gpu => "offgpu",
+        }
+    }
 }
 
 impl fmt::Display for Sanitizer {
@@ -13,6 +39,7 @@ impl fmt::Display for Sanitizer {
         out.write_str(match self {
             Self::Valgrind => "valgrind",
             Self::Asan => "asan",
+            Self::Gpu => "gpu",
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Check, Ending, Party, Sanitized, Sanitizer, Side, wording::in_pass};
+use super::{Check, Device, Ending, Party, Sanitized, Sanitizer, Side, wording::in_pass};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Skip {
@@ -14,8 +14,14 @@ pub(crate) enum Skip {
     Language(Party),
     NoOffloadCode,
     NoRuntime(Party),
-    /// None of the case's devices can run programs.
-    NoExecutor,
+    /// The case is not for x86_64, and the command line names no other device to run it on.
+    NotForCpu,
+    /// Nothing runs programs on this device, or only a real GPU does.
+    NoExecutor(Device),
+    /// The machine has no real GPU for this device.
+    NoGpu(Device),
+    /// offgpu cannot do this, which the program asks for.
+    Unsimulated(String),
     NoMain,
     NoLaunch,
     /// Both programs end in this way, which is not success.
@@ -32,6 +38,8 @@ pub(crate) enum Unsanitized {
     NotInstrumented(String),
     /// This compiler cannot link programs with ASan.
     NoRuntime(String),
+    /// The program runs only on devices that the sanitizer cannot check.
+    OtherDevice,
     DoesNotBuild,
     DoesNotStart,
     TimedOut,
@@ -46,7 +54,9 @@ impl Skip {
             Self::Invalid(_) | Self::Rejected(..) => "invalid",
             Self::Language(_) => "language",
             Self::NoOffloadCode => "offload",
-            Self::NoRuntime(_) | Self::NoExecutor => "run",
+            Self::NoRuntime(_) | Self::NotForCpu | Self::NoExecutor(_) => "run",
+            Self::NoGpu(_) => "gpu",
+            Self::Unsimulated(_) => "simulator",
             Self::NoMain => "main",
             Self::NoLaunch => "launch",
             Self::BothFail(_) => "status",
@@ -91,9 +101,27 @@ impl fmt::Display for Skip {
                     "the program was not run: {party} has no offload runtime (libomptarget)"
                 )
             }
-            Self::NoExecutor => {
-                out.write_str("the program was not run: programs run only on the x86_64 device")
+            Self::NotForCpu => out.write_str(
+                "the program was not run: without --device, programs run only on the x86_64 device",
+            ),
+            Self::NoExecutor(device) if device.can_execute() => write!(
+                out,
+                "the program was not run: no {device} GPU is simulated, so it needs --gpu real"
+            ),
+            Self::NoExecutor(device) => {
+                write!(
+                    out,
+                    "the program was not run: nothing runs programs on {device}"
+                )
             }
+            Self::NoGpu(device) => {
+                let vendor = if device.is_nvidia() { "NVIDIA" } else { "AMD" };
+                write!(
+                    out,
+                    "the program was not run: this machine has no {vendor} GPU"
+                )
+            }
+            Self::Unsimulated(what) => write!(out, "offgpu cannot run the program: {what}"),
             Self::NoMain => out.write_str("the file has no main function, so nothing was run"),
             Self::NoLaunch => {
                 out.write_str("neither program launched a kernel, so offloading was not checked")
@@ -110,7 +138,8 @@ impl fmt::Display for Skip {
             Self::UnstableTrace => out.write_str(
                 "the trace was not compared: the reference's own changes from run to run",
             ),
-            Self::Sanitizer(tool, target, why) => {
+            Self::Sanitizer(sanitizer, target, why) => {
+                let tool = sanitizer.tool();
                 write!(out, "the {target} was not checked: ")?;
                 match why {
                     Unsanitized::NotInstrumented(name) => {
@@ -118,6 +147,9 @@ impl fmt::Display for Skip {
                     }
                     Unsanitized::NoRuntime(name) => {
                         write!(out, "{name} has no shared ASan runtime")
+                    }
+                    Unsanitized::OtherDevice => {
+                        write!(out, "{tool} checks programs on {} only", sanitizer.device())
                     }
                     Unsanitized::DoesNotBuild => write!(out, "it does not build for {tool}"),
                     Unsanitized::DoesNotStart => write!(out, "it does not start under {tool}"),

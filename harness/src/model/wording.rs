@@ -2,7 +2,7 @@
 
 use super::{
     Cause, CompileFault, Difference, Disagreement, FactChange, Glob, GoldenFault, Party,
-    ProgramFault, Role, RuleInput, Sanitized, Side, UnmetDiagnostic, Violation,
+    ProgramFault, Role, RuleInput, Sanitized, Severity, Side, UnmetDiagnostic, Violation,
 };
 
 impl Cause {
@@ -63,14 +63,16 @@ impl Cause {
                 party,
                 sanitizer,
                 target,
+                severity,
                 headline,
             } => {
-                let of = if *target == Sanitized::Program {
-                    "the program of "
-                } else {
-                    ""
+                let finds = match (target, severity) {
+                    (Sanitized::Compiler, _) => "finds a fault in",
+                    (_, Severity::Error) => "finds a fault in the program of",
+                    (_, Severity::Warning) => "warns about the program of",
+                    (_, Severity::Note) => "finds a fault in the device runtime of",
                 };
-                format!("{sanitizer} finds a fault in {of}{party}: {headline}")
+                format!("{} {finds} {party}: {headline}", sanitizer.tool())
             }
             Self::Skipped(skip) => skip.to_string(),
             Self::StaleKnown(pattern) => {
@@ -136,6 +138,10 @@ impl Cause {
                 fault: ProgramFault::DoesNotLink,
                 ..
             } => of_role(&["does not link", "miscomputes"]),
+            Self::Program {
+                fault: ProgramFault::OnGpu(check),
+                ..
+            } => of_role(&[&format!("faults {check}"), "miscomputes"]),
             Self::Program { .. } => of_role(&["miscomputes"]),
             Self::Programs(Disagreement::Status) => vec!["run status".into()],
             Self::Programs(Disagreement::Output) => vec!["run output".into()],
@@ -219,10 +225,11 @@ impl CompileFault {
 
 impl ProgramFault {
     /// What follows "the program" in a sentence.
-    pub(crate) fn describe(self) -> String {
+    pub(crate) fn describe(&self) -> String {
         match self {
             Self::DoesNotLink => "does not link".into(),
             Self::Ended(ending) => ending.to_string(),
+            Self::OnGpu(check) => format!("faults on the simulated GPU: {check}"),
             Self::NoLaunch => "launched no kernel: it ran on the host".into(),
             Self::Launches { made, wanted } => format!("made {made} launches instead of {wanted}"),
         }

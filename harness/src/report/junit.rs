@@ -78,6 +78,9 @@ fn test(outcome: &Outcome) -> TestCase {
     }
     let mut test = TestCase::new(printable(&outcome.name()), status);
     test.set_classname(printable(&outcome.setting()));
+    if let Some(gpu) = &outcome.coverage.gpu {
+        test.add_property(("gpu".to_owned(), printable(&gpu.to_string())));
+    }
     if cause.is_none() && !text.is_empty() {
         test.set_system_out(text);
     }

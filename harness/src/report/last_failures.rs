@@ -23,7 +23,7 @@ struct Failure {
     case: OsString,
     /// The variant, toolchains and device. `None` for an error, which concerns the whole case.
     setting: Option<String>,
-    /// The checks that were planned, and the sanitizer.
+    /// The checks that were planned, the sanitizer, and the kind of GPU that ran.
     checks: BTreeSet<String>,
 }
 
@@ -49,6 +49,7 @@ impl Failure {
             setting: Some(format!("{:?} {}", outcome.variant, outcome.setting())),
             checks: steps
                 .chain(run.sanitizer.map(|sanitizer| sanitizer.to_string()))
+                .chain(outcome.coverage.gpu.iter().map(|gpu| gpu.kind.to_string()))
                 .collect(),
             ..Self::of_error(&outcome.case)
         }

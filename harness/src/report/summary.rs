@@ -7,8 +7,8 @@ use std::{
 
 use super::text::count;
 use crate::model::{
-    AppliedPolicy, Check, Language, Outcome, Progress, Role, Run, Sanitized, Scope, Status, Step,
-    Verdict,
+    AppliedPolicy, Check, Device, Language, Outcome, Progress, Role, Run, Sanitized, Sanitizer,
+    Scope, Status, Step, Verdict,
 };
 
 /// Each case's worst verdict, tallied.
@@ -129,6 +129,26 @@ fn known(run: &Run) -> Option<String> {
     })
 }
 
+/// How many cases ran on each kind of GPU, with the device runtimes that they used.
+fn gpus(run: &Run) -> impl Iterator<Item = (usize, &'static str, String)> {
+    let mut used = BTreeMap::new();
+    for outcome in &run.outcomes {
+        if let Some(gpu) = &outcome.coverage.gpu {
+            let (all, cases) = used
+                .entry((gpu.kind, &gpu.architecture))
+                .or_insert_with(|| (gpu.clone(), BTreeSet::new()));
+            all.runtimes.extend(&gpu.runtimes);
+            cases.insert(&outcome.case);
+        }
+    }
+    used.into_values()
+        .map(|(gpu, cases)| (cases.len(), "case", format!("ran on {gpu}")))
+}
+
+fn reran_on(outcome: &Outcome, device: Device) -> bool {
+    outcome.device == Some(device) && outcome.coverage.ran(Step::Sanitize(Sanitized::Program))
+}
+
 pub(super) fn notes(run: &Run) -> Vec<String> {
     let cases = |holds: fn(&Outcome) -> bool| {
         run.outcomes
@@ -138,11 +158,9 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             .collect::<BTreeSet<_>>()
             .len()
     };
-    let sanitizer = run
-        .sanitizer
-        .map_or("a sanitizer".to_owned(), |sanitizer| sanitizer.to_string());
+    let sanitizer = run.sanitizer.map_or("a sanitizer", Sanitizer::tool);
     let blessed = run.outcomes.iter().map(|outcome| outcome.blessed).sum();
-    let notes = [
+    let checked = [
         (
             cases(|outcome| outcome.coverage.ran(Step::Audit) && outcome.scope != Scope::Alone),
             "case",
@@ -157,22 +175,30 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         ),
         (
             cases(|outcome| {
-                Role::BOTH
-                    .into_iter()
-                    .any(|role| outcome.coverage.ran(Step::Run(role)))
+                outcome.device == Some(Device::X86_64)
+                    && Role::BOTH
+                        .into_iter()
+                        .any(|role| outcome.coverage.ran(Step::Run(role)))
             }),
             "case",
             "ran on the x86_64 device".to_owned(),
         ),
+    ];
+    let others = [
         (
             cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Compiler))),
             "case",
             format!("ran the candidate under {sanitizer}"),
         ),
         (
-            cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Program))),
+            cases(|outcome| reran_on(outcome, Device::X86_64)),
             "case",
             format!("reran the program under {sanitizer}"),
+        ),
+        (
+            cases(|outcome| reran_on(outcome, Sanitizer::Gpu.device())),
+            "case",
+            "reran the program with all of the simulated GPU's checks".to_owned(),
         ),
         (
             cases(|outcome| checked_reference_only(outcome) && is_fortran(outcome)),
@@ -203,7 +229,11 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         (blessed, "golden", "written".to_owned()),
         (run.removed_goldens, "orphaned golden", "deleted".to_owned()),
     ];
-    let notes = notes.into_iter().filter(|(number, ..)| *number > 0);
+    let notes = checked
+        .into_iter()
+        .chain(gpus(run))
+        .chain(others)
+        .filter(|(number, ..)| *number > 0);
     let notes = notes.map(|(number, noun, text)| format!("{} {text}", count(number, noun)));
     kernels(run)
         .into_iter()

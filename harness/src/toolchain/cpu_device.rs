@@ -1,67 +1,47 @@
-//! Runs programs on libomptarget's x86_64 device, with the runtime's trace on.
+//! Runs programs on libomptarget's x86_64 device.
 
 use std::{fs, path::Path, process::Command, sync::LazyLock};
 
 use anyhow::Result;
 use regex::Regex;
 
-use super::{
-    Execution, Executor, SanitizerLogs, Workbench, machine,
-    process::{self, Output},
-};
-use crate::model::{Device, Ending, kernel_name};
-
-/// `LIBOMPTARGET_INFO`'s bits for kernel launches and for transfers.
-const TRACE: &str = "48";
-/// In the user's environment, these would move regions off the device or bury the trace.
-const IGNORED_VARIABLES: [&str; 3] = [
-    "OMP_TARGET_OFFLOAD",
-    "OMP_DEFAULT_DEVICE",
-    "LIBOMPTARGET_DEBUG",
-];
+use super::{Checks, Execution, Executor, Target, Workbench, executor::run_traced, machine};
+use crate::model::{Device, Ending, GpuKind};
 
 pub(super) struct CpuDevice;
 
 impl Executor for CpuDevice {
-    fn device(&self) -> Device {
-        Device::X86_64
+    fn serves(&self, device: Device, _: GpuKind) -> bool {
+        device == Device::X86_64
     }
 
-    fn run(
-        &self,
-        program: &[u8],
-        bench: &Workbench,
-        logs: Option<&SanitizerLogs>,
-    ) -> Result<Execution> {
-        // Every toolchain's program gets the same name, in case the program prints it.
-        let name = Path::new("./program");
-        let (folder, loader_logs) = (bench.folder()?, bench.folder()?);
-        process::write_executable(&folder.path().join(name), program)?;
-        let mut command = logs.map_or_else(
-            || Command::new(name),
-            |logs| logs.command(name, "the program", &[]),
-        );
-        for variable in IGNORED_VARIABLES {
-            command.env_remove(variable);
-        }
-        if logs.is_some() {
-            // The runtime's pool would hide a use after unmapping.
-            command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
-        }
-        command
-            .current_dir(folder.path())
-            .env("LIBOMPTARGET_INFO", TRACE)
-            .env("LD_DEBUG", "files")
-            .env("LD_DEBUG_OUTPUT", loader_logs.path().join("loaded"));
-        let output = bench.run(&mut command).and_then(|output| {
-            if output.ending != Ending::SUCCESS {
+    fn target(&self, _: &Workbench) -> Result<Result<Target, String>> {
+        Ok(Ok(Target::Cpu))
+    }
+
+    fn run(&self, program: &[u8], bench: &Workbench, checks: Checks<'_>) -> Result<Execution> {
+        let loader_logs = bench.folder()?;
+        let start = |name: &Path| {
+            let mut command = Command::new(name);
+            if let Checks::Logged(logs) = checks {
+                command = logs.command(name, "the program", &[]);
+                // The runtime's pool would hide a use after unmapping.
+                command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
+            }
+            command
+                .env("LD_DEBUG", "files")
+                .env("LD_DEBUG_OUTPUT", loader_logs.path().join("loaded"));
+            command
+        };
+        let execution = run_traced(program, bench, start).and_then(|execution| {
+            if execution.output.ending != Ending::SUCCESS {
                 // The runtime unpacks the device image there, whatever TMPDIR says.
                 machine::check_space(Path::new("/tmp"))?;
             }
-            Ok(output)
+            Ok(execution)
         });
         remove_device_images(loader_logs.path());
-        output.map(split_trace)
+        execution
     }
 }
 
@@ -74,38 +54,5 @@ fn remove_device_images(logs: &Path) {
         for image in IMAGE.captures_iter(&String::from_utf8_lossy(&text)) {
             let _ = fs::remove_file(&image[1]);
         }
-    }
-}
-
-fn split_trace(mut output: Output) -> Execution {
-    static EVENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"Launching kernel (\S*)(.*)|Copying data (from \w+ to \w+), .*?Size=(\d+)")
-            .expect("valid")
-    });
-    let mut launches = 0;
-    let events = EVENT
-        .captures_iter(&output.stderr)
-        .map(|event| match event.get(1) {
-            Some(kernel) => {
-                launches += 1;
-                format!(
-                    "launch {}{}",
-                    kernel_name::without_ids(kernel.as_str()),
-                    &event[2]
-                )
-            }
-            None => format!("copy {} bytes {}", &event[4], &event[3]),
-        });
-    let trace = events.collect();
-    output.stderr = output
-        .stderr
-        .lines()
-        .filter(|line| !line.contains(" info: ") && !EVENT.is_match(line))
-        .flat_map(|line| [line, "\n"])
-        .collect();
-    Execution {
-        output,
-        trace,
-        launches,
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn parse_versioned_toml<T: DeserializeOwned>(text: &str, newest: i64)
     match table.get("version").and_then(toml::Value::as_integer) {
         Some(version) if (1..=newest).contains(&version) => Ok(toml::from_str(text)?),
         Some(version) => {
-            bail!("it has version {version}, and this offcheck reads version {newest}")
+            bail!("it has version {version}, and this offcheck reads up to version {newest}")
         }
         None => bail!("it needs a line `version = {newest}`"),
     }

@@ -19,6 +19,8 @@ pub(super) struct Identity {
     pub(super) files: Vec<PathBuf>,
     /// The compiler driver: the toolchain itself, or the clang that offemit runs.
     pub(super) driver: PathBuf,
+    /// The program that the driver runs to compile, if it told.
+    pub(super) front_end: Option<PathBuf>,
     /// The driver's `-###` output for an empty file, which names the GCC headers that it found.
     pub(super) defaults: String,
     /// This is false if `files` may be incomplete, as for a script, which could run anything.
@@ -56,16 +58,22 @@ impl Identity {
     /// rebuilt.
     pub(super) fn linking(&self, bench: &Workbench) -> Option<&[PathBuf]> {
         let find = || {
-            let ask = |question: &str| bench.ask(Command::new(&self.driver).arg(question)).ok();
-            let searched = ask("-print-search-dirs")?.stdout;
-            let libraries = searched
-                .lines()
-                .find_map(|line| line.strip_prefix("libraries: ="))?;
+            let mut question = Command::new(&self.driver);
+            // The driver takes a file of no known type for an object, and plans only the link.
+            question.args(["-###", "/dev/null"]).current_dir("/");
+            let link = first_command(&bench.ask(&mut question).ok()?.stderr)?;
             let tools = self.driver.canonicalize().ok()?.parent()?.to_owned();
             let mut paths = children(&tools);
             paths.push(tools.with_file_name("lib"));
-            paths.push(which::which(ask("-print-prog-name=ld")?.stdout.trim_end()).ok()?);
-            paths.extend(env::split_paths(libraries));
+            paths.push(which::which(&link[0]).ok()?);
+            let libraries = link.iter().filter_map(|word| word.strip_prefix("-L"));
+            paths.extend(libraries.map(PathBuf::from));
+            // The compiler's own runtimes are named by their paths.
+            let mut words = first_command(&self.defaults)?.into_iter();
+            words.find(|word| word == "-resource-dir")?;
+            let resources = PathBuf::from(words.next()?);
+            paths.extend(children(&resources.join("lib")));
+            paths.push(resources);
             paths.extend(
                 env::var_os("LIBRARY_PATH")
                     .iter()
@@ -91,9 +99,10 @@ impl Identity {
         question.args(["-###", "-fsyntax-only", "-x", language, "/dev/null"]);
         self.defaults = bench.ask(question.current_dir("/"))?.stderr;
         // Behind a wrapper such as ccache, the front end is another program.
-        let words = front_end_words(&self.defaults).context("the driver plans nothing")?;
+        let words = first_command(&self.defaults).context("the driver plans nothing")?;
         let front_end = Path::new(&words[0]).canonicalize()?;
         self.add_program(&front_end, bench)?;
+        self.front_end = Some(front_end.clone());
         let mut configurations = Vec::new();
         for entry in fs::read_dir(front_end.parent().unwrap_or(&front_end))? {
             let path = entry?.path();
@@ -135,6 +144,6 @@ impl Identity {
 }
 
 /// The first command in a driver's answer to `-###`; never empty.
-pub(super) fn front_end_words(answer: &str) -> Option<Vec<String>> {
+pub(super) fn first_command(answer: &str) -> Option<Vec<String>> {
     shlex::split(answer.lines().find(|line| line.starts_with(" \""))?)
 }

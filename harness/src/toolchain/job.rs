@@ -4,8 +4,8 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::process::Output;
-use crate::model::{CompileFault, Device, Ending, Language, Side};
+use super::{Target, process::Output};
+use crate::model::{CompileFault, Ending, Language, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub(crate) struct Job {
 
 /// The units of one program.
 pub(crate) struct ProgramJob {
-    pub(crate) device: Device,
+    pub(crate) target: Target,
     pub(crate) units: Vec<Job>,
     /// Whether to add debug info, for a sanitizer's reports.
     pub(crate) debug: bool,

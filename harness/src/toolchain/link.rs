@@ -4,7 +4,7 @@ use std::{ffi::OsString, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
-use super::{Invocation, Job, Kind, Product, ProgramJob, process::Output};
+use super::{Invocation, Job, Kind, Product, ProgramJob, Simulator, Target, process::Output};
 use crate::model::{CompileFault, Language};
 
 /// `runtime` is the offload runtime's folder, if the driver does not find it by itself. `fault`
@@ -24,7 +24,10 @@ pub(super) fn build(
     let folder = bench.folder()?;
     let asan_runtime = program.asan_runtime.as_deref();
     let driver = |job: &Job, language| {
-        let mut command = Command::new(&toolchain.path);
+        let mut command = match &program.target {
+            Target::SimulatedGpu(simulator) => simulator.driver(toolchain, bench),
+            _ => Command::new(&toolchain.path),
+        };
         command.current_dir(&job.directory);
         match (toolchain.kind, language) {
             (Kind::Clang, Language::Cxx) => {
@@ -35,12 +38,17 @@ pub(super) fn build(
             (Kind::Offemit, _) => &mut command,
         };
         command.arg("-fopenmp");
-        command.args(
-            job.offloads()
-                .then(|| format!("-fopenmp-targets={}", program.device.triple())),
-        );
-        // valgrind 3.19 cannot read DWARF 5.
-        command.args(program.debug.then_some("-gdwarf-4"));
+        let (target, debug) = match program.target.architecture() {
+            // Full debug info would change the kernels, and reports need only their lines.
+            Some(gpu) => (format!("--offload-arch={gpu}"), "-gline-tables-only"),
+            // valgrind 3.19 cannot read DWARF 5.
+            None => (
+                format!("-fopenmp-targets={}", program.target.device().triple()),
+                "-gdwarf-4",
+            ),
+        };
+        command.args(job.offloads().then_some(target));
+        command.args(program.debug.then_some(debug));
         if asan_runtime.is_some() {
             command.args(["-fsanitize=address", "-fno-sanitize-link-runtime"]);
         }
@@ -95,6 +103,9 @@ pub(super) fn build(
     }
     for mut step in steps.into_iter().chain([link]) {
         let output = bench.run_tool(&mut step)?;
+        if matches!(program.target, Target::SimulatedGpu(_)) {
+            Simulator::check_build(&output)?;
+        }
         if let Some(fault) = fault(&output)? {
             return Ok(Product {
                 result: Err(fault),

@@ -14,7 +14,9 @@ mod machine;
 mod offemit;
 mod probe;
 pub(crate) mod process;
+mod real_gpu;
 mod sanitizer;
+mod simulated_gpu;
 mod watchdog;
 mod workbench;
 
@@ -27,10 +29,11 @@ use std::{
 use anyhow::{Result, bail};
 
 pub(crate) use compiler::{Compiler, Invocation};
-pub(crate) use executor::{Execution, Executor};
+pub(crate) use executor::{Checks, Execution, Executor, Target};
 pub(crate) use job::{Compilation, CompileFailure, Job, Pair, Product, ProgramJob};
 pub(crate) use probe::ensure_exists;
 pub(crate) use sanitizer::{SanitizerLogs, SanitizerReport, UnfinishedLog};
+pub(crate) use simulated_gpu::Simulator;
 pub(crate) use workbench::Workbench;
 
 use crate::model::{Device, Language, Side};
@@ -180,13 +183,14 @@ impl Toolchain {
     /// Compiles and links a program.
     pub(crate) fn build(&self, bench: &Workbench, program: &ProgramJob) -> Result<Product> {
         let task = Task::Build {
+            target: &program.target,
             debug: program.debug,
             asan_runtime: program.asan_runtime.as_deref(),
         };
         let jobs: Vec<_> = program
             .units
             .iter()
-            .map(|job| (program.device, job.clone()))
+            .map(|job| (program.target.device(), job.clone()))
             .collect();
         self.invocation(bench).cached(task, &jobs, |invocation| {
             self.compiler.build(invocation, program)

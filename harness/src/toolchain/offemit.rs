@@ -5,10 +5,10 @@ use std::{path::Path, process::Command, sync::Arc};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Compilation, Compiler, Invocation, Job, OFFEMIT_ABIS, Pair, Product, ProgramJob, Toolchain,
-    Workbench, job::fault_of, link, process::Output,
+    Compilation, Compiler, Invocation, Job, OFFEMIT_ABIS, Pair, Product, ProgramJob, SanitizerLogs,
+    Toolchain, Workbench, job::fault_of, link, process::Output,
 };
-use crate::model::{CompileFault, Device, Ending, Sanitizer, Side};
+use crate::model::{CompileFault, Device, Ending, Side};
 
 pub(super) struct Offemit;
 
@@ -149,8 +149,8 @@ impl Emitter<'_> {
 
             Some(fault) => {
                 let logs = self.invocation.logs;
-                let is_slow = output.ending.is_timeout()
-                    || logs.is_some_and(|logs| logs.sanitizer == Sanitizer::Valgrind);
+                let is_slow =
+                    output.ending.is_timeout() || logs.is_some_and(SanitizerLogs::is_valgrind);
                 // Only one of the devices may have caused the failure, so retry each alone.
                 if devices.len() > 1 && !is_slow {
                     let alone: Result<Vec<_>> = devices

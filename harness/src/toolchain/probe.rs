@@ -11,7 +11,8 @@ use anyhow::{Context, Result, bail};
 use regex::Regex;
 
 use super::{
-    Compiler, Kind, OFFEMIT_ABIS, Toolchain, Workbench, clang::Clang, install, offemit::Offemit,
+    Compiler, Kind, OFFEMIT_ABIS, Simulator, Toolchain, Workbench, clang::Clang, install,
+    offemit::Offemit,
 };
 use crate::model::Ending;
 
@@ -68,7 +69,7 @@ pub(crate) fn ensure_exists(name: &str) -> Result<()> {
 pub(super) fn locate(program: &str) -> Result<PathBuf> {
     let beside = env::current_exe()
         .ok()
-        .filter(|_| program == "offemit")
+        .filter(|_| ["offemit", Simulator::NAME].contains(&program))
         .map(|own| own.with_file_name(program));
     let found = beside
         .filter(|path| path.is_file())
@@ -79,6 +80,9 @@ pub(super) fn locate(program: &str) -> Result<PathBuf> {
         (true, false) => format!("the toolchain `{program}` does not exist"),
         _ if program == "offemit" => {
             "offemit is neither beside offcheck nor on PATH; install it, or name another toolchain with --candidate".to_owned()
+        }
+        _ if program == Simulator::NAME => {
+            "offgpu, which runs programs for nvptx64, is neither beside offcheck nor on PATH; install it, or pass --device x86_64".to_owned()
         }
         _ => format!("the toolchain `{program}` is not on PATH"),
     })?;

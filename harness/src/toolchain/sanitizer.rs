@@ -15,7 +15,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::{Kind, Toolchain, Workbench, workbench::llvm_installations};
-use crate::model::{Device, Sanitizer};
+use crate::model::{Device, Severity};
 
 /// ASan's runtime reads the other sanitizers' variables too, and a `log_path` in any of them would
 /// take a report away from the log.
@@ -40,6 +40,7 @@ pub(crate) struct SanitizerReport {
     pub(crate) process: String,
     /// The devices that the process compiles for.
     pub(crate) devices: Vec<Device>,
+    pub(crate) severity: Severity,
     /// The sanitizer's summary, such as "Invalid read of size 1".
     pub(crate) headline: String,
     /// The access, and where the memory was freed and allocated.
@@ -76,10 +77,15 @@ pub(super) fn ignore_user_options(command: &mut Command) {
     }
 }
 
+/// The sanitizers that check a process on the host.
+enum Tool {
+    Valgrind { suppressions: Vec<PathBuf> },
+    Asan,
+}
+
 /// A sanitizer, and the logs of the processes started through it.
 pub(crate) struct SanitizerLogs {
-    pub(crate) sanitizer: Sanitizer,
-    suppressions: Vec<PathBuf>,
+    tool: Tool,
     folder: TempDir,
     /// The description and devices of each process. A process's log is named after its index.
     processes: Mutex<Vec<(String, Vec<Device>)>>,
@@ -117,14 +123,22 @@ impl Toolchain {
 }
 
 impl SanitizerLogs {
-    pub(crate) fn new(
-        sanitizer: Sanitizer,
-        suppressions: &[PathBuf],
-        bench: &Workbench,
-    ) -> Result<Self> {
+    pub(crate) fn valgrind(suppressions: &[PathBuf], bench: &Workbench) -> Result<Self> {
+        let suppressions = suppressions.to_vec();
+        Self::new(Tool::Valgrind { suppressions }, bench)
+    }
+
+    pub(crate) fn asan(bench: &Workbench) -> Result<Self> {
+        Self::new(Tool::Asan, bench)
+    }
+
+    pub(super) fn is_valgrind(&self) -> bool {
+        matches!(self.tool, Tool::Valgrind { .. })
+    }
+
+    fn new(tool: Tool, bench: &Workbench) -> Result<Self> {
         Ok(Self {
-            sanitizer,
-            suppressions: suppressions.to_vec(),
+            tool,
             folder: bench.folder()?,
             processes: Mutex::default(),
         })
@@ -140,8 +154,8 @@ impl SanitizerLogs {
         let joined = |option: &str, path: &Path, end: &str| {
             OsString::from_iter([option.as_ref(), path.as_os_str(), end.as_ref()])
         };
-        let mut command = match self.sanitizer {
-            Sanitizer::Valgrind => {
+        let mut command = match &self.tool {
+            Tool::Valgrind { suppressions } => {
                 let mut command = Command::new("valgrind");
                 command.args([
                     // This makes valgrind ignore .valgrindrc files.
@@ -157,14 +171,14 @@ impl SanitizerLogs {
                     .arg(joined("--log-file=", &log, ".log"));
                 command
                     .args(
-                        self.suppressions
+                        suppressions
                             .iter()
                             .map(|path| joined("--suppressions=", path, "")),
                     )
                     .arg(program);
                 command
             }
-            Sanitizer::Asan => {
+            Tool::Asan => {
                 let mut command = Command::new(program);
                 // The host's and the x86_64 device's copies of a variable share its name.
                 command.env(
@@ -216,9 +230,9 @@ impl SanitizerLogs {
                 .filter(|(of, _)| *of == Some(index))
                 .map(|(_, text)| text.as_str())
                 .collect();
-            let (found, finished) = match self.sanitizer {
-                Sanitizer::Valgrind => (valgrind_reports(&log), log.contains("ERROR SUMMARY")),
-                Sanitizer::Asan => (
+            let (found, finished) = match self.tool {
+                Tool::Valgrind { .. } => (valgrind_reports(&log), log.contains("ERROR SUMMARY")),
+                Tool::Asan => (
                     asan_report(&log).into_iter().collect(),
                     log.lines().all(|line| line.contains("WARNING")),
                 ),
@@ -226,6 +240,7 @@ impl SanitizerLogs {
             reports.extend(found.into_iter().map(|(headline, text)| SanitizerReport {
                 process: process.clone(),
                 devices: devices.clone(),
+                severity: Severity::Error,
                 headline,
                 text,
             }));

@@ -19,11 +19,13 @@ use super::{
     cpu_device::CpuDevice,
     machine, probe,
     process::{self, Output},
+    real_gpu::RealGpu,
     sanitizer,
+    simulated_gpu::SimulatedGpu,
 };
 use crate::{
     ir,
-    model::{Device, Ending},
+    model::{Device, Ending, GpuKind},
 };
 
 /// Queries such as `--version` get this timeout, however short the user's is.
@@ -41,13 +43,19 @@ pub(crate) struct Workbench {
 
 impl Workbench {
     pub(crate) fn new(timeout: Duration) -> Result<Self> {
+        let [nvidia, amd] = RealGpu::of_each_vendor();
         let bench = Self {
             scratch: process::scratch_folder()?,
             timeout,
             driver_answers: DriverAnswers::default(),
             cache: None,
             toolchains: Mutex::default(),
-            executors: vec![Box::new(CpuDevice)],
+            executors: vec![
+                Box::new(CpuDevice),
+                Box::<SimulatedGpu>::default(),
+                Box::new(nvidia),
+                Box::new(amd),
+            ],
         };
         // Debian can install only one release's omp.h, so every toolchain gets a copy. Its folder
         // cannot be shared, since that holds the release's other built-in headers too.
@@ -79,11 +87,11 @@ impl Workbench {
         Ok(known().entry(name.to_owned()).or_insert(probed).clone())
     }
 
-    pub(crate) fn executor(&self, device: Device) -> Option<&dyn Executor> {
+    pub(crate) fn executor(&self, device: Device, gpu: GpuKind) -> Option<&dyn Executor> {
         self.executors
             .iter()
             .map(Box::as_ref)
-            .find(|executor| executor.device() == device)
+            .find(|executor| executor.serves(device, gpu))
     }
 
     pub(crate) fn headers(&self) -> PathBuf {

@@ -50,10 +50,10 @@ fn goldens_are_missing_then_blessed_then_stale_then_orphaned() {
 #[test]
 fn a_newer_or_misspelt_configuration_is_refused() {
     let project = Project::with(&[
-        ("corpus/offcheck.toml", "version = 2\nnovelty = 1\n"),
+        ("corpus/offcheck.toml", "version = 3\nnovelty = 1\n"),
         ("corpus/x.c", SIMPLE),
     ]);
-    project.run("test").exits(2).says("it has version 2");
+    project.run("test").exits(2).says("it has version 3");
     project.write("corpus/offcheck.toml", "version = 1\nrefrences = []\n");
     project.run("test").exits(2).says("refrences");
 }

@@ -5,6 +5,7 @@ mod diff;
 mod directives;
 mod false_passes;
 mod files;
+mod gpu;
 mod layers;
 mod mutations;
 mod programs;

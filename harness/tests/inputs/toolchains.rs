@@ -6,7 +6,10 @@ use crate::{project::Project, shell};
 fn says_what_each_can_do() {
     let project = Project::with(&[]);
     project.patch_clang("case \"$*\" in *amdgcn*) exit 1;; esac");
-    let text = project.run("toolchains clang-16 ./patched").exits(0).text;
+    let text = project
+        .run("toolchains clang-16 ./patched flang-22")
+        .exits(0)
+        .text;
     let rows: Vec<_> = text
         .lines()
         .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -16,7 +19,15 @@ fn says_what_each_can_do() {
         "{text}"
     );
     assert!(
-        rows[2].starts_with("./patched 22 x86_64 nvptx64 nvptx ppc64le i386 yes"),
+        rows[2].starts_with(
+            "./patched 22 x86_64 nvptx64 nvptx ppc64le i386 x86_64 nvptx64(simulated)"
+        ),
+        "{text}"
+    );
+    // flang's programs do not link for the x86_64 device.
+    let (before, _) = rows[3].split_once(" nvptx64(simulated)").expect(&text);
+    assert!(
+        before.starts_with("flang-22") && !before.ends_with("x86_64"),
         "{text}"
     );
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -255,4 +255,83 @@ fn a_program_is_rebuilt_only_when_its_inputs_change_and_always_runs() {
     // A folder of the user's libraries could change unseen.
     diff("-- -L.").says(&programs(0));
     diff("-- -L.").says(&programs(0));
+}
+
+#[test]
+fn a_module_file_that_changes_or_appears_is_a_miss_for_flang() {
+    let source = "subroutine fill\nuse sizes\ninteger :: a(n)\n!$omp target map(from: a)\na(1) = 1\n!$omp end target\nend\n";
+    let project = Project::with(&[("x.f90", source)]);
+    let module = |folder: &str, size: usize| {
+        let text = format!("module sizes\ninteger, parameter :: n = {size}\nend\n");
+        project.write(&format!("{folder}/sizes.f90"), &text);
+        let mut flang = Command::new("flang-22");
+        flang.args(["-fsyntax-only", "sizes.f90"]);
+        assert!(
+            flang
+                .current_dir(project.path(folder))
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    let reuses = |number: usize| {
+        let early = project.path("early");
+        project
+            .run(&format!(
+                "audit x.f90 -v --device x86_64 -- -I{} -Ilate",
+                early.display()
+            ))
+            .exits(0)
+            .says(&format!("{number} of 1 compiles came from the cache"));
+    };
+    for (folder, size) in [("late", 4), ("late", 5), ("early", 6), (".", 7)] {
+        module(folder, size);
+        reuses(0);
+        reuses(1);
+    }
+
+    // Flang does not say what it included.
+    project.write("empty.h", "");
+    project.write(
+        "x.f90",
+        &source.replace("sizes\n", "sizes\ninclude 'empty.h'\n"),
+    );
+    reuses(0);
+    reuses(0);
+}
+
+#[test]
+fn a_program_for_the_gpu_is_rebuilt_for_another_simulator() {
+    let source = "program p\nk = 1\n!$omp target map(k)\nk = 0\n!$omp end target\nif (k /= 0) stop 1\nend\n!@ run\n";
+    let project = Project::with(&[("x.f90", source), ("x.c", &format!("{SIMPLE}//@ run\n"))]);
+    // offcheck takes the programs that lie beside it.
+    let install = |name: &str| {
+        let built = Path::new(env!("CARGO_BIN_EXE_offcheck")).with_file_name(name);
+        let copy = Command::new("cp")
+            .arg(built)
+            .arg(project.path(name))
+            .status();
+        assert!(copy.unwrap().success());
+    };
+    let reuses = |number: usize| {
+        let output = Command::new(project.path("offcheck"))
+            .current_dir(project.path(""))
+            .env("OFFCHECK_CACHE_DIR", project.cache())
+            .args(["test", "x.c", "x.f90", "-v", "--device", "nvptx64"])
+            .output()
+            .unwrap();
+        let words = format!("{number} of 3 programs came from the cache");
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && said.contains(&words),
+            "{output:?}"
+        );
+    };
+    ["offcheck", "offemit", "offgpu"]
+        .into_iter()
+        .for_each(install);
+    reuses(0);
+    reuses(3);
+    install("offgpu");
+    reuses(0);
 }

@@ -4,6 +4,7 @@
 
 mod emitter;
 mod filecheck;
+mod gpu;
 mod harness;
 mod measure;
 mod passes;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-headers", emitter::headers),
     ("emitter-scale", emitter::scale),
     ("filecheck", filecheck::run),
+    ("gpu", gpu::run),
     ("harness-corpus", harness::corpus),
     ("harness-rerun", harness::rerun),
     ("harness-scale", harness::scale),
@@ -70,7 +72,7 @@ impl Bench {
 /// Runs the named benchmarks, or all. The status is 1 if a goal was missed.
 pub(crate) fn run(shell: &Shell, names: &[OsString]) -> Result<ExitCode> {
     let benchmarks = crate::select(BENCHMARKS, |(name, _)| name, names)?;
-    packages::install(shell, Need::Test)?;
+    packages::install(shell, Need::Bench)?;
     let mut bench = Bench {
         programs: builds::release(shell)?,
         scratch: PathBuf::new(),

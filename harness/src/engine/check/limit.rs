@@ -2,8 +2,8 @@
 
 use crate::{
     contract::{Contract, Subject},
-    engine::Plan,
-    model::{Cause, Device, FactChange, Finding, Side},
+    engine::{Plan, decoded::Decoded, observe::Observation},
+    model::{Cause, Device, FactChange, Finding, Role, Side, kernel_name},
     toolchain::Kind,
 };
 
@@ -11,6 +11,9 @@ const ALIGNMENT: &str =
     "gpu-array-alignment: offemit keeps the host's 16-byte alignment of arrays on a GPU";
 const SINGLE_THREAD: &str =
     "gpu-single-thread: offemit runs teams, parallel and worksharing on one GPU thread";
+
+/// What the runtime sends just before it launches a kernel that reduces across teams.
+const LAUNCH_ENVIRONMENT: &str = "copy 16 bytes from host to device";
 
 /// The facts of a kernel that follow from how many threads run it.
 const COVERED: [&str; 8] = [
@@ -24,16 +27,60 @@ const COVERED: [&str; 8] = [
     "reduction",
 ];
 
+fn applies(plan: &Plan<'_>, device: Device) -> bool {
+    plan.candidate.kind == Kind::Offemit && plan.reference.kind != Kind::Offemit && device.is_gpu()
+}
+
+/// The excuse for two traces that differ only in how many threads run the reference's parallel
+/// kernels. `agree` compares traces.
+pub(super) fn excuse_for_traces(
+    seen: &Observation<'_>,
+    traces: [&[String]; 2],
+    agree: impl Fn(&[String], &[String]) -> bool,
+) -> Option<String> {
+    // For the launch of a parallel kernel: whether that reduces across teams.
+    let reduces = |event: &str| {
+        let kernel = event.strip_prefix("launch ")?.split(' ').next()?;
+        seen.modules(Role::Reference)
+            .find_map(|(_, Decoded { contract, .. })| {
+                let name = contract
+                    .parallel_kernels
+                    .iter()
+                    .find(|name| kernel_name::without_ids(name) == kernel)?;
+                let reduction = contract.facts.value(&kernel_subject(name), "reduction");
+                Some(reduction.is_some_and(|sizes| sizes != "0, 0"))
+            })
+    };
+    let [expected, found] = Role::BOTH.map(|role| {
+        let mut events: Vec<String> = Vec::new();
+        for event in traces[usize::from(role == Role::Candidate)] {
+            let reduces = reduces(event);
+            if role == Role::Reference && reduces == Some(true) {
+                events.pop_if(|last| last == LAUNCH_ENVIRONMENT);
+            }
+            let words = if reduces.is_some() { 2 } else { usize::MAX };
+            events.push(Vec::from_iter(event.split(' ').take(words)).join(" "));
+        }
+        events
+    });
+    (applies(seen.plan, seen.device) && agree(&expected, &found)).then(|| SINGLE_THREAD.to_owned())
+}
+
+fn kernel_subject(name: &str) -> Subject {
+    Subject {
+        side: Side::Device,
+        kind: "kernel".into(),
+        name: name.into(),
+    }
+}
+
 pub(super) fn excuse(
     plan: &Plan<'_>,
     device: Device,
     [expected, found]: [&Contract; 2],
     findings: &mut [Finding],
 ) {
-    if plan.candidate.kind != Kind::Offemit
-        || plan.reference.kind == Kind::Offemit
-        || !device.is_gpu()
-    {
+    if !applies(plan, device) {
         return;
     }
     for finding in findings {
@@ -45,11 +92,7 @@ pub(super) fn excuse(
         else {
             continue;
         };
-        let kernel = Subject {
-            side: Side::Device,
-            kind: "kernel".into(),
-            name: difference.name.clone(),
-        };
+        let kernel = kernel_subject(&difference.name);
         if difference.kind == "kernel"
             && COVERED.contains(&&**property)
             && expected.parallel_kernels.contains(&kernel.name)

@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Checker, Conclusion, Record, compile::failure_finding};
+use super::{Checker, Conclusion, Record, compile::failure_finding, sanitize};
 use crate::{
     engine::{
         Settings,
         observe::{Observation, Program, RunOfProgram},
         quote,
     },
-    model::{Cause, CompileFault, Finding, ProgramFault, Role, Step, gist},
+    model::{
+        Cause, CompileFault, Finding, ProgramFault, Role, Sanitized, Sanitizer, Severity, Step,
+        gist,
+    },
 };
 
 pub(super) struct RunProgram(pub(super) Role);
@@ -45,19 +48,37 @@ impl Checker for RunProgram {
                 });
                 Conclusion::Blocked
             }
-            Ok(Program::Ran(RunOfProgram {
-                execution, fault, ..
-            })) => {
+            Ok(Program::Ran(run)) => {
+                let RunOfProgram {
+                    execution, fault, ..
+                } = &**run;
                 let output = &execution.output;
                 let said = output.complaint();
-                record.findings.extend(fault.map(|fault| match fault {
-                    ProgramFault::Launches { .. } => {
-                        finding(fault, "", quote::diagnostics(&execution.trace.join("\n")))
-                    }
-                    ProgramFault::NoLaunch => {
-                        finding(fault, "", quote::diagnostics(&output.stderr))
-                    }
-                    _ => finding(fault, said, quote::diagnostics(said)),
+                record
+                    .findings
+                    .extend(fault.clone().map(|fault| match fault {
+                        ProgramFault::OnGpu(_) => {
+                            let report = execution.first_error();
+                            finding(
+                                fault,
+                                "",
+                                report.map(|own| own.text.clone()).unwrap_or_default(),
+                            )
+                        }
+                        ProgramFault::Launches { .. } => {
+                            finding(fault, "", quote::diagnostics(&execution.trace.join("\n")))
+                        }
+                        ProgramFault::NoLaunch => {
+                            finding(fault, "", quote::diagnostics(&output.stderr))
+                        }
+                        _ => finding(fault, said, quote::diagnostics(said)),
+                    }));
+                let remarks = execution
+                    .reports
+                    .iter()
+                    .filter(|report| report.severity < Severity::Error);
+                record.findings.extend(remarks.map(|report| {
+                    sanitize::finding(party.clone(), Sanitizer::Gpu, Sanitized::Program, report)
                 }));
                 record.applied.extend(
                     seen.expectation

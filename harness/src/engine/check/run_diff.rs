@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Checker, Conclusion, Record, text_diff};
+use super::{Checker, Conclusion, Record, limit, text_diff};
 use crate::{
     engine::{
         Settings,
@@ -11,7 +11,7 @@ use crate::{
         quote,
     },
     model::{Cause, Disagreement, Ending, Finding, Role, Skip, Step},
-    toolchain::Execution,
+    toolchain::{Checks, Execution},
 };
 
 pub(super) struct RunDiff;
@@ -80,20 +80,23 @@ fn effects(
     found: &Execution,
 ) -> Result<Vec<Finding>> {
     let (plan, expected) = (seen.plan, &reference.execution);
-    let sorted = |execution: &Execution| {
-        let mut events = execution.trace.clone();
+    let sorted = |trace: &[String]| {
+        let mut events = trace.to_vec();
         events.sort();
         events
     };
     let same_output = expected.output.stdout == found.output.stdout;
-    let same_trace = expected.trace == found.trace
-        || any_module(seen, |decoded| decoded.is_concurrent()) && sorted(expected) == sorted(found);
+    let agree = |old: &[String], new: &[String]| {
+        old == new
+            || any_module(seen, |decoded| decoded.is_concurrent()) && sorted(old) == sorted(new)
+    };
+    let same_trace = agree(&expected.trace, &found.trace);
     let mut findings = Vec::new();
     if same_output && same_trace {
         return Ok(findings);
     }
     // Rerun the reference: a program that prints a time or an address differs even from itself.
-    let again = plan.execute(&reference.executable, seen.device, None)?;
+    let again = plan.execute(&reference.executable, seen.device, Checks::Usual)?;
     let differ = |disagreement, old: &str, new: &str| {
         let diff = format!(
             "--- {}\n+++ {}\n{}",
@@ -123,8 +126,11 @@ fn effects(
         });
         findings.push(if found.launches == 0 && expected.launches > 0 {
             differ(Disagreement::Fallback, &old, &new)
-        } else if sorted(expected) == sorted(&again) {
-            differ(Disagreement::Trace, &old, &new)
+        } else if sorted(&expected.trace) == sorted(&again.trace) {
+            Finding {
+                excuse: limit::excuse_for_traces(seen, [&expected.trace, &found.trace], agree),
+                ..differ(Disagreement::Trace, &old, &new)
+            }
         } else {
             Skip::UnstableTrace.into()
         });

@@ -1,4 +1,6 @@
-//! valgrind or ASan must find no fault in the candidate, or in its program.
+//! A sanitizer must find no fault in the candidate, or in its program.
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 
@@ -8,7 +10,7 @@ use crate::{
         Settings,
         observe::{MemoryReports, Observation},
     },
-    model::{Cause, Finding, Role, Sanitized, Step},
+    model::{Cause, Finding, Party, Role, Sanitized, Sanitizer, Skip, Step, Unsanitized},
     toolchain::SanitizerReport,
 };
 
@@ -23,37 +25,68 @@ impl Checker for Sanitize {
     }
 
     fn is_planned(&self, settings: &Settings) -> bool {
-        settings.sanitizer.is_some()
-            && (self.0 == Sanitized::Compiler || settings.mode.runs_programs())
+        settings.sanitizer.is_some_and(|sanitizer| match self.0 {
+            Sanitized::Compiler => sanitizer.checks_compilers(),
+            Sanitized::Program => settings.mode.runs_programs(),
+        })
     }
 
     fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
-        let plan = seen.plan;
+        if let (Sanitized::Program, Some(sanitizer)) = (self.0, seen.plan.settings.sanitizer) {
+            return self.check_run(seen, sanitizer, record);
+        }
         let mut conclusion = Conclusion::NotApplicable("the candidate takes no part");
-        match (self.0, plan.settings.sanitizer, seen.run(Role::Candidate)) {
-            (Sanitized::Compiler, ..) => {
-                for memory in seen
-                    .compiles
-                    .iter()
-                    .filter_map(|compiles| compiles.memory.as_ref())
-                {
-                    conclusion = conclusion.and(self.report(seen, memory, record));
-                }
-            }
-            (_, _, Err(obstacle)) => conclusion = obstacle,
-            (_, Some(sanitizer), Ok(run)) if !run.execution.output.ending.is_timeout() => {
-                conclusion = self.report(seen, &plan.sanitize_program(sanitizer, run)?, record);
-            }
-            _ => conclusion = Conclusion::Blocked,
+        for memory in seen
+            .compiles
+            .iter()
+            .filter_map(|compiles| compiles.memory.as_ref())
+        {
+            conclusion = conclusion.and(self.report(seen, Role::Candidate, memory, record));
         }
         Ok(conclusion)
     }
 }
 
 impl Sanitize {
+    fn check_run(
+        &self,
+        seen: &Observation<'_>,
+        sanitizer: Sanitizer,
+        record: &mut Record,
+    ) -> Result<Conclusion> {
+        let plan = seen.plan;
+        // The GPU's checks need nothing of the compiler, so they serve a lone reference too.
+        let role = match sanitizer {
+            Sanitizer::Gpu => plan.roles().last().unwrap_or(Role::Candidate),
+            _ => Role::Candidate,
+        };
+        Ok(match seen.run(role) {
+            Err(obstacle) => obstacle,
+            Ok(_) if seen.device != sanitizer.device() => {
+                if plan.settings.mode.is_test() || plan.runs_on(sanitizer.device()) {
+                    Conclusion::NotApplicable("the sanitizer checks another device's programs")
+                } else {
+                    Conclusion::skipped(Skip::Sanitizer(
+                        sanitizer,
+                        self.0,
+                        Unsanitized::OtherDevice,
+                    ))
+                }
+            }
+            Ok(run) if run.execution.output.ending.is_timeout() => Conclusion::Blocked,
+            Ok(run) => self.report(
+                seen,
+                role,
+                &plan.sanitize_program(role, sanitizer, run)?,
+                record,
+            ),
+        })
+    }
+
     fn report(
         &self,
         seen: &Observation<'_>,
+        role: Role,
         memory: &MemoryReports,
         record: &mut Record,
     ) -> Conclusion {
@@ -71,7 +104,9 @@ impl Sanitize {
         let on_device = reports
             .iter()
             .filter(|report| report.devices.is_empty() || report.devices.contains(&seen.device));
-        let (shared, own): (Vec<_>, Vec<_>) = on_device.partition(is_shared);
+        let (shared, mut own): (Vec<_>, Vec<_>) = on_device.partition(is_shared);
+        // Warnings and notes must not crowd out an error.
+        own.sort_by_key(|report| Reverse(report.severity));
         for (reports, excuse) in [
             (own, None),
             (
@@ -85,19 +120,31 @@ impl Sanitize {
                     continue;
                 }
                 headlines.push(&report.headline);
-                let cause = Cause::Memory {
-                    party: seen.plan.party(Role::Candidate),
-                    sanitizer: memory.sanitizer,
-                    target: self.0,
-                    headline: report.headline.clone(),
-                };
                 record.findings.push(Finding {
-                    about: Some(report.process.clone()),
                     excuse: excuse.map(str::to_owned),
-                    ..Finding::new(cause).detail(&report.text)
+                    ..finding(seen.plan.party(role), memory.sanitizer, self.0, report)
                 });
             }
         }
         Conclusion::Ran
+    }
+}
+
+pub(super) fn finding(
+    party: Party,
+    sanitizer: Sanitizer,
+    target: Sanitized,
+    report: &SanitizerReport,
+) -> Finding {
+    let cause = Cause::Memory {
+        party,
+        sanitizer,
+        target,
+        severity: report.severity,
+        headline: report.headline.clone(),
+    };
+    Finding {
+        about: Some(report.process.clone()),
+        ..Finding::new(cause).detail(&report.text)
     }
 }

@@ -1,12 +1,12 @@
-//! Runs the candidate, or its program, under valgrind or ASan.
+//! Runs the candidate, or its program, under a sanitizer.
 
 use anyhow::Result;
 
-use super::RunOfProgram;
+use super::{RunOfProgram, program::unsimulated};
 use crate::{
     engine::{Plan, quote},
     model::{CompileFault, Device, Ending, Finding, Role, Sanitized, Sanitizer, Skip, Unsanitized},
-    toolchain::{Kind, ProgramJob, SanitizerLogs, SanitizerReport, UnfinishedLog},
+    toolchain::{Checks, Kind, ProgramJob, SanitizerLogs, SanitizerReport, UnfinishedLog},
 };
 
 /// What a sanitizer reports, or why it checked nothing.
@@ -59,8 +59,8 @@ fn read(logs: &SanitizerLogs, doubt: Option<(Unsanitized, String)>) -> Result<Re
 }
 
 impl Plan<'_> {
-    pub(super) fn sanitizer_logs(&self, sanitizer: Sanitizer) -> Result<SanitizerLogs> {
-        SanitizerLogs::new(sanitizer, &self.settings.suppressions, self.bench)
+    fn valgrind_logs(&self) -> Result<SanitizerLogs> {
+        SanitizerLogs::valgrind(&self.settings.suppressions, self.bench)
     }
 
     /// `own_logs` are the logs of the ordinary compile, if the candidate was built with ASan.
@@ -83,6 +83,7 @@ impl Plan<'_> {
                 String::new(),
             )),
             (Sanitizer::Valgrind, _) => self.compile_under_valgrind(Role::Candidate, unit)?,
+            (Sanitizer::Gpu, _) => return Ok(None),
         };
         let mut memory = MemoryReports::new(sanitizer, Sanitized::Compiler, reports);
         // Released clangs also use uninitialised values, so find which reports the reference
@@ -105,7 +106,7 @@ impl Plan<'_> {
     }
 
     fn compile_under_valgrind(&self, role: Role, unit: usize) -> Result<Reports> {
-        let logs = self.sanitizer_logs(Sanitizer::Valgrind)?;
+        let logs = self.valgrind_logs()?;
         let compilations = self.compile(role, unit, Some(&logs))?;
         let mut failures = compilations
             .iter()
@@ -117,48 +118,66 @@ impl Plan<'_> {
         )
     }
 
-    /// Rebuilds the candidate's program for the sanitizer. `plain` is its run without one.
+    /// Rebuilds the role's program for the sanitizer. `plain` is its run without one.
     pub(in crate::engine) fn sanitize_program(
         &self,
+        role: Role,
         sanitizer: Sanitizer,
         plain: &RunOfProgram,
     ) -> Result<MemoryReports> {
-        let reports = |reports| Ok(MemoryReports::new(sanitizer, Sanitized::Program, reports));
+        let reports = |reports| MemoryReports::new(sanitizer, Sanitized::Program, reports);
+        let toolchain = self.toolchain(role);
         let mut job = ProgramJob {
             debug: true,
-            ..self.program_job(Role::Candidate, plain.device)
+            ..self.program_job(role, plain.device, &plain.target)
         };
         if sanitizer == Sanitizer::Asan {
-            job.asan_runtime = self.candidate.asan_runtime(self.bench)?;
+            job.asan_runtime = toolchain.asan_runtime(self.bench)?;
             if job.asan_runtime.is_none() {
-                return reports(Err((
-                    Unsanitized::NoRuntime(self.candidate.name.clone()),
+                return Ok(reports(Err((
+                    Unsanitized::NoRuntime(toolchain.name.clone()),
                     String::new(),
-                )));
+                ))));
             }
         }
-        let built = self.candidate.build(self.bench, &job)?;
+        let built = toolchain.build(self.bench, &job)?;
         let Ok(program) = built.result else {
-            return reports(Err((
+            return Ok(reports(Err((
                 Unsanitized::DoesNotBuild,
                 quote::link_errors(&built.stderr),
-            )));
+            ))));
         };
-        let logs = self.sanitizer_logs(sanitizer)?;
-        let output = self.execute(&program, plain.device, Some(&logs))?.output;
+        let logs = match sanitizer {
+            Sanitizer::Valgrind => Some(self.valgrind_logs()?),
+            Sanitizer::Asan => Some(SanitizerLogs::asan(self.bench)?),
+            Sanitizer::Gpu => None,
+        };
+        let checks = logs.as_ref().map_or(Checks::All, Checks::Logged);
+        let execution = self.execute(&program, plain.device, checks)?;
+        if let Some(skip) = unsimulated(&execution) {
+            return Ok(MemoryReports {
+                reports: Err(skip),
+                ..reports(Ok(Vec::new()))
+            });
+        }
+        let output = &execution.output;
         let doubt = match output.ending {
             Ending::TimedOut(_) => Some(Unsanitized::TimedOut),
             Ending::Exited(127) => Some(Unsanitized::DoesNotStart),
-            // ASan's log is also empty after a clean run, so a changed exit status is the only sign
-            // of a report that went elsewhere.
-            ending if sanitizer == Sanitizer::Asan && ending != plain.execution.output.ending => {
+            // Only valgrind's log says that it saw the program to its end. With the others, a
+            // changed exit status is the only sign of a report that was lost.
+            ending
+                if sanitizer != Sanitizer::Valgrind && ending != plain.execution.output.ending =>
+            {
                 Some(Unsanitized::Unfinished("the program".to_owned()))
             }
             _ => None,
         };
-        reports(read(
-            &logs,
-            doubt.map(|why| (why, quote::diagnostics(&output.stderr))),
-        )?)
+        let doubt = doubt.map(|why| (why, quote::diagnostics(&output.stderr)));
+        Ok(reports(match (logs, doubt) {
+            (Some(logs), doubt) => read(&logs, doubt)?,
+            (None, Some(doubt)) if execution.first_error().is_none() => Err(doubt),
+            (None, _) => Ok(execution.reports),
+        }))
     }
 }

@@ -76,7 +76,7 @@ impl Plan<'_> {
             && self.scope.includes(Role::Candidate)
             && self.candidate.has_asan()?;
         let own_logs = checks_itself
-            .then(|| self.sanitizer_logs(Sanitizer::Asan))
+            .then(|| SanitizerLogs::asan(self.bench))
             .transpose()?;
         let (reference, candidate) = rayon::join(
             || self.compile(Role::Reference, unit, None),

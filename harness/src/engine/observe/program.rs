@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 
 use super::Observation;
 use crate::{
-    case::{Case, Directive},
-    engine::{Mode, Plan, check::Conclusion},
-    model::{CompileFault, Device, Ending, ProgramFault, Role, Skip},
-    toolchain::{Execution, ProgramJob, SanitizerLogs},
+    case::Directive,
+    engine::{Plan, check::Conclusion},
+    model::{CompileFault, Device, Ending, Finding, Gpu, ProgramFault, Role, Skip},
+    toolchain::{Checks, Execution, ProgramJob, Target},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
@@ -20,11 +20,12 @@ pub(in crate::engine) struct Expectation {
 
 pub(in crate::engine) enum Program {
     Unbuilt { fault: CompileFault, stderr: String },
-    Ran(RunOfProgram),
+    Ran(Box<RunOfProgram>),
 }
 
 pub(in crate::engine) struct RunOfProgram {
     pub(in crate::engine) device: Device,
+    pub(in crate::engine) target: Target,
     pub(in crate::engine) executable: Vec<u8>,
     pub(in crate::engine) execution: Execution,
     /// What is wrong with this run, whatever the other toolchain's program does.
@@ -53,8 +54,21 @@ impl Expectation {
     }
 }
 
-/// Without an expectation, only a crash or a hang counts as a fault.
+/// The skip for a run that the simulator had to give up, unless it had already found an error.
+pub(super) fn unsimulated(execution: &Execution) -> Option<Box<Finding>> {
+    let report = execution
+        .unsimulated
+        .as_ref()
+        .filter(|_| execution.first_error().is_none())?;
+    let skip = Finding::from(Skip::Unsimulated(report.headline.clone()));
+    Some(skip.detail(&report.text).into())
+}
+
+/// Without an expectation, only a crash, a hang or a failed check of the GPU counts as a fault.
 fn fault(execution: &Execution, expectation: Option<&Expectation>) -> Option<ProgramFault> {
+    if let Some(report) = execution.first_error() {
+        return Some(ProgramFault::OnGpu(report.headline.clone()));
+    }
     let made = execution.launches;
     match (
         execution.output.ending,
@@ -70,13 +84,17 @@ fn fault(execution: &Execution, expectation: Option<&Expectation>) -> Option<Pro
 
 /// Each role's program, or why it has none.
 pub(super) fn observe(seen: &Observation<'_>) -> Result<[Result<Program, Conclusion>; 2]> {
+    let target = match target(seen)? {
+        Ok(target) => target,
+        Err(conclusion) => return Ok([Err(conclusion.clone()), Err(conclusion)]),
+    };
     let Observation { plan, device, .. } = *seen;
     let expectation = seen.expectation.as_ref();
     let observe = |role, obstacle| match obstacle {
         Some(obstacle) => Ok(Err(obstacle)),
-        None => plan.build_and_run(role, device, expectation),
+        None => plan.build_and_run(role, device, &target, expectation),
     };
-    let [old, new] = Role::BOTH.map(|role| why_no_programs(seen).or_else(|| seen.obstacle(role)));
+    let [old, new] = Role::BOTH.map(|role| seen.obstacle(role));
     let (old, new) = rayon::join(
         || observe(Role::Reference, old),
         || observe(Role::Candidate, new),
@@ -84,48 +102,38 @@ pub(super) fn observe(seen: &Observation<'_>) -> Result<[Result<Program, Conclus
     Ok([old?, new?])
 }
 
-fn why_no_programs(seen: &Observation<'_>) -> Option<Conclusion> {
+/// What the programs are built for, or why there are none.
+fn target(seen: &Observation<'_>) -> Result<Result<Target, Conclusion>> {
     let Observation { plan, device, .. } = *seen;
-    let skipped = |skip: Skip| Some(Conclusion::skipped(skip));
-    if plan.settings.mode != (Mode::Diff { run: true })
-        && !(plan.settings.mode.is_test() && seen.expectation.is_some())
-    {
-        return Some(Conclusion::NotApplicable(
+    if !plan.wants_programs() || plan.settings.mode.is_test() && seen.expectation.is_none() {
+        return Ok(Err(Conclusion::NotApplicable(
             "no `run` or `launches` line applies",
-        ));
+        )));
     }
     if plan.is_unreadable() {
-        return Some(Conclusion::Blocked);
+        return Ok(Err(Conclusion::Blocked));
     }
-    if device != Case::RUN_DEVICE {
-        // `diff --run` asks to run every file, so a file that cannot run is skipped, not passed.
-        let is_left_out =
-            !plan.settings.mode.is_test() && !plan.devices.contains(&Case::RUN_DEVICE);
-        return match is_left_out && !plan.leaves_programs_to_another {
-            true => skipped(Skip::NoExecutor),
-            false => Some(Conclusion::NotApplicable(
-                "programs run only on the x86_64 device",
-            )),
-        };
-    }
-    if plan.leaves_programs_to_another {
-        return Some(Conclusion::NotApplicable(
+    if plan.leaves_programs_to_another && plan.runs_on(device) {
+        return Ok(Err(Conclusion::NotApplicable(
             "the reference has no offload runtime; another one runs the program",
-        ));
+        )));
     }
     let without_runtime = plan
         .roles()
-        .find(|role| !plan.toolchain(*role).builds_programs())?;
-    skipped(Skip::NoRuntime(plan.party(without_runtime)))
+        .find(|role| !plan.toolchain(*role).builds_programs());
+    Ok(match without_runtime.filter(|_| plan.runs_on(device)) {
+        Some(role) => Err(Conclusion::skipped(Skip::NoRuntime(plan.party(role)))),
+        None => plan.target(device)?,
+    })
 }
 
 impl Plan<'_> {
-    pub(super) fn program_job(&self, role: Role, device: Device) -> ProgramJob {
+    pub(super) fn program_job(&self, role: Role, device: Device, target: &Target) -> ProgramJob {
         let units = (0..self.case.units.len())
             .map(|unit| self.job(role, device, unit))
             .collect();
         ProgramJob {
-            device,
+            target: target.clone(),
             units,
             debug: false,
             asan_runtime: None,
@@ -136,24 +144,25 @@ impl Plan<'_> {
         &self,
         program: &[u8],
         device: Device,
-        logs: Option<&SanitizerLogs>,
+        checks: Checks<'_>,
     ) -> Result<Execution> {
         let executor = self
             .bench
-            .executor(device)
+            .executor(device, self.settings.gpu)
             .with_context(|| format!("nothing runs programs on {device}"))?;
-        executor.run(program, self.bench, logs)
+        executor.run(program, self.bench, checks)
     }
 
     fn build_and_run(
         &self,
         role: Role,
         device: Device,
+        target: &Target,
         expectation: Option<&Expectation>,
     ) -> Result<Result<Program, Conclusion>> {
         let built = self
             .toolchain(role)
-            .build(self.bench, &self.program_job(role, device))?;
+            .build(self.bench, &self.program_job(role, device, target))?;
         let lacks_main = ["undefined reference to `main'", "undefined symbol: main\n"];
         Ok(match built.result {
             Err(_)
@@ -167,14 +176,18 @@ impl Plan<'_> {
                 stderr: built.stderr,
             }),
             Ok(executable) => {
-                let execution = self.execute(&executable, device, None)?;
+                let execution = self.execute(&executable, device, Checks::Usual)?;
+                if let Some(skip) = unsimulated(&execution) {
+                    return Ok(Err(Conclusion::Skipped(skip)));
+                }
                 let fault = fault(&execution, expectation);
-                Ok(Program::Ran(RunOfProgram {
+                Ok(Program::Ran(Box::new(RunOfProgram {
                     device,
+                    target: target.clone(),
                     executable,
                     execution,
                     fault,
-                }))
+                })))
             }
         })
     }
@@ -188,6 +201,15 @@ impl Observation<'_> {
             Ok(Program::Unbuilt { .. }) => Err(Conclusion::Blocked),
             Err(conclusion) => Err(conclusion.clone()),
         }
+    }
+
+    /// The GPU that the programs used.
+    pub(in crate::engine) fn gpu(&self) -> Option<Gpu> {
+        let runs = Role::BOTH
+            .into_iter()
+            .filter_map(|role| self.run(role).ok());
+        runs.filter_map(|run| run.execution.gpu.clone())
+            .reduce(Gpu::plus)
     }
 
     /// Like `run`, but a run with a fault blocks the checks that depend on it.

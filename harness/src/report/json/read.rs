@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::{CLASSES, DONE, SCOPES, class_name, schema, scope_name};
 use crate::model::{
     AppliedPolicy, Cause, Check, Class, Coverage, Device, Difference, Exception, Finding, Glob,
-    Offload, Outcome, Progress, Run, RunError, Sanitizer, Setup, Share, Status, Step, StoredCause,
-    ToolchainRecord, Unusable,
+    Gpu, Offload, Outcome, Progress, Run, RunError, Sanitizer, Setup, Share, Status, Step,
+    StoredCause, ToolchainRecord, Unusable,
 };
 
 /// The fields that every version of the report has.
@@ -172,6 +172,11 @@ fn outcome(outcome: schema::Outcome) -> Result<Outcome> {
         offload: outcome
             .offload
             .map(|schema::Offload { kernels, has_code }| Offload { kernels, has_code }),
+        gpu: outcome.gpu.map(|gpu| Gpu {
+            kind: gpu.kind,
+            architecture: gpu.architecture,
+            runtimes: gpu.runtimes,
+        }),
         ..Coverage::default()
     };
     if let Some(checks) = outcome.checks {

@@ -1,9 +1,11 @@
 //! Version 1 of the JSON report, as docs/reports.md describes it. A field may be added to it, and
 //! must then have a default.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+
+use crate::model::{DeviceRuntime, GpuKind};
 
 pub(super) const FORMAT: &str = "offcheck-report";
 pub(super) const VERSION: u64 = 1;
@@ -78,6 +80,8 @@ pub(super) struct Outcome {
     pub(super) lines: BTreeMap<usize, Progress>,
     #[serde(default)]
     pub(super) offload: Option<Offload>,
+    #[serde(default)]
+    pub(super) gpu: Option<Gpu>,
     pub(super) blessed: usize,
     pub(super) rerun: Vec<String>,
     pub(super) findings: Vec<Finding>,
@@ -135,6 +139,13 @@ pub(super) struct Share {
 pub(super) struct Offload {
     pub(super) kernels: usize,
     pub(super) has_code: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Gpu {
+    pub(super) kind: GpuKind,
+    pub(super) architecture: String,
+    pub(super) runtimes: BTreeSet<DeviceRuntime>,
 }
 
 #[derive(Serialize, Deserialize)]

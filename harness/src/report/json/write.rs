@@ -117,6 +117,11 @@ fn outcome(outcome: &Outcome) -> schema::Outcome {
         offload: coverage
             .offload
             .map(|Offload { kernels, has_code }| schema::Offload { kernels, has_code }),
+        gpu: coverage.gpu.clone().map(|gpu| schema::Gpu {
+            kind: gpu.kind,
+            architecture: gpu.architecture,
+            runtimes: gpu.runtimes,
+        }),
         blessed: outcome.blessed,
         rerun: outcome.rerun.clone(),
         findings: outcome.findings.iter().map(finding).collect(),

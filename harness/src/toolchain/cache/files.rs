@@ -14,6 +14,8 @@ use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::toolchain::workbench::children;
+
 /// What the file system says of a file. Any write or replacement changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stamp {
@@ -49,6 +51,8 @@ pub(super) struct Inputs {
     pub(super) names: BTreeSet<PathBuf>,
     /// Further places that were tried.
     pub(super) tried: BTreeSet<PathBuf>,
+    /// Any Fortran module file in these may have been read.
+    pub(super) module_folders: BTreeSet<PathBuf>,
     /// The contents of what was read, and which file, if any, is at each place.
     digest: [u8; 32],
 }
@@ -149,6 +153,15 @@ impl Files {
                 (inputs.read.contains(&path) || accept(&path, stamp)).then_some(())?;
                 state.extend(stamp.id.map(u64::to_le_bytes).as_flattened());
             }
+        }
+        let listed = inputs
+            .module_folders
+            .iter()
+            .flat_map(|folder| children(folder));
+        for path in listed.filter(|path| path.extension().is_some_and(|end| end == "mod")) {
+            let stamp = self.stamp(&path)?;
+            accept(&path, stamp).then_some(())?;
+            state.extend(format!("{path:?} {stamp:?}").bytes());
         }
         Some(blake3::hash(&state).into())
     }

@@ -6,6 +6,7 @@
 
 mod entry;
 mod files;
+mod fortran;
 mod reads;
 mod store;
 
@@ -21,7 +22,7 @@ use anyhow::{Context, Result};
 
 pub(super) use reads::Reads;
 
-use super::{Invocation, Job, Kind, Toolchain, Workbench};
+use super::{Invocation, Job, Kind, Target, Toolchain, Workbench};
 use crate::model::{Device, Side};
 use entry::Cached;
 use files::{Files, Stamp};
@@ -67,6 +68,7 @@ pub(super) enum Task<'t> {
     Preprocess(Side),
     #[expect(dead_code, reason = "the options are read as part of the key")]
     Build {
+        target: &'t Target,
         debug: bool,
         asan_runtime: Option<&'t Path>,
     },
@@ -162,8 +164,7 @@ impl Cache {
             };
             job.directory == first.directory && !flags.any(is_opaque)
         };
-        // Flang does not tell which module files it read.
-        if toolchain.kind == Kind::Flang || !jobs.iter().all(is_plain) {
+        if !jobs.iter().all(is_plain) {
             return None;
         }
         let identity = toolchain.identity(bench);
@@ -178,7 +179,16 @@ impl Cache {
         key.update(
             format!("{path:?} {release} {stamps:?} {defaults:?} {task:?} {jobs:?}").as_bytes(),
         );
-        if links {
+        if let Task::Build { target, .. } = task {
+            match target {
+                Target::Cpu => {}
+                // It holds the assembler, the linker and the stand-in for the device runtime.
+                Target::SimulatedGpu(simulator) => {
+                    key.update(format!("{:?}", self.files.stamp(&simulator.path)?).as_bytes());
+                }
+                // The vendor's toolkit is not tracked.
+                Target::RealGpu { .. } => return None,
+            }
             for path in identity.linking(bench)? {
                 key.update(format!("{:?}", self.files.change_time(path)).as_bytes());
             }
@@ -218,8 +228,9 @@ impl Invocation<'_> {
             return Ok(result);
         }
         let (reads, start) = (Reads::new(bench)?, SystemTime::now());
+        let is_flang = toolchain.kind == Kind::Flang;
         let result = work(Invocation {
-            reads: Some(&reads),
+            reads: (!is_flang).then_some(&reads),
             ..self
         })?;
         // The folder of the shared omp.h has another name in each run.
@@ -228,10 +239,16 @@ impl Invocation<'_> {
         if !result.is_repeatable(&|text| headers.find(text.as_bytes()).is_none()) {
             return Ok(result);
         }
-        if reads.lacks_front_ends() {
-            cache.front_ends.note(toolchain, bench, jobs, &reads)?;
-        }
-        if let Some(inputs) = reads.inputs(jobs, bench, &cache.files, start) {
+        let inputs = if is_flang {
+            let front_end = toolchain.identity(bench).front_end.as_ref();
+            front_end.and_then(|flang| fortran::inputs(flang, jobs, &cache.files, start))
+        } else {
+            if reads.lacks_front_ends() {
+                cache.front_ends.note(toolchain, bench, jobs, &reads)?;
+            }
+            reads.inputs(jobs, bench, &cache.files, start)
+        };
+        if let Some(inputs) = inputs {
             // A full disk costs the next run time, and this one nothing.
             let _ = cache
                 .store

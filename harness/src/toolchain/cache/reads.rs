@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::files::{Files, Inputs, Mention};
 use crate::{
     model::{Device, Language},
-    toolchain::{Job, Toolchain, Workbench, identity::front_end_words, machine},
+    toolchain::{Job, Toolchain, Workbench, identity::first_command, machine},
 };
 
 /// Front-end options that name a folder of headers, joined to them or in the next word.
@@ -264,7 +264,7 @@ impl FrontEnds {
                     .current_dir(&job.directory)
                     .args(&arguments[1..])
                     .arg("/dev/null");
-                let words = front_end_words(&bench.ask(&mut question)?.stderr);
+                let words = first_command(&bench.ask(&mut question)?.stderr);
                 known.insert(arguments.clone(), words.map(|words| words[1..].to_vec()));
             }
             reads.note(known[&arguments].clone());

@@ -1,0 +1,10 @@
+//! Drives the offgpu binary, with real compilers and the real offload runtime.
+
+mod arithmetic;
+mod builds;
+mod checks;
+mod command;
+mod damage;
+mod hardware;
+mod sound;
+mod support;
