@@ -14,8 +14,8 @@
 enum { WARP = 32, MAX_THREADS = 1024, MAX_CAPTURES = 32 };
 
 // Each unit that is compiled without LTO gets a private copy of the functions. Their variables must
-// still be one: `used` keeps clang from making them private too, and `weak` merges the copies.
-#define SHARED __attribute__((address_space(3), loader_uninitialized, used, weak))
+// still be one: `retain` keeps clang from making them private too, and `weak` merges the copies.
+#define SHARED __attribute__((address_space(3), loader_uninitialized, used, retain, weak))
 // OpenMPOpt looks for calls to these by name, so they must survive the runtime's own compilation.
 #define KNOWN __attribute__((noinline))
 #define INLINE __attribute__((always_inline)) static inline
@@ -65,7 +65,7 @@ typedef struct {
 SHARED Team __offgpu_team;
 SHARED Thread __offgpu_threads[MAX_THREADS];
 SHARED Schedule __offgpu_schedules[MAX_THREADS];
-__attribute__((address_space(4), used, weak, visibility("protected")))
+__attribute__((address_space(4), used, retain, weak, visibility("protected")))
 DeviceEnvironment __omp_rtl_device_environment;
 
 // NVIDIA's driver, and so the simulator, provides these.

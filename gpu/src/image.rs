@@ -16,7 +16,7 @@ use object::{
 use crate::{
     program::{Placement, Program},
     ptx::{self, Linkage, Space},
-    report::demangle,
+    report::{Runtime, demangle},
 };
 
 pub(crate) const MAX_BYTES: usize = 1 << 30;
@@ -137,24 +137,29 @@ impl<'t> Image<'t> {
             .map(|text| ptx::parse(text))
             .collect::<Result<_, _>>()?;
         let program = Program::link(&units, placement)?;
-        if stage == Stage::Linked && !program.undefined.is_empty() {
-            let describe = |(name, user): &(String, String)| {
-                format!(
-                    "undefined reference to `{}` in `{}`",
-                    demangle(name),
-                    demangle(user)
-                )
-            };
-            bail!(
-                "{}",
-                program
-                    .undefined
+        let describe = |(name, user): &(String, String)| {
+            let (name, user) = (demangle(name), demangle(user));
+            if name.starts_with("__nv_") {
+                format!("offgpu does not simulate libdevice's `{name}`, which `{user}` calls")
+            } else if program.has_stand_in()
+                && ["__kmpc_", "omp"]
                     .iter()
-                    .map(describe)
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            );
-        }
+                    .any(|start| name.starts_with(start))
+            {
+                format!(
+                    "undefined reference to `{name}` in `{user}`; {} lacks it",
+                    Runtime::StandIn
+                )
+            } else {
+                format!("undefined reference to `{name}` in `{user}`")
+            }
+        };
+        let undefined: Vec<_> = program.undefined.iter().map(describe).collect();
+        ensure!(
+            stage != Stage::Linked || undefined.is_empty(),
+            "{}",
+            undefined.join("\n")
+        );
         Ok(program)
     }
 
@@ -215,15 +220,23 @@ fn add_symbols(file: &mut Object<'_>, program: &Program, stage: Stage) {
         StandardSection::UninitializedData,
     ]
     .map(|kind| file.section_id(kind));
+    // The linker wrapper would take an object's internal name for the definition that another needs.
+    let is_listed = |linkage| {
+        linkage != Linkage::Extern && (linkage != Linkage::Internal || stage == Stage::Linked)
+    };
     for function in program
         .functions
         .iter()
-        .filter(|function| function.linkage != Linkage::Extern)
+        .filter(|own| is_listed(own.linkage))
     {
         let id = file.add_symbol(symbol(&function.name, SymbolKind::Text, function.linkage));
         file.add_symbol_data(id, text, &[0], 1);
     }
-    for variable in &program.variables {
+    for variable in program
+        .variables
+        .iter()
+        .filter(|own| is_listed(own.linkage))
+    {
         let id = file.add_symbol(symbol(&variable.name, SymbolKind::Data, variable.linkage));
         if variable.space == Space::Shared
             || variable.bytes - variable.contents.len() as u64 > MAX_STORED_ZEROS

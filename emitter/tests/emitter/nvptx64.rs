@@ -1,6 +1,11 @@
 //! Runs programs for nvptx64 on offgpu. offcheck runs the corpus there; these tests add what no
 //! clang can be compared with, and show that a broken kernel fails.
 
+use std::{
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
+
 use crate::support::{Scratch, launches, succeed};
 
 /// Builds `./program` from `x.cpp`, with an edit to its GPU module.
@@ -148,7 +153,7 @@ int main() {
 /// The master of each of the program's blocks.
 const MASTERS: [u32; 5] = [0, 0, 32, 32, 992];
 
-fn check_master_worker(old: &str, new: &str) -> Result<(), String> {
+fn build_master_worker(old: &str, new: &str) -> Scratch {
     let scratch = Scratch::with(&[("x.cpp", MASTER)]);
     // No current runtime has `__kmpc_kernel_init`.
     let options = "-w --kernels master-worker -fopenmp-offload-mandatory -Dcurrent_thread=getpid";
@@ -161,6 +166,11 @@ fn check_master_worker(old: &str, new: &str) -> Result<(), String> {
         let module = replace(&module, "declare i32 @getpid", "declare i32 @unused");
         replace(&module, old, new).replace("@getpid", "@llvm.nvvm.read.ptx.sreg.tid.x")
     });
+    scratch
+}
+
+fn check_master_worker(old: &str, new: &str) -> Result<(), String> {
+    let scratch = build_master_worker(old, new);
     let (_, output) = launches(&mut scratch.command("offgpu run --check all -- ./program"))?;
     let expected =
         MASTERS.map(|master| format!("init 0 {master} on {master}\n1 on {master}: 19 6\n"));
@@ -178,9 +188,15 @@ fn the_master_runs_the_region_once_and_every_worker_exits() {
 
 #[test]
 fn without_the_final_store_the_workers_wait_on_garbage() {
-    let error =
-        check_master_worker("store i64 0, ptr addrspace(3) @__tgt_work_id", "").unwrap_err();
-    assert!(error.contains("error[uninitialized]"), "{error}");
+    let scratch = build_master_worker("store i64 0, ptr addrspace(3) @__tgt_work_id", "");
+    // They then wait for ever, so the report must come first.
+    let mut command = scratch.command("offgpu run --check all -- timeout 60 ./program");
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    let is_reported = lines.any(|line| line.unwrap().contains("error[uninitialized]"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(is_reported);
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl Module {
         // A visible variable hides another unit's internal one.
         variables.sort_by_key(|variable| variable.linkage != Linkage::Internal);
         Self {
-            runtime: if has("__offgpu_") {
+            runtime: if program.has_stand_in() {
                 Some(Runtime::StandIn)
             } else {
                 is_own.then_some(Runtime::Toolchain)

@@ -112,12 +112,9 @@ pub(super) fn format(
         };
         text.push(b'%');
         text.extend(flags);
-        text.extend(
-            (width > 0)
-                .then(|| width.to_string())
-                .unwrap_or_default()
-                .bytes(),
-        );
+        if width > 0 {
+            text.extend(width.to_string().bytes());
+        }
         text.extend(
             precision
                 .map(|precision| format!(".{precision}"))

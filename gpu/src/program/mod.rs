@@ -102,6 +102,12 @@ impl fmt::Display for Location {
 impl Program {
     const FUNCTION_ALIGN: u64 = 16;
 
+    pub(crate) fn has_stand_in(&self) -> bool {
+        self.variables
+            .iter()
+            .any(|variable| variable.name.starts_with("__offgpu_"))
+    }
+
     pub(crate) fn function_of(&self, pc: u32) -> &Function {
         &self.functions[self
             .functions

@@ -4,10 +4,12 @@ use std::process::Command;
 
 use crate::support::{Folder, OFFLOAD, Ran};
 
-const LIBRARY: &str = "#pragma omp declare target\nint base = 40;\n\
-    int add(int n) { return base + n; }\n#pragma omp end declare target\n";
+/// Both units use the runtime's state.
+const LIBRARY: &str = "#include <omp.h>\n#pragma omp declare target\nint base = 8;\n\
+    int add(int n) { return base + n + omp_get_num_threads(); }\n#pragma omp end declare target\n";
 const PROGRAM: &str = "#pragma omp declare target\nint add(int);\n#pragma omp end declare target\n\
-    int main(void) {\n  int n = 2;\n#pragma omp target map(n)\n  n = add(n);\n  return n != 42;\n}\n";
+    int main(void) {\n  int n = 2;\n#pragma omp target parallel num_threads(32) map(n)\n\
+    #pragma omp single\n  n = add(n);\n  return n != 42;\n}\n";
 
 fn two_units() -> Folder {
     let folder = Folder::new();
@@ -33,7 +35,7 @@ fn make_links_an_archive_with_and_without_lto() {
 
 #[test]
 fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
-    let folder = Folder::with(&["programs/missing_reduction.c"]);
+    let folder = Folder::with("missing_reduction.c");
     folder.write(
         "CMakeLists.txt",
         format!(
@@ -71,7 +73,7 @@ fn the_gpu_poses_as_the_architecture_of_the_program() {
 
 #[test]
 fn release_19_runs_with_its_own_runtime() {
-    let folder = Folder::with(&["programs/sound_parallel.c"]);
+    let folder = Folder::with("sound_parallel.c");
     // The packages conflict with release 22's, so they are only unpacked.
     let fetch = "apt-get -qq download libomp-19-dev libomp5-19 && for deb in *.deb; do dpkg -x $deb .; done";
     Ran::of(

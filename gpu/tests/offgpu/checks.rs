@@ -137,7 +137,7 @@ fn an_unrolled_use_of_uninitialized_memory_is_reported_once() {
 
 #[test]
 fn a_lost_result_is_only_a_warning() {
-    let folder = Folder::with(&["programs/lost_write.c"]);
+    let folder = Folder::with("lost_write.c");
     let source = String::from_utf8(folder.read("lost_write.c")).unwrap();
     folder.write("x.c", source.replace("!= 7", "!= 0"));
     folder.build("x.c", "");

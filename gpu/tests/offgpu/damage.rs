@@ -74,14 +74,15 @@ fn a_damaged_image_is_refused_when_it_is_loaded() {
 
 #[test]
 fn a_driver_call_that_is_not_simulated_is_named() {
-    let folder = Folder::with(&["ptx/driver.h"]);
+    let folder = Folder::new();
     folder.write(
         "x.c",
-        "#include \"driver.h\"\nint main(void) { start_driver(); CUDA(cuMemMap, 0); }",
+        "#include <dlfcn.h>\nint main(void) {\n\
+   return ((int (*)(void))dlsym(dlopen(\"libcuda.so\", RTLD_NOW), \"cuMemMap\"))() == 0;\n}",
     );
     folder.run("clang-22 -w x.c -o x").exits(0);
     folder
         .run("./x")
-        .exits(3)
+        .exits(1)
         .says("offgpu does not simulate the driver call `cuMemMap`");
 }

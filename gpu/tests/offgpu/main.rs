@@ -5,6 +5,5 @@ mod builds;
 mod checks;
 mod command;
 mod damage;
-mod hardware;
 mod sound;
 mod support;

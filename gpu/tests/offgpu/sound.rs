@@ -46,6 +46,11 @@ fn a_buffer_that_a_team_shares() {
 }
 
 #[test]
+fn rounding_modes_shuffles_and_votes() {
+    check("instructions.c", "-O0 -ffp-contract=off", "");
+}
+
+#[test]
 fn cxx() {
     check("classes.cpp", "-O1", "12 6\n");
 }

@@ -19,21 +19,19 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With copies of these files, whose paths start at this test's own folder.
-    pub(crate) fn with(files: &[&str]) -> Self {
-        let folder = Self::new();
-        for file in files {
-            let source = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("tests/offgpu")
-                .join(file);
-            fs::copy(&source, folder.0.path().join(source.file_name().unwrap())).unwrap();
-        }
+    /// With a copy of this file of `programs/`.
+    pub(crate) fn with(name: &str) -> Self {
+        let (folder, programs) = (
+            Self::new(),
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offgpu/programs"),
+        );
+        fs::copy(Path::new(programs).join(name), folder.path(name)).unwrap();
         folder
     }
 
-    /// With this file of `programs/` built as `./x`.
+    /// With that file built as `./x`.
     pub(crate) fn built(name: &str, flags: &str) -> Self {
-        let folder = Self::with(&[&format!("programs/{name}")]);
+        let folder = Self::with(name);
         folder.build(name, flags);
         folder
     }

@@ -65,6 +65,11 @@ impl Simulator {
         Ok(())
     }
 
+    /// What offgpu's `ptxas` or `nvlink` said that it lacks, in the output of a failed build.
+    pub(crate) fn refusal(stderr: &str) -> Option<&str> {
+        stderr[stderr.find("offgpu does not ")?..].lines().next()
+    }
+
     pub(crate) fn record(&self) -> Result<ToolchainRecord> {
         let bytes =
             fs::read(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;

@@ -219,7 +219,7 @@ fn a_real_gpu_is_used_if_the_driver_lists_one() {
     assert_eq!(gpu_of_first_outcome(&project, "r.json")["kind"], "real");
     // offgpu's own summary shows that both programs reached the driver.
     assert!(
-        String::from_utf8_lossy(&output.stderr).contains("2 launches"),
+        String::from_utf8_lossy(&output.stderr).contains("2 kernel launches"),
         "{output:?}"
     );
 }

@@ -1,5 +1,10 @@
 //! Integer and logic instructions.
 
+#![expect(
+    clippy::unnecessary_cast,
+    reason = "`with_integer!` has an arm for u64 too"
+)]
+
 use super::{Decoded, Decoder, Opcode, Refusal};
 use crate::{
     lanes::{Lanewise, lanewise},

@@ -7,7 +7,7 @@ use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
     model::{CompileFault, Device, Ending, Finding, Gpu, ProgramFault, Role, Skip},
-    toolchain::{Checks, Execution, ProgramJob, Target},
+    toolchain::{Checks, Execution, ProgramJob, Simulator, Target},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
@@ -163,6 +163,10 @@ impl Plan<'_> {
         let built = self
             .toolchain(role)
             .build(self.bench, &self.program_job(role, device, target))?;
+        if let (Err(_), Some(refusal)) = (&built.result, Simulator::refusal(&built.stderr)) {
+            let skip = Finding::from(Skip::Unsimulated(refusal.to_owned()));
+            return Ok(Err(Conclusion::Skipped(skip.into())));
+        }
         let lacks_main = ["undefined reference to `main'", "undefined symbol: main\n"];
         Ok(match built.result {
             Err(_)
