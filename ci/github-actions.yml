@@ -31,6 +31,7 @@ jobs:
         with:
           name: programs
           path: programs.tar
+          overwrite: true
 
   shard:
     needs: build
@@ -57,7 +58,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: shard-${{ matrix.shard }}
+          name: shard-${{ github.run_attempt }}-${{ matrix.shard }}
           path: shards/
 
   merge:
@@ -68,6 +69,11 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with:
+          name: programs
+      # Only this attempt's reports count, so rerun all jobs and not just the failed ones.
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-${{ github.run_attempt }}-*
           merge-multiple: true
       - run: tar -xf programs.tar
       - run: >
@@ -76,5 +82,5 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: report
+          name: report-${{ github.run_attempt }}
           path: report/

@@ -3,6 +3,7 @@
 # offemit and offgpu on PATH:
 #
 #   job=$(sbatch --parsable ci/slurm.sbatch --asan-candidate PATH)
+#   job=${job%%;*}    # On a federated cluster, the answer is `ID;CLUSTER`.
 #   sbatch --wait --dependency="afterany:$job" \
 #     --wrap "offcheck merge gate-$job/*.json --report gate-$job.html"
 #

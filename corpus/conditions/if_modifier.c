@@ -23,3 +23,5 @@ int main(void) {
 // CONTRACT-DAG: device kernel __omp_offloading_D_F_on_device_l4 linkage
 // DEVICE-NOT: on_host
 // HOST-NOT: call {{.*}}@__tgt_target_data_update
+//@ [16 nvptx64] known: reference faults invalid-address
+//@ because: the device runtime reads its table of thread states before it has written it

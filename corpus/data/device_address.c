@@ -12,3 +12,7 @@ int main(void) {
   }
   return !was_translated || row[1] != 7;
 }
+
+//@ [16] known: reference miscomputes
+//@ [16] known: candidate miscomputes
+//@ because: clang maps the array of `has_device_addr` as if it were the host's, and ABI 16 writes the same slot

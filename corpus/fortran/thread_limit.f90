@@ -14,3 +14,5 @@ end program
 !@ [gpu] launches: 1
 !@ [gpu] known: reference miscomputes
 !@ because: the host launches `num_threads` threads
+! From OpenMP 5.1 on, the clause applies to `target` too, and flang honours it there.
+!@ flags: -fopenmp-version=45

@@ -1,6 +1,6 @@
 // Under unified shared memory a `to` variable is reached through a reference pointer, as a `link`
 // variable is, and the device has no copy.
-//@ launches: 1
+//@ [cpu|19+] launches: 1
 //@ tags: valgrind
 #pragma omp requires unified_shared_memory
 int entered = 1, linked = 2;

@@ -1,5 +1,5 @@
 // Array section of a declare-target pointer under requires unified_shared_memory.
-//@ launches: 1
+//@ [cpu|19+] launches: 1
 #pragma omp requires unified_shared_memory
 #pragma omp declare target
 int *cursor;

@@ -1,5 +1,5 @@
 // File-static declare-target variable under requires unified_shared_memory.
-//@ launches: 1
+//@ [cpu|19+] launches: 1
 #pragma omp requires unified_shared_memory
 #pragma omp declare target
 static int level = 1;

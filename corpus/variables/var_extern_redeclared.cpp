@@ -17,3 +17,5 @@ int main() {
 }
 
 //@ [clang 13-16] audit: entry-symbol depth
+//@ [16] known: reference does not link
+//@ because: nothing defines the variable on the device

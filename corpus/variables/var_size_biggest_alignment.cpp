@@ -15,6 +15,10 @@ int main() {
 }
 
 //@ [nvptx64] audit: variable-size row
-//@ [nvptx64] known: reference faults host-address
-//@ [nvptx64] known: candidate faults host-address
+//@ [22 nvptx64] known: reference faults host-address
+//@ [22 nvptx64] known: candidate faults host-address
+//@ [22 nvptx64] known: run memory host-address
 //@ because: the runtime finds no device variable of the host's size, and copies to the host's address
+//@ [16 nvptx64] known: reference miscomputes
+//@ [16 nvptx64] known: candidate miscomputes
+//@ because: the runtime refuses an image whose variable has another size than the host's

@@ -10,6 +10,14 @@ pub(crate) struct Abi {
     /// The flags that make the front end mangle names as this release does.
     pub(crate) front_end_flags: &'static [&'static str],
     pub(crate) launch_version: u32,
+    /// The clang that links programs, if it is not the front end. Its runtime must be on `LIBRARY_PATH`.
+    pub(crate) linker: Option<&'static str>,
+    /// The option that links the GPU's device runtime.
+    pub(crate) device_runtime: &'static str,
+    /// The settings that the GPU's device runtime expects each module to define.
+    pub(crate) runtime_settings: &'static [&'static str],
+    /// Calls without a result that the front end writes, and this release's runtime lacks.
+    pub(crate) later_calls: &'static [&'static str],
     /// A `target data` whose condition is a constexpr call that gives false has no runtime calls.
     pub(crate) folds_data_conditions: bool,
     /// A pointer's target is mapped apart from the pointer, and attached by a slot of its own.
@@ -37,6 +45,10 @@ pub(crate) struct Abi {
 pub(crate) const ABIS: [Abi; 2] = [
     Abi {
         name: "22",
+        linker: None,
+        device_runtime: "-lompdevice",
+        runtime_settings: &[],
+        later_calls: &[],
         profile: Profile::Abi22,
         front_end_flags: &[],
         launch_version: 3,
@@ -54,6 +66,16 @@ pub(crate) const ABIS: [Abi; 2] = [
     },
     Abi {
         name: "16",
+        linker: Some("clang-16"),
+        device_runtime: "-lomptarget.devicertl",
+        runtime_settings: &[
+            "__omp_rtl_debug_kind",
+            "__omp_rtl_assume_teams_oversubscription",
+            "__omp_rtl_assume_threads_oversubscription",
+            "__omp_rtl_assume_no_thread_state",
+            "__omp_rtl_assume_no_nested_parallelism",
+        ],
+        later_calls: &["__kmpc_dispatch_deinit"],
         profile: Profile::Abi16,
         front_end_flags: &["-fclang-abi-compat=16"],
         launch_version: 2,

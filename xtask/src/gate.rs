@@ -2,12 +2,13 @@
 
 use std::{
     ffi::OsString,
+    io,
     os::unix::process::CommandExt,
     process::{Command, ExitCode},
 };
 
-use anyhow::{Context, Result};
-use xshell::Shell;
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
 
 use crate::{
     builds::{self, Fault, Sanitizer},
@@ -17,6 +18,7 @@ use crate::{
 pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     packages::install(shell, Need::Sanitize)?;
     let offcheck = builds::release(shell)?.offcheck;
+    packages::install_runtime(shell, &offcheck)?;
     let mut command = Command::new(&offcheck);
     command
         .arg("gate")
@@ -32,6 +34,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         .into_iter()
         .any(names)
     {
+        test_release_23(shell)?;
         let offemit = builds::offemit(shell, Sanitizer::Asan, Fault::Absent)?;
         // The path is relative, so that shards in different checkouts record the same one.
         command.arg("--asan-candidate").arg(
@@ -41,4 +44,33 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         );
     }
     Err(command.exec()).with_context(|| format!("cannot run {}", offcheck.display()))
+}
+
+/// These tests download a compiler from conda-forge, which is too slow for `cargo xtask test`.
+fn test_release_23(shell: &Shell) -> Result<()> {
+    let is_present = |name: &str| {
+        cmd!(shell, "{name} --version")
+            .ignore_stderr()
+            .read()
+            .is_ok()
+    };
+    if ["micromamba", "mamba", "conda"].into_iter().any(is_present) {
+        let tests = cmd!(
+            shell,
+            "cargo test --package offcheck --test programs release_23 -- --ignored"
+        );
+        // Standard output is kept for the gate's report.
+        ensure!(
+            Command::from(tests)
+                .stdout(io::stderr())
+                .status()?
+                .success(),
+            "the tests with LLVM 23 failed"
+        );
+    } else {
+        eprintln!(
+            "xtask: the tests with LLVM 23 did not run: they need micromamba, mamba or conda"
+        );
+    }
+    Ok(())
 }

@@ -39,7 +39,9 @@ fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
     shell.change_dir(workspace()?);
     match command.to_str() {
         Some("setup") if rest.is_empty() => {
-            packages::install(&shell, packages::Need::Sanitize).map(|()| ExitCode::SUCCESS)
+            packages::install(&shell, packages::Need::Sanitize)?;
+            packages::install_runtime(&shell, &builds::release(&shell)?.offcheck)?;
+            Ok(ExitCode::SUCCESS)
         }
         Some("run") => run::run(&shell, rest),
         Some("test") => suite::run(&shell, rest),

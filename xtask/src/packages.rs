@@ -1,5 +1,7 @@
 //! The Debian packages and Rust components that the workspace needs, and their installation.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail};
 use xshell::{Shell, cmd};
 
@@ -26,6 +28,7 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-16", Need::Run, "the reference for ABI 16"),
     ("flang-22", Need::Run, "the reference for the Fortran cases"),
     ("clang-tools-22", Need::Run, "the offload linker"),
+    ("clang-tools-16", Need::Run, "the offload linker for ABI 16"),
     ("llvm-22", Need::Run, "the offload packager, opt and llc"),
     ("libomp-22-dev", Need::Run, "omp.h and the OpenMP runtime"),
     ("liboffload-22-dev", Need::Run, "libomptarget"),
@@ -34,6 +37,7 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-14", Need::Test, "an older release"),
     ("clang-15", Need::Test, "an older release"),
     ("clang-19", Need::Test, "an older release"),
+    ("clang-tools-14", Need::Test, "an older offload linker"),
     ("clang-tools-19", Need::Test, "an older offload linker"),
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
     ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
@@ -83,6 +87,23 @@ pub(crate) fn install(shell: &Shell, need: Need) -> Result<()> {
             names.join(" ")
         )
     })
+}
+
+/// Unpacks the runtime for the corpus's ABI 16 programs, whose packages conflict with release 22's.
+pub(crate) fn install_runtime(shell: &Shell, offcheck: &Path) -> Result<()> {
+    let install = || {
+        cmd!(shell, "{offcheck} toolchains install --runtime 16")
+            .quiet()
+            .ignore_stdout()
+            .run()
+    };
+    // Without Debian's packages, offcheck says which programs it could not run.
+    if cmd!(shell, "dpkg-query --version").read().is_ok() && install().is_err() {
+        // The machine may have every package, but no lists to download by.
+        apt_install(shell, &[])?;
+        install()?;
+    }
+    Ok(())
 }
 
 /// Adds the rustup component that provides `cargo SUBCOMMAND`, if that does not run.

@@ -27,6 +27,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         },
     )?;
     let offcheck = builds::release(shell)?.offcheck;
+    packages::install_runtime(shell, &offcheck)?;
     let mut command = Command::new(&offcheck);
     if arguments.is_empty() {
         command.arg("test").current_dir(shell.current_dir());

@@ -97,12 +97,13 @@ fn check(shell: &Shell) -> Result<()> {
 
 fn tests(shell: &Shell) -> Result<()> {
     // The tests of each program also run the others.
-    builds::debug(shell)?;
+    packages::install_runtime(shell, &builds::debug(shell)?.offcheck)?;
     Ok(cmd!(shell, "cargo test --workspace --no-fail-fast").run()?)
 }
 
 fn sanitize(shell: &Shell, sanitizer: Sanitizer, selection: &[&str]) -> Result<()> {
     let offcheck = builds::debug(shell)?.offcheck;
+    packages::install_runtime(shell, &offcheck)?;
     let offemit = builds::offemit(shell, sanitizer, Fault::Absent)?;
     let name = sanitizer.name();
     let command = cmd!(

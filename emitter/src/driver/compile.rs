@@ -399,6 +399,7 @@ impl Pass<'_> {
             });
             module = self.front_end(&program, device, &[], noisy)?;
         }
+        module.remove_calls(self.options.abi.later_calls);
         let describe = |program: &Program| {
             self.front_end(program, device, &["-g", "-fstandalone-debug"], &mut false)
         };

@@ -303,8 +303,8 @@ impl Options {
             None if self.devices.len() > 1 && self.action != Action::Pair => {
                 usage("only --emit pair takes more than one --device")
             }
-            None if builds && (!can_run || self.abi.name != ABIS[0].name) => usage(
-                "programs and objects are for --device x86_64 or nvptx64 and --abi 22, which the runtime can run; use --emit for the others",
+            None if builds && !can_run => usage(
+                "programs and objects are for --device x86_64 or nvptx64, which the runtime can run; use --emit for the others",
             ),
             None if self.host_ir.is_some() && self.action != Action::DeviceIr => {
                 usage("--host-ir goes with --emit device-ir")

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    ir::Module,
+    ir::{Global, Linkage, Module, Visibility},
     target::Gpu,
 };
 
@@ -81,7 +81,12 @@ pub(super) fn objects(options: &Options) -> Result<()> {
 /// Compiles the sources, and links them with the other inputs and the runtime.
 pub(super) fn program(options: &Options) -> Result<()> {
     let packager = Packager::new(options)?;
-    let mut link = packager.confined(clang::command());
+    let other_linker = options.abi.linker.map(|name| {
+        let mut command = Command::new(name);
+        command.arg("-Qunused-arguments");
+        command
+    });
+    let mut link = packager.confined(other_linker.unwrap_or_else(clang::command));
     // An object does not show its source language, so the C++ library is always linked.
     link.arg("--driver-mode=g++");
     for (index, input) in options.inputs.iter().enumerate() {
@@ -95,14 +100,18 @@ pub(super) fn program(options: &Options) -> Result<()> {
         };
     }
     if options.openmp {
-        let libraries = packager.installation.join("lib");
-        link.args(["-fopenmp", "--offload-link"])
-            .arg(joined("-L", &libraries))
-            .args(["-Xlinker", "-rpath", "-Xlinker"])
-            .arg(&libraries);
-        // An object does not show its device either. This matters only if one is for a GPU.
-        link.args(["-Xoffload-linker-nvptx64-nvidia-cuda", "-lompdevice"]);
-        link.args(["-lomptarget", "-Wl,--as-needed", "-latomic"]);
+        link.args(["-fopenmp", "--offload-link"]);
+        if options.abi.linker.is_none() {
+            let libraries = packager.installation.join("lib");
+            link.arg(joined("-L", &libraries))
+                .args(["-Xlinker", "-rpath", "-Xlinker"])
+                .arg(&libraries);
+            // An object does not show its device either. This matters only if one is for a GPU.
+            link.arg("-Xoffload-linker-nvptx64-nvidia-cuda");
+        }
+        link.arg(options.abi.device_runtime);
+        // Release 16's libomptarget calls into libomp, but does not load it.
+        link.args(["-lomp", "-lomptarget", "-Wl,--as-needed", "-latomic"]);
     }
     clang::hand_over(
         link.arg("-o")
@@ -141,8 +150,16 @@ impl<'a> Packager<'a> {
             );
             let mut device_flags = options.device_flags.clone();
             device_flags.push("-fno-lto".into());
+            let mut module = compilation.device(device, &host)?;
             let (triple, architecture) = match &device.gpu {
                 Some(gpu) => {
+                    for name in options.abi.runtime_settings {
+                        let off = Global {
+                            visibility: Visibility::Hidden,
+                            ..Global::constant(Linkage::WeakOdr, "i32", "0")
+                        };
+                        module.add_global(name, off);
+                    }
                     device_flags.extend(gpu_flags(gpu).map(OsString::from));
                     (gpu.triple, gpu.processor)
                 }
@@ -151,7 +168,7 @@ impl<'a> Packager<'a> {
                     (device.host_triple, "generic")
                 }
             };
-            self.back_end(&compilation.device(device, &host)?, &device_flags, &code)?;
+            self.back_end(&module, &device_flags, &code)?;
             // The tool splits its argument at commas, so it gets a relative path, which has none.
             let mut package = self.confined(Command::new(
                 self.installation.join("bin/llvm-offload-binary"),

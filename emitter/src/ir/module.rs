@@ -280,4 +280,16 @@ impl Module {
             text::replace_names(line, b'@', |token| replacement(&text::decode(token)));
         }
     }
+
+    /// Removes these declared functions, which return nothing, and each call of them.
+    pub(crate) fn remove_calls(&mut self, names: &[&str]) {
+        for name in names {
+            if self.functions.shift_remove(*name).is_some() {
+                let call = format!("call void {}(", text::global(name));
+                self.functions
+                    .values_mut()
+                    .for_each(|function| function.body.retain(|line| !line.contains(&call)));
+            }
+        }
+    }
 }

@@ -1,6 +1,5 @@
 //! Drives the real `offemit`, and hands what it emits to LLVM's tools and to the runtime.
 
-mod abi16;
 mod cases;
 mod debugger;
 mod machine;

@@ -85,7 +85,6 @@ fn bad_usage_names_its_cause() {
             "x.c --emit pair --device nvptx --device x86_64 -o out",
             "different hosts",
         ),
-        ("x.c --abi 16", "use --emit for the others"),
         ("x.c --device amdgcn", "use --emit for the others"),
         ("x.c --offload-arch=native", "such as sm_70, not 'native'"),
         (

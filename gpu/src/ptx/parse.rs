@@ -139,7 +139,7 @@ impl<'t> Parser<'t> {
             "visible" => Linkage::Visible,
             "weak" | "common" => Linkage::Weak,
             "extern" => Linkage::Extern,
-            "func" | "entry" | "global" | "shared" | "const" => {
+            "func" | "entry" | "global" | "shared" | "const" | "local" => {
                 return self.definition(Linkage::Internal);
             }
             _ => return self.setting(directive),

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     contract::reach,
     ir::{self, Base, Module, Operation, Symbol, Tracer, demangle},
-    model::AuditRule,
+    model::{AuditRule, Language},
 };
 
 /// What a unit offers to, and needs from, the others.
@@ -324,7 +324,7 @@ impl<'u> Linker<'u> {
                 .is_some()
     }
 
-    pub(super) fn undefined(&self, unit: usize) -> Vec<Fault> {
+    pub(super) fn undefined(&self, unit: usize, language: Language) -> Vec<Fault> {
         let mut faults = Vec::new();
         let mut unchecked = BTreeSet::new();
         for (name, user) in &self.units[unit].needed {
@@ -339,7 +339,10 @@ impl<'u> Linker<'u> {
                 Fault::new(AuditRule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
                     .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe(user)))
                     .effect("the device code fails to link, or its image fails to load")
-                    .fix("put its definition between `#pragma omp declare target` and `#pragma omp end declare target`"),
+                    .fix(match language {
+Language::Fortran => "add `!$omp declare target` to the procedure's declarations, or `!$omp declare target(NAME)` after the variable's",
+_ => "put its definition between `#pragma omp declare target` and `#pragma omp end declare target`",
+}),
             );
         }
         faults.extend((!unchecked.is_empty()).then(|| {

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::fault;
 use crate::{
-    contract::{self, reach},
+    contract::reach,
     ir::{self, Module, Token},
 };
 
@@ -122,7 +122,7 @@ pub(super) fn is_gpu_helper(name: &str) -> bool {
 }
 
 pub(super) fn number(word: &str) -> Option<f64> {
-    contract::float(word).or_else(|| word.parse::<i64>().ok().map(|number| number as f64))
+    ir::float_value(word).or_else(|| word.parse::<i64>().ok().map(|number| number as f64))
 }
 
 /// The strings and numbers of an initializer.

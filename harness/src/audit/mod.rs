@@ -92,7 +92,7 @@ pub(crate) fn program(units: &[(&Unit, &dyn Texts)]) -> Vec<Fault> {
             .filter(|fault| !linker.supplies(index, fault))
             .cloned()
             .collect();
-        faults.extend(linker.undefined(index));
+        faults.extend(linker.undefined(index, texts.language()));
         faults
             .extend(linker.collisions(index, |other| units[other].1.path().display().to_string()));
         let mut reported = FxHashSet::default();

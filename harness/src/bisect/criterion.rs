@@ -1,13 +1,14 @@
 //! Which part of a sample is watched, and how its change is described. No I/O.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     fmt::{self, Write},
 };
 
 use regex::Regex;
 
-use super::observe::Sample;
+use super::{observe::Sample, result::ProgramResult};
 use crate::model::{
     Cause, Check, Class, CompileFault, Device, Finding, Skip, Unsanitized, Verdict,
 };
@@ -22,6 +23,8 @@ pub(crate) enum Watched {
     Contract,
     Verdict,
     Sanitizer,
+    /// The exit status and the output of the program.
+    Result,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +36,8 @@ pub(super) struct Criterion {
     pub(super) programs: bool,
     /// Whether two findings with the same name are also compared by their signature.
     pub(super) tells_failures_apart: bool,
+    /// The distinct results so far, by device. A state is a place in this list.
+    pub(super) results: RefCell<Vec<(Device, ProgramResult)>>,
 }
 
 /// All that must stay the same for a toolchain to count as old.
@@ -48,6 +53,7 @@ impl State {
 impl fmt::Display for Criterion {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.watched, &self.fact) {
+            (Watched::Result, _) => out.write_str("the result"),
             (Watched::Contract, None) => out.write_str("the contract"),
             (Watched::Contract, Some(fact)) => write!(out, "the fact `{fact}`"),
             (Watched::Verdict, None) if self.tells_failures_apart => out.write_str("the failure"),
@@ -61,6 +67,26 @@ impl fmt::Display for Criterion {
 impl Criterion {
     /// Returns the sample's state, or the reason why its toolchain must be skipped.
     pub(super) fn state(&self, seen: &Sample) -> Result<State, String> {
+        if self.watched == Watched::Result {
+            let mut known = self.results.borrow_mut();
+            let state = |(&device, result): (&Device, &Result<ProgramResult, String>)| {
+                let result = result.as_ref().map_err(Clone::clone)?;
+                let place = known
+                    .iter()
+                    .position(|(own, old)| *own == device && old.is_kept_by(result));
+                let place = place.unwrap_or_else(|| {
+                    known.push((device, result.clone()));
+                    known.len() - 1
+                });
+                Ok((device, place, String::new()))
+            };
+            return seen
+                .results
+                .iter()
+                .map(state)
+                .collect::<Result<_, _>>()
+                .map(State);
+        }
         if self.watched == Watched::Contract {
             let compared = self.facts(seen)?.into_iter().map(|(device, unit, line)| {
                 let part = self
@@ -168,10 +194,20 @@ impl Criterion {
     /// Describes the change from `old` to `new`.
     pub(super) fn change(&self, old: &Sample, new: &Sample, verbose: bool) -> String {
         let mut text = String::new();
-        let written = match self.watched {
-            Watched::Contract => self.changed_facts(old, new, verbose, &mut text),
-            _ => self.changed_findings(old, new, &mut text),
-        };
+        let written =
+            match self.watched {
+                Watched::Contract => self.changed_facts(old, new, verbose, &mut text),
+                Watched::Result => old.results.iter().zip(new.results.values()).try_for_each(
+                    |((device, old), new)| match (old, new) {
+                        (Ok(old), Ok(new)) if !old.is_kept_by(new) => {
+                            writeln!(text, "on {device}:")
+                                .and_then(|()| old.change_to(new, verbose, &mut text))
+                        }
+                        _ => Ok(()),
+                    },
+                ),
+                _ => self.changed_findings(old, new, &mut text),
+            };
         written.map(|()| text).unwrap_or_default()
     }
 

@@ -52,7 +52,13 @@ fn in_folder(program: &str, folder: &Path) -> Command {
 fn git<A: AsRef<OsStr>>(folder: &Path, arguments: &[A]) -> Result<String> {
     let mut command = in_folder("git", folder);
     command
-        .args(["-c", "core.hooksPath=/dev/null"])
+        // A new worktree has no submodules for a checkout to recurse into.
+        .args([
+            "-c",
+            "core.hooksPath=/dev/null",
+            "-c",
+            "submodule.recurse=false",
+        ])
         .args(arguments);
     let output = process::run_build(&mut command, GIT_TIMEOUT)?;
     ensure!(

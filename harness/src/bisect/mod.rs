@@ -3,6 +3,7 @@
 mod criterion;
 mod git;
 mod observe;
+mod result;
 mod search;
 
 use std::{collections::HashMap, fmt::Write, rc::Rc};
@@ -71,6 +72,7 @@ pub(crate) fn bisect(
             fact: question.fact.clone(),
             programs: true,
             tells_failures_apart: false,
+            results: Default::default(),
         },
     };
     let members = match series {
@@ -87,6 +89,14 @@ pub(crate) fn bisect(
     }
     if !bisection.criterion.programs && bisection.criterion.watched == Watched::Verdict {
         notes += "note: programs do not count, since an end has no offload runtime\n";
+    }
+    if let Some((_, old)) = bisection.criterion.results.borrow().first() {
+        for line in old.masked_lines() {
+            writeln!(
+                notes,
+                "note: this varies between runs, and was not compared: {line}"
+            )?;
+        }
     }
     let mut conclusion = if ends.old.1 == ends.new.1 {
         bisection.no_change(members, &ends, question)?
@@ -194,7 +204,11 @@ impl Bisection<'_> {
             self.criterion.watched = Watched::Contract;
         }
         // Both ends have findings of the same name, but those may be different failures.
-        if self.criterion.watched != Watched::Contract && ends.old.1 == ends.new.1 {
+        if matches!(
+            self.criterion.watched,
+            Watched::Verdict | Watched::Sanitizer
+        ) && ends.old.1 == ends.new.1
+        {
             self.criterion.tells_failures_apart = true;
             let exact = self.ends(members)?;
             if exact.old.1 != exact.new.1 {

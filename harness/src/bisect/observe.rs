@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, ensure};
 
+use super::result::ProgramResult;
 use crate::{
     case::Case,
     engine::{Judgement, Plan, Settings},
@@ -33,6 +34,8 @@ pub(super) struct Sample {
     pub(super) contracts: Result<BTreeMap<(Device, usize), String>, Obstacle>,
     /// Known findings are included, since a known fault also has a first bad commit.
     pub(super) findings: Vec<(Device, Finding)>,
+    /// What its program does on each device, or why that is not known. Only `--run` fills this in.
+    pub(super) results: BTreeMap<Device, Result<ProgramResult, String>>,
     pub(super) has_runtime: bool,
     pub(super) sanitized: bool,
 }
@@ -50,7 +53,7 @@ impl BisectedCase {
     fn sample(&self, name: &str, bench: &Workbench) -> Result<Sample> {
         let toolchain = bench.toolchain(name)?;
         ensure!(
-            toolchain.kind.reads(self.case.language),
+            self.case.is_read_by(toolchain.kind),
             "it does not read the case's language"
         );
         let mut settings = self.settings.clone();
@@ -58,23 +61,39 @@ impl BisectedCase {
         let mut sample = Sample {
             contracts: Ok(BTreeMap::new()),
             findings: Vec::new(),
+            results: BTreeMap::new(),
             has_runtime: toolchain.builds_programs(),
             sanitized: false,
         };
-        for Judgement {
-            device,
-            outcome,
-            contracts,
-        } in Plan::new(
+        let mut plan = Plan::new(
             &self.case,
             &toolchain,
             None,
             &self.devices,
             &settings,
             bench,
-        )?
-        .judge()?
+        )?;
+        if settings.only_runs {
+            plan = plan.on_each_device();
+        }
+        for Judgement {
+            device,
+            outcome,
+            contracts,
+            runs,
+        } in plan.judge()?
         {
+            if settings.keeps_runs {
+                let why = |reason: &str| match outcome.findings.first().filter(|_| runs.is_empty())
+                {
+                    Some(finding) => format!("{}\n{}", finding.cause.title(), finding.detail),
+                    None => reason.to_owned(),
+                };
+                sample.results.insert(
+                    device,
+                    ProgramResult::of(&runs, plan.leeway(device)).map_err(why),
+                );
+            }
             match &mut sample.contracts {
                 Ok(all) if contracts.len() == self.case.units.len() => {
                     all.extend(

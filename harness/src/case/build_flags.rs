@@ -40,7 +40,9 @@ const KEPT_WITH_VALUE: [&str; 24] = [
     "--config",
 ];
 /// Options with these prefixes are dropped, along with their joined or separate value.
-const DROPPED_WITH_VALUE: [&str; 11] = [
+const DROPPED_WITH_VALUE: [&str; 13] = [
+    "-Xcuda-ptxas",
+    "-Xcuda-fatbinary",
     "-MF",
     "-MT",
     "-MQ",
@@ -54,7 +56,7 @@ const DROPPED_WITH_VALUE: [&str; 11] = [
     "-gen-cdb-fragment-path",
 ];
 /// Options with these prefixes are dropped.
-const DROPPED: [&str; 36] = [
+const DROPPED: [&str; 37] = [
     // These write files.
     "-M",
     "-Wp,-M",
@@ -93,6 +95,7 @@ const DROPPED: [&str; 36] = [
     "--libomptarget-",
     "-fopenmp-new-driver",
     "-fopenmp-target-jit",
+    "-gpu=",
     // These control GCC's precompiled headers.
     "-fpch-",
     "-Winvalid-pch",
@@ -109,10 +112,13 @@ pub(super) struct BuildFlags {
     /// Whether the command names offload targets, even ones that offcheck does not know.
     pub(super) offloads: bool,
     pub(super) devices: Vec<Device>,
+    /// Each GPU that it names, such as `gfx90a`.
+    pub(super) architectures: Vec<(Device, String)>,
     /// Only the compiler that wrote this file can read it, so its source header is used instead.
     pub(super) precompiled_header: Option<PathBuf>,
     /// Whether the command is one that a driver ran, or makes a precompiled header.
     pub(super) is_internal: bool,
+    pub(super) is_front_end: bool,
 }
 
 impl BuildFlags {
@@ -138,7 +144,9 @@ impl BuildFlags {
             let starts = |option: &str| word.starts_with(option);
             match word {
                 "-c" | "-S" | "-v" | "--" => {}
-                "-cc1" | "-fc1" => build.is_internal = true,
+                "-cc1" | "-fc1" | "-cc1as" => {
+                    (build.is_internal, build.is_front_end) = (true, true)
+                }
                 "-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp" => build.openmp = true,
                 "-fno-openmp" => build.openmp = false,
                 "-include-pch" => build.precompiled_header = Some(value()?.into()),
@@ -153,7 +161,15 @@ impl BuildFlags {
                 _ if KEPT_WITH_VALUE.contains(&word) || starts("-Xarch_") => {
                     build.keep(&[word, value()?]);
                 }
-                _ if starts("-Xopenmp-target") => drop(value()?),
+                _ if starts("-Xopenmp-target") => {
+                    if let Some(name) = value()?.strip_prefix("-march=") {
+                        build.architectures(name);
+                    }
+                }
+                // Intel's `-xHost` and `-xCORE-AVX2` name processors, not languages.
+                _ if word
+                    .strip_prefix("-x")
+                    .is_some_and(|name| name.starts_with(char::is_uppercase)) => {}
                 _ if starts("-fopenmp=") => build.openmp = true,
                 _ if starts("--offload-arch=") => build.architectures(value_of("--offload-arch=")?),
                 _ if starts("-fopenmp-targets=")
@@ -197,11 +213,20 @@ impl BuildFlags {
     fn architectures(&mut self, names: &str) {
         self.offloads = true;
         for (start, device) in [("sm_", Device::Nvptx64), ("gfx", Device::Amdgcn)] {
-            if names.split(',').any(|name| name.starts_with(start)) {
-                self.devices.push(device);
+            for name in names.split(',').filter(|name| name.starts_with(start)) {
+                if !self.devices.contains(&device) {
+                    self.devices.push(device);
+                }
+                self.architectures.push((device, name.to_owned()));
             }
         }
     }
+}
+
+/// Splits a command as a shell would, but `#` starts no comment.
+pub(super) fn split(command: &str) -> Option<Vec<String>> {
+    let words = shlex::split(&command.replace('#', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "#")).collect())
 }
 
 fn expand_response_files(mut pending: Vec<String>, directory: &Path) -> Result<Vec<String>> {
@@ -218,7 +243,7 @@ fn expand_response_files(mut pending: Vec<String>, directory: &Path) -> Result<V
             "the response file {file} includes itself, or is past the limit of {MAX_RESPONSE_FILES} for a command"
         );
         let text = case::read_source(&directory.join(file))?.replace("\r\n", "\n");
-        let inner = shlex::split(&text)
+        let inner = split(&text)
             .with_context(|| format!("a quote is not closed in the response file {file}"))?;
         pending.extend(inner.into_iter().rev());
     }
@@ -248,6 +273,14 @@ mod tests {
         assert_eq!(build.devices, [Device::Nvptx64, Device::Amdgcn]);
         assert_eq!(build.output, Some("a.o".into()));
         assert!(build.openmp && build.offloads && build.is_cxx_driver);
+    }
+
+    #[test]
+    fn other_compilers_flags_take_nothing_with_them() {
+        let words = split("icx -Xcuda-ptxas -v -DA=1 -xHost -gpu=cc80 #b.c -DB=#").unwrap();
+        let build = BuildFlags::read(words, Path::new("/")).unwrap();
+        assert_eq!(build.flags, ["-DA=1", "-DB=#"]);
+        assert_eq!(build.language, None);
     }
 
     #[test]

@@ -9,7 +9,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{Case, Import, Inputs, Origin, Purpose, build_flags::BuildFlags, load::language_named};
+use super::{
+    Case, Import, Inputs, Origin, Purpose,
+    build_flags::{BuildFlags, split},
+    load::language_named,
+};
 use crate::{
     case,
     model::{Language, Run, RunError, Unusable},
@@ -92,6 +96,8 @@ pub(super) fn load(
         }
         let offloads = unit.build.openmp && (unit.build.offloads || !names_targets);
         let language = match unit.language() {
+            // bear records the commands that a driver runs, beside the driver's own.
+            _ if unit.build.is_front_end => continue,
             _ if unit.build.is_internal => Err("the entry does not make an object"),
             None => Err("the unit is not a C, C++ or free-form Fortran source"),
             Some(_) if !offloads && purpose != Purpose::Audit => {
@@ -114,7 +120,9 @@ pub(super) fn load(
                     selector,
                     flags: unit.flags(language, offloads),
                     pass_flags: Default::default(),
-                    origin: Origin::Build,
+                    origin: Origin::Build {
+                        architectures: unit.build.architectures,
+                    },
                     directory: unit.directory,
                     source: unit.source,
                     language,
@@ -141,7 +149,7 @@ impl BuildUnit {
         let words = match (entry.arguments, entry.command) {
             (Some(arguments), _) => arguments,
             (None, command) => {
-                shlex::split(&command.context("the entry has neither `command` nor `arguments`")?)
+                split(&command.context("the entry has neither `command` nor `arguments`")?)
                     .context("a quote is not closed in the command")?
             }
         };

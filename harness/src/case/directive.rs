@@ -9,9 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::condition::Condition;
-use crate::model::{AuditRule, Device, Glob, Language, Role, Sanitized, Side, Step};
+use crate::model::{AuditRule, Device, Glob, Language, Leeway, Role, Sanitized, Side, Step};
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 19] = [
+    "args",
+    "ignore-output",
+    "tolerance",
     "flags",
     "host-flags",
     "device-flags",
@@ -43,6 +46,10 @@ pub(crate) enum Directive {
     Warning(String),
     /// The program must run, with exactly this many launches if the case gives a number.
     Run(Option<usize>),
+    /// These three have the meaning of the options of the same names.
+    Arguments(Vec<String>),
+    IgnoredOutput(Regex),
+    Tolerance(f64),
     Known(Known),
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
@@ -54,6 +61,16 @@ pub(crate) enum Directive {
 pub(crate) struct Known {
     pub(crate) facts: Glob,
     pub(crate) reason: String,
+}
+
+impl Directive {
+    /// Whether it says how a program is started, or how its output is compared.
+    pub(crate) fn is_about_runs(&self) -> bool {
+        matches!(
+            self,
+            Self::Arguments(_) | Self::IgnoredOutput(_) | Self::Tolerance(_)
+        )
+    }
 }
 
 impl Known {
@@ -251,6 +268,9 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
             })
         }
         "tags" => Directive::Tags(words()?),
+        "args" => Directive::Arguments(words()?),
+        "ignore-output" => Directive::IgnoredOutput(Regex::new(value)?),
+        "tolerance" => Directive::Tolerance(Leeway::tolerance(value).map_err(anyhow::Error::msg)?),
         _ => {
             let (rule, subject) = value.split_once([' ', '\t']).unzip();
             let rule = rule.unwrap_or(value);

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Case, CaseUnit, Condition, Directive, Located, as_argument};
-use crate::model::{Device, Language, Side};
+use crate::{
+    model::{Device, Language, Side},
+    toolchain::Application,
+};
 
 #[derive(Debug)]
 pub(crate) enum Origin {
@@ -16,7 +19,11 @@ pub(crate) enum Origin {
         front_end: Option<[Vec<String>; 2]>,
     },
     /// An entry of a compilation database.
-    Build,
+    Build {
+        /// The GPU that it names for a device.
+        architectures: Vec<(Device, String)>,
+    },
+    Application(Application),
 }
 
 pub(crate) struct Import {
@@ -66,7 +73,10 @@ impl From<Import> for Case {
                 source: as_argument(&import.source),
                 language: import.language,
                 flags: Vec::new(),
+                modules: Vec::new(),
             }],
+            script: None,
+            has_ignored_lines: false,
             text: String::new(),
             directives: directives.collect(),
             rules: Vec::new(),

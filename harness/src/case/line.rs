@@ -54,7 +54,10 @@ impl Case {
             let kind = match located.directive {
                 Directive::Flags(..) | Directive::OffemitFlags(_) => LineKind::Flags,
                 Directive::Error(..) | Directive::Warning(_) => LineKind::Diagnostic,
-                Directive::Run(_) => LineKind::Run,
+                Directive::Run(_)
+                | Directive::Arguments(_)
+                | Directive::IgnoredOutput(_)
+                | Directive::Tolerance(_) => LineKind::Run,
                 Directive::Known(_) => LineKind::Known,
                 Directive::Audit(..) => LineKind::Audit,
                 Directive::Devices(_)

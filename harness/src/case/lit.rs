@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, bail};
 
 use super::{
-    Case, Import, Origin, Purpose,
+    Case, Import, Origin, Purpose, offload_test,
     run_line::{self, Flag, Pass},
 };
 use crate::{
@@ -50,14 +50,15 @@ struct Variant<'p> {
     device: Option<&'p Pass>,
 }
 
-/// Whether the file is one of clang's tests, and not a case of ours.
-pub(super) fn is_test(path: &Path, text: &str) -> bool {
-    Language::of(path) != Some(Language::Fortran)
-        && text.contains("%clang")
-        && !text.lines().any(|line| line.starts_with("//@ "))
-        && lit_commands(text, &["RUN:"])
-            .iter()
-            .any(|(_, command)| command.contains("%clang"))
+/// The substitution by which the file's RUN lines compile, if it is a lit test and no case of ours.
+pub(super) fn calls(text: &str) -> Option<&'static str> {
+    let is_case = text
+        .lines()
+        .any(|line| line.starts_with("//@ ") || line.starts_with("!@ "));
+    let commands = (!is_case && text.contains("RUN:")).then(|| lit_commands(text, &["RUN:"]))?;
+    [offload_test::MARK, "%clang", "%flang"]
+        .into_iter()
+        .find(|name| commands.iter().any(|(_, command)| command.contains(name)))
 }
 
 /// Makes a case of each variant. If `lines` is not empty, only those RUN lines are used.
@@ -77,15 +78,13 @@ pub(super) fn load(
             passes.into_iter().map(move |pass| (line, pass))
         })
         .collect();
-    let (variants, mut unused) = pair(&passes, purpose);
+    let hosts: Vec<_> = passes.iter().map(|(_, pass)| pass.implied_host()).collect();
+    let (variants, mut unused) = pair(&passes, &hosts, purpose);
     if let Some(line) = lines
         .iter()
         .find(|line| passes.iter().all(|(own, _)| own != *line))
     {
-        bail!(
-            "{}:{line}: no RUN line that calls clang starts here",
-            path.display()
-        );
+        bail!("{}:{line}: no RUN line starts here", path.display());
     }
     let is_selected = |line| lines.is_empty() || lines.contains(&line);
     let mut cases = Vec::new();
@@ -100,7 +99,7 @@ pub(super) fn load(
             1 => format!("RUN line {}", variant.line),
             position => format!("RUN line {}, command {position}", variant.line),
         };
-        let (flags, pass_flags) = variant.driver_flags();
+        let (flags, pass_flags) = variant.driver_flags(language);
         let import = Import {
             path: path.to_owned(),
             variant: Some(name),
@@ -129,35 +128,31 @@ pub(super) fn load(
         line,
         reason: reason.to_owned(),
     };
-    if passes
-        .iter()
-        .all(|(_, pass)| pass.obstacle == Some(run_line::NO_OFFLOADING))
-    {
-        run.unusable
-            .push(unusable(None, "no RUN line of the test offloads"));
-    } else {
-        let unused = unused
+    run.unusable.extend(
+        unused
             .into_iter()
-            .map(|(line, reason)| unusable(Some(line), reason));
-        run.unusable.extend(unused);
-    }
+            .map(|(line, reason)| unusable(Some(line), reason)),
+    );
     Ok(cases)
 }
 
 /// Pairs host and device passes into variants. Also returns each unused line with its reason.
-fn pair(
-    passes: &[(usize, Pass)],
+/// `implied` has a host pass for each device pass that reads no host IR.
+fn pair<'p>(
+    passes: &'p [(usize, Pass)],
+    implied: &'p [Option<Pass>],
     purpose: Purpose,
-) -> (Vec<Variant<'_>>, Vec<(usize, &'static str)>) {
+) -> (Vec<Variant<'p>>, Vec<(usize, &'static str)>) {
     let (mut variants, mut unused) = (Vec::new(), Vec::new());
     let mut written = HashMap::new();
     let mut hosts = Vec::new();
-    for (line, pass) in passes {
+    for ((line, pass), implied) in passes.iter().zip(implied) {
         let line = *line;
         let host: Option<&Pass> = pass
             .host_ir
             .as_ref()
-            .and_then(|file| written.get(file).copied());
+            .and_then(|file| written.get(file).copied())
+            .or(implied.as_ref());
         match (pass.obstacle, pass.is_for_device(), host) {
             (Some(obstacle), ..) => unused.push((line, obstacle)),
             (None, false, _) => hosts.push((line, pass)),
@@ -208,14 +203,14 @@ impl Variant<'_> {
     }
 
     /// Returns the driver flags that both passes share, and the flags of each pass alone.
-    fn driver_flags(&self) -> (Vec<String>, [Vec<String>; 2]) {
+    fn driver_flags(&self, language: Language) -> (Vec<String>, [Vec<String>; 2]) {
         let (host, device) = (self.host, self.device.unwrap_or(self.host));
         let select = |pass: &Pass, other: &Pass, shared: bool| -> Vec<String> {
             let others: HashSet<_> = other.flags.iter().collect();
             let flags = pass.flags.iter();
             flags
                 .filter(|flag| others.contains(flag) == shared)
-                .flat_map(for_driver)
+                .flat_map(|flag| for_driver(flag, language))
                 .collect()
         };
         (
@@ -225,7 +220,7 @@ impl Variant<'_> {
     }
 }
 
-fn for_driver(flag: &Flag) -> Vec<String> {
+fn for_driver(flag: &Flag, language: Language) -> Vec<String> {
     let is_among = |starts: &[&str]| starts.iter().any(|start| flag[0].starts_with(start));
     if is_among(&DERIVED) || flag[0] == "-fopenmp" {
         Vec::new()
@@ -234,7 +229,12 @@ fn for_driver(flag: &Flag) -> Vec<String> {
     } else if is_among(&["-debug-info-kind="]) {
         vec!["-g".to_owned()]
     } else {
-        let words = flag.iter().flat_map(|word| ["-Xclang", word]);
+        let escape = if language == Language::Fortran {
+            "-Xflang"
+        } else {
+            "-Xclang"
+        };
+        let words = flag.iter().flat_map(|word| [escape, word]);
         words.map(str::to_owned).collect()
     }
 }

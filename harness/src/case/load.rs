@@ -8,7 +8,10 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
-use super::{Case, Corpora, Origin, database, discover::discover, lit, read_source};
+use super::{
+    Case, Corpora, ModuleGraph, Origin, database, discover::discover, lit, offload_test,
+    read_source,
+};
 use crate::model::{Device, Language, Run, RunError, Unusable};
 
 /// How many reasons the error quotes when nothing can be used.
@@ -17,7 +20,7 @@ const QUOTED: usize = 10;
 /// What the cases are for, which decides what can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    /// Every file is a case with directives, and RUN lines are ignored.
+    /// A file is a case with directives. RUN lines that call a compiler's front end are ignored.
     Test,
     /// A lit test's host line is worth comparing even without a device line.
     Diff,
@@ -25,8 +28,19 @@ pub(crate) enum Purpose {
     Audit,
 }
 
+/// How the paths make programs.
+#[derive(Clone, Default)]
+pub(crate) enum Grouping {
+    #[default]
+    Apart,
+    /// `--link`: all files are the units of one program.
+    Linked,
+    /// Each path is a tree, with these shell commands.
+    Application { build: String, run: String },
+}
+
 /// What a command line names.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Inputs {
     /// Files, folders and `TEST:LINE`. With a database, they select among its units.
     pub(crate) paths: Vec<PathBuf>,
@@ -34,6 +48,7 @@ pub(crate) struct Inputs {
     pub(crate) database: Option<PathBuf>,
     /// Only the cases whose path matches are loaded.
     pub(crate) filter: Option<Regex>,
+    pub(crate) grouping: Grouping,
 }
 
 /// Makes lit tests compile through the driver, with their macros and language flags, instead of
@@ -75,13 +90,25 @@ fn load_files(request: &Inputs, purpose: Purpose, run: &mut Run) -> Result<Vec<C
         "there is no C, C++ or Fortran file in {}",
         request.places()
     );
+    let is_linked = matches!(request.grouping, Grouping::Linked);
     let mut corpora = Corpora::default();
     let mut cases = Vec::new();
     for file in files.iter().filter(|file| request.selects(file)) {
         let lines = lines.get(file.as_path()).map_or(&[][..], Vec::as_slice);
         let loaded = read_source(file).and_then(|text| {
-            if purpose != Purpose::Test && lit::is_test(file, &text) {
-                return lit::load(file, &text, lines, purpose, run);
+            let unused = run.unusable.len();
+            let variants = match lit::calls(&text).filter(|_| !is_linked) {
+                Some(offload_test::MARK) => Some(offload_test::load(file, &text, lines, run)?),
+                Some(_) if purpose != Purpose::Test => {
+                    Some(lit::load(file, &text, lines, purpose, run)?)
+                }
+                _ => None,
+            };
+            if let Some(mut variants) = variants {
+                variants
+                    .iter_mut()
+                    .for_each(|case| case.has_ignored_lines = run.unusable.len() > unused);
+                return Ok(variants);
             }
             ensure!(
                 lines.is_empty(),
@@ -92,9 +119,18 @@ fn load_files(request: &Inputs, purpose: Purpose, run: &mut Run) -> Result<Vec<C
         });
         match loaded {
             Ok(loaded) => cases.extend(loaded),
+            // Without one of its units, the rest are no program.
+            Err(error) if is_linked => return Err(error),
             Err(error) => run.errors.push(RunError::new(Some(file.clone()), error)),
         }
     }
+    if is_linked && cases.len() > 1 {
+        let others = cases.split_off(1);
+        cases[0].link_with(others);
+    }
+    let units: Vec<_> = cases.iter().flat_map(Case::sources).collect();
+    let graph = ModuleGraph::of(files.iter().chain(&units).map(PathBuf::as_path));
+    cases.iter_mut().for_each(|case| case.find_modules(&graph));
     Ok(cases)
 }
 
@@ -109,9 +145,15 @@ impl Inputs {
     /// Returns at least one case, or an error that says why there is none. What cannot be read or
     /// used is noted in `run`.
     pub(crate) fn load(&self, purpose: Purpose, run: &mut Run) -> Result<Vec<Case>> {
-        let cases = match &self.database {
-            Some(path) => database::load(path, self, purpose, run)?,
-            None => load_files(self, purpose, run)?,
+        let cases = match (&self.database, &self.grouping) {
+            (Some(path), _) => database::load(path, self, purpose, run)?,
+            (None, Grouping::Application { build, run }) => {
+                let trees = self.paths.iter().filter(|path| self.selects(path));
+                trees
+                    .map(|path| Case::of_application(path, build, run))
+                    .collect::<Result<_>>()?
+            }
+            (None, _) => load_files(self, purpose, run)?,
         };
         if !cases.is_empty() {
             return Ok(cases);
@@ -152,22 +194,24 @@ impl Inputs {
 
     /// Loads the one case that a file, or `TEST:LINE`, names. `remark` gets a note if the first of
     /// several variants was chosen.
-    pub(crate) fn only_case(
-        file: &Path,
-        database: Option<&Path>,
-        remark: impl FnOnce(&str),
-    ) -> Result<Case> {
-        ensure!(
-            !file.is_dir(),
-            "{} is a folder; name one file",
-            file.display()
-        );
-        let inputs = Self {
-            paths: vec![file.to_owned()],
-            database: database.map(Into::into),
-            filter: None,
-        };
-        let mut cases = inputs.load(Purpose::Diff, &mut Run::default())?;
+    pub(crate) fn only_case(&self, remark: impl FnOnce(&str)) -> Result<Case> {
+        let (file, database) = (&self.paths[0], &self.database);
+        match self.grouping {
+            Grouping::Apart => {
+                ensure!(
+                    !file.is_dir(),
+                    "{} is a folder; name one file",
+                    file.display()
+                );
+                ensure!(
+                    self.paths.len() == 1,
+                    "name one file, or make one program of them with --link"
+                );
+            }
+            Grouping::Application { .. } => ensure!(self.paths.len() == 1, "name one application"),
+            Grouping::Linked => {}
+        }
+        let mut cases = self.load(Purpose::Diff, &mut Run::default())?;
         if let [first, .., last] = &cases[..] {
             let choices: Vec<_> = cases.iter().map(|case| case.selector.join(" ")).collect();
             ensure!(

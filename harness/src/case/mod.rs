@@ -6,11 +6,14 @@ mod corpus;
 mod database;
 mod directive;
 mod discover;
+mod features;
 mod import;
 mod includes;
 mod line;
 mod lit;
 mod load;
+mod modules;
+mod offload_test;
 mod rule;
 mod run_line;
 
@@ -27,15 +30,16 @@ pub(crate) use directive::{Directive, Known};
 pub(crate) use import::Origin;
 pub(crate) use includes::own_files;
 pub(crate) use line::{Line, LineKind};
-pub(crate) use load::{Inputs, Purpose, through_driver};
+pub(crate) use load::{Grouping, Inputs, Purpose, through_driver};
 
 use crate::{
     model::{Device, Language, Side},
-    toolchain::{Job, Kind},
+    toolchain::{Application, Job, Kind},
 };
 use condition::Condition;
 use directive::Located;
 use import::Import;
+use modules::ModuleGraph;
 use rule::RuleLine;
 
 /// The largest source file that is read.
@@ -48,6 +52,8 @@ pub(crate) struct CaseUnit {
     pub(crate) source: PathBuf,
     language: Language,
     flags: Vec<String>,
+    /// The sources whose Fortran modules it needs.
+    modules: Vec<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -65,6 +71,10 @@ pub(crate) struct Case {
     pub(crate) folder_in_corpus: Option<CorpusFolder>,
     /// The case's own file comes first.
     pub(crate) units: Vec<CaseUnit>,
+    /// What a test from LLVM's offload/test expects of its program.
+    pub(crate) script: Option<offload_test::Script>,
+    /// Whether its file has RUN lines that no case stands for.
+    pub(crate) has_ignored_lines: bool,
     text: String,
     directives: Vec<Located>,
     /// This is empty until `read_rules` is called.
@@ -85,6 +95,7 @@ impl Case {
             source: as_argument(Path::new(path.file_name().unwrap_or_default())),
             language,
             flags: Vec::new(),
+            modules: Vec::new(),
         }];
         for located in &directives {
             if let Directive::Unit(source, flags) = &located.directive {
@@ -99,6 +110,7 @@ impl Case {
                     source: as_argument(source),
                     language: self::language(source).with_context(place)?,
                     flags: flags.clone(),
+                    modules: Vec::new(),
                 });
             }
         }
@@ -112,6 +124,8 @@ impl Case {
             directory,
             language,
             units,
+            script: None,
+            has_ignored_lines: false,
             text,
             directives,
             rules: Vec::new(),
@@ -121,6 +135,96 @@ impl Case {
     /// Loads a file that offcheck wrote itself, ignoring any corpus around it.
     pub(crate) fn load_scratch(path: &Path) -> Result<Self> {
         Self::load(path, &mut Corpora::ignored())
+    }
+
+    /// An application, which has no units of its own. `path` is its tree.
+    pub(super) fn of_application(path: &Path, build: &str, run: &str) -> Result<Self> {
+        ensure!(
+            path.is_dir(),
+            "--app-build needs a folder, and {} is none",
+            path.display()
+        );
+        let tree = path.canonicalize()?;
+        let selector = [
+            &as_argument(path).display().to_string(),
+            "--app-build",
+            build,
+            "--app-run",
+            run,
+        ];
+        Ok(Self {
+            path: path.to_owned(),
+            variant: None,
+            selector: selector.map(String::from).into(),
+            origin: Origin::Application(Application {
+                tree: tree.clone(),
+                build: build.into(),
+                run: run.into(),
+                flags: Vec::new(),
+            }),
+            directory: tree,
+            language: Language::C,
+            folder_in_corpus: None,
+            units: Vec::new(),
+            script: None,
+            has_ignored_lines: false,
+            text: String::new(),
+            directives: Vec::new(),
+            rules: Vec::new(),
+        })
+    }
+
+    /// Makes one program of this case and the others' sources.
+    fn link_with(&mut self, others: Vec<Self>) {
+        for other in others {
+            self.selector.extend(other.selector);
+            self.units
+                .extend(other.units.into_iter().map(|unit| CaseUnit {
+                    source: other.directory.join(&unit.source),
+                    ..unit
+                }));
+        }
+        self.selector.push("--link".into());
+    }
+
+    fn sources(&self) -> impl Iterator<Item = PathBuf> {
+        self.units
+            .iter()
+            .map(|unit| self.directory.join(&unit.source))
+    }
+
+    fn find_modules(&mut self, graph: &ModuleGraph) {
+        for unit in self
+            .units
+            .iter_mut()
+            .filter(|unit| unit.language == Language::Fortran)
+        {
+            unit.modules = graph.needed_by(&self.directory.join(&unit.source));
+        }
+        // A rerun must name the files that the modules come from.
+        let own: Vec<_> = self
+            .sources()
+            .filter_map(|source| source.canonicalize().ok())
+            .collect();
+        let others = self
+            .units
+            .iter()
+            .flat_map(|unit| &unit.modules)
+            .filter(|file| !own.contains(file));
+        self.selector
+            .extend(others.map(|file| file.display().to_string()));
+    }
+
+    pub(crate) fn application(&self) -> Option<&Application> {
+        match &self.origin {
+            Origin::Application(application) => Some(application),
+            _ => None,
+        }
+    }
+
+    /// Whether a toolchain of this kind can build the case. For an application, its build decides.
+    pub(crate) fn is_read_by(&self, kind: Kind) -> bool {
+        self.application().is_some() || kind.reads(self.language)
     }
 
     pub(crate) fn corpus(&self) -> Option<&Corpus> {
@@ -155,7 +259,7 @@ impl Case {
             }
         });
         let mut devices: Vec<_> = own.copied().collect();
-        if matches!(self.origin, Origin::Build) && !requested.is_empty() {
+        if matches!(self.origin, Origin::Build { .. }) && !requested.is_empty() {
             devices.clear();
         }
         match (devices.is_empty(), requested.is_empty()) {
@@ -183,6 +287,17 @@ impl Case {
             .any(|directive| matches!(directive, Directive::OffemitFlags(_)))
     }
 
+    /// The lines of its `args`, `ignore-output` and `tolerance` directives.
+    pub(crate) fn run_directives(&self) -> String {
+        let is_wanted = |located: &&Located| located.directive.is_about_runs();
+        let lines = self
+            .directives
+            .iter()
+            .filter(is_wanted)
+            .filter_map(|located| self.text.lines().nth(located.line - 1));
+        lines.flat_map(|line| [line, "\n"]).collect()
+    }
+
     /// Whether the case asks for its program to be run.
     pub(crate) fn runs(&self) -> bool {
         self.all_directives()
@@ -198,6 +313,14 @@ impl Case {
     pub(crate) fn job(&self, setting: Setting, extra: &[String]) -> Job {
         let unit = &self.units[setting.unit];
         let mut job = Job::new(self.directory.clone(), unit.source.clone(), unit.language);
+        job.modules.clone_from(&unit.modules);
+        if let Origin::Build { architectures } = &self.origin {
+            job.architecture = architectures
+                .iter()
+                .find(|own| own.0 == setting.device)
+                .map(|own| own.1.clone());
+            job.has_gpu_headers = true;
+        }
         if let Origin::Lit {
             front_end: Some(lines),
             ..

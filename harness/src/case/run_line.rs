@@ -10,10 +10,13 @@ use crate::{
 /// An option, with its values.
 pub(super) type Flag = Vec<String>;
 
-pub(super) const NO_OFFLOADING: &str = "the RUN line does not offload";
+const NO_OFFLOADING: &str = "the RUN line does not offload";
 
 /// Actions that generate code. The harness puts its own in their place.
-const GENERATING: [&str; 6] = [
+const GENERATING: [&str; 9] = [
+    "-emit-fir",
+    "-emit-hlfir",
+    "-emit-mlir",
     "-emit-llvm",
     "-emit-llvm-bc",
     "-emit-llvm-only",
@@ -58,20 +61,27 @@ pub(super) fn passes(line: &str, folder: &Path) -> Vec<Pass> {
         let Some(words) = shlex::split(command) else {
             return unusable("a quote is not closed");
         };
-        let start = words.iter().position(|word| word == "%clang_cc1");
+        let start = words
+            .iter()
+            .position(|word| word == "%clang_cc1" || word == "%flang_fc1");
         match start.map(|start| words.split_at(start)) {
-            None => unusable("the RUN line does not call %clang_cc1"),
+            None => unusable("the RUN line does not call %clang_cc1 or %flang_fc1"),
             Some((before, _)) if before.iter().any(|word| word == "not") => {
                 unusable("the RUN line expects clang to fail")
             }
             Some((_, words)) => Pass::read(&words[1..], folder),
         }
     };
-    split_commands(line)
+    let calls = split_commands(line)
         .into_iter()
-        .filter(|command| command.contains("%clang"))
-        .map(read)
-        .collect()
+        .filter(|command| command.contains("%clang") || command.contains("%flang"));
+    let mut passes: Vec<_> = calls.map(read).collect();
+    passes.extend(
+        passes
+            .is_empty()
+            .then(|| unusable("the RUN line calls no compiler")),
+    );
+    passes
 }
 
 impl Pass {
@@ -137,6 +147,33 @@ impl Pass {
         pass
     }
 
+    /// The host pass that goes with a device pass which reads no host IR.
+    pub(super) fn implied_host(&self) -> Option<Self> {
+        const FOR_DEVICE: [&str; 7] = [
+            "-triple",
+            "-aux-",
+            "-target-",
+            "-fopenmp-is-",
+            "-fopenmp-targets",
+            "-fcuda-is-device",
+            "-fvisibility",
+        ];
+        let device = self
+            .device()
+            .filter(|_| self.is_for_device() && self.host_ir.is_none())?;
+        let mut flags = self.flags.clone();
+        flags.retain(|flag| !FOR_DEVICE.iter().any(|start| flag[0].starts_with(start)));
+        flags.push(vec!["-triple".into(), device.host_triple().into()]);
+        flags.push(vec![format!(
+            "-fopenmp-targets={}",
+            self.value("-triple").unwrap_or(device.triple())
+        )]);
+        Some(Self {
+            flags,
+            ..Self::default()
+        })
+    }
+
     fn has(&self, option: &str) -> bool {
         self.flags.iter().any(|flag| flag[0] == option)
     }
@@ -177,7 +214,7 @@ impl Pass {
 }
 
 /// Expands lit's substitutions; `None` if one is not known.
-fn substitute(word: &str, folder: &Path) -> Option<String> {
+pub(super) fn substitute(word: &str, folder: &Path) -> Option<String> {
     let folder = folder.to_str()?;
     let known = [
         ("%", "%"),

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Result, ensure};
 use regex::Regex;
 
-use super::options::Compiling;
+use super::{options::Compiling, programs::Programs};
 use crate::{
     bisect::{self, BisectedCase, BuildCommand, History, Question, Series, Watched},
     case::Inputs,
@@ -20,14 +20,16 @@ use crate::{
 #[command(group = clap::ArgGroup::new("series").required(true).args(["toolchains", "git"]), after_help = "\
 Examples:
   offcheck bisect app.cpp --toolchains clang-16,clang-19,clang-22 --fact 'entry .* section'
+  offcheck bisect app.cpp --toolchains clang-16,clang-19,clang-22 --run
   offcheck bisect app.cpp --git v1..main --build 'make clang' --candidate bin/clang
   offcheck bisect app.cpp --git v1..main --build 'make clang' --candidate bin/clang --sanitize valgrind
 
 It watches the contract; if that does not change, or an end crashes, the verdict.
 Exit status: 0 the first change is named; 2 there is none, or skips leave a range.")]
 pub(super) struct Arguments {
-    /// A source, or TEST:LINE of a lit test
-    file: PathBuf,
+    /// A source, or TEST:LINE of a lit test; with --link several sources; or an application's folder
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Take the file's flags from this compile_commands.json, or from the one in this folder
     #[arg(short = 'p', value_name = "BUILD")]
     database: Option<PathBuf>,
@@ -60,6 +62,11 @@ pub(super) struct Arguments {
     /// Watch the verdict: crashes, diagnostics, rules, the audit and the program
     #[arg(long)]
     verdict: bool,
+    /// Watch the program's exit status and output, on x86_64 or on each --device
+    #[arg(long, conflicts_with_all = ["verdict", "sanitize", "fact", "database"])]
+    run: bool,
+    #[command(flatten)]
+    programs: Programs,
     /// Watch what a memory checker reports
     #[arg(long, value_name = "TOOL", conflicts_with = "verdict")]
     sanitize: Option<Sanitizer>,
@@ -75,13 +82,36 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let compiling = &arguments.compiling;
-    let mut case = Inputs::only_case(&arguments.file, arguments.database.as_deref(), console::say)?;
+    let runs = arguments.run || arguments.programs.is_application();
+    ensure!(
+        !runs || !arguments.verdict && arguments.sanitize.is_none() && arguments.fact.is_none(),
+        "of an application, only the result can be watched"
+    );
+    let inputs = Inputs {
+        paths: arguments.files,
+        database: arguments.database,
+        filter: None,
+        grouping: arguments.programs.grouping(None)?,
+    };
+    let mut case = inputs.only_case(console::say)?;
     case.read_rules()?;
+    let mode = if runs {
+        Mode::Diff { run: true }
+    } else {
+        Mode::TEST
+    };
+    let mut settings = Settings::new(mode, compiling.flags())
+        .sanitized(arguments.sanitize, &arguments.suppressions)?;
+    (settings.only_runs, settings.keeps_runs) = (runs, runs);
+    arguments.programs.results.apply(&mut settings, runs)?;
     let subject = BisectedCase {
-        devices: compiling.devices_of(&case)?,
+        devices: if runs {
+            compiling.devices_to_run(&case)?
+        } else {
+            compiling.devices_of(&case)?
+        },
         case,
-        settings: Settings::new(Mode::TEST, compiling.flags())
-            .sanitized(arguments.sanitize, &arguments.suppressions)?,
+        settings,
         timeout: compiling.timeout(arguments.sanitize),
     };
     let series = match (arguments.git, arguments.build, arguments.candidate) {
@@ -107,7 +137,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     };
     let sanitizer = arguments.sanitize.map(|_| Watched::Sanitizer);
     let question = Question {
-        watched: sanitizer.or(arguments.verdict.then_some(Watched::Verdict)),
+        watched: sanitizer
+            .or(arguments.verdict.then_some(Watched::Verdict))
+            .or(runs.then_some(Watched::Result)),
         fact: arguments.fact,
         verbose: arguments.verbose,
     };

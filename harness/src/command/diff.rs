@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{invocation, options::Comparing, suite};
+use super::{invocation, options::Comparing, programs::Programs, suite};
 use crate::{
     engine::{Mode, modules},
     model::Status,
@@ -19,6 +19,8 @@ Examples:
   offcheck diff -p build --candidate clang-22 --reference clang-19
   offcheck diff tests/ --run --sanitize asan
   offcheck diff app.c --run --device nvptx64 --sanitize gpu
+  offcheck diff main.c solver.c --run --link --arg 100 --tolerance 1e-9
+  offcheck diff app/ --app-build 'make CC=\"$CC\"' --app-run ./app --candidate clang-22 --reference clang-19
   offcheck diff --ir old.ll new.ll")]
 pub(super) struct Arguments {
     /// Sources or lit tests, folders of them, or TEST:LINE for one RUN line; with -p, some of its units
@@ -32,8 +34,10 @@ pub(super) struct Arguments {
     #[arg(long)]
     run: bool,
     /// The paths are two modules of textual IR, the old and the new
-    #[arg(long, conflicts_with_all = ["run", "candidate", "references", "devices", "gpu", "sanitize", "filter", "tag", "flags"])]
+    #[arg(long, conflicts_with_all = ["run", "app_build", "candidate", "references", "devices", "gpu", "sanitize", "filter", "tag", "flags"])]
     ir: bool,
+    #[command(flatten)]
+    programs: Programs,
     #[command(flatten)]
     comparing: Comparing,
 }
@@ -44,6 +48,7 @@ pub(super) fn run(
         database,
         run,
         ir,
+        programs,
         comparing,
     }: Arguments,
 ) -> Result<Status> {
@@ -64,10 +69,11 @@ pub(super) fn run(
             ];
             return modules::diff([old, new], &running.allowed, rerun.into());
         }
-        suite::run(
-            &comparing.suite(Mode::Diff { run }, &paths, database)?,
-            comparing.timeout(),
-            running,
-        )
+        let run = run || programs.is_application();
+        let mut cases = comparing.suite(Mode::Diff { run }, &paths, database)?;
+        cases.inputs.grouping = programs.grouping(comparing.sanitize)?;
+        programs.results.apply(&mut cases.settings, run)?;
+        cases.rerun.end.splice(..0, programs.results.words());
+        suite::run(&cases, comparing.timeout(), running)
     })
 }

@@ -10,20 +10,24 @@ mod gate;
 mod invocation;
 mod merge;
 mod options;
+mod programs;
 mod reduce;
 mod show;
 mod suite;
 mod test;
 mod toolchains;
 
-use std::{env, ffi::OsString, process::ExitCode};
+use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
 use crate::{
     model::Status,
     report::console,
-    toolchain::process::{self, INTERRUPTED_STATUS},
+    toolchain::{
+        Redirection,
+        process::{self, INTERRUPTED_STATUS},
+    },
 };
 
 /// What `git bisect run` takes as "skip this commit", and as "stop".
@@ -62,6 +66,13 @@ enum Command {
     Merge(merge::Arguments),
     Toolchains(toolchains::Arguments),
     Completions(completions::Arguments),
+    /// What `CC` runs in an application's build
+    #[command(hide = true)]
+    AppCompiler {
+        redirection: PathBuf,
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
     /// Match a file against FileCheck's directives
     #[command(disable_help_flag = true)]
     Filecheck {
@@ -110,6 +121,14 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Merge(arguments) => supervise(|| merge::run(arguments)),
         Command::Toolchains(arguments) => supervise(|| toolchains::run(arguments)),
         Command::Completions(arguments) => supervise(|| completions::run(arguments)),
+        Command::AppCompiler {
+            redirection,
+            arguments,
+        } => {
+            let Err(error) = Redirection::execute(&redirection, arguments);
+            console::say(&format!("offcheck: error: {error:#}"));
+            Status::Incomplete.code().into()
+        }
         // It starts no process, and has FileCheck's own exit statuses.
         Command::Filecheck { arguments } => filecheck::run(arguments),
     }

@@ -17,8 +17,9 @@ use super::invocation;
 use crate::{
     case::{Case, Inputs},
     engine::{Choice, Mode, Rerun, Selection, Settings, Suite},
-    model::{Device, Glob, GpuKind, Sanitizer, Shard},
+    model::{Device, Glob, GpuKind, Language, Sanitizer, Shard},
     report::{ReportFile, last_failures},
+    toolchain::Job,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -149,6 +150,22 @@ impl Compiling {
         Ok(devices)
     }
 
+    /// The same for a command that watches its program: x86_64, unless devices are named or the case
+    /// is for another. flang's programs run only on a GPU.
+    pub(super) fn devices_to_run(&self, case: &Case) -> Result<Vec<Device>> {
+        let mut devices = self.devices_of(case)?;
+        if self.devices.is_empty() {
+            devices.retain(|device| case.language != Language::Fortran || device.is_gpu());
+            devices.truncate(1);
+            ensure!(
+                !devices.is_empty(),
+                "{} is for no device that runs Fortran",
+                case.path.display()
+            );
+        }
+        Ok(devices)
+    }
+
     /// The flags with their paths made absolute, since compilers run in each source's folder.
     pub(super) fn flags(&self) -> Vec<String> {
         // A missing path stays relative, since `-include` may find it on the search path.
@@ -164,8 +181,7 @@ impl Compiling {
             let joined = PATH_OPTIONS
                 .into_iter()
                 .find_map(|option| Some((option, flag.strip_prefix(option)?)));
-            let is_library =
-                !flag.starts_with('-') && [".a", ".so", ".o"].iter().any(|end| flag.ends_with(end));
+            let is_library = Job::is_link_input(flag);
             anchored.push(match joined {
                 _ if PATH_OPTIONS.contains(&previous) || previous == "--sysroot" || is_library => {
                     anchor(flag)
@@ -211,6 +227,7 @@ impl Comparing {
                 paths: paths.to_vec(),
                 database,
                 filter: running.filter.clone(),
+                ..Inputs::default()
             },
             selection: Selection {
                 tag: self.tag.clone(),

@@ -13,12 +13,16 @@ use crate::{
     report::{console, text::shell},
 };
 
+/// With `--run`, many variants loop for ever.
+const RUN_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Shrink a file while the same finding persists, into a corpus case
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   offcheck reduce app.cpp -o small.cpp --toolchain clang-22 --fact kernel-body
   offcheck reduce app.cpp -o small.cpp --candidate clang-22 --reference clang-19 --fact map-types
+  offcheck reduce app.c -o small.c --run --candidate clang-22 --reference clang-19
   offcheck reduce src/solver.cpp -p build -o small.cpp
 
 With no toolchain named, it keeps a crash or an audit error of clang-22, else a difference from offemit.
@@ -44,6 +48,9 @@ pub(super) struct Arguments {
     /// The toolchain to compare with [default: clang-22 or flang-22]
     #[arg(long, value_name = "T")]
     reference: Option<String>,
+    /// Keep a wrong result or a hang of one toolchain's program, while the other's runs cleanly
+    #[arg(long, conflicts_with_all = ["toolchain", "fact"])]
+    run: bool,
     /// Run all of C-Vise's passes: a smaller file, after a far longer time
     #[arg(long)]
     thorough: bool,
@@ -69,16 +76,33 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         let finding = Predicate::parse(predicate)?.check(file, &case::read_source(file)?)?;
         return Ok(finding.map_or(Status::Failed, |_| Status::Ok));
     }
-    let case = Inputs::only_case(file, arguments.database.as_deref(), console::say)?;
+    let case = Inputs {
+        paths: vec![file.clone()],
+        database: arguments.database,
+        ..Inputs::default()
+    }
+    .only_case(console::say)?;
     let reduction = Reduction {
         output: arguments.output.context("-o is missing")?,
         fact: arguments.fact,
         toolchain: arguments.toolchain,
         candidate: arguments.candidate,
         reference: arguments.reference,
-        devices: compiling.devices_of(&case)?,
+        run: arguments.run,
+        devices: if arguments.run {
+            compiling.devices_to_run(&case)?
+        } else {
+            compiling.devices_of(&case)?
+        },
         flags: compiling.flags(),
-        timeout: compiling.timeout(None),
+        timeout: compiling
+            .timeout
+            .filter(|_| arguments.run)
+            .unwrap_or(if arguments.run {
+                RUN_TIMEOUT
+            } else {
+                compiling.timeout(None)
+            }),
         thorough: arguments.thorough,
         limit: Duration::from_secs(arguments.time.unwrap_or(u32::MAX).into()),
         keep: arguments.keep,

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use crate::{
     engine::inspect,
     model::{Device, GpuKind, Status},
     report::console,
-    toolchain::{Toolchain, Workbench, install, process},
+    toolchain::{Kind, Toolchain, Workbench, install, process},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,7 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 Examples:
   offcheck toolchains
   offcheck toolchains ./build/bin/clang
-  offcheck toolchains install 17 18"
+  offcheck toolchains install 17 18 flang-23
+  offcheck toolchains install --runtime 16 19"
 )]
 pub(super) struct Arguments {
     /// List only these
@@ -34,31 +35,59 @@ pub(super) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Get releases of clang from conda-forge, through micromamba, mamba or conda
+    /// Get releases of clang or flang from conda-forge, or the offload runtimes of Debian's clangs
     Install {
-        /// Such as 18 or 18.1.8; the toolchain is then called clang-18 or clang-18.1.8
+        /// Such as 18, 18.1.8 or flang-23; the toolchain is then called clang-18, clang-18.1.8 or flang-23
         #[arg(required = true, value_name = "RELEASE", value_parser = version)]
-        versions: Vec<String>,
+        versions: Vec<(Kind, String)>,
+        /// Unpack Debian's offload runtime for each release from 13 to 19, so that its programs run
+        #[arg(long)]
+        runtime: bool,
     },
 }
 
-fn version(text: &str) -> Result<String, &'static str> {
-    let version = text.strip_prefix("clang-").unwrap_or(text);
+fn version(text: &str) -> Result<(Kind, String), &'static str> {
+    let (kind, version) = match text.strip_prefix("flang-") {
+        Some(version) => (Kind::Flang, version),
+        None => (Kind::Clang, text.strip_prefix("clang-").unwrap_or(text)),
+    };
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     version
         .split('.')
         .all(is_number)
-        .then(|| version.to_owned())
-        .ok_or("expected a release, such as 18 or 18.1.8")
+        .then(|| (kind, version.to_owned()))
+        .ok_or("expected a release, such as 18, 18.1.8 or flang-23")
+}
+
+fn install_runtime(version: &str, bench: &Workbench) -> Result<Toolchain> {
+    let release = version
+        .parse()
+        .context("--runtime takes a release, such as 16")?;
+    install::install_runtime(release, console::say)?;
+    let advice = || {
+        format!(
+            "the runtime is in place; to use it, run `apt-get install clang-{release} clang-tools-{release}`"
+        )
+    };
+    let toolchain = bench
+        .toolchain(&format!("clang-{release}"))
+        .with_context(advice)?;
+    if !inspect::runs(&toolchain, Device::X86_64, GpuKind::default(), bench)? {
+        bail!(advice());
+    }
+    Ok(toolchain)
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let bench = Workbench::new(TIMEOUT)?;
     let probe = |name: &String| bench.toolchain(name);
     let toolchains = match arguments.action {
-        Some(Action::Install { versions }) => {
-            let installed = |version: &String| {
-                let (name, path) = install::install(version, console::say)?;
+        Some(Action::Install { versions, runtime }) => {
+            let installed = |(kind, version): &(Kind, String)| {
+                if runtime {
+                    return install_runtime(version, &bench);
+                }
+                let (name, path) = install::install(*kind, version, console::say)?;
                 // A compiler of the same name on PATH takes precedence over the installed one.
                 let is_reached = probe(&name).is_ok_and(|toolchain| toolchain.path == path);
                 probe(&if is_reached {

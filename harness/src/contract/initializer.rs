@@ -93,9 +93,11 @@ impl<'a> Decoder<'_, 'a> {
                 &constant.value,
                 Tracer::new(self.module).value(&constant.value),
             ) {
-                (Value::Other(text), _) => {
-                    float(text).map_or_else(|| (*text).to_owned(), |number| format!("{number:?}"))
+                (Value::Other(text), _) => match constant.ty {
+                    Type::Float(keyword, _) => ir::float_spelling(keyword, text),
+                    _ => None,
                 }
+                .unwrap_or_else(|| (*text).to_owned()),
                 (_, Traced::Number(0)) if pointer => "null".to_owned(),
                 (_, Traced::Number(number)) => number.to_string(),
                 (_, Traced::Relative(Base::Global(name), offset)) => {
@@ -141,16 +143,5 @@ impl<'a> Decoder<'_, 'a> {
             }
             None => Ok(format!("@{name}")),
         }
-    }
-}
-
-/// IR writes a `float` or `double` in decimal or as the bits of a `double`.
-pub(crate) fn float(text: &str) -> Option<f64> {
-    match text.strip_prefix("0x") {
-        Some(bits) => u64::from_str_radix(bits, 16)
-            .ok()
-            .map(f64::from_bits)
-            .filter(|number| !number.is_nan()),
-        None => text.parse().ok().filter(|_| text.contains('.')),
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MapType(pub(crate) u64);
 
-const BITS: [(u64, &str); 15] = [
+const BITS: [(u64, &str); 16] = [
     (0x1, "to"),
     (0x2, "from"),
     (0x4, "always"),
@@ -20,6 +20,7 @@ const BITS: [(u64, &str); 15] = [
     (0x1000, "present"),
     (0x2000, "hold"),
     (0x4000, "attach"),
+    (0x8000, "fb-nullify"),
     (1 << 44, "non-contiguous"),
 ];
 const MEMBER_SHIFT: u32 = 48;

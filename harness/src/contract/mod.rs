@@ -23,7 +23,7 @@ pub(crate) use compare::{Change, compare};
 pub(crate) use debug::subprogram_types;
 pub(crate) use entry::{Record, records, shares_memory};
 pub(crate) use facts::{Facts, ParseError};
-pub(crate) use initializer::float;
+
 pub(crate) use launch::runtime_calls;
 pub(crate) use variable::kept;
 

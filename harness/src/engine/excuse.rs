@@ -13,11 +13,38 @@ pub(super) fn apply(plan: &Plan<'_>, device: Device, record: &mut Record) {
     if plan.scope != Scope::Alone {
         audit_lines(plan, device, record);
         known_lines(plan, device, record);
+        expected_failure(plan, device, record);
     }
     record
         .findings
         .iter_mut()
         .for_each(|finding| finding.allow(&plan.settings.allowed));
+}
+
+/// As in lit, a test that is marked `XFAIL` fails if it passes.
+fn expected_failure(plan: &Plan<'_>, device: Device, record: &mut Record) {
+    if plan
+        .case
+        .script
+        .as_ref()
+        .is_none_or(|script| !script.failing.contains(&device))
+    {
+        return;
+    }
+    let mut has_failed = false;
+    for finding in &mut record.findings {
+        if matches!(
+            finding.cause,
+            Cause::Compile { .. } | Cause::Program { .. } | Cause::Programs(_) | Cause::Rule { .. }
+        ) {
+            (finding.excuse, has_failed) = (Some("the test is marked XFAIL".into()), true);
+        }
+    }
+    if !has_failed && record.coverage.ran(Step::RunDiff) {
+        record
+            .findings
+            .push(Finding::new(Cause::StaleKnown("XFAIL".into())).detail(ADVICE));
+    }
 }
 
 fn audit_lines(plan: &Plan<'_>, device: Device, record: &mut Record) {

@@ -92,7 +92,7 @@ pub(crate) fn runs(
     bench: &Workbench,
 ) -> Result<bool> {
     let executor = bench.executor(device, gpu);
-    let Some(executor) = executor.filter(|_| toolchain.builds_programs()) else {
+    let Some(executor) = executor.filter(|_| toolchain.builds_programs_for(device)) else {
         return Ok(false);
     };
     let Ok(target) = executor.target(bench)? else {
@@ -102,10 +102,13 @@ pub(crate) fn runs(
     let job = ProgramJob {
         target,
         units: vec![case.job(Setting::new(toolchain, device, 0), &[])],
+        application: None,
+        arguments: Vec::new(),
+        surroundings: Default::default(),
         debug: false,
         asan_runtime: None,
     };
-    let Ok(program) = toolchain.build(bench, &job)?.result else {
+    let Ok(program) = toolchain.build(bench, &job)?.0 else {
         return Ok(false);
     };
     let execution = executor.run(&program, bench, Checks::Usual)?;

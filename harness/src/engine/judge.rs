@@ -5,11 +5,14 @@ use rayon::prelude::*;
 
 use super::{
     Plan, accounting,
-    check::{CHECKERS, Member, Record},
+    check::{CHECKERS, Conclusion, Member, Record},
     excuse,
-    observe::Observation,
+    observe::{Observation, RunOfProgram},
 };
-use crate::model::{Device, Outcome, Role, Scope};
+use crate::{
+    model::{Cause, Device, Finding, Outcome, Role, Sanitized, Scope, Step},
+    toolchain::Execution,
+};
 
 /// The result of a plan on one device.
 pub(crate) struct Judgement {
@@ -18,6 +21,8 @@ pub(crate) struct Judgement {
     pub(crate) outcome: Outcome,
     /// The candidate's contract for each unit that compiled, if `keeps_contracts` is set.
     pub(crate) contracts: Vec<String>,
+    /// The runs of the candidate's program, if `keeps_runs` is set. After a hang there is only one.
+    pub(crate) runs: Vec<Execution>,
 }
 
 impl Plan<'_> {
@@ -44,8 +49,28 @@ impl Plan<'_> {
                 .iter()
                 .filter(|checker| checker.is_planned(self.settings))
             {
-                let conclusion = checker.check(&seen, &mut record)?;
+                let is_about_runs = matches!(
+                    checker.step(),
+                    Step::Run(_) | Step::RunDiff | Step::Sanitize(Sanitized::Program)
+                );
+                let conclusion = if is_about_runs || !self.only_runs() {
+                    checker.check(&seen, &mut record)?
+                } else {
+                    Conclusion::NotApplicable("only the programs' runs are checked")
+                };
                 record.conclude(checker.step(), conclusion);
+            }
+            if let Some(run) = seen
+                .run(Role::Candidate)
+                .ok()
+                .filter(|_| self.settings.keeps_runs)
+            {
+                record.runs.push(run.execution.clone());
+                while record.runs.len() < RunOfProgram::MOST_RUNS
+                    && !run.execution.output.ending.is_timeout()
+                {
+                    record.runs.push(self.run_again(run)?);
+                }
             }
             let kept = seen
                 .modules(Role::Candidate)
@@ -59,6 +84,11 @@ impl Plan<'_> {
     }
 
     fn conclude(&self, device: Device, mut record: Record) -> Judgement {
+        record.findings.extend(
+            self.case
+                .has_ignored_lines
+                .then(|| Finding::new(Cause::IgnoredRunLines)),
+        );
         excuse::apply(self, device, &mut record);
         accounting::record_lines(self, device, &mut record);
         let outcome = Outcome {
@@ -81,6 +111,7 @@ impl Plan<'_> {
             device,
             outcome,
             contracts: record.contracts,
+            runs: record.runs,
         }
     }
 }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::placement::Placement;
 use crate::{
-    case::{Case, Corpus, Line, Setting},
-    model::{Device, Glob, GpuKind, Party, Role, Sanitizer, Scope},
-    toolchain::{Job, Toolchain, Workbench},
+    case::{Case, Corpus, Directive, Line, Setting},
+    model::{Device, Glob, GpuKind, Leeway, Party, Role, Sanitizer, Scope},
+    toolchain::{Job, Kind, Toolchain, Workbench},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,13 @@ pub(crate) struct Settings {
     pub(crate) allowed: Vec<Glob>,
     /// Whether each [`super::Judgement`] holds the text of the candidate's contracts.
     pub(crate) keeps_contracts: bool,
+    /// Whether each holds what the candidate's program did, in several runs.
+    pub(crate) keeps_runs: bool,
+    /// Whether only the programs are checked, and not the modules or the compilers.
+    pub(crate) only_runs: bool,
+    /// What programs are started with, after a case's own arguments.
+    pub(crate) arguments: Vec<String>,
+    pub(crate) leeway: Leeway,
 }
 
 impl Settings {
@@ -61,6 +68,10 @@ impl Settings {
             suppressions: Vec::new(),
             allowed: Vec::new(),
             keeps_contracts: false,
+            keeps_runs: false,
+            only_runs: false,
+            arguments: Vec::new(),
+            leeway: Leeway::default(),
         }
     }
 
@@ -113,7 +124,7 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         let scope = match reference {
             None => Scope::Alone,
-            Some(_) if !candidate.kind.reads(case.language) => Scope::ReferenceOnly,
+            Some(_) if !case.is_read_by(candidate.kind) => Scope::ReferenceOnly,
             Some(_) if settings.mode.is_test() && case.is_for_offemit() => Scope::CandidateOnly,
             Some(_) => Scope::Both,
         };
@@ -145,7 +156,40 @@ impl<'a> Plan<'a> {
     /// `test` is exempt, since it still checks the reference against the rules and goldens.
     pub(super) fn is_unreadable(&self) -> bool {
         let checks_reference = self.scope == Scope::ReferenceOnly && self.settings.mode.is_test();
-        !self.candidate.kind.reads(self.case.language) && !checks_reference
+        !self.case.is_read_by(self.candidate.kind) && !checks_reference
+    }
+
+    /// Runs the programs on each of the plan's devices, not only on x86_64.
+    pub(crate) fn on_each_device(self) -> Self {
+        Self {
+            placement: Placement::Named,
+            ..self
+        }
+    }
+
+    pub(super) fn only_runs(&self) -> bool {
+        self.settings.only_runs || self.case.application().is_some()
+    }
+
+    /// The directives about the program, whose conditions test the reference.
+    pub(super) fn run_directives(
+        &self,
+        device: Device,
+    ) -> impl Iterator<Item = (usize, &Directive)> {
+        self.case
+            .directives(self.setting(Role::Reference, device, 0))
+    }
+
+    pub(crate) fn leeway(&self, device: Device) -> Leeway {
+        let mut leeway = self.settings.leeway.clone();
+        for (_, directive) in self.run_directives(device) {
+            match directive {
+                Directive::IgnoredOutput(pattern) => leeway.ignored.push(pattern.clone()),
+                Directive::Tolerance(own) => leeway.tolerance = leeway.tolerance.max(*own),
+                _ => {}
+            }
+        }
+        leeway
     }
 
     /// Whether the command or the case asks for the program to be run.
@@ -189,6 +233,8 @@ impl<'a> Plan<'a> {
         if self.scope.includes(Role::Reference) {
             job.offemit_flags.clear();
         }
+        // offemit has no such headers, so the two would compile different code.
+        job.has_gpu_headers &= self.candidate.kind != Kind::Offemit;
         job
     }
 

@@ -49,11 +49,15 @@ impl<'a> Planner<'a> {
         let mut plans = Vec::new();
         for name in names {
             let reference = self.bench.toolchain(name)?;
-            let devices = self.devices(case, |device| {
+            let mut devices = self.devices(case, |device| {
                 case.exists_in(Setting::new(&reference, device, 0))
             });
+            // Nothing is checked of an application on a device where it does not run.
+            if case.application().is_some() && self.choice.devices.is_empty() {
+                devices = vec![Device::X86_64];
+            }
             let needs_offemit = is_test && case.is_for_offemit() && candidate.kind != Kind::Offemit;
-            if !devices.is_empty() && reference.kind.reads(case.language) && !needs_offemit {
+            if !devices.is_empty() && case.is_read_by(reference.kind) && !needs_offemit {
                 let mut plan = Plan::new(
                     case,
                     &candidate,
@@ -67,8 +71,7 @@ impl<'a> Planner<'a> {
                 plans.push(plan);
             }
         }
-        // Debian can install only one release's offload runtime, so a reference without one is not
-        // a skip if another reference runs the program.
+        // A reference without an offload runtime is not a skip if another reference runs the program.
         let runs = |plan: &Plan<'_>| plan.reference.builds_programs() && plan.runs_on_any();
         if is_test && plans.iter().any(runs) {
             plans.iter_mut().for_each(|plan| {

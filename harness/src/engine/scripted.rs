@@ -10,8 +10,9 @@ use crate::{
     case::Inputs,
     model::{CompileFault, Device, Ending, Gpu, GpuKind, Run, Side},
     toolchain::{
-        Checks, Compilation, Compiler, Execution, Executor, Invocation, Job, Kind, Pair, Product,
-        ProgramJob, Target, Toolchain, Workbench, process::Output,
+        Checks, Compilation, Compiler, Event, Execution, Executor, Invocation, Job, Kind, Pair,
+        Product, ProgramJob, Runnable, Runtime, Start, Target, Toolchain, Workbench,
+        process::Output,
     },
 };
 
@@ -84,10 +85,6 @@ impl Compiler for Script {
             stderr: "ld: undefined reference to `g'".into(),
         })
     }
-
-    fn has_runtime(&self, _: &Toolchain) -> bool {
-        !matches!(self, Self::LacksRuntime)
-    }
 }
 
 /// Each program launches one kernel and prints "done".
@@ -106,14 +103,20 @@ impl Executor for ScriptedDevice {
         })
     }
 
-    fn run(&self, program: &[u8], _: &Workbench, _: Checks<'_>) -> Result<Execution> {
+    fn run(&self, program: &Runnable, _: &Workbench, _: Checks<'_>) -> Result<Execution> {
+        let Start::File(bytes) = &program.start else {
+            bail!("no application is scripted")
+        };
         let output = Output {
-            ending: serde_json::from_slice(program)?,
+            ending: serde_json::from_slice(bytes)?,
             stdout: "done\n".into(),
             stderr: String::new(),
         };
         Ok(Execution {
-            trace: vec!["launch f".into()],
+            trace: vec![Event::Launch {
+                kernel: Some("f".into()),
+                geometry: None,
+            }],
             launches: 1,
             gpu: self.0.architecture().map(|architecture| Gpu {
                 kind: GpuKind::Simulated,
@@ -150,8 +153,7 @@ impl Scripted {
         let suite = Suite {
             inputs: Inputs {
                 paths: vec![folder.path().to_owned()],
-                database: None,
-                filter: None,
+                ..Inputs::default()
             },
             selection: Selection::default(),
             choice: Choice::default(),
@@ -171,7 +173,14 @@ impl Scripted {
     }
 
     pub(crate) fn add(&self, name: &str, kind: Kind, release: u32, script: Script) {
-        let toolchain = Toolchain::new(name, name.into(), kind, release, Arc::new(script));
+        let mut toolchain = Toolchain::new(name, name.into(), kind, release, Arc::new(script));
+        let releases = [16, 22, release]
+            .into_iter()
+            .filter(|_| !matches!(script, Script::LacksRuntime));
+        toolchain.runtimes.extend(releases.map(|release| Runtime {
+            release,
+            ..Runtime::default()
+        }));
         self.bench
             .toolchains
             .lock()

@@ -5,6 +5,7 @@
 //! text until someone asks for them, which keeps memory near the size of the input.
 
 mod file_id;
+mod float;
 mod instruction;
 mod layout;
 mod lex;
@@ -21,6 +22,7 @@ mod types;
 mod value;
 
 pub(crate) use file_id::{FileIds, REFERENCE_SUFFIX};
+pub(crate) use float::{float_spelling, float_value};
 pub(crate) use instruction::{Call, Instruction, Operation};
 pub(crate) use lex::{Token, globals_in, tokens, too_deep};
 pub(crate) use memory::Memory;

@@ -41,7 +41,15 @@ impl<'a> Module<'a> {
                 }
                 self.other_lines.push(line);
             }
+            // From release 23 on, the strings of `module asm` follow it on lines of their own.
             Token::Word("module") | Token::Comdat(_) => self.other_lines.push(line),
+            Token::Text(_)
+                if self.other_lines.last().is_some_and(|last| {
+                    last.starts_with("module asm") || last.starts_with('"')
+                }) =>
+            {
+                self.other_lines.push(line)
+            }
             Token::Word("uselistorder" | "uselistorder_bb") => {}
             Token::Word("attributes") => {
                 let Token::Attributes(number) = lexer.advance() else {

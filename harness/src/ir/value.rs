@@ -147,6 +147,14 @@ impl<'a> Lexer<'a> {
                     }
                     Value::Other(self.since(start))
                 }
+                Token::Word(word)
+                    if word.ends_with("nan")
+                        && is_number(word)
+                        && self.peek() == Token::Punctuation(b'(') =>
+                {
+                    self.skip()?;
+                    Value::Other(self.since(start))
+                }
                 Token::Word(word) if is_number(word) => {
                     word.parse().map_or(Value::Other(word), Value::Integer)
                 }

@@ -67,6 +67,10 @@ pub(crate) enum Cause {
     },
     /// Neither program fails, but the two behave differently.
     Programs(Disagreement),
+    /// Some words of the output were not compared, since they vary between the reference's runs.
+    MaskedOutput,
+    /// The case comes from a lit test, some of whose RUN lines could not be used.
+    IgnoredRunLines,
     /// A sanitizer reports a fault, such as "Invalid read of size 1".
     Memory {
         party: Party,
@@ -151,6 +155,8 @@ pub(crate) enum ProgramFault {
         made: usize,
         wanted: usize,
     },
+    /// It exits with 0, where its lit test expects it to fail.
+    Succeeds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -224,13 +230,13 @@ pub(crate) enum Class {
 impl Cause {
     pub(crate) fn check(&self) -> Check {
         match self {
-            Self::Compile { .. } => Check::Compile,
+            Self::Compile { .. } | Self::IgnoredRunLines => Check::Compile,
             Self::Diagnostic { .. } | Self::StrayText { .. } => Check::Diagnostics,
             Self::Fact(_) | Self::Text(_) => Check::Diff,
             Self::Rule { .. } | Self::CostlyRule { .. } | Self::VacuousRule { .. } => Check::Rules,
             Self::StaleGolden(_) | Self::Golden(_) => Check::Golden,
             Self::Audit { .. } => Check::Audit,
-            Self::Program { .. } | Self::Programs(_) => Check::Run,
+            Self::Program { .. } | Self::Programs(_) | Self::MaskedOutput => Check::Run,
             Self::Memory { .. } => Check::Sanitize,
             Self::Skipped(skip) => skip.check(),
             Self::StaleKnown(_) | Self::StaleAudit { .. } => Check::Known,
@@ -268,6 +274,7 @@ impl Cause {
                 fault: ProgramFault::Ended(Ending::TimedOut(_)),
                 ..
             } => Class::Timeout,
+            Self::MaskedOutput | Self::IgnoredRunLines => Class::Warning,
             Self::Skipped(_) => Class::Skipped,
             Self::Stored(stored) => stored.class,
             _ => Class::Fault,

@@ -32,6 +32,8 @@ impl Device {
     pub(crate) fn of_triple(triple: &str) -> Option<Self> {
         match triple.split('-').next()? {
             "powerpc64le" => Some(Self::Ppc64le),
+            // From release 23 on, as in `amdgpu9.00-amd-amdhsa`.
+            architecture if architecture.starts_with("amdgpu") => Some(Self::Amdgcn),
             "i486" | "i586" | "i686" => Some(Self::I386),
             architecture => Self::named(architecture),
         }

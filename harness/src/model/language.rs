@@ -33,7 +33,7 @@ impl Language {
         match self {
             Self::C => &["-std=gnu17", "-fopenmp-version=51"],
             Self::Cxx => &["-std=gnu++17", "-fopenmp-version=51"],
-            Self::Fortran => &[],
+            Self::Fortran => &["-fopenmp-version=51"],
         }
     }
 }

@@ -74,6 +74,12 @@ impl Cause {
                 };
                 format!("{} {finds} {party}: {headline}", sanitizer.tool())
             }
+            Self::MaskedOutput => {
+                "these words vary between the reference's own runs, and were not compared".into()
+            }
+            Self::IgnoredRunLines => {
+                "only part of the test was checked, since some of its RUN lines were ignored".into()
+            }
             Self::Skipped(skip) => skip.to_string(),
             Self::StaleKnown(pattern) => {
                 format!("the known divergence `{pattern}` no longer occurs")
@@ -155,7 +161,9 @@ impl Cause {
             Self::Skipped(skip) => vec![format!("skipped {}", skip.name())],
             Self::Required(cause) => cause.name().into_iter().collect(),
             Self::Stored(stored) => stored.name.iter().cloned().collect(),
-            Self::CostlyRule { .. }
+            Self::MaskedOutput
+            | Self::IgnoredRunLines
+            | Self::CostlyRule { .. }
             | Self::VacuousRule { .. }
             | Self::Golden(_)
             | Self::StaleKnown(_)
@@ -228,6 +236,7 @@ impl ProgramFault {
     pub(crate) fn describe(&self) -> String {
         match self {
             Self::DoesNotLink => "does not link".into(),
+            Self::Succeeds => "exits with 0, but must fail".into(),
             Self::Ended(ending) => ending.to_string(),
             Self::OnGpu(check) => format!("faults on the simulated GPU: {check}"),
             Self::NoLaunch => "launched no kernel: it ran on the host".into(),

@@ -29,6 +29,8 @@ const REFRESH: Duration = Duration::from_millis(500);
 
 pub(super) struct Cvise<'r> {
     pub(super) predicate: &'r Predicate,
+    /// A quick command that must succeed before the predicate is asked.
+    pub(super) screen: Option<&'r [String]>,
     /// The file name of the working copy.
     pub(super) name: &'r Path,
     /// The folder to work in, if the user wants to keep the files.
@@ -95,8 +97,15 @@ impl Cvise<'_> {
             "--predicate",
             &serde_json::to_string(self.predicate)?,
         ];
+        let screen = self
+            .screen
+            .map(|words| shlex::try_join(words.iter().map(String::as_str)))
+            .transpose()?;
+        let screen = screen
+            .map(|command| format!("{command} 2>/dev/null || exit 1\n"))
+            .unwrap_or_default();
         Ok(format!(
-            "#!/bin/sh\n# Exits with 0 if {} in the current folder still has the finding.\nexec {}\n",
+            "#!/bin/sh\n# Exits with 0 if {} in the current folder still has the finding.\n{screen}exec {}\n",
             self.name.display(),
             shlex::try_join(words)?
         ))

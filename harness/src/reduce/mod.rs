@@ -2,11 +2,12 @@
 
 mod cvise;
 mod predicate;
+mod result;
 mod standalone;
 mod target;
 
 use std::{
-    fs,
+    fs, mem,
     num::NonZeroUsize,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -32,6 +33,7 @@ use target::Target;
 pub(crate) struct Reduction {
     pub(crate) output: PathBuf,
     pub(crate) fact: Option<Regex>,
+    pub(crate) run: bool,
     pub(crate) toolchain: Option<String>,
     pub(crate) candidate: Option<String>,
     pub(crate) reference: Option<String>,
@@ -59,7 +61,11 @@ impl Reduction {
         cvise::locate()?;
         check_destinations(&case, &self.output, self.keep.as_deref())?;
         let bench = Workbench::new(self.timeout)?;
-        let target = Target::choose(self, &mut case, &bench)?;
+        let target = if self.run {
+            Target::of_program(self, &case, &bench)?
+        } else {
+            Target::choose(self, &mut case, &bench)?
+        };
         let title = printable(&target.finding.cause.title());
         console::say(&format!("keeping, on {}: {title}", target.device));
 
@@ -67,21 +73,33 @@ impl Reduction {
         let job = target.job(&case, &self.flags);
         let mut predicate = target.predicate(self);
         let start = starting_text(&job, &target, &name, &mut predicate)?;
-        let cvise = Cvise {
-            predicate: &predicate,
-            name: &name,
-            folder: self.keep.as_deref(),
-            thorough: self.thorough,
-            jobs: self
-                .jobs
-                .map_or_else(thread::available_parallelism, Ok)?
-                .get(),
-            limit: self.limit,
+        let screen = target.screen(&job, &predicate.header, &name, &start, &bench)?;
+        let (body, finding) = loop {
+            let cvise = Cvise {
+                screen: screen.as_deref(),
+                predicate: &predicate,
+                name: &name,
+                folder: self.keep.as_deref(),
+                thorough: self.thorough,
+                jobs: self
+                    .jobs
+                    .map_or_else(thread::available_parallelism, Ok)?
+                    .get(),
+                limit: self.limit,
+            };
+            let body = format!("{}\n", cvise.run(&start, &bench)?.trim());
+            let can_be_stricter = self.run && !mem::replace(&mut predicate.with_valgrind, true);
+            // A compiler may be flaky, and C-Vise may have been stopped while it wrote.
+            match process::despite_interrupt(|| predicate.check(&name, &body))? {
+                Some(finding) => break (body, finding),
+                None if can_be_stricter && process::check_interrupt().is_ok() => {
+                    console::say(
+                        "the reduced program does not run cleanly; starting again, with valgrind on each variant",
+                    );
+                }
+                None => bail!("the reduced file does not have the finding; it may come and go"),
+            }
         };
-        let body = format!("{}\n", cvise.run(&start, &bench)?.trim());
-        // A compiler may be flaky, and C-Vise may have been stopped while it wrote.
-        let finding = process::despite_interrupt(|| predicate.check(&name, &body))?
-            .context("the reduced file does not have the finding; it may come and go")?;
         let sizes =
             [&start, &body].map(|text| text.split_whitespace().map(str::len).sum::<usize>());
         ensure!(
@@ -105,7 +123,16 @@ impl Reduction {
         Ok(Reduced {
             sizes,
             finding: finding.labels().swap_remove(0),
-            rerun: rerun(&target, &self.output),
+            rerun: [
+                rerun(&target, &self.output),
+                Vec::from_iter(
+                    self.run
+                        .then(|| ["--run", "--device", target.device.name()].map(String::from))
+                        .into_iter()
+                        .flatten(),
+                ),
+            ]
+            .concat(),
         })
     }
 }
@@ -154,7 +181,7 @@ fn starting_text(
 ) -> Result<String> {
     for form in [standalone::inlined, standalone::anchored] {
         let standalone = form(job, target.device)?;
-        predicate.header = standalone.header;
+        predicate.header = standalone.header + &target.run_directives;
         if predicate.check(name, &standalone.body)?.is_some() {
             return Ok(standalone.body);
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::target::findings;
+use super::{result::Trial, target::findings};
 use crate::{
     case::Case,
     model::{Finding, Role, Signature},
@@ -28,6 +28,12 @@ pub(crate) struct Predicate {
     pub(super) signature: Signature,
     pub(super) blamed: Option<Role>,
     pub(super) fact: Option<String>,
+    /// Whether the finding is a wrong result of the candidate's program.
+    #[serde(default)]
+    pub(super) run: bool,
+    /// Whether valgrind checks the reference's program too, which takes longer than all the rest.
+    #[serde(default)]
+    pub(super) with_valgrind: bool,
 }
 
 impl Predicate {
@@ -55,6 +61,26 @@ impl Predicate {
             .as_ref()
             .map(|name| bench.toolchain(name))
             .transpose()?;
+        if let (true, Some(sound), &[device]) = (self.run, &reference, &case.devices(&[])[..]) {
+            let trial = Trial {
+                case: &case,
+                sound,
+                faulty: &candidate,
+                device,
+                flags: &[],
+                bench: &bench,
+            };
+            let finding = trial
+                .wrong_result()?
+                .filter(|finding| finding.cause.signature().is_same_as(&self.signature));
+            return Ok(
+                if finding.is_some() && trial.doubt(self.with_valgrind)?.is_none() {
+                    finding
+                } else {
+                    None
+                },
+            );
+        }
         let fact = self.fact.as_deref().map(Regex::new).transpose()?;
         let found = findings(
             &case,

@@ -1,18 +1,21 @@
 //! Chooses the finding to keep, and the toolchains that show it.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, fs, path::Path, process::Command};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     Reduction,
     predicate::{self, Predicate},
+    result::Trial,
 };
 use crate::{
     case::{Case, Corpus, Origin, Setting},
     engine::{Mode, Plan, Settings},
-    model::{Cause, Check, Class, CompileFault, Device, Finding, Role, Severity, kernel_name},
-    toolchain::{Job, Kind, Toolchain, Workbench},
+    model::{
+        Cause, Check, Class, CompileFault, Device, Ending, Finding, Role, Severity, kernel_name,
+    },
+    toolchain::{Job, Kind, Toolchain, Workbench, process},
 };
 
 /// How many findings the error lists when `--fact` selects none.
@@ -24,6 +27,8 @@ pub(super) struct Target {
     pub(super) candidate: Toolchain,
     /// This is `None` for a finding about one toolchain.
     pub(super) reference: Option<Toolchain>,
+    /// With `--run`: the case's own lines that say how its program is started and compared.
+    pub(super) run_directives: String,
 }
 
 /// Returns the differences from `reference`, or without one the findings of `candidate` alone.
@@ -107,6 +112,7 @@ impl Target {
                         device,
                         candidate,
                         reference,
+                        run_directives: String::new(),
                     });
                 }
                 let name = finding.labels().swap_remove(0);
@@ -123,6 +129,118 @@ impl Target {
             }
             _ => bail!("{path} has no difference, audit error or crash to keep"),
         }
+    }
+
+    /// The wrong result of whichever toolchain's program is at fault. That one becomes the candidate.
+    pub(super) fn of_program(
+        reduction: &Reduction,
+        case: &Case,
+        bench: &Workbench,
+    ) -> Result<Self> {
+        let defaults = Corpus::default();
+        let candidate =
+            bench.toolchain(reduction.candidate.as_ref().unwrap_or(&defaults.candidate))?;
+        let reference = bench.toolchain(
+            reduction
+                .reference
+                .as_ref()
+                .unwrap_or(&defaults.references(case.language)[0]),
+        )?;
+        let mut doubts = String::new();
+        for &device in &reduction.devices {
+            for (faulty, sound) in [(&candidate, &reference), (&reference, &candidate)] {
+                let trial = Trial {
+                    case,
+                    sound,
+                    faulty,
+                    device,
+                    flags: &reduction.flags,
+                    bench,
+                };
+                let Some(finding) = trial.wrong_result()? else {
+                    continue;
+                };
+                match trial.doubt(true)? {
+                    Some(doubt) => doubts += &format!("\n  {doubt}"),
+                    None => {
+                        return Ok(Self {
+                            finding,
+                            device,
+                            candidate: faulty.against(sound)?,
+                            reference: Some(sound.against(faulty)?),
+                            run_directives: case.run_directives(),
+                        });
+                    }
+                }
+            }
+        }
+        let path = case.path.display();
+        ensure!(
+            doubts.is_empty(),
+            "neither program of {path} runs cleanly, so the file itself may be at fault{doubts}"
+        );
+        bail!("{path} has no wrong result to keep; `offcheck diff --run` says what its programs do")
+    }
+
+    /// A command that fails for most variants, far sooner than the predicate would: a check of the
+    /// syntax, by a toolchain that must accept the file.
+    pub(super) fn screen(
+        &self,
+        job: &Job,
+        header: &str,
+        name: &Path,
+        body: &str,
+        bench: &Workbench,
+    ) -> Result<Option<Vec<String>>> {
+        let is_program = self.finding.cause.check() == Check::Run;
+        let needs_valid_file = !matches!(
+            self.finding.cause,
+            Cause::Compile { .. } | Cause::Diagnostic { .. } | Cause::StrayText { .. }
+        );
+        let folder = bench.folder()?;
+        let path = folder.path().join(name);
+        fs::write(&path, format!("{header}{body}"))?;
+        let mut toolchains = self.reference.iter().chain([&self.candidate]);
+        let Some(toolchain) = toolchains
+            .find(|own| own.kind != Kind::Offemit && needs_valid_file && job.host_flags.is_empty())
+        else {
+            return Ok(None);
+        };
+        let flags = Case::load_scratch(&path)?
+            .job(Setting::new(toolchain, self.device, 0), &[])
+            .flags;
+        // A program that reads what it never wrote would pass ASan, and be found only at the end.
+        let strict = [
+            "-Werror=uninitialized",
+            "-Werror=return-type",
+            "-Werror=format",
+        ];
+        let choices = [&strict[..], &["-w"]];
+        for warnings in &choices[usize::from(!is_program)..] {
+            let mut words = vec![
+                toolchain.absolute_name(),
+                "-fsyntax-only".into(),
+                "-fopenmp".into(),
+            ];
+            words.extend(
+                flags
+                    .iter()
+                    .cloned()
+                    .chain(warnings.iter().map(ToString::to_string))
+                    .chain([name.display().to_string()]),
+            );
+            let mut command = Command::new(&words[0]);
+            if process::run(
+                command.args(&words[1..]).current_dir(&folder),
+                bench.timeout,
+            )?
+            .ending
+                == Ending::SUCCESS
+            {
+                return Ok(Some(words));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn job(&self, case: &Case, flags: &[String]) -> Job {
@@ -152,6 +270,8 @@ impl Target {
             signature: self.finding.cause.signature(),
             blamed: self.finding.role(),
             fact: fact.map(ToString::to_string),
+            run: reduction.run,
+            with_valgrind: false,
         }
     }
 

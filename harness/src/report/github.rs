@@ -1,6 +1,7 @@
 //! The terminal's report for a GitHub Actions log, followed by an annotation for each cause.
 
 use std::{
+    cmp::Reverse,
     env,
     io::{self, Write},
     path::{self, Path, PathBuf},
@@ -28,7 +29,17 @@ impl Reporter for Annotations {
         out.write_all(&log)?;
         writeln!(out, "::{token}::")?;
 
-        for group in group::by_cause(&run.outcomes) {
+        // GitHub shows only the first ten annotations. What kept the run from its job comes first.
+        let findings = run
+            .corpus_findings
+            .iter()
+            .map(|(finding, _)| format!("{}\n{}", finding.cause.title(), finding.detail));
+        for text in run.errors.iter().map(ToString::to_string).chain(findings) {
+            writeln!(out, "::error::{}", message(text.trim_end()))?;
+        }
+        let mut groups = group::by_cause(&run.outcomes);
+        groups.sort_by_key(|group| Reverse(group.first().finding.verdict()));
+        for group in groups {
             let group::Member { outcome, finding } = *group.first();
             let level = match finding.cause.class() {
                 _ if finding.status() != Status::Ok => "error",
@@ -50,13 +61,7 @@ impl Reporter for Annotations {
                 message(&terminal::describe(&group))
             )?;
         }
-        let findings = run
-            .corpus_findings
-            .iter()
-            .map(|(finding, _)| format!("{}\n{}", finding.cause.title(), finding.detail));
-        findings
-            .chain(run.errors.iter().map(ToString::to_string))
-            .try_for_each(|text| writeln!(out, "::error::{}", message(text.trim_end())))
+        Ok(())
     }
 }
 

@@ -76,7 +76,14 @@ pub(super) fn total(run: &Run) -> String {
     let others: String = others
         .map(|(number, noun)| format!("; {}", count(number, noun)))
         .collect();
-    tally(run.outcomes.iter()) + &others
+    let cases: BTreeSet<_> = run.outcomes.iter().map(|outcome| &outcome.case).collect();
+    let ignoring = run.unusable.iter().filter(|input| input.line.is_some());
+    let ignoring: BTreeSet<_> = ignoring.map(|input| &input.path).collect();
+    let partly = match cases.intersection(&ignoring).count() {
+        0 => String::new(),
+        number => format!("; {number} only in part, with RUN lines ignored"),
+    };
+    tally(run.outcomes.iter()) + &partly + &others
 }
 
 /// The rules and directives that no outcome of their case applied, by case and line. A skipped one

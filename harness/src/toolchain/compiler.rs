@@ -27,9 +27,6 @@ pub(crate) trait Compiler: Send + Sync {
 
     /// Compiles and links the units into an executable.
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product>;
-
-    /// Whether the offload runtime that its programs need is installed.
-    fn has_runtime(&self, toolchain: &Toolchain) -> bool;
 }
 
 /// The context of one call to a [`Compiler`].

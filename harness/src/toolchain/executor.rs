@@ -1,18 +1,24 @@
 //! What offcheck needs of a way to run programs, and what all executors share.
 
-use std::{path::Path, process::Command, sync::LazyLock};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
 
 use anyhow::Result;
 use regex::Regex;
+use tempfile::TempDir;
 
 use super::{
-    SanitizerLogs, SanitizerReport, Simulator, Workbench,
+    Event, Runtime, SanitizerLogs, SanitizerReport, Simulator, Workbench,
     process::{self, Output},
+    trace,
+    workbench::children,
 };
-use crate::model::{Device, Gpu, GpuKind, Severity, kernel_name};
+use crate::model::{Device, Gpu, GpuKind, Severity};
 
-/// `LIBOMPTARGET_INFO`'s bits for kernel launches and for transfers.
-const TRACE: &str = "48";
 /// In the user's environment, these would move regions off the device or bury the trace.
 const IGNORED_VARIABLES: [&str; 3] = [
     "OMP_TARGET_OFFLOAD",
@@ -28,8 +34,34 @@ pub(crate) trait Executor: Send + Sync {
     /// hardware.
     fn target(&self, bench: &Workbench) -> Result<Result<Target, String>>;
 
-    /// Runs the executable file that `program` holds.
-    fn run(&self, program: &[u8], bench: &Workbench, checks: Checks<'_>) -> Result<Execution>;
+    fn run(&self, program: &Runnable, bench: &Workbench, checks: Checks<'_>) -> Result<Execution>;
+}
+
+/// A program or an application that has been built.
+pub(crate) struct Runnable {
+    pub(crate) start: Start,
+    pub(super) runtime: Runtime,
+    pub(super) arguments: Vec<String>,
+    pub(super) surroundings: Surroundings,
+}
+
+/// How a lit test starts its program.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Surroundings {
+    pub(crate) environment: Vec<(String, String)>,
+    /// `2>&1`.
+    pub(crate) merges_errors: bool,
+}
+
+pub(crate) enum Start {
+    /// The bytes of an executable file.
+    File(Vec<u8>),
+    /// A shell command, which runs at the root of an application's copy.
+    Script {
+        _folder: TempDir,
+        root: PathBuf,
+        command: String,
+    },
 }
 
 /// What a program is built for.
@@ -77,7 +109,8 @@ pub(crate) struct Execution {
     /// The runtime's trace has been removed from this output's standard error.
     pub(crate) output: Output,
     /// The kernel launches and data transfers, without their addresses.
-    pub(crate) trace: Vec<String>,
+    pub(crate) trace: Vec<Event>,
+    /// How many times a target region was launched.
     pub(crate) launches: usize,
     /// This is `None` if the program did not use a GPU.
     pub(crate) gpu: Option<Gpu>,
@@ -90,31 +123,9 @@ pub(crate) struct Execution {
 impl Execution {
     /// Separates the runtime's trace from what the program printed.
     pub(crate) fn new(mut output: Output) -> Self {
-        static EVENT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"Launching kernel (\S*)(.*)|Copying data (from \w+ to \w+), .*?Size=(\d+)")
-                .expect("valid")
-        });
-        let mut launches = 0;
-        let events = EVENT
-            .captures_iter(&output.stderr)
-            .map(|event| match event.get(1) {
-                Some(kernel) => {
-                    launches += 1;
-                    format!(
-                        "launch {}{}",
-                        kernel_name::without_ids(kernel.as_str()),
-                        &event[2]
-                    )
-                }
-                None => format!("copy {} bytes {}", &event[4], &event[3]),
-            });
-        let trace = events.collect();
-        output.stderr = output
-            .stderr
-            .lines()
-            .filter(|line| !line.contains(" info: ") && !EVENT.is_match(line))
-            .flat_map(|line| [line, "\n"])
-            .collect();
+        let trace;
+        (trace, output.stderr) = trace::separate(&output.stderr);
+        let launches = trace.iter().filter(|event| event.is_region()).count();
         Self {
             output,
             trace,
@@ -132,22 +143,72 @@ impl Execution {
     }
 }
 
-/// Runs `program` in a folder of its own, with the runtime's trace on. `start` makes the command
-/// from the program's name.
+/// Runs `program` with its own runtime, and the trace on. `start` makes the command from the name of
+/// the file to execute.
 pub(super) fn run_traced(
-    program: &[u8],
+    program: &Runnable,
     bench: &Workbench,
     start: impl FnOnce(&Path) -> Command,
 ) -> Result<Execution> {
-    // Every toolchain's program gets the same name, in case the program prints it.
-    let (name, folder) = (Path::new("./program"), bench.folder()?);
-    process::write_executable(&folder.path().join(name), program)?;
-    let mut command = start(name);
+    let (folder, loader_logs) = (bench.folder()?, bench.folder()?);
+    let (directory, mut command) = match &program.start {
+        Start::File(bytes) => {
+            // Every toolchain's program gets the same name, in case the program prints it.
+            let name = Path::new("./program");
+            process::write_executable(&folder.path().join(name), bytes)?;
+            (folder.path(), start(name))
+        }
+        Start::Script { root, command, .. } => {
+            let mut shell = start(Path::new("sh"));
+            shell.args(["-c", command, "sh"]);
+            (&**root, shell)
+        }
+    };
     for variable in IGNORED_VARIABLES {
         command.env_remove(variable);
     }
     command
-        .current_dir(folder.path())
-        .env("LIBOMPTARGET_INFO", TRACE);
-    bench.run(&mut command).map(Execution::new)
+        .args(&program.arguments)
+        .current_dir(directory)
+        .env("LIBOMPTARGET_INFO", trace::level(program.runtime.release))
+        .env(
+            "LD_LIBRARY_PATH",
+            program.runtime.search_path("LD_LIBRARY_PATH")?,
+        )
+        .env("LD_DEBUG", "files")
+        .env("LD_DEBUG_OUTPUT", loader_logs.path().join("loaded"));
+    let Surroundings {
+        environment,
+        merges_errors,
+    } = &program.surroundings;
+    let output = bench.run_program(command.envs(environment.iter().cloned()), *merges_errors);
+    let logs = children(loader_logs.path()).into_iter().flat_map(fs::read);
+    let log = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
+    remove_device_images(&log);
+    let mut output = output?;
+    program.runtime.check_loaded(&log)?;
+    // Each run has a folder of its own, which is no difference between the programs.
+    output.stdout = output.stdout.replace(&*directory.to_string_lossy(), ".");
+    if *merges_errors {
+        output.stderr.clone_from(&output.stdout);
+    }
+    let mut execution = Execution::new(output);
+    // The trace stays in the output only if the test asked for it.
+    if *merges_errors
+        && environment
+            .iter()
+            .all(|(name, _)| name != "LIBOMPTARGET_INFO")
+    {
+        execution.output.stdout.clone_from(&execution.output.stderr);
+    }
+    Ok(execution)
+}
+
+/// The x86_64 device leaves a copy of each image in /tmp. The loader's log says which are ours.
+fn remove_device_images(log: &str) {
+    static IMAGE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"file=(/tmp/tmpfile_[[:alnum:]]{6}) ").expect("valid"));
+    for image in IMAGE.captures_iter(log) {
+        let _ = fs::remove_file(&image[1]);
+    }
 }

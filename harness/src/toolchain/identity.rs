@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Kind, Toolchain, Workbench, probe::locate, workbench::children};
+use super::{Kind, Toolchain, Workbench, probe, workbench::children};
 
 #[derive(Debug, Default)]
 pub(super) struct Identity {
@@ -26,6 +26,7 @@ pub(super) struct Identity {
     /// This is false if `files` may be incomplete, as for a script, which could run anything.
     pub(super) is_complete: bool,
     linking: OnceLock<Option<Vec<PathBuf>>>,
+    native_processor: OnceLock<Option<String>>,
 }
 
 impl Toolchain {
@@ -84,10 +85,29 @@ impl Identity {
         self.linking.get_or_init(find).as_deref()
     }
 
+    /// The front-end command for `-march=native`, which names this machine's processor and features.
+    pub(super) fn native_processor(&self, bench: &Workbench) -> Option<&str> {
+        let ask = || {
+            let mut question = Command::new(&self.driver);
+            question
+                .args([
+                    "-###",
+                    "-fsyntax-only",
+                    "-march=native",
+                    "-x",
+                    "c",
+                    "/dev/null",
+                ])
+                .current_dir("/");
+            Some(first_command(&bench.ask(&mut question).ok()?.stderr)?.join(" "))
+        };
+        self.native_processor.get_or_init(ask).as_deref()
+    }
+
     fn collect(&mut self, toolchain: &Toolchain, bench: &Workbench) -> Result<()> {
         self.add_program(&toolchain.path, bench)?;
         self.driver = match toolchain.kind {
-            Kind::Offemit => locate(&env::var("OFFEMIT_CLANG").unwrap_or("clang-22".into()))?,
+            Kind::Offemit => probe::offemit_front_end()?,
             _ => toolchain.path.clone(),
         };
         self.add_program(&self.driver.clone(), bench)?;

@@ -1,10 +1,10 @@
-//! Installs clang releases from conda-forge, and lists the toolchains on this machine.
+//! Installs compilers from conda-forge and runtimes from Debian, and lists the toolchains on this machine.
 
 use std::{
     collections::BTreeSet,
     env,
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
     time::Duration,
@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    process,
+    Kind, process,
     workbench::{children, llvm_installations},
 };
 
@@ -22,6 +22,7 @@ use crate::model::Ending;
 
 /// These installers all take conda's command line. The fastest comes first.
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
+const UNPACKED_RELEASES: std::ops::RangeInclusive<u32> = 13..=19;
 const TIMEOUT: Duration = Duration::from_secs(3600);
 /// This file marks a finished installation, since a conda environment cannot be built elsewhere and
 /// then renamed into place.
@@ -37,67 +38,128 @@ fn root() -> Option<PathBuf> {
     Some(data?.join("offcheck/toolchains"))
 }
 
-/// The compiler that was installed under this name, such as `clang-18`.
-pub(super) fn installed(name: &str) -> Option<PathBuf> {
+/// The folder of this name, if its installation has finished.
+fn finished(name: &str) -> Option<PathBuf> {
     let prefix = root().filter(|_| !name.contains('/'))?.join(name);
-    prefix
-        .join(COMPLETE)
-        .is_file()
-        .then(|| prefix.join("bin/clang"))
+    prefix.join(COMPLETE).is_file().then_some(prefix)
 }
 
-/// Returns the installed toolchain's name and its compiler. `version` is a release, or a version
-/// such as 18.1.8. `announce` gets a line of progress.
-pub(crate) fn install(version: &str, announce: impl FnOnce(&str)) -> Result<(String, PathBuf)> {
-    let name = format!("clang-{version}");
+/// The compiler that was installed under this name, such as `clang-18` or `flang-23`.
+pub(super) fn installed(name: &str) -> Option<PathBuf> {
+    Some(finished(name)?.join("bin").join(name.split('-').next()?))
+}
+
+/// Where Debian's runtime packages for this release were unpacked.
+pub(super) fn runtime_folder(release: u32) -> Option<PathBuf> {
+    finished(&format!("runtime-{release}"))
+}
+
+/// Lets `fill` make the folder of this name, unless an earlier or a concurrent call has.
+fn once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let root = root().context("neither XDG_DATA_HOME nor HOME says where to install")?;
-    if let Some(path) = installed(&name) {
-        return Ok((name, path));
-    }
-    let Some(installer) = INSTALLERS
-        .into_iter()
-        .find(|name| which::which(name).is_ok())
-    else {
-        bail!("installing needs micromamba, mamba or conda, and none is on PATH");
-    };
     let lock = fs::create_dir_all(&root)
         .and_then(|()| File::open(&root))
         .with_context(|| format!("cannot create {}", root.display()))?;
     rustix::fs::flock(&lock, rustix::fs::FlockOperation::LockExclusive)?;
-    let prefix = root.join(&name);
-    if installed(&name).is_none() {
+    let prefix = root.join(name);
+    if finished(name).is_none() {
         // An interrupted installation may have left files here.
         let _ = fs::remove_dir_all(&prefix);
-        announce(&format!(
-            "installing {name} from conda-forge with {installer}"
-        ));
-        let mut command = Command::new(installer);
-        command
-            .args([
-                "create",
-                "--yes",
-                "--override-channels",
-                "--channel",
-                "conda-forge",
-                "--prefix",
-            ])
-            .arg(&prefix)
-            .arg(format!("clangxx={version}"));
-        let result = process::run_build(&mut command, TIMEOUT).and_then(|output| {
-            ensure!(
-                output.ending == Ending::SUCCESS,
-                "cannot install {name}: {installer} {}\n{}",
-                output.ending,
-                (output.stdout + &output.stderr).trim()
-            );
-            Ok(fs::write(prefix.join(COMPLETE), "")?)
-        });
+        let result = fill(&prefix).and_then(|()| Ok(fs::write(prefix.join(COMPLETE), "")?));
         if result.is_err() {
             let _ = fs::remove_dir_all(&prefix);
         }
-        result?;
+        result.with_context(|| format!("cannot install {name}"))?;
     }
-    Ok((name, prefix.join("bin/clang")))
+    Ok(prefix)
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    let output = process::run_build(command, TIMEOUT)?;
+    ensure!(
+        output.ending == Ending::SUCCESS,
+        "{} {}\n{}",
+        command.get_program().display(),
+        output.ending,
+        (output.stdout + &output.stderr).trim()
+    );
+    Ok(())
+}
+
+/// Returns the installed toolchain's name and its compiler. `version` is a release, or a version
+/// such as 18.1.8. `announce` gets a line of progress.
+pub(crate) fn install(
+    kind: Kind,
+    version: &str,
+    announce: impl FnOnce(&str),
+) -> Result<(String, PathBuf)> {
+    let name = format!("{}-{version}", kind.name());
+    let prefix = once(&name, |prefix| {
+        let Some(installer) = INSTALLERS
+            .into_iter()
+            .find(|name| which::which(name).is_ok())
+        else {
+            bail!("installing needs micromamba, mamba or conda, and none is on PATH");
+        };
+        announce(&format!(
+            "installing {name} from conda-forge with {installer}"
+        ));
+        let package = if kind == Kind::Flang {
+            "flang"
+        } else {
+            "clangxx"
+        };
+        succeed(
+            Command::new(installer)
+                .args([
+                    "create",
+                    "--yes",
+                    "--override-channels",
+                    "--channel",
+                    "conda-forge",
+                    "--prefix",
+                ])
+                .arg(prefix)
+                .arg(format!("{package}={version}")),
+        )
+    })?;
+    Ok((name, prefix.join("bin").join(kind.name())))
+}
+
+/// Unpacks Debian's offload runtime for a release. The packages of two releases conflict, so they
+/// cannot both be installed.
+pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Result<PathBuf> {
+    ensure!(
+        UNPACKED_RELEASES.contains(&release),
+        "--runtime takes a release from 13 to 19; from 20 on, install Debian's liboffload-N-dev"
+    );
+    once(&format!("runtime-{release}"), |prefix| {
+        let packages = [
+            format!("libomp-{release}-dev"),
+            format!("libomp5-{release}"),
+        ];
+        ensure!(
+            which::which("apt-get").is_ok(),
+            "this needs Debian's apt-get; on another system, build the runtime with the compiler, and it is found there"
+        );
+        announce(&format!("unpacking Debian's {}", packages.join(" and ")));
+        fs::create_dir(prefix)?;
+        succeed(
+            Command::new("apt-get")
+                .args(["-qq", "download"])
+                .args(packages)
+                .current_dir(prefix),
+        )?;
+        for package in children(prefix) {
+            succeed(
+                Command::new("dpkg")
+                    .arg("--extract")
+                    .args([&package, prefix]),
+            )?;
+            fs::remove_file(package)?;
+        }
+        Ok(())
+    })
 }
 
 /// Lists this machine's toolchains: names on PATH or installed by offcheck, then the paths of

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Target, process::Output};
+use super::{Application, Surroundings, Target, process::Output};
 use crate::model::{CompileFault, Ending, Language, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
@@ -21,12 +21,23 @@ pub(crate) struct Job {
     pub(crate) offemit_flags: Vec<String>,
     /// Run the passes as separate processes even where the toolchain could join them.
     pub(crate) passes_apart: bool,
+    /// The Fortran sources whose modules this one needs, as absolute paths in the order of their use.
+    pub(crate) modules: Vec<PathBuf>,
+    /// The GPU that a build names, in place of the device's usual one.
+    pub(crate) architecture: Option<String>,
+    /// Whether a GPU's pass gets the wrappers around the math headers, as in a real build.
+    pub(crate) has_gpu_headers: bool,
 }
 
 /// The units of one program.
 pub(crate) struct ProgramJob {
     pub(crate) target: Target,
     pub(crate) units: Vec<Job>,
+    /// An application has no units, since it is built by its own commands.
+    pub(crate) application: Option<Application>,
+    /// What the program is started with.
+    pub(crate) arguments: Vec<String>,
+    pub(crate) surroundings: Surroundings,
     /// Whether to add debug info, for a sanitizer's reports.
     pub(crate) debug: bool,
     /// ASan's shared runtime, if the program is to be instrumented.
@@ -45,6 +56,9 @@ impl Job {
             device_flags: Vec::new(),
             offemit_flags: Vec::new(),
             passes_apart: false,
+            modules: Vec::new(),
+            architecture: None,
+            has_gpu_headers: false,
         }
     }
 
@@ -75,6 +89,23 @@ impl Job {
             Side::Host => &self.host_flags,
             Side::Device => &self.device_flags,
         }
+    }
+
+    /// Whether the word names an object or a library.
+    pub(crate) fn is_link_input(word: &str) -> bool {
+        !word.starts_with('-') && [".a", ".so", ".o"].iter().any(|end| word.ends_with(end))
+    }
+
+    pub(super) fn all_flags(&self) -> impl Iterator<Item = &String> {
+        self.flags
+            .iter()
+            .chain(&self.host_flags)
+            .chain(&self.device_flags)
+    }
+
+    /// The flags, without the files that only a link takes.
+    pub(super) fn compile_flags(&self) -> impl Iterator<Item = &String> {
+        self.flags.iter().filter(|flag| !Self::is_link_input(flag))
     }
 
     /// The per-pass flags as a driver takes them.

@@ -4,15 +4,104 @@ use std::{ffi::OsString, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
-use super::{Invocation, Job, Kind, Product, ProgramJob, Simulator, Target, process::Output};
+use super::{
+    Invocation, Job, Kind, OFFEMIT_ABIS, Product, ProgramJob, Runtime, Simulator, Target,
+    Toolchain, Workbench, process::Output,
+};
 use crate::model::{CompileFault, Language};
 
-/// `runtime` is the offload runtime's folder, if the driver does not find it by itself. `fault`
-/// classifies how the driver ended.
+/// The first release of clang that takes `--offload-arch` for OpenMP.
+const FIRST_WITH_OFFLOAD_ARCH: u32 = 15;
+
+/// The parts of a driver's command line that follow from the toolchain and the device.
+pub(super) struct Driver<'d> {
+    pub(super) toolchain: &'d Toolchain,
+    pub(super) runtime: &'d Runtime,
+    pub(super) program: &'d ProgramJob,
+    pub(super) bench: &'d Workbench,
+}
+
+impl Driver<'_> {
+    pub(super) fn command(&self, language: Language) -> Result<Command> {
+        let Self {
+            toolchain, program, ..
+        } = self;
+        let mut command = match &program.target {
+            Target::SimulatedGpu(simulator) => simulator.driver(toolchain, self.bench),
+            _ => Command::new(&toolchain.path),
+        };
+        // The driver looks for the device runtime there.
+        command.env("LIBRARY_PATH", self.runtime.search_path("LIBRARY_PATH")?);
+        match (toolchain.kind, language) {
+            (Kind::Clang, Language::Cxx) => {
+                command.args(["--driver-mode=g++", "-fno-crash-diagnostics"])
+            }
+            (Kind::Clang, _) => command.arg("-fno-crash-diagnostics"),
+            (Kind::Offemit, _) if toolchain.release != OFFEMIT_ABIS[1] => {
+                command.arg(format!("--abi={}", toolchain.release))
+            }
+            _ => &mut command,
+        };
+        if let Some(headers) = self
+            .runtime
+            .headers
+            .as_ref()
+            .filter(|_| toolchain.kind == Kind::Clang)
+        {
+            command.arg("-idirafter").arg(headers);
+        }
+        command.args(program.debug.then(|| match program.target {
+            // valgrind 3.19 cannot read DWARF 5.
+            Target::Cpu => "-gdwarf-4",
+            // flang 22 crashes on line tables alone.
+            _ if toolchain.kind == Kind::Flang => "-g",
+            // Full debug info would change the kernels, and reports need only their lines.
+            _ => "-gline-tables-only",
+        }));
+        if program.asan_runtime.is_some() {
+            command.args(["-fsanitize=address", "-fno-sanitize-link-runtime"]);
+        }
+        Ok(command)
+    }
+
+    pub(super) fn openmp_flags(&self, offloads: bool) -> Vec<OsString> {
+        let (target, toolchain) = (&self.program.target, self.toolchain);
+        let triple = format!("-fopenmp-targets={}", toolchain.triple_of(target.device()));
+        let flags = match target.architecture() {
+            _ if !offloads => Vec::new(),
+            None => vec![triple],
+            Some(gpu) if toolchain.release < FIRST_WITH_OFFLOAD_ARCH => {
+                vec![triple, "-Xopenmp-target".into(), format!("-march={gpu}")]
+            }
+            Some(gpu) => vec![format!("--offload-arch={gpu}")],
+        };
+        ["-fopenmp".to_owned()]
+            .into_iter()
+            .chain(flags)
+            .map(Into::into)
+            .collect()
+    }
+
+    pub(super) fn link_flags(&self) -> Vec<OsString> {
+        let asan = self.program.asan_runtime.as_deref();
+        // The older kind of run path comes before `LD_LIBRARY_PATH`.
+        let mut flags =
+            Vec::from(["-lm", "-latomic", "-Wl,--disable-new-dtags"].map(OsString::from));
+        let folders = self.runtime.folders.iter().map(AsRef::as_ref);
+        for folder in folders.chain(asan.and_then(Path::parent)) {
+            flags.extend(
+                ["-L", "-Wl,-rpath,"]
+                    .map(|option| OsString::from_iter([option.as_ref(), folder.as_os_str()])),
+            );
+        }
+        flags
+    }
+}
+
+/// `fault` classifies how the driver ended.
 pub(super) fn build(
     invocation: Invocation<'_>,
     program: &ProgramJob,
-    runtime: Option<&Path>,
     fault: impl Fn(&Output) -> Result<Option<CompileFault>>,
 ) -> Result<Product> {
     let Invocation {
@@ -22,85 +111,75 @@ pub(super) fn build(
         ..
     } = invocation;
     let folder = bench.folder()?;
-    let asan_runtime = program.asan_runtime.as_deref();
-    let driver = |job: &Job, language| {
-        let mut command = match &program.target {
-            Target::SimulatedGpu(simulator) => simulator.driver(toolchain, bench),
-            _ => Command::new(&toolchain.path),
-        };
-        command.current_dir(&job.directory);
-        match (toolchain.kind, language) {
-            (Kind::Clang, Language::Cxx) => {
-                command.args(["--driver-mode=g++", "-fno-crash-diagnostics"])
-            }
-            (Kind::Clang, _) => command.arg("-fno-crash-diagnostics"),
-            (Kind::Flang, _) => command.arg("-module-dir").arg(folder.path()),
-            (Kind::Offemit, _) => &mut command,
-        };
-        command.arg("-fopenmp");
-        let (target, debug) = match program.target.architecture() {
-            // Full debug info would change the kernels, and reports need only their lines.
-            Some(gpu) => (format!("--offload-arch={gpu}"), "-gline-tables-only"),
-            // valgrind 3.19 cannot read DWARF 5.
-            None => (
-                format!("-fopenmp-targets={}", program.target.device().triple()),
-                "-gdwarf-4",
-            ),
-        };
-        command.args(job.offloads().then_some(target));
-        command.args(program.debug.then_some(debug));
-        if asan_runtime.is_some() {
-            command.args(["-fsanitize=address", "-fno-sanitize-link-runtime"]);
+    let runtime = toolchain
+        .runtime()
+        .with_context(|| format!("{toolchain} has no offload runtime"))?;
+    let driver = Driver {
+        toolchain,
+        runtime,
+        program,
+        bench,
+    };
+    let command = |job: &Job, language| -> Result<Command> {
+        let mut command = driver.command(language)?;
+        command
+            .current_dir(&job.directory)
+            .args(driver.openmp_flags(job.offloads()));
+        if toolchain.kind == Kind::Flang {
+            command
+                .arg("-module-dir")
+                .arg(folder.path())
+                .args(invocation.module_options(job)?);
         }
         if let Some(reads) = reads {
             reads.follow_drivers(&mut command);
         }
-        command
+        Ok(command)
     };
     let first = program.units.first().context("a program needs a unit")?;
     let has_cxx = program
         .units
         .iter()
         .any(|job| job.language == Language::Cxx);
-    let mut link = driver(
+    let mut link = command(
         first,
         if has_cxx {
             Language::Cxx
         } else {
             first.language
         },
-    );
-    link.args(asan_runtime);
+    )?;
+    link.args(&program.asan_runtime);
     let mut steps = Vec::new();
     if program.units.len() == 1 {
         link.arg(&first.source).args(first.xarch_flags());
     } else {
         for (index, job) in program.units.iter().enumerate() {
             let object = folder.path().join(format!("{index}.o"));
-            let mut compile = driver(job, job.language);
+            let mut compile = command(job, job.language)?;
             compile
                 .arg("-c")
                 .arg(&job.source)
-                .args(&job.flags)
+                .args(job.compile_flags())
                 .args(job.xarch_flags());
             compile.arg("-o").arg(&object);
             steps.push(compile);
             link.arg(object);
         }
     }
+    // Most of a link's time goes into checking libomptarget's own references to libLLVM.
+    if !first
+        .flags
+        .iter()
+        .any(|flag| flag.starts_with("-l") && flag != "-lm" || Job::is_link_input(flag))
+    {
+        link.arg("-Wl,--allow-shlib-undefined");
+    }
     let executable = folder.path().join("program");
     link.args(&first.flags)
-        .args(["-lm", "-latomic", "-o"])
+        .args(driver.link_flags())
+        .arg("-o")
         .arg(&executable);
-    for libraries in runtime
-        .into_iter()
-        .chain(asan_runtime.and_then(Path::parent))
-    {
-        link.args(
-            ["-L", "-Wl,-rpath,"]
-                .map(|option| OsString::from_iter([option.as_ref(), libraries.as_os_str()])),
-        );
-    }
     for mut step in steps.into_iter().chain([link]) {
         let output = bench.run_tool(&mut step)?;
         if matches!(program.target, Target::SimulatedGpu(_)) {

@@ -1,5 +1,6 @@
 //! Finds and runs compilers, and runs the programs that they build.
 
+mod application;
 pub(crate) mod cache;
 mod clang;
 mod compiler;
@@ -11,12 +12,15 @@ pub(crate) mod install;
 mod job;
 mod link;
 mod machine;
+mod modules;
 mod offemit;
 mod probe;
 pub(crate) mod process;
 mod real_gpu;
+mod runtime;
 mod sanitizer;
 mod simulated_gpu;
+mod trace;
 mod watchdog;
 mod workbench;
 
@@ -26,18 +30,22 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
+pub(crate) use application::{Application, Redirection};
 pub(crate) use compiler::{Compiler, Invocation};
-pub(crate) use executor::{Checks, Execution, Executor, Target};
+pub(crate) use executor::{Checks, Execution, Executor, Runnable, Start, Surroundings, Target};
 pub(crate) use job::{Compilation, CompileFailure, Job, Pair, Product, ProgramJob};
 pub(crate) use probe::ensure_exists;
+pub(crate) use runtime::Runtime;
 pub(crate) use sanitizer::{SanitizerLogs, SanitizerReport, UnfinishedLog};
 pub(crate) use simulated_gpu::Simulator;
+pub(crate) use trace::Event;
 pub(crate) use workbench::Workbench;
 
-use crate::model::{Device, Language, Side};
+use crate::model::{CompileFault, Device, Language, Side};
 use cache::Task;
+
 use identity::Identity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +86,11 @@ pub(crate) struct Toolchain {
     pub(crate) version: String,
     /// Whether this is `offemit` with no ABI named, which adopts the reference's ABI.
     adapts: bool,
+    /// The triple that it compiles for by default, if that is x86-64. Its configuration files and
+    /// Fortran modules are kept under that name.
+    host_triple: Option<String>,
+    /// The installed offload runtimes that its programs could use. offemit has one for each ABI.
+    pub(crate) runtimes: Vec<Runtime>,
     compiler: Arc<dyn Compiler>,
     /// These two are computed on demand, once for all clones.
     asan: Arc<OnceLock<bool>>,
@@ -99,6 +112,8 @@ impl Toolchain {
             release,
             version: String::new(),
             adapts: false,
+            host_triple: None,
+            runtimes: Vec::new(),
             compiler,
             asan: Arc::default(),
             identity: Arc::default(),
@@ -141,8 +156,25 @@ impl Toolchain {
         }
     }
 
+    fn runtime(&self) -> Option<&Runtime> {
+        self.runtimes
+            .iter()
+            .find(|runtime| runtime.release == self.release)
+    }
+
     pub(crate) fn builds_programs(&self) -> bool {
-        self.compiler.has_runtime(self)
+        self.runtime().is_some()
+    }
+
+    pub(crate) fn builds_programs_for(&self, device: Device) -> bool {
+        self.runtime().is_some_and(|runtime| runtime.serves(device))
+    }
+
+    fn triple_of(&self, device: Device) -> &str {
+        self.host_triple
+            .as_deref()
+            .filter(|_| device == Device::X86_64)
+            .unwrap_or(device.triple())
     }
 
     /// Compiles each job for its device. With `logs`, each pass runs under that sanitizer.
@@ -180,8 +212,42 @@ impl Toolchain {
             .map_err(|fault| format!("the preprocessor of {self} {}", fault.describe(Some(side)))))
     }
 
-    /// Compiles and links a program.
-    pub(crate) fn build(&self, bench: &Workbench, program: &ProgramJob) -> Result<Product> {
+    /// Builds a program, or an application. Also returns what a failed build printed.
+    pub(crate) fn build(
+        &self,
+        bench: &Workbench,
+        program: &ProgramJob,
+    ) -> Result<(Result<Runnable, CompileFault>, String)> {
+        let runtime = self
+            .runtime()
+            .with_context(|| format!("{self} has no offload runtime"))?;
+        let (start, said) = match &program.application {
+            Some(application) => {
+                let (built, said) = application.build(self, runtime, program, bench)?;
+                (
+                    built.map(|(folder, root)| Start::Script {
+                        _folder: folder,
+                        root,
+                        command: application.run.clone(),
+                    }),
+                    said,
+                )
+            }
+            None => {
+                let Product { result, stderr } = self.link(bench, program)?;
+                (result.map(Start::File), stderr)
+            }
+        };
+        let runnable = |start| Runnable {
+            start,
+            runtime: runtime.clone(),
+            arguments: program.arguments.clone(),
+            surroundings: program.surroundings.clone(),
+        };
+        Ok((start.map(runnable), said))
+    }
+
+    fn link(&self, bench: &Workbench, program: &ProgramJob) -> Result<Product> {
         let task = Task::Build {
             target: &program.target,
             debug: program.debug,

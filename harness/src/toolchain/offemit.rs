@@ -5,8 +5,8 @@ use std::{path::Path, process::Command, sync::Arc};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Compilation, Compiler, Invocation, Job, OFFEMIT_ABIS, Pair, Product, ProgramJob, SanitizerLogs,
-    Toolchain, Workbench, job::fault_of, link, process::Output,
+    Compilation, Compiler, Invocation, Job, Pair, Product, ProgramJob, SanitizerLogs, Toolchain,
+    Workbench, job::fault_of, link, process::Output,
 };
 use crate::model::{CompileFault, Device, Ending, Side};
 
@@ -64,13 +64,9 @@ impl Compiler for Offemit {
     }
 
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
-        link::build(invocation, program, None, |output| {
+        link::build(invocation, program, |output| {
             fault(invocation.toolchain, output)
         })
-    }
-
-    fn has_runtime(&self, toolchain: &Toolchain) -> bool {
-        toolchain.release == OFFEMIT_ABIS[1]
     }
 }
 
@@ -112,14 +108,21 @@ impl Emitter<'_> {
                 "-o",
             ])
             .arg(output);
-        command.args(names.into_iter().flat_map(|name| ["--device", name]));
+        if self.job.architecture.is_none() {
+            command.args(names.into_iter().flat_map(|name| ["--device", name]));
+        }
         command
             .args(&self.job.offemit_flags)
+            .args(
+                self.job
+                    .architecture
+                    .iter()
+                    .map(|gpu| format!("--offload-arch={gpu}")),
+            )
             // With `-save-temps`, the front end would leave files in the user's folder.
             .args(
                 self.job
-                    .flags
-                    .iter()
+                    .compile_flags()
                     .filter(|flag| !flag.contains("-save-temps")),
             )
             .args(self.job.xarch_flags());

@@ -7,11 +7,11 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Compiler, Kind, OFFEMIT_ABIS, Simulator, Toolchain, Workbench, clang::Clang, install,
+    Compiler, Kind, OFFEMIT_ABIS, Runtime, Simulator, Toolchain, Workbench, clang::Clang, install,
     offemit::Offemit,
 };
 use crate::model::Ending;
@@ -19,6 +19,11 @@ use crate::model::Ending;
 pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(clang|flang)(?:-new)? version (\d+)").expect("valid"));
+    ensure!(
+        env::consts::ARCH == "x86_64",
+        "offcheck compiles and runs programs for an x86-64 host, and this machine is {}",
+        env::consts::ARCH
+    );
     let (program, abi) = split_abi(name);
     let path = locate(program)?;
     let output = bench.ask(Command::new(&path).arg("--version"))?;
@@ -41,17 +46,71 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
         (_, Some(found), None) if &found[1] == "flang" => (Kind::Flang, found[2].parse()?),
         (_, Some(found), None) => (Kind::Clang, found[2].parse()?),
         (_, Some(_), Some(_)) => bail!("`{name}`: only offemit takes an ABI"),
-        _ => bail!("`{program}` is not clang, flang or offemit: its --version says `{version}`"),
+        _ => match release_by_macro(&path, bench)?.filter(|_| abi.is_none()) {
+            Some(release) => (Kind::Clang, release),
+            None => {
+                bail!("`{program}` is not clang, flang or offemit: its --version says `{version}`")
+            }
+        },
     };
-    let compiler: Arc<dyn Compiler> = match kind {
-        Kind::Offemit => Arc::new(Offemit),
-        _ => Arc::new(Clang::new(&path, kind, &output.stdout, bench)?),
+    let (compiler, prefixes): (Arc<dyn Compiler>, _) = match kind {
+        Kind::Offemit => {
+            // It links the older ABI with that release's clang.
+            let linkers = [
+                locate(&format!("clang-{}", OFFEMIT_ABIS[0])),
+                offemit_front_end(),
+            ];
+            let prefix = |clang: Result<PathBuf>| {
+                Some(
+                    clang
+                        .ok()?
+                        .canonicalize()
+                        .ok()?
+                        .ancestors()
+                        .nth(2)?
+                        .to_owned(),
+                )
+            };
+            (
+                Arc::new(Offemit),
+                Vec::from_iter(linkers.map(prefix).into_iter().zip(OFFEMIT_ABIS)),
+            )
+        }
+        _ => {
+            let (clang, prefix) = Clang::new(&path, kind, &output.stdout, bench)?;
+            (Arc::new(clang), vec![(prefix, release)])
+        }
     };
+    let triple = output
+        .stdout
+        .lines()
+        .find_map(|line| line.strip_prefix("Target: "));
     Ok(Toolchain {
         version: version.to_owned(),
         adapts: kind == Kind::Offemit && abi.is_none(),
+        host_triple: triple
+            .filter(|triple| triple.starts_with("x86_64-") && triple.contains("-linux"))
+            .map(Into::into),
+        runtimes: prefixes
+            .into_iter()
+            .filter_map(|(prefix, release)| Runtime::of(&prefix?, release))
+            .collect(),
         ..Toolchain::new(name, path, kind, release, compiler)
     })
+}
+
+/// A vendor's clang, such as Intel's icx, may not call itself one, but it defines clang's macros.
+fn release_by_macro(path: &Path, bench: &Workbench) -> Result<Option<u32>> {
+    let macros = bench
+        .ask(Command::new(path).args(["-dM", "-E", "-x", "c", "/dev/null"]))?
+        .stdout;
+    Ok(macros
+        .lines()
+        .find_map(|line| line.strip_prefix("#define __clang_major__ ")?.parse().ok()))
+}
+
+pub(super) fn offemit_front_end() -> Result<PathBuf> {
+    locate(&env::var("OFFEMIT_CLANG").unwrap_or("clang-22".into()))
 }
 
 /// Splits a name such as `offemit:16` into the program and the ABI.

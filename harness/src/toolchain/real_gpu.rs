@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Checks, Execution, Executor, Target, Workbench, executor::run_traced,
+    Checks, Execution, Executor, Runnable, Target, Workbench, executor::run_traced,
     workbench::llvm_installations,
 };
 use crate::model::{Device, DeviceRuntime, Ending, Gpu, GpuKind};
@@ -90,7 +90,7 @@ impl Executor for RealGpu {
             }))
     }
 
-    fn run(&self, program: &[u8], bench: &Workbench, _: Checks<'_>) -> Result<Execution> {
+    fn run(&self, program: &Runnable, bench: &Workbench, _: Checks<'_>) -> Result<Execution> {
         let architecture = self.architecture(bench)?.map_err(anyhow::Error::msg)?;
         let mut execution = run_traced(program, bench, |name| Command::new(name))?;
         execution.gpu = (execution.launches > 0).then(|| Gpu {

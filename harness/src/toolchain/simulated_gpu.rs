@@ -12,12 +12,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::{
-    Checks, Execution, Executor, Kind, SanitizerReport, Target, Toolchain, Workbench,
+    Checks, Execution, Executor, Kind, Runnable, SanitizerReport, Target, Toolchain, Workbench,
     executor::run_traced, machine, probe, process::Output,
 };
 use crate::model::{Device, DeviceRuntime, Ending, Gpu, GpuKind, Severity, ToolchainRecord};
 
 const REPORT_VERSION: u64 = 1;
+const DEVICE_ENVIRONMENT_BYTES: u64 = 48;
 
 /// The offgpu program.
 #[derive(Clone, Debug)]
@@ -103,7 +104,7 @@ impl Executor for SimulatedGpu {
         Ok(Ok(Target::SimulatedGpu(self.simulator(bench)?.clone())))
     }
 
-    fn run(&self, program: &[u8], bench: &Workbench, checks: Checks<'_>) -> Result<Execution> {
+    fn run(&self, program: &Runnable, bench: &Workbench, checks: Checks<'_>) -> Result<Execution> {
         let (simulator, folder) = (self.simulator(bench)?, bench.folder()?);
         let file = folder.path().join("report.json");
         let start = |name: &Path| {
@@ -116,6 +117,15 @@ impl Executor for SimulatedGpu {
             command
         };
         let mut execution = run_traced(program, bench, start)?;
+        // From release 20 on, the trace starts with the runtime's own settings for the device.
+        if program.runtime.release >= 20
+            && execution
+                .trace
+                .first()
+                .is_some_and(|first| first.is_copy_to_device(DEVICE_ENVIRONMENT_BYTES))
+        {
+            execution.trace.remove(0);
+        }
         let Output { ending, stderr, .. } = &execution.output;
         let mut gpu = Gpu {
             kind: GpuKind::Simulated,

@@ -17,7 +17,9 @@ use super::{
     cache::Cache,
     clang::DriverAnswers,
     cpu_device::CpuDevice,
-    machine, probe,
+    machine,
+    modules::ModuleFolders,
+    probe,
     process::{self, Output},
     real_gpu::RealGpu,
     sanitizer,
@@ -35,6 +37,7 @@ pub(crate) struct Workbench {
     scratch: TempDir,
     pub(crate) timeout: Duration,
     pub(super) driver_answers: DriverAnswers,
+    pub(super) module_folders: ModuleFolders,
     pub(crate) cache: Option<Cache>,
     /// The toolchains probed so far, by the name that the user or the corpus gave.
     pub(crate) toolchains: Mutex<HashMap<String, Toolchain>>,
@@ -48,6 +51,7 @@ impl Workbench {
             scratch: process::scratch_folder()?,
             timeout,
             driver_answers: DriverAnswers::default(),
+            module_folders: ModuleFolders::default(),
             cache: None,
             toolchains: Mutex::default(),
             executors: vec![
@@ -104,10 +108,14 @@ impl Workbench {
     }
 
     /// Runs a program. If it fails while the disk is full, that is an error.
-    pub(super) fn run(&self, command: &mut Command) -> Result<Output> {
+    pub(super) fn run_program(&self, command: &mut Command, merges_errors: bool) -> Result<Output> {
         sanitizer::ignore_user_options(command);
         // Files that a killed process leaves behind are removed with the scratch folder.
-        let output = process::run(command.env("TMPDIR", self.scratch.path()), self.timeout)?;
+        let output = process::run_capturing(
+            command.env("TMPDIR", self.scratch.path()),
+            self.timeout,
+            merges_errors,
+        )?;
         if output.ending != Ending::SUCCESS {
             machine::check_space(self.scratch.path())?;
         }
@@ -117,7 +125,7 @@ impl Workbench {
     /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
     pub(super) fn run_tool(&self, command: &mut Command) -> Result<Output> {
         // offcheck parses the tool's messages, so they must not be translated.
-        let output = self.run(command.env("LC_ALL", "C"))?;
+        let output = self.run_program(command.env("LC_ALL", "C"), false)?;
         if output.ending != Ending::SUCCESS {
             machine::check_words(&output.stderr)?;
         }

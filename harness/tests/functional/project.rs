@@ -16,8 +16,8 @@ int main(void) {
 }
 ";
 
-/// Its own folder, and that of its cache.
-pub(crate) struct Project(TempDir, TempDir);
+/// Its own folder, that of its cache, and that of the toolchains which offcheck installs.
+pub(crate) struct Project(TempDir, TempDir, PathBuf);
 
 pub(crate) struct Ran {
     status: Option<i32>,
@@ -27,11 +27,22 @@ pub(crate) struct Ran {
 
 impl Project {
     pub(crate) fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(TempDir::new().unwrap(), TempDir::new().unwrap());
+        let cache = TempDir::new().unwrap();
+        let nothing_installed = cache.path().join("data");
+        let project = Self(TempDir::new().unwrap(), cache, nothing_installed);
         for (name, text) in files {
             project.write(name, text);
         }
         project
+    }
+
+    /// Runs `toolchains install` in a folder that the tests share, and uses that from then on.
+    #[allow(dead_code, reason = "only the tests of other releases need it")]
+    pub(crate) fn with_installed(mut self, arguments: &str) -> Self {
+        self.2 = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
+        self.run(&format!("toolchains install {arguments}"))
+            .exits(0);
+        self
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -74,6 +85,7 @@ impl Project {
         command
             .current_dir(self.0.path())
             .env("OFFCHECK_CACHE_DIR", self.1.path())
+            .env("XDG_DATA_HOME", &self.2)
             .env_remove("GITHUB_ACTIONS")
             .args(shlex::split(arguments).unwrap());
         command

@@ -158,3 +158,24 @@ fn saved_temporaries_give_each_side_its_own_file_and_follow_headers() {
     project.write("region.h", &moved);
     project.run("audit -p .").exits(1).says("entry-symbol");
 }
+
+#[test]
+fn a_unit_is_compiled_for_its_builds_own_gpu_with_the_math_headers() {
+    let source = "#include <math.h>\n#if defined __AMDGCN__ && !(defined OWN && defined __gfx942__)\n#error\n#endif\n\
+        double f(double x) {\n#pragma omp target map(x)\n x = sin(x);\n return x;\n}\n";
+    let project = Project::with(&[("a.c", source)]);
+    let entry = |command| json!({"directory": project.path(""), "file": "a.c", "command": command});
+    let entries = json!([
+        entry("clang -fopenmp --offload-arch=gfx942 -Xarch_gfx942 -DOWN -c a.c"),
+        entry("clang -cc1 -fopenmp a.c"),
+    ]);
+    project.write("compile_commands.json", &entries.to_string());
+    project
+        .run("audit -p .")
+        .exits(0)
+        .says("amdgcn")
+        .never_says("not used");
+    project
+        .run("diff -p . --candidate clang-22 --reference clang-19 -v")
+        .says("__ocml_sin_f64");
+}

@@ -164,3 +164,13 @@ fn bad_ranges_and_builds_are_named() {
             .says(message);
     }
 }
+
+#[test]
+fn a_submodule_does_not_stop_the_checkouts() {
+    let add = "git init -q ../part; git -C ../part commit -q --allow-empty -m part; \
+        git -c protocol.file.allow=always submodule -q add ../part; git config submodule.recurse true";
+    let ran = repository(&[add, HIDE, "true"])
+        .run(&format!("{BISECT} {WITH_SCRIPT}"))
+        .exits(0);
+    assert_eq!(named(&ran.text, "first new:"), "change 2");
+}

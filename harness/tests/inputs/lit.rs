@@ -50,7 +50,7 @@ fn each_pair_is_a_variant_and_the_rest_is_listed() {
         .says("precompiled header")
         .says("suite/pairs.c:7")
         .says("no usable host line")
-        .says("no RUN line of the test offloads");
+        .says("the RUN line does not offload");
     assert_eq!(listing(&project, "suite"), before);
     assert!(!project.path("pwned").exists());
 }
@@ -71,7 +71,7 @@ fn a_patch_shows_in_the_variant_that_it_changes() {
     project
         .run(&format!("diff suite/pairs.c:9 {toolchains}"))
         .exits(2)
-        .says("no RUN line that calls clang starts here");
+        .says("no RUN line starts here");
 }
 
 #[test]

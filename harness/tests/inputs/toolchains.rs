@@ -36,10 +36,13 @@ fn says_what_each_can_do() {
 fn only_a_complete_installation_is_found() {
     let project = Project::with(&[]);
     let prefix = "data/offcheck/toolchains/clang-98";
-    shell(
-        &project,
-        &format!("mkdir -p {prefix}/bin; ln -s \"$(command -v clang-19)\" {prefix}/bin/clang"),
-    );
+    let unpack = || {
+        shell(
+            &project,
+            &format!("mkdir -p {prefix}/bin; ln -s \"$(command -v clang-19)\" {prefix}/bin/clang"),
+        )
+    };
+    unpack();
     let run = |arguments| {
         let mut command = project.command(arguments);
         command
@@ -51,6 +54,8 @@ fn only_a_complete_installation_is_found() {
     assert!(run("toolchains clang-98").contains("is not on PATH"));
     assert!(run("toolchains install 98").contains("needs micromamba, mamba or conda"));
     assert!(run("toolchains install ../98").contains("expected a release"));
+    unpack();
     project.write(&format!("{prefix}/.offcheck-complete"), "");
-    assert!(run("toolchains install 98").contains("\nclang-98 "));
+    let listed = run("toolchains install 98");
+    assert!(listed.contains("\nclang-98 "), "{listed}");
 }

@@ -127,8 +127,7 @@ impl Arguments {
         };
         let options = &mut self.options;
         match name {
-            b"check-prefix" => options.check_prefixes.push(text()?),
-            b"check-prefixes" => options
+            b"check-prefix" | b"check-prefixes" => options
                 .check_prefixes
                 .extend(text()?.split(',').map(str::to_owned)),
             b"comment-prefixes" => options

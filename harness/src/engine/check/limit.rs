@@ -4,7 +4,7 @@ use crate::{
     contract::{Contract, Subject},
     engine::{Plan, decoded::Decoded, observe::Observation},
     model::{Cause, Device, FactChange, Finding, Role, Side, kernel_name},
-    toolchain::Kind,
+    toolchain::{Event, Kind},
 };
 
 const ALIGNMENT: &str =
@@ -13,7 +13,7 @@ const SINGLE_THREAD: &str =
     "gpu-single-thread: offemit runs teams, parallel and worksharing on one GPU thread";
 
 /// What the runtime sends just before it launches a kernel that reduces across teams.
-const LAUNCH_ENVIRONMENT: &str = "copy 16 bytes from host to device";
+const LAUNCH_ENVIRONMENT_BYTES: u64 = 16;
 
 /// The facts of a kernel that follow from how many threads run it.
 const COVERED: [&str; 8] = [
@@ -35,12 +35,11 @@ fn applies(plan: &Plan<'_>, device: Device) -> bool {
 /// kernels. `agree` compares traces.
 pub(super) fn excuse_for_traces(
     seen: &Observation<'_>,
-    traces: [&[String]; 2],
-    agree: impl Fn(&[String], &[String]) -> bool,
+    traces: [&[Event]; 2],
+    agree: impl Fn(&[Event], &[Event]) -> bool,
 ) -> Option<String> {
-    // For the launch of a parallel kernel: whether that reduces across teams.
-    let reduces = |event: &str| {
-        let kernel = event.strip_prefix("launch ")?.split(' ').next()?;
+    // For a parallel kernel: whether it reduces across teams.
+    let reduces = |kernel: &str| {
         seen.modules(Role::Reference)
             .find_map(|(_, Decoded { contract, .. })| {
                 let name = contract
@@ -52,14 +51,22 @@ pub(super) fn excuse_for_traces(
             })
     };
     let [expected, found] = Role::BOTH.map(|role| {
-        let mut events: Vec<String> = Vec::new();
-        for event in traces[usize::from(role == Role::Candidate)] {
-            let reduces = reduces(event);
-            if role == Role::Reference && reduces == Some(true) {
-                events.pop_if(|last| last == LAUNCH_ENVIRONMENT);
+        let mut events: Vec<Event> = Vec::new();
+        for mut event in traces[role as usize].iter().cloned() {
+            if let Event::Launch {
+                kernel: Some(kernel),
+                geometry,
+            } = &mut event
+                && let Some(reduces) = reduces(kernel)
+            {
+                *geometry = None;
+                events.pop_if(|last| {
+                    role == Role::Reference
+                        && reduces
+                        && last.is_copy_to_device(LAUNCH_ENVIRONMENT_BYTES)
+                });
             }
-            let words = if reduces.is_some() { 2 } else { usize::MAX };
-            events.push(Vec::from_iter(event.split(' ').take(words)).join(" "));
+            events.push(event);
         }
         events
     });

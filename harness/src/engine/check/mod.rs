@@ -96,6 +96,7 @@ pub(super) struct Record {
     pub(super) audited: [Vec<crate::audit::Unit>; 2],
     pub(super) blessed: usize,
     pub(super) contracts: Vec<String>,
+    pub(super) runs: Vec<crate::toolchain::Execution>,
 }
 
 /// One of the cases that make up a program, on one device.

@@ -53,7 +53,7 @@ impl Checker for OutputRules {
     }
 
     fn is_planned(&self, settings: &Settings) -> bool {
-        settings.mode.is_test()
+        settings.mode.runs_programs()
     }
 
     fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
@@ -92,15 +92,24 @@ fn apply(
     record: &mut Record,
 ) -> Result<Option<Conclusion>> {
     let setting = seen.plan.setting(role, seen.device, unit);
-    let Some((rules, lines)) = seen.plan.case.rules(input, setting)? else {
-        return Ok(None);
+    let own = seen.plan.case.rules(input, setting)?;
+    let script = seen
+        .plan
+        .case
+        .script
+        .as_ref()
+        .filter(|_| input == RuleInput::Output);
+    let (rules, lines) = match (&own, script.and_then(|script| script.checks.as_ref())) {
+        (_, Some(checks)) => (checks, &[][..]),
+        (Some((rules, lines)), _) => (rules, &lines[..]),
+        _ => return Ok(None),
     };
     let text = match text()? {
         Ok(text) => text,
         Err(obstacle) => return Ok(Some(obstacle)),
     };
     if input != RuleInput::Output {
-        spelling::vacuous_rules(&rules, setting)
+        spelling::vacuous_rules(rules, setting)
             .into_iter()
             .for_each(|finding| record.add_once(finding));
     }

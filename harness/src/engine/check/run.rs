@@ -54,9 +54,8 @@ impl Checker for RunProgram {
                 } = &**run;
                 let output = &execution.output;
                 let said = output.complaint();
-                record
-                    .findings
-                    .extend(fault.clone().map(|fault| match fault {
+                record.findings.extend(fault.clone().map(|fault| {
+                    match fault {
                         ProgramFault::OnGpu(_) => {
                             let report = execution.first_error();
                             finding(
@@ -65,14 +64,23 @@ impl Checker for RunProgram {
                                 report.map(|own| own.text.clone()).unwrap_or_default(),
                             )
                         }
-                        ProgramFault::Launches { .. } => {
-                            finding(fault, "", quote::diagnostics(&execution.trace.join("\n")))
-                        }
+                        ProgramFault::Launches { .. } => finding(
+                            fault,
+                            "",
+                            quote::diagnostics(
+                                &execution
+                                    .trace
+                                    .iter()
+                                    .map(|event| format!("{event}\n"))
+                                    .collect::<String>(),
+                            ),
+                        ),
                         ProgramFault::NoLaunch => {
                             finding(fault, "", quote::diagnostics(&output.stderr))
                         }
                         _ => finding(fault, said, quote::diagnostics(said)),
-                    }));
+                    }
+                }));
                 let remarks = execution
                     .reports
                     .iter()
@@ -85,6 +93,11 @@ impl Checker for RunProgram {
                         .iter()
                         .flat_map(|expectation| &expectation.lines),
                 );
+                let settings = seen
+                    .plan
+                    .run_directives(seen.device)
+                    .filter(|(_, directive)| directive.is_about_runs());
+                record.applied.extend(settings.map(|(line, _)| line));
                 Conclusion::Ran
             }
         })

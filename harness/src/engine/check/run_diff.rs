@@ -10,9 +10,12 @@ use crate::{
         observe::{Observation, RunOfProgram},
         quote,
     },
-    model::{Cause, Disagreement, Ending, Finding, Role, Skip, Step},
-    toolchain::{Checks, Execution},
+    model::{Baseline, Cause, Disagreement, Ending, Finding, Role, Skip, Step},
+    toolchain::{Event, Execution},
 };
+
+/// How many lines with masked words a note shows.
+const SHOWN: usize = 12;
 
 pub(super) struct RunDiff;
 
@@ -43,11 +46,10 @@ impl Checker for RunDiff {
     }
 }
 
+/// Without modules to read, anything may hold.
 fn any_module(seen: &Observation<'_>, holds: fn(&Decoded<'_>) -> bool) -> bool {
-    Role::BOTH
-        .into_iter()
-        .flat_map(|role| seen.modules(role))
-        .any(|(_, decoded)| holds(decoded))
+    let mut modules = Role::BOTH.into_iter().flat_map(|role| seen.modules(role));
+    seen.plan.only_runs() || modules.any(|(_, decoded)| holds(decoded))
 }
 
 /// Compares how the programs ended. If both fail alike or both stay on the host, their agreement
@@ -64,7 +66,7 @@ fn endings(seen: &Observation<'_>, expected: &Execution, found: &Execution) -> O
         );
         return Some(Finding::new(Cause::Programs(Disagreement::Status)).detail(detail));
     }
-    if old.ending != Ending::SUCCESS {
+    if old.ending != Ending::SUCCESS && seen.expectation.as_ref().is_none_or(|own| !own.must_fail) {
         let said = old.complaint();
         return Some(Finding::from(Skip::BothFail(old.ending)).detail(quote::diagnostics(said)));
     }
@@ -80,60 +82,92 @@ fn effects(
     found: &Execution,
 ) -> Result<Vec<Finding>> {
     let (plan, expected) = (seen.plan, &reference.execution);
-    let sorted = |trace: &[String]| {
-        let mut events = trace.to_vec();
-        events.sort();
-        events
-    };
-    let same_output = expected.output.stdout == found.output.stdout;
-    let agree = |old: &[String], new: &[String]| {
+    let leeway = plan.leeway(seen.device);
+    let [old_trace, new_trace] = comparable([&expected.trace, &found.trace]);
+    let agree = |old: &[Event], new: &[Event]| {
         old == new
             || any_module(seen, |decoded| decoded.is_concurrent()) && sorted(old) == sorted(new)
     };
-    let same_trace = agree(&expected.trace, &found.trace);
-    let mut findings = Vec::new();
-    if same_output && same_trace {
-        return Ok(findings);
+    let same_trace = agree(&old_trace, &new_trace);
+    let is_matched = |outputs: &[String]| {
+        Baseline::of(outputs, &leeway).is_some_and(|own| own.matches(&found.output.stdout))
+    };
+    let mut outputs = vec![expected.output.stdout.clone()];
+    if same_trace && is_matched(&outputs) {
+        return Ok(Vec::new());
     }
     // Rerun the reference: a program that prints a time or an address differs even from itself.
-    let again = plan.execute(&reference.executable, seen.device, Checks::Usual)?;
-    let differ = |disagreement, old: &str, new: &str| {
+    let mut has_stable_trace = true;
+    while outputs.len() == 1 || outputs.len() < RunOfProgram::MOST_RUNS && !is_matched(&outputs) {
+        let again = plan.run_again(reference)?;
+        has_stable_trace &= sorted(&expected.trace) == sorted(&again.trace);
+        outputs.push(again.output.stdout);
+    }
+    let differ = |disagreement, [old, new]: [String; 2]| {
         let diff = format!(
             "--- {}\n+++ {}\n{}",
             plan.reference,
             plan.candidate,
-            text_diff::unified(old, new)
+            text_diff::unified(&old, &new)
         );
         Finding::new(Cause::Programs(disagreement)).detail(diff)
     };
-    if !same_output {
-        findings.push(if expected.output.stdout == again.output.stdout {
-            differ(
-                Disagreement::Output,
-                &expected.output.stdout,
-                &found.output.stdout,
-            )
-        } else {
-            Skip::UnstableOutput.into()
-        });
+    let mut findings = Vec::new();
+    match Baseline::of(&outputs, &leeway) {
+        None => findings.push(
+            Finding::from(Skip::UnstableOutput)
+                .detail("leave out the lines that come and go with --ignore-output"),
+        ),
+        Some(baseline) => {
+            let texts = baseline.beside(&found.output.stdout);
+            findings.extend((texts[0] != texts[1]).then(|| differ(Disagreement::Output, texts)));
+            let mut masked = baseline.masked_lines();
+            if let more @ 1.. = masked.len().saturating_sub(SHOWN) {
+                masked.splice(SHOWN.., [format!("and {more} more")]);
+            }
+            findings.extend(
+                (!masked.is_empty())
+                    .then(|| Finding::new(Cause::MaskedOutput).detail(masked.join("\n"))),
+            );
+        }
     }
     if !same_trace {
-        let [old, new] = [expected, found].map(|run| {
-            run.trace
-                .iter()
-                .flat_map(|event| [event, "\n"])
-                .collect::<String>()
-        });
+        let texts = [&old_trace, &new_trace]
+            .map(|trace| trace.iter().map(|event| format!("{event}\n")).collect());
         findings.push(if found.launches == 0 && expected.launches > 0 {
-            differ(Disagreement::Fallback, &old, &new)
-        } else if sorted(&expected.trace) == sorted(&again.trace) {
+            differ(Disagreement::Fallback, texts)
+        } else if has_stable_trace {
             Finding {
-                excuse: limit::excuse_for_traces(seen, [&expected.trace, &found.trace], agree),
-                ..differ(Disagreement::Trace, &old, &new)
+                excuse: limit::excuse_for_traces(seen, [&old_trace, &new_trace], agree),
+                ..differ(Disagreement::Trace, texts)
             }
         } else {
             Skip::UnstableTrace.into()
         });
     }
     Ok(findings)
+}
+
+fn sorted(trace: &[Event]) -> Vec<&Event> {
+    let mut events = Vec::from_iter(trace);
+    events.sort();
+    events
+}
+
+/// A runtime that does not name its launches traces each before the region's copies. Beside such a
+/// trace, only the copies and the number of launches can be compared.
+fn comparable(traces: [&[Event]; 2]) -> [Vec<Event>; 2] {
+    let unnamed = Event::Launch {
+        kernel: None,
+        geometry: None,
+    };
+    let is_unnamed = traces.map(|trace| trace.contains(&unnamed));
+    traces.map(|trace| {
+        if is_unnamed[0] == is_unnamed[1] {
+            return trace.to_vec();
+        }
+        let (launches, copies): (Vec<_>, Vec<_>) =
+            trace.iter().cloned().partition(Event::is_launch);
+        [copies, vec![unnamed.clone(); launches.len()]].concat()
+    })
 }

@@ -140,11 +140,11 @@ impl Plan<'_> {
                 ))));
             }
         }
-        let built = toolchain.build(self.bench, &job)?;
-        let Ok(program) = built.result else {
+        let (built, said) = toolchain.build(self.bench, &job)?;
+        let Ok(program) = built else {
             return Ok(reports(Err((
                 Unsanitized::DoesNotBuild,
-                quote::link_errors(&built.stderr),
+                quote::link_errors(&said),
             ))));
         };
         let logs = match sanitizer {

@@ -22,6 +22,8 @@ use crate::{
     toolchain::{Compilation, CompileFailure, SanitizerLogs},
 };
 
+const ALONE: Conclusion = Conclusion::NotApplicable("only one toolchain takes part");
+
 /// The compiles of one unit, for all of a plan's devices. offemit does those in one process.
 pub(super) struct Compiles {
     /// Indexed by role, then by device. A role that takes no part has an empty list.
@@ -62,7 +64,7 @@ pub(super) struct Observation<'o> {
 impl Plan<'_> {
     /// Compiles each unit.
     pub(super) fn compile_units(&self) -> Result<Vec<Compiles>> {
-        let units = if self.is_unreadable() {
+        let units = if self.is_unreadable() || self.only_runs() {
             0
         } else {
             self.case.units.len()
@@ -186,9 +188,7 @@ impl<'o> Observation<'o> {
             .units
             .iter()
             .filter_map(|by_role| match by_role[role as usize] {
-                Compiled::Absent => {
-                    Some(Conclusion::NotApplicable("only one toolchain takes part"))
-                }
+                Compiled::Absent => Some(ALONE),
                 Compiled::Failed {
                     is_expected: true, ..
                 } => Some(Conclusion::NotApplicable(
@@ -198,7 +198,12 @@ impl<'o> Observation<'o> {
                 Compiled::Modules { .. } => None,
             });
         obstacles
-            .chain(self.units.is_empty().then_some(Conclusion::Blocked))
+            .chain(self.plan.is_unreadable().then_some(Conclusion::Blocked))
+            .chain(
+                (!self.plan.scope.includes(role))
+                    .then_some(ALONE)
+                    .filter(|_| self.plan.only_runs()),
+            )
             .reduce(Conclusion::and)
     }
 

@@ -7,13 +7,16 @@ use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
     model::{CompileFault, Device, Ending, Finding, Gpu, ProgramFault, Role, Skip},
-    toolchain::{Checks, Execution, ProgramJob, Simulator, Target},
+    toolchain::{Application, Checks, Execution, ProgramJob, Runnable, Simulator, Target},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
 pub(in crate::engine) struct Expectation {
     /// The exact number of launches, if the case gives one.
     launches: Option<usize>,
+    /// A lit test need not launch a kernel, and may expect its program to fail.
+    counts_launches: bool,
+    pub(in crate::engine) must_fail: bool,
     /// The line numbers of the directives that this expectation satisfies.
     pub(in crate::engine) lines: Vec<usize>,
 }
@@ -26,29 +29,35 @@ pub(in crate::engine) enum Program {
 pub(in crate::engine) struct RunOfProgram {
     pub(in crate::engine) device: Device,
     pub(in crate::engine) target: Target,
-    pub(in crate::engine) executable: Vec<u8>,
+    pub(in crate::engine) executable: Runnable,
     pub(in crate::engine) execution: Execution,
     /// What is wrong with this run, whatever the other toolchain's program does.
     pub(in crate::engine) fault: Option<ProgramFault>,
 }
 
+impl RunOfProgram {
+    /// A time with few digits may come out the same twice, so a few runs show what varies.
+    pub(in crate::engine) const MOST_RUNS: usize = 4;
+}
+
 impl Expectation {
     pub(super) fn of(plan: &Plan<'_>, device: Device) -> Option<Self> {
-        let directives = plan
-            .case
-            .directives(plan.setting(Role::Reference, device, 0));
-        let asked: Vec<_> = directives
+        let asked: Vec<_> = plan
+            .run_directives(device)
             .filter_map(|(line, directive)| match directive {
                 Directive::Run(launches) => Some((line, *launches)),
                 _ => None,
             })
             .collect();
         let launches = asked.iter().map(|(_, launches)| *launches).max()?;
+        let script = plan.case.script.as_ref();
         let met = asked
             .iter()
             .filter(|(_, own)| own.is_none() || *own == launches);
         Some(Self {
             launches,
+            counts_launches: script.is_none(),
+            must_fail: script.is_some_and(|script| script.must_fail),
             lines: met.map(|(line, _)| *line).collect(),
         })
     }
@@ -66,14 +75,24 @@ pub(super) fn unsimulated(execution: &Execution) -> Option<Box<Finding>> {
 
 /// Without an expectation, only a crash, a hang or a failed check of the GPU counts as a fault.
 fn fault(execution: &Execution, expectation: Option<&Expectation>) -> Option<ProgramFault> {
-    if let Some(report) = execution.first_error() {
+    if let Some(report) = execution
+        .first_error()
+        .filter(|_| expectation.is_none_or(|own| !own.must_fail))
+    {
         return Some(ProgramFault::OnGpu(report.headline.clone()));
     }
-    let made = execution.launches;
-    match (
-        execution.output.ending,
-        expectation.map(|expectation| expectation.launches),
-    ) {
+    let (made, ending) = (execution.launches, execution.output.ending);
+    match expectation
+        .filter(|own| !own.counts_launches)
+        .map(|own| own.must_fail)
+    {
+        Some(true) if !ending.is_timeout() => {
+            return (ending == Ending::SUCCESS).then_some(ProgramFault::Succeeds);
+        }
+        Some(_) => return (ending != Ending::SUCCESS).then_some(ProgramFault::Ended(ending)),
+        None => {}
+    }
+    match (ending, expectation.map(|expectation| expectation.launches)) {
         (ending @ (Ending::TimedOut(_) | Ending::Signalled(_)), _)
         | (ending @ Ending::Exited(1..), Some(_)) => Some(ProgramFault::Ended(ending)),
         (_, Some(None | Some(1..))) if made == 0 => Some(ProgramFault::NoLaunch),
@@ -120,7 +139,7 @@ fn target(seen: &Observation<'_>) -> Result<Result<Target, Conclusion>> {
     }
     let without_runtime = plan
         .roles()
-        .find(|role| !plan.toolchain(*role).builds_programs());
+        .find(|role| !plan.toolchain(*role).builds_programs_for(device));
     Ok(match without_runtime.filter(|_| plan.runs_on(device)) {
         Some(role) => Err(Conclusion::skipped(Skip::NoRuntime(plan.party(role)))),
         None => plan.target(device)?,
@@ -132,17 +151,38 @@ impl Plan<'_> {
         let units = (0..self.case.units.len())
             .map(|unit| self.job(role, device, unit))
             .collect();
+        let own = self
+            .run_directives(device)
+            .flat_map(|(_, directive)| match directive {
+                Directive::Arguments(words) => &words[..],
+                _ => &[],
+            });
         ProgramJob {
             target: target.clone(),
             units,
+            surroundings: self
+                .case
+                .script
+                .as_ref()
+                .map(|script| script.surroundings.clone())
+                .unwrap_or_default(),
+            application: self.case.application().map(|own| Application {
+                flags: self.settings.flags.clone(),
+                ..own.clone()
+            }),
+            arguments: own.chain(&self.settings.arguments).cloned().collect(),
             debug: false,
             asan_runtime: None,
         }
     }
 
-    pub(in crate::engine) fn execute(
+    pub(in crate::engine) fn run_again(&self, run: &RunOfProgram) -> Result<Execution> {
+        self.execute(&run.executable, run.device, Checks::Usual)
+    }
+
+    pub(super) fn execute(
         &self,
-        program: &[u8],
+        program: &Runnable,
         device: Device,
         checks: Checks<'_>,
     ) -> Result<Execution> {
@@ -160,24 +200,25 @@ impl Plan<'_> {
         target: &Target,
         expectation: Option<&Expectation>,
     ) -> Result<Result<Program, Conclusion>> {
-        let built = self
+        let (built, said) = self
             .toolchain(role)
             .build(self.bench, &self.program_job(role, device, target))?;
-        if let (Err(_), Some(refusal)) = (&built.result, Simulator::refusal(&built.stderr)) {
+        if let (Err(_), Some(refusal)) = (&built, Simulator::refusal(&said)) {
             let skip = Finding::from(Skip::Unsimulated(refusal.to_owned()));
             return Ok(Err(Conclusion::Skipped(skip.into())));
         }
         let lacks_main = ["undefined reference to `main'", "undefined symbol: main\n"];
-        Ok(match built.result {
+        Ok(match built {
             Err(_)
                 if expectation.is_none()
-                    && lacks_main.iter().any(|words| built.stderr.contains(words)) =>
+                    && self.case.application().is_none()
+                    && lacks_main.iter().any(|words| said.contains(words)) =>
             {
                 Err(Conclusion::skipped(Skip::NoMain))
             }
             Err(fault) => Ok(Program::Unbuilt {
                 fault,
-                stderr: built.stderr,
+                stderr: said,
             }),
             Ok(executable) => {
                 let execution = self.execute(&executable, device, Checks::Usual)?;

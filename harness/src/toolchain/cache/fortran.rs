@@ -20,19 +20,21 @@ pub(super) fn inputs(
     intrinsic.is_dir().then_some(())?;
     inputs.module_folders.insert(intrinsic);
     for (_, job) in jobs {
-        let source = job.directory.join(&job.source);
-        // This refuses a source that reads the clock.
-        files.mentions(&source)?;
-        (!may_include(&String::from_utf8_lossy(&fs::read(&source).ok()?))).then_some(())?;
-        let near = [source.parent()?, &job.directory];
-        inputs.module_folders.extend(near.map(Path::to_owned));
-        inputs.read.insert(source);
-
-        let mut flags = job
-            .flags
+        inputs.module_folders.insert(job.directory.clone());
+        for source in job
+            .modules
             .iter()
-            .chain(&job.host_flags)
-            .chain(&job.device_flags);
+            .cloned()
+            .chain([job.directory.join(&job.source)])
+        {
+            // This refuses a source that reads the clock.
+            files.mentions(&source)?;
+            (!may_include(&String::from_utf8_lossy(&fs::read(&source).ok()?))).then_some(())?;
+            inputs.module_folders.insert(source.parent()?.to_owned());
+            inputs.read.insert(source);
+        }
+
+        let mut flags = job.all_flags();
         while let Some(flag) = flags.next() {
             let searched = SEARCH_OPTIONS
                 .iter()

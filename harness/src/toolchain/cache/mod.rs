@@ -154,11 +154,7 @@ impl Cache {
         let (_, first) = jobs.first()?;
         let links = matches!(task, Task::Build { .. });
         let is_plain = |(_, job): &(Device, Job)| {
-            let mut flags = job
-                .flags
-                .iter()
-                .chain(&job.host_flags)
-                .chain(&job.device_flags);
+            let mut flags = job.all_flags();
             let is_opaque = |flag: &String| {
                 reads::hides_inputs(flag) || links && reads::adds_link_inputs(flag, job)
             };
@@ -179,6 +175,12 @@ impl Cache {
         key.update(
             format!("{path:?} {release} {stamps:?} {defaults:?} {task:?} {jobs:?}").as_bytes(),
         );
+        if jobs
+            .iter()
+            .any(|(_, job)| job.all_flags().any(|flag| flag.ends_with("=native")))
+        {
+            key.update(identity.native_processor(bench)?.as_bytes());
+        }
         if let Task::Build { target, .. } = task {
             match target {
                 Target::Cpu => {}
@@ -189,7 +191,9 @@ impl Cache {
                 // The vendor's toolkit is not tracked.
                 Target::RealGpu { .. } => return None,
             }
-            for path in identity.linking(bench)? {
+            let runtime = toolchain.runtime()?;
+            key.update(format!("{runtime:?}").as_bytes());
+            for path in identity.linking(bench)?.iter().chain(&runtime.folders) {
                 key.update(format!("{:?}", self.files.change_time(path)).as_bytes());
             }
         }

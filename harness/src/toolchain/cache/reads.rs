@@ -52,7 +52,7 @@ pub(super) fn hides_inputs(flag: &str) -> bool {
     ];
     STARTS.iter().any(|start| flag.starts_with(start))
         || [
-            "=native",
+            "--offload-arch=native",
             "-save-temps",
             "__DATE__",
             "__TIME",

@@ -34,6 +34,20 @@ pub(crate) struct DriverAnswers(Mutex<HashMap<Vec<OsString>, Arc<Slot>>>);
 /// Locked while the driver is asked, so that it is asked once.
 type Slot = Mutex<Option<Arc<Answer>>>;
 
+/// Without CUDA, the driver assumes a version of PTX that is too old for the GPU.
+fn ptx_feature(job: &Job) -> &'static str {
+    let digits = job
+        .architecture
+        .as_deref()
+        .unwrap_or_default()
+        .trim_matches(|letter: char| !letter.is_ascii_digit());
+    match digits.parse().unwrap_or(0) {
+        0..=80 => "+ptx70",
+        81..=90 => "+ptx78",
+        _ => "+ptx88",
+    }
+}
+
 fn driver_arguments(
     toolchain: &Toolchain,
     bench: &Workbench,
@@ -41,18 +55,20 @@ fn driver_arguments(
     device: Device,
     side: Side,
 ) -> Vec<OsString> {
-    let triple = device.triple();
-    let mut arguments = vec![
-        "-###".to_owned(),
-        format!("--target={}", device.host_triple()),
-    ];
+    let triple = toolchain.triple_of(device);
+    let architecture = job.architecture.as_deref().or(device.architecture());
+    let mut arguments = vec!["-###".to_owned()];
+    if device.host_triple() != Device::X86_64.triple() || toolchain.host_triple.is_none() {
+        arguments.push(format!("--target={}", device.host_triple()));
+    }
     arguments.extend(["-fopenmp", "-S", "-emit-llvm"].map(String::from));
     if job.offloads() {
         arguments.extend([format!("-fopenmp-targets={triple}"), "-nogpulib".to_owned()]);
-        match (device.architecture(), toolchain.kind) {
-            (Some(architecture), Kind::Flang) => {
-                arguments.push(format!("--offload-arch={architecture}"))
-            }
+        // `-Xarch_sm_80` counts only with this spelling.
+        let takes_arch =
+            toolchain.kind == Kind::Flang || job.architecture.is_some() && toolchain.release >= 15;
+        match (architecture, takes_arch) {
+            (Some(architecture), true) => arguments.push(format!("--offload-arch={architecture}")),
             (Some(architecture), _) => arguments.extend([
                 format!("-Xopenmp-target={triple}"),
                 format!("-march={architecture}"),
@@ -62,9 +78,9 @@ fn driver_arguments(
     }
     let mut arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     if toolchain.kind == Kind::Clang {
+        arguments.extend((!job.has_gpu_headers).then(|| "-nogpuinc".into()));
         arguments.extend(
             [
-                "-nogpuinc",
                 "-fno-crash-diagnostics",
                 "-fno-discard-value-names",
                 "-idirafter",
@@ -75,7 +91,7 @@ fn driver_arguments(
         // Debug info would hold the scratch folder's random name.
         arguments.push(format!("-fdebug-prefix-map={}=omp", bench.headers().display()).into());
         if toolchain.release >= 15 && device.is_nvidia() {
-            arguments.push("--cuda-feature=+ptx70".into());
+            arguments.push(format!("--cuda-feature={}", ptx_feature(job)).into());
         }
         arguments.extend(
             [
@@ -89,7 +105,7 @@ fn driver_arguments(
             .map(Into::into),
         );
     }
-    let flags = job.flags.iter().chain(job.pass_flags(side));
+    let flags = job.compile_flags().chain(job.pass_flags(side));
     arguments.extend(
         flags
             .filter(|flag| *flag != Job::NO_TARGETS)
@@ -225,9 +241,9 @@ pub(super) fn ask(
     let mut preprocessing = None;
     for (side, mut line) in commands.into_iter().filter_map(front_end_line) {
         if toolchain.kind == Kind::Flang && side == Side::Device && device.is_nvidia() {
-            // Its driver has no --cuda-feature, and assumes a PTX version too old for the GPU.
+            // Its driver has no --cuda-feature.
             line.arguments
-                .extend(["-target-feature", "+ptx70"].map(String::from));
+                .extend(["-target-feature", ptx_feature(job)].map(String::from));
         }
         if line.arguments.iter().any(|word| word == "-E") {
             preprocessing = Some(line.arguments);

@@ -24,9 +24,11 @@ use super::{
 use crate::model::{CompileFault, Device, Ending, Side};
 use driver::FrontEndLine;
 
+/// flang says this of every file, about a flag that offcheck adds, and has no option to stop it.
+const PINNED_VERSION_WARNING: &str =
+    "warning: OpenMP support for version 51 in flang is still incomplete\n";
+
 pub(super) struct Clang {
-    /// The folder of the offload runtime that its programs need, if that is installed.
-    runtime: Option<PathBuf>,
     /// Whether it is a script that must see every pass, so that `-cc1` lines go through it.
     wraps_passes: bool,
 }
@@ -38,7 +40,11 @@ impl Compiler for Clang {
         jobs: &[(Device, Job)],
     ) -> Result<Vec<Compilation>> {
         jobs.par_iter()
-            .map(|(device, job)| self.compile_pair(invocation, job, *device))
+            .map(|(device, job)| {
+                let mut compilation = self.compile_pair(invocation, job, *device)?;
+                compilation.stderr = compilation.stderr.replace(PINNED_VERSION_WARNING, "");
+                Ok(compilation)
+            })
             .collect()
     }
 
@@ -89,44 +95,33 @@ impl Compiler for Clang {
     }
 
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
-        link::build(invocation, program, self.runtime.as_deref(), |output| {
-            Ok(fault_of(output))
-        })
-    }
-
-    fn has_runtime(&self, _: &Toolchain) -> bool {
-        self.runtime.is_some()
+        link::build(invocation, program, |output| Ok(fault_of(output)))
     }
 }
 
 impl Clang {
-    /// `version` is what `--version` printed.
-    pub(super) fn new(path: &Path, kind: Kind, version: &str, bench: &Workbench) -> Result<Self> {
+    /// Also returns the folder that it is installed in. `version` is what `--version` printed.
+    pub(super) fn new(
+        path: &Path,
+        kind: Kind,
+        version: &str,
+        bench: &Workbench,
+    ) -> Result<(Self, Option<PathBuf>)> {
         let wraps_passes = kind == Kind::Clang && passes_cc1_on(path, bench)?;
         let reported = version
             .lines()
             .find_map(|line| line.strip_prefix("InstalledDir: "))
             .map(PathBuf::from);
         // Old releases report the folder of the link that they were called through.
-        let installed = reported
+        let programs = reported
             .filter(|folder| wraps_passes || Some(folder.as_path()) != path.parent())
             .or_else(|| {
                 Some(path.canonicalize().ok()?.parent()?.to_owned()).filter(|_| !wraps_passes)
             });
-        let runtime = installed.and_then(|folder| {
-            let libraries = folder.parent()?.join("lib");
-            [
-                libraries.join("x86_64-unknown-linux-gnu"),
-                libraries.join(Device::X86_64.triple()),
-                libraries,
-            ]
-            .into_iter()
-            .find(|folder| folder.join("libomptarget.so").exists())
-        });
-        Ok(Self {
-            runtime,
-            wraps_passes,
-        })
+        Ok((
+            Self { wraps_passes },
+            programs.and_then(|folder| Some(folder.parent()?.to_owned())),
+        ))
     }
 
     fn front_end<'p>(&self, toolchain: &'p Toolchain, line: &'p FrontEndLine) -> &'p Path {
@@ -198,7 +193,10 @@ impl Clang {
                 reads.follow_front_end(&mut command, &line.arguments);
             }
             match toolchain.kind {
-                Kind::Flang => command.arg("-module-dir").arg(folder.path()),
+                Kind::Flang => command
+                    .arg("-module-dir")
+                    .arg(folder.path())
+                    .args(invocation.module_options(job)?),
                 _ => command
                     .args(["-disable-llvm-passes", "-main-file-name"])
                     .args(job.source.file_name()),
@@ -227,7 +225,7 @@ impl Clang {
         }
         let read = |path| {
             Workbench::read_ir(path)
-                .map(Arc::new)
+                .map(|text| Arc::new(with_usual_vendor(text, toolchain)))
                 .with_context(|| format!("{toolchain} succeeded without writing its IR"))
         };
         let pair = Pair {
@@ -238,6 +236,17 @@ impl Clang {
             result: Ok(pair),
             stderr,
         })
+    }
+}
+
+/// The vendor in a compiler's own triple, as in `x86_64-redhat-linux-gnu`, changes no code.
+fn with_usual_vendor(module: String, toolchain: &Toolchain) -> String {
+    let [own, usual] = [toolchain.triple_of(Device::X86_64), Device::X86_64.triple()]
+        .map(|triple| format!("\ntarget triple = \"{triple}\""));
+    if own == usual {
+        module
+    } else {
+        module.replacen(&own, &usual, 1)
     }
 }
 

@@ -1,0 +1,81 @@
+//! Older releases, each on its own runtime.
+
+use crate::{
+    project,
+    project::{Project, SIMPLE},
+};
+
+#[test]
+fn bisect_finds_the_release_that_changes_a_result() {
+    let project =
+        project(&["collapse_triangle.c", "arrow_chain.c"]).with_installed("--runtime 16 19");
+    let bisect = |file| {
+        project
+            .run(&format!(
+                "bisect {file} --run --toolchains clang-16,clang-19,clang-22"
+            ))
+            .exits(0)
+    };
+    bisect("collapse_triangle.c")
+        .says("the result changes in clang-19")
+        .says("-10 10\n  +20 0");
+    bisect("arrow_chain.c").says("the result changes in clang-22");
+}
+
+#[test]
+fn the_traces_of_two_releases_agree_whatever_the_library_path_says() {
+    let project = Project::with(&[("x.c", SIMPLE)]).with_installed("--runtime 14 19");
+    for old in ["clang-14", "clang-19"] {
+        project
+            .run_with(
+                &[("LD_LIBRARY_PATH", "/usr/lib/llvm-22/lib")],
+                &format!("diff x.c --run --device x86_64 --reference {old} --candidate clang-22"),
+            )
+            .says("1 case ran on the x86_64 device")
+            .never_says("[run]");
+    }
+}
+
+#[test]
+fn a_program_that_loads_another_runtime_is_an_error() {
+    let project = Project::with(&[("app/x.c", SIMPLE)]).with_installed("--runtime 19");
+    project
+        .run("diff app --reference clang-19 --candidate clang-19 --app-build '$CC -fopenmp x.c' --app-run 'LD_PRELOAD=/usr/lib/llvm-22/lib/libomptarget.so ./a.out'")
+        .exits(2)
+        .says("which is not its toolchain's runtime");
+}
+
+#[test]
+fn reduce_keeps_a_wrong_result_and_a_sound_program() {
+    let project = project(&["stride_offset.c"]);
+    let noise = "int unrelated(int n) { return n * 2; }\n";
+    project.write("a.c", &(project.read("stride_offset.c") + noise));
+    project
+        .run("reduce a.c --run -o small.c")
+        .exits(0)
+        .says("the programs end differently");
+    let small = project.read("small.c");
+    assert!(
+        small.contains("target update") && !small.contains("unrelated"),
+        "{small}"
+    );
+    project
+        .run("diff small.c --run --device x86_64 --reference offemit:22 --candidate clang-22")
+        .exits(1)
+        .says("error[run]");
+}
+
+#[test]
+fn reduce_refuses_a_program_that_is_at_fault_itself() {
+    let source = "int main(void) {\n int a[2] = {0}, n = 2;\n#pragma omp target map(a)\n a[n] = 1;\n return WRONG;\n}\n";
+    let project = Project::with(&[(
+        "a.c",
+        &format!("#ifndef WRONG\n#define WRONG 0\n#endif\n{source}"),
+    )]);
+    project.patch_clang("set -- \"$@\" -DWRONG=1");
+    project
+        .run("reduce a.c --run -o small.c --candidate ./patched --reference clang-22")
+        .exits(2)
+        .says("the file itself may be at fault")
+        .says("heap-buffer-overflow");
+}
