@@ -34,7 +34,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         .into_iter()
         .any(names)
     {
-        test_release_23(shell)?;
+        slow_tests(shell)?;
         let offemit = builds::offemit(shell, Sanitizer::Asan, Fault::Absent)?;
         // The path is relative, so that shards in different checkouts record the same one.
         command.arg("--asan-candidate").arg(
@@ -46,31 +46,26 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run {}", offcheck.display()))
 }
 
-/// These tests download a compiler from conda-forge, which is too slow for `cargo xtask test`.
-fn test_release_23(shell: &Shell) -> Result<()> {
+/// The tests that take too long for `cargo xtask test`, or download a compiler from conda-forge.
+fn slow_tests(shell: &Shell) -> Result<()> {
+    packages::install(shell, Need::Test)?;
+    builds::debug(shell)?;
+    let mut tests = cmd!(
+        shell,
+        "cargo test --package offcheck --test programs -- --ignored"
+    );
     let is_present = |name: &str| {
         cmd!(shell, "{name} --version")
             .ignore_stderr()
             .read()
             .is_ok()
     };
-    if ["micromamba", "mamba", "conda"].into_iter().any(is_present) {
-        let tests = cmd!(
-            shell,
-            "cargo test --package offcheck --test programs release_23 -- --ignored"
-        );
-        // Standard output is kept for the gate's report.
-        ensure!(
-            Command::from(tests)
-                .stdout(io::stderr())
-                .status()?
-                .success(),
-            "the tests with LLVM 23 failed"
-        );
-    } else {
-        eprintln!(
-            "xtask: the tests with LLVM 23 did not run: they need micromamba, mamba or conda"
-        );
+    if !["micromamba", "mamba", "conda"].into_iter().any(is_present) {
+        eprintln!("xtask: the test of LLVM 23 does not run: it needs micromamba, mamba or conda");
+        tests = tests.args(["--skip", "release_23"]);
     }
+    // Standard output is kept for the gate's report.
+    let status = Command::from(tests).stdout(io::stderr()).status()?;
+    ensure!(status.success(), "the slow tests failed");
     Ok(())
 }

@@ -22,9 +22,15 @@ pub(super) fn link_errors(said: &str) -> String {
             .unwrap_or_default();
         let is_linker = tool == "ld" || tool.starts_with("ld.") || tool == "mold";
         is_linker && !line.contains("warning: ")
-            || ["error", "undefined", "multiple definition", "relocation"]
-                .iter()
-                .any(|word| line.contains(word))
+            || [
+                "error",
+                "LLVM ERROR",
+                "undefined",
+                "multiple definition",
+                "relocation",
+            ]
+            .iter()
+            .any(|word| line.contains(word))
     })
 }
 

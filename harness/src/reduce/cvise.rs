@@ -21,6 +21,7 @@ use crate::{
 };
 
 /// These C-Vise passes remove whole lines and brackets. They are few, and leave readable code.
+/// Bodies go first, since the declarations that they use can then go in large pieces.
 const STRUCTURAL_PASSES: &str = include_str!("passes.json");
 /// C-Vise reformats the code only in its last pass, so an interrupted run needs this one.
 const FORMATTING_PASS: &str =

@@ -15,11 +15,21 @@ use crate::{
     model::{
         Cause, Check, Class, CompileFault, Device, Ending, Finding, Role, Severity, kernel_name,
     },
+    report::console,
     toolchain::{Job, Kind, Toolchain, Workbench, process},
 };
 
 /// How many findings the error lists when `--fact` selects none.
 const LISTED: usize = 12;
+/// Warnings about faults that ASan does not see. A variant of a program may not gain one.
+const UNDEFINED_BEHAVIOUR: [&str; 6] = [
+    "uninitialized",
+    "return-type",
+    "format",
+    "deprecated-non-prototype",
+    "implicit",
+    "int-conversion",
+];
 
 pub(super) struct Target {
     pub(super) finding: Finding,
@@ -163,6 +173,11 @@ impl Target {
                 match trial.doubt(true)? {
                     Some(doubt) => doubts += &format!("\n  {doubt}"),
                     None => {
+                        if !doubts.is_empty() {
+                            console::say(&format!(
+                                "the program of {sound} is the one that must stay clean, because{doubts}"
+                            ));
+                        }
                         return Ok(Self {
                             finding,
                             device,
@@ -200,45 +215,35 @@ impl Target {
         let folder = bench.folder()?;
         let path = folder.path().join(name);
         fs::write(&path, format!("{header}{body}"))?;
-        let mut toolchains = self.reference.iter().chain([&self.candidate]);
-        let Some(toolchain) = toolchains
-            .find(|own| own.kind != Kind::Offemit && needs_valid_file && job.host_flags.is_empty())
-        else {
-            return Ok(None);
+        let case = Case::load_scratch(&path)?;
+        let succeeds = |words: &[String]| -> Result<bool> {
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]).current_dir(&folder);
+            Ok(process::run(&mut command, bench.timeout)?.ending == Ending::SUCCESS)
         };
-        let flags = Case::load_scratch(&path)?
-            .job(Setting::new(toolchain, self.device, 0), &[])
-            .flags;
-        // A program that reads what it never wrote would pass ASan, and be found only at the end.
-        let strict = [
-            "-Werror=uninitialized",
-            "-Werror=return-type",
-            "-Werror=format",
-        ];
-        let choices = [&strict[..], &["-w"]];
-        for warnings in &choices[usize::from(!is_program)..] {
+        // A release without a runtime of its own does not find `omp.h` here, so the other may serve.
+        for toolchain in self.reference.iter().chain([&self.candidate]) {
             let mut words = vec![
                 toolchain.absolute_name(),
                 "-fsyntax-only".into(),
                 "-fopenmp".into(),
+                name.display().to_string(),
             ];
-            words.extend(
-                flags
-                    .iter()
-                    .cloned()
-                    .chain(warnings.iter().map(ToString::to_string))
-                    .chain([name.display().to_string()]),
-            );
-            let mut command = Command::new(&words[0]);
-            if process::run(
-                command.args(&words[1..]).current_dir(&folder),
-                bench.timeout,
-            )?
-            .ending
-                == Ending::SUCCESS
+            words.extend(case.job(Setting::new(toolchain, self.device, 0), &[]).flags);
+            if toolchain.kind == Kind::Offemit
+                || !needs_valid_file
+                || !job.host_flags.is_empty()
+                || !succeeds(&words)?
             {
-                return Ok(Some(words));
+                continue;
             }
+            for warning in UNDEFINED_BEHAVIOUR.iter().filter(|_| is_program) {
+                words.push(format!("-Werror={warning}"));
+                if !succeeds(&words)? {
+                    words.pop();
+                }
+            }
+            return Ok(Some(words));
         }
         Ok(None)
     }

@@ -54,7 +54,9 @@ pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> V
             .about
             .as_ref()
             .filter(|_| finding.cause.check() == Check::Audit);
-        (finding.cause.title(), &finding.excuse, place, about)
+        // A program may fail to link, or crash, for another reason on each device.
+        let reason = (finding.cause.check() == Check::Run).then(|| finding.cause.kind_of_failure());
+        (finding.cause.title(), &finding.excuse, place, about, reason)
     });
     let by_message = partition(by_place.into_iter(), |members| {
         let finding = members[0].finding;

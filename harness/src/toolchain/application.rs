@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::{Kind, ProgramJob, Runtime, Toolchain, Workbench, link::Driver, process};
+use super::{Job, Kind, ProgramJob, Runtime, Toolchain, Workbench, link::Driver, process};
 use crate::model::{CompileFault, Ending, Language};
 
 const BUILD_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
@@ -90,7 +90,11 @@ impl Redirection {
             }
             has_openmp = true;
         }
-        if has_openmp {
+        // CMake links OpenMP by its libraries' names, which would leave out the device's code.
+        let has_objects = kept
+            .iter()
+            .any(|word| Job::is_link_input(&word.to_string_lossy()));
+        if has_openmp || links && has_objects {
             kept.extend(
                 self.openmp
                     .iter()

@@ -159,8 +159,9 @@ pub(super) fn run_traced(
             (folder.path(), start(name))
         }
         Start::Script { root, command, .. } => {
-            let mut shell = start(Path::new("sh"));
-            shell.args(["-c", command, "sh"]);
+            // A filter after the program must not hide its crash.
+            let mut shell = start(Path::new("bash"));
+            shell.args(["-o", "pipefail", "-c", command]);
             (&**root, shell)
         }
     };

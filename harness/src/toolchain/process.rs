@@ -28,6 +28,7 @@ use crate::model::Ending;
 const MAX_CAPTURE: u64 = 64 << 20;
 /// Keeps a child that prints without end from filling the disk or the memory.
 const MAX_FILE: u64 = 2 << 30;
+const LAST_LINES: usize = 8;
 /// The exit status that a shell reports for a command ended by Ctrl-C.
 pub(crate) const INTERRUPTED_STATUS: u8 = 130;
 
@@ -39,10 +40,15 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// Where a failed program says why: on its standard error, or else on its standard output.
+    /// Where a failed program says why: on its standard error, or else at the end of its output.
     pub(crate) fn complaint(&self) -> &str {
         if self.stderr.trim().is_empty() {
-            &self.stdout
+            let start = self
+                .stdout
+                .trim_end()
+                .rmatch_indices('\n')
+                .nth(LAST_LINES - 1);
+            &self.stdout[start.map_or(0, |(end, _)| end + 1)..]
         } else {
             &self.stderr
         }

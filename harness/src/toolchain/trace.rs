@@ -30,7 +30,7 @@ impl Event {
     }
 
     /// Before release 18, the runtime also launches each variable's constructor and destructor.
-    pub(super) fn is_region(&self) -> bool {
+    pub(crate) fn is_region(&self) -> bool {
         matches!(self, Self::Launch { kernel, .. } if kernel.as_ref().is_none_or(|name| !name.ends_with("_ctor") && !name.ends_with("_dtor")))
     }
 

@@ -56,3 +56,18 @@ fn a_build_that_shows_nothing_about_the_toolchains_does_not_pass() {
         .exits(2)
         .says("kernel");
 }
+
+#[test]
+fn cmake_links_the_devices_code_and_a_filter_hides_no_failure() {
+    let project = application();
+    project.write(
+        "my app/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nfind_package(OpenMP REQUIRED)\n\
+        add_executable(app main.c)\ntarget_link_libraries(app OpenMP::OpenMP_C)\n",
+    );
+    project
+        .run("diff 'my app' --app-build 'cmake . && make' --app-run '(./app; exit 3) | cat'")
+        .exits(2)
+        .says("both programs exited with status 3")
+        .says("sum=42");
+}

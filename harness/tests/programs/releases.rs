@@ -46,6 +46,7 @@ fn a_program_that_loads_another_runtime_is_an_error() {
 }
 
 #[test]
+#[ignore = "takes over a minute, so `cargo xtask gate` runs it"]
 fn reduce_keeps_a_wrong_result_and_a_sound_program() {
     let project = project(&["stride_offset.c"]);
     let noise = "int unrelated(int n) { return n * 2; }\n";

@@ -42,7 +42,16 @@ impl Checker for RunProgram {
                 record.findings.push(match fault {
                     CompileFault::Rejected => {
                         let errors = quote::link_errors(stderr);
-                        finding(ProgramFault::DoesNotLink, &errors, errors.clone())
+                        let heading = seen
+                            .plan
+                            .case
+                            .application()
+                            .map_or("", |_| "--app-build failed:\n");
+                        finding(
+                            ProgramFault::DoesNotLink,
+                            &errors,
+                            format!("{heading}{errors}"),
+                        )
                     }
                     fault => failure_finding(party.clone(), None, fault, stderr),
                 });

@@ -120,8 +120,16 @@ fn effects(
         ),
         Some(baseline) => {
             let texts = baseline.beside(&found.output.stdout);
-            findings.extend((texts[0] != texts[1]).then(|| differ(Disagreement::Output, texts)));
             let mut masked = baseline.masked_lines();
+            findings.extend((texts[0] != texts[1]).then(|| {
+let differs = |line: &String| !texts[1].contains(&line.replace(['«', '»'], ""));
+let may_be_time = masked.iter().any(differs);
+let mut finding = differ(Disagreement::Output, texts);
+if may_be_time {
+finding.detail += "\na time with few digits may not vary; --ignore-output leaves out its line";
+}
+finding
+}));
             if let more @ 1.. = masked.len().saturating_sub(SHOWN) {
                 masked.splice(SHOWN.., [format!("and {more} more")]);
             }
@@ -138,7 +146,8 @@ fn effects(
             differ(Disagreement::Fallback, texts)
         } else if has_stable_trace {
             Finding {
-                excuse: limit::excuse_for_traces(seen, [&old_trace, &new_trace], agree),
+                excuse: limit::excuse_for_traces(seen, [&old_trace, &new_trace], agree)
+                    .or_else(|| excuse_for_application(seen, [&old_trace, &new_trace])),
                 ..differ(Disagreement::Trace, texts)
             }
         } else {
@@ -146,6 +155,25 @@ fn effects(
         });
     }
     Ok(findings)
+}
+
+/// An application is asked for its answer, and has no `known` lines. It must still launch the same
+/// kernels.
+fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Option<String> {
+    let plan = seen.plan;
+    let [old, new] = traces.map(|trace| {
+        let mut kernels = Vec::from_iter(trace.iter().filter_map(|event| match event {
+            Event::Launch { kernel, .. } if event.is_region() => Some(kernel),
+            _ => None,
+        }));
+        kernels.sort();
+        kernels
+    });
+    let is_other_design = (plan.reference.kind, plan.reference.release)
+        != (plan.candidate.kind, plan.candidate.release);
+    (plan.case.application().is_some() && is_other_design && old == new).then(|| {
+        "the toolchains launch the same kernels, each with its own transfers and threads".to_owned()
+    })
 }
 
 fn sorted(trace: &[Event]) -> Vec<&Event> {
