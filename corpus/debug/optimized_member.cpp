@@ -16,3 +16,5 @@ int main() {
 }
 
 // CONTRACT-DAG: device kernel __omp_offloading_D_F__ZN4CellIiE5scaleEi_l7 subprogram-flags = {{.*}}DISPFlagOptimized
+//@ [16 nvptx64] known: run trace
+//@ because: OpenMPOpt 16 makes the kernel SPMD, and offemit's optimizer, of release 22, does not know that release's kernels

@@ -41,6 +41,7 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-tools-19", Need::Test, "an older offload linker"),
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
     ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
+    ("libclang-rt-16-dev", Need::Sanitize, "ASan for ABI 16"),
     ("valgrind", Need::Sanitize, "memcheck reruns and the canary"),
     ("gdb", Need::Test, "stopping inside a region"),
     ("make", Need::Test, "offemit as a project's compiler"),

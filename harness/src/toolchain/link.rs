@@ -150,6 +150,10 @@ pub(super) fn build(
         },
     )?;
     link.args(&program.asan_runtime);
+    // These releases do not hand the sanitizer on to the device's link.
+    if let (Some(asan), FIRST_WITH_OFFLOAD_ARCH..19) = (&program.asan_runtime, toolchain.release) {
+        link.arg("-Xoffload-linker").arg(asan);
+    }
     let mut steps = Vec::new();
     if program.units.len() == 1 {
         link.arg(&first.source).args(first.xarch_flags());
