@@ -193,7 +193,20 @@ impl Cache {
             }
             let runtime = toolchain.runtime()?;
             key.update(format!("{runtime:?}").as_bytes());
-            for path in identity.linking(bench)?.iter().chain(&runtime.folders) {
+            // offemit has the clang of its ABI link the program.
+            let linker = (toolchain.kind == Kind::Offemit)
+                .then(|| bench.toolchain(&format!("clang-{}", toolchain.release)));
+            let linker = linker.and_then(Result::ok);
+            let of_linker = linker
+                .iter()
+                .filter_map(|own| own.identity(bench).linking(bench))
+                .flatten();
+            for path in identity
+                .linking(bench)?
+                .iter()
+                .chain(&runtime.folders)
+                .chain(of_linker)
+            {
                 key.update(format!("{:?}", self.files.change_time(path)).as_bytes());
             }
         }
