@@ -11,6 +11,7 @@ mod case;
 pub mod command;
 mod contract;
 mod engine;
+mod export;
 mod fuzz;
 mod gate;
 

@@ -307,7 +307,15 @@ fn evaluate(expression: &Expression, folded: bool) -> String {
     let truth = format!("(({text}) ? 1 : 0)");
     // Clang's constant evaluator decides, since a constexpr call is still a call in the IR.
     let constant = format!("__builtin_constant_p({truth})");
+    // A region that captures the condition gets an integer as it is. A lambda cannot be in `sizeof`.
+    let mut value = truth.clone();
+    if !text.contains('{') {
+        let integer = format!(
+            "__builtin_choose_expr(__builtin_classify_type({text}) == 1, ({text}), {truth})"
+        );
+        value = format!("__builtin_choose_expr(sizeof(+{integer}) <= 8, {integer}, {truth})");
+    }
     format!(
-        "{VALUE}(__builtin_choose_expr({constant} ? !{truth} : 0, 0, __builtin_choose_expr({constant}, 1, {truth}))); "
+        "{VALUE}(__builtin_choose_expr({constant} ? !{truth} : 0, 0, __builtin_choose_expr({constant}, 1, {value}))); "
     )
 }

@@ -197,12 +197,9 @@ impl Chooser<'_> {
         if maps.len() == 1 || !self.abi.implicit_mappers {
             return None;
         }
-        // The element is allocated, and its members are copied one by one, where each has an address.
+        // The members are copied one by one, where each has an address.
         if element.unaddressable_members().is_empty() {
-            maps = vec![Mapped {
-                flags: MapFlags::empty(),
-                ..whole.clone()
-            }];
+            maps.clear();
             for member in element.members() {
                 let mapper = self
                     .choose(construct, "default", member.ty)

@@ -183,7 +183,7 @@ pub(super) fn missing(modules: &Modules<'_, '_>) -> Vec<Fault> {
             .evidence("the host computes the id of the region at run time"),
         );
     }
-    for call in &modules.calls {
+    for call in modules.calls {
         if let Site::Launch(Some(id)) = call.site
             && !ids.contains(id)
         {

@@ -53,6 +53,14 @@ impl Fault {
         Self::new(rule, symbol, title).severity(Severity::Note)
     }
 
+    pub(super) fn of(self, symbol: &str) -> Self {
+        Self {
+            symbol: symbol.to_owned(),
+            about: describe(symbol),
+            ..self
+        }
+    }
+
     pub(super) fn evidence(self, evidence: impl Into<String>) -> Self {
         Self {
             evidence: evidence.into(),
@@ -98,5 +106,19 @@ pub(super) fn describe(symbol: &str) -> String {
         Some(name) if name.is_initializer() => format!("the destructor of {}", name.parent),
         Some(name) => format!("the target region in {}", demangle(name.parent)),
         None => demangle(referent(symbol)),
+    }
+}
+
+/// The same for a function that may have been outlined from a region or from the user's function.
+pub(super) fn describe_user(function: &str) -> String {
+    let suffixes = ["_omp_outlined", ".omp_outlined", "..omp_par", "_debug__"];
+    let end = suffixes
+        .iter()
+        .filter_map(|suffix| function.find(suffix))
+        .min();
+    let owner = &function[..end.filter(|end| *end > 0).unwrap_or(function.len())];
+    match KernelName::parse(owner) {
+        Some(name) => format!("{} on line {}", describe(owner), name.line),
+        None => describe(owner),
     }
 }

@@ -122,7 +122,10 @@ impl UnitSymbols {
             .map(|symbol| symbol.name)
             .collect();
         let mut seen: FxHashSet<_> = pending.iter().copied().collect();
+        // The kernel or the user's function that each helper was outlined from.
+        let mut owners: FxHashMap<&str, &str> = FxHashMap::default();
         while let Some(user) = pending.pop() {
+            let owner = owners.get(user).copied().unwrap_or(user);
             for name in uses(device, user)
                 .into_iter()
                 .filter(|name| seen.insert(name))
@@ -135,13 +138,14 @@ impl UnitSymbols {
                         .is_some_and(|global| !global.is_defined());
                 if !is_declared {
                     pending.push(name);
+                    owners.extend(reach::is_compilers(device, name).then_some((name, owner)));
                 } else if reach::is_users(device, name)
                     && device
                         .symbol(name)
                         .is_some_and(|symbol| symbol.linkage() != "extern_weak")
                     && !is_runtimes(name)
                 {
-                    symbols.needed.insert(name.to_owned(), user.to_owned());
+                    symbols.needed.insert(name.to_owned(), owner.to_owned());
                     // No other unit can define what is internal on the host.
                     symbols
                         .host
@@ -324,6 +328,14 @@ impl<'u> Linker<'u> {
                 .is_some()
     }
 
+    /// The unit that defines for the host what `unit` lacks on the device.
+    pub(super) fn definer(&self, unit: usize, fault: &Fault) -> Option<usize> {
+        let mut units = self.linked(unit, &self.host, &fault.symbol);
+        units
+            .next()
+            .filter(|_| fault.rule == AuditRule::HostOnlySymbol)
+    }
+
     pub(super) fn undefined(&self, unit: usize, language: Language) -> Vec<Fault> {
         let mut faults = Vec::new();
         let mut unchecked = BTreeSet::new();
@@ -337,7 +349,7 @@ impl<'u> Linker<'u> {
             }
             faults.push(
                 Fault::new(AuditRule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
-                    .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe(user)))
+                    .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe_user(user)))
                     .effect("the device code fails to link, or its image fails to load")
                     .fix(match language {
 Language::Fortran => "add `!$omp declare target` to the procedure's declarations, or `!$omp declare target(NAME)` after the variable's",

@@ -22,7 +22,8 @@ pub(super) fn members(modules: &Modules<'_, '_>) -> Vec<Fault> {
     for slots in mappings.filter_map(|call| call.slots.as_ref()) {
         let mut allocated = FxHashSet::default();
         for slot in slots {
-            let (Some(ty), Some(pointer), Some(variable)) = (slot.ty, slot.base, slot.variable)
+            let (Some(ty), Some(pointer), Some(variable)) =
+                (slot.ty, slot.base_global, slot.variable)
             else {
                 continue;
             };

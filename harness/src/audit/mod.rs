@@ -16,9 +16,11 @@ mod maps;
 mod mark;
 mod modules;
 mod preprocessed;
+mod reduction;
 mod region;
 mod rows;
 mod signature;
+mod slots;
 mod source;
 mod variables;
 
@@ -28,6 +30,7 @@ pub(crate) use fault::Fault;
 pub(crate) use source::Texts;
 
 use crate::{
+    contract::RuntimeCall,
     ir::{self, Module},
     model::{AuditRule, KernelName, Severity},
 };
@@ -46,6 +49,7 @@ impl Unit {
     pub(crate) fn examine<'a>(
         host: &Module<'a>,
         device: Option<&Module<'a>>,
+        calls: &[RuntimeCall<'a>],
         texts: &dyn Texts,
     ) -> ir::Result<Self> {
         let Some(device) = device else {
@@ -55,7 +59,7 @@ impl Unit {
             });
         };
         let source = SourceFiles::new(texts);
-        let modules = Modules::new(host, device)?;
+        let modules = Modules::new(host, device, calls)?;
         let mut bodies =
             [host, device].map(|module| body::BodyReader::new(module, texts.language()));
         // Causes go before their symptoms, since only the first error of a cause is reported.
@@ -69,8 +73,11 @@ impl Unit {
         faults.extend(variables::sizes(&modules));
         faults.extend(entries::discardable(&modules));
         faults.extend(variables::copies(&modules));
+        faults.extend(variables::private_copies(&modules));
+        faults.extend(reduction::sizes(&modules)?);
         faults.extend(variables::templates(&modules, &source));
         faults.extend(maps::members(&modules));
+        faults.extend(slots::all(&modules, &source));
         faults.extend(maps::undecoded(&modules));
         faults.extend(captures::lost(host, &source));
         faults.extend(signature::subprograms(&modules)?);
@@ -105,6 +112,13 @@ pub(crate) fn program(units: &[(&Unit, &dyn Texts)]) -> Vec<Fault> {
         for fault in &mut faults {
             fault.unit = index;
             (fault.file, fault.line) = source.locate(&fault.symbol);
+            // What must be edited is the definition, which may be in another unit.
+            if let Some(other) = linker.definer(index, fault).filter(|other| *other != index) {
+                fault.evidence = format!("in {}, {}", texts.path().display(), fault.evidence);
+                let texts = units[other].1;
+                let (header, line) = SourceFiles::new(texts).locate(&fault.symbol);
+                (fault.file, fault.line) = (header.or(Some(texts.path().to_owned())), line);
+            }
         }
         faults.sort_by(|a, b| {
             (&a.file, a.line.is_none(), a.line).cmp(&(&b.file, b.line.is_none(), b.line))
@@ -118,7 +132,8 @@ pub(crate) fn program(units: &[(&Unit, &dyn Texts)]) -> Vec<Fault> {
 fn cause(fault: &Fault) -> (String, Option<AuditRule>) {
     let subject = match KernelName::parse(&fault.symbol) {
         Some(name) => format!("{} {}{}", name.parent, name.line, ir::stem(name.suffix)),
-        None => fault.symbol.clone(),
+        // A function may have several data operations.
+        None => format!("{} {}", fault.symbol, fault.about),
     };
     (subject, fault.rule.is_independent().then_some(fault.rule))
 }

@@ -19,14 +19,18 @@ pub(super) struct Modules<'m, 'a> {
     pub(super) device_entries: Vec<Record<'m, 'a>>,
     pub(super) rows: Vec<Row<'a>>,
     pub(super) device_rows: Vec<Row<'a>>,
-    pub(super) calls: Vec<RuntimeCall<'a>>,
+    pub(super) calls: &'m [RuntimeCall<'a>],
     /// Whether LLVM's passes have run on either, so that functions no longer mirror the source.
     pub(super) optimized: bool,
     pub(super) shares_memory: bool,
 }
 
 impl<'m, 'a> Modules<'m, 'a> {
-    pub(super) fn new(host: &'m Module<'a>, device: &'m Module<'a>) -> ir::Result<Self> {
+    pub(super) fn new(
+        host: &'m Module<'a>,
+        device: &'m Module<'a>,
+        calls: &'m [RuntimeCall<'a>],
+    ) -> ir::Result<Self> {
         let mut entries = contract::records(host)?;
         let shares_memory = contract::shares_memory(host, &entries)?;
         let undecoded_entries = entries.iter().filter(|entry| !entry.is_decoded()).count();
@@ -50,7 +54,7 @@ impl<'m, 'a> Modules<'m, 'a> {
             device_entries: contract::records(device)?,
             rows: host.rows()?,
             device_rows: device.rows()?,
-            calls: contract::runtime_calls(host)?,
+            calls,
             optimized,
             shares_memory,
         })

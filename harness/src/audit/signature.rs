@@ -63,7 +63,7 @@ fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
 
 pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let mut launches: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for call in &modules.calls {
+    for call in modules.calls {
         if let Site::Launch(Some(id)) = call.site {
             launches.entry(id).or_default().push(call);
         }

@@ -1,11 +1,11 @@
-//! The rules `variable-size`, `unreachable-copy` and `ignored-declare-target`: whether a
-//! variable's two copies can be paired.
+//! The rules `variable-size`, `unreachable-copy`, `private-copy` and `ignored-declare-target`:
+//! whether a variable's two copies can be paired.
 
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use super::{Fault, Modules, SourceFiles, mark};
+use super::{Fault, Modules, SourceFiles, fault::describe_user, mark};
 use crate::{
     contract::Site,
     ir::{self, Function, Global, Module, RowKind},
@@ -97,7 +97,7 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
         )
     });
     let mut faults = Vec::new();
-    for call in &modules.calls {
+    for call in modules.calls {
         for slot in call.slots.iter().flatten() {
             let (Some(ty), Some(variable)) = (
                 slot.ty,
@@ -141,6 +141,35 @@ pub(super) fn copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// Device code uses the one definition of a variable that another unit defines.
+pub(super) fn private_copies(modules: &Modules<'_, '_>) -> Vec<Fault> {
+    let is_copy = |global: &&Global<'_>| {
+        let host = modules.host.global(global.symbol.name);
+        global.symbol.is_local()
+            && !global.symbol.has("constant")
+            && host.is_some_and(|host| !host.is_defined())
+    };
+    let copies = modules.device.globals.iter().filter(is_copy);
+    let mut copies = FxHashSet::from_iter(copies.map(|global| global.symbol.name));
+    let functions = modules
+        .device
+        .functions
+        .iter()
+        .filter(|_| !copies.is_empty());
+    let uses =
+        Vec::from_iter(functions.flat_map(|user| user.references().map(move |name| (user, name))));
+    let fault = |(user, name): (&Function<'_>, &str)| {
+        Fault::new(AuditRule::PrivateCopy, name, "device code uses a private copy of another unit's variable")
+            .evidence(format!("{} uses {name}, which is internal on the device and only declared on the host", describe_user(user.symbol.name)))
+            .effect("this unit's device code sees neither the initial value nor any `target update`")
+            .fix("make sure that it is `declare target`; if it is, pass it as an argument, or move its users into the unit that defines it")
+    };
+    uses.into_iter()
+        .filter(|(_, name)| copies.remove(name))
+        .map(fault)
+        .collect()
 }
 
 /// A declare-target variable template that an offloading function uses has a copy on the device.

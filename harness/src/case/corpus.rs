@@ -86,6 +86,10 @@ impl Corpus {
         self.version >= 2
     }
 
+    pub(crate) fn predates_details(&self) -> bool {
+        self.version < 2
+    }
+
     pub(crate) fn references(&self, language: Language) -> &[String] {
         if language == Language::Fortran {
             &self.fortran_references

@@ -16,6 +16,7 @@ use crate::{
 Examples:
   offcheck diff app.cpp --candidate clang-22 --reference clang-19 -- -Iinclude
   offcheck diff clang/test/OpenMP --candidate build/bin/clang --reference base/bin/clang
+  offcheck diff tests/ --candidate clang-23 --reference clang-22 --contract-only --report edits.md
   offcheck diff -p build --candidate clang-22 --reference clang-19
   offcheck diff tests/ --run --sanitize asan
   offcheck diff app.c --run --device nvptx64 --sanitize gpu
@@ -36,6 +37,12 @@ pub(super) struct Arguments {
     /// The paths are two modules of textual IR, the old and the new
     #[arg(long, conflicts_with_all = ["run", "app_build", "candidate", "references", "devices", "gpu", "sanitize", "filter", "tag", "flags"])]
     ir: bool,
+    /// Compare the contracts, and leave out the text diff
+    #[arg(long)]
+    contract_only: bool,
+    /// Compare device modules after LLVM's optimizer, at -O2 unless FLAGS name a level
+    #[arg(long, conflicts_with_all = ["ir", "app_build"])]
+    optimized: bool,
     #[command(flatten)]
     programs: Programs,
     #[command(flatten)]
@@ -48,6 +55,8 @@ pub(super) fn run(
         database,
         run,
         ir,
+        contract_only,
+        optimized,
         programs,
         comparing,
     }: Arguments,
@@ -60,20 +69,24 @@ pub(super) fn run(
             let [old, new] = &paths[..] else {
                 bail!("--ir needs two files, the old module and the new");
             };
-            let rerun = [
-                invocation::program(),
-                "diff".into(),
-                "--ir".into(),
-                old.display().to_string(),
-                new.display().to_string(),
-            ];
-            return modules::diff([old, new], &running.allowed, rerun.into());
+            let rerun = [vec![invocation::program()], invocation::words()].concat();
+            return modules::diff([old, new], contract_only, &running.allowed, rerun);
         }
         let run = run || programs.is_application();
         let mut cases = comparing.suite(Mode::Diff { run }, &paths, database)?;
         cases.inputs.grouping = programs.grouping(comparing.sanitize)?;
         programs.results.apply(&mut cases.settings, run)?;
         cases.rerun.end.splice(..0, programs.results.words());
+        (cases.settings.contract_only, cases.settings.optimized) = (contract_only, optimized);
+        let switches = [
+            (contract_only, "--contract-only"),
+            (optimized, "--optimized"),
+        ];
+        let given = switches.into_iter().filter(|(is_given, _)| *is_given);
+        cases
+            .rerun
+            .end
+            .splice(..0, given.map(|(_, word)| word.to_owned()));
         suite::run(&cases, comparing.timeout(), running)
     })
 }

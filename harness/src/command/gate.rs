@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{
     invocation,
-    options::{self, Comparing, Compiling, Running},
+    options::{self, Baselines, Comparing, Compiling, Running},
     suite,
 };
 use crate::{
@@ -39,7 +39,7 @@ pub(super) struct Arguments {
     /// Only the Ith of N parts of the cases; `offcheck merge` gives the verdict on the parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Also write a report: .json, .xml (JUnit) or .html; repeatable
+    /// Also write a report: .json, .xml (JUnit), .html or .md; repeatable
     #[arg(long = "report", value_name = "FILE", value_parser = options::report_file())]
     reports: Vec<ReportFile>,
     /// How many compilers run at once [default: one for each core]
@@ -51,6 +51,8 @@ pub(super) struct Arguments {
     /// Show every finding in full, accepted ones and text diffs included
     #[arg(short, long)]
     verbose: bool,
+    #[command(flatten)]
+    baselines: Baselines,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
@@ -64,17 +66,20 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         jobs,
         timeout,
         verbose,
+        baselines,
     } = arguments;
+    let replaces_baseline = baselines.baseline.is_some() || baselines.save_baseline.is_some();
     let running = Running {
         shard,
         reports,
         no_cache: true,
         jobs,
         verbose,
+        baselines,
         ..Running::default()
     };
     suite::report(&running, &[], || {
-        let mut policy = Policy::load(&path)
+        let mut policy = Policy::load(&path, replaces_baseline)
             .with_context(|| format!("cannot use the policy {}", path.display()))?;
         policy.candidate = candidate.or(policy.candidate);
         policy.asan_candidate = asan_candidate.or(policy.asan_candidate);

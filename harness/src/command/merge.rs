@@ -24,7 +24,7 @@ pub(super) struct Arguments {
     /// One JSON report for each shard
     #[arg(required = true, value_name = "REPORT")]
     parts: Vec<PathBuf>,
-    /// Also write a report: .json, .xml (JUnit) or .html; repeatable
+    /// Also write a report: .json, .xml (JUnit), .html or .md; repeatable
     #[arg(long = "report", value_name = "FILE", value_parser = options::report_file())]
     reports: Vec<ReportFile>,
     /// Show every finding in full, known ones and text diffs included

@@ -4,6 +4,7 @@ mod audit;
 mod bisect;
 mod completions;
 mod diff;
+mod export;
 pub mod filecheck;
 mod fuzz;
 mod gate;
@@ -61,6 +62,7 @@ enum Command {
     Audit(audit::Arguments),
     Bisect(bisect::Arguments),
     Reduce(reduce::Arguments),
+    Export(export::Arguments),
     Fuzz(fuzz::Arguments),
     Gate(gate::Arguments),
     Merge(merge::Arguments),
@@ -116,6 +118,7 @@ fn dispatch(command: Command) -> ExitCode {
         Command::Audit(arguments) => supervise(|| audit::run(arguments)),
         Command::Bisect(arguments) => supervise(|| bisect::run(arguments)),
         Command::Reduce(arguments) => supervise(|| reduce::run(arguments)),
+        Command::Export(arguments) => supervise(|| export::run(arguments)),
         Command::Fuzz(arguments) => supervise(|| fuzz::run(arguments)),
         Command::Gate(arguments) => supervise(|| gate::run(arguments)),
         Command::Merge(arguments) => supervise(|| merge::run(arguments)),

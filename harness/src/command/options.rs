@@ -18,7 +18,8 @@ use crate::{
     case::{Case, Inputs},
     engine::{Choice, Mode, Rerun, Selection, Settings, Suite},
     model::{Device, Glob, GpuKind, Language, Sanitizer, Shard},
-    report::{ReportFile, last_failures},
+    reduce::Wanted,
+    report::{ReportFile, console, last_failures},
     toolchain::Job,
 };
 
@@ -66,7 +67,7 @@ pub(super) struct Running {
     /// Only the Ith of N parts of the cases; `offcheck merge` joins the parts' JSON reports
     #[arg(long, value_name = "I/N")]
     pub(super) shard: Option<Shard>,
-    /// Also write a report: .json, .xml (JUnit) or .html; repeatable
+    /// Also write a report: .json, .xml (JUnit), .html or .md; repeatable
     #[arg(long = "report", value_name = "FILE", value_parser = report_file())]
     pub(super) reports: Vec<ReportFile>,
     /// Compile everything anew, and keep nothing
@@ -81,6 +82,19 @@ pub(super) struct Running {
     /// Show every finding in full, known ones and text diffs included
     #[arg(short, long)]
     pub(super) verbose: bool,
+    #[command(flatten)]
+    pub(super) baselines: Baselines,
+}
+
+/// Which edits to accept.
+#[derive(Args, Clone, Default)]
+pub(super) struct Baselines {
+    /// Accept the edits that this file lists, and no others
+    #[arg(long, value_name = "FILE")]
+    pub(super) baseline: Option<PathBuf>,
+    /// Accept every edit of this run, and list them in this file for review
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "shard"])]
+    pub(super) save_baseline: Option<PathBuf>,
 }
 
 /// Which toolchains to compare, on which cases.
@@ -112,6 +126,57 @@ pub(super) struct Comparing {
     pub(super) running: Running,
     #[command(flatten)]
     pub(super) compiling: Compiling,
+}
+
+/// Which finding of one file to work on.
+#[derive(Args)]
+pub(super) struct Choosing {
+    /// A source, or TEST:LINE of a lit test; it is not changed
+    pub(super) file: PathBuf,
+    /// Take the file's flags from this compile_commands.json, or from the one in this folder
+    #[arg(short = 'p', value_name = "BUILD")]
+    database: Option<PathBuf>,
+    /// Take the finding whose name, rule or title matches [default: the gravest]
+    #[arg(long, value_name = "REGEX")]
+    fact: Option<Regex>,
+    /// Take a crash or an audit finding of this toolchain [default: clang-22 or flang-22]
+    #[arg(long, value_name = "T", conflicts_with_all = ["candidate", "reference"])]
+    toolchain: Option<String>,
+    /// Take a difference between this toolchain and the reference [default: offemit]
+    #[arg(long, value_name = "T")]
+    candidate: Option<String>,
+    /// The toolchain to compare with [default: clang-22 or flang-22]
+    #[arg(long, value_name = "T")]
+    reference: Option<String>,
+    /// Take a wrong result or a hang of one toolchain's program, while the other's runs cleanly
+    #[arg(long, conflicts_with_all = ["toolchain", "fact"])]
+    run: bool,
+    #[command(flatten)]
+    pub(super) compiling: Compiling,
+}
+
+impl Choosing {
+    pub(super) fn wanted(&self) -> Result<(Case, Wanted)> {
+        let inputs = Inputs {
+            paths: vec![self.file.clone()],
+            database: self.database.clone(),
+            ..Inputs::default()
+        };
+        let case = inputs.only_case(console::say)?;
+        let wanted = Wanted {
+            fact: self.fact.clone(),
+            run: self.run,
+            toolchain: self.toolchain.clone(),
+            candidate: self.candidate.clone(),
+            reference: self.reference.clone(),
+            devices: match self.run {
+                true => self.compiling.devices_to_run(&case)?,
+                false => self.compiling.devices_of(&case)?,
+            },
+            flags: self.compiling.flags(),
+        };
+        Ok((case, wanted))
+    }
 }
 
 /// Rejects a bad file name before the run starts, rather than after it.
@@ -274,6 +339,8 @@ impl Comparing {
                 .iter()
                 .map(|allowed| ("--allow", allowed.text.clone())),
         );
+        let baseline = self.running.baselines.baseline.as_ref();
+        options.extend(baseline.map(|path| ("--baseline", path.display().to_string())));
         options.extend(
             self.compiling
                 .timeout

@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{invocation, options::Running};
+use super::{
+    invocation,
+    options::{Baselines, Running},
+};
 use crate::{
     engine::Suite,
+    gate::Baseline,
     model::{Run, Status},
-    report::{self, Destinations, console, last_failures},
-    toolchain::{Workbench, cache::Cache},
+    report::{self, Destinations, console, last_failures, text::count},
+    toolchain::{Workbench, cache::Cache, files},
 };
 
 pub(super) fn run(suite: &Suite, timeout: Duration, options: &Running) -> Result<Run> {
@@ -49,7 +53,24 @@ pub(super) fn report(
         inputs: &[],
     };
     destinations.report(|| {
+        let Baselines {
+            baseline,
+            save_baseline,
+        } = &options.baselines;
+        let mut baseline = baseline.as_deref().map(Baseline::load).transpose()?;
         let mut run = job()?;
+        if let Some(path) = save_baseline {
+            let saved = baseline.insert(Baseline::of(&run.outcomes));
+            files::write_text(path, &saved.text())?;
+            let edits = count(saved.edits(), "edit");
+            console::say(&format!(
+                "offcheck: wrote {edits} to {}; read it before you commit it",
+                path.display()
+            ));
+        }
+        if let Some(baseline) = baseline {
+            baseline.accept(&mut run.outcomes);
+        }
         run.sort();
         run.setup.command = command;
         run.setup.flags.extend_from_slice(flags);

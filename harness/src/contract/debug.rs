@@ -1,6 +1,6 @@
 //! The debug subprogram of a region's function.
 
-use super::{Decoder, Properties, list};
+use super::{Decoder, Summary, list};
 use crate::ir::{self, Function, Module};
 
 /// How many qualifiers and pointers of a type are followed.
@@ -26,7 +26,7 @@ pub(crate) fn subprogram_types<'a>(
 }
 
 impl<'a> Decoder<'_, 'a> {
-    pub(super) fn subprogram(&self, function: &Function<'a>) -> ir::Result<Properties> {
+    pub(super) fn subprogram(&self, function: &Function<'a>) -> ir::Result<Summary> {
         let Some(node) = self
             .module
             .node(function.symbol.debug_node().unwrap_or_default())?

@@ -4,12 +4,39 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use super::{Properties, Subject, Text};
-use crate::{ir::Accidents, model::Side};
+use super::{Subject, Text, host::DYNAMIC};
+use crate::{
+    ir::{Accidents, symbolic::UNKNOWN},
+    model::Side,
+};
 
 /// The version of the text form.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const HEADER: &str = "offcheck contract ";
+
+/// Whether version 2 added the fact. Those are printed after all others, so that rules which were
+/// written for version 1 find their lines next to each other.
+pub(crate) fn is_detail(kind: &str, property: &str) -> bool {
+    match kind {
+        "interface" | "routine" => true,
+        "kernel" => matches!(property, "calls" | "reductions" | "shared-memory"),
+        "launch" | "data" => {
+            matches!(
+                property,
+                "when" | "fallback-when" | "after" | "task" | "depend"
+            ) || property.starts_with("slot")
+                || property.starts_with("mapper-")
+                || property.ends_with("-value")
+        }
+        _ => false,
+    }
+}
+
+/// Sorts `slot-10` after `slot-9`.
+pub(super) fn sort_key(property: &str) -> (&str, usize, &str) {
+    let stem = property.trim_end_matches(|last: char| last.is_ascii_digit());
+    (stem, property.len(), property)
+}
 
 /// Each subject's properties and their values, sorted.
 #[derive(Debug, Default)]
@@ -17,6 +44,8 @@ pub(crate) struct Facts {
     pub(super) subjects: BTreeMap<Subject, Vec<(Text, Arc<str>)>>,
     /// Most values recur in every region, so each is kept once.
     values: FxHashSet<Arc<str>>,
+    /// Whether it was read from a golden of version 1.
+    pub(crate) is_version_1: bool,
 }
 
 /// Why a text is not a stored contract.
@@ -29,9 +58,18 @@ pub(crate) enum ParseError {
 }
 
 impl Facts {
-    pub(super) fn add(&mut self, subject: Subject, properties: Properties, accidents: &Accidents) {
+    pub(super) fn add<P: Into<Text>>(
+        &mut self,
+        subject: Subject,
+        properties: impl IntoIterator<Item = (P, String)>,
+        accidents: &Accidents,
+    ) {
+        let mut properties = properties.into_iter().peekable();
+        if properties.peek().is_none() {
+            return;
+        }
         let known = self.subjects.entry(subject).or_default();
-        known.reserve_exact(properties.len());
+        known.reserve_exact(properties.size_hint().0);
         for (property, value) in properties {
             let value = accidents.scrub(&value);
             let shared = self.values.get(&*value).cloned().unwrap_or_else(|| {
@@ -41,15 +79,54 @@ impl Facts {
             });
             known.push((property.into(), shared));
         }
-        known.sort();
+        known.sort_by(|one, other| sort_key(&one.0).cmp(&sort_key(&other.0)));
+    }
+
+    fn lines(&self) -> impl Iterator<Item = (&Subject, &str, &str)> {
+        self.subjects.iter().flat_map(|(subject, properties)| {
+            let properties = properties.iter();
+            properties.map(move |(property, value)| (subject, &**property, &**value))
+        })
+    }
+
+    /// The names of the facts that hold a value which could not be decoded.
+    pub(crate) fn undecoded(&self) -> impl Iterator<Item = String> {
+        let is_unknown = |value: &str| {
+            let mut words = value.split(|own: char| !own.is_alphanumeric() && own != '_');
+            value.contains(UNKNOWN) && words.any(|word| word == UNKNOWN)
+        };
+        self.lines()
+            .filter(move |(subject, property, value)| {
+                is_detail(&subject.kind, property) && is_unknown(value)
+            })
+            .map(|(subject, property, _)| format!("{subject} {property}"))
+    }
+
+    /// These facts as far as `golden`, of version 1, holds them. That version called some constants
+    /// `dynamic`, such as one that a compiler keeps in a temporary.
+    pub(crate) fn as_version_1(&self, golden: &Self) -> Self {
+        let mut facts = Self::default();
+        for (subject, property, value) in self.lines() {
+            if is_detail(&subject.kind, property) {
+                continue;
+            }
+            let old = golden.value(subject, property).filter(|old| {
+                let [old, new] = [old, value].map(|own| Vec::from_iter(own.split([',', ' '])));
+                let agree = |(old, new): (&&str, &&str)| {
+                    old == new || *old == DYNAMIC && new.parse::<i64>().is_ok()
+                };
+                old.len() == new.len() && old.iter().zip(&new).all(agree)
+            });
+            let properties = facts.subjects.entry(subject.clone()).or_default();
+            properties.push((property.to_owned().into(), old.unwrap_or(value).into()));
+        }
+        facts
     }
 
     pub(crate) fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
-        self.subjects
-            .get(subject)?
-            .iter()
-            .find(|(name, _)| name == property)
-            .map(|(_, value)| &**value)
+        let properties = self.subjects.get(subject)?;
+        let index = properties.binary_search_by(|(own, _)| sort_key(own).cmp(&sort_key(property)));
+        Some(&properties[index.ok()?].1)
     }
 
     pub(crate) fn has_kind(&self, kind: &str) -> bool {
@@ -76,7 +153,10 @@ impl Facts {
             Some(_) => {}
             None => return Err(ParseError::Malformed(1)),
         }
-        let mut facts = Self::default();
+        let mut facts = Self {
+            is_version_1: version < Some(2),
+            ..Self::default()
+        };
         for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
             let malformed = || ParseError::Malformed(index + 1);
             let (name, value) = line
@@ -103,15 +183,20 @@ impl Facts {
                 .or_default()
                 .push((property.to_owned().into(), value.into()));
         }
+        for properties in facts.subjects.values_mut() {
+            properties.sort_by(|one, other| sort_key(&one.0).cmp(&sort_key(&other.0)));
+        }
         Ok(facts)
     }
 }
 
 impl fmt::Display for Facts {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (subject, properties) in &self.subjects {
-            for (property, value) in properties {
-                writeln!(out, "{subject} {property} = {value}")?;
+        for details in [false, true] {
+            for (subject, property, value) in self.lines() {
+                if is_detail(&subject.kind, property) == details {
+                    writeln!(out, "{subject} {property} = {value}")?;
+                }
             }
         }
         Ok(())

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Decoder, Properties, entry, list,
+    Decoder, Summary,
+    code::CodeReader,
+    entry, list,
     reach::{self, Graph},
     yes_or_no,
 };
@@ -73,6 +75,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
         );
         let kept = super::kept(module);
         let mut graph = Graph::new(module);
+        let mut code = CodeReader::new(module);
         let mut all_reached = FxHashSet::default();
         for function in module
             .functions
@@ -83,6 +86,11 @@ impl<'m, 'a> Decoder<'m, 'a> {
             let (marking, bounds) =
                 self.marking(function, annotations.get(name).map_or(&[], Vec::as_slice));
             if marking.is_empty() && !named.contains(name) {
+                let body = function.body.unwrap_or_default();
+                if body.contains("@__kmpc_") && reach::is_users(module, name) {
+                    let properties = code.describe(name, &mut graph)?;
+                    self.state("routine", name, properties);
+                }
                 continue;
             }
             let reached = graph.reached(name);
@@ -121,6 +129,8 @@ impl<'m, 'a> Decoder<'m, 'a> {
             let is_initializer = KernelName::parse(name).is_some_and(|name| name.is_initializer());
             self.contract.kernels += usize::from(!is_initializer);
             self.state("kernel", name, properties);
+            let calls = code.describe(name, &mut graph)?;
+            self.state("kernel", name, calls);
             self.signature(function);
             all_reached.extend(users);
         }
@@ -230,7 +240,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
         name: &str,
         parts: &[&Function<'a>],
         kept: &FxHashSet<&str>,
-        properties: &mut Properties,
+        properties: &mut Summary,
     ) -> ir::Result<()> {
         let storage = |global: &Global<'_>| {
             entry::storage(global)

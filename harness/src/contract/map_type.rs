@@ -32,6 +32,11 @@ impl MapType {
             .any(|(bit, known)| *known == name && self.0 & bit != 0)
     }
 
+    /// The index of the slot that it is a member of.
+    pub(crate) fn parent(self) -> Option<usize> {
+        ((self.0 >> MEMBER_SHIFT) as usize).checked_sub(1)
+    }
+
     pub(crate) fn is_member(self) -> bool {
         self.0 >> MEMBER_SHIFT != 0
     }

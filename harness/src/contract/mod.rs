@@ -1,13 +1,14 @@
 //! The contract of a host/device pair: what the offload runtime relies on, as facts. No I/O.
 
-mod call_site;
+mod code;
 mod compare;
 mod debug;
 mod entry;
 mod facts;
+mod host;
 mod initializer;
+mod interface;
 mod kernel;
-mod launch;
 mod map_type;
 pub(crate) mod reach;
 #[cfg(test)]
@@ -18,18 +19,18 @@ use std::{collections::BTreeMap, fmt};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use call_site::{RuntimeCall, Site};
 pub(crate) use compare::{Change, compare};
 pub(crate) use debug::subprogram_types;
 pub(crate) use entry::{Record, records, shares_memory};
-pub(crate) use facts::{Facts, ParseError};
-
-pub(crate) use launch::runtime_calls;
+pub(crate) use facts::{Facts, ParseError, is_detail};
+pub(crate) use host::{HostCalls, MapSlot, RuntimeCall, Site};
 pub(crate) use variable::kept;
 
 use crate::ir::{self, Accidents, Module, Row, RowKind};
 use crate::model::KernelName;
 use crate::model::Side;
+
+const STEP_SEPARATOR: &str = "; ";
 
 /// What a fact is about, such as the host's entry named `counter`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +49,9 @@ impl fmt::Display for Subject {
 }
 
 pub(crate) type Text = std::borrow::Cow<'static, str>;
-type Properties = Vec<(&'static str, String)>;
+/// Properties whose names are fixed.
+type Summary = Vec<(&'static str, String)>;
+type Properties = Vec<(Text, String)>;
 
 /// Where a region is in the source.
 #[derive(Debug)]
@@ -85,9 +88,10 @@ struct Decoder<'m, 'a> {
 }
 
 impl Contract {
-    pub(crate) fn decode(
-        host: Option<&Module<'_>>,
-        device: Option<&Module<'_>>,
+    /// `calls` are the host's.
+    pub(crate) fn decode<'a>(
+        [host, device]: [Option<&Module<'a>>; 2],
+        calls: &mut HostCalls<'a>,
         accidents: &Accidents,
         with_layer: bool,
     ) -> ir::Result<Self> {
@@ -117,10 +121,11 @@ impl Contract {
             decoder.entries()?;
             decoder.rows(host_rows.as_deref());
             let reached = match side {
-                Side::Host => decoder.launches().map(|()| FxHashSet::default())?,
+                Side::Host => decoder.launches(calls).map(|()| FxHashSet::default())?,
                 Side::Device => decoder.kernels()?,
             };
             decoder.variables(&reached)?;
+            decoder.interface();
             if side == Side::Device {
                 decoder.exported_functions();
             }
@@ -141,7 +146,7 @@ impl Contract {
                 .subjects
                 .keys()
                 .any(|subject| match &*subject.kind {
-                    "module" | "entry" => false,
+                    "module" | "entry" | "interface" | "routine" => false,
                     // flang leaves every global on the device. Its declare-target ones have a row.
                     "variable" => !subject.name.starts_with("_Q"),
                     _ => true,
@@ -159,13 +164,18 @@ impl Decoder<'_, '_> {
         }
     }
 
-    fn state(&mut self, kind: &'static str, name: &str, properties: Properties) {
+    fn state<P: Into<Text>>(
+        &mut self,
+        kind: &'static str,
+        name: &str,
+        properties: impl IntoIterator<Item = (P, String)>,
+    ) {
         self.contract
             .facts
             .add(self.subject(kind, name), properties, self.accidents);
     }
 
-    fn state_spelling(&mut self, name: &str, properties: impl FnOnce() -> Properties) {
+    fn state_spelling(&mut self, name: &str, properties: impl FnOnce() -> Summary) {
         if let Some(mut layer) = self.contract.layer.take() {
             layer.add(self.subject("ir", name), properties(), self.accidents);
             self.contract.layer = Some(layer);
@@ -259,6 +269,11 @@ fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     } else {
         items.join(", ")
     }
+}
+
+/// Formats a list whose order matters, and whose items may hold commas.
+fn steps(items: Vec<String>) -> String {
+    items.join(STEP_SEPARATOR)
 }
 
 fn yes_or_no(holds: bool) -> String {

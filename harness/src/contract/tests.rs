@@ -2,7 +2,7 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::Contract;
+use super::{Contract, HostCalls};
 use crate::ir::{Accidents, FileIds, Locals, Module, Normalizer, Result};
 
 const MODULE: &str = r#"source_filename = "a.c"
@@ -33,7 +33,12 @@ attributes #0 = { nounwind "key"="value" }
 fn digest(text: &str) -> Result<(String, String)> {
     let module = Module::parse(text)?;
     let accidents = Accidents::new(FileIds::collect(None, &[&module])?, []);
-    let contract = Contract::decode(Some(&module), Some(&module), &accidents, true)?;
+    let contract = Contract::decode(
+        [Some(&module); 2],
+        &mut HostCalls::of(&module)?,
+        &accidents,
+        true,
+    )?;
     Ok((
         contract.facts.to_string(),
         Normalizer::new(&module, &accidents, Locals::Positional).text()?,
@@ -59,7 +64,13 @@ fn a_contract_counts_regions_on_the_side_that_has_more() {
         let host = Module::parse(host).unwrap();
         let device = device.map(|text| Module::parse(text).unwrap());
         let accidents = Accidents::new(FileIds::default(), []);
-        let contract = Contract::decode(Some(&host), device.as_ref(), &accidents, false).unwrap();
+        let contract = Contract::decode(
+            [Some(&host), device.as_ref()],
+            &mut HostCalls::of(&host).unwrap(),
+            &accidents,
+            false,
+        )
+        .unwrap();
         (contract.kernels(), contract.has_offload_code())
     };
     let plain = "define void @f() {\n  ret void\n}\n";

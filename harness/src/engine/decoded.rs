@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     audit::{Texts, Unit},
-    contract::Contract,
+    contract::{Contract, HostCalls},
     ir::{Accidents, FileIds, Locals, Module, Normalizer},
     model::{Device, FileId, Offload, Side},
     toolchain::{Job, Kind, Pair, Toolchain, Workbench},
@@ -22,6 +22,7 @@ pub(super) enum Depth {
     /// each write the rest in their own way.
     OffloadLayer,
     WholeModule,
+    Nothing,
 }
 
 impl Depth {
@@ -38,6 +39,7 @@ pub(super) struct Decoded<'t> {
     /// The host module, then the device module.
     modules: [Option<Module<'t>>; 2],
     accidents: Accidents,
+    calls: HostCalls<'t>,
     pub(super) contract: Contract,
 }
 
@@ -102,6 +104,7 @@ impl<'t> Decoded<'t> {
         Ok(Unit::examine(
             host.as_ref().context("there is no host module")?,
             device.as_ref(),
+            &self.calls.calls,
             texts,
         )?)
     }
@@ -110,6 +113,7 @@ impl<'t> Decoded<'t> {
         Offload {
             kernels: self.contract.kernels(),
             has_code: self.contract.has_offload_code(),
+            undecoded: self.contract.facts.undecoded().count(),
         }
     }
 
@@ -125,10 +129,17 @@ impl<'t> Decoded<'t> {
             folders.iter().map(|folder| folder.as_os_str().as_bytes()),
         );
         let [host, device] = modules.each_ref().map(Option::as_ref);
-        let contract = Contract::decode(host, device, &accidents, depth == Depth::OffloadLayer)?;
+        let mut calls = host.map(HostCalls::of).transpose()?.unwrap_or_default();
+        let contract = Contract::decode(
+            [host, device],
+            &mut calls,
+            &accidents,
+            depth == Depth::OffloadLayer,
+        )?;
         Ok(Self {
             modules,
             accidents,
+            calls,
             contract,
         })
     }

@@ -2,7 +2,8 @@
 
 use super::{Plan, check::Record};
 use crate::{
-    case::{Directive, Known},
+    case::{Corpus, Directive, Known},
+    contract::is_detail,
     model::{Cause, Device, Finding, Role, Scope, Severity, Step},
 };
 
@@ -103,6 +104,9 @@ fn known_lines(plan: &Plan<'_>, device: Device, record: &mut Record) {
         if !concerns_this_run || record.applied.contains(&line) {
             continue;
         }
+        if plan.is_usual_candidate && plan.case.corpus().is_some_and(Corpus::predates_details) {
+            excuse_details(known, &mut record.findings);
+        }
         if excuse(plan, known, &mut record.findings) {
             record.applied.insert(line);
         } else if could_have_occurred(plan, known, record) {
@@ -141,6 +145,17 @@ fn excuse(plan: &Plan<'_>, known: &Known, findings: &mut [Finding]) -> bool {
         }
     }
     occurred
+}
+
+/// A corpus of version 1 was written when the contract had no slots, conditions or calls. Its `known`
+/// lines could not name those facts, though the divergence that they describe shows there too.
+fn excuse_details(known: &Known, findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|own| own.excuse.is_none()) {
+        if matches!(&finding.cause, Cause::Fact(change) if is_detail(&change.difference.kind, &change.property))
+        {
+            finding.excuse = Some(known.reason.clone());
+        }
+    }
 }
 
 /// Whether the check that would have produced the known finding ran.

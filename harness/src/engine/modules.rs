@@ -22,14 +22,24 @@ use crate::{
 
 const GIVEN: &str = "the given modules";
 
-pub(crate) fn diff([old, new]: [&Path; 2], allowed: &[Glob], rerun: Vec<String>) -> Result<Run> {
+pub(crate) fn diff(
+    [old, new]: [&Path; 2],
+    contract_only: bool,
+    allowed: &[Glob],
+    rerun: Vec<String>,
+) -> Result<Run> {
     let texts = [Workbench::read_ir(old)?, Workbench::read_ir(new)?];
     let decode = |text, path: &Path| {
         Decoded::lone(text).with_context(|| format!("{} is malformed", path.display()))
     };
     let (expected, found) = (decode(&texts[0], old)?, decode(&texts[1], new)?);
     let mut outcome = outcome(new, Step::Diff, found.offload(), rerun);
-    outcome.findings = check::diff::compare(&expected, &found, Depth::WholeModule)?;
+    let depth = if contract_only {
+        Depth::Nothing
+    } else {
+        Depth::WholeModule
+    };
+    outcome.findings = check::diff::compare(&expected, &found, depth)?;
     (outcome.reference, outcome.candidate) = (old.display().to_string(), new.display().to_string());
     outcome.scope = Scope::Both;
     Ok(run(vec![outcome], allowed))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::placement::Placement;
+use super::{decoded::Depth, placement::Placement};
 use crate::{
     case::{Case, Corpus, Directive, Line, Setting},
     model::{Device, Glob, GpuKind, Leeway, Party, Role, Sanitizer, Scope},
@@ -56,6 +56,10 @@ pub(crate) struct Settings {
     /// What programs are started with, after a case's own arguments.
     pub(crate) arguments: Vec<String>,
     pub(crate) leeway: Leeway,
+    /// Whether a diff leaves out the text of the modules.
+    pub(crate) contract_only: bool,
+    /// Whether device modules are taken after LLVM's optimizer.
+    pub(crate) optimized: bool,
 }
 
 impl Settings {
@@ -72,6 +76,8 @@ impl Settings {
             only_runs: false,
             arguments: Vec::new(),
             leeway: Leeway::default(),
+            contract_only: false,
+            optimized: false,
         }
     }
 
@@ -129,6 +135,10 @@ impl<'a> Plan<'a> {
             Some(_) => Scope::Both,
         };
         let reference = reference.unwrap_or(candidate);
+        ensure!(
+            !settings.optimized || ![reference.kind, candidate.kind].contains(&Kind::Offemit),
+            "--optimized compares two clangs or two flangs: name one with --candidate"
+        );
         Ok(Self {
             case,
             candidate: if scope.includes(Role::Candidate) {
@@ -164,6 +174,13 @@ impl<'a> Plan<'a> {
         Self {
             placement: Placement::Named,
             ..self
+        }
+    }
+
+    pub(super) fn depth(&self) -> Depth {
+        match Depth::between(&self.reference, &self.candidate) {
+            Depth::WholeModule if self.settings.contract_only => Depth::Nothing,
+            depth => depth,
         }
     }
 
@@ -235,6 +252,9 @@ impl<'a> Plan<'a> {
         }
         // offemit has no such headers, so the two would compile different code.
         job.has_gpu_headers &= self.candidate.kind != Kind::Offemit;
+        if self.settings.optimized {
+            job.optimize_device();
+        }
         job
     }
 

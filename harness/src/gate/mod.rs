@@ -1,5 +1,6 @@
 //! The release gate: runs a corpus as a policy requires, and judges the result by that policy.
 
+mod baseline;
 mod policy;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub(crate) use baseline::Baseline;
 pub(crate) use policy::Policy;
 
 use crate::{
@@ -68,6 +70,7 @@ pub(crate) fn run(
     let first = policy.sanitizers.first().copied();
     run.sanitizer = first.filter(|first| policy.sanitizers.iter().all(|own| own == first));
     let exceptions = accept(policy, &mut run.outcomes);
+    policy.baseline.accept(&mut run.outcomes);
     require_all(&mut run.outcomes);
     run.setup.corpus = corpus_hash(&policy.corpus)?;
     run.setup.policy = Some(AppliedPolicy {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
+use super::Baseline;
 use crate::{
     case::Corpora,
     model::{Device, Glob, GpuKind, Sanitizer},
@@ -35,6 +36,7 @@ struct Stored {
     known: KnownDivergences,
     #[serde(default)]
     accept: Vec<StoredAccepted>,
+    baseline: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -82,10 +84,12 @@ pub(crate) struct Policy {
     pub(crate) flags: Vec<String>,
     pub(super) known: KnownDivergences,
     pub(super) accepted: Vec<Accepted>,
+    pub(super) baseline: Baseline,
 }
 
 impl Policy {
-    pub(crate) fn load(path: &Path) -> Result<Self> {
+    /// With `without_baseline`, the policy's own baseline is not read, and need not exist yet.
+    pub(crate) fn load(path: &Path, without_baseline: bool) -> Result<Self> {
         let text = files::read_text(path)?;
         let stored: Stored = files::parse_versioned_toml(&text, VERSION)?;
         ensure!(!stored.references.is_empty(), "`references` is empty");
@@ -124,9 +128,15 @@ impl Policy {
             Ok(inside) => inside.to_owned(),
             Err(_) => corpus,
         };
+        let baseline = stored.baseline.filter(|_| !without_baseline);
+        let baseline = baseline
+            .map(|file| Baseline::load(&folder.join(file)))
+            .transpose()?;
+        let listed = baseline.as_ref().map(Baseline::text).unwrap_or_default();
         let policy = Self {
+            baseline: baseline.unwrap_or_default(),
             path: path.to_owned(),
-            hash: blake3::hash(text.as_bytes()).to_string(),
+            hash: blake3::hash((text + &listed).as_bytes()).to_string(),
             corpus,
             candidate: stored.candidate.map(toolchain),
             asan_candidate: stored.asan_candidate.map(toolchain),

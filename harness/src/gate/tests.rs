@@ -16,7 +16,10 @@ fn gate(case: &str, candidate: Script, rest: &str) -> Run {
     let scripted = Scripted::new(&[("x.c", case)], Works, candidate);
     let path = scripted.folder.path().join("gate.toml");
     fs::write(&path, format!("{POLICY}{rest}")).unwrap();
-    super::run(&Policy::load(&path).unwrap(), &[], |_| Ok(scripted.run())).unwrap()
+    super::run(&Policy::load(&path, false).unwrap(), &[], |_| {
+        Ok(scripted.run())
+    })
+    .unwrap()
 }
 
 fn accept(fact: &str) -> String {

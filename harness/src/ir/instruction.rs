@@ -35,11 +35,11 @@ pub(crate) enum Operation<'a> {
     Update {
         address: Value<'a>,
     },
-    /// `insertvalue` into the top level of an aggregate.
+    /// `insertvalue`.
     Insert {
         aggregate: Typed<'a>,
         element: Typed<'a>,
-        index: i64,
+        indices: Vec<i64>,
     },
     /// `call` or `invoke`.
     Call(Call<'a>),
@@ -69,30 +69,35 @@ impl<'a> Operation<'a> {
     }
 }
 
+/// The instructions on some lines of a body.
+pub(crate) fn instructions_in(text: &str) -> impl Iterator<Item = Instruction<'_>> {
+    text.lines().filter_map(|line| {
+        let mut lexer = Lexer::new(line);
+        let (result, mut first) = match lexer.advance() {
+            Token::Local(name) if lexer.eat(b'=') => (Some(name), lexer.advance()),
+            other => (None, other),
+        };
+        if let Token::Word("tail" | "musttail" | "notail") = first {
+            first = lexer.advance();
+        }
+        let operands = lexer.rest();
+        match first {
+            Token::Word(opcode) if !operands.starts_with(':') && !continues(opcode) => {
+                Some(Instruction {
+                    result,
+                    opcode,
+                    operands,
+                })
+            }
+            _ => None,
+        }
+    })
+}
+
 impl<'a> Function<'a> {
     /// The instructions in the order of the text, without labels and debug records.
     pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
-        self.body.unwrap_or_default().lines().filter_map(|line| {
-            let mut lexer = Lexer::new(line);
-            let (result, mut first) = match lexer.advance() {
-                Token::Local(name) if lexer.eat(b'=') => (Some(name), lexer.advance()),
-                other => (None, other),
-            };
-            if let Token::Word("tail" | "musttail" | "notail") = first {
-                first = lexer.advance();
-            }
-            let operands = lexer.rest();
-            match first {
-                Token::Word(opcode) if !operands.starts_with(':') && !continues(opcode) => {
-                    Some(Instruction {
-                        result,
-                        opcode,
-                        operands,
-                    })
-                }
-                _ => None,
-            }
-        })
+        instructions_in(self.body.unwrap_or_default())
     }
 
     /// The value of each case of each `switch`, in the order of the text.
@@ -156,6 +161,11 @@ impl<'a> Module<'a> {
 }
 
 impl<'a> Instruction<'a> {
+    /// A number that grows along the module's text.
+    pub(crate) fn position(&self) -> usize {
+        self.operands.as_ptr() as usize
+    }
+
     fn decode(&self) -> Result<Operation<'a>> {
         let mut lexer = Lexer::new(self.operands);
         Ok(match self.opcode {
@@ -188,16 +198,14 @@ impl<'a> Instruction<'a> {
                 let aggregate = lexer.typed()?;
                 lexer.expect(b',')?;
                 let element = lexer.typed()?;
-                lexer.expect(b',')?;
-                let index = lexer.number()?;
-                if lexer.eat(b',') && matches!(lexer.peek(), Token::Word(_)) {
-                    Operation::Other
-                } else {
-                    Operation::Insert {
-                        aggregate,
-                        element,
-                        index,
-                    }
+                let mut indices = Vec::new();
+                while lexer.eat(b',') && matches!(lexer.peek(), Token::Word(_)) {
+                    indices.push(lexer.number()?);
+                }
+                Operation::Insert {
+                    aggregate,
+                    element,
+                    indices,
                 }
             }
             "call" | "invoke" => {

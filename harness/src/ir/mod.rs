@@ -4,28 +4,29 @@
 //! [`Module::parse`] reads the top level. Bodies, initializers and metadata stay slices of the
 //! text until someone asks for them, which keeps memory near the size of the input.
 
+mod blocks;
 mod file_id;
 mod float;
 mod instruction;
 mod layout;
 mod lex;
-mod memory;
 mod metadata;
 mod module;
 mod normalize;
 mod origin;
 mod parse;
 mod rename;
+pub(crate) mod symbolic;
 #[cfg(test)]
 mod tests;
 mod types;
 mod value;
 
+pub(crate) use blocks::{Block, Blocks};
 pub(crate) use file_id::{FileIds, REFERENCE_SUFFIX};
 pub(crate) use float::{float_spelling, float_value};
-pub(crate) use instruction::{Call, Instruction, Operation};
+pub(crate) use instruction::{Call, Instruction, Operation, instructions_in};
 pub(crate) use lex::{Token, globals_in, tokens, too_deep};
-pub(crate) use memory::Memory;
 pub(crate) use metadata::{Row, RowKind};
 pub(crate) use module::{Function, Global, Module, Parameter, Symbol};
 pub(crate) use normalize::{Accidents, Locals, Normalizer};

@@ -1,4 +1,4 @@
-//! The one analysis of where a value comes from.
+//! Where a value comes from.
 //!
 //! A [`Tracer`] reads a function's instructions in the order of the text, and reduces each value
 //! to a number or to a base plus a constant offset. After these instructions,
@@ -10,14 +10,17 @@
 //!
 //! `%cell` is a node plus 8. That node's [`ValueOrigin`] is a `getelementptr` of `@table` and `%i`, so
 //! the object that `%cell` points into is `@table`. The nodes form an expression graph over
-//! parameters, stack slots, globals, loads and calls. The tracer does not look into memory:
-//! [`Memory`](super::Memory) adds that.
+//! parameters, stack slots, globals, loads and calls. The tracer keeps every instruction as it is
+//! written, for the audit to compare two bodies. [`symbolic`](super::symbolic) says what they compute.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Function, Instruction, Module, Operation, Type, Value, value::Expression};
+use super::{
+    Function, Instruction, Module, Operation, Type, Value,
+    value::{Expression, fold_integers},
+};
 
 /// A value that is not a constant of the module. It is only ever equal to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,15 +67,6 @@ impl<'a> Traced<'a> {
     }
 }
 
-impl fmt::Display for Traced<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => write!(out, "{number}"),
-            _ => out.write_str("dynamic"),
-        }
-    }
-}
-
 /// What produced a node.
 #[derive(Clone, Debug)]
 pub(crate) enum ValueOrigin<'a> {
@@ -109,15 +103,11 @@ struct TraceNode<'a> {
     root: Base<'a>,
 }
 
-/// The values of one function, by name.
-#[derive(Default)]
-pub(crate) struct LocalValues<'a>(FxHashMap<&'a str, Traced<'a>>);
-
 pub(crate) struct Tracer<'m, 'a> {
-    pub(super) module: &'m Module<'a>,
+    module: &'m Module<'a>,
     nodes: Vec<TraceNode<'a>>,
     operands: Vec<Traced<'a>>,
-    frame: LocalValues<'a>,
+    values: FxHashMap<&'a str, Traced<'a>>,
 }
 
 impl<'m, 'a> Tracer<'m, 'a> {
@@ -127,37 +117,18 @@ impl<'m, 'a> Tracer<'m, 'a> {
             module,
             nodes: Vec::new(),
             operands: Vec::new(),
-            frame: LocalValues::default(),
+            values: FxHashMap::default(),
         }
     }
 
     /// A tracer at the start of a function whose arguments are not known.
     pub(crate) fn within(module: &'m Module<'a>, function: &Function<'a>) -> Self {
         let mut tracer = Self::new(module);
-        tracer.enter(function, &[]);
-        tracer
-    }
-
-    /// Starts a function with the arguments that are known, and returns the caller's values.
-    pub(crate) fn enter(
-        &mut self,
-        function: &Function<'a>,
-        arguments: &[Traced<'a>],
-    ) -> LocalValues<'a> {
-        let caller = std::mem::take(&mut self.frame);
         for (position, parameter) in function.parameters.iter().enumerate() {
-            let value = match arguments.get(position) {
-                None | Some(Traced::Unknown) => self.add(ValueOrigin::Parameter(position)),
-                Some(known) => *known,
-            };
-            self.bind(parameter.name, value);
+            let value = tracer.add(ValueOrigin::Parameter(position));
+            tracer.bind(parameter.name, value);
         }
-        caller
-    }
-
-    /// Returns to the function that [`Self::enter`] left.
-    pub(crate) fn resume(&mut self, caller: LocalValues<'a>) {
-        self.frame = caller;
+        tracer
     }
 
     /// Reads the next instruction, and returns its result. A call has one even if it is unnamed.
@@ -184,13 +155,13 @@ impl<'m, 'a> Tracer<'m, 'a> {
         result
     }
 
-    pub(super) fn bind(&mut self, name: Option<&'a str>, value: Traced<'a>) {
-        self.frame.0.extend(name.map(|name| (name, value)));
+    fn bind(&mut self, name: Option<&'a str>, value: Traced<'a>) {
+        self.values.extend(name.map(|name| (name, value)));
     }
 
     /// The value of `%name` in the current function.
     pub(crate) fn local(&self, name: &str) -> Traced<'a> {
-        self.frame.0.get(name).copied().unwrap_or(Traced::Unknown)
+        self.values.get(name).copied().unwrap_or(Traced::Unknown)
     }
 
     /// The value of an operand in the current function.
@@ -293,19 +264,22 @@ fn fold<'a>(
     operands: &[Traced<'a>],
 ) -> Option<Traced<'a>> {
     let (&first, rest) = operands.split_first()?;
+    let numbers: Option<Vec<_>> = operands.iter().map(|operand| operand.number()).collect();
+    if let Some(number) = numbers.and_then(|numbers| fold_integers(expression, &numbers)) {
+        return Some(Traced::Number(number));
+    }
     match (expression.opcode, &expression.ty, first) {
         (_, _, Traced::Unknown) => None,
         ("getelementptr", Some(ty), _) => Some(first.offset(element_offset(module, ty, rest)?)),
-        ("zext", _, Traced::Number(number)) => match expression.operands[0].ty {
-            Type::Integer(bits @ ..63) => Some(Traced::Number(number & ((1 << bits) - 1))),
-            _ => Some(first),
-        },
-        ("trunc", Some(Type::Integer(bits @ 1..64)), Traced::Number(number)) => {
-            Some(Traced::Number(number << (64 - bits) >> (64 - bits)))
-        }
         ("sext" | "zext" | "trunc", _, Traced::Relative(Base::Node(_), _)) => None,
         (_, Some(_), _) => Some(first),
-        (opcode, None, _) => arithmetic(opcode, first, *rest.first()?).map(Traced::Number),
+        ("sub", None, Traced::Relative(base, left)) => match rest {
+            [Traced::Relative(other, right)] if base == *other => {
+                left.checked_sub(*right).map(Traced::Number)
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }
 
@@ -325,29 +299,4 @@ fn element_offset<'t, 'a>(
         Some((total.checked_add(offset)?, element))
     })?;
     Some(total)
-}
-
-fn arithmetic(opcode: &str, left: Traced<'_>, right: Traced<'_>) -> Option<i64> {
-    let (left, right) = match (left, right) {
-        (Traced::Number(left), Traced::Number(right)) => (left, right),
-        // clang writes the size of a struct's mapped part as the distance between two members.
-        (Traced::Relative(first, left), Traced::Relative(second, right))
-            if first == second && opcode == "sub" =>
-        {
-            (left, right)
-        }
-        _ => return None,
-    };
-    match opcode {
-        "add" => left.checked_add(right),
-        "sub" => left.checked_sub(right),
-        "mul" => left.checked_mul(right),
-        "sdiv" => left.checked_div(right),
-        "udiv" if left >= 0 && right > 0 => Some(left / right),
-        "shl" => left.checked_shl(right.try_into().ok()?),
-        "and" => Some(left & right),
-        "or" => Some(left | right),
-        "xor" => Some(left ^ right),
-        _ => None,
-    }
 }

@@ -58,6 +58,30 @@ pub(super) fn is_arithmetic(opcode: &str) -> bool {
     )
 }
 
+/// The result of a cast or of arithmetic on these numbers.
+pub(super) fn fold_integers(expression: &Expression<'_>, numbers: &[i64]) -> Option<i64> {
+    match (expression.opcode, &expression.ty, numbers) {
+        ("zext", _, &[number]) => match expression.operands[0].ty {
+            Type::Integer(bits @ ..63) => Some(number & ((1 << bits) - 1)),
+            _ => Some(number),
+        },
+        ("trunc", Some(Type::Integer(1)), &[number]) => Some(number & 1),
+        ("trunc", Some(Type::Integer(bits @ 1..64)), &[number]) => {
+            Some(number << (64 - bits) >> (64 - bits))
+        }
+        ("add", _, &[left, right]) => left.checked_add(right),
+        ("sub", _, &[left, right]) => left.checked_sub(right),
+        ("mul", _, &[left, right]) => left.checked_mul(right),
+        ("sdiv", _, &[left, right]) => left.checked_div(right),
+        ("udiv", _, &[left, right]) if left >= 0 && right > 0 => Some(left / right),
+        ("shl", _, &[left, right]) => left.checked_shl(right.try_into().ok()?),
+        ("and", _, &[left, right]) => Some(left & right),
+        ("or", _, &[left, right]) => Some(left | right),
+        ("xor", _, &[left, right]) => Some(left ^ right),
+        _ => None,
+    }
+}
+
 impl<'a> Value<'a> {
     pub(crate) fn integer(&self) -> Option<i128> {
         match self {

@@ -26,6 +26,12 @@ pub(crate) enum AuditRule {
     IgnoredDeclareTarget,
     UncopiedMember,
     LostCapture,
+    MapBounds,
+    MemberBounds,
+    AttachBase,
+    UnclosedData,
+    PrivateCopy,
+    ReductionSize,
 }
 
 /// What a rule has to see in order to decide.
@@ -46,7 +52,7 @@ enum Overlap {
 
 /// The table has a row for each rule, in the order of the enum.
 #[rustfmt::skip]
-const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 14] = {
+const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 20] = {
     use {AuditRule::*, Needs::*, Overlap::*, Severity::*};
     [
         (EntrySymbol,          "entry-symbol",           Error,   OneUnit,  Symptom),
@@ -63,6 +69,12 @@ const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 14] = {
         (IgnoredDeclareTarget, "ignored-declare-target", Error,   OneUnit,  Symptom),
         (UncopiedMember,       "uncopied-member",        Error,   OneUnit,  Symptom),
         (LostCapture,          "lost-capture",           Error,   OneUnit,  Symptom),
+        (MapBounds,            "map-bounds",             Error,   OneUnit,  Independent),
+        (MemberBounds,         "member-bounds",          Error,   OneUnit,  Independent),
+        (AttachBase,           "attach-base",            Error,   OneUnit,  Independent),
+        (UnclosedData,         "unclosed-data",          Error,   OneUnit,  Independent),
+        (PrivateCopy,          "private-copy",           Error,   OneUnit,  Symptom),
+        (ReductionSize,        "reduction-size",         Error,   OneUnit,  Independent),
     ]
 };
 
@@ -95,6 +107,11 @@ impl AuditRule {
     /// Whether the rule's findings depend on which other units are audited.
     pub(crate) fn spans_units(self) -> bool {
         TABLE[self as usize].3 == Needs::AllUnits
+    }
+
+    /// Whether nothing in the source causes it, so that one report serves for all its places.
+    pub(crate) fn is_unmendable(self) -> bool {
+        self == Self::DebugSignature
     }
 
     /// Whether an error is reported even after another rule's error about the same symbol.

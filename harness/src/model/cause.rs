@@ -30,6 +30,8 @@ pub(crate) enum Cause {
     Fact(FactChange),
     /// The two toolchains' normalized modules differ.
     Text(Side),
+    /// Some facts are `unknown` in both contracts, so they may differ unseen.
+    Undecoded,
     /// The rule on `line` does not hold.
     Rule {
         party: Party,
@@ -232,7 +234,7 @@ impl Cause {
         match self {
             Self::Compile { .. } | Self::IgnoredRunLines => Check::Compile,
             Self::Diagnostic { .. } | Self::StrayText { .. } => Check::Diagnostics,
-            Self::Fact(_) | Self::Text(_) => Check::Diff,
+            Self::Fact(_) | Self::Text(_) | Self::Undecoded => Check::Diff,
             Self::Rule { .. } | Self::CostlyRule { .. } | Self::VacuousRule { .. } => Check::Rules,
             Self::StaleGolden(_) | Self::Golden(_) => Check::Golden,
             Self::Audit { .. } => Check::Audit,
@@ -275,6 +277,7 @@ impl Cause {
                 ..
             } => Class::Timeout,
             Self::MaskedOutput | Self::IgnoredRunLines => Class::Warning,
+            Self::Undecoded => Class::Note,
             Self::Skipped(_) => Class::Skipped,
             Self::Stored(stored) => stored.class,
             _ => Class::Fault,

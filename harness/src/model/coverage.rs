@@ -76,6 +76,8 @@ pub(crate) struct Offload {
     pub(crate) kernels: usize,
     /// Whether they have a region, a data operation or a declare-target symbol.
     pub(crate) has_code: bool,
+    /// How many facts hold a value that could not be decoded.
+    pub(crate) undecoded: usize,
 }
 
 impl Offload {
@@ -84,6 +86,7 @@ impl Offload {
         Self {
             kernels: self.kernels + other.kernels,
             has_code: self.has_code || other.has_code,
+            undecoded: self.undecoded + other.undecoded,
         }
     }
 }

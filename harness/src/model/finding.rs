@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use super::{Cause, Class, Glob, Role, Skip, Status, Verdict};
+use super::{Cause, Class, Edit, Glob, Role, Skip, Status, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Finding {
@@ -20,6 +20,8 @@ pub(crate) struct Finding {
     pub(crate) advice: Option<String>,
     /// A unified diff, shown on request.
     pub(crate) diff: String,
+    /// What a changed fact consists of.
+    pub(crate) edits: Vec<Edit>,
     /// The reason why the finding does not fail the run, if it is excused.
     pub(crate) excuse: Option<String>,
 }
@@ -40,6 +42,7 @@ impl Finding {
             detail: String::new(),
             advice: None,
             diff: String::new(),
+            edits: Vec::new(),
             excuse: None,
         }
     }

@@ -4,6 +4,7 @@ mod audit_rule;
 mod cause;
 mod coverage;
 mod device;
+mod edit;
 mod ending;
 mod finding;
 mod glob;
@@ -29,6 +30,7 @@ pub(crate) use cause::{
 };
 pub(crate) use coverage::{Coverage, Offload, Progress, Step};
 pub(crate) use device::Device;
+pub(crate) use edit::Edit;
 pub(crate) use ending::{CompileFault, Ending};
 pub(crate) use finding::Finding;
 pub(crate) use glob::Glob;

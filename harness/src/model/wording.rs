@@ -1,7 +1,7 @@
 //! Renders a cause as a title for people, and as the names that excuses match.
 
 use super::{
-    Cause, CompileFault, Difference, Disagreement, FactChange, Glob, GoldenFault, Party,
+    Cause, Check, CompileFault, Difference, Disagreement, FactChange, Glob, GoldenFault, Party,
     ProgramFault, Role, RuleInput, Sanitized, Severity, Side, UnmetDiagnostic, Violation,
 };
 
@@ -74,6 +74,7 @@ impl Cause {
                 };
                 format!("{} {finds} {party}: {headline}", sanitizer.tool())
             }
+            Self::Undecoded => "unchecked: values that could not be decoded on either side".into(),
             Self::MaskedOutput => {
                 "these words vary between the reference's own runs, and were not compared".into()
             }
@@ -162,6 +163,7 @@ impl Cause {
             Self::Required(cause) => cause.name().into_iter().collect(),
             Self::Stored(stored) => stored.name.iter().cloned().collect(),
             Self::MaskedOutput
+            | Self::Undecoded
             | Self::IgnoredRunLines
             | Self::CostlyRule { .. }
             | Self::VacuousRule { .. }
@@ -264,6 +266,8 @@ impl Difference {
             "data" => "data operation",
             "constructors" => "constructor list",
             "destructors" => "destructor list",
+            "interface" => "part of the runtime interface",
+            "routine" => "device routine",
             kind => kind,
         }
     }
@@ -273,7 +277,11 @@ impl FactChange {
     pub(super) fn title(&self) -> String {
         let noun = self.difference.noun();
         let article = if noun == "entry" { "an" } else { "a" };
-        match (&*self.property, &self.difference.found) {
+        let property = self
+            .property
+            .strip_suffix("-value")
+            .unwrap_or(&self.property);
+        match (property, &self.difference.found) {
             (Self::PRESENCE, None) => format!("{article} {noun} is missing"),
             (Self::PRESENCE, Some(_)) => format!("there is an extra {noun}"),
             ("reaches", _) => format!("what the {noun} reaches changed"),
@@ -281,6 +289,20 @@ impl FactChange {
             ("called", _) => format!("whether the {noun} is called changed"),
             ("align", _) => format!("the {noun} alignment changed"),
             ("layout", _) => "the entry record layout changed".to_owned(),
+            ("when", _) => format!("the condition of the {noun} changed"),
+            ("fallback-when", _) => "the condition of the fallback changed".to_owned(),
+            ("after", _) => format!("what comes before the {noun} changed"),
+            ("task", _) => format!("how the task of the {noun} is started changed"),
+            ("depend", _) => format!("the dependences of the {noun} changed"),
+            ("calls", _) => format!("the runtime calls of the {noun} changed"),
+            ("signature", _) if self.difference.kind == "interface" => {
+                "the signature of an entry point changed".to_owned()
+            }
+            ("fields", _) => "the layout of a structure changed".to_owned(),
+            (slot, _) if slot.starts_with("slot") => format!("a slot of the {noun} changed"),
+            (mapper, _) if mapper.starts_with("mapper-") => {
+                "what a mapper pushes changed".to_owned()
+            }
             (property, _) => format!("the {noun} {} changed", property.replace('-', " ")),
         }
     }
@@ -290,5 +312,35 @@ impl FactChange {
         let Difference { kind, name, .. } = &self.difference;
         let space = if name.is_empty() { "" } else { " " };
         format!("{} {kind}{space}{name} {}", self.side, self.property)
+    }
+}
+
+impl Check {
+    pub(crate) const ALL: [Self; 10] = [
+        Self::Compile,
+        Self::Diagnostics,
+        Self::Diff,
+        Self::Rules,
+        Self::Golden,
+        Self::Audit,
+        Self::Run,
+        Self::Sanitize,
+        Self::Known,
+        Self::Gate,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::Diagnostics => "diagnostics",
+            Self::Diff => "diff",
+            Self::Rules => "rules",
+            Self::Golden => "golden",
+            Self::Audit => "audit",
+            Self::Run => "run",
+            Self::Sanitize => "sanitize",
+            Self::Known => "known",
+            Self::Gate => "gate",
+        }
     }
 }

@@ -3,7 +3,7 @@
 mod cvise;
 mod predicate;
 mod result;
-mod standalone;
+pub(crate) mod standalone;
 mod target;
 
 use std::{
@@ -16,29 +16,22 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
 
 pub(crate) use predicate::Predicate;
 
 use crate::{
     case::{self, Case},
-    model::{Device, Language},
+    model::Language,
     report::{console, text::printable},
     toolchain::{Job, Workbench, files, process},
 };
 use cvise::Cvise;
-use target::Target;
+pub(crate) use target::{Target, Wanted};
 
 /// What `offcheck reduce` is asked to do. Its options say what each field means.
 pub(crate) struct Reduction {
     pub(crate) output: PathBuf,
-    pub(crate) fact: Option<Regex>,
-    pub(crate) run: bool,
-    pub(crate) toolchain: Option<String>,
-    pub(crate) candidate: Option<String>,
-    pub(crate) reference: Option<String>,
-    pub(crate) devices: Vec<Device>,
-    pub(crate) flags: Vec<String>,
+    pub(crate) wanted: Wanted,
     pub(crate) timeout: Duration,
     pub(crate) thorough: bool,
     pub(crate) limit: Duration,
@@ -61,16 +54,12 @@ impl Reduction {
         cvise::locate()?;
         check_destinations(&case, &self.output, self.keep.as_deref())?;
         let bench = Workbench::new(self.timeout)?;
-        let target = if self.run {
-            Target::of_program(self, &case, &bench)?
-        } else {
-            Target::choose(self, &mut case, &bench)?
-        };
+        let target = Target::find(&self.wanted, &mut case, &bench)?;
         let title = printable(&target.finding.cause.title());
         console::say(&format!("keeping, on {}: {title}", target.device));
 
         let name = Path::new("case").with_extension(self.output.extension().unwrap_or_default());
-        let job = target.job(&case, &self.flags);
+        let job = target.job(&case, &self.wanted.flags);
         let mut predicate = target.predicate(self);
         let start = starting_text(&job, &target, &name, &mut predicate)?;
         let screen = target.screen(&job, &predicate.header, &name, &start, &bench)?;
@@ -88,7 +77,8 @@ impl Reduction {
                 limit: self.limit,
             };
             let body = format!("{}\n", cvise.run(&start, &bench)?.trim());
-            let can_be_stricter = self.run && !mem::replace(&mut predicate.with_valgrind, true);
+            let can_be_stricter =
+                self.wanted.run && !mem::replace(&mut predicate.with_valgrind, true);
             // A compiler may be flaky, and C-Vise may have been stopped while it wrote.
             match process::despite_interrupt(|| predicate.check(&name, &body))? {
                 Some(finding) => break (body, finding),
@@ -126,7 +116,8 @@ impl Reduction {
             rerun: [
                 rerun(&target, &self.output),
                 Vec::from_iter(
-                    self.run
+                    self.wanted
+                        .run
                         .then(|| ["--run", "--device", target.device.name()].map(String::from))
                         .into_iter()
                         .flatten(),

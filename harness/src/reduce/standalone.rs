@@ -23,13 +23,15 @@ const OWN_HEADERS: [&str; 3] = ["-include", "-iquote", "-I"];
 const OTHER_PATHS: [&str; 4] = ["-isystem", "-idirafter", "-imacros", "--sysroot="];
 
 /// A case: directives, and the text that they precede.
-pub(super) struct Standalone {
+pub(crate) struct Standalone {
     pub(super) header: String,
-    pub(super) body: String,
+    /// The flags that the header names.
+    pub(crate) flags: Vec<String>,
+    pub(crate) body: String,
 }
 
 /// Makes a copy with the user's own headers pasted in, so that they shrink too.
-pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
+pub(crate) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     let (own, flags): (Vec<_>, Vec<_>) = options(job)
         .into_iter()
         .partition(|option| OWN_HEADERS.contains(&&*option[0]));
@@ -51,6 +53,7 @@ pub(super) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     inliner.paste(&case::read_source(&source)?, &case::folder_of(&source)?, 0)?;
     Ok(Standalone {
         header: header(job, &flags.concat(), device),
+        flags: flags.concat(),
         body: inliner.body,
     })
 }
@@ -73,6 +76,7 @@ pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
     );
     Ok(Standalone {
         header: header(job, &flags, device),
+        flags,
         body: plain_lines(&case::read_source(&source)?)
             .flat_map(|line| [line, "\n"])
             .collect(),

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, fs, path::Path, process::Command};
 
 use anyhow::{Result, bail, ensure};
+use regex::Regex;
 
 use super::{
     Reduction,
@@ -31,12 +32,24 @@ const UNDEFINED_BEHAVIOUR: [&str; 6] = [
     "int-conversion",
 ];
 
-pub(super) struct Target {
-    pub(super) finding: Finding,
-    pub(super) device: Device,
-    pub(super) candidate: Toolchain,
+/// Which finding is wanted. The options of `offcheck reduce` say what each field means.
+#[derive(Clone)]
+pub(crate) struct Wanted {
+    pub(crate) fact: Option<Regex>,
+    pub(crate) run: bool,
+    pub(crate) toolchain: Option<String>,
+    pub(crate) candidate: Option<String>,
+    pub(crate) reference: Option<String>,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) flags: Vec<String>,
+}
+
+pub(crate) struct Target {
+    pub(crate) finding: Finding,
+    pub(crate) device: Device,
+    pub(crate) candidate: Toolchain,
     /// This is `None` for a finding about one toolchain.
-    pub(super) reference: Option<Toolchain>,
+    pub(crate) reference: Option<Toolchain>,
     /// With `--run`: the case's own lines that say how its program is started and compared.
     pub(super) run_directives: String,
 }
@@ -68,21 +81,24 @@ pub(super) fn findings(
 }
 
 impl Target {
-    pub(super) fn choose(
-        reduction: &Reduction,
-        case: &mut Case,
-        bench: &Workbench,
-    ) -> Result<Self> {
-        let (defaults, fact) = (Corpus::default(), reduction.fact.as_ref());
-        let reference = reduction
+    pub(crate) fn find(wanted: &Wanted, case: &mut Case, bench: &Workbench) -> Result<Self> {
+        match wanted.run {
+            true => Self::of_program(wanted, case, bench),
+            false => Self::choose(wanted, case, bench),
+        }
+    }
+
+    fn choose(wanted: &Wanted, case: &mut Case, bench: &Workbench) -> Result<Self> {
+        let (defaults, fact) = (Corpus::default(), wanted.fact.as_ref());
+        let reference = wanted
             .reference
             .as_ref()
             .unwrap_or(&defaults.references(case.language)[0]);
-        let candidate = reduction.candidate.as_ref().unwrap_or(&defaults.candidate);
+        let candidate = wanted.candidate.as_ref().unwrap_or(&defaults.candidate);
         let comparison = (candidate, Some(reference));
-        let pairs = match &reduction.toolchain {
+        let pairs = match &wanted.toolchain {
             Some(toolchain) => vec![(toolchain, None)],
-            None if reduction.candidate.is_none() && reduction.reference.is_none() => {
+            None if wanted.candidate.is_none() && wanted.reference.is_none() => {
                 vec![(reference, None), comparison]
             }
             None => vec![comparison, (candidate, None), (reference, None)],
@@ -109,8 +125,8 @@ impl Target {
                 case,
                 &candidate,
                 reference.as_ref(),
-                &reduction.devices,
-                &reduction.flags,
+                &wanted.devices,
+                &wanted.flags,
                 bench,
             )?;
             found.retain(|(_, finding)| is_reducible(finding, reference.is_some(), fact.is_some()));
@@ -142,29 +158,25 @@ impl Target {
     }
 
     /// The wrong result of whichever toolchain's program is at fault. That one becomes the candidate.
-    pub(super) fn of_program(
-        reduction: &Reduction,
-        case: &Case,
-        bench: &Workbench,
-    ) -> Result<Self> {
+    pub(crate) fn of_program(wanted: &Wanted, case: &Case, bench: &Workbench) -> Result<Self> {
         let defaults = Corpus::default();
         let candidate =
-            bench.toolchain(reduction.candidate.as_ref().unwrap_or(&defaults.candidate))?;
+            bench.toolchain(wanted.candidate.as_ref().unwrap_or(&defaults.candidate))?;
         let reference = bench.toolchain(
-            reduction
+            wanted
                 .reference
                 .as_ref()
                 .unwrap_or(&defaults.references(case.language)[0]),
         )?;
         let mut doubts = String::new();
-        for &device in &reduction.devices {
+        for &device in &wanted.devices {
             for (faulty, sound) in [(&candidate, &reference), (&reference, &candidate)] {
                 let trial = Trial {
                     case,
                     sound,
                     faulty,
                     device,
-                    flags: &reduction.flags,
+                    flags: &wanted.flags,
                     bench,
                 };
                 let Some(finding) = trial.wrong_result()? else {
@@ -248,7 +260,7 @@ impl Target {
         Ok(None)
     }
 
-    pub(super) fn job(&self, case: &Case, flags: &[String]) -> Job {
+    pub(crate) fn job(&self, case: &Case, flags: &[String]) -> Job {
         let toolchain = self.reference.as_ref().unwrap_or(&self.candidate);
         case.job(Setting::new(toolchain, self.device, 0), flags)
     }
@@ -263,6 +275,7 @@ impl Target {
             .map(|label| kernel_name::with_line_erased(label))
             .collect();
         let fact = reduction
+            .wanted
             .fact
             .as_ref()
             .filter(|fact| labels.iter().any(|label| fact.is_match(label)));
@@ -275,7 +288,7 @@ impl Target {
             signature: self.finding.cause.signature(),
             blamed: self.finding.role(),
             fact: fact.map(ToString::to_string),
-            run: reduction.run,
+            run: reduction.wanted.run,
             with_valgrind: false,
         }
     }

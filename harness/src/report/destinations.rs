@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{
     Reporter, console, github::Annotations, html::Html, json::Json, junit::Junit,
-    terminal::Terminal,
+    markdown::Markdown, terminal::Terminal,
 };
 use crate::{
     model::{Run, RunError, Status},
@@ -31,7 +31,8 @@ impl ReportFile {
             Some("json") => &Json,
             Some("xml") => &Junit,
             Some("html") => &Html,
-            _ => return Err("its name must end in .json, .xml or .html"),
+            Some("md") => &Markdown,
+            _ => return Err("its name must end in .json, .xml, .html or .md"),
         };
         Ok(Self { path, reporter })
     }

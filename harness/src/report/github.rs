@@ -40,7 +40,9 @@ impl Reporter for Annotations {
         let mut groups = group::by_cause(&run.outcomes);
         groups.sort_by_key(|group| Reverse(group.first().finding.verdict()));
         for group in groups {
-            let group::Member { outcome, finding } = *group.first();
+            let group::Member {
+                outcome, finding, ..
+            } = *group.first();
             let level = match finding.cause.class() {
                 _ if finding.status() != Status::Ok => "error",
                 Class::Warning if finding.excuse.is_none() => "warning",
@@ -51,10 +53,7 @@ impl Reporter for Annotations {
                 .line
                 .map(|line| format!(",line={line}"))
                 .unwrap_or_default();
-            let (file, title) = (
-                property(&file.to_string_lossy()),
-                property(&finding.cause.title()),
-            );
+            let (file, title) = (property(&file.to_string_lossy()), property(&group.title()));
             writeln!(
                 out,
                 "::{level} file={file}{line},title={title}::{}",

@@ -6,12 +6,14 @@ use std::{
 };
 
 use super::text::count;
-use crate::model::{Check, Class, Device, Finding, Outcome, Scope};
+use crate::model::{AuditRule, Check, Class, Device, Edit, FactChange, Finding, Outcome, Scope};
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'r> {
     pub(super) outcome: &'r Outcome,
     pub(super) finding: &'r Finding,
+    /// A finding is a member once for each of its distinct edits.
+    pub(super) edit: Option<&'r Edit>,
 }
 
 /// The findings that share a cause. A group is never empty.
@@ -38,30 +40,44 @@ pub(super) fn partition<T, K: Hash + Eq>(
 
 pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> Vec<Group<'r>> {
     let members = outcomes.into_iter().flat_map(|outcome| {
-        outcome
-            .findings
-            .iter()
-            .map(move |finding| Member { outcome, finding })
+        outcome.findings.iter().flat_map(move |finding| {
+            let edits = partition(finding.edits.iter(), |edit| (&edit.summary, &edit.pattern));
+            let whole = edits.is_empty().then_some(None);
+            let edits = edits.into_iter().map(|alike| Some(alike[0])).chain(whole);
+            edits.map(move |edit| Member {
+                outcome,
+                finding,
+                edit,
+            })
+        })
     });
     let is_general = |finding: &Finding| {
         matches!(finding.cause.check(), Check::Diff | Check::Golden)
             || matches!(finding.cause.class(), Class::Skipped | Class::Unsupported)
+            || finding
+                .cause
+                .rule()
+                .and_then(AuditRule::named)
+                .is_some_and(AuditRule::is_unmendable)
     };
     // One fault at one place may read a little differently on each device.
-    let by_place = partition(members, |&Member { outcome, finding }| {
+    let by_place = partition(members, |member| {
+        let Member {
+            outcome, finding, ..
+        } = *member;
         let place = (!is_general(finding)).then_some((&outcome.case, &finding.file, finding.line));
         let about = finding
             .about
             .as_ref()
-            .filter(|_| finding.cause.check() == Check::Audit);
+            .filter(|_| finding.cause.check() == Check::Audit && !is_general(finding));
         // A program may fail to link, or crash, for another reason on each device.
         let reason = (finding.cause.check() == Check::Run).then(|| finding.cause.kind_of_failure());
-        (finding.cause.title(), &finding.excuse, place, about, reason)
+        (member.title(), &finding.excuse, place, about, reason)
     });
     let by_message = partition(by_place.into_iter(), |members| {
         let finding = members[0].finding;
         (
-            finding.cause.title(),
+            members[0].title(),
             &finding.excuse,
             (!is_general(finding)).then(|| message(finding)),
         )
@@ -83,6 +99,20 @@ fn message(finding: &Finding) -> (Option<&str>, String) {
 }
 
 impl Member<'_> {
+    /// The summary of its edit, unless it is a golden that differs.
+    fn summary(&self) -> Option<&String> {
+        let edit = self
+            .edit
+            .filter(|_| self.finding.cause.check() == Check::Diff);
+        edit?.summary.as_ref()
+    }
+
+    fn title(&self) -> String {
+        self.summary()
+            .cloned()
+            .unwrap_or_else(|| self.finding.cause.title())
+    }
+
     /// How this finding is named in the "also" list under a finding of `first`.
     pub(super) fn label(&self, first: &Outcome) -> String {
         let case = self.outcome.case.display();
@@ -110,6 +140,36 @@ impl Member<'_> {
 impl<'r> Group<'r> {
     pub(super) fn first(&self) -> &Member<'r> {
         &self.members[0]
+    }
+
+    pub(super) fn title(&self) -> String {
+        self.first().title()
+    }
+
+    /// Whether it is an edit with a summary of its own, which may span several facts.
+    pub(super) fn is_summarized(&self) -> bool {
+        self.first().summary().is_some()
+    }
+
+    /// The facts that an edit changes, as in "launch map-types, sizes; kernel parameters", if there
+    /// are several.
+    pub(super) fn effects(&self) -> Option<String> {
+        let mut effects: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for member in self.members.iter().filter(|own| own.summary().is_some()) {
+            let cause = &member.finding.cause;
+            let (difference, name) = cause.difference().zip(cause.name())?;
+            let property = name.rsplit(' ').next()?.to_owned();
+            if property != FactChange::PRESENCE && !property.ends_with(char::is_numeric) {
+                effects
+                    .entry(difference.noun())
+                    .or_default()
+                    .insert(property);
+            }
+        }
+        let is_several = effects.values().map(BTreeSet::len).sum::<usize>() > 1;
+        let describe =
+            |(noun, own): (_, BTreeSet<_>)| format!("{noun} {}", Vec::from_iter(own).join(", "));
+        is_several.then(|| Vec::from_iter(effects.into_iter().rev().map(describe)).join("; "))
     }
 
     /// Splits the members by their values, ignoring the subject's own name in them. With `verbose`,
@@ -145,24 +205,23 @@ impl<'r> Group<'r> {
             .iter()
             .map(|member| &member.outcome.case)
             .collect();
-        let subjects: BTreeSet<_> = self
-            .members
-            .iter()
-            .filter_map(|member| {
-                Some((
-                    &member.outcome.case,
-                    &member.finding.cause.difference()?.name,
-                ))
-            })
-            .collect();
-        let noun = self
-            .first()
-            .finding
-            .cause
-            .difference()
-            .map_or("", |difference| difference.noun());
+        let mut subjects: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for member in &self.members {
+            if let Some(difference) = member.finding.cause.difference() {
+                let own = subjects.entry(difference.noun()).or_default();
+                own.insert((&member.outcome.case, &difference.name));
+            }
+        }
+        // An edit of a region shows in several of its parts, and counts by the first of these.
+        let region = ["launch", "kernel", "entry"];
+        if let Some(main) = region.into_iter().find(|noun| subjects.contains_key(noun)) {
+            subjects.retain(|noun, _| [main, "data operation", "device routine"].contains(noun));
+        }
+        subjects.remove("part of the runtime interface");
+        let total: usize = subjects.values().map(BTreeSet::len).sum();
+        let counts = Vec::from_iter(subjects.iter().map(|(noun, own)| count(own.len(), noun)));
         let parts = [
-            (subjects.len() > cases.len()).then(|| count(subjects.len(), noun)),
+            (total > cases.len()).then(|| counts.join(" and ")),
             (cases.len() > 1).then(|| count(cases.len(), "case")),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();

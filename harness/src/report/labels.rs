@@ -48,33 +48,3 @@ impl Finding {
         )
     }
 }
-
-impl Check {
-    pub(super) const ALL: [Self; 10] = [
-        Self::Compile,
-        Self::Diagnostics,
-        Self::Diff,
-        Self::Rules,
-        Self::Golden,
-        Self::Audit,
-        Self::Run,
-        Self::Sanitize,
-        Self::Known,
-        Self::Gate,
-    ];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Compile => "compile",
-            Self::Diagnostics => "diagnostics",
-            Self::Diff => "diff",
-            Self::Rules => "rules",
-            Self::Golden => "golden",
-            Self::Audit => "audit",
-            Self::Run => "run",
-            Self::Sanitize => "sanitize",
-            Self::Known => "known",
-            Self::Gate => "gate",
-        }
-    }
-}

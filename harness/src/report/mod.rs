@@ -2,6 +2,7 @@
 
 pub(crate) mod console;
 mod destinations;
+mod edits;
 mod github;
 mod group;
 mod html;
@@ -9,6 +10,7 @@ pub(crate) mod json;
 mod junit;
 mod labels;
 pub(crate) mod last_failures;
+mod markdown;
 pub(crate) mod merge;
 mod sources;
 mod summary;

@@ -117,6 +117,21 @@ fn kernels(run: &Run) -> Option<String> {
         .map(|kernels| format!("{} checked", count(kernels, "kernel")))
 }
 
+/// Each case's undecoded facts count once too.
+fn undecoded(run: &Run) -> usize {
+    let mut most = BTreeMap::new();
+    for outcome in &run.outcomes {
+        let own = most.entry(&outcome.case).or_insert(0);
+        *own = outcome
+            .coverage
+            .offload
+            .unwrap_or_default()
+            .undecoded
+            .max(*own);
+    }
+    most.into_values().fold(0, usize::saturating_add)
+}
+
 fn known(run: &Run) -> Option<String> {
     let mut reasons = BTreeSet::new();
     for outcome in &run.outcomes {
@@ -231,6 +246,11 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             unapplied(run).count(),
             "line",
             "of rules and directives did not apply in this run; -v lists them".to_owned(),
+        ),
+        (
+            undecoded(run),
+            "fact",
+            "held a value that could not be decoded".to_owned(),
         ),
         (run.unusable.len(), "input", "could not be used".to_owned()),
         (blessed, "golden", "written".to_owned()),

@@ -9,11 +9,12 @@ use anstyle::{AnsiColor, Style};
 
 use super::{
     Reporter,
+    edits::EditView,
     group::{self, Group, Member},
     summary,
     text::{abridge, count, printable, shell},
 };
-use crate::model::{Check, Class, Difference, Finding, Run, Scope, Status, Verdict};
+use crate::model::{Check, Class, Finding, Run, Scope, Status, Verdict};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
@@ -24,6 +25,8 @@ const BOLD: Style = Style::new().bold();
 const VARIANTS: usize = 3;
 const NAMES: usize = 3;
 const DETAIL_LINES: usize = 40;
+/// More edits than this are told briefly, as release notes.
+const EDITS: usize = 5;
 /// A value longer than this is treated as a list, and only the items that differ are shown.
 const VALUE_WIDTH: usize = 160;
 
@@ -35,7 +38,9 @@ impl Reporter for Terminal {
     fn report(&self, run: &Run, out: &mut dyn Write) -> io::Result<()> {
         let groups = group::by_cause(&run.outcomes);
         let (aside, open): (Vec<_>, Vec<_>) = groups.iter().partition(|group| {
-            let Member { outcome, finding } = group.first();
+            let Member {
+                outcome, finding, ..
+            } = group.first();
             finding.excuse.is_some()
                 || finding.cause.class() == Class::Note && outcome.scope != Scope::Alone
         });
@@ -45,9 +50,34 @@ impl Reporter for Terminal {
         } else {
             briefly(&aside, out)?;
         }
-        open.iter().try_for_each(|group| self.group(group, out))?;
+        let (edits, mut others): (Vec<_>, Vec<_>) = open
+            .into_iter()
+            .map(|group| (group, EditView::new(group, run)))
+            .partition(|(_, view)| view.is_some());
+        if edits.len() > EDITS && !self.verbose {
+            // Between releases nearly every module's text differs, which says little.
+            let is_text = |group: &Group<'_>| {
+                let finding = group.first().finding;
+                finding.cause.check() == Check::Diff && !finding.diff.is_empty()
+            };
+            for (group, _) in others.extract_if(.., |(group, _)| is_text(group)) {
+                heading(
+                    group.first().finding,
+                    &(group.title() + &group.extent()),
+                    out,
+                )?;
+            }
+            release_notes(edits.into_iter().filter_map(|(_, view)| view), out)?;
+        } else {
+            edits
+                .iter()
+                .try_for_each(|(group, _)| self.group(group, out))?;
+        }
+        others
+            .iter()
+            .try_for_each(|(group, _)| self.group(group, out))?;
         for (finding, command) in &run.corpus_findings {
-            heading(finding, "", out)?;
+            heading(finding, &finding.cause.title(), out)?;
             self.detail(&finding.detail, out)?;
             field(
                 if finding.cause.check() == Check::Golden {
@@ -118,6 +148,42 @@ fn briefly(groups: &[&Group<'_>], out: &mut dyn Write) -> io::Result<()> {
     } else {
         writeln!(out)
     }
+}
+
+/// Prints each edit in a few lines, with one example.
+fn release_notes<'r>(
+    edits: impl Iterator<Item = EditView<'r>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut last = None;
+    for view in edits {
+        let example = *last.insert(view.example());
+        heading(example.finding, &view.headline, out)?;
+        if let Some(effects) = &view.effects {
+            writeln!(out, "  changes: {}", printable(effects))?;
+        }
+        let others = view.other_forms().map(|forms| format!(" (and {forms})"));
+        writeln!(
+            out,
+            "  --> {}{}",
+            printable(&example.place()),
+            others.unwrap_or_default()
+        )?;
+        let values = abridged(example.values().unwrap_or_default());
+        for (sign, value) in ['-', '+'].into_iter().zip(values) {
+            if value != "(absent)" {
+                writeln!(out, "    {sign} {}", printable(&value))?;
+            }
+        }
+    }
+    let Some(Member { outcome, .. }) = last else {
+        return Ok(());
+    };
+    let (old, new) = (printable(&outcome.reference), printable(&outcome.candidate));
+    writeln!(
+        out,
+        "`-` is {old} and `+` is {new}; --verbose shows each form, its facts and how to rerun it\n"
+    )
 }
 
 fn unapplied_lines(run: &Run, out: &mut dyn Write) -> io::Result<()> {
@@ -195,10 +261,23 @@ impl Terminal {
     }
 
     fn group(&self, group: &Group<'_>, out: &mut dyn Write) -> io::Result<()> {
-        let Member { outcome, finding } = *group.first();
-        heading(finding, &group.extent(), out)?;
-        let variants = group.variants(self.verbose);
-        for members in variants.iter().take(self.limit(VARIANTS)) {
+        let Member {
+            outcome, finding, ..
+        } = *group.first();
+        heading(finding, &(group.title() + &group.extent()), out)?;
+        let mut variants = group.variants(self.verbose);
+        let mut shown = self.limit(VARIANTS);
+        let has_effects = group.is_summarized();
+        if has_effects && !self.verbose {
+            // One example shows each fact that the edit changes.
+            let mut titles = BTreeSet::new();
+            variants.sort_by_cached_key(|own| !titles.insert(own[0].finding.cause.title()));
+            shown = titles.len().max(VARIANTS);
+        }
+        for members in variants.iter().take(shown) {
+            if has_effects {
+                writeln!(out, "  {}", members[0].finding.cause.title())?;
+            }
             self.variant(members, out)?;
             if self.verbose && variants.len() > 1 && finding.cause.difference().is_none() {
                 field(
@@ -213,7 +292,7 @@ impl Terminal {
         }
         if let Some(hidden) = variants
             .len()
-            .checked_sub(self.limit(VARIANTS))
+            .checked_sub(shown)
             .filter(|hidden| *hidden > 0)
         {
             writeln!(
@@ -240,24 +319,10 @@ impl Terminal {
 
     /// Prints findings that report the same change for different subjects.
     fn variant(&self, members: &[Member<'_>], out: &mut dyn Write) -> io::Result<()> {
-        let Member { outcome, finding } = members[0];
-        let line = finding
-            .line
-            .map(|line| format!(":{line}"))
-            .unwrap_or_default();
-        let about = finding
-            .about
-            .as_ref()
-            .map(|about| format!(": {about}"))
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "  --> {}",
-            printable(&format!(
-                "{}{line}{about}",
-                finding.file.as_ref().unwrap_or(&outcome.case).display()
-            ))
-        )?;
+        let Member {
+            outcome, finding, ..
+        } = members[0];
+        writeln!(out, "  --> {}", printable(&members[0].place()))?;
         if let Some(variant) = &outcome.variant {
             field("variant", variant, out)?;
         }
@@ -269,7 +334,17 @@ impl Terminal {
             field("fact", &fact, out)?;
         }
         if let Some(difference) = finding.cause.difference() {
-            self.values(difference, outcome.sides(finding), out)?;
+            let whole = [&difference.expected, &difference.found]
+                .map(|value| value.as_deref().unwrap_or("(absent)"));
+            self.values(whole, outcome.sides(finding), out)?;
+            // A list of types or sizes does not show all of the slot that changed.
+            let part = members[0].values().filter(|part| *part != whole);
+            for (name, value) in ["part was", "part is"]
+                .into_iter()
+                .zip(part.into_iter().flatten())
+            {
+                field(name, value, out)?;
+            }
         }
         self.detail(&finding.detail, out)?;
         if self.verbose {
@@ -296,19 +371,10 @@ impl Terminal {
         }
     }
 
-    fn values(
-        &self,
-        difference: &Difference,
-        labels: [&str; 2],
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let values = [&difference.expected, &difference.found]
-            .map(|value| value.as_deref().unwrap_or("(absent)"));
-        let short = self.verbose || values.iter().all(|value| value.len() <= VALUE_WIDTH);
-        let values = if short {
-            values.map(str::to_owned)
-        } else {
-            differing_items(values)
+    fn values(&self, values: [&str; 2], labels: [&str; 2], out: &mut dyn Write) -> io::Result<()> {
+        let values = match self.verbose {
+            true => values.map(str::to_owned),
+            false => abridged(values),
         };
         let width = values
             .iter()
@@ -338,7 +404,7 @@ impl Terminal {
     }
 }
 
-fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<()> {
+fn heading(finding: &Finding, title: &str, out: &mut dyn Write) -> io::Result<()> {
     let style = match finding.cause.class() {
         _ if finding.status() == Status::Failed => ERROR,
         Class::Note => BOLD,
@@ -346,9 +412,9 @@ fn heading(finding: &Finding, extent: &str, out: &mut dyn Write) -> io::Result<(
     };
     writeln!(
         out,
-        "{style}{}{style:#}: {BOLD}{}{extent}{BOLD:#}",
+        "{style}{}{style:#}: {BOLD}{}{BOLD:#}",
         finding.heading(),
-        printable(&finding.cause.title())
+        printable(title)
     )
 }
 
@@ -356,9 +422,14 @@ fn field(name: &str, value: &str, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{name:>12}: {}", printable(value))
 }
 
-/// Abridges two lists by leaving out their common prefix and suffix.
-fn differing_items(values: [&str; 2]) -> [String; 2] {
-    let [old, new] = values.map(|value| value.split(", ").collect::<Vec<_>>());
+/// Abridges two long lists by leaving out their common prefix and suffix.
+fn abridged(values: [&str; 2]) -> [String; 2] {
+    if values.iter().all(|value| value.len() <= VALUE_WIDTH) {
+        return values.map(str::to_owned);
+    }
+    let has_steps = values.iter().any(|value| value.contains("; "));
+    let separator = if has_steps { "; " } else { ", " };
+    let [old, new] = values.map(|value| value.split(separator).collect::<Vec<_>>());
     let start = old
         .iter()
         .zip(&new)

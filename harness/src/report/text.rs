@@ -51,3 +51,43 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
         _ => format!("{number} {noun}s"),
     }
 }
+
+/// One more backtick than the text has in a row, so that it cannot close them.
+fn backticks(text: &str, least: usize) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max();
+    "`".repeat(least.max(longest.unwrap_or(0) + 1))
+}
+
+/// A Markdown code span.
+pub(crate) fn code(text: &str) -> String {
+    let (text, ticks) = (printable(text).replace('\n', " "), backticks(text, 1));
+    let space = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{space}{text}{space}{ticks}")
+}
+
+/// A Markdown code block.
+pub(crate) fn fenced(language: &str, text: &str) -> String {
+    let ticks = backticks(text, 3);
+    format!(
+        "{ticks}{language}\n{}\n{ticks}\n",
+        printable(text.trim_end())
+    )
+}
+
+/// A line of Markdown that reads as `text`. Only its pairs of backticks keep their meaning.
+pub(crate) fn prose(text: &str) -> String {
+    let text = printable(text).replace('\n', " ");
+    let parts = Vec::from_iter(text.split('`'));
+    let mut out = String::new();
+    for (index, part) in parts.iter().enumerate() {
+        if index % 2 == 1 && index + 1 < parts.len() && !part.is_empty() {
+            out += &code(part);
+            continue;
+        }
+        for letter in part.chars() {
+            out.extend("\\*_[]<>&~|$@#".contains(letter).then_some('\\'));
+            out.push(letter);
+        }
+    }
+    out
+}

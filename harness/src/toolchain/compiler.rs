@@ -25,6 +25,11 @@ pub(crate) trait Compiler: Send + Sync {
         side: Side,
     ) -> Result<Product>;
 
+    /// The command line of each pass, without its input and output, if the passes are processes.
+    fn front_end_lines(&self, _: Invocation<'_>, _: &Job, _: Device) -> Result<Vec<Vec<String>>> {
+        Ok(Vec::new())
+    }
+
     /// Compiles and links the units into an executable.
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product>;
 }

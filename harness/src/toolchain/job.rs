@@ -27,6 +27,8 @@ pub(crate) struct Job {
     pub(crate) architecture: Option<String>,
     /// Whether a GPU's pass gets the wrappers around the math headers, as in a real build.
     pub(crate) has_gpu_headers: bool,
+    /// Whether LLVM's passes run on the device module.
+    pub(crate) optimizes_device: bool,
 }
 
 /// The units of one program.
@@ -59,6 +61,16 @@ impl Job {
             modules: Vec::new(),
             architecture: None,
             has_gpu_headers: false,
+            optimizes_device: false,
+        }
+    }
+
+    /// Lets LLVM's passes run on the device module, at `-O2` unless the job names a level.
+    pub(crate) fn optimize_device(&mut self) {
+        self.optimizes_device = true;
+        let mut flags = self.flags.iter().chain(&self.device_flags);
+        if !flags.any(|flag| flag.starts_with("-O")) {
+            self.device_flags.push("-O2".to_owned());
         }
     }
 

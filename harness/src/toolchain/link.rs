@@ -8,7 +8,7 @@ use super::{
     Invocation, Job, Kind, OFFEMIT_ABIS, Product, ProgramJob, Runtime, Simulator, Target,
     Toolchain, Workbench, process::Output,
 };
-use crate::model::{CompileFault, Language};
+use crate::model::{CompileFault, Device, GpuKind, Language};
 
 /// The first release of clang that takes `--offload-arch` for OpenMP.
 const FIRST_WITH_OFFLOAD_ARCH: u32 = 15;
@@ -202,4 +202,58 @@ pub(super) fn build(
         result: Ok(bytes),
         stderr: String::new(),
     })
+}
+
+impl Toolchain {
+    /// How to build a program without offcheck: the words to put before the driver and before the
+    /// program, and the driver's flags.
+    pub(crate) fn portable_build(
+        &self,
+        bench: &Workbench,
+        device: Device,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let runtime = self
+            .runtime()
+            .with_context(|| format!("{self} has no offload runtime"))?;
+        let executor = bench.executor(device, GpuKind::Simulated);
+        let target = executor
+            .map(|own| own.target(bench))
+            .transpose()?
+            .and_then(Result::ok);
+        let program = ProgramJob {
+            target: target.with_context(|| format!("programs do not run on {device}"))?,
+            units: Vec::new(),
+            application: None,
+            arguments: Vec::new(),
+            surroundings: Default::default(),
+            debug: false,
+            asan_runtime: None,
+        };
+        let driver = Driver {
+            toolchain: self,
+            runtime,
+            program: &program,
+            bench,
+        };
+        let library = runtime.search_path("LIBRARY_PATH")?;
+        let mut before = vec![
+            "env".to_owned(),
+            format!("LIBRARY_PATH={}", library.display()),
+        ];
+        before.push("OMP_TARGET_OFFLOAD=MANDATORY".to_owned());
+        if let Target::SimulatedGpu(simulator) = &program.target {
+            before.extend([&simulator.path.display().to_string(), "run", "--"].map(String::from));
+        }
+        let headers = runtime.headers.iter().filter(|_| self.kind == Kind::Clang);
+        let headers = headers.flat_map(|folder| ["-idirafter".into(), folder.into()]);
+        let flags = driver
+            .openmp_flags(true)
+            .into_iter()
+            .chain(headers)
+            .chain(driver.link_flags());
+        Ok((
+            before,
+            flags.map(|flag| flag.display().to_string()).collect(),
+        ))
+    }
 }

@@ -212,6 +212,16 @@ impl Toolchain {
             .map_err(|fault| format!("the preprocessor of {self} {}", fault.describe(Some(side)))))
     }
 
+    pub(crate) fn front_end_lines(
+        &self,
+        bench: &Workbench,
+        job: &Job,
+        device: Device,
+    ) -> Result<Vec<Vec<String>>> {
+        self.compiler
+            .front_end_lines(self.invocation(bench), job, device)
+    }
+
     /// Builds a program, or an application. Also returns what a failed build printed.
     pub(crate) fn build(
         &self,

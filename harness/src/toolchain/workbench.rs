@@ -123,7 +123,7 @@ impl Workbench {
     }
 
     /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
-    pub(super) fn run_tool(&self, command: &mut Command) -> Result<Output> {
+    pub(crate) fn run_tool(&self, command: &mut Command) -> Result<Output> {
         // offcheck parses the tool's messages, so they must not be translated.
         let output = self.run_program(command.env("LC_ALL", "C"), false)?;
         if output.ending != Ending::SUCCESS {

@@ -9,5 +9,6 @@ mod modules;
 mod project;
 mod releases;
 mod sides;
+mod slots;
 mod unchecked;
 mod units;

@@ -2,7 +2,7 @@
 
 use crate::project::Project;
 
-const CALLER: &str = "int scale(int);\nint main() {\n  int r = 1;\n#pragma omp target map(r)\n  r = scale(r);\n  return r;\n}\n";
+const CALLER: &str = "int scale(int);\nint main() {\n  int r = 1;\n#pragma omp target parallel map(r)\n  r = scale(r);\n  return r;\n}\n";
 const SCALE: &str = "int scale(int x) { return 2 * x; }\n";
 
 #[test]
@@ -22,7 +22,8 @@ fn a_callee_must_be_defined_for_the_device_somewhere() {
         .run("audit main.cpp host.cpp")
         .exits(1)
         .says_once("error[host-only-symbol]")
-        .says("main.cpp:1: scale(int)");
+        .says("host.cpp:1: scale(int)")
+        .says("the target region in main on line 4 uses it");
     let sound = project.run("audit main.cpp both.cpp").exits(0);
     assert!(!sound.text.contains("unchecked"), "{}", sound.text);
 }

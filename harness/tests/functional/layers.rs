@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 8] = [
     &["toolchain"],
     &["case"],
     &["engine"],
-    &["report", "gate", "bisect", "reduce", "fuzz"],
+    &["report", "gate", "bisect", "reduce", "export", "fuzz"],
     &["command"],
 ];
 const LAYERS_WITHOUT_IO: usize = 3;

@@ -51,6 +51,10 @@ impl Writer<'_> {
             Root::This => None,
         };
         match symbol.and_then(|symbol| self.symbols.references.get(symbol)) {
+            // With shared memory, the pointer that is attached is the host's own.
+            Some(_) if through && self.unit.program.unified_shared_memory => {
+                (1, self.object(root), true)
+            }
             Some(reference) => (through.into(), reference.clone(), true),
             None if !through => (0, self.object(root), false),
             // The device may have a copy of a global pointer, which must then point to the data.

@@ -1,6 +1,9 @@
 //! The two toolchains must have the same contract, and the same normalized IR.
 
-use std::{collections::HashSet, rc::Rc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    rc::Rc,
+};
 
 use anyhow::{Context, Result};
 
@@ -43,11 +46,7 @@ impl Checker for Diff {
             if Rc::ptr_eq(expected, found) {
                 continue;
             }
-            let mut findings = compare(
-                expected,
-                found,
-                Depth::between(&plan.reference, &plan.candidate),
-            )?;
+            let mut findings = compare(expected, found, plan.depth())?;
             limit::excuse(
                 plan,
                 seen.device,
@@ -78,6 +77,10 @@ pub(in crate::engine) fn compare(
     let contracts = [&expected.contract, &found.contract];
     let mut changes = contract::compare(&expected.contract.facts, &found.contract.facts);
     if depth == Depth::OffloadLayer {
+        // Each side may use entry points that the other has no need of. Its calls show that.
+        changes.retain(|change| {
+            change.subject.kind != "interface" || change.property != FactChange::PRESENCE
+        });
         // A missing symbol, or one with other parameters, is already a changed fact. Its spelling
         // differs as a result, and is not reported again.
         let with_other_parameters: HashSet<_> = changes
@@ -103,6 +106,16 @@ pub(in crate::engine) fn compare(
             texts.extend(text_diff::modules(expected, found, side)?);
         }
     }
+    // An empty text diff proves the modules equal, whatever could be decoded.
+    let mut undecoded = Vec::new();
+    if depth != Depth::WholeModule || !texts.is_empty() {
+        let [old, new] = contracts.map(|contract| BTreeSet::from_iter(contract.facts.undecoded()));
+        undecoded.extend(old.intersection(&new).cloned());
+    }
+    texts.extend(
+        (!undecoded.is_empty())
+            .then(|| Finding::new(Cause::Undecoded).detail(undecoded.join("\n"))),
+    );
     let facts = changes
         .iter()
         .map(|change| finding(Cause::Fact, change, &contracts));
@@ -120,6 +133,7 @@ pub(super) fn finding(
         property,
         expected,
         found,
+        ..
     } = *change;
     let symbol = subject.name.split(['#', '/']).next().unwrap_or_default();
     let place = contracts
@@ -140,6 +154,7 @@ pub(super) fn finding(
             subject.name[symbol.len()..].replace('/', " ").trim(),
             demangle(symbol)
         )),
+        None if subject.kind == "interface" => Some(symbol.to_owned()),
         None if symbol.is_empty() || subject.kind.ends_with("structors") => None,
         None => Some(demangle(symbol)),
     };
@@ -154,6 +169,7 @@ pub(super) fn finding(
             .filter(|place| place.in_source)
             .map(|place| place.line as usize),
         about,
+        edits: change.edits.clone(),
         ..Finding::new(cause(FactChange {
             side: subject.side,
             property: property.to_owned().into(),

@@ -59,9 +59,19 @@ fn compare(path: &Path, contract: &Contract, blesses: bool, record: &mut Record)
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     };
     let faulty = |fault, detail: String| Finding::new(Cause::Golden(fault)).detail(detail);
+    let projected;
+    let facts = match &stored {
+        Some(Ok(golden)) if golden.is_version_1 && !blesses => {
+            projected = contract.facts.as_version_1(golden);
+            &projected
+        }
+        _ => &contract.facts,
+    };
     match stored {
         Some(Err(error @ ParseError::Newer(_))) => bail!("cannot use {}: {error}", path.display()),
-        Some(Ok(golden)) if contract::compare(&golden, &contract.facts).is_empty() => {}
+        Some(Ok(golden))
+            if contract::compare(&golden, facts).is_empty()
+                && !(blesses && golden.is_version_1) => {}
         _ if blesses => {
             files::write_text(path, &contract.facts.stored())?;
             record.blessed += 1;
@@ -74,7 +84,7 @@ fn compare(path: &Path, contract: &Contract, blesses: bool, record: &mut Record)
             format!("{}: {error}", path.display()),
         )),
         Some(Ok(golden)) => {
-            let changes = contract::compare(&golden, &contract.facts);
+            let changes = contract::compare(&golden, facts);
             record.findings.extend(
                 changes
                     .iter()

@@ -16,7 +16,7 @@ const SINGLE_THREAD: &str =
 const LAUNCH_ENVIRONMENT_BYTES: u64 = 16;
 
 /// The facts of a kernel that follow from how many threads run it.
-const COVERED: [&str; 8] = [
+const COVERED: [&str; 11] = [
     "mode",
     "init-arguments",
     "state-machine",
@@ -25,6 +25,9 @@ const COVERED: [&str; 8] = [
     "teams",
     "bounds",
     "reduction",
+    "calls",
+    "reductions",
+    "shared-memory",
 ];
 
 fn applies(plan: &Plan<'_>, device: Device) -> bool {
@@ -105,6 +108,12 @@ pub(super) fn excuse(
             && expected.parallel_kernels.contains(&kernel.name)
             && found.facts.value(&kernel, "mode") == Some("generic")
         {
+            finding.excuse = Some(SINGLE_THREAD.to_owned());
+        }
+        // A routine does not know its kernel, and one thread needs no runtime and shares no locals.
+        let needs_none =
+            difference.found.is_none() && ["calls", "shared-memory"].contains(&&**property);
+        if difference.kind == "routine" || needs_none {
             finding.excuse = Some(SINGLE_THREAD.to_owned());
         }
         let bytes = |value: &Option<String>| value.as_ref()?.parse::<u64>().ok();

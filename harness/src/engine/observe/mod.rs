@@ -218,7 +218,7 @@ impl<'o> Observation<'o> {
             .plan
             .roles()
             .filter_map(of_role)
-            .max_by_key(|offload| (offload.kernels, offload.has_code));
+            .max_by_key(|offload| (offload.kernels, offload.has_code, offload.undecoded));
         if let Some(offload) = offload.as_mut().filter(|offload| !offload.has_code) {
             offload.has_code = self.has_conditional_directive()?;
         }

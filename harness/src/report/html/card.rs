@@ -21,6 +21,8 @@ const DIFF_LINES: usize = 600;
 
 pub(super) struct Card {
     pub(super) cause: usize,
+    /// The edit at the top of the page that shows its values.
+    pub(super) edit: Option<usize>,
     pub(super) heading: String,
     pub(super) title: String,
     pub(super) verdict: Verdict,
@@ -58,7 +60,9 @@ pub(super) struct Item {
 
 impl Card {
     pub(super) fn new(group: &Group<'_>, run: &Run, columns: &[Column]) -> Self {
-        let Member { outcome, finding } = *group.first();
+        let Member {
+            outcome, finding, ..
+        } = *group.first();
         let alike = partition(group.members.iter().copied(), |member| member.finding);
         let shown = &alike[..alike.len().min(FINDINGS)];
         let settings: BTreeSet<_> = group
@@ -91,8 +95,9 @@ impl Card {
         }
         Self {
             cause: 0,
+            edit: None,
             heading: finding.heading(),
-            title: printable(&finding.cause.title()),
+            title: printable(&group.title()),
             verdict: finding.verdict(),
             columns: (0..columns.len())
                 .filter(|column| settings.contains(&columns[*column].setting))

@@ -2,6 +2,7 @@
 
 mod card;
 mod compare;
+mod edit;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -17,6 +18,7 @@ use super::{
 use crate::model::{Outcome, Run, Verdict};
 use card::Card;
 use compare::Row;
+use edit::EditCard;
 
 pub(super) struct Html;
 
@@ -34,6 +36,7 @@ struct Page<'r> {
     /// The verdicts that occur, worst first, each with its number of cases.
     verdicts: Vec<(Verdict, usize)>,
     folders: Vec<String>,
+    edits: Vec<EditCard>,
     causes: Vec<CauseRow>,
     cases: Vec<CaseRow>,
 }
@@ -107,9 +110,16 @@ impl<'r> Page<'r> {
             columns: Vec::new(),
             verdicts: Vec::new(),
             folders: Vec::new(),
+            edits: Vec::new(),
             causes: Vec::new(),
             cases: Vec::new(),
         };
+        let groups = group::by_cause(&run.outcomes);
+        let open = groups
+            .iter()
+            .filter(|own| own.first().finding.excuse.is_none());
+        page.edits
+            .extend(open.filter_map(|group| EditCard::new(group, run)));
         for outcomes in summary::by_setting(run) {
             let (pair, device) = (outcomes[0].toolchains(), outcomes[0].device);
             match page.pairs.last_mut().filter(|(last, _)| *last == pair) {
@@ -178,6 +188,9 @@ impl<'r> Page<'r> {
         };
         for group in group::by_cause(outcomes.iter().copied()) {
             let mut card = Card::new(&group, self.run, &self.columns);
+            let mut edits = self.edits.iter();
+            card.edit =
+                edits.position(|own| (&own.heading, &own.title) == (&card.heading, &card.title));
             card.cause = *causes
                 .entry((card.heading.clone(), card.title.clone()))
                 .or_insert_with(|| {

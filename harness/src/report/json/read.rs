@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::{CLASSES, DONE, SCOPES, class_name, schema, scope_name};
 use crate::model::{
-    AppliedPolicy, Cause, Check, Class, Coverage, Device, Difference, Exception, Finding, Glob,
-    Gpu, Offload, Outcome, Progress, Run, RunError, Sanitizer, Setup, Share, Status, Step,
+    AppliedPolicy, Cause, Check, Class, Coverage, Device, Difference, Edit, Exception, Finding,
+    Glob, Gpu, Offload, Outcome, Progress, Run, RunError, Sanitizer, Setup, Share, Status, Step,
     StoredCause, ToolchainRecord, Unusable,
 };
 
@@ -169,9 +169,17 @@ fn outcome(outcome: schema::Outcome) -> Result<Outcome> {
             .into_iter()
             .map(|(line, progress)| (line, progress.into()))
             .collect(),
-        offload: outcome
-            .offload
-            .map(|schema::Offload { kernels, has_code }| Offload { kernels, has_code }),
+        offload: outcome.offload.map(
+            |schema::Offload {
+                 kernels,
+                 has_code,
+                 undecoded,
+             }| Offload {
+                kernels,
+                has_code,
+                undecoded,
+            },
+        ),
         gpu: outcome.gpu.map(|gpu| Gpu {
             kind: gpu.kind,
             architecture: gpu.architecture,
@@ -253,6 +261,11 @@ fn finding(finding: schema::Finding) -> Result<Finding> {
         detail: finding.detail,
         advice: finding.advice,
         diff: finding.diff,
+        edits: Vec::from_iter(finding.edits.into_iter().map(|edit| Edit {
+            summary: edit.summary,
+            pattern: edit.pattern,
+            example: edit.example,
+        })),
         excuse: finding.excuse,
     })
 }

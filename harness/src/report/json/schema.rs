@@ -104,7 +104,16 @@ pub(super) struct Finding {
     pub(super) effect: Option<String>,
     pub(super) advice: Option<String>,
     pub(super) diff: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) edits: Vec<Edit>,
     pub(super) excuse: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Edit {
+    pub(super) summary: Option<String>,
+    pub(super) pattern: String,
+    pub(super) example: Option<[Option<String>; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,6 +148,8 @@ pub(super) struct Share {
 pub(super) struct Offload {
     pub(super) kernels: usize,
     pub(super) has_code: bool,
+    #[serde(default)]
+    pub(super) undecoded: usize,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -114,9 +114,17 @@ fn outcome(outcome: &Outcome) -> schema::Outcome {
             .iter()
             .map(|(line, progress)| (*line, progress.into()))
             .collect(),
-        offload: coverage
-            .offload
-            .map(|Offload { kernels, has_code }| schema::Offload { kernels, has_code }),
+        offload: coverage.offload.map(
+            |Offload {
+                 kernels,
+                 has_code,
+                 undecoded,
+             }| schema::Offload {
+                kernels,
+                has_code,
+                undecoded,
+            },
+        ),
         gpu: coverage.gpu.clone().map(|gpu| schema::Gpu {
             kind: gpu.kind,
             architecture: gpu.architecture,
@@ -153,6 +161,11 @@ fn finding(finding: &Finding) -> schema::Finding {
         effect: cause.effect().map(str::to_owned),
         advice: finding.advice.clone(),
         diff: finding.diff.clone(),
+        edits: Vec::from_iter(finding.edits.iter().cloned().map(|edit| schema::Edit {
+            summary: edit.summary,
+            pattern: edit.pattern,
+            example: edit.example,
+        })),
         excuse: finding.excuse.clone(),
     }
 }

@@ -94,6 +94,32 @@ impl Compiler for Clang {
         })
     }
 
+    fn front_end_lines(
+        &self,
+        invocation: Invocation<'_>,
+        job: &Job,
+        device: Device,
+    ) -> Result<Vec<Vec<String>>> {
+        let (toolchain, bench) = (invocation.toolchain, invocation.bench);
+        let scratch = bench.headers().display().to_string();
+        let mut lines = Vec::new();
+        for side in Side::BOTH {
+            let answer = driver::ask(toolchain, bench, job, device, side)?;
+            let Ok(Some(line)) = (*answer).as_ref().map(|lines| &lines[side as usize]) else {
+                break;
+            };
+            let mut words = vec![self.front_end(toolchain, line).display().to_string()];
+            for word in &line.arguments {
+                match word {
+                    _ if *word == scratch => drop(words.pop()),
+                    _ => words.extend((!word.contains(&scratch)).then(|| word.clone())),
+                }
+            }
+            lines.push(words);
+        }
+        Ok(lines)
+    }
+
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
         link::build(invocation, program, |output| Ok(fault_of(output)))
     }
@@ -198,7 +224,11 @@ impl Clang {
                     .arg(folder.path())
                     .args(invocation.module_options(job)?),
                 _ => command
-                    .args(["-disable-llvm-passes", "-main-file-name"])
+                    .args(
+                        (side == Side::Host || !job.optimizes_device)
+                            .then_some("-disable-llvm-passes"),
+                    )
+                    .arg("-main-file-name")
                     .args(job.source.file_name()),
             };
             match side {
