@@ -12,5 +12,6 @@ struct Scaler {
 };
 
 int main() { return Scaler().apply(4) != 12; }
+//@ known: host launch *_l8 slot-4
 //@ known: run trace
 //@ because: clang passes the field's address for `this`, so the kernel reads the host's object

@@ -16,5 +16,6 @@ int main(void) {
   }
   return sum != 603;
 }
+//@ known: host data main/update/1 slot-1
 //@ known: reference miscomputes
 //@ because: the runtime merges clang's two innermost dimensions, and copies one element of each row

@@ -13,4 +13,5 @@ end program
 
 !@ [gpu] launches: 1
 !@ [gpu] known: reference faults out-of-bounds
+!@ [gpu] known: run memory out-of-bounds
 !@ because: the host computes a wrong start for the section

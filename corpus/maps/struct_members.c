@@ -17,6 +17,7 @@ int main(void) {
 
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 map-types = param, to+member-of-1, from+member-of-1{{$}}
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l8 sizes = 20, 4, 4{{$}}
+//@ [clang 16] audit: member-bounds
 //@ [16] known: host launch __omp_offloading_D_F_main_l13 sizes
 //@ [16] known: reference miscomputes
 //@ because: clang ends the struct's slot after the section's first element, so the second lies outside it

@@ -64,21 +64,35 @@ impl Facts {
         properties: impl IntoIterator<Item = (P, String)>,
         accidents: &Accidents,
     ) {
-        let mut properties = properties.into_iter().peekable();
-        if properties.peek().is_none() {
-            return;
+        let share =
+            |(property, value): (P, String)| (property.into(), self.shared(&value, accidents));
+        let properties = Vec::from_iter(properties.into_iter().map(share));
+        if !properties.is_empty() {
+            self.insert(subject, properties);
         }
-        let known = self.subjects.entry(subject).or_default();
+    }
+
+    /// The one copy of a value, without its accidents.
+    pub(super) fn shared(&mut self, value: &str, accidents: &Accidents) -> Arc<str> {
+        let value = accidents.scrub(value);
+        self.values.get(&*value).cloned().unwrap_or_else(|| {
+            let shared = Arc::<str>::from(value);
+            self.values.insert(shared.clone());
+            shared
+        })
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        subject: Subject,
+        properties: impl IntoIterator<Item = (Text, Arc<str>)>,
+    ) {
+        let (known, properties) = (
+            self.subjects.entry(subject).or_default(),
+            properties.into_iter(),
+        );
         known.reserve_exact(properties.size_hint().0);
-        for (property, value) in properties {
-            let value = accidents.scrub(&value);
-            let shared = self.values.get(&*value).cloned().unwrap_or_else(|| {
-                let shared = Arc::<str>::from(value);
-                self.values.insert(shared.clone());
-                shared
-            });
-            known.push((property.into(), shared));
-        }
+        known.extend(properties);
         known.sort_by(|one, other| sort_key(&one.0).cmp(&sort_key(&other.0)));
     }
 

@@ -75,6 +75,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
         );
         let kept = super::kept(module);
         let mut graph = Graph::new(module);
+        let mut known_reaches = FxHashMap::default();
         let mut code = CodeReader::new(module);
         let mut all_reached = FxHashSet::default();
         for function in module
@@ -93,11 +94,24 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 }
                 continue;
             }
-            let reached = graph.reached(name);
-            let users: BTreeSet<_> = reached[1..]
-                .iter()
-                .filter_map(|name| reach::spelling(module, name))
-                .collect();
+            // Kernels that name the same symbols reach the same, however much that is.
+            let named = graph.named_by(name);
+            let own = reach::is_users(module, name).then_some(name);
+            let (reaches, calls_parallel) = known_reaches
+                .entry((own, named.clone()))
+                .or_insert_with(|| {
+                    let reached = graph.reached_from(named);
+                    let others = reached.iter().filter(|other| **other != name);
+                    let users = BTreeSet::from_iter(
+                        others.filter_map(|other| reach::spelling(module, other)),
+                    );
+                    let is_parallel =
+                        |name: &&str| PARALLEL_CALLS.iter().any(|call| name.starts_with(call));
+                    let text = self.contract.facts.shared(&list(&users), self.accidents);
+                    all_reached.extend(users);
+                    (text, reached.iter().any(is_parallel))
+                })
+                .clone();
             let parts = graph.with_helpers(name);
             let writes = parts.iter().try_fold(false, |writes, part| {
                 Ok(writes || reach::writes_memory(module, part)?)
@@ -107,15 +121,12 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 ("visibility", function.symbol.visibility().to_owned()),
                 ("marking", list(marking)),
                 ("parameters", parameter_types(function)),
-                ("reaches", list(&users)),
                 ("writes-directly", yes_or_no(writes)),
             ];
             properties.extend((!bounds.is_empty()).then(|| ("bounds", list(bounds))));
             self.execution(name, &parts, &kept, &mut properties)?;
             properties.extend(self.subprogram(function)?);
-            let parallel = reached
-                .iter()
-                .any(|name| PARALLEL_CALLS.iter().any(|call| name.starts_with(call)))
+            let parallel = calls_parallel
                 || properties.iter().any(|(property, value)| match *property {
                     "mode" => value != "generic",
                     "teams" => value != "-1..-1",
@@ -129,10 +140,13 @@ impl<'m, 'a> Decoder<'m, 'a> {
             let is_initializer = KernelName::parse(name).is_some_and(|name| name.is_initializer());
             self.contract.kernels += usize::from(!is_initializer);
             self.state("kernel", name, properties);
+            let subject = self.subject("kernel", name);
+            self.contract
+                .facts
+                .insert(subject, [("reaches".into(), reaches)]);
             let calls = code.describe(name, &mut graph)?;
             self.state("kernel", name, calls);
             self.signature(function);
-            all_reached.extend(users);
         }
         for (kind, list) in [
             ("constructors", "llvm.global_ctors"),
@@ -346,7 +360,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
                 order.extend(reach::sequence(module, function));
                 reached.extend(
                     graph
-                        .reached(function)
+                        .reached_from(vec![function])
                         .into_iter()
                         .filter_map(|name| reach::spelling(module, name)),
                 );

@@ -102,13 +102,16 @@ impl<'m, 'a> Graph<'m, 'a> {
 
     /// `root` and all that it leads to, entering only the symbols that `enter` accepts.
     pub(crate) fn walk(&mut self, root: &'a str, enter: impl Fn(&str) -> bool) -> Vec<&'a str> {
+        self.walk_from(vec![root], |name| name == root || enter(name))
+    }
+
+    fn walk_from(&mut self, mut found: Vec<&'a str>, enter: impl Fn(&str) -> bool) -> Vec<&'a str> {
         let module = self.module;
-        let mut seen = FxHashSet::from_iter([root]);
-        let mut found = vec![root];
+        let mut seen = FxHashSet::from_iter(found.iter().copied());
         let mut next = 0;
         while let Some(&name) = found.get(next) {
             next += 1;
-            if name == root || enter(name) {
+            if enter(name) {
                 let edges = self.edges.entry(name).or_insert_with(|| {
                     let mut edges = references(module, name);
                     let mut unique = FxHashSet::default();
@@ -121,10 +124,19 @@ impl<'m, 'a> Graph<'m, 'a> {
         found
     }
 
-    /// All that `root` reaches, up to and including the runtime's entry points.
-    pub(crate) fn reached(&mut self, root: &'a str) -> Vec<&'a str> {
+    /// The symbols that `root` and its helpers name, apart from those helpers, sorted.
+    pub(super) fn named_by(&mut self, root: &'a str) -> Vec<&'a str> {
         let module = self.module;
-        self.walk(root, |name| !is_runtime(module, name))
+        let mut names = self.walk(root, |name| is_compilers(module, name));
+        names.retain(|name| *name != root && !is_compilers(module, name));
+        names.sort_unstable();
+        names
+    }
+
+    /// These symbols and all that they reach, up to and including the runtime's entry points.
+    pub(super) fn reached_from(&mut self, names: Vec<&'a str>) -> Vec<&'a str> {
+        let module = self.module;
+        self.walk_from(names, |name| !is_runtime(module, name))
     }
 
     /// `root`, and the functions that the compiler split off it.

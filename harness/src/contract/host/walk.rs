@@ -260,8 +260,9 @@ impl<'m, 'a> Walk<'_, 'm, 'a> {
             if let Some(&ended) = ends.get(&event) {
                 let closed = terms.conditions.or(ended, evaluator.stops);
                 let open = terms.conditions.not(closed);
+                // Older releases evaluate an `if` clause again at the end.
                 call.left_open = Some(terms.conditions.and(condition, open))
-                    .filter(|open| *open != Condition::NEVER)
+                    .filter(|open| terms.is_plainly_possible(*open))
                     .map(|open| terms.condition_text(open));
                 call.has_partner = true;
             }

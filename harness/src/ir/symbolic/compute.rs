@@ -19,7 +19,8 @@ impl<'a> Evaluator<'_, 'a> {
             Value::Global(name) => Some(self.terms.atom(Atom::Global(name))),
             Value::Expression(expression) => Some(self.expression(expression, false, values)),
             Value::Other(text) => Some(self.terms.named(&spelling(text))),
-            Value::Undefined | Value::Bytes(_) | Value::Aggregate(_) => None,
+            Value::Bytes(text) => Some(self.terms.named(&format!("\"{text:.40}\""))),
+            Value::Undefined | Value::Aggregate(_) => None,
         };
         known.unwrap_or_else(|| self.terms.unknown())
     }

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use condition::{Condition, Conditions};
 pub(crate) use term::{Term, Terms};
 
-use super::{Call, Instruction, Module, Operation, Result, Type, Typed, Value};
+use super::{Call, Instruction, Module, Operation, REFERENCE_SUFFIX, Result, Type, Typed, Value};
 use locals::Local;
 use memory::{Cell, Content, History, Memory};
 use term::{Atom, AtomId, Test};
@@ -375,6 +375,14 @@ impl<'m, 'a> Evaluator<'m, 'a> {
     }
 
     fn load(&mut self, address: Term) -> Term {
+        // On the host, the reference pointer of a variable always points to it.
+        let pointer = self
+            .terms
+            .global(address)
+            .filter(|name| name.ends_with(REFERENCE_SUFFIX));
+        if let Some(name) = pointer.and_then(|name| self.module.global(name)?.references().next()) {
+            return self.terms.atom(Atom::Global(name));
+        }
         let is_transparent = self.local(address).is_some_and(|own| own.is_transparent);
         let history = is_transparent.then(|| self.history(address));
         let known = history.and_then(|history| self.latest(&history));

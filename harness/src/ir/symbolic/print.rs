@@ -58,6 +58,22 @@ impl Terms<'_> {
         }
     }
 
+    /// Whether the condition can hold while no variable changes between two tests of it.
+    pub(crate) fn is_plainly_possible(&self, condition: Condition) -> bool {
+        self.conditions
+            .alternatives(condition)
+            .all
+            .iter()
+            .any(|needs| {
+                let texts = |flip| {
+                    needs
+                        .iter()
+                        .map(move |&(test, holds)| self.test_text(test, holds ^ flip))
+                };
+                texts(false).all(|own| texts(true).all(|opposite| own != opposite))
+            })
+    }
+
     fn parts(&self, term: Term) -> Parts {
         let mut parts = Parts::new();
         for &(id, factor) in self.multiples(term).iter() {

@@ -1,0 +1,9 @@
+// A reduction over a section whose length is known only at run time.
+//@ only: 22
+//@ devices: amdgcn
+//@ [clang] audit: reduction-size
+void count(int *bins, int used) {
+#pragma omp target teams distribute parallel for reduction(+ : bins[0:used])
+  for (int i = 0; i < 30; i++)
+    bins[i % used] += 1;
+}
