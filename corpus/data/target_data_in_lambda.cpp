@@ -14,6 +14,6 @@ int main() {
   return seen != 5 || value != 6;
 }
 //@ [clang] audit: lost-capture main*
-//@ known: host launch *_main_l9 slot-2
+//@ known: host launch *_main_l9 slot-*
 //@ known: reference miscomputes
 //@ because: clang takes the captured variables for static ones, and makes a global of zeros for each

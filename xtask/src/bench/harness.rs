@@ -180,12 +180,7 @@ pub(super) fn scale(bench: &mut Bench) -> Result<()> {
     }
     println!("  one host module and one device module: {megabytes:.0} MB");
     for (reference, status) in [(CLANGS[0], 0), (CLANGS[1], 1)] {
-        let mut command = diff(bench, &file, [CLANGS[0], reference]);
-        command.args(["--device", "x86_64", "--no-cache"]);
-        let shares = (0..ROUNDS).map(|_| Share::of(&mut command, status));
-        let mut shares = shares.collect::<Result<Vec<_>>>()?;
-        shares.sort_by(|left, right| left.ratio().total_cmp(&right.ratio()));
-        let share = &shares[ROUNDS / 2];
+        let share = own_share(bench, &file, reference, status)?;
         share
             .own
             .print(&format!("offcheck itself, against {reference}"));
@@ -201,4 +196,28 @@ pub(super) fn scale(bench: &mut Bench) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Measures how offcheck's own cost grows when every kernel reaches every function.
+pub(super) fn chain(bench: &mut Bench) -> Result<()> {
+    let mut seconds = Vec::new();
+    for count in [500, 2000] {
+        let file = bench.write("chain.cpp", source::call_chain(count))?;
+        let own = own_share(bench, &file, CLANGS[1], 1)?.own;
+        own.print(&format!("offcheck itself, {count} kernels and functions"));
+        seconds.push(own.cpu);
+    }
+    let growth = seconds[1] / seconds[0];
+    bench.ratio("CPU time, 2,000 / 500", growth, Goal::AtMost(5.0));
+    Ok(())
+}
+
+/// The median of several uncached diffs of `file` against `reference`.
+fn own_share(bench: &Bench, file: &Path, reference: &str, status: i32) -> Result<Share> {
+    let mut command = diff(bench, file, [CLANGS[0], reference]);
+    command.args(["--device", "x86_64", "--no-cache"]);
+    let shares = (0..ROUNDS).map(|_| Share::of(&mut command, status));
+    let mut shares = shares.collect::<Result<Vec<_>>>()?;
+    shares.sort_by(|left, right| left.ratio().total_cmp(&right.ratio()));
+    Ok(shares.swap_remove(ROUNDS / 2))
 }

@@ -27,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-scale", emitter::scale),
     ("filecheck", filecheck::run),
     ("gpu", gpu::run),
+    ("harness-chain", harness::chain),
     ("harness-corpus", harness::corpus),
     ("harness-rerun", harness::rerun),
     ("harness-scale", harness::scale),

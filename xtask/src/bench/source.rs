@@ -27,6 +27,21 @@ pub(super) fn small_regions(count: usize) -> String {
         .collect()
 }
 
+/// `count` regions that all call the first of a chain of `count` functions.
+pub(super) fn call_chain(count: usize) -> String {
+    let link = |index| format!("int g{index}(int x) {{ return g{}(x) + 1; }}\n", index + 1);
+    let pragma = "#pragma omp target map(tofrom : x)";
+    let region = |index| format!("void f{index}(int x) {{\n{pragma}\n  x = g0(x);\n}}\n");
+    let last = format!("int g{count}(int x) {{ return x; }}\n");
+    let links = (0..count).rev().map(link);
+    String::from_iter(
+        [last]
+            .into_iter()
+            .chain(links)
+            .chain((0..count).map(region)),
+    )
+}
+
 /// Clang 22's host pass for `source` and the x86_64 device, which writes textual IR to `output`.
 pub(super) fn clang_host_ir(source: &Path, output: &Path) -> Command {
     let mut command = clang_offload(source);
