@@ -18,7 +18,7 @@ const HEADER: &str = "offcheck contract ";
 /// written for version 1 find their lines next to each other.
 pub(crate) fn is_detail(kind: &str, property: &str) -> bool {
     match kind {
-        "interface" | "routine" => true,
+        "interface" | "routine" | "task" => true,
         "kernel" => matches!(property, "calls" | "reductions" | "shared-memory"),
         "launch" | "data" => {
             matches!(

@@ -40,8 +40,16 @@ pub(super) fn choose(
         .unwrap_or_default();
     let marks = marks(cause);
     let (sound, faulty) = (Module::parse(expected)?, Module::parse(found)?);
-    let right = lines(&sound, expected, &subject, marks);
-    let wrong = lines(&faulty, found, &subject, marks);
+    let is_alike = export
+        .sound
+        .as_ref()
+        .is_some_and(|own| own.kind != Kind::Offemit);
+    // offemit writes only its records and its constant arrays as clang would write them.
+    let [right, wrong] = [(&sound, expected), (&faulty, found)].map(|(module, text)| {
+        let mut own = lines(module, text, &subject, marks);
+        own.retain(|line| is_alike || line.starts_with("@.") && line.contains(" constant "));
+        own
+    });
     let only = |directive: &str, own: &[String], other: &[String]| {
         let lines = own.iter().filter(|line| !other.contains(line)).take(LINES);
         Vec::from_iter(lines.map(|line| format!("{directive}: {line}")))
@@ -51,17 +59,7 @@ pub(super) fn choose(
         Vec::from_iter(right.iter().map(|line| format!("CHECK: {line}"))),
         only("CHECK-NOT", &wrong, &right),
     ];
-    // Only its constant arrays are written by offemit as clang would write them.
-    let is_alike = export
-        .sound
-        .as_ref()
-        .is_some_and(|own| own.kind != Kind::Offemit);
-    let is_comparable = is_alike || marks.first().is_some_and(|mark| mark.starts_with('@'));
-    if let Some(checks) = brief
-        .into_iter()
-        .filter(|_| is_comparable)
-        .find(tells_apart)
-    {
+    if let Some(checks) = brief.into_iter().find(tells_apart) {
         return Ok((checks, ""));
     }
     // The fault may also lie in a helper whose name does not tell whose it is.
@@ -176,7 +174,7 @@ fn pattern(line: &str, defined: &mut Option<BTreeSet<String>>) -> String {
             r#"\[\d+ x i8\] c"(?<text>[^"]*(?:__omp_offloading_|/)[^"]*)""#,
             r"(?<row>!\{i32 0, i32 )-?\d+, i32 -?\d+",
             r"(?<numbered>[#!@])\d+",
-            r"(?<suffix>@\.offload\w+)(?:\.\d+)?\b",
+            r"(?<suffix>@\.(?:omp_)?offloading\.entry_name|@\.offload_\w+)(?:\.\d+)?\b",
             r"%(?<local>\d+)",
             r"(?<special>\[\[|\{\{)",
         ];

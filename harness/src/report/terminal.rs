@@ -338,7 +338,8 @@ impl Terminal {
                 .map(|value| value.as_deref().unwrap_or("(absent)"));
             self.values(whole, outcome.sides(finding), out)?;
             // A list of types or sizes does not show all of the slot that changed.
-            let part = members[0].values().filter(|part| *part != whole);
+            let is_whole = |part: &[&str; 2]| (0..2).all(|side| part[side].ends_with(whole[side]));
+            let part = members[0].values().filter(|part| !is_whole(part));
             for (name, value) in ["part was", "part is"]
                 .into_iter()
                 .zip(part.into_iter().flatten())

@@ -93,3 +93,18 @@ fn nothing_is_written_without_a_finding_or_over_the_source() {
         .exits(2)
         .says("would replace the source");
 }
+
+#[test]
+fn a_wrong_entry_is_checked_against_the_record_of_offemit() {
+    let source = "#pragma omp declare target\nlong double scale;\n#pragma omp end declare target\n";
+    let project = Project::with(&[("x.c", source)]);
+    project
+        .run("export x.c -o bug --candidate clang-22 --reference offemit --device x86_64")
+        .exits(0);
+    let (passes, said) = lit(&project, None);
+    assert!(!passes && said.contains("error: CHECK"), "{said}");
+    let test = project.read("bug/x.c");
+    project.write("bug/x.c", &test.replace("long double", "__int128"));
+    let (passes, said) = lit(&project, None);
+    assert!(passes, "{said}");
+}

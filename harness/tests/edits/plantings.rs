@@ -25,12 +25,14 @@ double f(double *x, double *y, int lo, int n, int teams, int threads, int d, int
   { s->n++;
 #pragma omp barrier
     table[0]++; }
+#pragma omp task depend(mutexinoutset : lo)
+  work();
   return sum;
 }
 ";
 
 /// A compiler that is wrong in this way writes the IR of the source with this edit.
-const IN_THE_SOURCE: [(&str, &str, &str); 22] = [
+const IN_THE_SOURCE: [(&str, &str, &str); 23] = [
     ("x[lo:n]", "x[0:n]", "a slot's start changed"),
     ("x[lo:n]", "y[lo:n]", "a slot's base and start changed"),
     ("x[lo:n], y[0:n]", "y[0:n], x[lo:n]", "slots were reordered"),
@@ -56,6 +58,7 @@ const IN_THE_SOURCE: [(&str, &str, &str); 22] = [
         "num_teams(threads) thread_limit(teams)",
         "_l10 teams-value",
     ),
+    ("mutexinoutset : lo", "in : lo", "f/task/1 depend"),
     ("device(d)", "device(c)", "f/begin/1 device-value"),
     ("c > 1", "c <= 1", "f/begin/1 when"),
     ("target : c", "target : !c", "_l15 fallback-when"),

@@ -32,8 +32,8 @@ fn goldens_are_missing_then_blessed_then_stale_then_orphaned() {
     test("")
         .exits(1)
         .says("the golden is stale: the entry size changed");
-    project.write(GOLDEN, &blessed.replace("contract 1", "contract 2"));
-    test("--bless").exits(2).says("format version 2");
+    project.write(GOLDEN, &blessed.replace("contract 2", "contract 3"));
+    test("--bless").exits(2).says("format version 3");
     project.write(GOLDEN, &blessed.replace('\n', "\r\n"));
     test("").exits(0);
 

@@ -30,7 +30,7 @@ fn every_format_keeps_names_and_output_as_text() {
         .unwrap();
     let (_, annotations) = log.split_once(&format!("\n::{token}::\n")).unwrap();
     assert!(
-        annotations.contains(",line=7,title=the launch sizes changed::"),
+        annotations.contains(",line=7,title=a slot's size changed::"),
         "{log}"
     );
     for line in annotations.lines() {
@@ -109,7 +109,7 @@ fn a_report_that_cannot_be_written_is_an_error() {
     project
         .run("diff x.c --report r.txt")
         .exits(2)
-        .says("must end in .json, .xml or .html");
+        .says("must end in .json, .xml, .html or .md");
     project
         .run("diff x.c --device x86_64 --report x.c/r.json")
         .exits(2)

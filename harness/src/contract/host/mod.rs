@@ -62,6 +62,15 @@ impl<'a> Decoder<'_, 'a> {
                 self.state("launch", &numbering.next(name), properties);
             }
         }
+        let mut numbering = Numbering::default();
+        for (function, mut properties) in host.host_tasks.drain(..) {
+            let function = ir::stem(function);
+            let name = format!("{function}/task/{}", numbering.count(function));
+            for (property, _) in properties.iter_mut().filter(|own| own.0 == "task") {
+                *property = "start".into();
+            }
+            self.state("task", &name, properties);
+        }
         self.fallbacks(&host.visited)
     }
 

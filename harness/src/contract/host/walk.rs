@@ -10,7 +10,7 @@ use super::{
     task::{Task, Tasks},
 };
 use crate::{
-    contract::{Numbering, reach},
+    contract::{Numbering, Properties, reach},
     ir::{
         self, Function, Module,
         symbolic::{CallHandler, Condition, EvaluatedCall, Evaluator, Term},
@@ -26,6 +26,8 @@ pub(crate) struct HostCalls<'a> {
     pub(crate) calls: Vec<RuntimeCall<'a>>,
     /// The functions that were evaluated.
     pub(super) visited: FxHashSet<&'a str>,
+    /// Their tasks that make no such call. A dependence may order one with a target task.
+    pub(super) host_tasks: Vec<(&'a str, Properties)>,
 }
 
 /// What a function last did before a call.
@@ -57,6 +59,7 @@ impl<'a> HostCalls<'a> {
                 mappers: &mut mappers,
                 root: root.symbol.name,
                 calls: &mut all.calls,
+                host_tasks: &mut all.host_tasks,
                 events: Vec::new(),
                 visits: FxHashMap::default(),
                 tasks: Tasks::default(),
@@ -122,6 +125,7 @@ struct Walk<'w, 'm, 'a> {
     mappers: &'w mut Mappers<'a>,
     root: &'a str,
     calls: &'w mut Vec<RuntimeCall<'a>>,
+    host_tasks: &'w mut Vec<(&'a str, Properties)>,
     events: Vec<Event<'a>>,
     /// The events of each function, and the condition under which it was first entered.
     visits: FxHashMap<&'a str, (Range<usize>, Condition)>,
@@ -177,6 +181,10 @@ impl<'m, 'a> Walk<'_, 'm, 'a> {
         task: Task<'m, 'a>,
         position: usize,
     ) -> ir::Result<()> {
+        if !self.entered.contains(task.entry.symbol.name) {
+            self.host_tasks.push((self.root, task.properties));
+            return Ok(());
+        }
         let outer = std::mem::replace(&mut self.tasks.current, task.properties);
         let arguments = [evaluator.terms.named("thread"), task.address];
         self.function(evaluator, task.entry, Some(&arguments), position)?;
@@ -307,14 +315,14 @@ impl<'m, 'a> CallHandler<'m, 'a> for Walk<'_, 'm, 'a> {
         }
         for (index, argument) in call.arguments.iter().enumerate() {
             let name = evaluator.terms.global(*argument);
-            let Some(outlined) = name
-                .filter(|name| self.entered.contains(name))
-                .and_then(helper)
-            else {
+            let Some(outlined) = name.and_then(helper) else {
                 continue;
             };
             if callee.ends_with("task_alloc") {
                 return Ok(Some(self.tasks.allocate(evaluator, outlined)));
+            }
+            if !self.entered.contains(outlined.symbol.name) {
+                continue;
             }
             // A fork passes on what follows the function, after two thread ids.
             let mut arguments = vec![evaluator.terms.named("thread"); 2];

@@ -149,7 +149,7 @@ pub(super) fn finding(
             demangle(&place.parent),
             place.line
         )),
-        None if subject.kind == "data" => Some(format!(
+        None if matches!(&*subject.kind, "data" | "task") => Some(format!(
             "{} in {}",
             subject.name[symbol.len()..].replace('/', " ").trim(),
             demangle(symbol)

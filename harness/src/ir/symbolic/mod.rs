@@ -324,7 +324,7 @@ impl<'m, 'a> Evaluator<'m, 'a> {
                 .flatten(),
         );
         // What was never stored in a temporary stays so in its copy.
-        if !self.local(source).is_some_and(|own| own.name.is_none()) {
+        if self.local(source).is_none_or(|own| own.name.is_some()) {
             self.write(target, size, Content::CopyOf(source));
         }
         for (offset, mut cell) in cells {

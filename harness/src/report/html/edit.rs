@@ -26,6 +26,8 @@ pub(super) struct EditCard {
     pub(super) forms: Vec<Form>,
     /// How many forms are left out.
     pub(super) more: usize,
+    /// The CSS classes by which the filters select the cases that have it.
+    pub(super) classes: BTreeSet<String>,
 }
 
 pub(super) struct Form {
@@ -58,6 +60,7 @@ impl EditCard {
             sides: outcome.sides(finding).map(printable),
             forms: view.forms.iter().take(FORMS).map(form).collect(),
             more: view.forms.len().saturating_sub(FORMS),
+            classes: BTreeSet::new(),
         })
     }
 }

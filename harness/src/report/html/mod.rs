@@ -205,6 +205,14 @@ impl<'r> Page<'r> {
             if case.causes.insert(card.cause) {
                 self.causes[card.cause].cases += 1;
             }
+            if let Some(edit) = card.edit {
+                let own = [
+                    format!("folder-{}", case.folder),
+                    format!("cause-{}", card.cause),
+                ];
+                let columns = card.columns.iter().map(|column| format!("in-{column}"));
+                self.edits[edit].classes.extend(columns.chain(own));
+            }
             case.cards.push(card);
         }
         case.cards
