@@ -38,6 +38,13 @@ pub(super) fn sort_key(property: &str) -> (&str, usize, &str) {
     (stem, property.len(), property)
 }
 
+/// Looks a property up among one subject's.
+pub(super) fn value_in<'f>(properties: &'f [(Text, Arc<str>)], property: &str) -> Option<&'f str> {
+    let key = sort_key(property);
+    let index = properties.binary_search_by(|(own, _)| sort_key(own).cmp(&key));
+    Some(&properties[index.ok()?].1)
+}
+
 /// Each subject's properties and their values, sorted.
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
@@ -138,9 +145,7 @@ impl Facts {
     }
 
     pub(crate) fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
-        let properties = self.subjects.get(subject)?;
-        let index = properties.binary_search_by(|(own, _)| sort_key(own).cmp(&sort_key(property)));
-        Some(&properties[index.ok()?].1)
+        value_in(self.subjects.get(subject)?, property)
     }
 
     pub(crate) fn has_kind(&self, kind: &str) -> bool {

@@ -7,7 +7,10 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 
-use super::{Facts, Subject, facts::sort_key};
+use super::{
+    Facts, Subject,
+    facts::{sort_key, value_in},
+};
 use crate::model::{Edit, FactChange};
 
 #[derive(Debug)]
@@ -45,8 +48,8 @@ pub(crate) fn compare<'f>(expected: &'f Facts, found: &'f Facts) -> Vec<Change<'
                 let change = |property: &'f str| Change {
                     subject,
                     property,
-                    expected: expected.value(subject, property),
-                    found: found.value(subject, property),
+                    expected: value_in(old, property),
+                    found: value_in(new, property),
                     edits: Vec::new(),
                 };
                 changes.extend(of_subject(properties.into_iter().map(change).collect()));

@@ -67,7 +67,7 @@ impl<'a> CallSite<'_, '_, 'a> {
         // From release 13 on, a source location comes first, and names and mappers follow the types.
         let modern = callee.ends_with("_mapper") || callee.contains("_kernel");
         let device = usize::from(modern);
-        let mut properties = Properties::new();
+        let mut properties = Properties::with_capacity(16);
         self.state("device", at(device), &mut properties);
         let mut name = callee.to_owned();
         let mut nowait = callee.contains("_nowait");
@@ -189,7 +189,8 @@ impl<'a> CallSite<'_, '_, 'a> {
             return Ok(None);
         };
         let width = self.pointer_size();
-        let (mut slots, mut has_mappers, mut used) = (Vec::new(), Vec::new(), Vec::new());
+        let mut slots = Vec::with_capacity(count as usize);
+        let (mut has_mappers, mut used) = (Vec::new(), Vec::new());
         for index in 0..count {
             let cells = [(bases, width), (starts, width), (sizes, 8), (types, 8)];
             let cells = cells.map(|(array, width)| array.plus(index * width));

@@ -117,7 +117,7 @@ pub(in crate::engine) fn compare(
             .then(|| Finding::new(Cause::Undecoded).detail(undecoded.join("\n"))),
     );
     let facts = changes
-        .iter()
+        .into_iter()
         .map(|change| finding(Cause::Fact, change, &contracts));
     Ok(facts.chain(texts).collect())
 }
@@ -125,7 +125,7 @@ pub(in crate::engine) fn compare(
 /// Makes a finding of a changed fact. `contracts` supply the source location of its region.
 pub(super) fn finding(
     cause: fn(FactChange) -> Cause,
-    change: &Change<'_>,
+    change: Change<'_>,
     contracts: &[&Contract],
 ) -> Finding {
     let Change {
@@ -133,8 +133,8 @@ pub(super) fn finding(
         property,
         expected,
         found,
-        ..
-    } = *change;
+        edits,
+    } = change;
     let symbol = subject.name.split(['#', '/']).next().unwrap_or_default();
     let place = contracts
         .iter()
@@ -169,7 +169,7 @@ pub(super) fn finding(
             .filter(|place| place.in_source)
             .map(|place| place.line as usize),
         about,
-        edits: change.edits.clone(),
+        edits,
         ..Finding::new(cause(FactChange {
             side: subject.side,
             property: property.to_owned().into(),

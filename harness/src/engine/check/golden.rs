@@ -87,7 +87,7 @@ fn compare(path: &Path, contract: &Contract, blesses: bool, record: &mut Record)
             let changes = contract::compare(&golden, facts);
             record.findings.extend(
                 changes
-                    .iter()
+                    .into_iter()
                     .map(|change| diff::finding(Cause::StaleGolden, change, &[contract])),
             );
         }
