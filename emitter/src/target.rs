@@ -32,6 +32,8 @@ pub(crate) struct Abi {
     pub(crate) deferred_dependences: bool,
     /// Kernels take `dyn_ptr` first, and GPU kernels have an environment.
     pub(crate) kernel_environment: bool,
+    /// GPU kernels run `teams` and `parallel` on many threads, and not on one.
+    pub(crate) parallel_kernels: bool,
     /// Constructors and destructors are entries rather than global constructors.
     pub(crate) initializer_entries: bool,
     /// A variable named in a declare-target initializer is declare target too.
@@ -59,6 +61,7 @@ pub(crate) const ABIS: [Abi; 2] = [
         implicit_mappers: true,
         deferred_dependences: true,
         kernel_environment: true,
+        parallel_kernels: true,
         initializer_entries: false,
         implicit_variables: true,
         indirect_entries: true,
@@ -86,6 +89,7 @@ pub(crate) const ABIS: [Abi; 2] = [
         implicit_mappers: false,
         deferred_dependences: false,
         kernel_environment: false,
+        parallel_kernels: false,
         initializer_entries: true,
         implicit_variables: false,
         indirect_entries: false,

@@ -43,7 +43,8 @@ pub(crate) fn build(
     let mut manager = Manager::load(unit.config(device.mode()), host)
         .map_err(|error| Error::Usage(error.to_string()))?;
     let kernels = kernels(unit, &manager);
-    let mut copier = Copier::new(unit, device, &manager);
+    let is_parallel = device.gpu.is_some() && unit.abi.parallel_kernels && scheme == Scheme::Runtime;
+    let mut copier = Copier::new(unit, device, is_parallel, &manager);
     for kernel in &kernels {
         copier.copy_kernel(kernel)?;
     }
@@ -75,10 +76,12 @@ pub(crate) fn build(
         }
     }
     if let Some(gpu) = &device.gpu {
+        let executions = is_parallel.then(|| gpu::parallelize(unit, &kernels, &mut module));
         gpu::retarget(unit, gpu, &mut module)?;
-        kernels
-            .iter()
-            .for_each(|kernel| gpu::add_protocol(unit, gpu, scheme, kernel, &mut module));
+        for (index, kernel) in kernels.iter().enumerate() {
+            let execution = executions.as_ref().map(|all| all[index]);
+            gpu::add_protocol(unit, gpu, scheme, kernel, execution, &mut module);
+        }
     }
     let references = layer::declare_symbols(unit, &mut manager, &mut module);
     module

@@ -19,6 +19,7 @@ const CALLED: &str = ".called";
 pub(super) struct Copier<'a> {
     unit: &'a Unit,
     device: &'a Device,
+    is_parallel: bool,
     module: Module,
     /// The token of the reference pointer of each variable that has one.
     references: HashMap<&'a str, String>,
@@ -32,7 +33,7 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    pub(super) fn new(unit: &'a Unit, device: &'a Device, manager: &Manager) -> Self {
+    pub(super) fn new(unit: &'a Unit, device: &'a Device, is_parallel: bool, manager: &Manager) -> Self {
         let source = &unit.module;
         let module = Module {
             source_filename: source.source_filename.clone(),
@@ -67,6 +68,7 @@ impl<'a> Copier<'a> {
         Self {
             unit,
             device,
+            is_parallel,
             module,
             references: references.collect(),
             regions: unit
@@ -251,7 +253,7 @@ impl<'a> Copier<'a> {
             out.keep(line);
         });
         if let Some(gpu) = &self.device.gpu {
-            let lowered = gpu::lower(self.unit, gpu, &mut self.module, &mut function);
+            let lowered = gpu::lower(self.unit, gpu, self.is_parallel, &mut self.module, &mut function);
             lowered.map_err(|what| self.cause.unsupported(format!("{what} in code for a GPU")))?;
         }
         function.texts().for_each(|text| self.need_all(text));

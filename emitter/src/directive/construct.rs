@@ -7,7 +7,7 @@ use super::{
     lex::Tokens,
     place::{Place, Places},
     pragma::Pragma,
-    shape::Shape,
+    shape::{Schedules, Shape},
     statement::{self, MOST_NESTING},
 };
 use crate::error::{Location, Result};
@@ -50,6 +50,7 @@ pub(crate) struct Construct {
     pub(crate) kind: Kind,
     pub(crate) data: DataClauses,
     pub(crate) shape: Shape,
+    pub(crate) schedules: Schedules,
     pub(crate) mapper: MapperHead,
     /// For a region: the file and line in its key.
     pub(crate) place: Place,
@@ -101,7 +102,9 @@ impl Construct {
         }
         let data = DataClauses::parse(&pragma)?;
         let shape = Shape::parse(source, &pragma, kind == Kind::Region)?;
+        let loops = pragma.index..if kind == Kind::Region { body.end } else { start };
         Ok(Self {
+            schedules: Schedules::within(source, loops),
             pragma,
             kind,
             data,

@@ -24,5 +24,5 @@ pub(crate) use construct::{Construct, Kind};
 pub(crate) use declare::{Listing, Side};
 pub(crate) use item::{Access, Item};
 pub(crate) use program::{Language, Program};
-pub(crate) use shape::Teams;
+pub(crate) use shape::{Schedules, Shape, Teams};
 pub(crate) use variant::device_name;

@@ -16,6 +16,7 @@ use super::{
     place::{Place, Places},
     pragma::Pragma,
     scope::Outline,
+    shape::Schedules,
     statement::MOST_NESTING,
     variant,
 };
@@ -67,6 +68,8 @@ pub(crate) struct Program {
     /// Markers and annotations refer to these by index.
     pub(crate) declarations: Vec<DeclareTarget>,
     pub(crate) unified_shared_memory: bool,
+    /// Those of all its loops, which stand for those of a function outside any region.
+    pub(crate) schedules: Schedules,
 }
 
 impl Program {
@@ -81,6 +84,7 @@ impl Program {
         let (places, first_declarations, variants, declaration_edits, constructs, declarations) =
             Default::default();
         let mut program = Self {
+            schedules: Schedules::within(&tokens, 0..tokens.len()),
             tokens,
             language,
             outline,

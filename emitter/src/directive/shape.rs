@@ -45,6 +45,11 @@ pub(crate) struct Shape {
     pub(crate) parallel_condition: Option<usize>,
     /// Whether the region is a `simd` loop, which one thread runs.
     pub(crate) sequential: bool,
+    /// Whether nothing but `teams` comes before its `parallel` or `simd`, so that all of a GPU's
+    /// threads can run it from the start.
+    pub(crate) is_spmd: bool,
+    /// Whether that `parallel` is implied by `teams loop`, where the front end may leave it out.
+    pub(crate) is_loop: bool,
     /// Whether the region is a loop that is distributed over teams.
     pub(crate) distributed: bool,
     /// How many of the thread bounds the construct itself has, if `thread_limit` is among them.
@@ -128,6 +133,10 @@ impl Shape {
         self.distributed = chain
             .iter()
             .any(|link| link.has("distribute") || (link.has("teams") && link.has("loop")));
+        let mut links = chain.iter();
+        let first = links.find(|link| !matches!(link.name.as_str(), "target" | "target teams" | "teams"));
+        self.is_loop = first.is_some_and(|link| link.has("teams") && link.has("loop"));
+        self.is_spmd = self.is_loop || target.has("simd") || first.is_some_and(|link| link.has("parallel"));
         if chain.len() > 1 || target.name != "target" {
             self.teams = Teams::One;
         }
@@ -191,4 +200,28 @@ fn condition(pragma: &Pragma, construct: &str) -> Option<Range<usize>> {
                     .eq(construct.split(' '));
             applies.then_some(expression)
         })
+}
+
+/// Which loops ask for `static` without a chunk. The host's IR does not tell that from no schedule,
+/// for which a GPU has another default.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Schedules {
+    pub(crate) of_teams: bool,
+    pub(crate) of_threads: bool,
+}
+
+impl Schedules {
+    /// Reads the pragmas among these tokens.
+    pub(super) fn within(source: &Tokens, tokens: Range<usize>) -> Self {
+        let mut found = Self::default();
+        for pragma in tokens.filter_map(|index| Pragma::at(source, index)) {
+            let is_plain = |name| {
+                let last = pragma.clause(name).and_then(|own| own.arguments.clone().last());
+                last.is_some_and(|at| pragma.tokens.is(at, "static"))
+            };
+            found.of_teams |= is_plain("dist_schedule");
+            found.of_threads |= is_plain("schedule");
+        }
+        found
+    }
 }

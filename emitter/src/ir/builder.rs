@@ -79,6 +79,12 @@ impl Builder {
         self.lines
     }
 
+    /// Whether the name of the block that is being written starts with `prefix`.
+    pub(crate) fn is_in(&self, prefix: &str) -> bool {
+        let block = self.lines.iter().rev().find_map(|line| label(line));
+        block.is_some_and(|own| own.starts_with(prefix))
+    }
+
     /// Gives new instructions the debug location of this one.
     pub(crate) fn locate_at(&mut self, line: &str) {
         self.location = Instruction::parse(line).location().into();

@@ -132,6 +132,13 @@ impl<'a> Instruction<'a> {
         Some(Operand::parse(part).value)
     }
 
+    /// The type that an `alloca` makes room for, unless it has a run-time count.
+    pub(crate) fn fixed_allocation(&self) -> Option<&'a str> {
+        let parts = self.parts();
+        let (ty, others) = parts.split_first().filter(|_| self.opcode == "alloca")?;
+        others.iter().all(|part| part.starts_with("align ")).then_some(*ty)
+    }
+
     /// The value that a `store` writes.
     pub(crate) fn stored(&self) -> Option<Operand<'a>> {
         let part = *self.parts().first().filter(|_| self.opcode == "store")?;
@@ -187,6 +194,12 @@ impl<'a> Call<'a> {
 
     pub(crate) fn value(&self, index: usize) -> Option<&'a str> {
         self.arguments.get(index).map(|argument| argument.value)
+    }
+
+    /// Each argument with its type, and without its attributes.
+    pub(crate) fn typed_arguments(&self) -> Vec<String> {
+        let arguments = self.arguments.iter();
+        Vec::from_iter(arguments.map(|own| format!("{} {}", own.ty, own.value)))
     }
 
     pub(crate) fn integer(&self, index: usize) -> Option<i64> {

@@ -316,7 +316,7 @@ struct Uses {
 impl Uses {
     fn of(unit: &Unit, construct: &Construct, region: &str) -> Self {
         let (mut locals, mut accessed) = (HashSet::new(), HashSet::new());
-        for function in outlined::with_outlined(&unit.module, region) {
+        for (_, function) in outlined::with_outlined(&unit.module, region) {
             locals.extend(
                 function
                     .parameters

@@ -23,6 +23,7 @@ pub(crate) use captures::unsized_captures;
 pub(crate) use declared::Declared;
 pub(crate) use initializers::{Initializer, Registration};
 pub(crate) use names::{is_structor, source_name};
+pub(crate) use outlined::with_outlined;
 pub(crate) use site::{
     Address, Base, Capture, DeviceUsed, Mapped, Passing, Path, Region, Root, SITE, Site, Step,
     Subscript, Value,

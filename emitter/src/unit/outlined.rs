@@ -43,17 +43,17 @@ pub(super) fn next_region<'a>(module: &'a Module, lines: &'a [String]) -> Option
 }
 
 /// A function, and all that was outlined from it.
-pub(super) fn with_outlined<'a>(module: &'a Module, name: &str) -> Vec<&'a Function> {
+pub(crate) fn with_outlined<'a>(module: &'a Module, name: &str) -> Vec<(&'a str, &'a Function)> {
     let (mut names, mut functions) = (IndexSet::from([name.to_owned()]), Vec::new());
     let mut next = 0;
     while let Some(name) = names.get_index(next) {
         next += 1;
-        let Some(function) = module.functions.get(name) else {
+        let Some((name, function)) = module.functions.get_key_value(name) else {
             continue;
         };
         let used = function.body.iter().flat_map(|line| text::symbols(line));
         names.extend(used.filter(|used| is_outlined(used)).map(String::from));
-        functions.push(function);
+        functions.push((name.as_str(), function));
     }
     functions
 }

@@ -5,10 +5,12 @@
 mod address_spaces;
 mod exceptions;
 mod master_worker;
+mod parallel;
 mod printf;
 mod protocol;
 mod serial;
 
+pub(super) use parallel::lower as parallelize;
 pub(super) use protocol::add_protocol;
 
 use crate::{
@@ -46,11 +48,12 @@ pub(crate) fn shows_host_flags(gpu: &Gpu, module: &Module) -> bool {
 pub(super) fn lower(
     unit: &Unit,
     gpu: &Gpu,
+    is_parallel: bool,
     module: &mut Module,
     function: &mut Function,
 ) -> Result<(), String> {
     exceptions::remove(function);
-    serial::serialize(module, function)?;
+    serial::serialize(module, function, is_parallel)?;
     printf::lower(unit.abi, gpu, module, function);
     function
         .body

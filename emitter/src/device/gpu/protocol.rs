@@ -1,11 +1,11 @@
 //! The start and end of a GPU kernel, and the symbols that tell the runtime how to launch it.
-//!
-//! Every kernel is in generic mode, and one thread runs the region, even if that holds `parallel`.
 
-use super::{Scheme, address_spaces::GLOBAL, master_worker};
+use std::collections::HashSet;
+
+use super::{Scheme, address_spaces::GLOBAL, master_worker, parallel::{self, Execution}};
 use crate::{
     device::Kernel,
-    directive::Teams,
+    directive::{Shape, Teams},
     ir::{Builder, Function, Global, Instruction, Linkage, Module, Visibility, label, text},
     target::{Gpu, Vendor},
     unit::Unit,
@@ -13,6 +13,7 @@ use crate::{
 
 const EXEC_MODE: &str = "exec_mode";
 const GENERIC_MODE: u8 = 1;
+const SPMD_MODE: u8 = 2;
 const CONFIGURATION: &str = "%struct.ConfigurationEnvironmentTy";
 const ENVIRONMENT: &str = "%struct.KernelEnvironmentTy";
 const DYNAMIC_ENVIRONMENT: &str = "%struct.DynamicEnvironmentTy";
@@ -35,18 +36,14 @@ impl Parts {
             .skip(1)
             .position(|line| label(line).is_some())
             .map_or(body.len(), |length| length + 1);
+        let mut slots = HashSet::new();
         let is_setup = |line: &mut String| {
             let instruction = Instruction::parse(line);
-            let spills = instruction.stored().is_some_and(|stored| {
-                kernel
-                    .parameters
-                    .iter()
-                    .any(|parameter| parameter.name == stored.value)
-            });
-            let fixed = instruction.opcode == "alloca"
-                && !instruction.parts()[1..]
-                    .iter()
-                    .any(|part| part.contains('%'));
+            let is_parameter = |value| kernel.parameters.iter().any(|own| own.name == value);
+            let store = instruction.stored().zip(instruction.accessed());
+            let spills = store.is_some_and(|(stored, slot)| is_parameter(stored.value) && slots.contains(slot));
+            let fixed = instruction.fixed_allocation().is_some();
+            slots.extend(instruction.result.filter(|_| fixed).map(String::from));
             label(line).is_some() || spills || fixed
         };
         body.extract_if(..entry_end, is_setup)
@@ -87,16 +84,19 @@ impl Parts {
     }
 }
 
+/// Without an `execution`, one thread of the first block runs the region.
 pub(in crate::device) fn add_protocol(
     unit: &Unit,
     gpu: &Gpu,
     scheme: Scheme,
     kernel: &Kernel,
+    execution: Option<Execution>,
     module: &mut Module,
 ) {
     let shape = &unit.program.constructs[kernel.site.construct].shape;
+    let has_blocks = matches!(shape.teams, Teams::League(_) | Teams::Chosen);
     let block_number =
-        matches!(shape.teams, Teams::League(_) | Teams::Chosen).then(|| match gpu.vendor {
+        (has_blocks && execution.is_none()).then(|| match gpu.vendor {
             Vendor::Nvidia => module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""),
             Vendor::Amd => module.declare("i32", "llvm.amdgcn.workgroup.id.x", ""),
         });
@@ -119,13 +119,7 @@ pub(in crate::device) fn add_protocol(
         module.generic_address(&name)
     };
     let (start, end) = if unit.abi.kernel_environment {
-        let limit = kernel.site.least_constant(&shape.thread_bounds);
-        let threads = if shape.sequential {
-            1
-        } else {
-            limit.unwrap_or(gpu.default_threads)
-        };
-        let teams = if shape.teams == Teams::Absent { -1 } else { 1 };
+        let configuration = configure(gpu, shape, kernel, execution.unwrap_or_default(), module);
         module.define_type(DYNAMIC_ENVIRONMENT, "{ i16 }");
         module.define_type(
             CONFIGURATION,
@@ -137,23 +131,12 @@ pub(in crate::device) fn add_protocol(
             "dynamic_environment",
             Global::variable(Linkage::WeakOdr, DYNAMIC_ENVIRONMENT, "zeroinitializer"),
         );
-        let configuration = format!(
-            "{{ i8 1, i8 1, i8 {GENERIC_MODE}, i32 1, i32 {threads}, i32 {teams}, i32 {teams}, i32 0, i32 0 }}"
-        );
         let fields =
             format!("{{ {CONFIGURATION} {configuration}, ptr {location}, ptr {dynamic} }}");
         let environment = export(
             module,
             "kernel_environment",
             Global::constant(Linkage::WeakOdr, ENVIRONMENT, fields),
-        );
-        let bound = match gpu.vendor {
-            Vendor::Nvidia => format!("\"nvvm.maxntid\"=\"{threads}\""),
-            Vendor::Amd => format!("\"amdgpu-flat-work-group-size\"=\"1,{threads}\""),
-        };
-        module.add_function_attributes(
-            &kernel.name,
-            &format!("{bound} \"omp_target_thread_limit\"=\"{threads}\""),
         );
         (
             vec![
@@ -194,6 +177,46 @@ pub(in crate::device) fn add_protocol(
     parts.out.block("%worker.exit");
     parts.out.run("ret void");
     module.functions[&kernel.name].body = parts.out.finish();
+}
+
+/// Gives the kernel its launch bounds, and returns the configuration in its environment.
+fn configure(gpu: &Gpu, shape: &Shape, kernel: &Kernel, execution: Execution, module: &mut Module) -> String {
+    // 0 stands for a number that is known only at the launch, and -1 for no `teams`.
+    let teams = match shape.teams {
+        Teams::Absent => -1,
+        Teams::One => 1,
+        Teams::League(count) => kernel.site.least_constant(count.as_slice()).unwrap_or(0),
+        Teams::Chosen => 0,
+    };
+    let threads = match kernel.site.least_constant(&shape.thread_bounds) {
+        _ if shape.sequential => 1,
+        None if shape.thread_bounds.is_empty() => gpu.default_threads,
+        limit => limit.unwrap_or(0),
+    };
+    let mut bounds = Vec::new();
+    if threads > 0 {
+        bounds.push(("omp_target_thread_limit", threads.to_string()));
+        bounds.push(match gpu.vendor {
+            Vendor::Nvidia => ("nvvm.maxntid", threads.to_string()),
+            Vendor::Amd => ("amdgpu-flat-work-group-size", format!("1,{threads}")),
+        });
+    }
+    if teams > 1 {
+        bounds.push(("omp_target_num_teams", teams.to_string()));
+        bounds.push(match gpu.vendor {
+            Vendor::Nvidia => ("nvvm.maxclusterrank", teams.to_string()),
+            Vendor::Amd => ("amdgpu-max-num-workgroups", format!("{teams},1,1")),
+        });
+    }
+    for (name, value) in bounds {
+        module.add_function_attributes(&kernel.name, &format!("\"{name}\"=\"{value}\""));
+    }
+    let Execution { is_spmd, reduction_bytes } = execution;
+    let (has_workers, mode) = if is_spmd { (0, SPMD_MODE) } else { (1, GENERIC_MODE) };
+    let records = if reduction_bytes > 0 { parallel::RECORDS } else { 0 };
+    format!(
+        "{{ i8 {has_workers}, i8 1, i8 {mode}, i32 1, i32 {threads}, i32 {teams}, i32 {teams}, i32 {reduction_bytes}, i32 {records} }}"
+    )
 }
 
 /// Only the runtime reads the execution modes, so the optimizer must be told to keep them.

@@ -1,5 +1,6 @@
 //! Replaces calls to the host's OpenMP and C++ runtimes with code that does the same on one thread.
 
+use super::parallel;
 use crate::ir::{Builder, Call, Function, Instruction, Layout, Module, Operand, text};
 
 /// Calls that do nothing for one thread, by the prefix after `__kmpc_`, with their results.
@@ -46,7 +47,8 @@ const TRIVIAL: [(&str, &str); 34] = [
 const TASK: &str = "{ ptr, ptr, i32, ptr, ptr, i64, i64, i64, i32 }";
 const TASK_HAS_DESTRUCTORS: i64 = 8;
 
-pub(super) fn serialize(module: &mut Module, function: &mut Function) -> Result<(), String> {
+/// With `is_parallel`, it leaves the calls that a parallel kernel makes.
+pub(super) fn serialize(module: &mut Module, function: &mut Function, is_parallel: bool) -> Result<(), String> {
     let (mut dispatch, mut refused) = (None, None);
     Builder::rewrite(function, "serial", |out, line| {
         let Some(call) = ["__kmpc_", "__cxa_", "omp_get_"]
@@ -55,6 +57,12 @@ pub(super) fn serialize(module: &mut Module, function: &mut Function) -> Result<
         else {
             return out.keep(line);
         };
+        // The device runtime would not run a task's destructors.
+        let destructs = call.callee.ends_with("task_alloc")
+            && call.integer(2).is_none_or(|flags| flags & TASK_HAS_DESTRUCTORS != 0);
+        if is_parallel && parallel::handles(&call.callee) && !destructs {
+            return out.keep(line);
+        }
         out.locate_at(&line);
         let instruction = Instruction::parse(&line);
         let mut lowering = Lowering {

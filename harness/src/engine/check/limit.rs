@@ -103,7 +103,7 @@ pub(super) fn excuse(
             continue;
         };
         let kernel = kernel_subject(&difference.name);
-        if difference.kind == "kernel"
+        if plan.candidate.release < 22 && difference.kind == "kernel"
             && COVERED.contains(&&**property)
             && expected.parallel_kernels.contains(&kernel.name)
             && found.facts.value(&kernel, "mode") == Some("generic")
@@ -113,7 +113,7 @@ pub(super) fn excuse(
         // A routine does not know its kernel, and one thread needs no runtime and shares no locals.
         let needs_none =
             difference.found.is_none() && ["calls", "shared-memory"].contains(&&**property);
-        if difference.kind == "routine" || needs_none {
+        if plan.candidate.release < 22 && (difference.kind == "routine" || needs_none) {
             finding.excuse = Some(SINGLE_THREAD.to_owned());
         }
         let bytes = |value: &Option<String>| value.as_ref()?.parse::<u64>().ok();

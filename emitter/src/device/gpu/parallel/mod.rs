@@ -1,0 +1,166 @@
+//! Turns the host's `teams`, `parallel` and worksharing into calls of the GPU's device runtime.
+//!
+//! In an SPMD kernel every thread runs all of the code. In a generic kernel one thread runs what is
+//! outside `parallel`, so the locals that it shares must move off its stack.
+
+mod critical;
+mod exchange;
+mod forks;
+mod locals;
+mod loops;
+mod reduction;
+
+use std::collections::{HashMap, HashSet};
+
+pub(super) use reduction::RECORDS;
+
+use crate::{
+    device::Kernel,
+    directive::Schedules,
+    ir::{Builder, Call, Function, Module},
+    unit::{Unit, with_outlined},
+};
+
+/// The calls that the device runtime has, or that are rewritten here, by their prefix after
+/// `__kmpc_`.
+#[rustfmt::skip]
+const HANDLED: [&str; 28] = [
+    "global_thread_num", "push_", "fork_call", "fork_teams", "serialized_parallel", "end_serialized",
+    "for_static_", "dispatch_", "reduce", "end_reduce", "barrier", "flush", "cancel", "critical",
+    "end_critical", "ordered", "end_ordered", "single", "end_single", "mas", "end_mas", "omp_task",
+    "omp_target_task_alloc", "omp_wait_deps", "taskgroup", "end_taskgroup", "taskloop", "omp_get_",
+];
+
+/// Calls that the device runtime lacks, and whose replacements hold only for a team of one thread.
+const FOR_ONE_THREAD: [&str; 4] = [
+    "__kmpc_doacross",
+    "__kmpc_copyprivate",
+    "__kmpc_taskred",
+    "__kmpc_task_reduction",
+];
+
+pub(super) fn handles(callee: &str) -> bool {
+    let name = callee.trim_start_matches("__kmpc_");
+    HANDLED.iter().any(|start| name.starts_with(start))
+}
+
+/// What a kernel's environment must say.
+#[derive(Clone, Copy, Default)]
+pub(in crate::device) struct Execution {
+    pub(super) is_spmd: bool,
+    /// The bytes that each team contributes to a reduction across teams.
+    pub(super) reduction_bytes: u64,
+}
+
+/// Where a function runs.
+#[derive(Clone, Copy)]
+struct Context {
+    /// The index of the kernel that it was outlined from.
+    kernel: Option<usize>,
+    is_spmd: bool,
+    /// Whether it is the body of a `teams` construct.
+    is_team: bool,
+    schedules: Schedules,
+}
+
+/// Rewrites every function, and returns each kernel's execution.
+pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Module) -> Vec<Execution> {
+    let (mut executions, mut owners) = (Vec::new(), HashMap::new());
+    let (mut teams, mut locked_teams) = (HashSet::new(), HashSet::new());
+    for (index, kernel) in kernels.iter().enumerate() {
+        let shape = &unit.program.constructs[kernel.site.construct].shape;
+        let family = with_outlined(module, &kernel.name);
+        let forks = |own: &Function| calls(own, forks::PARALLEL) || calls(own, forks::SERIALIZED);
+        let starts_parallel = family.iter().any(|(_, own)| match shape.is_loop {
+            true => forks(own) && calls(own, loops::INIT),
+            false => forks(own),
+        });
+        executions.push(Execution {
+            is_spmd: shape.is_spmd && (starts_parallel || shape.sequential),
+            reduction_bytes: 0,
+        });
+        if family.iter().any(|(_, own)| reduction::needs_lock(module, own)) {
+            locked_teams.insert(index);
+        }
+        owners.extend(family.into_iter().map(|(name, _)| (name.to_owned(), index)));
+    }
+    for line in module.functions.values().flat_map(|own| &own.body) {
+        let body = Call::to(forks::TEAMS, line).and_then(|call| call.arguments.get(2)?.symbol());
+        teams.extend(body.map(String::from));
+    }
+    let has_one_thread = module.functions.keys().any(|name| {
+        let original = unit.module.functions.get(name);
+        original.is_some_and(|own| FOR_ONE_THREAD.iter().any(|call| calls(own, call)))
+    }) || kernels.iter().any(|kernel| {
+        let original = &unit.module.functions[&kernel.region.function];
+        FOR_ONE_THREAD.iter().any(|call| calls(original, call))
+    });
+    let forking = module.functions.iter().filter(|(_, own)| calls(own, forks::PARALLEL));
+    let forking = HashSet::from_iter(forking.map(|(name, _)| name.clone()));
+
+    let defined = module.functions.iter().filter(|(_, own)| !own.body.is_empty());
+    for name in Vec::from_iter(defined.map(|(name, _)| name.clone())) {
+        let kernel = owners.get(&name).copied();
+        let context = Context {
+            kernel,
+            is_spmd: kernel.is_some_and(|index| executions[index].is_spmd),
+            is_team: teams.contains(&name),
+            schedules: kernel.map_or(unit.program.schedules, |index| {
+                unit.program.constructs[kernels[index].site.construct].schedules
+            }),
+        };
+        let mut function = std::mem::take(&mut module.functions[&name]);
+        let locals = locals::Shared::find(module, &function, context, &forking);
+        if function.body.iter().any(|line| line.contains("@__kmpc_")) {
+            let must_lock = context.is_team && kernel.is_some_and(|own| locked_teams.contains(&own));
+            let bytes = reduction::lower(module, &name, &mut function, context, must_lock);
+            if let Some(execution) = context.kernel.map(|index| &mut executions[index]) {
+                execution.reduction_bytes = execution.reduction_bytes.max(bytes);
+            }
+            forks::lower(module, &mut function, context, has_one_thread);
+            loops::lower(module, &mut function, context);
+            critical::lower(module, &mut function);
+        }
+        locals.place(module, &name, &mut function);
+        module.functions[&name] = function;
+    }
+    drop_host_runtime(module);
+    executions
+}
+
+fn calls(function: &Function, prefix: &str) -> bool {
+    let mut lines = function.body.iter();
+    lines.any(|line| Call::to(prefix, line).is_some())
+}
+
+/// Calls a function of the device runtime, and declares it. Each argument starts with its type.
+fn call_runtime(module: &mut Module, out: &mut Builder, result: &str, name: &str, arguments: &[&str]) -> String {
+    let types = Vec::from_iter(arguments.iter().map(|own| crate::ir::text::split_type(own).0));
+    let is_new = !module.has_symbol(name);
+    let callee = module.declare(result, name, &types.join(", "));
+    if is_new {
+        module.add_function_attributes(name, "convergent nounwind");
+    }
+    let call = format!("call {result} {callee}({})", arguments.join(", "));
+    if result != "void" {
+        return out.value(call);
+    }
+    out.run(call);
+    String::new()
+}
+
+fn hardware_thread(module: &mut Module, out: &mut Builder) -> String {
+    call_runtime(module, out, "i32", "__kmpc_get_hardware_thread_id_in_block", &[])
+}
+
+fn hardware_threads(module: &mut Module, out: &mut Builder) -> String {
+    call_runtime(module, out, "i32", "__kmpc_get_hardware_num_threads_in_block", &[])
+}
+
+/// Removes the declarations and locks that only the host's calls used.
+fn drop_host_runtime(module: &mut Module) {
+    let used: HashSet<_> = module.used_symbols().map(String::from).collect();
+    let stays = |name: &str, prefix| !name.starts_with(prefix) || used.contains(name);
+    module.functions.retain(|name, _| stays(name, "__kmpc_"));
+    module.globals.retain(|name, _| stays(name, ".gomp_critical_user_"));
+}
