@@ -132,6 +132,11 @@ impl<'a> Instruction<'a> {
         Some(Operand::parse(part).value)
     }
 
+    /// Whether it loads the address that a C++ reference or a capture holds.
+    pub(crate) fn loads_reference(&self) -> bool {
+        self.metadata.contains("!nonnull")
+    }
+
     /// The type that an `alloca` makes room for, unless it has a run-time count.
     pub(crate) fn fixed_allocation(&self) -> Option<&'a str> {
         let parts = self.parts();

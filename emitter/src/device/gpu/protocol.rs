@@ -181,12 +181,11 @@ pub(in crate::device) fn add_protocol(
 
 /// Gives the kernel its launch bounds, and returns the configuration in its environment.
 fn configure(gpu: &Gpu, shape: &Shape, kernel: &Kernel, execution: Execution, module: &mut Module) -> String {
-    // 0 stands for a number that is known only at the launch, and -1 for no `teams`.
-    let teams = match shape.teams {
-        Teams::Absent => -1,
-        Teams::One => 1,
-        Teams::League(count) => kernel.site.least_constant(count.as_slice()).unwrap_or(0),
-        Teams::Chosen => 0,
+    let (least_teams, teams) = match shape.teams {
+        Teams::Absent => (-1, -1),
+        Teams::One => (1, 1),
+        Teams::League(None) | Teams::Chosen => (0, 0),
+        Teams::League(Some(count)) => kernel.site.least_constant(&[count]).map_or((1, -1), |own| (own, own)),
     };
     let threads = match kernel.site.least_constant(&shape.thread_bounds) {
         _ if shape.sequential => 1,
@@ -201,7 +200,7 @@ fn configure(gpu: &Gpu, shape: &Shape, kernel: &Kernel, execution: Execution, mo
             Vendor::Amd => ("amdgpu-flat-work-group-size", format!("1,{threads}")),
         });
     }
-    if teams > 1 {
+    if teams > 0 {
         bounds.push(("omp_target_num_teams", teams.to_string()));
         bounds.push(match gpu.vendor {
             Vendor::Nvidia => ("nvvm.maxclusterrank", teams.to_string()),
@@ -215,7 +214,7 @@ fn configure(gpu: &Gpu, shape: &Shape, kernel: &Kernel, execution: Execution, mo
     let (has_workers, mode) = if is_spmd { (0, SPMD_MODE) } else { (1, GENERIC_MODE) };
     let records = if reduction_bytes > 0 { parallel::RECORDS } else { 0 };
     format!(
-        "{{ i8 {has_workers}, i8 1, i8 {mode}, i32 1, i32 {threads}, i32 {teams}, i32 {teams}, i32 {reduction_bytes}, i32 {records} }}"
+        "{{ i8 {has_workers}, i8 1, i8 {mode}, i32 1, i32 {threads}, i32 {least_teams}, i32 {teams}, i32 {reduction_bytes}, i32 {records} }}"
     )
 }
 

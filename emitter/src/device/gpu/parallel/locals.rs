@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Context, call_runtime, forks, hardware_thread};
-use crate::{
-    ir::{Builder, Call, Definitions, Function, Global, Instruction, Layout, Linkage, Module, label, text},
-    unit::is_structor,
+use super::{
+    Context, call_runtime,
+    escape::{LAST_VALUES, Uses, is_private_copy, is_temporary},
+    hardware_thread,
 };
-
-const LAST_VALUES: &str = ".omp.lastprivate.then";
+use crate::ir::{Builder, Call, Function, Global, Instruction, Layout, Linkage, Module};
 
 /// The locals of one function that other threads may reach.
 pub(super) struct Shared {
@@ -17,70 +16,25 @@ pub(super) struct Shared {
     is_run_by_all: bool,
 }
 
-/// Whether the front end made this stack slot for its own use. C names have no dot.
-fn is_temporary(local: &str) -> bool {
-    let name = text::decode(local);
-    let name = name.trim_end_matches(|last: char| last.is_ascii_digit());
-    let name = name.strip_suffix(".addr").unwrap_or(name);
-    name.contains('.') || ["", "tmp", "retval", "saved_stack", "this", "coerce"].contains(&name)
-}
-
 impl Shared {
-    /// `forking` has the functions that start a parallel region.
-    pub(super) fn find(module: &Module, function: &Function, context: Context, forking: &HashSet<String>) -> Self {
+    /// `routines_fork` says that a function outside all regions starts a parallel region.
+    pub(super) fn find(module: &Module, function: &Function, context: Context, routines_fork: bool) -> Self {
         let is_run_by_all = context.is_spmd && context.is_team;
-        let mut found = Self {
-            locals: HashSet::new(),
-            is_run_by_all,
-        };
-        if context.is_spmd && !context.is_team {
-            return found;
-        }
-        let definitions = Definitions::of(&function.body);
-        let local = |value| {
-            let base = definitions.base_address(value);
-            definitions.get(base).filter(|own| own.opcode == "alloca").map(|_| base)
-        };
-        let (mut captured, mut escaped, mut last_values) = (HashSet::new(), HashSet::new(), HashSet::new());
-        let mut copies_out = false;
-        for line in &function.body {
-            if let Some(block) = label(line) {
-                copies_out = block.starts_with(LAST_VALUES) || copies_out && !block.starts_with(".omp.lastprivate.done");
-                continue;
-            }
-            let instruction = Instruction::parse(line);
-            if copies_out {
-                last_values.extend(text::names(instruction.rest, b'%').filter_map(|name| local(&instruction.rest[name])));
-            }
-            if let Some(call) = instruction.call() {
-                let callee = &*call.callee;
-                let locals = |skipped| call.arguments.iter().skip(skipped).filter_map(|own| local(own.value));
-                if callee == forks::PARALLEL || callee.contains(".omp_outlined") && !callee.contains("_debug__") {
-                    captured.extend(locals(2));
-                } else if !callee.starts_with("llvm.") && !callee.starts_with("__kmpc_") {
-                    escaped.extend(locals(usize::from(keeps_this_private(module, &call) && !forking.contains(callee))));
+        let mut locals = HashSet::new();
+        if !context.is_spmd || context.is_team {
+            let uses = Uses::of(module, function, context.is_team);
+            let shared: Vec<_> = match is_run_by_all {
+                true => uses.captured.intersection(&uses.last_values).copied().collect(),
+                false => {
+                    let is_users = |own: &&str| !is_temporary(own) && !is_private_copy(function, own);
+                    let lent = uses.lent.into_iter().filter(|_| routines_fork);
+                    let escaped = uses.escaped.into_iter().filter(is_users);
+                    escaped.chain(lent).chain(uses.reduced).chain(uses.captured).collect()
                 }
-            } else if let Some((stored, address)) = instruction.stored().zip(instruction.accessed()) {
-                // A parallel region's reduction list is read by its own thread only.
-                let is_listed = definitions.base_address(address).contains("red_list");
-                escaped.extend(local(stored.value).filter(|_| context.is_team || !is_listed));
-            } else if let Some(result) = instruction.result {
-                let used = match instruction.opcode {
-                    "getelementptr" if result.starts_with("%arraydecay") || result.starts_with("%arrayidx") => vec![result],
-                    "ptrtoint" | "phi" | "select" => Vec::from_iter(text::names(instruction.rest, b'%').map(|name| &instruction.rest[name])),
-                    _ => Vec::new(),
-                };
-                // The front end walks over an array with a phi, to copy or to construct it.
-                let is_walk = result.starts_with("%omp.array") || result.starts_with("%array") && instruction.opcode == "phi";
-                escaped.extend(used.into_iter().filter(|_| !is_walk).filter_map(local));
-            }
+            };
+            locals.extend(shared.into_iter().map(String::from));
         }
-        let shared: Vec<_> = match is_run_by_all {
-            true => captured.intersection(&last_values).copied().collect(),
-            false => escaped.into_iter().filter(|own| !is_temporary(own)).chain(captured).collect(),
-        };
-        found.locals.extend(shared.into_iter().map(String::from));
-        found
+        Self { locals, is_run_by_all }
     }
 
     pub(super) fn place(self, module: &mut Module, name: &str, function: &mut Function) {
@@ -110,13 +64,6 @@ impl Shared {
             }
         });
     }
-}
-
-/// Whether the first argument is the object of a constructor, a destructor or a named method.
-fn keeps_this_private(module: &Module, call: &Call) -> bool {
-    let takes_this = |own: &Function| own.parameters.first().is_some_and(|first| first.name == "%this");
-    let is_call_operator = call.callee.contains("clE");
-    is_structor(&call.callee) || !is_call_operator && module.functions.get(&*call.callee).is_some_and(takes_this)
 }
 
 /// Gives the team one copy of a local, in its block's shared memory.

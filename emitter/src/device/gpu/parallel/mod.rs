@@ -4,6 +4,7 @@
 //! outside `parallel`, so the locals that it shares must move off its stack.
 
 mod critical;
+mod escape;
 mod exchange;
 mod forks;
 mod locals;
@@ -17,7 +18,7 @@ pub(super) use reduction::RECORDS;
 use crate::{
     device::Kernel,
     directive::Schedules,
-    ir::{Builder, Call, Function, Module},
+    ir::{Builder, Call, Function, Module, text},
     unit::{Unit, with_outlined},
 };
 
@@ -38,6 +39,8 @@ const FOR_ONE_THREAD: [&str; 4] = [
     "__kmpc_taskred",
     "__kmpc_task_reduction",
 ];
+
+const LOCK: &str = ".gomp_critical_user_";
 
 pub(super) fn handles(callee: &str) -> bool {
     let name = callee.trim_start_matches("__kmpc_");
@@ -95,8 +98,8 @@ pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Mod
         let original = &unit.module.functions[&kernel.region.function];
         FOR_ONE_THREAD.iter().any(|call| calls(original, call))
     });
-    let forking = module.functions.iter().filter(|(_, own)| calls(own, forks::PARALLEL));
-    let forking = HashSet::from_iter(forking.map(|(name, _)| name.clone()));
+    let mut routines = module.functions.iter().filter(|own| !owners.contains_key(own.0));
+    let routines_fork = routines.any(|(_, own)| calls(own, forks::PARALLEL));
 
     let defined = module.functions.iter().filter(|(_, own)| !own.body.is_empty());
     for name in Vec::from_iter(defined.map(|(name, _)| name.clone())) {
@@ -110,7 +113,7 @@ pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Mod
             }),
         };
         let mut function = std::mem::take(&mut module.functions[&name]);
-        let locals = locals::Shared::find(module, &function, context, &forking);
+        let locals = locals::Shared::find(module, &function, context, routines_fork);
         if function.body.iter().any(|line| line.contains("@__kmpc_")) {
             let must_lock = context.is_team && kernel.is_some_and(|own| locked_teams.contains(&own));
             let bytes = reduction::lower(module, &name, &mut function, context, must_lock);
@@ -135,7 +138,7 @@ fn calls(function: &Function, prefix: &str) -> bool {
 
 /// Calls a function of the device runtime, and declares it. Each argument starts with its type.
 fn call_runtime(module: &mut Module, out: &mut Builder, result: &str, name: &str, arguments: &[&str]) -> String {
-    let types = Vec::from_iter(arguments.iter().map(|own| crate::ir::text::split_type(own).0));
+    let types = Vec::from_iter(arguments.iter().map(|own| text::split_type(own).0));
     let is_new = !module.has_symbol(name);
     let callee = module.declare(result, name, &types.join(", "));
     if is_new {
@@ -157,10 +160,15 @@ fn hardware_threads(module: &mut Module, out: &mut Builder) -> String {
     call_runtime(module, out, "i32", "__kmpc_get_hardware_num_threads_in_block", &[])
 }
 
-/// Removes the declarations and locks that only the host's calls used.
+/// Removes the declarations and locks that only the host's calls used, and gives the other locks
+/// names that PTX can spell.
 fn drop_host_runtime(module: &mut Module) {
     let used: HashSet<_> = module.used_symbols().map(String::from).collect();
     let stays = |name: &str, prefix| !name.starts_with(prefix) || used.contains(name);
     module.functions.retain(|name, _| stays(name, "__kmpc_"));
-    module.globals.retain(|name, _| stays(name, ".gomp_critical_user_"));
+    module.globals.retain(|name, _| stays(name, LOCK));
+    let spelled = |name: &str| Some(format!("_{}", name.strip_prefix('.').filter(|_| name.starts_with(LOCK))?.replace('.', "$")));
+    let globals = std::mem::take(&mut module.globals).into_iter();
+    module.globals = globals.map(|(name, own)| (spelled(&name).unwrap_or(name), own)).collect();
+    module.replace_symbols(|name| spelled(name).map(|new| text::global(&new)));
 }
