@@ -51,7 +51,7 @@ pub(crate) fn emit(unit: &Unit, manager: &Manager, module: &mut Module) -> Resul
         Box::new(move |kind, key| _ = sender.send((kind, key))),
     );
     let messages = errors.try_iter().map(|(kind, key)| {
-        let message = kind.message(&key, unit.abi.profile);
+        let message = kind.worded(&key, manager.forms);
         match unit
             .program
             .file(key.file)

@@ -11,9 +11,11 @@
 // The printing macros panic when their stream is closed, as in `offemit x.c 2>&1 | head -1`.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod abi;
 mod device;
 mod directive;
 mod driver;
+mod dyn_ptr;
 pub mod entries;
 mod error;
 mod host;

@@ -1,111 +1,9 @@
-//! The devices and the ABIs: all that differs between them, outside the entry layer.
+//! The devices: all that differs between them, outside the entry layer.
 
-use crate::entries::{Mode, Profile};
-
-/// What a release of clang does in the host and device modules.
-#[derive(Debug)]
-pub(crate) struct Abi {
-    pub(crate) name: &'static str,
-    pub(crate) profile: Profile,
-    /// The flags that make the front end mangle names as this release does.
-    pub(crate) front_end_flags: &'static [&'static str],
-    pub(crate) launch_version: u32,
-    /// The clang that links programs, if it is not the front end. Its runtime must be on `LIBRARY_PATH`.
-    pub(crate) linker: Option<&'static str>,
-    /// The option that links the GPU's device runtime.
-    pub(crate) device_runtime: &'static str,
-    /// The settings that the GPU's device runtime expects each module to define.
-    pub(crate) runtime_settings: &'static [&'static str],
-    /// Calls without a result that the front end writes, and this release's runtime lacks.
-    pub(crate) later_calls: &'static [&'static str],
-    /// A `target data` whose condition is a constexpr call that gives false has no runtime calls.
-    pub(crate) folds_data_conditions: bool,
-    /// A pointer's target is mapped apart from the pointer, and attached by a slot of its own.
-    pub(crate) attaches_pointers: bool,
-    /// Addresses that need no mapping are passed as literals.
-    pub(crate) literal_addresses: bool,
-    /// Parts of a struct that hold only padding get no slot.
-    pub(crate) skips_empty_gaps: bool,
-    /// An array of structs whose members have mappers gets an implicit mapper.
-    pub(crate) implicit_mappers: bool,
-    /// Deferred data operations take dependence lists.
-    pub(crate) deferred_dependences: bool,
-    /// Kernels take `dyn_ptr` first, and GPU kernels have an environment.
-    pub(crate) kernel_environment: bool,
-    /// GPU kernels run `teams` and `parallel` on many threads, and not on one.
-    pub(crate) parallel_kernels: bool,
-    /// Constructors and destructors are entries rather than global constructors.
-    pub(crate) initializer_entries: bool,
-    /// A variable named in a declare-target initializer is declare target too.
-    pub(crate) implicit_variables: bool,
-    /// Indirect functions and the vtables of mapped classes have entries.
-    pub(crate) indirect_entries: bool,
-    /// GPU `printf` goes through the OpenMP runtime.
-    pub(crate) runtime_printf: bool,
-}
-
-pub(crate) const ABIS: [Abi; 2] = [
-    Abi {
-        name: "22",
-        linker: None,
-        device_runtime: "-lompdevice",
-        runtime_settings: &[],
-        later_calls: &[],
-        profile: Profile::Abi22,
-        front_end_flags: &[],
-        launch_version: 3,
-        folds_data_conditions: false,
-        attaches_pointers: true,
-        literal_addresses: true,
-        skips_empty_gaps: true,
-        implicit_mappers: true,
-        deferred_dependences: true,
-        kernel_environment: true,
-        parallel_kernels: true,
-        initializer_entries: false,
-        implicit_variables: true,
-        indirect_entries: true,
-        runtime_printf: false,
-    },
-    Abi {
-        name: "16",
-        linker: Some("clang-16"),
-        device_runtime: "-lomptarget.devicertl",
-        runtime_settings: &[
-            "__omp_rtl_debug_kind",
-            "__omp_rtl_assume_teams_oversubscription",
-            "__omp_rtl_assume_threads_oversubscription",
-            "__omp_rtl_assume_no_thread_state",
-            "__omp_rtl_assume_no_nested_parallelism",
-        ],
-        later_calls: &["__kmpc_dispatch_deinit"],
-        profile: Profile::Abi16,
-        front_end_flags: &["-fclang-abi-compat=16"],
-        launch_version: 2,
-        folds_data_conditions: true,
-        attaches_pointers: false,
-        literal_addresses: false,
-        skips_empty_gaps: false,
-        implicit_mappers: false,
-        deferred_dependences: false,
-        kernel_environment: false,
-        parallel_kernels: false,
-        initializer_entries: true,
-        implicit_variables: false,
-        indirect_entries: false,
-        runtime_printf: true,
-    },
-];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Vendor {
-    Nvidia,
-    Amd,
-}
+use crate::entries::Mode;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gpu {
-    pub(crate) vendor: Vendor,
     pub(crate) triple: &'static str,
     pub(crate) data_layout: &'static str,
     pub(crate) processor: &'static str,
@@ -116,6 +14,31 @@ pub(crate) struct Gpu {
     pub(crate) macros: &'static [&'static str],
     /// Other flags that make the host's front end write the code that the GPU's would.
     pub(crate) front_end_flags: &'static [&'static str],
+    /// Whether a constructor or destructor may be an alias of another.
+    pub(crate) has_aliases: bool,
+    /// Whether its assembler takes more than line directives as debug info for optimized code.
+    pub(crate) describes_optimized_code: bool,
+    /// Whether its back end handles a call of `printf` as it is.
+    pub(crate) has_printf: bool,
+    /// Whether offemit can package and link its code, and has the master/worker scheme for it.
+    pub(crate) is_nvidia: bool,
+    /// The address spaces of variables, of constants and of the stack.
+    pub(crate) spaces: [u64; 3],
+    /// The attribute that bounds a kernel's threads, and the one that bounds its teams.
+    pub(crate) bounds: [Bound; 2],
+    /// What the device library adds to a math function's name: a prefix, and a suffix each for
+    /// `float` and for `double`.
+    pub(crate) math: [&'static str; 3],
+}
+
+/// A function attribute whose value holds a number.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bound {
+    pub(crate) name: &'static str,
+    /// Its value, with `N` for the number.
+    pub(crate) value: &'static str,
+    /// Its key in `!nvvm.annotations`.
+    pub(crate) annotation: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -170,7 +93,24 @@ const X86_64: Device = Device {
 };
 
 const NVPTX_64: Gpu = Gpu {
-    vendor: Vendor::Nvidia,
+    has_aliases: false,
+    describes_optimized_code: false,
+    has_printf: false,
+    is_nvidia: true,
+    spaces: [0, 0, 0],
+    bounds: [
+        Bound {
+            name: "nvvm.maxntid",
+            value: "N",
+            annotation: Some("maxntidx"),
+        },
+        Bound {
+            name: "nvvm.maxclusterrank",
+            value: "N",
+            annotation: Some("minctasm"),
+        },
+    ],
+    math: ["__nv_", "f", ""],
     triple: "nvptx64-nvidia-cuda",
     data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
     processor: "sm_70",
@@ -196,7 +136,24 @@ pub(crate) const DEVICES: [Device; 5] = [
     Device {
         name: "amdgcn",
         gpu: Some(Gpu {
-            vendor: Vendor::Amd,
+            has_aliases: true,
+            describes_optimized_code: true,
+            has_printf: true,
+            is_nvidia: false,
+            spaces: [1, 4, 5],
+            bounds: [
+                Bound {
+                    name: "amdgpu-flat-work-group-size",
+                    value: "1,N",
+                    annotation: None,
+                },
+                Bound {
+                    name: "amdgpu-max-num-workgroups",
+                    value: "N,1,1",
+                    annotation: None,
+                },
+            ],
+            math: ["__ocml_", "_f32", "_f64"],
             triple: "amdgcn-amd-amdhsa",
             data_layout: "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-\
                 p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-\

@@ -13,7 +13,9 @@ pub(crate) use gpu::{Scheme, shows_host_flags};
 
 use self::reach::Copier;
 use crate::{
+    abi::DynPtr,
     directive::Side,
+    dyn_ptr,
     entries::{self, Manager, RegionKey},
     error::{Error, Result},
     ir::Module,
@@ -42,8 +44,9 @@ pub(crate) fn build(
 ) -> Result<Module> {
     let mut manager = Manager::load(unit.config(device.mode()), host)
         .map_err(|error| Error::Usage(error.to_string()))?;
+    manager.forms = unit.abi.forms;
     let kernels = kernels(unit, &manager);
-    let is_parallel = device.gpu.is_some() && unit.abi.parallel_kernels && scheme == Scheme::Runtime;
+    let is_parallel = device.gpu.is_some() && scheme == Scheme::Runtime;
     let mut copier = Copier::new(unit, device, is_parallel, &manager);
     for kernel in &kernels {
         copier.copy_kernel(kernel)?;
@@ -70,9 +73,12 @@ pub(crate) fn build(
     initializers::register(unit, &mut manager, &mut module);
     tidy::bind_symbols(unit, &mut module, device, traded);
     for kernel in &kernels {
-        match unit.abi.kernel_environment {
-            true => kernel::add_launch_environment(&mut module, &kernel.name),
-            false => kernel::add_bounds(unit, &mut module, kernel),
+        match unit.abi.dyn_ptr {
+            DynPtr::Absent => kernel::add_bounds(unit, &mut module, kernel),
+            place => dyn_ptr::add(&mut module, &kernel.name, place),
+        }
+        if unit.abi.dyn_ptr == DynPtr::Last && device.gpu.is_none() {
+            dyn_ptr::take_array(&mut module, &kernel.name);
         }
     }
     if let Some(gpu) = &device.gpu {
@@ -80,7 +86,7 @@ pub(crate) fn build(
         gpu::retarget(unit, gpu, &mut module)?;
         for (index, kernel) in kernels.iter().enumerate() {
             let execution = executions.as_ref().map(|all| all[index]);
-            gpu::add_protocol(unit, gpu, scheme, kernel, execution, &mut module);
+            gpu::add_protocol(unit, gpu, kernel, execution, &mut module);
         }
     }
     let references = layer::declare_symbols(unit, &mut manager, &mut module);

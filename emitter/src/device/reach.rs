@@ -33,7 +33,12 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    pub(super) fn new(unit: &'a Unit, device: &'a Device, is_parallel: bool, manager: &Manager) -> Self {
+    pub(super) fn new(
+        unit: &'a Unit,
+        device: &'a Device,
+        is_parallel: bool,
+        manager: &Manager,
+    ) -> Self {
         let source = &unit.module;
         let module = Module {
             source_filename: source.source_filename.clone(),
@@ -253,7 +258,13 @@ impl<'a> Copier<'a> {
             out.keep(line);
         });
         if let Some(gpu) = &self.device.gpu {
-            let lowered = gpu::lower(self.unit, gpu, self.is_parallel, &mut self.module, &mut function);
+            let lowered = gpu::lower(
+                self.unit,
+                gpu,
+                self.is_parallel,
+                &mut self.module,
+                &mut function,
+            );
             lowered.map_err(|what| self.cause.unsupported(format!("{what} in code for a GPU")))?;
         }
         function.texts().for_each(|text| self.need_all(text));

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::Range};
 
 use super::{
-    item::{Item, qualified_name},
+    item::{DeviceUse, Item, qualified_name},
     pragma::{Clause, Pragma},
 };
 use crate::{error::Result, map_flags::MapFlags};
@@ -43,12 +43,6 @@ pub(crate) struct Map {
     pub(crate) flags: MapFlags,
     /// The mapper that the clause names; `default` if it names none.
     pub(crate) mapper: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DeviceUse {
-    Pointer,
-    Address,
 }
 
 /// What a clause other than `map` says about a captured variable. Of several, the last variant

@@ -102,7 +102,11 @@ impl Construct {
         }
         let data = DataClauses::parse(&pragma)?;
         let shape = Shape::parse(source, &pragma, kind == Kind::Region)?;
-        let loops = pragma.index..if kind == Kind::Region { body.end } else { start };
+        let loops = pragma.index..if kind == Kind::Region {
+            body.end
+        } else {
+            start
+        };
         Ok(Self {
             schedules: Schedules::within(source, loops),
             pragma,

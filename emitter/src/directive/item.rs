@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{clause::DeviceUse, lex::Tokens, pragma::Pragma};
+use super::{lex::Tokens, pragma::Pragma};
 use crate::error::Result;
 
 const MOST_PARENTHESES: usize = 64;
@@ -210,4 +210,10 @@ mod tests {
             }
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DeviceUse {
+    Pointer,
+    Address,
 }

@@ -4,6 +4,9 @@ use std::{borrow::Cow, ffi::OsString, ops::Range, os::unix::ffi::OsStringExt, pa
 
 use crate::error::Location;
 
+/// Bytes of the source, and what replaces them.
+pub(super) type Edit = (Range<usize>, String);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TokenKind {
     Identifier,
@@ -186,6 +189,37 @@ impl Tokens {
 
     pub(super) fn marker(&self, index: usize) -> &LineMarker {
         &self.markers[self.tokens[index].marker]
+    }
+
+    /// The line marker that gives the next line the place of this token.
+    pub(super) fn line_marker(&self, index: usize, system: bool) -> String {
+        let flag = if system { " 3" } else { "" };
+        format!(
+            "# {} {}{flag}\n",
+            self.line(index),
+            self.marker(index).quoted
+        )
+    }
+
+    /// Lines that all have the place of this token. Those that are no pragma are marked as a system
+    /// header, so that they raise no warning.
+    pub(super) fn lines_at(&self, index: usize, lines: impl IntoIterator<Item = String>) -> String {
+        let marked = |line: String| {
+            let system = self.marker(index).system || !line.starts_with("#pragma omp");
+            format!("{}{line}\n", self.line_marker(index, system))
+        };
+        lines.into_iter().map(marked).collect()
+    }
+
+    pub(super) fn edited(&self, mut edits: Vec<Edit>) -> Vec<u8> {
+        edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
+        let (mut source, mut copied) = (Vec::new(), 0);
+        for (bytes, text) in edits {
+            source.extend([&self.source[copied..bytes.start], text.as_bytes()].concat());
+            copied = bytes.end;
+        }
+        source.extend(&self.source[copied..]);
+        source
     }
 
     pub(super) fn location(&self, index: usize) -> Location {

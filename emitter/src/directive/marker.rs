@@ -14,10 +14,9 @@ use super::{
     construct::{Construct, Kind},
     item::{Access, Item},
     lex::Tokens,
-    program::Language,
     shape::Expression,
 };
-use crate::target::Abi;
+use crate::abi::Abi;
 
 /// The prefix of every marker's name.
 pub(crate) const PREFIX: &str = "__offemit_";
@@ -38,6 +37,28 @@ pub(crate) const LIST: &str = "__offemit_list";
 /// A local pointer to each mapped item's type, for debug info to describe.
 pub(crate) const TYPE: &str = "__offemit_type";
 const ELEMENT: &str = "(*__offemit_element)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    C,
+    Cxx,
+}
+
+impl Language {
+    /// Its name after clang's `-x`.
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::C { "c" } else { "c++" }
+    }
+
+    /// Its name after `-x` for preprocessed source.
+    pub(crate) fn preprocessed_name(self) -> &'static str {
+        if self == Self::C {
+            "cpp-output"
+        } else {
+            "c++-cpp-output"
+        }
+    }
+}
 
 /// Declares the markers.
 pub(super) fn prelude(language: Language) -> String {

@@ -4,13 +4,16 @@
 //! rewritten source without offloading, but it evaluates these arguments, so the IR shows each
 //! clause's addresses, sizes and values.
 
+mod attribute;
 mod clause;
 mod construct;
 mod declare;
 mod instances;
 mod item;
+mod iterator;
 mod lex;
 pub(crate) mod marker;
+mod metadirective;
 mod place;
 mod pragma;
 mod program;
@@ -19,10 +22,11 @@ mod shape;
 mod statement;
 mod variant;
 
-pub(crate) use clause::{Category, DeviceUse, Sharing};
+pub(crate) use clause::{Category, Sharing};
 pub(crate) use construct::{Construct, Kind};
 pub(crate) use declare::{Listing, Side};
-pub(crate) use item::{Access, Item};
-pub(crate) use program::{Language, Program};
+pub(crate) use item::{Access, DeviceUse, Item};
+pub(crate) use marker::Language;
+pub(crate) use program::Program;
 pub(crate) use shape::{Schedules, Shape, Teams};
 pub(crate) use variant::device_name;

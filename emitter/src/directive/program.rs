@@ -8,11 +8,14 @@ use std::{
 };
 
 use super::{
+    attribute,
     construct::{Construct, Kind},
     declare::{self, DeclareTarget, Listing},
     instances::{self, Uses},
-    lex::{LineMarker, TokenKind, Tokens},
-    marker::{self, Writer},
+    iterator,
+    lex::{Edit, LineMarker, TokenKind, Tokens},
+    marker::{self, Language, Writer},
+    metadirective,
     place::{Place, Places},
     pragma::Pragma,
     scope::Outline,
@@ -21,35 +24,11 @@ use super::{
     variant,
 };
 use crate::{
+    abi::Abi,
     entries::FileId,
     error::{Location, Result},
-    target::{Abi, Device},
+    target::Device,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
-    C,
-    Cxx,
-}
-
-impl Language {
-    /// Its name after clang's `-x`.
-    pub(crate) fn name(self) -> &'static str {
-        if self == Self::C { "c" } else { "c++" }
-    }
-
-    /// Its name after `-x` for preprocessed source.
-    pub(crate) fn preprocessed_name(self) -> &'static str {
-        if self == Self::C {
-            "cpp-output"
-        } else {
-            "c++-cpp-output"
-        }
-    }
-}
-
-/// Bytes of the source, and what replaces them.
-type Edit = (Range<usize>, String);
 
 pub(crate) struct Program {
     tokens: Tokens,
@@ -58,6 +37,8 @@ pub(crate) struct Program {
     places: Places,
     first_declarations: OnceCell<HashMap<(String, String), usize>>,
     variants: Vec<Pragma>,
+    /// The variants of the source before its metadirectives were replaced.
+    replaced: Vec<Pragma>,
     declaration_edits: Vec<Edit>,
     /// The items of `declare target` lists so far.
     listed: HashSet<String>,
@@ -74,7 +55,15 @@ pub(crate) struct Program {
 
 impl Program {
     pub(crate) fn parse(preprocessed: Vec<u8>, language: Language) -> Result<Self> {
+        let edited = |tokens: Tokens, edits: Vec<Edit>| match edits.is_empty() {
+            true => tokens,
+            false => Tokens::new(tokens.edited(edits)),
+        };
         let tokens = Tokens::new(preprocessed);
+        let pragmas = attribute::as_pragmas(&tokens);
+        let tokens = edited(tokens, pragmas);
+        let loops = iterator::as_loops(&tokens)?;
+        let tokens = edited(tokens, loops);
         let too_deep = || {
             tokens
                 .location(0)
@@ -91,6 +80,7 @@ impl Program {
             places,
             first_declarations,
             variants,
+            replaced: Vec::new(),
             declaration_edits,
             constructs,
             declarations,
@@ -100,9 +90,8 @@ impl Program {
         };
         let mut open_blocks = Vec::new();
         for index in 0..program.tokens.len() {
-            match Pragma::at(&program.tokens, index) {
-                Some(pragma) => program.read(pragma, &mut open_blocks)?,
-                None => program.refuse_attribute(index)?,
+            if let Some(pragma) = Pragma::at(&program.tokens, index) {
+                program.read(pragma, &mut open_blocks)?;
             }
         }
         Ok(program)
@@ -208,42 +197,41 @@ impl Program {
         Ok(())
     }
 
-    /// Refuses `[[omp::directive(target ...)]]` and its like.
-    fn refuse_attribute(&self, at: usize) -> Result<()> {
+    /// Replaces a pragma with lines that all have its line number.
+    fn replace(&self, pragma: usize, lines: &[String]) -> Edit {
         let tokens = &self.tokens;
-        if !tokens.is(at, "[") || !tokens.is(at + 1, "[") {
-            return Ok(());
-        }
-        let has = |word: &str| tokens.inside(at).any(|inner| tokens.is(inner, word));
-        if has("omp")
-            && ["target", "mapper", "requires", "device"]
-                .into_iter()
-                .any(has)
-        {
-            return Err(tokens
-                .location(at)
-                .unsupported("an offload directive written as [[omp::directive]]"));
-        }
-        Ok(())
+        let resume = tokens.line_marker(pragma, tokens.marker(pragma).system);
+        (
+            tokens.bytes(pragma),
+            tokens.lines_at(pragma, lines.iter().cloned()) + &resume,
+        )
     }
 
-    /// Replaces a pragma with lines that all have its line number. The added lines are marked as a
-    /// system header, so that they raise no warning.
-    fn replace(&self, pragma: usize, lines: &[String]) -> Edit {
-        let (LineMarker { quoted, system, .. }, number) =
-            (self.tokens.marker(pragma), self.tokens.line(pragma));
-        let marker =
-            |system: bool| format!("# {number} {quoted}{}\n", if system { " 3" } else { "" });
-        let lines = lines.iter().map(|line| {
-            format!(
-                "{}{line}\n",
-                marker(*system || !line.starts_with("#pragma omp"))
-            )
-        });
-        (
-            self.tokens.bytes(pragma),
-            lines.collect::<String>() + &marker(*system),
-        )
+    /// The program with each metadirective replaced by its choice on the host or on this device.
+    /// `diagnose` gives clang's errors for a source.
+    pub(crate) fn with_choices(
+        self,
+        device: Option<&Device>,
+        diagnose: impl FnOnce(&[u8]) -> Result<String>,
+    ) -> Result<Self> {
+        let pragmas = Vec::from_iter(
+            self.variants
+                .iter()
+                .filter(|own| own.name == "metadirective"),
+        );
+        if pragmas.is_empty() {
+            return Ok(self);
+        }
+        let tokens = &self.tokens;
+        let probes = pragmas
+            .iter()
+            .map(|own| metadirective::probe(tokens, own, device));
+        let diagnostics = diagnose(&tokens.edited(probes.collect()))?;
+        let chosen = tokens.edited(metadirective::chosen(tokens, &pragmas, &diagnostics));
+        let mut program = Self::parse(chosen, self.language)?;
+        program.unified_shared_memory |= self.unified_shared_memory;
+        program.replaced = self.variants;
+        Ok(program)
     }
 
     /// Whether `declare variant` or `metadirective` may choose differently on the device.
@@ -252,6 +240,7 @@ impl Program {
         let mut own = self
             .variants
             .iter()
+            .chain(&self.replaced)
             .filter(|pragma| !pragma.location.file.ends_with("omp.h"));
         own.any(|pragma| variant::for_device(pragma, device).is_some())
     }
@@ -296,14 +285,7 @@ impl Program {
             ))
         });
         edits.extend(traded);
-        edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
-        let (mut source, mut copied) = (Vec::new(), 0);
-        for (bytes, text) in edits {
-            source.extend([&self.tokens.source[copied..bytes.start], text.as_bytes()].concat());
-            copied = bytes.end;
-        }
-        source.extend(&self.tokens.source[copied..]);
-        source
+        self.tokens.edited(edits)
     }
 
     fn main_marker(&self) -> &LineMarker {
@@ -417,20 +399,10 @@ fn unqualified_names(tokens: &Tokens, range: Range<usize>) -> Vec<(String, bool)
 
 /// Refuses the other directives that need offload support, which clang would compile without it.
 fn refuse_other(pragma: &Pragma) -> Result<()> {
-    let chooses_target = pragma.has("metadirective")
-        && pragma.clauses.iter().any(|clause| {
-            pragma.tokens.is(
-                pragma.split_modifiers(clause.arguments.clone()).1.start,
-                "target",
-            )
-        });
     match pragma.name.as_str() {
         name @ ("interop" | "groupprivate") => Err(pragma
             .location
             .unsupported(format!("the '{name}' directive"))),
-        _ if chooses_target => Err(pragma
-            .location
-            .unsupported("a 'metadirective' that chooses a target construct")),
         _ => Ok(()),
     }
 }

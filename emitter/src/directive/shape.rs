@@ -29,8 +29,6 @@ pub(crate) enum Teams {
     One,
     /// `teams`, with the expression of its `num_teams`.
     League(Option<usize>),
-    /// A metadirective that may become `teams`.
-    Chosen,
 }
 
 /// What decides a launch. The numbers are indexes of expressions, in the order of their evaluation.
@@ -134,22 +132,16 @@ impl Shape {
             .iter()
             .any(|link| link.has("distribute") || (link.has("teams") && link.has("loop")));
         let mut links = chain.iter();
-        let first = links.find(|link| !matches!(link.name.as_str(), "target" | "target teams" | "teams"));
+        let first =
+            links.find(|link| !matches!(link.name.as_str(), "target" | "target teams" | "teams"));
         self.is_loop = first.is_some_and(|link| link.has("teams") && link.has("loop"));
-        self.is_spmd = self.is_loop || target.has("simd") || first.is_some_and(|link| link.has("parallel"));
+        self.is_spmd =
+            self.is_loop || target.has("simd") || first.is_some_and(|link| link.has("parallel"));
         if chain.len() > 1 || target.name != "target" {
             self.teams = Teams::One;
         }
         for link in chain {
             let nested = link.index != target.index;
-            // Only the IR shows what a metadirective became, so assume that it has a distributed
-            // loop.
-            if link.has("metadirective")
-                && !matches!(self.teams, Teams::League(_))
-                && (0..link.tokens.len()).any(|at| link.tokens.is(at, "teams"))
-            {
-                (self.teams, self.distributed) = (Teams::Chosen, true);
-            }
             if link.has("teams") {
                 self.teams = Teams::League(
                     link.clause("num_teams")
@@ -216,7 +208,9 @@ impl Schedules {
         let mut found = Self::default();
         for pragma in tokens.filter_map(|index| Pragma::at(source, index)) {
             let is_plain = |name| {
-                let last = pragma.clause(name).and_then(|own| own.arguments.clone().last());
+                let last = pragma
+                    .clause(name)
+                    .and_then(|own| own.arguments.clone().last());
                 last.is_some_and(|at| pragma.tokens.is(at, "static"))
             };
             found.of_teams |= is_plain("dist_schedule");

@@ -4,6 +4,8 @@
 //! holds on the device is swapped with one that holds on the host. Swapping twice restores a
 //! property, so the same swap also restores the names that clang gives to variants.
 
+use std::ops::Range;
+
 use super::pragma::Pragma;
 use crate::target::Device;
 
@@ -24,6 +26,12 @@ fn traded<'a>(property: &str, device: &'a Device) -> Option<&'a str> {
 
 /// The pragma with its `device` selectors swapped, if any of them changes.
 pub(super) fn for_device(pragma: &Pragma, device: &Device) -> Option<String> {
+    let edits = trades(pragma, device);
+    (!edits.is_empty()).then(|| pragma.rewritten(edits))
+}
+
+/// The tokens to swap, and what replaces each.
+pub(super) fn trades(pragma: &Pragma, device: &Device) -> Vec<(Range<usize>, String)> {
     let tokens = &pragma.tokens;
     let sets = (0..tokens.len())
         .filter(|&at| tokens.is(at, "device") && tokens.is(at + 1, "=") && tokens.is(at + 2, "{"));
@@ -35,7 +43,7 @@ pub(super) fn for_device(pragma: &Pragma, device: &Device) -> Option<String> {
             .inside(open)
             .map(move |at| (tokens.is(open - 1, "isa"), at))
     });
-    let edits: Vec<_> = properties
+    properties
         .filter_map(|(isa, at)| {
             let word = tokens.word(at);
             // Any other `isa` may hold on the host, and must not match on a GPU.
@@ -48,8 +56,7 @@ pub(super) fn for_device(pragma: &Pragma, device: &Device) -> Option<String> {
                 ),
             ))
         })
-        .collect();
-    (!edits.is_empty()).then(|| pragma.rewritten(edits))
+        .collect()
 }
 
 /// The name that a device compilation gives to the variant that the front end calls `symbol`.

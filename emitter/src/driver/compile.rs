@@ -14,7 +14,7 @@ use crate::{
     host,
     ir::Module,
     source_text,
-    target::{Device, Vendor},
+    target::Device,
     unit::{self, Unit},
 };
 
@@ -112,7 +112,7 @@ impl<'a> Compilation<'a> {
         let lines_only = device
             .gpu
             .as_ref()
-            .is_some_and(|gpu| gpu.vendor == Vendor::Nvidia)
+            .is_some_and(|gpu| !gpu.describes_optimized_code)
             && is_optimized_with_debug_info(&shared.module);
         // The PTX assembler accepts only line directives as debug info for optimized code.
         side_flags.extend(
@@ -385,12 +385,27 @@ impl Pass<'_> {
             .map_err(|error| self.refusal(format!("the front end's output, where {error}")))
     }
 
-    fn unit(
-        &self,
-        mut program: Program,
-        device: Option<&Device>,
-        noisy: &mut bool,
-    ) -> Result<Unit> {
+    fn unit(&self, program: Program, device: Option<&Device>, noisy: &mut bool) -> Result<Unit> {
+        let mut program = program.with_choices(device, |probe| {
+            // A choice that clang rejects must be reported, though the front end no longer sees it.
+            *noisy = true;
+            let mut command = self.command();
+            command.args([
+                "-fsyntax-only",
+                "-ferror-limit=0",
+                "-Wno-fatal-errors",
+                "-fno-color-diagnostics",
+                "-fno-spell-checking",
+            ]);
+            command.args([
+                "-Xclang",
+                "-undef",
+                "-x",
+                self.source.language.preprocessed_name(),
+                "-",
+            ]);
+            Ok(String::from_utf8_lossy(&process::capture(&mut command, probe)?.stderr).into())
+        })?;
         let mut module = self.front_end(&program, device, &[], noisy)?;
         let questions = unit::unsized_captures(&program, &module);
         if !questions.is_empty() {

@@ -8,11 +8,12 @@ use std::{
 };
 
 use crate::{
+    abi::{ABIS, Abi},
     device::Scheme,
     directive::Language,
     error::{Error, Result},
     source_text,
-    target::{ABIS, Abi, DEVICES, Device, Vendor},
+    target::{DEVICES, Device},
 };
 
 /// Clang's options whose value can be the next argument.
@@ -274,12 +275,7 @@ impl Options {
     fn check(mut self) -> Result<Self> {
         let (first, builds) = (self.devices[0], self.action <= Action::Objects);
         let can_run = DEVICES[..2].iter().any(|device| device.name == first.name);
-        let is_nvptx = |device: &&Device| {
-            device
-                .gpu
-                .as_ref()
-                .is_some_and(|gpu| gpu.vendor == Vendor::Nvidia)
-        };
+        let is_nvptx = |device: &&Device| device.gpu.as_ref().is_some_and(|gpu| gpu.is_nvidia);
         if builds
             && self
                 .inputs

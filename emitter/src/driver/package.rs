@@ -12,6 +12,7 @@ use super::{
     clang,
     compile::Compilation,
     options::{Input, Options, Source},
+    process,
     signals::Postponed,
 };
 use crate::{
@@ -161,6 +162,15 @@ impl<'a> Packager<'a> {
                         module.add_global(name, off);
                     }
                     device_flags.extend(gpu_flags(gpu).map(OsString::from));
+                    if module
+                        .functions
+                        .keys()
+                        .any(|name| name.starts_with(gpu.math[0]))
+                    {
+                        let link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang"];
+                        device_flags.extend(link.map(OsString::from));
+                        device_flags.push(self.math_library(gpu)?);
+                    }
                     (gpu.triple, gpu.processor)
                 }
                 None => {
@@ -180,6 +190,31 @@ impl<'a> Packager<'a> {
             host_flags.extend(["-Xclang".into(), joined("-fembed-offload-object=", &image)]);
         }
         self.back_end(&host, &host_flags, object)
+    }
+
+    /// Asks clang's driver where the CUDA installation has libdevice.
+    fn math_library(&self, gpu: &Gpu) -> Result<OsString> {
+        let mut command = clang::command();
+        command
+            .args(self.options.flags())
+            .arg(format!("--offload-arch={}", gpu.processor));
+        command.args([
+            "-fopenmp",
+            "--offload-device-only",
+            "-###",
+            "-S",
+            "-x",
+            "c",
+            "/dev/null",
+        ]);
+        let plan = process::capture(&mut command, b"")?.stderr;
+        let plan = String::from_utf8_lossy(&plan);
+        let library = plan
+            .split("\" \"")
+            .find(|word| word.contains("/libdevice.") && word.ends_with(".bc"));
+        library.map(OsString::from).ok_or_else(|| {
+            Error::Usage("the GPU's math functions need libdevice: install CUDA, give --cuda-path, or build under `offgpu run`".into())
+        })
     }
 
     fn back_end(&self, module: &Module, flags: &[OsString], object: &Path) -> Result<()> {

@@ -56,14 +56,17 @@ impl Config {
 
 /// How the profiles differ. A row is a node of `!omp_offload.info`, and a record is an element of
 /// the entry table.
-pub(super) struct Forms {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Forms {
     /// Regions that share a line are told apart by a count, which their rows record.
     pub(super) counts_regions: bool,
     pub(super) symbol_prefix: &'static str,
-    /// Records have a version and a kind, and `requires` is a record rather than a call.
+    /// Records have a version and a kind.
     pub(super) versioned_records: bool,
+    /// The name of the record that states `requires`. Without one, a constructor states it.
+    pub(super) requires_record: Option<&'static str>,
     /// Kernels are listed in `!nvvm.annotations`.
-    pub(super) annotates_kernels: bool,
+    pub(crate) annotates_kernels: bool,
     /// A variable that is only declared still gets a row.
     pub(super) lists_declarations: bool,
     /// Inline variables are kept alive on the device, as file statics always are.
@@ -75,12 +78,25 @@ pub(super) struct Forms {
     pub(super) sentence_case_errors: bool,
 }
 
+impl Forms {
+    /// Release 19 lies between two profiles.
+    pub(crate) const ABI_19: Self = Self {
+        versioned_records: false,
+        requires_record: Some(""),
+        annotates_kernels: true,
+        aligns_pointers: false,
+        sentence_case_errors: true,
+        ..Profile::Abi22.forms()
+    };
+}
+
 impl Profile {
-    pub(super) const fn forms(self) -> Forms {
+    pub(crate) const fn forms(self) -> Forms {
         const ABI_16: Forms = Forms {
             counts_regions: true,
             symbol_prefix: ".omp_offloading.",
             versioned_records: false,
+            requires_record: None,
             annotates_kernels: true,
             lists_declarations: true,
             keeps_inline_variables: false,
@@ -99,6 +115,7 @@ impl Profile {
             Self::Abi22 => Forms {
                 symbol_prefix: ".offloading.",
                 versioned_records: true,
+                requires_record: Some(".requires"),
                 annotates_kernels: false,
                 lists_declarations: false,
                 keeps_inline_variables: true,

@@ -1,7 +1,7 @@
 //! Decides which entries reach the table, and which are skipped or in error.
 
 use super::{
-    Manager, Mode, Order, Profile, Region, RegionKey, Variable, VariableKind, info, record,
+    Forms, Manager, Mode, Order, Profile, Region, RegionKey, Variable, VariableKind, info, record,
 };
 use crate::ir::{Module, Visibility};
 
@@ -21,6 +21,10 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The diagnostic, in the words of the profile's clang, so that a test can expect it of both.
     pub fn message(self, key: &RegionKey, profile: Profile) -> String {
+        self.worded(key, profile.forms())
+    }
+
+    pub(crate) fn worded(self, key: &RegionKey, forms: Forms) -> String {
         let (subject, fault) = match self {
             Self::TargetRegion => (
                 format!("target region in {}", key.parent),
@@ -33,7 +37,7 @@ impl ErrorKind {
             Self::Link => ("declare target variable".into(), "the address"),
             Self::Indirect => ("indirect declare target variable".into(), "the address"),
         };
-        let (initial, period) = if profile.forms().sentence_case_errors {
+        let (initial, period) = if forms.sentence_case_errors {
             ('O', ".")
         } else {
             ('o', "")
@@ -91,10 +95,10 @@ pub fn emit(manager: &Manager, module: &mut Module, mut on_error: ErrorCallback)
                 region,
             } => match (&region.address, &region.id) {
                 (Some(kernel), Some(_)) if config.mode == Mode::GpuDevice => {
-                    record::mark_kernel(module, config.profile, kernel);
+                    record::mark_kernel(module, manager.forms, kernel);
                 }
                 (Some(name), Some(id)) => {
-                    record::add(module, config.profile, id, name, 0, region.kind as u32)
+                    record::add(module, manager.forms, id, name, 0, region.kind as u32)
                 }
                 // If this pass did not emit the parent, its regions are rightly missing too.
                 _ if !module.has_symbol(parent) => {}
@@ -152,7 +156,7 @@ fn emit_variable(
         };
         record::add(
             module,
-            config.profile,
+            manager.forms,
             address,
             name,
             variable.size,

@@ -20,7 +20,7 @@ pub(super) fn write(manager: &Manager, module: &mut Module) {
     // Rows are `i32`, which LLVM prints as signed.
     let number = |value: u32| format!("i32 {}", value as i32);
     let string = |value: &str| format!("!\"{}\"", text::escape(value));
-    let counted = manager.config().profile.forms().counts_regions;
+    let counted = manager.forms.counts_regions;
     let regions = manager.regions().map(|(key, region)| {
         let mut row = vec![number(0), number(key.file.device), number(key.file.inode)];
         row.extend([string(&key.parent), number(key.line)]);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Config, Mode, RegionKey};
+use super::{Config, Forms, Mode, RegionKey};
 
 /// An entry's place in the table. Regions and variables share one sequence, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +63,7 @@ pub struct Variable {
 #[derive(Clone, Debug)]
 pub struct Manager {
     config: Config,
+    pub(crate) forms: Forms,
     regions: BTreeMap<RegionKey, Region>,
     variables: BTreeMap<String, Variable>,
     counts: HashMap<RegionKey, u32>,
@@ -80,6 +81,7 @@ impl Manager {
         let (regions, variables, counts, kept_alive) = Default::default();
         Self {
             config,
+            forms: config.profile.forms(),
             regions,
             variables,
             counts,
@@ -125,7 +127,7 @@ impl Manager {
 
     /// The key for one more region at the place of `key`. Call it once for each region.
     pub fn next_key(&mut self, key: RegionKey) -> RegionKey {
-        if !self.config.profile.forms().counts_regions {
+        if !self.forms.counts_regions {
             return key;
         }
         let seen = self

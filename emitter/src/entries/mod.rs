@@ -31,6 +31,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use config::Forms;
 pub use config::{Config, Mode, Profile};
 pub use emit::{ErrorCallback, ErrorKind, emit};
 pub use info::InfoError;

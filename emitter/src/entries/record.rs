@@ -1,6 +1,6 @@
 //! Writes table records, kernel markings and `requires` in each profile's form.
 
-use super::{Manager, Mode, Profile};
+use super::{Forms, Manager, Mode};
 use crate::ir::{Function, Global, Layout, Linkage, Module, text};
 
 const RECORD: &str = "%struct.__tgt_offload_entry";
@@ -11,25 +11,18 @@ const REQUIRES_UNIFIED_SHARED_MEMORY: u64 = 8;
 /// Adds the record for the symbol `address` under `name`.
 pub(super) fn add(
     module: &mut Module,
-    profile: Profile,
+    forms: Forms,
     address: &str,
     name: &str,
     size: u64,
     flags: u32,
 ) {
     let address = module.generic_address(address);
-    add_with_data(module, profile, &address, name, [size, flags.into(), 0]);
+    add_with_data(module, forms, &address, name, [size, flags.into(), 0]);
 }
 
-fn add_with_data(
-    module: &mut Module,
-    profile: Profile,
-    address: &str,
-    name: &str,
-    numbers: [u64; 3],
-) {
+fn add_with_data(module: &mut Module, forms: Forms, address: &str, name: &str, numbers: [u64; 3]) {
     let [size, flags, data] = numbers;
-    let forms = profile.forms();
     let mut string = Global::string(Linkage::Internal, name);
     if forms.versioned_records {
         string = string
@@ -60,9 +53,9 @@ fn add_with_data(
 }
 
 /// Makes a function a GPU kernel.
-pub(super) fn mark_kernel(module: &mut Module, profile: Profile, name: &str) {
+pub(super) fn mark_kernel(module: &mut Module, forms: Forms, name: &str) {
     module.add_function_attributes(name, "\"kernel\"");
-    let annotated = profile.forms().annotates_kernels;
+    let annotated = forms.annotates_kernels;
     if annotated {
         module.add_named_metadata(
             "nvvm.annotations",
@@ -86,10 +79,10 @@ pub(super) fn add_requirements(manager: &Manager, module: &mut Module) {
         return;
     }
     let shared = config.unified_shared_memory;
-    if config.profile.forms().versioned_records {
+    if let Some(name) = manager.forms.requires_record {
         if shared && !manager.is_empty() {
             let numbers = [0, REQUIRES_RECORD.into(), REQUIRES_UNIFIED_SHARED_MEMORY];
-            add_with_data(module, config.profile, "null", ".requires", numbers);
+            add_with_data(module, manager.forms, "null", name, numbers);
         }
         return;
     }

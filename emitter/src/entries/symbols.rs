@@ -116,7 +116,7 @@ pub fn declare_variable(
     }
     let defined =
         variable.initializer.is_some() && variable.linkage != Linkage::AvailableExternally;
-    if defined || config.profile.forms().lists_declarations {
+    if defined || manager.forms.lists_declarations {
         let size = if defined {
             layout.size(&variable.ty)
         } else {
@@ -131,7 +131,7 @@ pub fn declare_variable(
 }
 
 fn pointer_global(manager: &Manager, module: &Module, global: Global) -> Global {
-    match manager.config().profile.forms().aligns_pointers {
+    match manager.forms.aligns_pointers {
         true => global.with(format!("align {}", Layout::of(module).pointer_size())),
         false => global,
     }
@@ -140,7 +140,7 @@ fn pointer_global(manager: &Manager, module: &Module, global: Global) -> Global 
 /// Lets the runtime find a device variable by name, and keeps the optimizer from deleting it.
 fn expose(manager: &mut Manager, module: &mut Module, name: &str) {
     let config = manager.config();
-    let forms = config.profile.forms();
+    let forms = manager.forms;
     let variable = &mut module.globals[name];
     let local = variable.linkage.is_local();
     if !local {

@@ -2,9 +2,24 @@
 //! fallback.
 
 use super::writer::Writer;
-use crate::{directive::Teams, ir::Int, unit::Region};
+use crate::{
+    abi::DynPtr,
+    directive::Teams,
+    ir::{Int, text},
+    unit::Region,
+};
 
 const ARGUMENTS: &str = "%struct.__tgt_kernel_arguments";
+
+/// Passes null for the fallback's `dyn_ptr`.
+fn with_null_argument(call: &str) -> String {
+    let open = text::names(call, b'@')
+        .next()
+        .map_or(0, |callee| callee.end);
+    let (arguments, rest) = text::split_bracket(&call[open..]).unwrap_or_default();
+    let separator = if arguments.is_empty() { "" } else { ", " };
+    format!("{}({arguments}{separator}ptr null){rest}", &call[..open])
+}
 
 impl Writer<'_> {
     pub(super) fn launch(&mut self, call: String, mandatory: bool) {
@@ -33,7 +48,10 @@ impl Writer<'_> {
         if mandatory {
             self.out.run("unreachable");
         } else {
-            self.out.keep(call);
+            self.out.keep(match self.unit.abi.dyn_ptr {
+                DynPtr::Last => with_null_argument(&call),
+                _ => call,
+            });
             self.out.run(format_args!("br label {done}"));
         }
         self.out.block(&done);
@@ -42,8 +60,7 @@ impl Writer<'_> {
     fn call_runtime(&mut self, region: &Region, id: &str) -> String {
         let slots = self.launch_slots(region);
         let arrays = self.arrays(&slots);
-        let [teams, threads] =
-            [self.teams(region), self.threads()].map(|count| self.out.narrow(&count));
+        let [teams, threads] = [self.teams(), self.threads()].map(|count| self.out.narrow(&count));
         let mut fields = vec![
             ("i32", self.unit.abi.launch_version.to_string()),
             ("i32", arrays.count.to_string()),
@@ -79,15 +96,8 @@ impl Writer<'_> {
     }
 
     /// The number of teams to launch: -1 if there are no teams, and 0 to let the runtime choose.
-    fn teams(&mut self, region: &Region) -> Int {
-        let forks = || {
-            self.unit.module.functions[&region.function]
-                .body
-                .iter()
-                .any(|line| line.contains("@__kmpc_fork_teams("))
-        };
+    fn teams(&mut self) -> Int {
         match self.construct().shape.teams {
-            Teams::Chosen => Int::Constant((!forks()).into()),
             Teams::Absent => Int::Constant(-1),
             Teams::One => Int::Constant(1),
             Teams::League(count) => {

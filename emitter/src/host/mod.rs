@@ -12,7 +12,9 @@ use std::collections::{HashMap, HashSet};
 
 use self::writer::{Symbols, Writer};
 use crate::{
+    abi::DynPtr,
     directive::{Kind, Side, marker},
+    dyn_ptr,
     entries::{self, Manager, Mode, RegionKind},
     error::Result,
     ir::{Builder, Call, Instruction, Module, text},
@@ -24,6 +26,7 @@ use crate::{
 pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
     let mut module = unit.module.clone();
     let mut manager = Manager::new(unit.config(Mode::Host));
+    manager.forms = unit.abi.forms;
     let references = register(unit, &mut manager, &mut module);
     let mut symbols = Symbols {
         references,
@@ -50,6 +53,11 @@ pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
             .extend(id.map(|id| (region.function.clone(), text::global(&id))));
     }
     lower_sites(unit, &mut module, &symbols, mandatory);
+    for (_, region) in unit.entries().filter(|_| unit.abi.dyn_ptr == DynPtr::Last) {
+        if module.functions.contains_key(&region.function) {
+            dyn_ptr::add(&mut module, &region.function, DynPtr::Last);
+        }
+    }
     mapper::define_all(unit, &mut module);
     drop_device_only(unit, &mut module, mandatory)?;
     layer::emit(unit, &manager, &mut module)?;

@@ -111,6 +111,42 @@ fn levels<'a>(
     }
 }
 
+fn last_store<'a>(lines: &'a [String], address: &str) -> Option<Operand<'a>> {
+    let mut stores = lines.iter().map(|line| Instruction::parse(line));
+    stores
+        .rfind(|store| store.opcode == "store" && store.accessed() == Some(address))?
+        .stored()
+}
+
+/// What the load that defines `value` reads, if a value of its type was stored there before it.
+fn stored_before<'a>(function: &'a Function, value: &str, load: Instruction) -> Option<&'a str> {
+    let at = function
+        .body
+        .iter()
+        .position(|line| Instruction::parse(line).result == Some(value))?;
+    let stored = last_store(&function.body[..at], load.accessed()?)?;
+    (load.parts().first() == Some(&stored.ty)).then_some(stored.value)
+}
+
+/// The type, the two values and the condition of the phi that ends a conditional expression.
+fn choice<'a>(
+    function: &'a Function,
+    phi: Instruction<'a>,
+) -> Option<(&'a str, [&'a str; 2], &'a str)> {
+    let (ty, edges) = text::split_type(phi.rest);
+    let edge = |text| Some(text::list(text::split_bracket(text)?.0));
+    let [then, otherwise] = <[_; 2]>::try_from(text::list(edges)).ok()?.map(edge);
+    let (then, otherwise) = (then?, otherwise?);
+    let blocks = [*then.get(1)?, *otherwise.get(1)?];
+    let mut lines = function.body.iter().map(|line| Instruction::parse(line));
+    let branch = lines.find(|own| own.opcode == "br" && own.successors().eq(blocks))?;
+    Some((
+        ty,
+        [then[0], otherwise[0]],
+        Operand::parse(branch.parts()[0]).value,
+    ))
+}
+
 struct Slice<'a, 'b> {
     levels: &'b [Level<'a>],
     out: &'b mut Builder,
@@ -144,14 +180,25 @@ impl Slice<'_, '_> {
             return Some(copy.clone());
         }
         let copy = match instruction.opcode {
-            "phi" | "landingpad" => return None,
+            "landingpad" => return None,
+            // The bounds of a non-rectangular nest choose between their values at each end.
+            "phi" => {
+                let (ty, [then, otherwise], condition) = choice(function, instruction)?;
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|own| self.copy(level, own, depth));
+                let copy = self.out.fresh("bound");
+                self.lines.push(format!(
+                    "{copy} = select i1 {}, {ty} {}, {ty} {}",
+                    condition?, then?, otherwise?
+                ));
+                copy
+            }
+            // Such bounds are also stored more than once.
+            "load" if let Some(stored) = stored_before(function, value, instruction) => {
+                self.copy(level, stored, depth)?
+            }
             "alloca" => {
-                let mut stores = function.body[..*end]
-                    .iter()
-                    .map(|line| Instruction::parse(line));
-                let stored = stores
-                    .rfind(|store| store.opcode == "store" && store.accessed() == Some(value))?
-                    .stored()?;
+                let stored = last_store(&function.body[..*end], value)?;
                 let (content, copy) = (
                     self.copy(level, stored.value, depth)?,
                     self.out.alloca("bound", instruction.parts().first()?),

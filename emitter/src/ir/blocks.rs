@@ -5,29 +5,28 @@ use std::collections::{HashMap, HashSet};
 use super::{Function, Instruction, label, text};
 
 impl Function {
-pub(crate) fn drop_unreachable_blocks(&mut self) {
-    let blocks: Vec<&[String]> = self
-        .body
-        .chunk_by(|_, line| label(line).is_none())
-        .collect();
-    let token = |block: &[String]| format!("%{}", label(&block[0]).unwrap_or_default());
-    let by_token: HashMap<_, _> = blocks.iter().map(|&block| (token(block), block)).collect();
-    let (mut reached, mut pending) = (HashSet::new(), vec![token(blocks[0])]);
-    while let Some(block) = pending.pop() {
-        let last = by_token.get(&block).and_then(|lines| lines.last());
-        if let Some(last) = last.filter(|_| reached.insert(block)) {
-            pending.extend(Instruction::parse(last).successors().map(String::from));
+    pub(crate) fn drop_unreachable_blocks(&mut self) {
+        let blocks: Vec<&[String]> = self
+            .body
+            .chunk_by(|_, line| label(line).is_none())
+            .collect();
+        let token = |block: &[String]| format!("%{}", label(&block[0]).unwrap_or_default());
+        let by_token: HashMap<_, _> = blocks.iter().map(|&block| (token(block), block)).collect();
+        let (mut reached, mut pending) = (HashSet::new(), vec![token(blocks[0])]);
+        while let Some(block) = pending.pop() {
+            let last = by_token.get(&block).and_then(|lines| lines.last());
+            if let Some(last) = last.filter(|_| reached.insert(block)) {
+                pending.extend(Instruction::parse(last).successors().map(String::from));
+            }
         }
+        let lines = blocks
+            .into_iter()
+            .filter(|block| reached.contains(&token(block)))
+            .flatten();
+        self.body = lines
+            .map(|line| without_lost_edges(line, &reached))
+            .collect();
     }
-    let lines = blocks
-        .into_iter()
-        .filter(|block| reached.contains(&token(block)))
-        .flatten();
-    self.body = lines
-        .map(|line| without_lost_edges(line, &reached))
-        .collect();
-}
-
 }
 
 fn without_lost_edges(line: &str, reached: &HashSet<String>) -> String {

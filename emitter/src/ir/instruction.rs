@@ -141,7 +141,10 @@ impl<'a> Instruction<'a> {
     pub(crate) fn fixed_allocation(&self) -> Option<&'a str> {
         let parts = self.parts();
         let (ty, others) = parts.split_first().filter(|_| self.opcode == "alloca")?;
-        others.iter().all(|part| part.starts_with("align ")).then_some(*ty)
+        others
+            .iter()
+            .all(|part| part.starts_with("align "))
+            .then_some(*ty)
     }
 
     /// The value that a `store` writes.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Unit, marks, names, outlined,
+    Unit, names, outlined,
     site::{Address, Base, Capture, Mapped, Passing, Path, Root, Site, Step, Value},
     types::{Member, Type, Types},
 };
@@ -45,7 +45,7 @@ fn passing(parameter: &Parameter) -> Passing {
 /// The constructs that may capture a variable-length array without mapping it, each with that
 /// variable. Only `sizeof` tells their size, so the front end must run again.
 pub(crate) fn unsized_captures(program: &Program, module: &Module) -> Vec<(usize, String)> {
-    let regions = marks::beginnings(module)
+    let regions = outlined::beginnings(module)
         .filter(|(_, _, (id, _))| program.constructs[*id].kind == Kind::Region);
     let found = regions.flat_map(|(function, at, (id, _))| {
         let construct = &program.constructs[id];

@@ -10,12 +10,10 @@ use crate::{
     error::Result,
     ir::{Function, Linkage, MetadataId, Module},
     map_flags::MapFlags,
-    target::Abi,
 };
 
 pub(super) fn resolve(
     program: &Program,
-    abi: &Abi,
     types: &Types,
     module: &mut Module,
     sites: &mut Vec<Site>,
@@ -33,7 +31,6 @@ pub(super) fn resolve(
     });
     let mut chooser = Chooser {
         declared: declared.collect::<Result<_>>()?,
-        abi,
         module,
         implicit: Vec::new(),
         known_sites: sites.len(),
@@ -134,7 +131,6 @@ fn item_type<'a>(
 struct Chooser<'a> {
     /// The site, directive and type of each mapper, in source order.
     declared: Vec<(usize, &'a Construct, MetadataId)>,
-    abi: &'a Abi,
     module: &'a mut Module,
     /// The sites of implicit mappers. They are appended to the unit's sites.
     implicit: Vec<Site>,
@@ -194,7 +190,7 @@ impl Chooser<'_> {
         );
         let mut maps = vec![whole.clone()];
         self.add_members(construct, &whole, element, &mut maps);
-        if maps.len() == 1 || !self.abi.implicit_mappers {
+        if maps.len() == 1 {
             return None;
         }
         // The members are copied one by one, where each has an address.

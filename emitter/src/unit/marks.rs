@@ -1,6 +1,6 @@
 //! Reads each construct's markers into a [`Site`], and turns them into stores to its frame.
 
-use std::{collections::HashMap, vec};
+use std::vec;
 
 use super::{
     captures,
@@ -14,7 +14,7 @@ use crate::{
     directive::{Access, Construct, Item, Kind, Program, marker},
     entries::RegionKey,
     error::Result,
-    ir::{Builder, Call, Definitions, Function, Instruction, Layout, Module, Operand, text},
+    ir::{Builder, Call, Definitions, Instruction, Layout, Module, Operand, text},
 };
 
 /// The parameter of a task's function that points to the task.
@@ -453,28 +453,4 @@ impl Object {
             ..self.step
         }
     }
-}
-
-/// Each construct's first marker in the module: its function, its line, and the construct with
-/// its occurrence.
-pub(super) fn beginnings(
-    module: &Module,
-) -> impl Iterator<Item = (&Function, usize, (usize, usize))> {
-    let mut occurrences = HashMap::<usize, usize>::new();
-    let lines = module.functions.values().flat_map(|function| {
-        function
-            .body
-            .iter()
-            .enumerate()
-            .map(move |line| (function, line))
-    });
-    lines.filter_map(move |(function, (at, line))| {
-        let construct = usize::try_from(Call::to(marker::BEGIN, line)?.integer(0)?).ok()?;
-        let seen = occurrences.entry(construct).or_default();
-        Some((
-            function,
-            at,
-            (construct, std::mem::replace(seen, *seen + 1)),
-        ))
-    })
 }

@@ -31,11 +31,11 @@ pub(crate) use site::{
 
 use self::types::Types;
 use crate::{
+    abi::Abi,
     directive::{Kind, Program, marker},
     entries::{Config, Mode},
     error::Result,
     ir::Module,
-    target::Abi,
 };
 
 pub(crate) struct Unit {
@@ -64,7 +64,7 @@ impl Unit {
     ) -> Result<Self> {
         let (sites, declared, allocated, initializers) = Default::default();
         let mut vtables = vtables::take(&mut module);
-        vtables.retain(|_| abi.indirect_entries);
+        vtables.retain(|_| abi.vtable_entries);
         let mut unit = Self {
             vtables,
             program,
@@ -83,7 +83,7 @@ impl Unit {
         for site in &mut sites {
             captures::complete(&unit, &types, site)?;
         }
-        mappers::resolve(&unit.program, abi, &types, &mut unit.module, &mut sites)?;
+        mappers::resolve(&unit.program, &types, &mut unit.module, &mut sites)?;
         unit.sites = sites;
         names::assign(&mut unit);
         unit.module.functions.retain(|name, function| {

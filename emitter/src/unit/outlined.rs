@@ -1,8 +1,13 @@
-//! Finds the calls and functions that clang's outliner made.
+//! Finds the calls and functions that clang's outliner made, and the markers before them.
+
+use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-use crate::ir::{Call, Function, Module, text};
+use crate::{
+    directive::marker,
+    ir::{Call, Function, Module, text},
+};
 
 /// The prefix of the front end's name for every region.
 pub(super) const REGION: &str = "__omp_offloading_";
@@ -56,4 +61,28 @@ pub(crate) fn with_outlined<'a>(module: &'a Module, name: &str) -> Vec<(&'a str,
         functions.push((name.as_str(), function));
     }
     functions
+}
+
+/// Each construct's first marker in the module: its function, its line, and the construct with
+/// its occurrence.
+pub(super) fn beginnings(
+    module: &Module,
+) -> impl Iterator<Item = (&Function, usize, (usize, usize))> {
+    let mut occurrences = HashMap::<usize, usize>::new();
+    let lines = module.functions.values().flat_map(|function| {
+        function
+            .body
+            .iter()
+            .enumerate()
+            .map(move |line| (function, line))
+    });
+    lines.filter_map(move |(function, (at, line))| {
+        let construct = usize::try_from(Call::to(marker::BEGIN, line)?.integer(0)?).ok()?;
+        let seen = occurrences.entry(construct).or_default();
+        Some((
+            function,
+            at,
+            (construct, std::mem::replace(seen, *seen + 1)),
+        ))
+    })
 }

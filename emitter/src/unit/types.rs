@@ -4,7 +4,7 @@
 
 use std::{cell::OnceCell, collections::HashMap};
 
-use super::{marks, outlined, site::Site};
+use super::{outlined, site::Site};
 use crate::{
     directive::{Category, Program, marker},
     error::Result,
@@ -107,7 +107,7 @@ fn describe_sites(program: &Program, module: &Module) -> HashMap<(usize, usize),
         (variable.name()? == name).then(|| variable.child("type").map(|ty| ty.id))
     };
     let mut this_of = HashMap::new();
-    let described = marks::beginnings(module).map(|(function, at, key)| {
+    let described = outlined::beginnings(module).map(|(function, at, key)| {
         let lines = &function.body[at..];
         let ready = lines
             .iter()

@@ -79,6 +79,8 @@ impl<'m, 'a> CodeReader<'m, 'a> {
                 }
             }
         }
+        // The order of allocations is the compiler's own affair.
+        shared.sort();
         let facts = [
             ("calls", calls),
             ("reductions", reductions),

@@ -27,17 +27,6 @@ const BOUNDS: [&str; 7] = [
     "amdgpu-max-num-workgroups",
 ];
 
-/// Runtime calls that only `teams`, `parallel` and worksharing make.
-const PARALLEL_CALLS: [&str; 7] = [
-    "__kmpc_parallel",
-    "__kmpc_kernel_prepare_parallel",
-    "__kmpc_fork_",
-    "__kmpc_distribute",
-    "__kmpc_for_static",
-    "__kmpc_dispatch",
-    "__kmpc_nvptx_",
-];
-
 /// Each function's `!nvvm.annotations`: key and value.
 type NvvmAnnotations<'a> = FxHashMap<&'a str, Vec<(&'a str, u32)>>;
 
@@ -97,7 +86,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
             // Kernels that name the same symbols reach the same, however much that is.
             let named = graph.named_by(name);
             let own = reach::is_users(module, name).then_some(name);
-            let (reaches, calls_parallel) = known_reaches
+            let reaches = known_reaches
                 .entry((own, named.clone()))
                 .or_insert_with(|| {
                     let reached = graph.reached_from(named);
@@ -105,11 +94,9 @@ impl<'m, 'a> Decoder<'m, 'a> {
                     let users = BTreeSet::from_iter(
                         others.filter_map(|other| reach::spelling(module, other)),
                     );
-                    let is_parallel =
-                        |name: &&str| PARALLEL_CALLS.iter().any(|call| name.starts_with(call));
                     let text = self.contract.facts.shared(&list(&users), self.accidents);
                     all_reached.extend(users);
-                    (text, reached.iter().any(is_parallel))
+                    text
                 })
                 .clone();
             let parts = graph.with_helpers(name);
@@ -126,17 +113,6 @@ impl<'m, 'a> Decoder<'m, 'a> {
             properties.extend((!bounds.is_empty()).then(|| ("bounds", list(bounds))));
             self.execution(name, &parts, &kept, &mut properties)?;
             properties.extend(self.subprogram(function)?);
-            let parallel = calls_parallel
-                || properties.iter().any(|(property, value)| match *property {
-                    "mode" => value != "generic",
-                    "teams" => value != "-1..-1",
-                    _ => false,
-                });
-            if parallel {
-                self.contract
-                    .parallel_kernels
-                    .insert(self.accidents.scrub(name).into_owned());
-            }
             let is_initializer = KernelName::parse(name).is_some_and(|name| name.is_initializer());
             self.contract.kernels += usize::from(!is_initializer);
             self.state("kernel", name, properties);

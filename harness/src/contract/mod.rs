@@ -69,8 +69,6 @@ pub(crate) struct Contract {
     pub(crate) layer: Option<Facts>,
     /// The place of each region, by its kernel's name.
     pub(crate) places: FxHashMap<String, RegionPlace>,
-    /// The kernels that hold `teams`, `parallel` or worksharing.
-    pub(crate) parallel_kernels: FxHashSet<String>,
     kernels: usize,
     launched_regions: usize,
     /// Whether a module has an entry or the function of a region, which the facts may not show.

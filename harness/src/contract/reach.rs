@@ -22,7 +22,7 @@ const COMPILER_PREFIXES: [&str; 13] = [
 ];
 
 /// How the names of intrinsics and of the OpenMP and C++ runtimes begin.
-const RUNTIME_PREFIXES: [&str; 13] = [
+const RUNTIME_PREFIXES: [&str; 15] = [
     "llvm.",
     "__kmpc_",
     "__tgt_",
@@ -33,6 +33,8 @@ const RUNTIME_PREFIXES: [&str; 13] = [
     "_ZSt9terminatev",
     "__dso_handle",
     "__ockl_",
+    "__ocml_",
+    "__nv_",
     "__llvm_",
     "__atomic_",
     "__stack_chk",

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 use crate::{
     case::{self, Case, Setting},
     model::{Setup, ToolchainRecord},
-    toolchain::{Kind, OFFEMIT_ABIS, Workbench},
+    toolchain::{Kind, OFFEMIT_FRONT_END, Workbench},
 };
 
 /// A hash of files, each under a name that does not depend on where the checkout is.
@@ -79,7 +79,7 @@ pub(super) fn record_cases(
         {
             let setting = Setting {
                 kind: Kind::Clang,
-                release: OFFEMIT_ABIS[1],
+                release: OFFEMIT_FRONT_END,
                 device,
                 unit,
             };

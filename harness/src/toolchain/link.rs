@@ -5,7 +5,7 @@ use std::{ffi::OsString, fs, path::Path, process::Command};
 use anyhow::{Context, Result};
 
 use super::{
-    Invocation, Job, Kind, OFFEMIT_ABIS, Product, ProgramJob, Runtime, Simulator, Target,
+    Invocation, Job, Kind, OFFEMIT_FRONT_END, Product, ProgramJob, Runtime, Simulator, Target,
     Toolchain, Workbench, process::Output,
 };
 use crate::model::{CompileFault, Device, GpuKind, Language};
@@ -37,7 +37,7 @@ impl Driver<'_> {
                 command.args(["--driver-mode=g++", "-fno-crash-diagnostics"])
             }
             (Kind::Clang, _) => command.arg("-fno-crash-diagnostics"),
-            (Kind::Offemit, _) if toolchain.release != OFFEMIT_ABIS[1] => {
+            (Kind::Offemit, _) if toolchain.release != OFFEMIT_FRONT_END => {
                 command.arg(format!("--abi={}", toolchain.release))
             }
             _ => &mut command,

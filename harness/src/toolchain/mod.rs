@@ -72,7 +72,9 @@ impl Kind {
 }
 
 /// The LLVM releases whose ABI offemit can emit. The last is also the release of its front end.
-pub(crate) const OFFEMIT_ABIS: [u32; 2] = [16, 22];
+pub(crate) const OFFEMIT_ABIS: [u32; 4] = [16, 19, 22, 23];
+/// The release of offemit's front end, which is also its default ABI.
+pub(crate) const OFFEMIT_FRONT_END: u32 = 22;
 
 #[derive(Clone)]
 pub(crate) struct Toolchain {
@@ -127,7 +129,7 @@ impl Toolchain {
         }
         if !OFFEMIT_ABIS.contains(&reference.release) {
             bail!(
-                "offemit has no ABI for {} (release {}): use a reference of release 16 or 22, or name an ABI, as in `--candidate offemit:22`",
+                "offemit has no ABI for {} (release {}): use a reference of release 16, 19, 22 or 23, or name an ABI, as in `--candidate offemit:22`",
                 reference.name,
                 reference.release
             );

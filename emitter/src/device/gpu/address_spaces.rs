@@ -4,14 +4,11 @@ use std::collections::HashMap;
 
 use crate::{
     ir::{Builder, Call, Function, Instruction, Module, text},
-    target::{Gpu, Vendor},
+    target::Gpu,
     unit::Unit,
 };
 
-pub(super) const GLOBAL: u64 = 1;
 const SHARED: u64 = 3;
-const CONSTANT: u64 = 4;
-const STACK: u64 = 5;
 
 pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
     let mut moved = Vec::new();
@@ -20,11 +17,13 @@ pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
         .iter_mut()
         .filter(|(name, global)| global.address_space == 0 && !name.starts_with("llvm."))
     {
-        global.address_space = match (unit.allocated.get(name), gpu.vendor) {
+        global.address_space = match (
+            unit.allocated.get(name),
+            gpu.spaces[usize::from(global.constant)],
+        ) {
             (Some(&space), _) => space,
-            (None, Vendor::Amd) if global.constant => CONSTANT,
-            (None, Vendor::Amd) => GLOBAL,
-            (None, Vendor::Nvidia) => continue,
+            (None, 0) => continue,
+            (None, space) => space,
         };
         if global.address_space == SHARED && global.initializer.is_some() {
             global.initializer = Some("poison".into());
@@ -40,7 +39,7 @@ pub(super) fn assign(unit: &Unit, gpu: &Gpu, module: &mut Module) {
     }
 }
 
-fn move_stack(function: &mut Function) {
+fn move_stack(function: &mut Function, stack: u64) {
     Builder::rewrite(function, "stack", |out, line| {
         let instruction = Instruction::parse(&line);
         // These intrinsics need the `alloca` itself, not a cast of it. Dropping them is safe,
@@ -52,11 +51,11 @@ fn move_stack(function: &mut Function) {
             Some(result) if instruction.opcode == "alloca" => {
                 let allocation = text::token('%', &format!("{}.stack", text::decode(result)));
                 out.keep(format!(
-                    "{allocation} = alloca {}, addrspace({STACK})",
+                    "{allocation} = alloca {}, addrspace({stack})",
                     instruction.rest
                 ));
                 out.keep(format!(
-                    "{result} = addrspacecast ptr addrspace({STACK}) {allocation} to ptr"
+                    "{result} = addrspacecast ptr addrspace({stack}) {allocation} to ptr"
                 ));
             }
             Some(result) if managing => out.keep(format!("{result} = inttoptr i64 0 to ptr")),
@@ -68,10 +67,13 @@ fn move_stack(function: &mut Function) {
 
 /// Moves stack slots and the pointers to indirect functions to their address spaces. This runs
 /// last, because kernels and entries add more of them. No code refers to those pointers.
-pub(super) fn finish_amd(module: &mut Module) {
-    module.functions.values_mut().for_each(move_stack);
+pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
+    let [variables, _, stack] = gpu.spaces;
+    for function in module.functions.values_mut().filter(|_| stack != 0) {
+        move_stack(function, stack);
+    }
     let pointers = module.globals.iter_mut().filter(|(name, global)| {
         name.starts_with("__omp_offloading_") && global.address_space == 0
     });
-    pointers.for_each(|(_, global)| global.address_space = GLOBAL);
+    pointers.for_each(|(_, global)| global.address_space = variables);
 }

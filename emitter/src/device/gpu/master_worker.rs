@@ -5,8 +5,8 @@
 
 use super::protocol::Parts;
 use crate::{
+    abi::Abi,
     ir::{Builder, Function, Global, Linkage, Module, text},
-    target::Abi,
 };
 
 const WORK_ID: &str = "ptr addrspace(3) @__tgt_work_id";
@@ -89,9 +89,8 @@ pub(super) fn wrap(abi: &Abi, module: &mut Module, kernel: &str, mut parts: Part
     jump(&mut out, EXIT, EXIT);
     out.run("ret void");
     module.functions[kernel].body = out.finish();
-    // This scheme needs `!nvvm.annotations` in every ABI, but the entry layer writes it only in ABI
-    // 16.
-    if abi.kernel_environment {
+    // This scheme needs `!nvvm.annotations` in every ABI.
+    if !abi.forms.annotates_kernels {
         module.add_named_metadata(
             "nvvm.annotations",
             format!("!{{ptr {}, !\"kernel\", i32 1}}", text::global(kernel)),

@@ -5,6 +5,7 @@
 mod address_spaces;
 mod exceptions;
 mod master_worker;
+mod math;
 mod parallel;
 mod printf;
 mod protocol;
@@ -16,7 +17,7 @@ pub(super) use protocol::add_protocol;
 use crate::{
     error::Result,
     ir::{Function, Instruction, Layout, Module, text},
-    target::{Gpu, Vendor},
+    target::Gpu,
     unit::{Unit, is_structor, source_name},
 };
 
@@ -41,7 +42,7 @@ pub(crate) fn shows_host_flags(gpu: &Gpu, module: &Module) -> bool {
     module
         .functions
         .keys()
-        .any(|name| is_math(name) || (gpu.vendor == Vendor::Nvidia && is_structor(name)))
+        .any(|name| is_math(name) || (!gpu.has_aliases && is_structor(name)))
 }
 
 /// Rewrites what a GPU cannot run. The error names what cannot be rewritten.
@@ -140,6 +141,7 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
         };
     }
 
+    math::use_library(gpu, module);
     address_spaces::assign(unit, gpu, module);
     Ok(())
 }
@@ -164,9 +166,7 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
         module.add_function_attributes(&name, &attributes);
     }
     protocol::keep_modes(module);
-    if gpu.vendor == Vendor::Amd {
-        address_spaces::finish_amd(module);
-    }
+    address_spaces::finish(gpu, module);
 }
 
 /// Keeps the host's struct layout. A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8,

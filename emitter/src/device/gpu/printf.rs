@@ -1,13 +1,14 @@
 //! A GPU's `printf` takes its arguments in one buffer.
 
 use crate::{
+    abi::Abi,
     ir::{Builder, Call, Function, Instruction, Layout, Module},
-    target::{Abi, Gpu, Vendor},
+    target::Gpu,
 };
 
 pub(super) fn lower(abi: &Abi, gpu: &Gpu, module: &mut Module, function: &mut Function) {
     // In this case the back end and the device library handle the call as it is.
-    if gpu.vendor == Vendor::Amd && !abi.runtime_printf {
+    if gpu.has_printf && !abi.runtime_printf {
         return;
     }
     Builder::rewrite(function, "printf", |out, line| {

@@ -2,12 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::{Scheme, address_spaces::GLOBAL, master_worker, parallel::{self, Execution}};
+use super::{
+    master_worker,
+    parallel::{self, Execution},
+};
 use crate::{
+    abi::{Abi, DynPtr, TeamReductions},
     device::Kernel,
     directive::{Shape, Teams},
     ir::{Builder, Function, Global, Instruction, Linkage, Module, Visibility, label, text},
-    target::{Gpu, Vendor},
+    target::Gpu,
     unit::Unit,
 };
 
@@ -41,7 +45,8 @@ impl Parts {
             let instruction = Instruction::parse(line);
             let is_parameter = |value| kernel.parameters.iter().any(|own| own.name == value);
             let store = instruction.stored().zip(instruction.accessed());
-            let spills = store.is_some_and(|(stored, slot)| is_parameter(stored.value) && slots.contains(slot));
+            let spills = store
+                .is_some_and(|(stored, slot)| is_parameter(stored.value) && slots.contains(slot));
             let fixed = instruction.fixed_allocation().is_some();
             slots.extend(instruction.result.filter(|_| fixed).map(String::from));
             label(line).is_some() || spills || fixed
@@ -84,27 +89,23 @@ impl Parts {
     }
 }
 
-/// Without an `execution`, one thread of the first block runs the region.
+/// Without an `execution` it is a master/worker kernel, whose first block runs the region on one thread.
 pub(in crate::device) fn add_protocol(
     unit: &Unit,
     gpu: &Gpu,
-    scheme: Scheme,
     kernel: &Kernel,
     execution: Option<Execution>,
     module: &mut Module,
 ) {
     let shape = &unit.program.constructs[kernel.site.construct].shape;
-    let has_blocks = matches!(shape.teams, Teams::League(_) | Teams::Chosen);
+    let has_blocks = matches!(shape.teams, Teams::League(_)) && execution.is_none();
     let block_number =
-        (has_blocks && execution.is_none()).then(|| match gpu.vendor {
-            Vendor::Nvidia => module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""),
-            Vendor::Amd => module.declare("i32", "llvm.amdgcn.workgroup.id.x", ""),
-        });
+        has_blocks.then(|| module.declare("i32", "llvm.nvvm.read.ptx.sreg.ctaid.x", ""));
     let mut parts = Parts::of(&mut module.functions[&kernel.name], block_number);
-    if scheme == Scheme::MasterWorker {
+    let Some(execution) = execution else {
         return master_worker::wrap(unit.abi, module, &kernel.name, parts);
-    }
-    let address_space = if gpu.vendor == Vendor::Amd { GLOBAL } else { 0 };
+    };
+    let [address_space, ..] = gpu.spaces;
     let location = module.unknown_location(address_space);
     let export = |module: &mut Module, suffix: &str, global: Global| {
         let name = format!("{}_{suffix}", kernel.name);
@@ -118,41 +119,52 @@ pub(in crate::device) fn add_protocol(
         );
         module.generic_address(&name)
     };
-    let (start, end) = if unit.abi.kernel_environment {
-        let configuration = configure(gpu, shape, kernel, execution.unwrap_or_default(), module);
+    let (start, end) = if unit.abi.dyn_ptr != DynPtr::Absent {
+        let configuration = configure(unit.abi, gpu, shape, kernel, execution, module);
+        let types = Vec::from_iter(configuration.iter().map(|field| text::split_type(field).0));
+        let parameters = &module.functions[&kernel.name].parameters;
+        let dyn_ptr = parameters[if unit.abi.dyn_ptr == DynPtr::Last {
+            parameters.len() - 1
+        } else {
+            0
+        }]
+        .name
+        .clone();
         module.define_type(DYNAMIC_ENVIRONMENT, "{ i16 }");
-        module.define_type(
-            CONFIGURATION,
-            "{ i8, i8, i8, i32, i32, i32, i32, i32, i32 }",
-        );
+        module.define_type(CONFIGURATION, &format!("{{ {} }}", types.join(", ")));
         module.define_type(ENVIRONMENT, &format!("{{ {CONFIGURATION}, ptr, ptr }}"));
         let dynamic = export(
             module,
             "dynamic_environment",
             Global::variable(Linkage::WeakOdr, DYNAMIC_ENVIRONMENT, "zeroinitializer"),
         );
-        let fields =
-            format!("{{ {CONFIGURATION} {configuration}, ptr {location}, ptr {dynamic} }}");
+        let fields = format!(
+            "{{ {CONFIGURATION} {{ {} }}, ptr {location}, ptr {dynamic} }}",
+            configuration.join(", ")
+        );
         let environment = export(
             module,
             "kernel_environment",
             Global::constant(Linkage::WeakOdr, ENVIRONMENT, fields),
         );
         (
-            vec![
-                format!("ptr {environment}"),
-                format!("ptr {}", module.functions[&kernel.name].parameters[0].name),
-            ],
+            vec![format!("ptr {environment}"), format!("ptr {dyn_ptr}")],
             Vec::new(),
         )
     } else {
         export(
             module,
             EXEC_MODE,
-            Global::constant(Linkage::Weak, "i8", GENERIC_MODE.to_string()),
+            Global::constant(Linkage::Weak, "i8", execution.mode().to_string()),
         );
-        let end = vec![format!("ptr {location}"), format!("i8 {GENERIC_MODE}")];
-        ([end.clone(), vec!["i1 true".into()]].concat(), end)
+        let end = vec![
+            format!("ptr {location}"),
+            format!("i8 {}", execution.mode()),
+        ];
+        (
+            [end.clone(), vec![format!("i1 {}", !execution.is_spmd)]].concat(),
+            end,
+        )
     };
     let mut call = |result: &str, name: &str, arguments: &[String]| {
         let types: Vec<_> = arguments
@@ -179,43 +191,79 @@ pub(in crate::device) fn add_protocol(
     module.functions[&kernel.name].body = parts.out.finish();
 }
 
-/// Gives the kernel its launch bounds, and returns the configuration in its environment.
-fn configure(gpu: &Gpu, shape: &Shape, kernel: &Kernel, execution: Execution, module: &mut Module) -> String {
+/// Gives the kernel its launch bounds, and returns the fields of its configuration.
+fn configure(
+    abi: &Abi,
+    gpu: &Gpu,
+    shape: &Shape,
+    kernel: &Kernel,
+    execution: Execution,
+    module: &mut Module,
+) -> Vec<String> {
     let (least_teams, teams) = match shape.teams {
         Teams::Absent => (-1, -1),
         Teams::One => (1, 1),
-        Teams::League(None) | Teams::Chosen => (0, 0),
-        Teams::League(Some(count)) => kernel.site.least_constant(&[count]).map_or((1, -1), |own| (own, own)),
+        Teams::League(None) => (0, 0),
+        Teams::League(Some(count)) => kernel
+            .site
+            .least_constant(&[count])
+            .map_or((1, -1), |own| (own, own)),
     };
     let threads = match kernel.site.least_constant(&shape.thread_bounds) {
         _ if shape.sequential => 1,
         None if shape.thread_bounds.is_empty() => gpu.default_threads,
         limit => limit.unwrap_or(0),
     };
-    let mut bounds = Vec::new();
-    if threads > 0 {
-        bounds.push(("omp_target_thread_limit", threads.to_string()));
-        bounds.push(match gpu.vendor {
-            Vendor::Nvidia => ("nvvm.maxntid", threads.to_string()),
-            Vendor::Amd => ("amdgpu-flat-work-group-size", format!("1,{threads}")),
-        });
+    let limits = [
+        ("omp_target_thread_limit", threads),
+        ("omp_target_num_teams", teams),
+    ];
+    for ((name, limit), bound) in limits.into_iter().zip(gpu.bounds).filter(|own| own.0.1 > 0) {
+        let mut attributes = format!("\"{name}\"=\"{limit}\"");
+        match bound.annotation.filter(|_| abi.annotates_bounds) {
+            Some(key) => {
+                let node = format!(
+                    "!{{ptr {}, !\"{key}\", i32 {limit}}}",
+                    text::global(&kernel.name)
+                );
+                module.add_named_metadata("nvvm.annotations", node);
+            }
+            None => {
+                attributes += &format!(
+                    " \"{}\"=\"{}\"",
+                    bound.name,
+                    bound.value.replace('N', &limit.to_string())
+                )
+            }
+        }
+        module.add_function_attributes(&kernel.name, &attributes);
     }
-    if teams > 0 {
-        bounds.push(("omp_target_num_teams", teams.to_string()));
-        bounds.push(match gpu.vendor {
-            Vendor::Nvidia => ("nvvm.maxclusterrank", teams.to_string()),
-            Vendor::Amd => ("amdgpu-max-num-workgroups", format!("{teams},1,1")),
-        });
-    }
-    for (name, value) in bounds {
-        module.add_function_attributes(&kernel.name, &format!("\"{name}\"=\"{value}\""));
-    }
-    let Execution { is_spmd, reduction_bytes } = execution;
-    let (has_workers, mode) = if is_spmd { (0, SPMD_MODE) } else { (1, GENERIC_MODE) };
-    let records = if reduction_bytes > 0 { parallel::RECORDS } else { 0 };
-    format!(
-        "{{ i8 {has_workers}, i8 1, i8 {mode}, i32 1, i32 {threads}, i32 {least_teams}, i32 {teams}, i32 {reduction_bytes}, i32 {records} }}"
+    // The first flag asks for the runtime's own workers, and the second allows nested parallelism.
+    let flags = [u8::from(!execution.is_spmd), 1, execution.mode()].map(|own| format!("i8 {own}"));
+    let bytes = execution.reduction_bytes as i64;
+    let records = (abi.team_reductions == TeamReductions::RuntimeBuffer).then_some(if bytes > 0 {
+        parallel::RECORDS.into()
+    } else {
+        0
+    });
+    let numbers = [1, threads, least_teams, teams, bytes]
+        .into_iter()
+        .chain(records);
+    Vec::from_iter(
+        flags
+            .into_iter()
+            .chain(numbers.map(|own| format!("i32 {own}"))),
     )
+}
+
+impl Execution {
+    fn mode(self) -> u8 {
+        if self.is_spmd {
+            SPMD_MODE
+        } else {
+            GENERIC_MODE
+        }
+    }
 }
 
 /// Only the runtime reads the execution modes, so the optimizer must be told to keep them.

@@ -1,4 +1,9 @@
 //! Replaces calls to the host's OpenMP and C++ runtimes with code that does the same on one thread.
+//!
+//! A master/worker kernel needs that for every call, and any other for those that the device runtime
+//! lacks.
+
+use std::collections::HashSet;
 
 use super::parallel;
 use crate::ir::{Builder, Call, Function, Instruction, Layout, Module, Operand, text};
@@ -48,8 +53,19 @@ const TASK: &str = "{ ptr, ptr, i32, ptr, ptr, i64, i64, i64, i32 }";
 const TASK_HAS_DESTRUCTORS: i64 = 8;
 
 /// With `is_parallel`, it leaves the calls that a parallel kernel makes.
-pub(super) fn serialize(module: &mut Module, function: &mut Function, is_parallel: bool) -> Result<(), String> {
+pub(super) fn serialize(
+    module: &mut Module,
+    function: &mut Function,
+    is_parallel: bool,
+) -> Result<(), String> {
     let (mut dispatch, mut refused) = (None, None);
+    let allocations = function
+        .body
+        .iter()
+        .filter(|line| Call::to("__kmpc_alloc", line).is_some_and(|call| is_for_stack(&call)));
+    let on_stack = HashSet::from_iter(
+        allocations.filter_map(|line| Some(Instruction::parse(line).result?.to_owned())),
+    );
     Builder::rewrite(function, "serial", |out, line| {
         let Some(call) = ["__kmpc_", "__cxa_", "omp_get_"]
             .into_iter()
@@ -59,13 +75,16 @@ pub(super) fn serialize(module: &mut Module, function: &mut Function, is_paralle
         };
         // The device runtime would not run a task's destructors.
         let destructs = call.callee.ends_with("task_alloc")
-            && call.integer(2).is_none_or(|flags| flags & TASK_HAS_DESTRUCTORS != 0);
+            && call
+                .integer(2)
+                .is_none_or(|flags| flags & TASK_HAS_DESTRUCTORS != 0);
         if is_parallel && parallel::handles(&call.callee) && !destructs {
             return out.keep(line);
         }
         out.locate_at(&line);
         let instruction = Instruction::parse(&line);
         let mut lowering = Lowering {
+            on_stack: &on_stack,
             module,
             out,
             call: &call,
@@ -91,7 +110,21 @@ pub(super) fn serialize(module: &mut Module, function: &mut Function, is_paralle
     refused.map_or(Ok(()), Err)
 }
 
+/// Whether the allocator is `omp_thread_mem_alloc`, whose memory can be on the stack.
+fn is_threads_own(allocator: &str) -> bool {
+    ["inttoptr (i64 8 to ptr)", "inttoptr (i32 8 to ptr)"].contains(&allocator)
+}
+
+/// Whether a call allocates a constant number of bytes with that allocator.
+fn is_for_stack(call: &Call) -> bool {
+    call.callee == "__kmpc_alloc"
+        && call.value(2).is_some_and(is_threads_own)
+        && call.integer(1).is_some()
+}
+
 struct Lowering<'a> {
+    /// The results of the calls that [`is_for_stack`] holds for.
+    on_stack: &'a HashSet<String>,
     module: &'a mut Module,
     out: &'a mut Builder,
     call: &'a Call<'a>,
@@ -120,6 +153,11 @@ impl Lowering<'_> {
                 self.run_task(argument(2)?).and(nothing)
             }
             "task_reduction_get_th_data" => argument(2).map(String::from),
+            "alloc" if is_for_stack(self.call) => {
+                let slot = format_args!("alloca [{} x i8], align 16", argument(1)?);
+                Some(self.out.early_value("own", slot))
+            }
+            "free" if self.on_stack.contains(argument(1)?) => nothing,
             "alloc" | "aligned_alloc" => {
                 let Operand { ty, value, .. } = self.call.arguments.iter().nth_back(1)?;
                 let malloc = self.module.declare("ptr", "malloc", ty);
@@ -134,6 +172,12 @@ impl Lowering<'_> {
                     .run(format_args!("call void {free}(ptr {})", argument(1)?));
                 nothing
             }
+            // One thread initializes a global, and the code before has tested its guard.
+            "__cxa_guard_acquire" if !argument(0)?.contains("_ZGVZ") => {
+                self.out.store("i8", 1, argument(0)?);
+                Some("1".into())
+            }
+            "__cxa_guard_release" if !argument(0)?.contains("_ZGVZ") => nothing,
             "__cxa_guard_acquire" => {
                 let done = self.out.load("i8", argument(0)?);
                 Some(self.flag(format!("icmp eq i8 {done}, 0")))

@@ -170,6 +170,7 @@ impl Writer<'_> {
             }
             slots.push(slot);
         }
+        self.join_targets(slots, first);
         // Clang attaches nothing for a section of a section, such as `p[0:n][0:4]`. A pointer that
         // is a member is attached all the same, since the kernel has no other way to the data.
         let is_section = |at: usize| {
@@ -222,20 +223,30 @@ impl Writer<'_> {
                 flags,
             );
         }
-        let bounds: Vec<_> = group
+        let extents = group
             .extents
             .iter()
-            .map(|Extent { begin, size, .. }| (begin.clone(), self.out.offset(begin, size)))
-            .collect();
+            .map(|own| (own.begin.clone(), own.size.clone()));
+        let (begin, size) = match group.extents.is_empty() {
+            true => (object.clone(), Int::Constant(0)),
+            false => self.span(extents.collect()),
+        };
+        Slot::new(object, begin, size, flags)
+    }
+
+    /// The start and size of the least range that holds each of these.
+    pub(super) fn span(&mut self, ranges: Vec<(String, Int)>) -> (String, Int) {
+        let ends = |(begin, size): (String, Int)| (begin.clone(), self.out.offset(&begin, &size));
+        let bounds = Vec::from_iter(ranges.into_iter().map(ends));
         let widest = bounds.into_iter().reduce(|a, b| {
             (
                 self.out.pick("ult", "ptr", a.0, b.0),
                 self.out.pick("ugt", "ptr", a.1, b.1),
             )
         });
-        let (begin, end) = widest.unwrap_or((object.clone(), object.clone()));
+        let (begin, end) = widest.unwrap_or_default();
         let size = self.out.distance(&begin, &end);
-        Slot::new(object, begin, size, flags)
+        (begin, size)
     }
 }
 

@@ -10,6 +10,7 @@ mod group;
 mod region;
 mod standalone;
 mod strided;
+mod target;
 mod walk;
 
 use crate::{ir::Int, map_flags::MapFlags};

@@ -6,7 +6,8 @@ use super::{
     group::{Item, presence_first},
 };
 use crate::{
-    directive::Sharing,
+    abi::DynPtr,
+    directive::{Category, Sharing},
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
@@ -32,6 +33,15 @@ impl Writer<'_> {
             self.add_closure(&mut slots, first, index, capture);
         }
         self.add_variables(&mut slots, uncaptured);
+        if self.unit.abi.dyn_ptr == DynPtr::Last {
+            let flags = MapFlags::PARAMETER | MapFlags::LITERAL;
+            slots.push(Slot::new(
+                "null".into(),
+                "null".into(),
+                Int::Constant(0),
+                flags,
+            ));
+        }
         slots
     }
 
@@ -104,12 +114,19 @@ impl Writer<'_> {
             MapFlags::empty()
         };
         let on_device = capture.sharing >= Some(Sharing::DevicePointer);
+        // For clang, `defaultmap` counts a pointer among the scalars too.
+        let defaults = &self.construct().data.default_maps;
+        let pointers_are_private = [Category::Scalar, Category::Pointer].iter().any(|own| {
+            defaults
+                .get(own)
+                .is_some_and(|flags| flags.contains(MapFlags::PRIVATE))
+        });
         let flags = match (capture.passing, capture.sharing) {
-            (Passing::Reference, _) if on_device && literal.is_empty() => MapFlags::TO,
             _ if on_device => MapFlags::LITERAL,
             (Passing::Integer, Some(Sharing::Firstprivate)) => MapFlags::LITERAL,
             (Passing::Integer, _) => MapFlags::LITERAL | MapFlags::IMPLICIT,
             (Passing::Pointer, Some(Sharing::Firstprivate)) => literal,
+            (Passing::Pointer, _) if pointers_are_private => literal | MapFlags::IMPLICIT,
             (Passing::Pointer, _) => MapFlags::IMPLICIT,
             (Passing::Reference, _) => capture.default,
         };

@@ -38,10 +38,10 @@ fn is_strided(path: &Path) -> bool {
 /// When a row's count times its stride equals the previous row's stride, the runtime merges the two
 /// and copies too little. So the innermost dimension goes first, and a row with a count of 1
 /// separates any two that might still match.
-fn kept_apart(dimensions: Vec<[Int; 3]>, element: Int) -> Vec<[Int; 3]> {
+fn kept_apart(dimensions: Vec<[Int; 3]>, last: [Int; 3]) -> Vec<[Int; 3]> {
     let single = |stride| [Int::Constant(0), Int::Constant(1), stride];
     let mut rows: Vec<[Int; 3]> = Vec::new();
-    for row in dimensions.into_iter().rev().chain([single(element)]) {
+    for row in dimensions.into_iter().rev().chain([last]) {
         let differs = match (rows.last(), &row) {
             (None, _) => true,
             (
@@ -89,7 +89,13 @@ impl Writer<'_> {
             };
             dimensions.push([Int::Constant(0), count, stride]);
         }
-        let dimensions = kept_apart(dimensions, self.int(path.last().size));
+        let (one, bytes) = (Int::Constant(1), self.int(path.last().size));
+        let [count, stride] = if self.unit.abi.counts_bytes {
+            [bytes, one]
+        } else {
+            [one, bytes]
+        };
+        let dimensions = kept_apart(dimensions, [Int::Constant(0), count, stride]);
         let ty = format!("[{} x {DIMENSION}]", dimensions.len());
         let table = self.out.alloca("dims", &ty);
         for (row, numbers) in dimensions.iter().enumerate() {

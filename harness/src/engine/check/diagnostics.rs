@@ -14,7 +14,7 @@ use crate::{
         quote,
     },
     model::{Cause, Finding, Role, Step, UnmetDiagnostic, gist},
-    toolchain::{Kind, OFFEMIT_ABIS},
+    toolchain::{Kind, OFFEMIT_FRONT_END},
 };
 
 pub(super) struct Diagnostics;
@@ -141,7 +141,7 @@ fn classify(stderr: &str) -> Vec<(Said<'_>, &str)> {
 fn stray_text(plan: &Plan<'_>, expected: Option<&str>, found: &str) -> Option<Finding> {
     // offemit's warnings come from its front end, so they match only a reference of that release.
     let other_front_end =
-        plan.candidate.kind == Kind::Offemit && plan.reference.release != OFFEMIT_ABIS[1];
+        plan.candidate.kind == Kind::Offemit && plan.reference.release != OFFEMIT_FRONT_END;
     let compares_warnings = expected.is_some() && !other_front_end;
     let mut seen: HashSet<_> = expected
         .iter()

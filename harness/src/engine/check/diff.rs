@@ -47,12 +47,7 @@ impl Checker for Diff {
                 continue;
             }
             let mut findings = compare(expected, found, plan.depth())?;
-            limit::excuse(
-                plan,
-                seen.device,
-                [&expected.contract, &found.contract],
-                &mut findings,
-            );
+            limit::excuse(plan, seen.device, &mut findings);
             for finding in findings.iter_mut().filter(|_| unit > 0) {
                 finding.line = None;
                 finding.about = Some(format!(

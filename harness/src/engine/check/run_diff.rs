@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Checker, Conclusion, Record, limit, text_diff};
+use super::{Checker, Conclusion, Record, text_diff};
 use crate::{
     engine::{
         Settings,
@@ -146,8 +146,7 @@ finding
             differ(Disagreement::Fallback, texts)
         } else if has_stable_trace {
             Finding {
-                excuse: limit::excuse_for_traces(seen, [&old_trace, &new_trace], agree)
-                    .or_else(|| excuse_for_application(seen, [&old_trace, &new_trace])),
+                excuse: excuse_for_application(seen, [&old_trace, &new_trace]),
                 ..differ(Disagreement::Trace, texts)
             }
         } else {

@@ -2,7 +2,7 @@
 //!
 //! The lanes of a warp may run in step, and then one that spins on the lock would stop its holder.
 
-use super::{call_runtime, calls, hardware_thread, hardware_threads};
+use super::{NO_ARGUMENTS, call_runtime, calls, hardware_thread, hardware_threads};
 use crate::ir::{Builder, Call, Function, Module};
 
 pub(super) const ENTER: &str = "__kmpc_critical";
@@ -27,7 +27,13 @@ pub(super) fn lower(module: &mut Module, function: &mut Function) {
             open.push(Turns::start(module, out));
             // The runtime takes no hint.
             let arguments = call.typed_arguments();
-            call_runtime(module, out, "void", ENTER, &Vec::from_iter(arguments.iter().take(3).map(String::as_str)));
+            call_runtime(
+                module,
+                out,
+                "void",
+                ENTER,
+                &arguments[..arguments.len().min(3)],
+            );
         } else {
             let turns = Call::to(LEAVE, &line).and_then(|_| open.pop());
             out.keep(line);
@@ -47,11 +53,18 @@ pub(super) fn lower(module: &mut Module, function: &mut Function) {
 
 impl Turns {
     fn start(module: &mut Module, out: &mut Builder) -> Self {
-        let lanes = call_runtime(module, out, "i64", "__kmpc_warp_active_thread_mask", &[]);
+        let lanes = call_runtime(
+            module,
+            out,
+            "i64",
+            "__kmpc_warp_active_thread_mask",
+            NO_ARGUMENTS,
+        );
         let (thread, threads) = (hardware_thread(module, out), hardware_threads(module, out));
         let counter = out.alloca("turn", "i32");
         out.store("i32", 0, &counter);
-        let [next, test, body, end, after] = ["next", "test", "body", "end", "after"].map(|stem| out.fresh(stem));
+        let [next, test, body, end, after] =
+            ["next", "test", "body", "end", "after"].map(|stem| out.fresh(stem));
         out.close_conditional(&next);
         let turn = out.load("i32", &counter);
         let goes_on = out.value(format_args!("icmp slt i32 {turn}, {threads}"));
@@ -70,7 +83,13 @@ impl Turns {
     fn end(self, module: &mut Module, out: &mut Builder) {
         let [next, end, after] = self.blocks;
         out.block(&end);
-        call_runtime(module, out, "void", "__kmpc_syncwarp", &[&format!("i64 {}", self.lanes)]);
+        call_runtime(
+            module,
+            out,
+            "void",
+            "__kmpc_syncwarp",
+            &[&format!("i64 {}", self.lanes)],
+        );
         let turn = out.load("i32", &self.counter);
         let following = out.value(format_args!("add nsw i32 {turn}, 1"));
         out.store("i32", following, &self.counter);

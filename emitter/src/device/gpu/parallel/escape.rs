@@ -31,14 +31,17 @@ pub(super) struct Uses<'f> {
 }
 
 fn stem(local: &str) -> String {
-    text::decode(local).trim_end_matches(|last: char| last.is_ascii_digit()).into()
+    text::decode(local)
+        .trim_end_matches(|last: char| last.is_ascii_digit())
+        .into()
 }
 
 /// Whether the front end made this stack slot for its own use. C names have no dot.
 pub(super) fn is_temporary(local: &str) -> bool {
     let name = stem(local);
     let name = name.strip_suffix(".addr").unwrap_or(&name);
-    name.contains('.') || ["", "tmp", "_tmp", "retval", "saved_stack", "this", "coerce", "vla"].contains(&name)
+    name.contains('.')
+        || ["", "tmp", "_tmp", "saved_stack", "this", "coerce", "vla"].contains(&name)
 }
 
 /// Whether it is a region's own copy of a variable that the region captures by its address.
@@ -46,7 +49,8 @@ pub(super) fn is_private_copy(function: &Function, local: &str) -> bool {
     let mut captures = function.parameters.iter().filter(|own| own.ty == "ptr");
     captures.any(|own| {
         let number = local.strip_prefix(&own.name);
-        own.attributes.contains("dereferenceable") && number.is_some_and(|own| own.parse::<u32>().is_ok())
+        own.attributes.contains("dereferenceable")
+            && number.is_some_and(|own| own.parse::<u32>().is_ok())
     })
 }
 
@@ -69,7 +73,8 @@ impl<'f> Uses<'f> {
         let mut copies_out = false;
         for line in &function.body {
             if let Some(block) = label(line) {
-                copies_out = block.starts_with(LAST_VALUES) || copies_out && !block.starts_with(".omp.lastprivate.done");
+                copies_out = block.starts_with(LAST_VALUES)
+                    || copies_out && !block.starts_with(".omp.lastprivate.done");
                 continue;
             }
             let instruction = Instruction::parse(line);
@@ -78,7 +83,8 @@ impl<'f> Uses<'f> {
             }
             if let Some(call) = instruction.call() {
                 uses.read_call(module, &call);
-            } else if let Some((stored, address)) = instruction.stored().zip(instruction.accessed()) {
+            } else if let Some((stored, address)) = instruction.stored().zip(instruction.accessed())
+            {
                 if !uses.definitions.base_address(address).contains("red_list") {
                     uses.take_address(stored.value);
                 } else if is_team {
@@ -94,7 +100,10 @@ impl<'f> Uses<'f> {
     /// The stack slot that an address is in.
     fn local(&self, address: &'f str) -> Option<&'f str> {
         let base = self.definitions.base_address(address);
-        self.definitions.get(base).filter(|own| own.opcode == "alloca").map(|_| base)
+        self.definitions
+            .get(base)
+            .filter(|own| own.opcode == "alloca")
+            .map(|_| base)
     }
 
     fn read_call(&mut self, module: &Module, call: &Call<'f>) {
@@ -106,7 +115,9 @@ impl<'f> Uses<'f> {
             }
         } else if !callee.starts_with("llvm.") && !callee.starts_with("__kmpc_") {
             let is_method = module.functions.get(callee).is_some_and(|own| {
-                own.parameters.first().is_some_and(|first| first.name == "%this")
+                own.parameters
+                    .first()
+                    .is_some_and(|first| first.name == "%this")
             });
             // In the source, the object of an operator is an argument, and that of a method is not.
             let has_object = is_structor(callee) || is_method && !callee.contains("clE");
@@ -122,24 +133,32 @@ impl<'f> Uses<'f> {
     fn read_value(&mut self, result: &'f str, instruction: Instruction<'f>) {
         match (instruction.opcode, self.definitions.element_address(result)) {
             ("getelementptr", Some((ty, base, _))) => {
-                let is_subscript = result.starts_with("%arrayidx") && (ty.starts_with('[') || self.local(base) == Some(base));
+                let is_subscript = result.starts_with("%arrayidx")
+                    && (ty.starts_with('[') || self.local(base) == Some(base));
                 if is_subscript || result.starts_with("%arraydecay") {
                     self.search(base);
                 }
             }
             // The front end walks over an array with a phi, to copy or to construct it.
             ("phi", _) if result.starts_with("%omp.array") || result.starts_with("%array") => {}
-            ("ptrtoint" | "phi" | "select", _) => operands(instruction).for_each(|own| self.take_address(own)),
+            ("ptrtoint" | "phi" | "select", _) => {
+                operands(instruction).for_each(|own| self.take_address(own))
+            }
             _ => {}
         }
     }
 
     /// Notes that a pointer is used as a value. A sum or a loaded pointer takes no address.
     fn take_address(&mut self, value: &'f str) {
-        let is_place = self.definitions.get(value).is_some_and(|own| match own.opcode {
-            "getelementptr" => !value.starts_with("%add.ptr") && !value.starts_with("%incdec.ptr"),
-            opcode => opcode == "alloca",
-        });
+        let is_place = self
+            .definitions
+            .get(value)
+            .is_some_and(|own| match own.opcode {
+                "getelementptr" => {
+                    !value.starts_with("%add.ptr") && !value.starts_with("%incdec.ptr")
+                }
+                opcode => opcode == "alloca",
+            });
         if is_place {
             self.search(value);
         }
@@ -149,7 +168,11 @@ impl<'f> Uses<'f> {
     fn search(&mut self, value: &'f str) {
         let mut pending = vec![value];
         while let Some(value) = pending.pop() {
-            match self.definitions.get(value).filter(|_| self.searched.insert(value)) {
+            match self
+                .definitions
+                .get(value)
+                .filter(|_| self.searched.insert(value))
+            {
                 Some(own) if own.opcode == "alloca" => drop(self.escaped.insert(value)),
                 Some(own) if !own.loads_reference() => pending.extend(operands(own)),
                 _ => {}

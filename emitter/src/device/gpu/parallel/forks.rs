@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Context, call_runtime};
-use crate::ir::{Builder, Call, Function, Instruction, Layout, Linkage, Module, Operand, label, text};
+use crate::ir::{
+    Builder, Call, Function, Instruction, Layout, Linkage, Module, Operand, label, text,
+};
 
 pub(super) const TEAMS: &str = "__kmpc_fork_teams";
 pub(super) const PARALLEL: &str = "__kmpc_fork_call";
@@ -26,7 +28,12 @@ impl Default for Clauses {
     }
 }
 
-pub(super) fn lower(module: &mut Module, function: &mut Function, context: Context, has_one_thread: bool) {
+pub(super) fn lower(
+    module: &mut Module,
+    function: &mut Function,
+    context: Context,
+    has_one_thread: bool,
+) {
     let conditions = join_conditions(function);
     let mut clauses = Clauses::default();
     // The location of a `parallel if(0)`, whose body the host calls directly.
@@ -54,17 +61,32 @@ pub(super) fn lower(module: &mut Module, function: &mut Function, context: Conte
                 (serialized, clauses.condition) = (Some(location.value.into()), "0".into());
                 return;
             }
-            (_, [_, _, captures @ ..]) if callee.contains(".omp_outlined") && serialized.is_some() => {
-                (serialized.take().unwrap_or_default(), text::global(callee), captures)
+            (_, [_, _, captures @ ..])
+                if callee.contains(".omp_outlined") && serialized.is_some() =>
+            {
+                (
+                    serialized.take().unwrap_or_default(),
+                    text::global(callee),
+                    captures,
+                )
             }
             (_, [_, _, threads, ..]) if callee.starts_with("__kmpc_push_num_threads") => {
-                (clauses.threads, clauses.is_strict) = (threads.value.into(), callee.ends_with("strict"));
+                (clauses.threads, clauses.is_strict) =
+                    (threads.value.into(), callee.ends_with("strict"));
                 return;
             }
             // The device runtime has these only without their device, and their `strict` modifier.
-            ("__kmpc_omp_target_task_alloc", _) => return without_argument(module, out, &instruction, "__kmpc_omp_task_alloc", 6),
-            ("__kmpc_taskloop_5", _) => return without_argument(module, out, &instruction, "__kmpc_taskloop", 10),
-            _ if callee.starts_with("__kmpc_push_") || callee == "__kmpc_end_serialized_parallel" => return,
+            ("__kmpc_omp_target_task_alloc", _) => {
+                return without_argument(module, out, &instruction, "__kmpc_omp_task_alloc", 6);
+            }
+            ("__kmpc_taskloop_5", _) => {
+                return without_argument(module, out, &instruction, "__kmpc_taskloop", 10);
+            }
+            _ if callee.starts_with("__kmpc_push_")
+                || callee == "__kmpc_end_serialized_parallel" =>
+            {
+                return;
+            }
             _ => return out.keep(line.clone()),
         };
         let mut own = std::mem::take(&mut clauses);
@@ -75,7 +97,15 @@ pub(super) fn lower(module: &mut Module, function: &mut Function, context: Conte
             true => "null".to_owned(),
             false => wrapper(module, &body, captures),
         };
-        start_parallel(module, out, &location, &own, [&body, &wrapper], captures);
+        start_parallel(
+            module,
+            out,
+            context,
+            &location,
+            &own,
+            [&body, &wrapper],
+            captures,
+        );
     });
 }
 
@@ -84,7 +114,10 @@ pub(super) fn lower(module: &mut Module, function: &mut Function, context: Conte
 fn join_conditions(function: &mut Function) -> HashMap<String, String> {
     let mut conditions = HashMap::new();
     for at in 2..function.body.len() {
-        let (branch, block) = (Instruction::parse(&function.body[at - 2]), label(&function.body[at - 1]));
+        let (branch, block) = (
+            Instruction::parse(&function.body[at - 2]),
+            label(&function.body[at - 1]),
+        );
         if let Some(block) = block.filter(|own| own.starts_with("omp_if.then"))
             && Call::to(PARALLEL, &function.body[at]).is_some()
             && let ("br", [condition, _, _]) = (branch.opcode, &branch.parts()[..])
@@ -99,18 +132,39 @@ fn join_conditions(function: &mut Function) -> HashMap<String, String> {
     conditions
 }
 
-fn without_argument(module: &mut Module, out: &mut Builder, original: &Instruction, callee: &str, index: usize) {
-    let arguments = original.call().map(|call| call.typed_arguments()).unwrap_or_default();
+fn without_argument(
+    module: &mut Module,
+    out: &mut Builder,
+    original: &Instruction,
+    callee: &str,
+    index: usize,
+) {
+    let arguments = original
+        .call()
+        .map(|call| call.typed_arguments())
+        .unwrap_or_default();
     let kept = arguments.iter().enumerate().filter(|own| own.0 != index);
-    let kept = Vec::from_iter(kept.map(|own| own.1.as_str()));
-    let answer = call_runtime(module, out, original.result.map_or("void", |_| "ptr"), callee, &kept);
+    let kept = Vec::from_iter(kept.map(|own| own.1));
+    let answer = call_runtime(
+        module,
+        out,
+        original.result.map_or("void", |_| "ptr"),
+        callee,
+        &kept,
+    );
     if let Some(result) = original.result {
         out.keep(format!("{result} = getelementptr i8, ptr {answer}, i32 0"));
     }
 }
 
 fn thread_number(module: &mut Module, out: &mut Builder, location: &str) -> String {
-    call_runtime(module, out, "i32", "__kmpc_global_thread_num", &[&format!("ptr {location}")])
+    call_runtime(
+        module,
+        out,
+        "i32",
+        "__kmpc_global_thread_num",
+        &[format!("ptr {location}")],
+    )
 }
 
 /// Calls an outlined region, which takes the addresses of two thread numbers before its captures.
@@ -125,15 +179,24 @@ fn call_region(out: &mut Builder, body: &str, thread: &str, captures: &[String])
 }
 
 /// The launch has made the teams already.
-fn run_directly(module: &mut Module, out: &mut Builder, location: &str, body: &str, captures: &[Operand]) {
+fn run_directly(
+    module: &mut Module,
+    out: &mut Builder,
+    location: &str,
+    body: &str,
+    captures: &[Operand],
+) {
     let thread = thread_number(module, out, location);
-    let captures = captures.iter().map(|own| format!("{} {}", own.ty, own.value));
+    let captures = captures
+        .iter()
+        .map(|own| format!("{} {}", own.ty, own.value));
     call_region(out, body, &thread, &Vec::from_iter(captures));
 }
 
 fn start_parallel(
     module: &mut Module,
     out: &mut Builder,
+    context: Context,
     location: &str,
     clauses: &Clauses,
     [body, wrapper]: [&str; 2],
@@ -163,7 +226,11 @@ fn start_parallel(
         format!("{} {}", Layout::of(module).size_type(), captures.len()),
         format!("i32 {}", u8::from(clauses.is_strict)),
     ];
-    call_runtime(module, out, "void", "__kmpc_parallel_60", &arguments.each_ref().map(String::as_str));
+    let (callee, count) = match context.abi.has_strict_threads {
+        true => ("__kmpc_parallel_60", arguments.len()),
+        false => ("__kmpc_parallel_51", arguments.len() - 1),
+    };
+    call_runtime(module, out, "void", callee, &arguments[..count]);
 }
 
 /// The function that a generic kernel's workers run. It fetches the captures from the runtime.
@@ -172,7 +239,13 @@ fn wrapper(module: &mut Module, body: &str, captures: &[Operand]) -> String {
     let mut out = Builder::new("wrapper");
     out.block("%entry");
     let slot = out.alloca("captures", "ptr");
-    call_runtime(module, &mut out, "void", "__kmpc_get_shared_variables", &[&format!("ptr {slot}")]);
+    call_runtime(
+        module,
+        &mut out,
+        "void",
+        "__kmpc_get_shared_variables",
+        &[&format!("ptr {slot}")],
+    );
     let list = out.load("ptr", &slot);
     let load = |(index, capture): (usize, &Operand)| {
         let address = out.value(format_args!("getelementptr ptr, ptr {list}, i32 {index}"));
@@ -181,7 +254,11 @@ fn wrapper(module: &mut Module, body: &str, captures: &[Operand]) -> String {
     let captures = Vec::from_iter(captures.iter().enumerate().map(load));
     call_region(&mut out, body, "%thread", &captures);
     out.run("ret void");
-    let function = Function::procedure(Linkage::Internal, "i16 zeroext %level, i32 %thread", out.finish());
+    let function = Function::procedure(
+        Linkage::Internal,
+        "i16 zeroext %level, i32 %thread",
+        out.finish(),
+    );
     module.functions.insert(name.clone(), function);
     text::global(&name)
 }

@@ -7,7 +7,10 @@ use super::{
     escape::{LAST_VALUES, Uses, is_private_copy, is_temporary},
     hardware_thread,
 };
-use crate::ir::{Builder, Call, Function, Global, Instruction, Layout, Linkage, Module};
+use crate::{
+    ir::{Builder, Call, Function, Global, Instruction, Layout, Linkage, Module},
+    unit::{Passing, Value},
+};
 
 /// The locals of one function that other threads may reach.
 pub(super) struct Shared {
@@ -18,36 +21,85 @@ pub(super) struct Shared {
 
 impl Shared {
     /// `routines_fork` says that a function outside all regions starts a parallel region.
-    pub(super) fn find(module: &Module, function: &Function, context: Context, routines_fork: bool) -> Self {
+    pub(super) fn find(
+        module: &Module,
+        function: &Function,
+        context: Context,
+        routines_fork: bool,
+    ) -> Self {
         let is_run_by_all = context.is_spmd && context.is_team;
         let mut locals = HashSet::new();
         if !context.is_spmd || context.is_team {
             let uses = Uses::of(module, function, context.is_team);
             let shared: Vec<_> = match is_run_by_all {
-                true => uses.captured.intersection(&uses.last_values).copied().collect(),
+                true => uses
+                    .captured
+                    .intersection(&uses.last_values)
+                    .copied()
+                    .collect(),
                 false => {
-                    let is_users = |own: &&str| !is_temporary(own) && !is_private_copy(function, own);
+                    let is_users =
+                        |own: &&str| !is_temporary(own) && !is_private_copy(function, own);
                     let lent = uses.lent.into_iter().filter(|_| routines_fork);
                     let escaped = uses.escaped.into_iter().filter(is_users);
-                    escaped.chain(lent).chain(uses.reduced).chain(uses.captured).collect()
+                    escaped
+                        .chain(lent)
+                        .chain(uses.reduced)
+                        .chain(uses.captured)
+                        .collect()
                 }
             };
             locals.extend(shared.into_iter().map(String::from));
         }
-        Self { locals, is_run_by_all }
+        Self {
+            locals,
+            is_run_by_all,
+        }
     }
 
-    pub(super) fn place(self, module: &mut Module, name: &str, function: &mut Function) {
+    pub(super) fn place(
+        self,
+        module: &mut Module,
+        name: &str,
+        function: &mut Function,
+        context: Context,
+    ) {
         if self.locals.is_empty() && !self.is_run_by_all {
             return;
         }
         let mut moved = Moved::default();
+        // A scalar is captured in an integer as wide as a pointer, and needs only its own bytes.
+        let width = Layout::of(module).pointer_size() as i64;
+        let narrow_capture = |slot: &str| {
+            let name = slot.strip_prefix('%')?.strip_suffix(".addr")?;
+            let capture = context.captures.iter().find(|own| own.name == name);
+            match capture.map(|own| (own.passing, own.size)) {
+                Some((Passing::Integer, Value::Constant(bytes))) if bytes < width => {
+                    Some(bytes as u64)
+                }
+                _ => None,
+            }
+        };
         Builder::rewrite(function, "shared", |out, line| {
             let instruction = Instruction::parse(&line);
-            let lifetime = Call::to("llvm.lifetime.", &line).and_then(|call| call.arguments.last().copied());
+            let lifetime =
+                Call::to("llvm.lifetime.", &line).and_then(|call| call.arguments.last().copied());
             match instruction.result.filter(|own| self.locals.contains(*own)) {
                 Some(local) if self.is_run_by_all => share_in_team(module, out, name, local, &line),
-                Some(local) => moved.allocate(module, out, local, &instruction),
+                Some(local) => {
+                    moved.allocate(module, out, local, &instruction, narrow_capture(local))
+                }
+                None if let Some((stored, slot)) =
+                    instruction.stored().zip(instruction.accessed())
+                    && let Some(bytes) =
+                        narrow_capture(slot).filter(|_| self.locals.contains(slot))
+                    && Some(stored.value) == slot.strip_suffix(".addr") =>
+                {
+                    let ty = format!("i{}", 8 * bytes);
+                    let value =
+                        out.value(format_args!("trunc {} {} to {ty}", stored.ty, stored.value));
+                    out.store(&ty, value, slot);
+                }
                 None if lifetime.is_some_and(|own| self.locals.contains(own.value)) => {}
                 None if instruction.opcode == "ret" => {
                     out.locate_at(&line);
@@ -76,7 +128,9 @@ fn share_in_team(module: &mut Module, out: &mut Builder, function: &str, local: 
         ..Global::variable(Linkage::Internal, ty, "poison").with("align 16")
     };
     let variable = module.add_global(&format!("{function}.omp_shared"), variable);
-    out.keep(format!("{local} = addrspacecast ptr addrspace(3) {variable} to ptr"));
+    out.keep(format!(
+        "{local} = addrspacecast ptr addrspace(3) {variable} to ptr"
+    ));
 }
 
 /// The memory that a function must give back when it returns.
@@ -89,9 +143,19 @@ struct Moved {
 }
 
 impl Moved {
-    fn allocate(&mut self, module: &mut Module, out: &mut Builder, local: &str, alloca: &Instruction) {
+    fn allocate(
+        &mut self,
+        module: &mut Module,
+        out: &mut Builder,
+        local: &str,
+        alloca: &Instruction,
+        narrowed: Option<u64>,
+    ) {
         let (layout, parts) = (Layout::of(module), alloca.parts());
-        let (size_type, bytes) = (layout.size_type(), layout.size(parts[0]));
+        let (size_type, bytes) = (
+            layout.size_type(),
+            narrowed.unwrap_or_else(|| layout.size(parts[0])),
+        );
         let address = if alloca.fixed_allocation().is_some() {
             let size = format!("{size_type} {bytes}");
             let address = call_runtime(module, out, "ptr", "__kmpc_alloc_shared", &[&size]);
@@ -103,7 +167,13 @@ impl Moved {
             out.at_start(format!("store ptr null, ptr {slot}"));
             free_array(module, out, &slot);
             let size = out.value(format_args!("mul {}, {bytes}", parts[1]));
-            let address = call_runtime(module, out, "ptr", "malloc", &[&format!("{size_type} {size}")]);
+            let address = call_runtime(
+                module,
+                out,
+                "ptr",
+                "malloc",
+                &[&format!("{size_type} {size}")],
+            );
             out.store("ptr", &address, &slot);
             self.arrays.push(slot);
             address
@@ -112,7 +182,9 @@ impl Moved {
     }
 
     fn free(&self, module: &mut Module, out: &mut Builder) {
-        self.arrays.iter().for_each(|slot| free_array(module, out, slot));
+        self.arrays
+            .iter()
+            .for_each(|slot| free_array(module, out, slot));
         for [address, size] in self.fixed.iter().rev() {
             call_runtime(module, out, "void", "__kmpc_free_shared", &[address, size]);
         }

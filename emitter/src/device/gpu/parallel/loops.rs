@@ -3,7 +3,7 @@
 //! The host's default gives each thread one long chunk. A GPU is fast when neighbouring threads take
 //! neighbouring iterations, so each team takes as many as it has threads, and each thread takes one.
 
-use super::{Context, call_runtime, hardware_threads};
+use super::{Context, call_runtime, calls, escape::LAST_VALUES, hardware_threads, reduction};
 use crate::ir::{Builder, Call, Function, Instruction, Module};
 
 pub(super) const INIT: &str = "__kmpc_for_static_init_";
@@ -13,6 +13,28 @@ const STATIC_CHUNKED: i64 = 33;
 const STATIC: i64 = 34;
 const DISTRIBUTE_CHUNKED: i64 = 91;
 const DISTRIBUTE: i64 = 92;
+const ALL_THREADS: i64 = 93;
+
+/// Whether the function is the `parallel for` of a `distribute parallel for`.
+fn is_in_distribute(function: &Function) -> bool {
+    function
+        .parameters
+        .iter()
+        .any(|own| own.name == "%.previous.lb.")
+}
+
+/// Whether these functions are a `distribute parallel for` with a reduction, the default schedules
+/// and no `lastprivate`.
+pub(super) fn is_one_reducing_loop(family: &[(&str, &Function)]) -> bool {
+    let lines = || family.iter().flat_map(|own| &own.1.body);
+    let mut kinds = Vec::from_iter(lines().filter_map(|line| Call::to(INIT, line)?.integer(2)));
+    kinds.sort_unstable();
+    kinds == [STATIC, DISTRIBUTE]
+        && family
+            .iter()
+            .any(|(_, own)| is_in_distribute(own) && calls(own, reduction::START))
+        && !lines().any(|line| line.starts_with(LAST_VALUES))
+}
 
 /// The loop whose lines are being rewritten.
 struct Loop {
@@ -29,11 +51,16 @@ enum Change {
     /// The counter steps by the stride. Its address is known from the first store to it on.
     Step(Option<String>),
     /// The loop runs again for each chunk, from the block `again` on.
-    Repeat { again: String, last: String, chunk: String },
+    Repeat {
+        again: String,
+        last: String,
+        chunk: String,
+    },
 }
 
 pub(super) fn lower(module: &mut Module, function: &mut Function, context: Context) {
     let mut open: Option<Loop> = None;
+    let ends_as_distribute = context.abi.ends_as_distribute && is_in_distribute(function);
     Builder::rewrite(function, "loop", |out, line| {
         if let Some(call) = Call::to(INIT, &line) {
             out.locate_at(&line);
@@ -41,12 +68,18 @@ pub(super) fn lower(module: &mut Module, function: &mut Function, context: Conte
             return;
         }
         match (&mut open, Call::to(FINI, &line)) {
-            (Some(own), Some(call)) if own.is_distribute => {
+            (Some(own), Some(_)) if own.is_distribute && context.is_flat => {}
+            (Some(own), Some(call)) if own.is_distribute || ends_as_distribute => {
                 out.locate_at(&line);
                 own.repeat(out);
                 let arguments = call.typed_arguments();
-                let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
-                call_runtime(module, out, "void", "__kmpc_distribute_static_fini", &arguments);
+                call_runtime(
+                    module,
+                    out,
+                    "void",
+                    "__kmpc_distribute_static_fini",
+                    &arguments,
+                );
             }
             (Some(own), None) => own.keep(out, line),
             _ => out.keep(line),
@@ -61,25 +94,44 @@ fn start(module: &mut Module, out: &mut Builder, call: &Call, context: Context) 
     let (kind, ty) = (kind.integer()?, increment.ty);
     let mut arguments = call.typed_arguments();
     let is_distribute = matches!(kind, DISTRIBUTE | DISTRIBUTE_CHUNKED);
+    if is_distribute && context.is_flat {
+        // Each team hands the whole loop to its threads, once.
+        let [first, last] = [lower, upper].map(|bound| out.load(ty, bound.value));
+        let span = out.value(format_args!("sub {ty} {last}, {first}"));
+        let count = out.value(format_args!("add {ty} {span}, 1"));
+        out.store(ty, count, stride.value);
+    }
     // `sections` has the same call, and no schedule to choose.
-    let is_default = kind == STATIC && !context.schedules.of_threads && !lower.value.contains("sections");
-    let repeats = kind == DISTRIBUTE && context.is_spmd && !context.schedules.of_teams;
+    let is_default =
+        kind == STATIC && !context.schedules.of_threads && !lower.value.contains("sections");
+    let repeats =
+        kind == DISTRIBUTE && context.is_spmd && !context.is_flat && !context.schedules.of_teams;
     let last = (is_default || repeats).then(|| out.load(ty, upper.value));
     let mut chunk = String::new();
     if is_default {
-        arguments[2] = format!("i32 {STATIC_CHUNKED}");
+        arguments[2] = format!(
+            "i32 {}",
+            if context.is_flat {
+                ALL_THREADS
+            } else {
+                STATIC_CHUNKED
+            }
+        );
     } else if repeats {
         chunk = hardware_threads(module, out);
         if ty != "i32" {
             chunk = out.value(format_args!("zext i32 {chunk} to {ty}"));
         }
-        (arguments[2], arguments[8]) = (format!("i32 {DISTRIBUTE_CHUNKED}"), format!("{ty} {chunk}"));
+        (arguments[2], arguments[8]) =
+            (format!("i32 {DISTRIBUTE_CHUNKED}"), format!("{ty} {chunk}"));
     }
     let callee = match is_distribute {
         true => call.callee.replace("_for_", "_distribute_"),
         false => call.callee.to_string(),
     };
-    call_runtime(module, out, "void", &callee, &Vec::from_iter(arguments.iter().map(String::as_str)));
+    if !(is_distribute && context.is_flat) {
+        call_runtime(module, out, "void", &callee, &arguments);
+    }
     let change = match last {
         Some(last) if repeats => {
             let again = out.fresh("chunk");
@@ -107,7 +159,9 @@ impl Loop {
         let instruction = Instruction::parse(&line);
         let store = instruction.stored().zip(instruction.accessed());
         match (&mut self.change, store) {
-            (Change::Step(Some(counter)), Some((_, address))) if counter == address && out.is_in("omp.inner.for.inc") => {
+            (Change::Step(Some(counter)), Some((_, address)))
+                if counter == address && out.is_in("omp.inner.for.inc") =>
+            {
                 out.locate_at(&line);
                 let ty = &self.ty;
                 let [own, stride] = [address, &self.slots[2]].map(|slot| out.load(ty, slot));
@@ -115,7 +169,9 @@ impl Loop {
                 let next = out.value(format_args!("add {flags}{ty} {own}, {stride}"));
                 return out.store(ty, next, address);
             }
-            (Change::Step(counter @ None), Some((_, address))) if address.starts_with("%.omp.iv") => {
+            (Change::Step(counter @ None), Some((_, address)))
+                if address.starts_with("%.omp.iv") =>
+            {
                 *counter = Some(address.into());
             }
             _ => {}

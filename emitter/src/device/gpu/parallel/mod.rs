@@ -16,10 +16,11 @@ use std::collections::{HashMap, HashSet};
 pub(super) use reduction::RECORDS;
 
 use crate::{
+    abi::{Abi, TeamReductions},
     device::Kernel,
     directive::Schedules,
     ir::{Builder, Call, Function, Module, text},
-    unit::{Unit, with_outlined},
+    unit::{Capture, Unit, with_outlined},
 };
 
 /// The calls that the device runtime has, or that are rewritten here, by their prefix after
@@ -40,6 +41,7 @@ const FOR_ONE_THREAD: [&str; 4] = [
     "__kmpc_task_reduction",
 ];
 
+const NO_ARGUMENTS: &[&str] = &[];
 const LOCK: &str = ".gomp_critical_user_";
 
 pub(super) fn handles(callee: &str) -> bool {
@@ -48,7 +50,7 @@ pub(super) fn handles(callee: &str) -> bool {
 }
 
 /// What a kernel's environment must say.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(in crate::device) struct Execution {
     pub(super) is_spmd: bool,
     /// The bytes that each team contributes to a reduction across teams.
@@ -57,9 +59,12 @@ pub(in crate::device) struct Execution {
 
 /// Where a function runs.
 #[derive(Clone, Copy)]
-struct Context {
-    /// The index of the kernel that it was outlined from.
-    kernel: Option<usize>,
+struct Context<'c> {
+    abi: &'c Abi,
+    /// The captures of the kernel that it was outlined from.
+    captures: &'c [Capture],
+    /// Whether the kernel is one loop, which is shared among all threads without a `distribute`.
+    is_flat: bool,
     is_spmd: bool,
     /// Whether it is the body of a `teams` construct.
     is_team: bool,
@@ -67,9 +72,13 @@ struct Context {
 }
 
 /// Rewrites every function, and returns each kernel's execution.
-pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Module) -> Vec<Execution> {
+pub(in crate::device) fn lower(
+    unit: &Unit,
+    kernels: &[Kernel],
+    module: &mut Module,
+) -> Vec<Execution> {
     let (mut executions, mut owners) = (Vec::new(), HashMap::new());
-    let (mut teams, mut locked_teams) = (HashSet::new(), HashSet::new());
+    let (mut teams, mut locked_teams, mut flat) = (HashSet::new(), HashSet::new(), HashSet::new());
     for (index, kernel) in kernels.iter().enumerate() {
         let shape = &unit.program.constructs[kernel.site.construct].shape;
         let family = with_outlined(module, &kernel.name);
@@ -82,8 +91,20 @@ pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Mod
             is_spmd: shape.is_spmd && (starts_parallel || shape.sequential),
             reduction_bytes: 0,
         });
-        if family.iter().any(|(_, own)| reduction::needs_lock(module, own)) {
+        if family
+            .iter()
+            .any(|(_, own)| reduction::needs_lock(module, own))
+        {
             locked_teams.insert(index);
+        }
+        let schedules = unit.program.constructs[kernel.site.construct].schedules;
+        if unit.abi.team_reductions == TeamReductions::CrossTeam
+            && executions[index].is_spmd
+            && !schedules.of_teams
+            && !schedules.of_threads
+            && loops::is_one_reducing_loop(&family)
+        {
+            flat.insert(index);
         }
         owners.extend(family.into_iter().map(|(name, _)| (name.to_owned(), index)));
     }
@@ -98,14 +119,22 @@ pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Mod
         let original = &unit.module.functions[&kernel.region.function];
         FOR_ONE_THREAD.iter().any(|call| calls(original, call))
     });
-    let mut routines = module.functions.iter().filter(|own| !owners.contains_key(own.0));
+    let mut routines = module
+        .functions
+        .iter()
+        .filter(|own| !owners.contains_key(own.0));
     let routines_fork = routines.any(|(_, own)| calls(own, forks::PARALLEL));
 
-    let defined = module.functions.iter().filter(|(_, own)| !own.body.is_empty());
+    let defined = module
+        .functions
+        .iter()
+        .filter(|(_, own)| !own.body.is_empty());
     for name in Vec::from_iter(defined.map(|(name, _)| name.clone())) {
         let kernel = owners.get(&name).copied();
         let context = Context {
-            kernel,
+            abi: unit.abi,
+            captures: kernel.map_or(&[], |index| &kernels[index].region.captures),
+            is_flat: kernel.is_some_and(|index| flat.contains(&index)),
             is_spmd: kernel.is_some_and(|index| executions[index].is_spmd),
             is_team: teams.contains(&name),
             schedules: kernel.map_or(unit.program.schedules, |index| {
@@ -115,16 +144,17 @@ pub(in crate::device) fn lower(unit: &Unit, kernels: &[Kernel], module: &mut Mod
         let mut function = std::mem::take(&mut module.functions[&name]);
         let locals = locals::Shared::find(module, &function, context, routines_fork);
         if function.body.iter().any(|line| line.contains("@__kmpc_")) {
-            let must_lock = context.is_team && kernel.is_some_and(|own| locked_teams.contains(&own));
+            let must_lock =
+                context.is_team && kernel.is_some_and(|own| locked_teams.contains(&own));
             let bytes = reduction::lower(module, &name, &mut function, context, must_lock);
-            if let Some(execution) = context.kernel.map(|index| &mut executions[index]) {
+            if let Some(execution) = kernel.map(|index| &mut executions[index]) {
                 execution.reduction_bytes = execution.reduction_bytes.max(bytes);
             }
             forks::lower(module, &mut function, context, has_one_thread);
             loops::lower(module, &mut function, context);
             critical::lower(module, &mut function);
         }
-        locals.place(module, &name, &mut function);
+        locals.place(module, &name, &mut function, context);
         module.functions[&name] = function;
     }
     drop_host_runtime(module);
@@ -137,7 +167,14 @@ fn calls(function: &Function, prefix: &str) -> bool {
 }
 
 /// Calls a function of the device runtime, and declares it. Each argument starts with its type.
-fn call_runtime(module: &mut Module, out: &mut Builder, result: &str, name: &str, arguments: &[&str]) -> String {
+fn call_runtime(
+    module: &mut Module,
+    out: &mut Builder,
+    result: &str,
+    name: &str,
+    arguments: &[impl AsRef<str>],
+) -> String {
+    let arguments = Vec::from_iter(arguments.iter().map(AsRef::as_ref));
     let types = Vec::from_iter(arguments.iter().map(|own| text::split_type(own).0));
     let is_new = !module.has_symbol(name);
     let callee = module.declare(result, name, &types.join(", "));
@@ -153,11 +190,23 @@ fn call_runtime(module: &mut Module, out: &mut Builder, result: &str, name: &str
 }
 
 fn hardware_thread(module: &mut Module, out: &mut Builder) -> String {
-    call_runtime(module, out, "i32", "__kmpc_get_hardware_thread_id_in_block", &[])
+    call_runtime(
+        module,
+        out,
+        "i32",
+        "__kmpc_get_hardware_thread_id_in_block",
+        NO_ARGUMENTS,
+    )
 }
 
 fn hardware_threads(module: &mut Module, out: &mut Builder) -> String {
-    call_runtime(module, out, "i32", "__kmpc_get_hardware_num_threads_in_block", &[])
+    call_runtime(
+        module,
+        out,
+        "i32",
+        "__kmpc_get_hardware_num_threads_in_block",
+        NO_ARGUMENTS,
+    )
 }
 
 /// Removes the declarations and locks that only the host's calls used, and gives the other locks
@@ -167,8 +216,17 @@ fn drop_host_runtime(module: &mut Module) {
     let stays = |name: &str, prefix| !name.starts_with(prefix) || used.contains(name);
     module.functions.retain(|name, _| stays(name, "__kmpc_"));
     module.globals.retain(|name, _| stays(name, LOCK));
-    let spelled = |name: &str| Some(format!("_{}", name.strip_prefix('.').filter(|_| name.starts_with(LOCK))?.replace('.', "$")));
+    let spelled = |name: &str| {
+        Some(format!(
+            "_{}",
+            name.strip_prefix('.')
+                .filter(|_| name.starts_with(LOCK))?
+                .replace('.', "$")
+        ))
+    };
     let globals = std::mem::take(&mut module.globals).into_iter();
-    module.globals = globals.map(|(name, own)| (spelled(&name).unwrap_or(name), own)).collect();
+    module.globals = globals
+        .map(|(name, own)| (spelled(&name).unwrap_or(name), own))
+        .collect();
     module.replace_symbols(|name| spelled(name).map(|new| text::global(&new)));
 }
