@@ -7,3 +7,6 @@ void count(int *bins, int used) {
   for (int i = 0; i < 30; i++)
     bins[i % used] += 1;
 }
+//@ known: device kernel * calls
+//@ known: device kernel * reductions
+//@ because: clang sends one element between threads, and offemit adds each copy in a critical region

@@ -19,3 +19,5 @@ int main(void) {
   fill_once(cells);
   return cells[0] != 7 || cells[127] != 7;
 }
+//@ known: run memory data-race
+//@ because: OpenMPOpt makes the race, in the kernel of either compiler

@@ -26,4 +26,5 @@ int main(void) {
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 teams = 1{{$}}
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l5 threads = 2{{$}}
 //@ [16 nvptx64] known: reference does not link
+//@ [16 nvptx64] known: candidate does not link
 //@ because: the device runtime keeps a dynamic schedule in a `.local` variable, which PTX allows only in a function

@@ -24,4 +24,6 @@ int main(void) {
 // DEVICE-NOT: on_host
 // HOST-NOT: call {{.*}}@__tgt_target_data_update
 //@ [16 nvptx64] known: reference faults invalid-address
+//@ [16 nvptx64] known: candidate faults invalid-address
+//@ [16 nvptx64] known: run memory invalid-address
 //@ because: the device runtime reads its table of thread states before it has written it

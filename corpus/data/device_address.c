@@ -14,5 +14,5 @@ int main(void) {
 }
 
 //@ [16] known: reference miscomputes
-//@ [16] known: candidate miscomputes
-//@ because: clang maps the array of `has_device_addr` as if it were the host's, and ABI 16 writes the same slot
+//@ [16] known: host launch *_l10 map-types
+//@ because: clang maps the array of `has_device_addr` as if it were the host's

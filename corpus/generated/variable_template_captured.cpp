@@ -12,7 +12,6 @@ int main() {
   return wrong || checks != 1;
 }
 //@ run
-//@ [offemit 16 nvptx64] audit: discardable-symbol
 //@ [clang] audit: ignored-declare-target v3<0>
 //@ known: reference miscomputes
 //@ known: * _Z2v3ILi0EE presence

@@ -10,7 +10,6 @@ int main() {
   return v4[0] != 6;
 }
 //@ launches: 1
-//@ [offemit 16 nvptx64] audit: discardable-symbol
 //@ [clang] audit: ignored-declare-target v0<0>
 //@ known: reference miscomputes
 //@ known: * _Z2v0ILi0EE presence

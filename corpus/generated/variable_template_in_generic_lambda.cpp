@@ -15,4 +15,3 @@ int main() {
 //@ launches: 1
 //@ known: reference rejects
 //@ because: clang ignores declare target on a variable template, and rejects any other global in such a lambda
-//@ [offemit 16 nvptx64] audit: discardable-symbol

@@ -9,7 +9,6 @@ int main() {
 }
 //@ run
 //@ [clang] audit: host-only-symbol
-//@ [offemit 16 nvptx64] audit: discardable-symbol
 //@ known: reference miscomputes
 //@ known: * _Z2v1ILi0EE *
 //@ because: clang ignores declare target on a variable template, so the device only declares it and the program does not link

@@ -16,4 +16,6 @@ int main() {
 // CONTRACT-DAG: host entry unread size = 4{{$}}
 // CONTRACT-DAG: device variable knob linkage = linkonce_odr
 
-//@ [13-16 gpu] audit: discardable-symbol
+//@ [13-16 gpu clang] audit: discardable-symbol
+//@ [16] known: device variable knob kept
+//@ because: clang 16 lets the optimizer delete the variable

@@ -10,4 +10,6 @@ int main() {
   return r != 12;
 }
 
-//@ [13-16 gpu] audit: discardable-symbol Limits::cap
+//@ [13-16 gpu clang] audit: discardable-symbol Limits::cap
+//@ [16] known: device variable *cap* kept
+//@ because: clang 16 lets the optimizer delete the variable

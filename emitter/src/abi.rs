@@ -138,7 +138,7 @@ const ABI_19: Abi = Abi {
 const ABI_16: Abi = Abi {
     name: "16",
     profile: Profile::Abi16,
-    forms: Profile::Abi16.forms(),
+    forms: Forms::ABI_16,
     linker: Some("clang-16"),
     later_calls: &["__kmpc_dispatch_deinit"],
     front_end_flags: &["-fclang-abi-compat=16"],

@@ -97,22 +97,9 @@ fn describe(
     let shifted: Vec<_> = shifted.collect();
     module.metadata.extend(shifted);
 
-    let bits = Layout::of(module).pointer_size() * 8;
-    let mut ty = module.add_metadata(format!(
-        "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: null, size: {bits})"
-    ));
-    for qualifier in ["restrict", "const"] {
-        ty = module.add_metadata(format!(
-            "!DIDerivedType(tag: DW_TAG_{qualifier}_type, baseType: {ty})"
-        ));
-    }
+    let ty = pointer_type(module, "null");
     types.insert((index + 1).min(types.len()), ty.to_string());
-    let list = module.add_metadata(format!("!{{{}}}", types.join(", ")));
-    let signature = module.add_metadata(format!("!DISubroutineType(types: {list})"));
-    let node = module
-        .node(subprogram)?
-        .with_field("type", &signature.to_string());
-    module.metadata.insert(subprogram, node);
+    set_types(module, subprogram, &types.join(", "))?;
     let variable = format!(
         "!DILocalVariable(name: \"dyn_ptr\", arg: {}, scope: {subprogram}, type: {ty}, flags: DIFlagArtificial)",
         index + 1
@@ -139,4 +126,41 @@ pub(crate) fn take_array(module: &mut Module, name: &str) {
         ));
     }
     kernel.body.splice(1..1, out.finish());
+    let has_types = |id: &MetadataId| {
+        let types = module
+            .node(*id)
+            .and_then(|own| own.child("type")?.child("types"));
+        types.is_some_and(|own| !own.operands().is_empty())
+    };
+    if let Some(subprogram) = module.functions[name].subprogram().filter(has_types) {
+        let array = module.add_metadata(
+            "!DICompositeType(tag: DW_TAG_structure_type, flags: DIFlagFwdDecl)".into(),
+        );
+        let ty = pointer_type(module, &array.to_string());
+        set_types(module, subprogram, &format!("null, {ty}"));
+    }
+}
+
+/// The debug type `TARGET *const restrict`.
+fn pointer_type(module: &mut Module, target: &str) -> MetadataId {
+    let bits = Layout::of(module).pointer_size() * 8;
+    let mut ty = module.add_metadata(format!(
+        "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: {target}, size: {bits})"
+    ));
+    for qualifier in ["restrict", "const"] {
+        ty = module.add_metadata(format!(
+            "!DIDerivedType(tag: DW_TAG_{qualifier}_type, baseType: {ty})"
+        ));
+    }
+    ty
+}
+
+fn set_types(module: &mut Module, subprogram: MetadataId, types: &str) -> Option<()> {
+    let list = module.add_metadata(format!("!{{{types}}}"));
+    let signature = module.add_metadata(format!("!DISubroutineType(types: {list})"));
+    let node = module
+        .node(subprogram)?
+        .with_field("type", &signature.to_string());
+    module.metadata.insert(subprogram, node);
+    Some(())
 }

@@ -38,6 +38,9 @@ pub(crate) enum Error {
     /// The emitter does not handle a construct, and will not guess.
     #[error("{place}: error: unsupported: {what}")]
     Unsupported { place: String, what: String },
+    /// Clang accepts the source, and rejects what offemit made of it.
+    #[error("{place}: error: internal error: offemit rewrote this line wrongly: {message}")]
+    Rewriting { place: String, message: String },
     #[error("offemit: error: {0}")]
     Usage(String),
     #[error("offemit: error: cannot {action}: {cause}")]
@@ -62,6 +65,7 @@ impl Error {
             Self::Source(_) => 1,
             Self::Usage(_) | Self::Io { .. } | Self::Machine { .. } => 2,
             Self::Unsupported { .. } => 3,
+            Self::Rewriting { .. } => 70,
             Self::Interrupted(signal) => 128 + signal,
         }
     }

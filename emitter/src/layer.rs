@@ -29,7 +29,7 @@ pub(crate) fn declare_symbols(
             module,
             symbol,
             declared.kind(),
-            declared.origin.file,
+            unit.pointer_file(declared),
         );
         references.extend(pointer.map(|pointer| (symbol.clone(), text::global(&pointer))));
         if unit.has_indirect_entry(symbol, declared) {

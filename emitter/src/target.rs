@@ -107,7 +107,7 @@ const NVPTX_64: Gpu = Gpu {
         Bound {
             name: "nvvm.maxclusterrank",
             value: "N",
-            annotation: Some("minctasm"),
+            annotation: Some("maxclusterrank"),
         },
     ],
     math: ["__nv_", "f", ""],
@@ -162,7 +162,7 @@ pub(crate) const DEVICES: [Device; 5] = [
             processor: "gfx906",
             features: "+wavefrontsize64",
             default_threads: 256,
-            front_end_flags: &["-fno-math-errno"],
+            front_end_flags: &[],
             macros: &[
                 "__AMDGCN__=1",
                 "__AMDGPU__=1",

@@ -61,7 +61,7 @@ impl<'a> Copier<'a> {
                 symbol,
                 source.globals.get(symbol)?,
                 declared.kind(),
-                declared.origin.file,
+                unit.pointer_file(declared),
             )?;
             Some((symbol.as_str(), text::global(&pointer)))
         });

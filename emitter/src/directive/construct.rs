@@ -58,6 +58,8 @@ pub(crate) struct Construct {
     pub(super) body: Range<usize>,
     /// For a region: captured variables whose size is known only at run time.
     pub(crate) sized_captures: Vec<String>,
+    /// For a region: variables that the generic lambda around it must be made to capture.
+    pub(super) mentioned: Vec<String>,
 }
 
 impl Construct {
@@ -117,6 +119,7 @@ impl Construct {
             place,
             body,
             sized_captures: Vec::new(),
+            mentioned: Vec::new(),
         })
     }
 

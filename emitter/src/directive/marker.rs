@@ -107,8 +107,14 @@ impl Writer<'_> {
                 let head = format!(
                     "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
                 );
+                // A label makes it emit the branch all the same, with the entries of mapped vtables.
+                let label =
+                    match self.language == Language::Cxx && construct.data.device_uses.is_empty() {
+                        true => format!("{PREFIX}dead{id}: __attribute__((unused));"),
+                        false => String::new(),
+                    };
                 vec![
-                    "if (0) {".into(),
+                    format!("if (0) {{ {label}"),
                     original,
                     format!("; }} else {head} {}", self.private_pointers(&once)),
                 ]
@@ -190,6 +196,12 @@ impl Writer<'_> {
             ..
         } = self.construct;
         let mut text = format!("{BEGIN}({}); ", self.id);
+        text.extend(
+            self.construct
+                .mentioned
+                .iter()
+                .map(|name| format!("(void)&{name}; ")),
+        );
         let (guarded, unguarded): (Vec<_>, Vec<_>) = shape
             .expressions
             .iter()

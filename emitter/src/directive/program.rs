@@ -49,6 +49,8 @@ pub(crate) struct Program {
     /// Markers and annotations refer to these by index.
     pub(crate) declarations: Vec<DeclareTarget>,
     pub(crate) unified_shared_memory: bool,
+    /// Tells apart the units that are built from one file with different macros.
+    pub(crate) build: u32,
     /// Those of all its loops, which stand for those of a function outside any region.
     pub(crate) schedules: Schedules,
 }
@@ -85,6 +87,7 @@ impl Program {
             constructs,
             declarations,
             unified_shared_memory: false,
+            build: 0,
             listed: HashSet::new(),
             variable_templates: HashSet::new(),
         };
@@ -230,7 +233,7 @@ impl Program {
         let chosen = tokens.edited(metadirective::chosen(tokens, &pragmas, &diagnostics));
         let mut program = Self::parse(chosen, self.language)?;
         program.unified_shared_memory |= self.unified_shared_memory;
-        program.replaced = self.variants;
+        (program.build, program.replaced) = (self.build, self.variants);
         Ok(program)
     }
 
@@ -316,6 +319,21 @@ impl Program {
                 b"return" | b"break" | b"continue" | b"goto"
             )
         })
+    }
+
+    /// Names a variable before each region that uses it on this line. Returns whether that is new.
+    pub(crate) fn mention(&mut self, line: u32, name: &str) -> bool {
+        let tokens = &self.tokens;
+        let uses = |own: &&mut Construct| {
+            own.kind == Kind::Region
+                && !own.mentioned.iter().any(|known| known == name)
+                && own
+                    .body
+                    .clone()
+                    .any(|at| tokens.is(at, name) && tokens.line(at) == line)
+        };
+        let regions = self.constructs.iter_mut().filter(uses);
+        regions.map(|own| own.mentioned.push(name.into())).count() > 0
     }
 
     pub(crate) fn has_mappers(&self) -> bool {

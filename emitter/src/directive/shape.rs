@@ -41,6 +41,8 @@ pub(crate) struct Shape {
     /// Each `thread_limit` and `num_threads` that bounds the launch.
     pub(crate) thread_bounds: Vec<usize>,
     pub(crate) parallel_condition: Option<usize>,
+    /// Whether that is the condition of a nested directive. Clang heeds it only if it is constant.
+    pub(crate) is_condition_nested: bool,
     /// Whether the region is a `simd` loop, which one thread runs.
     pub(crate) sequential: bool,
     /// Whether nothing but `teams` comes before its `parallel` or `simd`, so that all of a GPU's
@@ -167,6 +169,7 @@ impl Shape {
                 let shared = self
                     .condition
                     .filter(|_| !nested && condition(link, "target") == Some(range.clone()));
+                self.is_condition_nested = nested;
                 self.parallel_condition =
                     Some(shared.unwrap_or_else(|| self.add(link, range, true, nested)));
             }

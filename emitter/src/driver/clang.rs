@@ -102,11 +102,21 @@ pub(super) fn installation() -> Result<PathBuf> {
         .into())
 }
 
-/// Whether each error is one that clang wrongly gives for a generic lambda beside a directive.
+/// The variable of an error that says that a lambda has not captured it.
+pub(super) fn missed_capture(message: &str) -> Option<&str> {
+    let (_, rest) = message.split_once("reference to local variable '")?;
+    let (name, rest) = rest.split_once('\'')?;
+    rest.starts_with(" declared in enclosing").then_some(name)
+}
+
+/// Whether each error is one that clang wrongly gives for a generic lambda beside a directive. Those
+/// come up only when the lambda is instantiated, which a note after the error says.
 pub(super) fn only_misses_captures(diagnostics: &str) -> bool {
-    let mut errors = diagnostics
-        .lines()
-        .filter(|line| line.contains("error: "))
-        .peekable();
-    errors.peek().is_some() && errors.all(|line| line.contains("reference to local variable"))
+    let mut errors = diagnostics.split("error: ").skip(1).peekable();
+    let in_lambda = diagnostics
+        .contains("note: in instantiation of function template specialization")
+        && diagnostics.contains("::operator()<");
+    in_lambda
+        && errors.peek().is_some()
+        && errors.all(|text| missed_capture(text.lines().next().unwrap_or_default()).is_some())
 }

@@ -1,6 +1,12 @@
 //! From one source file to its host and device modules.
 
-use std::{ffi::OsString, fs, path::PathBuf, process::Command};
+use std::{
+    ffi::OsString,
+    fs,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    path::PathBuf,
+    process::Command,
+};
 
 use super::{
     clang,
@@ -257,6 +263,37 @@ impl Pass<'_> {
         flags
     }
 
+    /// Clang names the files of `--coverage` after the object, and the front end writes none.
+    fn coverage_flags(&self) -> Vec<OsString> {
+        let options = self.options;
+        let own = PathBuf::from(self.source.path.file_name().unwrap_or_default());
+        let object = match (&options.output, options.action) {
+            (Some(output), Action::Objects) => output.clone(),
+            (Some(output), Action::Program) => {
+                let mut name = output.clone().into_os_string();
+                name.extend(["-".as_ref(), own.as_os_str()]);
+                name.into()
+            }
+            _ => own,
+        };
+        let object = std::path::absolute(&object).unwrap_or(object);
+        let files = [
+            ("notes", "gcno", "-ftest-coverage"),
+            ("data", "gcda", "-fprofile-arcs"),
+        ];
+        let wanted = files.into_iter().filter(|own| {
+            options
+                .flags()
+                .any(|flag| flag == "--coverage" || flag == own.2)
+        });
+        let flags = wanted.flat_map(|(kind, extension, _)| {
+            let mut flag = OsString::from(format!("-coverage-{kind}-file="));
+            flag.push(object.with_extension(extension));
+            ["-Xclang".into(), flag]
+        });
+        flags.collect()
+    }
+
     /// Calls `work`. If that fails or clang prints anything, the original source is compiled too,
     /// so that the user reads diagnostics about their own text and never about markers.
     fn checked<T>(&self, work: impl FnOnce(&mut bool) -> Result<T>) -> Result<T> {
@@ -264,7 +301,7 @@ impl Pass<'_> {
         let result = work(&mut noisy);
         match result {
             Ok(_) if noisy => {}
-            Err(Error::Source(_) | Error::Unsupported { .. }) => {}
+            Err(Error::Source(_) | Error::Unsupported { .. } | Error::Rewriting { .. }) => {}
             _ => return result,
         }
         let diagnose = |mode: &[&str]| clang::succeed(self.on_source().args(mode), b"");
@@ -311,11 +348,9 @@ impl Pass<'_> {
                         .rsplit_once(':')
                         .map_or(place, |(line, _column)| line)
                         .into();
-                    Error::Unsupported {
+                    Error::Rewriting {
                         place,
-                        what: format!(
-                            "a directive that clang rejects once it is rewritten ({message})"
-                        ),
+                        message: message.into(),
                     }
                 }
                 None => {
@@ -340,6 +375,34 @@ impl Pass<'_> {
         )
     }
 
+    /// A hash of the `-D` flags whose macros the source file names, or 0 if there is none.
+    fn build(&self) -> u32 {
+        let flags = Vec::from_iter(self.options.flags().map(|flag| flag.as_encoded_bytes()));
+        let definitions =
+            flags
+                .iter()
+                .enumerate()
+                .filter_map(|(at, flag)| match flag.strip_prefix(b"-D")? {
+                    [] => flags.get(at + 1).copied(),
+                    own => Some(own),
+                });
+        let source = self
+            .source
+            .path
+            .is_file()
+            .then(|| fs::read(&self.source.path).ok());
+        let source = source.flatten().unwrap_or_default();
+        let is_named = |own: &&[u8]| {
+            let name = own.split(|byte| *byte == b'=').next().unwrap_or_default();
+            memchr::memmem::find(&source, name).is_some()
+        };
+        let named = Vec::from_iter(definitions.filter(is_named));
+        match named.is_empty() {
+            true => 0,
+            false => BuildHasherDefault::<DefaultHasher>::default().hash_one(named) as u32,
+        }
+    }
+
     fn program(&self, first: bool, noisy: &mut bool) -> Result<Program> {
         let mut command = self.on_source();
         command
@@ -352,6 +415,7 @@ impl Pass<'_> {
         let mut program =
             Program::parse(self.run(&mut command, b"", noisy)?, self.source.language)?;
         *noisy |= program.jumps_in_data_region();
+        program.build = self.build();
         program.unified_shared_memory |= self.options.force_shared_memory;
         Ok(program)
     }
@@ -365,13 +429,17 @@ impl Pass<'_> {
     ) -> Result<Module> {
         let mut command = self.command();
         // Without `-undef`, a name such as `linux` would be expanded a second time.
-        command.args(EMIT_IR).args(more).args([
-            "-Xclang",
-            "-undef",
-            "-x",
-            self.source.language.preprocessed_name(),
-            "-",
-        ]);
+        command
+            .args(EMIT_IR)
+            .args(self.coverage_flags())
+            .args(more)
+            .args([
+                "-Xclang",
+                "-undef",
+                "-x",
+                self.source.language.preprocessed_name(),
+                "-",
+            ]);
         self.parse(&self.run(
             &mut command,
             &program.rewritten(self.options.abi, device),
@@ -406,7 +474,16 @@ impl Pass<'_> {
             ]);
             Ok(String::from_utf8_lossy(&process::capture(&mut command, probe)?.stderr).into())
         })?;
-        let mut module = self.front_end(&program, device, &[], noisy)?;
+        let mut module = loop {
+            match self.front_end(&program, device, &[], noisy) {
+                // A generic lambda misses a variable that only a lambda inside its region uses.
+                Err(Error::Rewriting { place, message })
+                    if let Some(name) = clang::missed_capture(&message)
+                        && let Some(Ok(line)) = place.rsplit(':').next().map(str::parse)
+                        && program.mention(line, name) => {}
+                module => break module?,
+            }
+        };
         let questions = unit::unsized_captures(&program, &module);
         if !questions.is_empty() {
             questions.into_iter().for_each(|(construct, name)| {

@@ -1,7 +1,8 @@
 //! Compiles the two modules into one object, and links objects into a program.
 
 use std::{
-    ffi::OsString,
+    collections::HashSet,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -31,6 +32,12 @@ struct Packager<'a> {
 
 fn joined(prefix: &str, path: &Path) -> OsString {
     [prefix.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+fn is_library(argument: &OsStr) -> bool {
+    let bytes = argument.as_encoded_bytes();
+    bytes.ends_with(b".a") && !bytes.starts_with(b"-")
+        || bytes.len() > 2 && bytes.starts_with(b"-l")
 }
 
 /// The flags with which clang turns a GPU's module into PTX, and hands that to `ptxas`.
@@ -90,8 +97,17 @@ pub(super) fn program(options: &Options) -> Result<()> {
     let mut link = packager.confined(other_linker.unwrap_or_else(clang::command));
     // An object does not show its source language, so the C++ library is always linked.
     link.arg("--driver-mode=g++");
+    // Clang's linker wrapper takes an archive's device code each time that the archive is named. In
+    // a group, naming it once is enough.
+    let mut archives = HashSet::new();
+    link.arg("-Wl,--start-group");
     for (index, input) in options.inputs.iter().enumerate() {
         match input {
+            Input::Other(name) | Input::Flag(name)
+                if is_library(name) && !archives.insert(name) =>
+            {
+                continue;
+            }
             Input::Source(source) => {
                 let object = packager.scratch.path().join(format!("{index}.o"));
                 packager.object(source, &object)?;
@@ -99,6 +115,14 @@ pub(super) fn program(options: &Options) -> Result<()> {
             }
             Input::Other(argument) | Input::Flag(argument) => link.arg(argument),
         };
+    }
+    link.arg("-Wl,--end-group");
+    // The wrapper does not see that the C library needs `main`, and would miss the code of its object.
+    if !options
+        .flags()
+        .any(|flag| flag == "-shared" || flag == "-r")
+    {
+        link.arg("-Wl,--undefined=main");
     }
     if options.openmp {
         link.args(["-fopenmp", "--offload-link"]);

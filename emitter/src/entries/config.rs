@@ -79,12 +79,17 @@ pub(crate) struct Forms {
 }
 
 impl Forms {
+    /// Release 16's forms, without its fault of letting the optimizer delete an entry's variable.
+    pub(crate) const ABI_16: Self = Self {
+        keeps_inline_variables: true,
+        ..Profile::Abi16.forms()
+    };
+
     /// Release 19 lies between two profiles.
     pub(crate) const ABI_19: Self = Self {
         versioned_records: false,
         requires_record: Some(""),
         annotates_kernels: true,
-        aligns_pointers: false,
         sentence_case_errors: true,
         ..Profile::Abi22.forms()
     };

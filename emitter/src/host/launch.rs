@@ -127,7 +127,7 @@ impl Writer<'_> {
             .map(|condition| self.clause_value(condition))
         {
             Some(Int::Constant(0)) => Int::Constant(1),
-            Some(Int::Dynamic(condition)) => {
+            Some(Int::Dynamic(condition)) if !shape.is_condition_nested => {
                 let parallel = self.out.value(format_args!("icmp ne i64 {condition}, 0"));
                 Int::Dynamic(
                     self.out

@@ -1,5 +1,7 @@
 //! Sizes, alignments and field offsets under a data layout.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::{Module, Operand, text};
@@ -10,6 +12,9 @@ pub(crate) struct Layout<'a> {
     types: &'a IndexMap<String, String>,
     specification: &'a str,
 }
+
+/// The structs that were laid out already.
+pub(crate) type Structures<'a> = HashMap<&'a str, Option<(Vec<Field<'a>>, u64, u64)>>;
 
 /// A field of a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,17 +118,27 @@ impl<'a> Layout<'a> {
     }
 
     /// The offset that constant `getelementptr` indexes select, and the padding after that field.
-    pub(crate) fn select(&self, source: &'a str, indexes: &[Operand]) -> Option<(i64, u64)> {
+    pub(crate) fn select(
+        &self,
+        source: &'a str,
+        indexes: &[Operand],
+        known: &mut Structures<'a>,
+    ) -> Option<(i64, u64)> {
         let (first, rest) = indexes.split_first()?;
-        let (mut offset, mut ty, mut padding) =
-            (first.integer()? * self.size(source) as i64, source, 0);
+        let skipped = first.integer()?;
+        let bytes = if skipped == 0 {
+            0
+        } else {
+            self.size(source) as i64
+        };
+        let (mut offset, mut ty, mut padding) = (skipped * bytes, source, 0);
         for index in rest {
             let index = index.integer()?;
-            if let Some((fields, size, _)) = self.structure(ty) {
+            if let Some((fields, size, _)) = known.entry(ty).or_insert_with(|| self.structure(ty)) {
                 let field = fields.get(usize::try_from(index).ok()?)?;
                 let next = fields
                     .get(index as usize + 1)
-                    .map_or(size, |next| next.offset);
+                    .map_or(*size, |next| next.offset);
                 (ty, padding) = (field.ty, next - field.offset - self.size(field.ty));
                 offset += field.offset as i64;
             } else {

@@ -17,7 +17,7 @@ pub(crate) mod text;
 
 pub(crate) use builder::{Builder, Int};
 pub(crate) use instruction::{Call, Definitions, Instruction, Operand, label};
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Structures};
 pub(crate) use metadata::Node;
 pub use module::Module;
 pub use parse::ParseError;

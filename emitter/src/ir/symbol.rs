@@ -123,7 +123,11 @@ impl Global {
     /// A NUL-terminated string.
     pub fn string(linkage: Linkage, value: &str) -> Self {
         let ty = format!("[{} x i8]", value.len() + 1);
-        Self::constant(linkage, ty, format!("c\"{}\\00\"", text::escape(value))).unnamed_addr()
+        let bytes = match value {
+            "" => "zeroinitializer".to_owned(),
+            _ => format!("c\"{}\\00\"", text::escape(value)),
+        };
+        Self::constant(linkage, ty, bytes).unnamed_addr()
     }
 
     /// Marks its address as insignificant.

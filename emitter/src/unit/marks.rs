@@ -14,7 +14,7 @@ use crate::{
     directive::{Access, Construct, Item, Kind, Program, marker},
     entries::RegionKey,
     error::Result,
-    ir::{Builder, Call, Definitions, Instruction, Layout, Module, Operand, text},
+    ir::{Builder, Call, Definitions, Instruction, Layout, Module, Operand, Structures, text},
 };
 
 /// The parameter of a task's function that points to the task.
@@ -40,6 +40,7 @@ pub(super) fn lower(program: &Program, module: &mut Module) -> Result<Vec<Site>>
                 .get_index(index)
                 .map_or("", |(name, _)| name),
             definitions: Definitions::of(&body),
+            structures: Structures::new(),
             out: Builder::new("mark"),
             sites: &mut sites,
             slots: 0,
@@ -94,6 +95,7 @@ struct Reader<'a> {
     module: &'a Module,
     function: &'a str,
     definitions: Definitions<'a>,
+    structures: Structures<'a>,
     out: Builder,
     sites: &'a mut Vec<Site>,
     /// How many slots the last site's frame has.
@@ -236,7 +238,7 @@ impl<'a> Reader<'a> {
                 self.definitions.element_address(base)
             });
         for (depth, (offset, padding)) in selections
-            .map_while(|(ty, _, indexes)| layout.select(ty, &indexes))
+            .map_while(|(ty, _, indexes)| layout.select(ty, &indexes, &mut self.structures))
             .enumerate()
         {
             step.static_offset += offset;

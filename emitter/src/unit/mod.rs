@@ -33,7 +33,7 @@ use self::types::Types;
 use crate::{
     abi::Abi,
     directive::{Kind, Program, marker},
-    entries::{Config, Mode},
+    entries::{Config, FileId, Mode},
     error::Result,
     ir::Module,
 };
@@ -96,6 +96,15 @@ impl Unit {
         Config {
             unified_shared_memory: self.program.unified_shared_memory,
             ..Config::new(self.abi.profile, mode)
+        }
+    }
+
+    /// What makes the name of a file-static variable's reference pointer its own.
+    pub(crate) fn pointer_file(&self, declared: &Declared) -> FileId {
+        let file = declared.origin.file;
+        FileId {
+            inode: file.inode ^ self.program.build,
+            ..file
         }
     }
 

@@ -223,10 +223,12 @@ fn unclosed(call: &RuntimeCall<'_>, source: &SourceFiles<'_>) -> Option<Fault> {
         _ if call.site != Site::Data("begin") => return None,
         Some(condition) => format!("its end is not made when {condition}"),
         None if call.has_partner => return None,
-        // `target enter data` is a begin too, and the IR does not tell the two apart.
+        // `target enter data` is a begin too, and the IR does not tell the two apart. A compiler
+        // may also turn an `iterator` into one.
         None => {
-            let is_enter =
-                |line: &String| words(line).any(|word| word.eq_ignore_ascii_case("enter"));
+            let is_enter = |line: &String| {
+                words(line).any(|word| word.eq_ignore_ascii_case("enter") || word == "iterator")
+            };
             let mut types = call.slots.iter().flatten().filter_map(|slot| slot.ty);
             let is_region = types.any(|ty| ty.has("return"))
                 || source.is_readable_for(AuditRule::UnclosedData)

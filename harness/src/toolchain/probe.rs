@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Compiler, Kind, OFFEMIT_ABIS, Runtime, Simulator, Toolchain, Workbench, clang::Clang, install,
-    offemit::Offemit,
+    Compiler, Kind, OFFEMIT_ABIS, OFFEMIT_FRONT_END, Runtime, Simulator, Toolchain, Workbench,
+    clang::Clang, install, offemit::Offemit,
 };
 use crate::model::Ending;
 
@@ -40,7 +40,7 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
         VERSION.captures(&output.stdout),
         abi,
     ) {
-        (true, _, None) => (Kind::Offemit, OFFEMIT_ABIS[1]),
+        (true, _, None) => (Kind::Offemit, OFFEMIT_FRONT_END),
         (true, _, Some(abi)) if OFFEMIT_ABIS.contains(&abi) => (Kind::Offemit, abi),
         (true, _, Some(abi)) => bail!("offemit has no ABI {abi}; it has 16 and 22"),
         (_, Some(found), None) if &found[1] == "flang" => (Kind::Flang, found[2].parse()?),
@@ -55,11 +55,11 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
     };
     let (compiler, prefixes): (Arc<dyn Compiler>, _) = match kind {
         Kind::Offemit => {
-            // It links the older ABI with that release's clang.
-            let linkers = [
-                locate(&format!("clang-{}", OFFEMIT_ABIS[0])),
-                offemit_front_end(),
-            ];
+            // It links another ABI with that release's clang.
+            let linkers = OFFEMIT_ABIS.map(|abi| match abi {
+                OFFEMIT_FRONT_END => offemit_front_end(),
+                _ => locate(&format!("clang-{abi}")),
+            });
             let prefix = |clang: Result<PathBuf>| {
                 Some(
                     clang

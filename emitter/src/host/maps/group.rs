@@ -101,7 +101,11 @@ impl Writer<'_> {
         splits: bool,
     ) {
         let mut group = Group::default();
+        let longest = items.iter().map(|(_, map)| map.path.steps.len()).max();
         let parts_of = |whole: &Mapped| -> Vec<&Path> {
+            if Some(whole.path.steps.len()) == longest {
+                return Vec::new();
+            }
             let parts = items
                 .iter()
                 .map(|(_, part)| &part.path)

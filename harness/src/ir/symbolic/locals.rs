@@ -47,6 +47,8 @@ pub(super) fn of<'a>(
                 .chain(parameters),
         )
     });
+    // For the bounds of a non-rectangular nest, clang itself stores to a `tmp` several times.
+    let has_nest = || taken.contains(".lb_min") || taken.contains(".ub_min");
     let reassigned = LazyCell::new(|| reassigned(instructions()));
     let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
     let mut numbered = |name: &'a str| {
@@ -76,7 +78,7 @@ pub(super) fn of<'a>(
             "" => parameter.is_none(),
             "vla" => parameter.is_none(),
             // clang's name for the value of an expression is also one that people use.
-            "tmp" | "_tmp" if parameter.is_none() => reassigned.contains(slot),
+            "tmp" | "_tmp" if parameter.is_none() => reassigned.contains(slot) && !has_nest(),
             name => !name.contains('.') && !name.starts_with("__offemit") && name != "structArg",
         });
         let is_transparent = match variable {

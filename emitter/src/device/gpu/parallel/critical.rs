@@ -8,6 +8,9 @@ use crate::ir::{Builder, Call, Function, Module};
 pub(super) const ENTER: &str = "__kmpc_critical";
 pub(super) const LEAVE: &str = "__kmpc_end_critical";
 
+/// The lock of release 16 does not order the accesses that it guards.
+const FLUSH: &str = "fence acq_rel";
+
 /// A loop over the block's threads, whose end is still to be written.
 struct Turns {
     lanes: String,
@@ -34,8 +37,12 @@ pub(super) fn lower(module: &mut Module, function: &mut Function) {
                 ENTER,
                 &arguments[..arguments.len().min(3)],
             );
+            out.run(FLUSH);
         } else {
             let turns = Call::to(LEAVE, &line).and_then(|_| open.pop());
+            if turns.is_some() {
+                out.run(FLUSH);
+            }
             out.keep(line);
             if let Some(turns) = turns {
                 out.run(format_args!("br label {}", turns.blocks[1]));

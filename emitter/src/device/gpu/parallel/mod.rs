@@ -209,12 +209,15 @@ fn hardware_threads(module: &mut Module, out: &mut Builder) -> String {
     )
 }
 
-/// Removes the declarations and locks that only the host's calls used, and gives the other locks
+/// Removes the declarations, combiners and locks that only the host's calls used, and gives the other locks
 /// names that PTX can spell.
 fn drop_host_runtime(module: &mut Module) {
     let used: HashSet<_> = module.used_symbols().map(String::from).collect();
     let stays = |name: &str, prefix| !name.starts_with(prefix) || used.contains(name);
-    module.functions.retain(|name, _| stays(name, "__kmpc_"));
+    let is_needed = |name: &str| used.contains(name) || !name.contains(".omp.reduction.");
+    module
+        .functions
+        .retain(|name, _| stays(name, "__kmpc_") && is_needed(name));
     module.globals.retain(|name, _| stays(name, LOCK));
     let spelled = |name: &str| {
         Some(format!(
