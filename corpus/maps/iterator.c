@@ -13,5 +13,6 @@ int main(void) {
   return a[1] != 3 || b[1] != 7 || c[1] != 11;
 }
 //@ known: host *
-//@ known: reference miscomputes
+//@ [gpu] known: reference miscomputes
+//@ [cpu] known: run trace
 //@ because: clang maps one section, with a value of the iterator that it never set

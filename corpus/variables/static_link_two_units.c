@@ -24,7 +24,7 @@ int main(void) {
 }
 #endif
 //@ [clang] audit: weak-collision
-//@ known: * own_F*_decl_tgt_ref_ptr *
+//@ known: * own_F*_decl_tgt_ref_ptr presence
 //@ known: host launch * slot-*
 //@ known: host data * slot-*
 //@ known: device kernel * reaches

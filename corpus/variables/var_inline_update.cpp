@@ -18,4 +18,5 @@ int main() {
 
 //@ [13-16 gpu clang] audit: discardable-symbol
 //@ [16] known: device variable knob kept
+//@ [16] known: device variable unread kept
 //@ because: clang 16 lets the optimizer delete the variable

@@ -52,7 +52,7 @@ fn slow_tests(shell: &Shell) -> Result<()> {
     builds::debug(shell)?;
     let mut tests = cmd!(
         shell,
-        "cargo test --package offcheck --test programs -- --ignored"
+        "cargo test --workspace --test programs --test emitter -- --ignored"
     );
     let is_present = |name: &str| {
         cmd!(shell, "{name} --version")

@@ -226,7 +226,7 @@ impl<'a> Packager<'a> {
             "-fopenmp",
             "--offload-device-only",
             "-###",
-            "-S",
+            "-c",
             "-x",
             "c",
             "/dev/null",

@@ -67,7 +67,7 @@ int main() {
 "#;
 
 #[test]
-fn one_thread_does_all_the_work_once() {
+fn constructs_that_the_device_runtime_lacks_run_on_one_thread() {
     let scratch = Scratch::with(&[("x.cpp", PARALLEL)]);
     for options in [
         "--offload-arch=sm_70",
@@ -81,22 +81,101 @@ fn one_thread_does_all_the_work_once() {
     }
 }
 
+/// Also prints how many instructions each kernel executes. offgpu's clock counts them.
+const LOOPS: &str = r#"
+#include <omp.h>
+#include <stdio.h>
+enum { N = 20000 };
+static double a[N], b[N], c[N];
+static double instructions() {
+  double now;
+#pragma omp target map(from : now)
+  now = omp_get_wtime();
+  return now * 1e9;
+}
+int main() {
+  double sum = 0, *x = a, *y = b, *z = c;
+  for (int i = 0; i < N; i++) b[i] = i, c[i] = 1;
+  double start = instructions();
+#pragma omp target teams distribute parallel for num_teams(8) map(from : x[0:N]) map(to : y[0:N], z[0:N])
+  for (int i = 0; i < N; i++) x[i] = y[i] + 3 * z[i];
+  double middle = instructions();
+#pragma omp target teams distribute parallel for num_teams(8) reduction(+ : sum) map(to : x[0:N])
+  for (int i = 0; i < N; i++) sum += x[i];
+  printf("%.0f %.0f\n", middle - start, instructions() - middle);
+  return sum != 200050000;
+}
+"#;
+
 #[test]
-fn an_emptied_kernel_or_an_unguarded_block_fails() {
-    // Two teams make the guard matter.
-    let scratch = Scratch::with(&[("x.cpp", &replace(PARALLEL, " dist_", " num_teams(2) dist_"))]);
-    let (entry, block) = (
-        "label %user_code.entry, label",
-        "call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()",
+fn a_triad_and_a_reduction_take_about_as_many_instructions_as_clangs() {
+    let scratch = Scratch::with(&[("x.cpp", LOOPS)]);
+    let [ours, theirs] = [
+        "offemit",
+        "clang++-22 -fopenmp -Wl,-rpath,/usr/lib/llvm-22/lib",
+    ]
+    .map(|compiler| {
+        scratch.run(&format!(
+            "offgpu run -- {compiler} x.cpp -O2 --offload-arch=sm_70 -o program"
+        ));
+        let counts = scratch.run("offgpu run --check all -- ./program");
+        Vec::from_iter(
+            counts
+                .split_whitespace()
+                .map(|count| count.parse::<f64>().unwrap()),
+        )
+    });
+    let ratios = [0, 1].map(|kernel| ours[kernel] / theirs[kernel]);
+    println!("{ratios:.2?}");
+    assert!(
+        ratios.iter().all(|ratio| *ratio <= 1.25),
+        "{ours:?} against {theirs:?}"
     );
+}
+
+#[test]
+fn an_emptied_kernel_or_a_lost_barrier_fails() {
+    let scratch = Scratch::with(&[("x.cpp", LOOPS)]);
+    let entry = "label %user_code.entry, label";
     for (old, new, passes) in [
         (entry, entry, true),
         (entry, "label %user_code.exit, label", false),
-        (block, "add i32 0, 0", false),
+        ("call void @__kmpc_barrier(", "; ", false),
     ] {
-        build(&scratch, "", |module| replace(module, old, new));
-        let ran = succeed(&mut scratch.command("offgpu run -- ./program"));
+        build(&scratch, "", |module| {
+            assert!(module.contains(old), "{old}");
+            module.replace(old, new)
+        });
+        let ran = succeed(&mut scratch.command("offgpu run --check all -- ./program"));
         assert_eq!(ran.is_ok(), passes, "{new}: {ran:?}");
+    }
+}
+
+#[test]
+fn what_clang_cannot_compile_for_a_gpu_runs() {
+    let source = r#"
+#include <math.h>
+int main(int count, char **) {
+  int used = count + 2, bins[3] = {};
+  double x = 2.0 * count, sum = 0;
+#pragma omp target teams distribute parallel for num_teams(2) thread_limit(32) reduction(+ : bins[0:used])
+  for (int i = 0; i < 90; i++) bins[i % used]++;
+#pragma omp target map(x, sum)
+  {
+    int row[used];
+#pragma omp parallel for
+    for (int i = 0; i < used; i++) row[i] = i;
+    sum = row[used - 1] + pow(x, 1.4) + exp(x) + logf(x) + cbrt(4 * x) + fmod(x, 0.75);
+  }
+  return bins[0] != 30 || bins[2] != 30 || fabs(sum - 15.22122) > 1e-4;
+}
+"#;
+    let scratch = Scratch::with(&[("x.cpp", source)]);
+    for level in ["-O0", "-O2"] {
+        scratch.run(&format!(
+            "offgpu run -- offemit x.cpp -w {level} --offload-arch=sm_70 -o program"
+        ));
+        assert_eq!(scratch.launches("offgpu run --check all -- ./program"), 2);
     }
 }
 

@@ -141,3 +141,36 @@ fn the_front_end_is_never_asked_to_offload() {
         "{log}"
     );
 }
+
+#[test]
+fn archives_may_hold_main_and_be_named_twice() {
+    let scratch = project();
+    scratch.run("offemit -Iinclude -DFACTOR=3 -c scale.c main.cpp");
+    scratch.run("ar rc libscale.a scale.o");
+    scratch.run("ar rc libmain.a main.o");
+    for inputs in [
+        "main.o libscale.a libscale.a",
+        "-L. -lscale main.o -lscale",
+        "libmain.a libscale.a",
+    ] {
+        scratch.run(&format!("offemit {inputs} -o program"));
+        assert_eq!(scratch.launches("./program"), 2, "{inputs}");
+    }
+}
+
+#[test]
+fn coverage_files_are_named_after_each_object() {
+    let scratch = project();
+    scratch.run("offemit --coverage -Iinclude -DFACTOR=3 -c scale.c -o other.o");
+    scratch.run("offemit --coverage -Iinclude main.cpp other.o -o program");
+    assert_eq!(scratch.launches("./program"), 2);
+    for name in [
+        "other.gcno",
+        "other.gcda",
+        "program-main.gcno",
+        "program-main.gcda",
+    ] {
+        assert!(scratch.path(name).exists(), "{name}");
+    }
+    assert!(!scratch.path("-.gcno").exists());
+}

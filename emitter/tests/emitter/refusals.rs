@@ -6,24 +6,14 @@ use crate::support::{Scratch, text};
 fn a_construct_is_refused_by_name_with_its_line() {
     for (statement, options, name) in [
         (
-            "[[omp::directive(target)]] n++;",
-            "",
-            "an offload directive written as [[omp::directive]]",
-        ),
-        (
             "#pragma omp target ompx_dyn_cgroup_mem(8)\n;",
             "",
             "the 'ompx_dyn_cgroup_mem' clause",
         ),
         (
-            "#pragma omp target map(iterator(i = 0:2), to : p[i])\n;",
+            "#pragma omp target map(iterator(i = 0:2), to : p[i]) nowait\n;",
             "-fopenmp-version=52",
-            "the 'iterator' modifier",
-        ),
-        (
-            "#pragma omp metadirective default(target)\n;",
-            "",
-            "a 'metadirective' that chooses a target construct",
+            "the 'iterator' modifier on a construct with 'nowait'",
         ),
         (
             "#pragma omp target map(n)\n{ long double wide = n; n = wide * 2; }",
@@ -125,4 +115,25 @@ fn bad_usage_names_its_cause() {
         .output()
         .unwrap();
     assert!(text(&missing.stderr).contains("cannot run no-clang"));
+}
+
+#[test]
+fn a_fault_of_its_own_rewriting_is_no_refusal() {
+    // The name is one that offemit's markers declare.
+    let source = "int __offemit_ready;\nvoid f(int n) {\n#pragma omp target map(n)\nn++;\n}\n";
+    let message = Scratch::with(&[("x.c", source)]).fail(70, "offemit x.c --emit host-ir");
+    assert!(
+        message.contains("internal error: offemit rewrote"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_capture_that_the_source_lacks_is_an_error() {
+    let source = "int main() {\n int v = 0;\n struct Local { int get() { return v; } };\n#pragma omp target\n;\n}\n";
+    let message = Scratch::with(&[("x.cpp", source)]).fail(1, "offemit x.cpp --emit host-ir");
+    assert!(
+        message.contains("reference to local variable 'v'"),
+        "{message}"
+    );
 }

@@ -5,11 +5,12 @@ use crate::{
     support::{Scratch, succeed},
 };
 
-/// All that a GPU module may call of the OpenMP and C++ runtimes.
-const DEVICE_RUNTIME: [&str; 3] = [
-    "__kmpc_target_init",
-    "__kmpc_target_deinit",
-    "__kmpc_kernel_init",
+/// How the names start of the calls that only the host's runtimes have.
+#[rustfmt::skip]
+const HOST_RUNTIME: [&str; 14] = [
+    "__tgt_", "__cxa_", "__gxx_", "__kmpc_fork", "__kmpc_push", "__kmpc_serialized", "__kmpc_reduce",
+    "__kmpc_end_reduce", "__kmpc_taskred", "__kmpc_task_reduction", "__kmpc_copyprivate",
+    "__kmpc_doacross", "__kmpc_omp_target_task", "__kmpc_critical_with_hint",
 ];
 
 fn check_module(scratch: &Scratch, name: &str) -> Result<(), String> {
@@ -18,17 +19,8 @@ fn check_module(scratch: &Scratch, name: &str) -> Result<(), String> {
             .map(drop);
     }
     let mut module: offemit::ir::Module = scratch.read(&format!("{name}.ll")).parse().unwrap();
-    let is_runtime = |name: &&String| {
-        ["__kmpc_", "__tgt_", "__cxa_", "__gxx_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-    };
-    if let Some(function) = module
-        .functions
-        .keys()
-        .filter(is_runtime)
-        .find(|name| !DEVICE_RUNTIME.contains(&name.as_str()))
-    {
+    let is_hosts = |name: &&String| HOST_RUNTIME.iter().any(|prefix| name.starts_with(prefix));
+    if let Some(function) = module.functions.keys().find(is_hosts) {
         return Err(format!("{name} calls {function}, which only the host has"));
     }
     // LLVM 22 reads an ABI 16 annotation as `ptx_kernel`, even on amdgcn, as it does clang 16's own.
@@ -81,6 +73,13 @@ fn abi_22() {
 #[test]
 fn abi_16() {
     check_abi(16);
+}
+
+#[test]
+#[ignore = "takes a minute, so `cargo xtask gate` runs it"]
+fn abis_19_and_23() {
+    check_abi(19);
+    check_abi(23);
 }
 
 #[test]

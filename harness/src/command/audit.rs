@@ -32,7 +32,7 @@ pub(super) struct Arguments {
     /// The units of this compile_commands.json, or of the one in this folder
     #[arg(short = 'p', value_name = "BUILD")]
     database: Option<PathBuf>,
-    /// A clang, a flang, offemit, offemit:16 or offemit:22 [default: clang-22 or flang-22]
+    /// A clang, a flang, offemit, or one ABI of it such as offemit:19 [default: clang-22 or flang-22]
     #[arg(long, value_name = "T")]
     toolchain: Option<String>,
     /// A host module from any producer, as text; repeat both options for several units

@@ -100,7 +100,7 @@ pub(super) struct Baselines {
 /// Which toolchains to compare, on which cases.
 #[derive(Args, Clone, Default)]
 pub(super) struct Comparing {
-    /// The toolchain under test: a clang, a flang, offemit, offemit:16 or offemit:22 [default: offemit]
+    /// The toolchain under test: a clang, a flang, offemit, or one ABI of it such as offemit:19 [default: offemit]
     #[arg(long, value_name = "T")]
     pub(super) candidate: Option<String>,
     /// A toolchain to compare with; repeatable [default: clang-22 or flang-22; for test, the corpus's]

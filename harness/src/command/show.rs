@@ -25,7 +25,7 @@ pub(super) struct Arguments {
     /// Print this side's normalized IR instead
     #[arg(long, value_name = "SIDE")]
     ir: Option<Side>,
-    /// A clang, a flang, offemit, offemit:16 or offemit:22 [default: clang-22 or flang-22]
+    /// A clang, a flang, offemit, or one ABI of it such as offemit:19 [default: clang-22 or flang-22]
     #[arg(long, value_name = "T")]
     toolchain: Option<String>,
     #[command(flatten)]

@@ -31,3 +31,20 @@ fn its_modules_are_read_and_its_constants_are_the_same() {
     assert!(initializers("clang-23").len() >= 12);
     assert_eq!(initializers("clang-23"), initializers("clang-22"));
 }
+
+#[test]
+#[ignore = "needs micromamba, mamba or conda"]
+fn offemit_writes_its_forms() {
+    let project = project(&[]).with_installed("23");
+    for (name, source) in [
+        (
+            "reductions.c",
+            include_str!("../../../corpus/parallel/reductions_of_every_size.c"),
+        ),
+        ("debug.c", include_str!("../../../corpus/debug/region.c")),
+        ("simple.c", project::SIMPLE),
+    ] {
+        project.write(name, source);
+    }
+    project.run("diff . --reference clang-23").exits(0);
+}

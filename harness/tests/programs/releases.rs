@@ -80,3 +80,27 @@ fn reduce_refuses_a_program_that_is_at_fault_itself() {
         .says("the file itself may be at fault")
         .says("heap-buffer-overflow");
 }
+
+#[test]
+fn offemit_is_a_second_opinion_on_release_19() {
+    let project = project(&["arrow_chain.c"]).with_installed("--runtime 19");
+    project.write(
+        "reductions.c",
+        include_str!("../../../corpus/parallel/reductions_of_every_size.c"),
+    );
+    project.write(
+        "shared.c",
+        include_str!("../../../corpus/modes/unified_shared_memory.c"),
+    );
+    project.run("diff shared.c --reference clang-19").exits(0);
+    project
+        .run("diff reductions.c --reference clang-19 --run --device nvptx64")
+        .exits(0)
+        .says("1 passed")
+        .says("the toolchain's device runtime");
+    project
+        .run("diff arrow_chain.c --reference clang-19 --run --device x86_64")
+        .exits(1)
+        .says("the program of the reference clang-19")
+        .never_says("the program of the candidate");
+}
