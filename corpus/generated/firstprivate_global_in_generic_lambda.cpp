@@ -11,7 +11,7 @@ int main() {
 //@ [clang] audit: host-only-symbol v3
 //@ [clang] audit: kernel-body
 //@ known: reference miscomputes
-//@ [!23|gpu] known: * __omp_offloading_D_F_main_l5 parameters
+//@ known: * __omp_offloading_D_F_main_l5 parameters
 //@ known: device kernel __omp_offloading_D_F_main_l5 reaches
 //@ known: device variable v3 presence
 //@ because: clang's device pass does not capture the global but names it, so the program does not link

@@ -7,6 +7,6 @@ int main() {
 //@ run
 //@ [clang] audit: kernel-body
 //@ known: reference miscomputes
-//@ [!23|gpu] known: device kernel __omp_offloading_D_F_main_l4* parameters
+//@ known: device kernel __omp_offloading_D_F_main_l4* parameters
 //@ known: device kernel __omp_offloading_D_F_main_l4* writes-directly
 //@ because: clang's host numbers the regions as it emits them and its device in source order, so they trade kernels

@@ -9,7 +9,7 @@ mod tidy;
 
 use std::collections::HashSet;
 
-pub(crate) use gpu::{Scheme, shows_host_flags};
+pub(crate) use gpu::{Scheme, add_cxx_library, shows_host_flags};
 
 use self::reach::Copier;
 use crate::{

@@ -55,7 +55,6 @@ pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, tr
         );
     }
     module.rename_functions(&renames);
-    // A device cannot write the files of `--coverage`.
     module.named_metadata.shift_remove("llvm.gcov");
     mark_as_device(module);
 }

@@ -1,7 +1,7 @@
 //! Compiles the two modules into one object, and links objects into a program.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
@@ -17,10 +17,14 @@ use super::{
     signals::Postponed,
 };
 use crate::{
+    device,
     error::{Error, Result},
     ir::{Global, Linkage, Module, Visibility},
     target::Gpu,
 };
+
+/// A device cannot write the files that these flags ask for.
+const COVERAGE: [&str; 3] = ["--coverage", "-fprofile-arcs", "-ftest-coverage"];
 
 struct Packager<'a> {
     options: &'a Options,
@@ -97,14 +101,29 @@ pub(super) fn program(options: &Options) -> Result<()> {
     let mut link = packager.confined(other_linker.unwrap_or_else(clang::command));
     // An object does not show its source language, so the C++ library is always linked.
     link.arg("--driver-mode=g++");
-    // Clang's linker wrapper takes an archive's device code each time that the archive is named. In
+    // Clang's linker wrapper does not see that the C library needs `main`, and would miss the code of its object.
+    if !options
+        .flags()
+        .any(|flag| flag == "-shared" || flag == "-r")
+    {
+        link.arg("-Wl,--undefined=main");
+    }
+    // It also takes an archive's device code each time that the archive is named. In
     // a group, naming it once is enough.
-    let mut archives = HashSet::new();
+    let names = options
+        .inputs
+        .iter()
+        .enumerate()
+        .filter_map(|(index, input)| match input {
+            Input::Other(name) | Input::Flag(name) => is_library(name).then_some((name, index)),
+            Input::Source(_) => None,
+        });
+    let last_mentions: HashMap<_, _> = names.collect();
     link.arg("-Wl,--start-group");
     for (index, input) in options.inputs.iter().enumerate() {
         match input {
             Input::Other(name) | Input::Flag(name)
-                if is_library(name) && !archives.insert(name) =>
+                if last_mentions.get(name).is_some_and(|last| *last > index) =>
             {
                 continue;
             }
@@ -117,13 +136,6 @@ pub(super) fn program(options: &Options) -> Result<()> {
         };
     }
     link.arg("-Wl,--end-group");
-    // The wrapper does not see that the C library needs `main`, and would miss the code of its object.
-    if !options
-        .flags()
-        .any(|flag| flag == "-shared" || flag == "-r")
-    {
-        link.arg("-Wl,--undefined=main");
-    }
     if options.openmp {
         link.args(["-fopenmp", "--offload-link"]);
         if options.abi.linker.is_none() {
@@ -174,7 +186,10 @@ impl<'a> Packager<'a> {
                 self.scratch.path().join("device.img"),
             );
             let mut device_flags = options.device_flags.clone();
-            device_flags.push("-fno-lto".into());
+            // Linking bitcode lets the optimizer inline the GPU's runtime. Another release's linker
+            // cannot read it.
+            let is_bitcode = device.gpu.is_some() && options.abi.linker.is_none();
+            device_flags.push(if is_bitcode { "-flto" } else { "-fno-lto" }.into());
             let mut module = compilation.device(device, &host)?;
             let (triple, architecture) = match &device.gpu {
                 Some(gpu) => {
@@ -185,6 +200,7 @@ impl<'a> Packager<'a> {
                         };
                         module.add_global(name, off);
                     }
+                    device::add_cxx_library(&mut module);
                     device_flags.extend(gpu_flags(gpu).map(OsString::from));
                     if module
                         .functions
@@ -202,7 +218,7 @@ impl<'a> Packager<'a> {
                     (device.host_triple, "generic")
                 }
             };
-            self.back_end(&module, &device_flags, &code)?;
+            self.back_end(&module, &device_flags, &code, false)?;
             // The tool splits its argument at commas, so it gets a relative path, which has none.
             let mut package = self.confined(Command::new(
                 self.installation.join("bin/llvm-offload-binary"),
@@ -213,7 +229,7 @@ impl<'a> Packager<'a> {
             clang::succeed(package.args(["-o", "device.img"]), b"")?;
             host_flags.extend(["-Xclang".into(), joined("-fembed-offload-object=", &image)]);
         }
-        self.back_end(&host, &host_flags, object)
+        self.back_end(&host, &host_flags, object, true)
     }
 
     /// Asks clang's driver where the CUDA installation has libdevice.
@@ -241,11 +257,21 @@ impl<'a> Packager<'a> {
         })
     }
 
-    fn back_end(&self, module: &Module, flags: &[OsString], object: &Path) -> Result<()> {
+    fn back_end(
+        &self,
+        module: &Module,
+        flags: &[OsString],
+        object: &Path,
+        is_host: bool,
+    ) -> Result<()> {
         let mut command = self.confined(clang::command());
         // `-fopenmp` would change nothing here: the module's own flag enables OpenMP's passes.
         command
-            .args(self.options.flags())
+            .args(
+                self.options
+                    .flags()
+                    .filter(|flag| is_host || !COVERAGE.iter().any(|own| flag == own)),
+            )
             .args(flags)
             .args(["-Wno-override-module", "-c", "-x", "ir", "-", "-o"])
             .arg(object);

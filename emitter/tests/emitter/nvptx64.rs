@@ -134,13 +134,13 @@ fn a_triad_and_a_reduction_take_about_as_many_instructions_as_clangs() {
 }
 
 #[test]
-fn an_emptied_kernel_or_a_lost_barrier_fails() {
+fn an_emptied_kernel_or_a_wrong_shuffle_fails() {
     let scratch = Scratch::with(&[("x.cpp", LOOPS)]);
     let entry = "label %user_code.entry, label";
     for (old, new, passes) in [
         (entry, entry, true),
         (entry, "label %user_code.exit, label", false),
-        ("call void @__kmpc_barrier(", "; ", false),
+        ("i16 %distance,", "i16 0,", false),
     ] {
         build(&scratch, "", |module| {
             assert!(module.contains(old), "{old}");
@@ -162,10 +162,11 @@ int main(int count, char **) {
   for (int i = 0; i < 90; i++) bins[i % used]++;
 #pragma omp target map(x, sum)
   {
-    int row[used];
+    int row[used], *spare = new int(0);
 #pragma omp parallel for
     for (int i = 0; i < used; i++) row[i] = i;
-    sum = row[used - 1] + pow(x, 1.4) + exp(x) + logf(x) + cbrt(4 * x) + fmod(x, 0.75);
+    sum = row[used - 1] + pow(x, 1.4) + exp(x) + logf(x) + cbrt(4 * x) + fmod(x, 0.75) + *spare;
+    delete spare;
   }
   return bins[0] != 30 || bins[2] != 30 || fabs(sum - 15.22122) > 1e-4;
 }

@@ -67,8 +67,8 @@ fn bad_usage_names_its_cause() {
         ("", "no input files"),
         ("x.c --emit", "--emit needs a value"),
         (
-            "x.c --emit host-ir --abi 19",
-            "--abi takes 22, 16, not '19'",
+            "x.c --emit host-ir --abi 18",
+            "--abi takes 22, 16, 19, 23, not '18'",
         ),
         ("x.c --emit pair", "--emit pair needs -o DIR"),
         (

@@ -3,6 +3,7 @@
 //! The front end cannot compile for a GPU without offloading, so the module starts as the host's.
 
 mod address_spaces;
+mod cxx_library;
 mod exceptions;
 mod master_worker;
 mod math;
@@ -11,6 +12,7 @@ mod printf;
 mod protocol;
 mod serial;
 
+pub(crate) use cxx_library::add_cxx_library;
 pub(super) use parallel::lower as parallelize;
 pub(super) use protocol::add_protocol;
 

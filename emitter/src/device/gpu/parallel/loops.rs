@@ -54,7 +54,6 @@ enum Change {
     Repeat {
         again: String,
         last: String,
-        chunk: String,
     },
 }
 
@@ -107,7 +106,6 @@ fn start(module: &mut Module, out: &mut Builder, call: &Call, context: Context) 
     let repeats =
         kind == DISTRIBUTE && context.is_spmd && !context.is_flat && !context.schedules.of_teams;
     let last = (is_default || repeats).then(|| out.load(ty, upper.value));
-    let mut chunk = String::new();
     if is_default {
         arguments[2] = format!(
             "i32 {}",
@@ -118,7 +116,7 @@ fn start(module: &mut Module, out: &mut Builder, call: &Call, context: Context) 
             }
         );
     } else if repeats {
-        chunk = hardware_threads(module, out);
+        let mut chunk = hardware_threads(module, out);
         if ty != "i32" {
             chunk = out.value(format_args!("zext i32 {chunk} to {ty}"));
         }
@@ -136,7 +134,7 @@ fn start(module: &mut Module, out: &mut Builder, call: &Call, context: Context) 
         Some(last) if repeats => {
             let again = out.fresh("chunk");
             out.close_conditional(&again);
-            Change::Repeat { again, last, chunk }
+            Change::Repeat { again, last }
         }
         Some(last) => {
             out.store(ty, last, upper.value);
@@ -181,22 +179,23 @@ impl Loop {
 
     /// Goes back to the start of the loop with the team's next chunk, if there is one.
     fn repeat(&self, out: &mut Builder) {
-        let (Change::Repeat { again, last, chunk }, ty) = (&self.change, &self.ty) else {
+        let (Change::Repeat { again, last }, ty) = (&self.change, &self.ty) else {
             return;
         };
         let [lower, stride] = [0, 2].map(|slot| out.load(ty, &self.slots[slot]));
-        // No sum is made that could overflow.
+        // The test makes no sum, which could overflow.
         let order = if self.is_unsigned { "ule" } else { "sle" };
-        let is_inside = out.value(format_args!("icmp {order} {ty} {lower}, {last}"));
-        let left = out.value(format_args!("sub {ty} {last}, {lower}"));
-        let has_room = out.value(format_args!("icmp uge {ty} {left}, {stride}"));
-        let goes_on = out.value(format_args!("and i1 {is_inside}, {has_room}"));
+        let has_room = out.value(format_args!("icmp {order} {ty} {stride}, {last}"));
+        let limit = out.value(format_args!("sub {ty} {last}, {stride}"));
+        let is_below = out.value(format_args!("icmp {order} {ty} {lower}, {limit}"));
+        let goes_on = match self.is_unsigned {
+            true => out.value(format_args!("and i1 {has_room}, {is_below}")),
+            false => is_below,
+        };
         let done = out.open_conditional(&goes_on);
-        let next = out.value(format_args!("add {ty} {lower}, {stride}"));
-        let rest = out.value(format_args!("sub {ty} {left}, {stride}"));
-        let whole = out.value(format_args!("sub {ty} {chunk}, 1"));
-        let span = out.pick("ult", ty, rest, whole);
-        let upper = out.value(format_args!("add {ty} {next}, {span}"));
+        let previous = out.load(ty, &self.slots[1]);
+        let [next, upper] =
+            [lower, previous].map(|own| out.value(format_args!("add {ty} {own}, {stride}")));
         out.store(ty, next, &self.slots[0]);
         out.store(ty, upper, &self.slots[1]);
         out.run(format_args!("br label {again}"));

@@ -209,7 +209,7 @@ fn hardware_threads(module: &mut Module, out: &mut Builder) -> String {
     )
 }
 
-/// Removes the declarations, combiners and locks that only the host's calls used, and gives the other locks
+/// Removes the declarations, combiners and locks that only the host's calls used, and gives the other variables
 /// names that PTX can spell.
 fn drop_host_runtime(module: &mut Module) {
     let used: HashSet<_> = module.used_symbols().map(String::from).collect();
@@ -219,14 +219,14 @@ fn drop_host_runtime(module: &mut Module) {
         .functions
         .retain(|name, _| stays(name, "__kmpc_") && is_needed(name));
     module.globals.retain(|name, _| stays(name, LOCK));
-    let spelled = |name: &str| {
-        Some(format!(
-            "_{}",
-            name.strip_prefix('.')
-                .filter(|_| name.starts_with(LOCK))?
-                .replace('.', "$")
-        ))
-    };
+    let unspellable = module
+        .globals
+        .iter()
+        .filter(|(name, own)| name.starts_with('.') && !own.linkage.is_local());
+    let renames: HashMap<_, _> = unspellable
+        .map(|(name, _)| (name.clone(), format!("_{}", name[1..].replace('.', "$"))))
+        .collect();
+    let spelled = |name: &str| renames.get(name).cloned();
     let globals = std::mem::take(&mut module.globals).into_iter();
     module.globals = globals
         .map(|(name, own)| (spelled(&name).unwrap_or(name), own))
