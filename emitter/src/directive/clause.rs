@@ -72,6 +72,8 @@ pub(crate) struct DataClauses {
     pub(crate) device_uses: Vec<(Item, DeviceUse)>,
     pub(crate) sharing: HashMap<String, Sharing>,
     pub(crate) default_maps: HashMap<Category, MapFlags>,
+    /// Whether a `defaultmap(firstprivate)` names pointers, or scalars, among which clang counts them.
+    pub(crate) private_pointers: bool,
 }
 
 impl DataClauses {
@@ -178,6 +180,8 @@ impl DataClauses {
             b"pointer" => &[Category::Pointer],
             _ => &[Category::Scalar, Category::Aggregate, Category::Pointer],
         };
+        self.private_pointers |= flags.contains(MapFlags::PRIVATE)
+            && matches!(categories, [Category::Scalar | Category::Pointer]);
         self.default_maps
             .extend(categories.iter().map(|&category| (category, flags)));
         Ok(())

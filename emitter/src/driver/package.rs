@@ -23,6 +23,7 @@ use crate::{
     target::Gpu,
 };
 
+const CPU_ARCHITECTURE: &str = "generic";
 /// A device cannot write the files that these flags ask for.
 const COVERAGE: [&str; 3] = ["--coverage", "-fprofile-arcs", "-ftest-coverage"];
 
@@ -101,12 +102,17 @@ pub(super) fn program(options: &Options) -> Result<()> {
     let mut link = packager.confined(other_linker.unwrap_or_else(clang::command));
     // An object does not show its source language, so the C++ library is always linked.
     link.arg("--driver-mode=g++");
-    // Clang's linker wrapper does not see that the C library needs `main`, and would miss the code of its object.
-    if !options
-        .flags()
-        .any(|flag| flag == "-shared" || flag == "-r")
-    {
-        link.arg("-Wl,--undefined=main");
+    // Clang's linker wrapper takes an archive's code only for a device that some object has.
+    let has_object = options.inputs.iter().any(|input| match input {
+        Input::Source(_) => true,
+        Input::Other(name) => !is_library(name),
+        Input::Flag(_) => false,
+    });
+    if !has_object && options.openmp && options.abi.linker.is_none() {
+        let architecture = options.devices[0]
+            .gpu
+            .map_or(CPU_ARCHITECTURE, |gpu| gpu.processor);
+        link.arg(format!("-Wl,--should-extract={architecture}"));
     }
     // It also takes an archive's device code each time that the archive is named. In
     // a group, naming it once is enough.
@@ -215,7 +221,7 @@ impl<'a> Packager<'a> {
                 }
                 None => {
                     device_flags.push("-fPIC".into());
-                    (device.host_triple, "generic")
+                    (device.host_triple, CPU_ARCHITECTURE)
                 }
             };
             self.back_end(&module, &device_flags, &code, false)?;

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     abi::DynPtr,
-    directive::{Category, Sharing},
+    directive::Sharing,
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
@@ -114,13 +114,7 @@ impl Writer<'_> {
             MapFlags::empty()
         };
         let on_device = capture.sharing >= Some(Sharing::DevicePointer);
-        // For clang, `defaultmap` counts a pointer among the scalars too.
-        let defaults = &self.construct().data.default_maps;
-        let pointers_are_private = [Category::Scalar, Category::Pointer].iter().any(|own| {
-            defaults
-                .get(own)
-                .is_some_and(|flags| flags.contains(MapFlags::PRIVATE))
-        });
+        let pointers_are_private = self.construct().data.private_pointers;
         let flags = match (capture.passing, capture.sharing) {
             _ if on_device => MapFlags::LITERAL,
             (Passing::Integer, Some(Sharing::Firstprivate)) => MapFlags::LITERAL,
