@@ -4,6 +4,7 @@ mod clang;
 mod compile;
 mod options;
 mod package;
+mod pass;
 mod process;
 mod signals;
 

@@ -192,9 +192,14 @@ impl<'a> Packager<'a> {
                 self.scratch.path().join("device.img"),
             );
             let mut device_flags = options.device_flags.clone();
-            // Linking bitcode lets the optimizer inline the GPU's runtime. Another release's linker
-            // cannot read it.
-            let is_bitcode = device.gpu.is_some() && options.abi.linker.is_none();
+            // Linking bitcode lets the optimizer inline the GPU's runtime. The linker would optimize
+            // it at any level, and another release's linker cannot read it.
+            let flags = options.flags().chain(&device_flags);
+            let level = flags
+                .filter_map(|flag| flag.to_str()?.strip_prefix("-O"))
+                .last();
+            let is_optimized = level.is_some_and(|level| level != "0");
+            let is_bitcode = device.gpu.is_some() && is_optimized && options.abi.linker.is_none();
             device_flags.push(if is_bitcode { "-flto" } else { "-fno-lto" }.into());
             let mut module = compilation.device(device, &host)?;
             let (triple, architecture) = match &device.gpu {
