@@ -9,9 +9,11 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::condition::Condition;
-use crate::model::{AuditRule, Device, Glob, Language, Leeway, Role, Sanitized, Side, Step};
+use crate::model::{
+    AuditRule, Device, Glob, Language, Leeway, Packaging, Role, Sanitized, Side, Step,
+};
 
-const NAMES: [&str; 19] = [
+const NAMES: [&str; 21] = [
     "args",
     "ignore-output",
     "tolerance",
@@ -21,6 +23,8 @@ const NAMES: [&str; 19] = [
     "devices",
     "only",
     "unit",
+    "archive-unit",
+    "shared-unit",
     "host-error",
     "device-error",
     "warning",
@@ -32,7 +36,15 @@ const NAMES: [&str; 19] = [
     "offemit-flags",
     "audit",
 ];
-const UNCONDITIONAL: [&str; 5] = ["devices", "only", "unit", "tags", "because"];
+const UNCONDITIONAL: [&str; 7] = [
+    "devices",
+    "only",
+    "unit",
+    "archive-unit",
+    "shared-unit",
+    "tags",
+    "because",
+];
 
 #[derive(Debug)]
 pub(crate) enum Directive {
@@ -40,7 +52,7 @@ pub(crate) enum Directive {
     Flags(Option<Side>, Vec<String>),
     Devices(Vec<Device>),
     Only(Condition),
-    Unit(PathBuf, Vec<String>),
+    Unit(PathBuf, Vec<String>, Packaging),
     /// The pass that must fail, and a FileCheck pattern for its diagnostic.
     Error(Side, String),
     Warning(String),
@@ -237,6 +249,9 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
             )
         })
     };
+    let unit = |packaging| {
+        words().map(|mut words| Directive::Unit(words.remove(0).into(), words, packaging))
+    };
     Ok(match name {
         "flags" => Directive::Flags(None, words()?),
         "host-flags" => Directive::Flags(Some(Side::Host), words()?),
@@ -244,10 +259,9 @@ fn directive(name: &str, value: &str) -> Result<Directive> {
         "offemit-flags" => Directive::OffemitFlags(words()?),
         "devices" => Directive::Devices(words()?.iter().map(device).collect::<Result<_>>()?),
         "only" => Directive::Only(Condition::parse(value)?),
-        "unit" => {
-            let mut words = words()?;
-            Directive::Unit(words.remove(0).into(), words)
-        }
+        "unit" => unit(Packaging::Object)?,
+        "archive-unit" => unit(Packaging::Archive)?,
+        "shared-unit" => unit(Packaging::SharedLibrary)?,
         "host-error" => Directive::Error(Side::Host, value.to_owned()),
         "device-error" => Directive::Error(Side::Device, value.to_owned()),
         "warning" => Directive::Warning(value.to_owned()),

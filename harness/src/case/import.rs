@@ -70,6 +70,7 @@ impl From<Import> for Case {
             language: import.language,
             folder_in_corpus: None,
             units: vec![CaseUnit {
+                packaging: Default::default(),
                 source: as_argument(&import.source),
                 language: import.language,
                 flags: Vec::new(),

@@ -33,7 +33,7 @@ pub(crate) use line::{Line, LineKind};
 pub(crate) use load::{Grouping, Inputs, Purpose, through_driver};
 
 use crate::{
-    model::{Device, Language, Side},
+    model::{Device, Language, Packaging, Side},
     toolchain::{Application, Job, Kind},
 };
 use condition::Condition;
@@ -52,6 +52,7 @@ pub(crate) struct CaseUnit {
     pub(crate) source: PathBuf,
     language: Language,
     flags: Vec<String>,
+    packaging: Packaging,
     /// The sources whose Fortran modules it needs.
     modules: Vec<PathBuf>,
 }
@@ -95,10 +96,11 @@ impl Case {
             source: as_argument(Path::new(path.file_name().unwrap_or_default())),
             language,
             flags: Vec::new(),
+            packaging: Packaging::Object,
             modules: Vec::new(),
         }];
         for located in &directives {
-            if let Directive::Unit(source, flags) = &located.directive {
+            if let Directive::Unit(source, flags, packaging) = &located.directive {
                 let place = || format!("{}:{}", path.display(), located.line);
                 ensure!(
                     directory.join(source).is_file(),
@@ -110,6 +112,7 @@ impl Case {
                     source: as_argument(source),
                     language: self::language(source).with_context(place)?,
                     flags: flags.clone(),
+                    packaging: *packaging,
                     modules: Vec::new(),
                 });
             }
@@ -314,6 +317,7 @@ impl Case {
         let unit = &self.units[setting.unit];
         let mut job = Job::new(self.directory.clone(), unit.source.clone(), unit.language);
         job.modules.clone_from(&unit.modules);
+        job.packaging = unit.packaging;
         if let Origin::Build { architectures } = &self.origin {
             job.architecture = architectures
                 .iter()

@@ -13,10 +13,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::options::Compiling;
 use crate::{
     engine,
-    fuzz::{self, Campaign, Judge},
-    model::Status,
+    fuzz::{self, Campaign, Judge, Profile, known},
+    model::{Language, Shard, Status},
     report::console,
-    toolchain::{Workbench, process},
+    toolchain::{Kind, Workbench, process},
 };
 
 const DEFAULT_COUNT: u64 = 100;
@@ -27,9 +27,13 @@ const DEFAULT_COUNT: u64 = 100;
 Examples:
   offcheck fuzz --time 600 --out found
   offcheck fuzz --toolchain ./build/bin/clang --seed 1000 --count 200 --out found
+  offcheck fuzz --profile all --known found/faults.toml --seed 5000 --shard 1/4 --out more
   offcheck fuzz --toolchain clang-16 --no-run --out found
   offcheck fuzz --seed 17 --count 1 --generate-only --out .")]
 pub(super) struct Arguments {
+    /// The kind of programs
+    #[arg(long, value_enum, default_value_t)]
+    profile: Profile,
     /// The first program's seed; each further program has the next
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -51,11 +55,20 @@ pub(super) struct Arguments {
     /// Test this toolchain alone, with no diff
     #[arg(long, value_name = "T", conflicts_with_all = ["candidate", "reference"])]
     toolchain: Option<String>,
+    /// The toolchain for Fortran programs, unless the others are flangs
+    #[arg(long, value_name = "T", default_value = "flang-22")]
+    flang: String,
+    /// Leave out the faults in this faults.toml, which an earlier campaign wrote; repeatable
+    #[arg(long, value_name = "FILE")]
+    known: Vec<PathBuf>,
+    /// Only the Ith of N parts of the seeds
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// Compile, audit and diff only, as a toolchain without an offload runtime needs
     #[arg(long)]
     no_run: bool,
-    /// Write each program to DIR/seed_N.cpp, and compile nothing
-    #[arg(long, conflicts_with_all = ["time", "candidate", "reference", "toolchain", "no_run", "devices", "flags"])]
+    /// Write each program to DIR/seed_N.cpp or .f90, and compile nothing
+    #[arg(long, conflicts_with_all = ["time", "candidate", "reference", "toolchain", "flang", "known", "no_run", "devices", "flags"])]
     generate_only: bool,
     /// How many programs are checked at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
@@ -73,6 +86,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         arguments.seed.checked_add(count - 1)
     });
     let seeds = arguments.seed..=last.context("--seed plus --count is past the largest seed")?;
+    let shard = arguments.shard.unwrap_or(Shard { index: 1, count: 1 });
+    let count =
+        count.map(|count| (count + (shard.count - shard.index) as u64) / shard.count as u64);
+    ensure!(count != Some(0), "the shard {shard} has none of the seeds");
+    let seeds = shard.pick(seeds);
     let out = &arguments.out;
     let create = || {
         fs::create_dir_all(out)
@@ -82,28 +100,21 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         create()?;
         for seed in seeds {
             process::check_interrupt()?;
-            let path = out.join(format!("seed_{seed}.cpp"));
-            fs::write(&path, fuzz::case(seed))
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            let (name, text) = fuzz::case(arguments.profile, seed);
+            let path = out.join(name);
+            fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         }
         return Ok(Status::Ok);
     }
 
     let started = Instant::now();
     let bench = Workbench::new(arguments.compiling.timeout(None))?;
-    let (candidate, reference) = match &arguments.toolchain {
-        Some(alone) => (alone, None),
-        None => (&arguments.candidate, Some(arguments.reference.as_str())),
-    };
-    let compiling = &arguments.compiling;
-    let judge = Judge::new(
-        &bench,
-        candidate,
-        reference,
-        &compiling.devices,
-        !arguments.no_run,
-        compiling.flags(),
-    )?;
+    let judges = arguments.judges(&bench)?;
+    let known = arguments
+        .known
+        .iter()
+        .map(|path| known::read(path))
+        .collect::<Result<Vec<_>>>()?;
     create()?;
     tempfile::tempfile_in(out).with_context(|| format!("cannot write in {}", out.display()))?;
     let template = count.map_or(
@@ -114,7 +125,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         ProgressBar::new(count.unwrap_or(0)).with_style(ProgressStyle::with_template(template)?);
     let pool = engine::thread_pool(arguments.jobs)?;
     let campaign = Campaign {
-        judge: &judge,
+        profile: arguments.profile,
+        judges: &judges,
+        known: &known.concat(),
         out,
         deadline: arguments
             .time
@@ -123,7 +136,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     };
     let tally = campaign.run(seeds, &pool);
     progress.finish_and_clear();
-    console::print(&tally.summary(&judge, arguments.seed, started.elapsed()))?;
+    console::print(&tally.summary(!arguments.no_run, arguments.seed, started.elapsed()))?;
     if let Some(error) = tally.error {
         return Err(error);
     }
@@ -132,4 +145,42 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         "the time was up before a program was checked"
     );
     Ok(tally.status())
+}
+
+impl Arguments {
+    fn judges<'b>(&self, bench: &'b Workbench) -> Result<Vec<Judge<'b>>> {
+        let named = match &self.toolchain {
+            Some(alone) => (alone.as_str(), None),
+            None => (self.candidate.as_str(), Some(self.reference.as_str())),
+        };
+        let is_flang = |name| bench.toolchain(name).map(|own| own.kind == Kind::Flang);
+        let judge = |profile: Profile| {
+            let toolchains = match profile.language() {
+                Language::Fortran if !is_flang(named.0)? => {
+                    ensure!(
+                        self.profile == Profile::All
+                            || self.toolchain.is_none() && named.0 == "offemit",
+                        "{} does not read Fortran; name a flang",
+                        named.0
+                    );
+                    (self.flang.as_str(), None)
+                }
+                // The default reference reads no Fortran.
+                Language::Fortran if !named.1.map_or(Ok(true), is_flang)? => {
+                    (named.0, Some(self.flang.as_str()))
+                }
+                _ => named,
+            };
+            let Compiling { devices, .. } = &self.compiling;
+            Judge::new(
+                bench,
+                profile,
+                toolchains,
+                devices,
+                !self.no_run,
+                self.compiling.flags(),
+            )
+        };
+        self.profile.members().into_iter().map(judge).collect()
+    }
 }

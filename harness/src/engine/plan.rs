@@ -60,6 +60,8 @@ pub(crate) struct Settings {
     pub(crate) contract_only: bool,
     /// Whether device modules are taken after LLVM's optimizer.
     pub(crate) optimized: bool,
+    /// Whether every run on the simulated GPU has the slow checks too, for both toolchains.
+    pub(crate) checks_races: bool,
 }
 
 impl Settings {
@@ -78,6 +80,7 @@ impl Settings {
             leeway: Leeway::default(),
             contract_only: false,
             optimized: false,
+            checks_races: false,
         }
     }
 
@@ -173,6 +176,14 @@ impl<'a> Plan<'a> {
     pub(crate) fn on_each_device(self) -> Self {
         Self {
             placement: Placement::Named,
+            ..self
+        }
+    }
+
+    /// Runs the programs on each of the plan's devices that can execute them.
+    pub(crate) fn on_capable_devices(self) -> Self {
+        Self {
+            placement: Placement::Capable,
             ..self
         }
     }

@@ -67,10 +67,7 @@ impl Compiler for Script {
     }
 
     fn preprocess(&self, _: Invocation<'_>, _: &Job, _: Device, _: Side) -> Result<Product> {
-        Ok(Product {
-            result: Ok(Vec::new()),
-            stderr: String::new(),
-        })
+        Ok(Product::new(Ok(Vec::new()), String::new()))
     }
 
     /// The "executable" is the serialized ending that `ScriptedDevice` will report.
@@ -80,10 +77,10 @@ impl Compiler for Script {
             Self::Ends(ending) => Ok(serde_json::to_vec(ending)?),
             _ => Ok(serde_json::to_vec(&Ending::SUCCESS)?),
         };
-        Ok(Product {
+        Ok(Product::new(
             result,
-            stderr: "ld: undefined reference to `g'".into(),
-        })
+            "ld: undefined reference to `g'".into(),
+        ))
     }
 }
 
@@ -104,7 +101,7 @@ impl Executor for ScriptedDevice {
     }
 
     fn run(&self, program: &Runnable, _: &Workbench, _: Checks<'_>) -> Result<Execution> {
-        let Start::File(bytes) = &program.start else {
+        let Start::File { bytes, .. } = &program.start else {
             bail!("no application is scripted")
         };
         let output = Output {

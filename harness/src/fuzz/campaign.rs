@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    ops::RangeInclusive,
     path::Path,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Instant,
@@ -12,12 +11,13 @@ use anyhow::{Context, Error, Result};
 use indicatif::ProgressBar;
 
 use super::{
-    feature::{self, Features},
-    generate,
+    Profile, culprit, feature, generate,
     group::Group,
-    judge::{self, Blame, Failure, Judge},
+    judge::{self, Blame, Extent, Failure, Judge, Symptom},
+    known::{self, KnownFault},
     shrink,
-    tree::Program,
+    tally::Tally,
+    tree::{Program, descendants},
 };
 use crate::{
     model::Device,
@@ -29,34 +29,23 @@ use crate::{
 const LOGGED_EVERY: u64 = 50;
 
 pub(crate) struct Campaign<'c> {
-    pub(crate) judge: &'c Judge<'c>,
+    pub(crate) profile: Profile,
+    /// One for each member of the profile.
+    pub(crate) judges: &'c [Judge<'c>],
+    pub(crate) known: &'c [KnownFault],
     pub(crate) out: &'c Path,
     /// After the deadline, the only compiles are those needed to write out a case.
     pub(crate) deadline: Option<Instant>,
     pub(crate) progress: &'c ProgressBar,
 }
 
-/// What a campaign found, up to where it ended.
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) programs: u64,
-    pub(crate) passed: u64,
-    pub(crate) groups: Vec<Group>,
-    /// Why the harness could not go on.
-    pub(crate) error: Option<Error>,
-}
-
-impl Tally {
-    /// Adds the seed to a group that explains its failure, if there is one. A shrunk program never
-    /// joins a group whose shrinking was cut short, since it is the better example.
-    fn join(&mut self, seed: u64, failure: &Failure, features: &Features, is_shrunk: bool) -> bool {
-        let mut groups = self
-            .groups
-            .iter_mut()
-            .filter(|group| group.is_shrunk || !is_shrunk);
-        let group = groups.find(|group| group.explains(failure, features));
-        group.map(|group| group.seeds.push(seed)).is_some()
-    }
+/// The work on one seed.
+#[derive(Clone, Copy)]
+struct Trial<'t> {
+    campaign: &'t Campaign<'t>,
+    judge: &'t Judge<'t>,
+    tally: &'t Mutex<Tally>,
+    seed: u64,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,23 +57,35 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Campaign<'_> {
-    pub(crate) fn run(&self, seeds: RangeInclusive<u64>, pool: &rayon::ThreadPool) -> Tally {
+    pub(crate) fn run(
+        &self,
+        seeds: impl Iterator<Item = u64> + Send,
+        pool: &rayon::ThreadPool,
+    ) -> Tally {
         let (seeds, tally) = (Mutex::new(seeds), Mutex::new(Tally::default()));
         let next = || {
             lock(&seeds)
                 .next()
                 .filter(|_| self.check_time().is_ok() && lock(&tally).error.is_none())
         };
+        let fail = |error: Error| _ = lock(&tally).error.get_or_insert(error);
+        self.list_faults(&lock(&tally)).unwrap_or_else(fail);
         pool.broadcast(|_| {
             while let Some(seed) = next() {
-                match self.try_seed(seed, &tally) {
+                let profile = self.profile.of_seed(seed);
+                let mut judges = self.judges.iter().filter(|judge| judge.profile == profile);
+                match judges.try_for_each(|judge| {
+                    Trial {
+                        campaign: self,
+                        judge,
+                        tally: &tally,
+                        seed,
+                    }
+                    .run()
+                }) {
                     Ok(()) => {}
                     Err(error) if error.is::<Interrupted>() || error.is::<OutOfTime>() => break,
-                    Err(error) => drop(
-                        lock(&tally)
-                            .error
-                            .get_or_insert(error.context(format!("seed {seed}"))),
-                    ),
+                    Err(error) => fail(error.context(format!("seed {seed}"))),
                 }
             }
         });
@@ -102,119 +103,255 @@ impl Campaign<'_> {
         }
     }
 
-    fn try_seed(&self, seed: u64, tally: &Mutex<Tally>) -> Result<()> {
-        let program = generate::program(seed);
-        let failures = judge::failures(&self.judge.examine(&program)?);
+    /// Writes the faults that were known and those that are now.
+    fn list_faults(&self, tally: &Tally) -> Result<()> {
+        let found = tally
+            .groups
+            .iter()
+            .filter(|group| group.is_shrunk)
+            .flat_map(Group::known);
+        known::write(
+            &self.out.join(known::FILE_NAME),
+            self.known.iter().cloned().chain(found).collect(),
+        )
+    }
+}
+
+impl Trial<'_> {
+    fn run(&self) -> Result<()> {
+        let has_tests = self.judge.profile.has_tests();
+        let mut program = generate::program(self.judge.profile, self.seed);
+        self.steer(&mut program);
+        let mut failures = self.failures(&program)?;
         {
-            let mut tally = lock(tally);
+            let mut tally = lock(self.tally);
             tally.programs += 1;
-            tally.passed += u64::from(failures.is_empty());
-            if self.progress.is_hidden() && tally.programs.is_multiple_of(LOGGED_EVERY) {
+            tally.passed += u64::from(failures.is_empty() && !program.main.is_empty());
+            tally.emptied += u64::from(program.main.is_empty());
+            if self.campaign.progress.is_hidden() && tally.programs.is_multiple_of(LOGGED_EVERY) {
                 console::say(&format!(
                     "{} programs so far, {} passed",
                     tally.programs, tally.passed
                 ));
             }
         }
-        self.progress.inc(1);
+        self.campaign.progress.inc(1);
         let features = feature::of(&program);
-        let mut result = Ok(());
-        for failure in &failures {
-            if !lock(tally).join(seed, failure, &features, false) {
-                result = result.and(self.investigate(seed, &program, failure, tally));
+        if !has_tests {
+            let is_known = |failure: &Failure| {
+                let is_same = |known: &KnownFault| {
+                    failure
+                        .symptoms
+                        .iter()
+                        .any(|(own, ..)| own.signature.kind == known.symptom)
+                };
+                self.known(failure.blame)
+                    .any(|known| is_same(known) && known.is_within(&features))
+            };
+            let new = failures
+                .extract_if(.., |failure| !is_known(failure))
+                .collect::<Vec<_>>();
+            lock(self.tally).known += u64::from(new.is_empty() && !failures.is_empty());
+            let unexplained = new.iter().filter(|failure| {
+                !lock(self.tally).join(self.seed, self.judge, failure, &features, false)
+            });
+            return unexplained
+                .map(|failure| self.investigate(&program, failure).map(drop))
+                .fold(Ok(()), Result::and);
+        }
+        // One test's failure must not hide those of the others.
+        while let Some(failure) = failures.first() {
+            let shrunk = self.investigate(&program, failure)?;
+            let (ids, count) = (
+                Vec::from_iter(descendants(&shrunk.main).iter().map(|own| own.id)),
+                program.main.len(),
+            );
+            program.main.retain(|test| {
+                !descendants(std::slice::from_ref(test))
+                    .iter()
+                    .any(|own| ids.contains(&own.id))
+            });
+            if program.main.len() == count {
+                break;
+            }
+            self.steer(&mut program);
+            self.campaign.check_time()?;
+            failures = self.failures(&program)?;
+        }
+        Ok(())
+    }
+
+    fn known(&self, blame: Blame) -> impl Iterator<Item = &KnownFault> {
+        let applies = move |known: &&KnownFault| {
+            self.judge
+                .blamed(blame)
+                .any(|own| own.kind == known.compiler)
+        };
+        self.campaign.known.iter().filter(applies)
+    }
+
+    /// Leaves out each test that has all the constructs of a fault that has been found.
+    fn steer(&self, program: &mut Program) {
+        if !self.judge.profile.has_tests() {
+            return;
+        }
+        let tests = std::mem::take(&mut program.main);
+        for test in tests {
+            let alone = program.with_main(vec![test]);
+            let (features, mut tally) = (feature::of(&alone), lock(self.tally));
+            if self
+                .known(Blame::Both)
+                .any(|known| !known.cause.is_empty() && known.is_within(&features))
+            {
+                tally.tests_known += 1;
+            } else if let Some(group) = tally
+                .groups
+                .iter_mut()
+                .find(|group| group.steers(self.judge, &features))
+            {
+                group.tests_left_out += 1;
+            } else {
+                program.main.extend(alone.main);
             }
         }
-        result
+    }
+
+    /// Checks a program, and counts its regions if the verdict holds for all of them.
+    fn failures(&self, program: &Program) -> Result<Vec<Failure>> {
+        if program.main.is_empty() {
+            return Ok(Vec::new());
+        }
+        let failures = judge::failures(&self.judge.examine(program)?);
+        if failures.is_empty() || !self.judge.profile.has_tests() {
+            let mut tally = lock(self.tally);
+            tally.regions += descendants(&program.main)
+                .iter()
+                .filter(|own| own.kind.is_region())
+                .count();
+            tally.tests_passed += if self.judge.profile.has_tests() {
+                program.main.len()
+            } else {
+                0
+            };
+        }
+        Ok(failures)
+    }
+
+    fn shows(
+        &self,
+        program: &Program,
+        blame: Blame,
+        (symptom, device): (&Symptom, Device),
+        extent: Extent,
+    ) -> Result<bool> {
+        self.campaign.check_time()?;
+        self.judge.shows(program, blame, symptom, device, extent)
     }
 
     /// Shrinks the program and saves it as a case, even if the shrinking is cut short.
-    fn investigate(
-        &self,
-        seed: u64,
-        original: &Program,
-        failure: &Failure,
-        tally: &Mutex<Tally>,
-    ) -> Result<()> {
+    fn investigate(&self, original: &Program, failure: &Failure) -> Result<Program> {
+        let (Self { judge, seed, .. }, blame) = (*self, failure.blame);
         let (symptom, device, _) = &failure.symptoms[0];
-        self.progress
+        self.campaign
+            .progress
             .set_message(format!("shrinking seed {seed}: {symptom}"));
-        let shows = |program: &Program, symptom, device| {
-            self.check_time()?;
-            self.judge.shows(program, failure.blame, symptom, device)
-        };
         let mut program = original.clone();
-        let mut ended = shrink::shrink(&mut program, |smaller| shows(smaller, symptom, *device));
-        let (is_shrunk, features) = (ended.is_ok(), feature::of(&program));
-        if lock(tally).join(seed, failure, &features, is_shrunk) {
-            return ended;
+        let mut extent = Extent::Both;
+        let mut ended = judge
+            .extent(original, blame, symptom, *device)
+            .and_then(|fewest| {
+                extent = fewest;
+                shrink::shrink(&mut program, |smaller| {
+                    self.shows(smaller, blame, (symptom, *device), fewest)
+                })
+            });
+        let is_shrunk = ended.is_ok();
+        if lock(self.tally).join(seed, judge, failure, &feature::of(&program), is_shrunk) {
+            return ended.map(|()| program);
         }
         // If shrinking lost the wrong run, shrink again and keep it, so that the case shows the
-        // harm.
-        if let Some(outcome) = failure.harm().filter(|_| is_shrunk)
-            && shows(&program, outcome, Device::X86_64).is_ok_and(|shown| !shown)
+        // harm. In a program of several tests, another test may have done that.
+        if let Some((outcome, place)) = failure
+            .harm()
+            .filter(|_| is_shrunk && !judge.profile.has_tests())
+            && self
+                .shows(&program, blame, (outcome, *place), Extent::Runs)
+                .is_ok_and(|shown| !shown)
         {
             let mut harmful = original.clone();
             ended = shrink::shrink(&mut harmful, |smaller| {
-                Ok(shows(smaller, symptom, *device)? && shows(smaller, outcome, Device::X86_64)?)
+                Ok(self.shows(smaller, blame, (symptom, *device), extent)?
+                    && self.shows(smaller, blame, (outcome, *place), Extent::Runs)?)
             });
             if ended.is_ok() {
                 program = harmful;
             }
         }
-        let findings = self.judge.examine(&program).unwrap_or_else(|error| {
+        let findings = judge.examine(&program).unwrap_or_else(|error| {
             ended = Err(error);
             Vec::new()
         });
         // The other toolchain may have gained or lost the fault during shrinking.
         let is_same = |own: &Failure| {
-            own.has(symptom)
-                && (own.blame == failure.blame || [own.blame, failure.blame].contains(&Blame::Both))
+            own.has(symptom) && (own.blame == blame || [own.blame, blame].contains(&Blame::Both))
         };
         let last = judge::failures(&findings).into_iter().find(is_same);
         let last = last.as_ref().unwrap_or(failure);
         let shown = last.symptoms.iter().find(|(own, ..)| own == symptom);
+        let (_, device, finding) = shown.unwrap_or(&failure.symptoms[0]);
+        let attribution = match ended {
+            Ok(()) => culprit::attribute(judge, &program, last.blame, *device, finding)
+                .map_err(|error| ended = Err(error))
+                .ok(),
+            Err(_) => None,
+        };
         let mut group = Group {
             blame: last.blame,
+            who: judge.who(last.blame),
+            compilers: judge
+                .blamed(last.blame)
+                .map(|toolchain| toolchain.kind)
+                .collect(),
+            attribution,
             symptom: symptom.clone(),
-            features,
+            features: feature::of(&program),
             seeds: vec![seed],
-            finding: shown.unwrap_or(&failure.symptoms[0]).2.clone(),
-            outcome: last.outcome.clone(),
+            tests_left_out: 0,
+            finding: finding.clone(),
+            outcome: last.outcome.clone().map(|(own, _)| own),
             is_shrunk,
-            path: self.out.to_owned(),
+            path: self.campaign.out.to_owned(),
             lines: 0,
         };
-        let text = group.case(self.judge, &program, &findings)?;
-        group.path.push(group.file_name());
-        group.lines = text.lines().count();
-        let mut tally = lock(tally);
+        let mut tally = lock(self.tally);
         // Another thread may have shrunk the same failure meanwhile.
-        if !tally.join(seed, last, &group.features, is_shrunk) {
+        if !tally.join(seed, judge, last, &group.features, is_shrunk) {
+            group.path.push(group.file_name(&program, &tally.groups));
+            let text = group.case(judge, &program, &findings)?;
+            group.lines = text.lines().count();
             self.keep(group, &text, &mut tally.groups)?;
+            self.campaign.list_faults(&tally)?;
         }
-        self.progress
+        self.campaign
+            .progress
             .set_message(format!("{} found", tally.groups.len()));
-        ended
+        ended.map(|()| program)
     }
 
     /// Saves the case. It replaces any case with the same symptom that needs all its features.
     fn keep(&self, mut group: Group, text: &str, groups: &mut Vec<Group>) -> Result<()> {
         files::write_text(&group.path, text)?;
-        let line = format!(
-            "seed {}: {}: {}",
-            group.seeds[0],
-            self.judge.who(group.blame),
-            group.symptom
-        );
-        self.progress.suspend(|| console::say(&line));
+        let line = format!("seed {}: {}: {}", group.seeds[0], group.who, group.symptom);
+        self.campaign.progress.suspend(|| console::say(&line));
         let is_wider = |known: &mut Group| {
             group.is_shrunk
-                && known.blame == group.blame
+                && known.who == group.who
                 && known.symptom == group.symptom
                 && group.features.is_subset(&known.features)
         };
         for wider in groups.extract_if(.., is_wider).collect::<Vec<_>>() {
             group.seeds.extend(wider.seeds);
+            group.tests_left_out += wider.tests_left_out;
             fs::remove_file(&wider.path)
                 .with_context(|| format!("cannot remove {}", wider.path.display()))?;
         }

@@ -9,24 +9,33 @@ use std::{
 use anyhow::Result;
 
 use super::{
+    culprit::{Attribution, Culprit},
     feature::Features,
     judge::{self, Blame, Failure, Judge, Stage, Symptom},
+    known::KnownFault,
     model, render,
     tree::Program,
 };
 use crate::{
-    model::{Class, Device, Finding, Role},
+    model::{Cause, Class, CompileFault, Device, Finding, ProgramFault, Role},
     toolchain::Kind,
 };
 
 #[derive(Debug)]
 pub(crate) struct Group {
     pub(crate) blame: Blame,
+    /// The blamed toolchains, in words.
+    pub(super) who: String,
+    pub(super) compilers: Vec<Kind>,
+    /// This is `None` if the campaign ended first.
+    pub(super) attribution: Option<Attribution>,
     pub(crate) symptom: Symptom,
     /// The features that the shrunk program still uses.
     pub(super) features: Features,
     /// The first seed is the one that was shrunk.
     pub(crate) seeds: Vec<u64>,
+    /// How many tests of later programs were left out because they have its features.
+    pub(super) tests_left_out: usize,
     /// The shrunk program's finding.
     pub(crate) finding: Finding,
     /// The symptom of the program's run, if `symptom` comes from an earlier stage.
@@ -59,15 +68,83 @@ impl Group {
 
     /// Whether a program with these features may fail in this way for the same cause.
     pub(super) fn explains(&self, failure: &Failure, features: &Features) -> bool {
-        self.blame == failure.blame
-            && failure.has(&self.symptom)
+        failure.has(&self.symptom)
             && (!self.is_shrunk || self.features.is_subset(features))
             // A program that runs wrongly must not be hidden in a group whose program runs
             // correctly.
             && (self.outcome.is_some() || failure.harm().is_none())
     }
 
-    pub(super) fn file_name(&self) -> String {
+    /// Whether a test with these features is better left out, since it would fail for this cause.
+    pub(super) fn steers(&self, judge: &Judge<'_>, features: &Features) -> bool {
+        self.is_shrunk
+            && !self.features.is_empty()
+            && self.features.is_subset(features)
+            && judge
+                .blamed(Blame::Both)
+                .any(|toolchain| self.compilers.contains(&toolchain.kind))
+    }
+
+    pub(super) fn culprit(&self) -> Culprit {
+        self.attribution
+            .as_ref()
+            .map_or(Culprit::Compiler, |own| own.culprit)
+    }
+
+    /// One fault may be reached in several ways, and may show in several.
+    pub(super) fn shares_fault_with(&self, other: &Self) -> bool {
+        // A crash's frames and an error's text say where in the compiler the fault lies. An audit
+        // rule says so only for programs that have something in common.
+        let is_same_place = self.symptom == other.symptom
+            && match self.symptom.stage {
+                Stage::Compile => !matches!(
+                    self.finding.cause,
+                    Cause::Compile {
+                        fault: CompileFault::TimedOut(_),
+                        ..
+                    }
+                ),
+                Stage::Audit => {
+                    2 * self.features.intersection(&other.features).count()
+                        >= self.features.len().max(other.features.len())
+                }
+                _ => false,
+            };
+        // Wrong code gives a wrong number in one program, and a bad address in the next.
+        let is_silent = |group: &Self| {
+            matches!(group.symptom.stage, Stage::Audit | Stage::Run) && !group.features.is_empty()
+        };
+        let is_same_cause = is_silent(self)
+            && is_silent(other)
+            && (self.features.is_subset(&other.features)
+                || other.features.is_subset(&self.features));
+        self.is_shrunk
+            && other.is_shrunk
+            && self.who == other.who
+            && self.culprit() == other.culprit()
+            && (is_same_place || is_same_cause)
+    }
+
+    pub(super) fn known(&self) -> impl Iterator<Item = KnownFault> {
+        self.compilers.iter().map(|&compiler| KnownFault {
+            case: self
+                .path
+                .file_name()
+                .unwrap_or_default()
+                .display()
+                .to_string(),
+            compiler,
+            symptom: self.symptom.signature.kind.clone(),
+            cause: self
+                .features
+                .iter()
+                .map(|name| (*name).to_owned())
+                .collect(),
+        })
+    }
+
+    /// A name that none of the other groups has.
+    pub(super) fn file_name(&self, program: &Program, others: &[Self]) -> String {
         let stage = match self.symptom.stage {
             Stage::Compile => "compile",
             Stage::Audit => "audit",
@@ -79,7 +156,23 @@ impl Group {
             Blame::Both => "both",
             Blame::Reference => "reference",
         };
-        format!("{blame}_{stage}_{}.cpp", self.seeds[0])
+        let name = |suffix: String| {
+            format!(
+                "{blame}_{stage}_{}{suffix}.{}",
+                self.seeds[0],
+                program.extension()
+            )
+        };
+        let mut names = (1..).map(|count| {
+            name(if count == 1 {
+                String::new()
+            } else {
+                format!("_{count}")
+            })
+        });
+        names
+            .find(|name| others.iter().all(|other| !other.path.ends_with(name)))
+            .unwrap_or_default()
     }
 
     /// Renders the corpus case. A reference's fault is marked as known, and any other fault makes
@@ -92,21 +185,30 @@ impl Group {
     ) -> Result<String> {
         let answer = model::answer(program)?;
         let source = render::source(program, &answer);
+        let name = self
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string();
         let mut text = format!(
-            "// Generated from seed {}. Cause: {}.\n{source}",
-            self.seeds[0],
-            self.cause()
+            "{} Generated from {}. Cause: {}.\n{source}{}",
+            program.comment(),
+            judge.profile.origin(self.seeds[0]),
+            self.cause(),
+            render::unit_directives(program, &name)
         );
+        let marker = program.language.directive_marker();
         if !judge.settings.flags.is_empty() {
             let flags = shlex::try_join(judge.settings.flags.iter().map(String::as_str))?;
-            writeln!(text, "//@ flags: {flags}")?;
+            writeln!(text, "{marker} flags: {flags}")?;
         }
         if judge.devices != Device::DEFAULT {
             let names: Vec<_> = judge.devices.iter().map(|device| device.name()).collect();
-            writeln!(text, "//@ devices: {}", names.join(" "))?;
+            writeln!(text, "{marker} devices: {}", names.join(" "))?;
         }
         if judge.runs {
-            writeln!(text, "//@ launches: {}", answer.launches)?;
+            writeln!(text, "{marker} launches: {}", answer.launches)?;
         }
         let Some(reference) = judge
             .reference
@@ -122,7 +224,7 @@ impl Group {
                 needed.entry(directive).or_default().insert(*device);
             }
         }
-        writeln!(text, "//@ only: {}", reference.release)?;
+        writeln!(text, "{marker} only: {}", reference.release)?;
         for (directive, devices) in &needed {
             let names: Vec<_> = devices.iter().map(|device| device.name()).collect();
             let mut terms =
@@ -136,8 +238,8 @@ impl Group {
                 });
             }
             match terms.join(" ").as_str() {
-                "" => writeln!(text, "//@ {directive}")?,
-                condition => writeln!(text, "//@ [{condition}] {directive}")?,
+                "" => writeln!(text, "{marker} {directive}")?,
+                condition => writeln!(text, "{marker} [{condition}] {directive}")?,
             }
         }
         if needed
@@ -146,7 +248,7 @@ impl Group {
         {
             let (kind, release) = (reference.kind.name(), reference.release);
             let shown = self.outcome.as_ref().unwrap_or(&self.symptom);
-            writeln!(text, "//@ because: {kind} {release} is wrong: {shown}")?;
+            writeln!(text, "{marker} because: {kind} {release} is wrong: {shown}")?;
         }
         Ok(text)
     }
@@ -160,6 +262,10 @@ fn excuse(finding: &Finding) -> Option<String> {
         _ if cause.class() != Class::Unsupported
             && judge::is_fault_of(Role::Candidate, finding) =>
         {
+            return None;
+        }
+        // A case has the GPU's slow checks only under `--sanitize gpu`.
+        _ if matches!(cause, Cause::Program { fault: ProgramFault::OnGpu(check), .. } if ["data-race", "uninitialized"].contains(&check.as_str())) => {
             return None;
         }
         (Some(rule), _) => format!("audit: {rule}"),

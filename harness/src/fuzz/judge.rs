@@ -5,7 +5,12 @@ use std::{fmt, io::Write};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use super::{model, render, tree::Program};
+use super::{
+    Profile,
+    model::{self, Answer},
+    render,
+    tree::Program,
+};
 use crate::{
     case::Case,
     engine::{Mode, Plan, Settings},
@@ -13,7 +18,7 @@ use crate::{
         Cause, CompileFault, Device, Ending, Finding, Language, ProgramFault, Role, Signature,
         Skip, Verdict,
     },
-    toolchain::{Toolchain, Workbench},
+    toolchain::{Job, Toolchain, Workbench},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +45,7 @@ pub(crate) enum Stage {
 pub(crate) struct Symptom {
     pub(crate) stage: Stage,
     text: String,
-    signature: Signature,
+    pub(super) signature: Signature,
 }
 
 impl PartialEq for Symptom {
@@ -56,26 +61,38 @@ pub(super) struct Failure {
     /// always at least one.
     pub(super) symptoms: Vec<(Symptom, Device, Finding)>,
     /// The symptom of the program's run, if that went wrong after an earlier stage had failed.
-    pub(super) outcome: Option<Symptom>,
+    pub(super) outcome: Option<(Symptom, Device)>,
 }
 
+/// Checks the programs of one profile.
 pub(crate) struct Judge<'b> {
+    pub(super) profile: Profile,
     pub(super) candidate: Toolchain,
     /// This is `None` when one toolchain is tested against the model alone.
     pub(super) reference: Option<Toolchain>,
     pub(super) devices: Vec<Device>,
     pub(super) runs: bool,
     pub(super) settings: Settings,
-    bench: &'b Workbench,
+    pub(super) bench: &'b Workbench,
     /// All programs share one folder, since a driver's answers are cached by folder.
     folder: TempDir,
+}
+
+/// Which checks a program gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Modules,
+    Runs,
+    Both,
+    /// Only a run, of the program built without offloading.
+    HostRun,
 }
 
 impl<'b> Judge<'b> {
     pub(crate) fn new(
         bench: &'b Workbench,
-        candidate: &str,
-        reference: Option<&str>,
+        profile: Profile,
+        (candidate, reference): (&str, Option<&str>),
         devices: &[Device],
         runs: bool,
         flags: Vec<String>,
@@ -84,27 +101,41 @@ impl<'b> Judge<'b> {
         let candidate = bench.toolchain(candidate)?;
         let candidate = candidate.against(reference.as_ref().unwrap_or(&candidate))?;
         let mut devices = if devices.is_empty() {
-            Device::DEFAULT.to_vec()
+            profile.devices()
         } else {
             devices.to_vec()
         };
         devices.sort_unstable();
         devices.dedup();
+        let executing: Vec<_> = devices
+            .iter()
+            .filter(|device| profile.runs_on(**device))
+            .collect();
+        let usual = profile.devices()[0];
         ensure!(
-            !runs || devices.contains(&Device::X86_64),
-            "generated programs run on the device x86_64 only: add `--device x86_64`, or pass --no-run"
+            !runs || !executing.is_empty(),
+            "the programs of the profile {profile} run on none of these devices: add `--device {usual}`, or pass --no-run"
         );
         for toolchain in reference.iter().chain([&candidate]) {
+            let language = if profile.language() == Language::Fortran {
+                "Fortran"
+            } else {
+                "C++"
+            };
             ensure!(
-                toolchain.kind.reads(Language::Cxx),
-                "{toolchain} does not read C++, which the programs are in"
+                toolchain.kind.reads(profile.language()),
+                "{toolchain} does not read {language}, which the programs of the profile {profile} are in"
             );
             ensure!(
-                !runs || toolchain.builds_programs(),
+                !runs
+                    || executing
+                        .iter()
+                        .all(|device| toolchain.builds_programs_for(**device)),
                 "{toolchain} has no offload runtime (libomptarget); pass --no-run to check its IR only"
             );
         }
         Ok(Self {
+            profile,
             candidate,
             reference,
             devices,
@@ -113,6 +144,14 @@ impl<'b> Judge<'b> {
             bench,
             folder: bench.folder()?,
         })
+    }
+
+    pub(super) fn blamed(&self, blame: Blame) -> impl Iterator<Item = &Toolchain> {
+        let reference = self
+            .reference
+            .iter()
+            .filter(move |_| blame != Blame::Candidate);
+        reference.chain((blame != Blame::Reference).then_some(&self.candidate))
     }
 
     /// Names the blamed toolchain, as in "the reference clang-22".
@@ -128,84 +167,169 @@ impl<'b> Judge<'b> {
 
     /// Runs every check on the program, and returns the findings.
     pub(super) fn examine(&self, program: &Program) -> Result<Vec<(Device, Finding)>> {
-        let reference = self.reference.as_ref();
+        let extent = if self.runs {
+            Extent::Both
+        } else {
+            Extent::Modules
+        };
         self.findings(
             program,
             &self.candidate,
-            reference,
+            self.reference.as_ref(),
             &self.devices,
-            self.runs,
+            extent,
         )
     }
 
-    /// Whether a program has the symptom. Only the checks that can show it are run.
+    /// The fewest checks that show a symptom that the program has.
+    pub(super) fn extent(
+        &self,
+        program: &Program,
+        blame: Blame,
+        symptom: &Symptom,
+        device: Device,
+    ) -> Result<Extent> {
+        Ok(match symptom.stage {
+            // The optimizer and the back end run only when a program is built.
+            Stage::Compile
+                if self.runs
+                    && !self.shows(program, blame, symptom, device, Extent::Modules)? =>
+            {
+                Extent::Runs
+            }
+            Stage::Compile | Stage::Audit | Stage::Diff => Extent::Modules,
+            Stage::Run => Extent::Runs,
+            Stage::Trace => Extent::Both,
+        })
+    }
+
     pub(super) fn shows(
         &self,
         program: &Program,
         blame: Blame,
         symptom: &Symptom,
         device: Device,
+        extent: Extent,
     ) -> Result<bool> {
         let (candidate, reference) = match (blame, &self.reference) {
             (Blame::Reference, Some(reference)) => (reference, None),
             (Blame::Candidate, _) if symptom.stage < Stage::Diff => (&self.candidate, None),
             (_, reference) => (&self.candidate, reference.as_ref()),
         };
-        let runs = matches!(symptom.stage, Stage::Run | Stage::Trace);
-        let findings = self.findings(program, candidate, reference, &[device], runs)?;
+        let findings = self.findings(program, candidate, reference, &[device], extent)?;
         Ok(failures(&findings).iter().any(|failure| {
-            let is_shown = failure.has(symptom) || failure.outcome.as_ref() == Some(symptom);
+            let is_shown = failure.has(symptom)
+                || failure
+                    .outcome
+                    .as_ref()
+                    .is_some_and(|(own, _)| own == symptom);
             is_shown && (reference.is_none() || failure.blame == blame)
         }))
     }
 
-    fn findings(
+    pub(super) fn findings(
         &self,
         program: &Program,
         candidate: &Toolchain,
         reference: Option<&Toolchain>,
         devices: &[Device],
-        runs: bool,
+        extent: Extent,
     ) -> Result<Vec<(Device, Finding)>> {
-        let answer = model::answer(program)?;
+        self.findings_against(
+            program,
+            &model::answer(program)?,
+            (candidate, reference),
+            devices,
+            extent,
+        )
+    }
+
+    /// Whether the program passes with every region on the host.
+    pub(super) fn passes_without_offloading(
+        &self,
+        program: &Program,
+        toolchain: &Toolchain,
+    ) -> Result<bool> {
+        let checks = model::answer(program)?.without_offloading;
+        let answer = Answer {
+            without_offloading: Vec::new(),
+            checks,
+            launches: 0,
+        };
+        Ok(self
+            .findings_against(
+                program,
+                &answer,
+                (toolchain, None),
+                &[Device::X86_64],
+                Extent::HostRun,
+            )?
+            .is_empty())
+    }
+
+    fn findings_against(
+        &self,
+        program: &Program,
+        answer: &Answer,
+        (candidate, reference): (&Toolchain, Option<&Toolchain>),
+        devices: &[Device],
+        extent: Extent,
+    ) -> Result<Vec<(Device, Finding)>> {
         let mut file = tempfile::Builder::new()
             .prefix("program")
-            .suffix(".cpp")
+            .suffix(&format!(".{}", program.extension()))
             .tempfile_in(&self.folder)?;
         // A saved case starts with a comment line. The blank line keeps the line numbers in facts
         // equal.
-        write!(file, "\n{}", render::source(program, &answer))?;
-        if runs {
-            writeln!(file, "//@ launches: {}", answer.launches)?;
+        let name = file
+            .path()
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string();
+        write!(
+            file,
+            "\n{}{}",
+            render::source(program, answer),
+            render::unit_directives(program, &name)
+        )?;
+        if extent != Extent::Modules {
+            writeln!(
+                file,
+                "{} launches: {}",
+                program.language.directive_marker(),
+                answer.launches
+            )?;
         }
         let case = Case::load_scratch(file.path())?;
-        let mut findings = Vec::new();
-        for judgement in Plan::new(
-            &case,
-            candidate,
-            reference,
-            devices,
-            &self.settings,
-            self.bench,
-        )?
-        .judge()?
-        {
-            findings.extend(
-                judgement
-                    .outcome
-                    .findings
-                    .into_iter()
-                    .map(|finding| (judgement.device, finding)),
-            );
+        let mut settings = self.settings.clone();
+        settings.only_runs = matches!(extent, Extent::Runs | Extent::HostRun);
+        settings
+            .flags
+            .extend((extent == Extent::HostRun).then(|| Job::NO_TARGETS.to_owned()));
+        settings.checks_races = true;
+        // offemit and clang lay out structs' slots differently on purpose, so the model judges each.
+        let compares =
+            !self.profile.has_tests() || reference.is_some_and(|own| own.kind == candidate.kind);
+        let mut plan = Plan::new(&case, candidate, reference, devices, &settings, self.bench)?;
+        if self.profile.runs_on(Device::Nvptx64) {
+            plan = plan.on_capable_devices();
         }
-        findings.retain(|(_, finding)| finding.verdict() > Verdict::Known);
+        let mut findings = Vec::new();
+        for judgement in plan.judge()? {
+            let own = judgement.outcome.findings.into_iter();
+            findings.extend(own.map(|finding| (judgement.device, finding)));
+        }
+        findings.retain(|(_, finding)| {
+            finding.verdict() > Verdict::Known && (compares || symptom(finding).stage < Stage::Diff)
+        });
         Ok(findings)
     }
 }
 
 impl Failure {
     /// The symptom of the program's run, unless several earlier symptoms could have caused it.
-    pub(super) fn harm(&self) -> Option<&Symptom> {
+    pub(super) fn harm(&self) -> Option<&(Symptom, Device)> {
         let is_single = self
             .symptoms
             .iter()
@@ -226,11 +350,10 @@ pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
             .map(|(device, finding)| (symptom(finding), *device, finding.clone()))
             .collect();
         let first = symptoms.iter().map(|(symptom, ..)| symptom.stage).min()?;
-        let mut later = symptoms
+        let outcome = symptoms
             .iter()
-            .map(|(symptom, ..)| symptom)
-            .filter(|own| own.stage > first);
-        let outcome = later.find(|own| own.stage == Stage::Run).cloned();
+            .find(|(own, ..)| own.stage > first && own.stage == Stage::Run);
+        let outcome = outcome.map(|(own, device, _)| (own.clone(), *device));
         symptoms.retain(|(symptom, ..)| symptom.stage == first);
         Some(Failure {
             blame,
@@ -258,11 +381,13 @@ pub(super) fn failures(findings: &[(Device, Finding)]) -> Vec<Failure> {
 
 /// A valid program that no toolchain compiles is the fault of each.
 pub(super) fn is_fault_of(role: Role, finding: &Finding) -> bool {
-    matches!(finding.cause, Cause::Skipped(Skip::Invalid(_)))
-        || finding
-            .cause
-            .party()
-            .is_some_and(|party| party.role.unwrap_or(Role::Candidate) == role)
+    matches!(
+        finding.cause,
+        Cause::Skipped(Skip::Invalid(_) | Skip::Unsimulated(_))
+    ) || finding
+        .cause
+        .party()
+        .is_some_and(|party| party.role.unwrap_or(Role::Candidate) == role)
 }
 
 fn symptom(finding: &Finding) -> Symptom {
@@ -277,6 +402,7 @@ fn symptom(finding: &Finding) -> Symptom {
             (Stage::Compile, format!("rejects valid code: {gist}"))
         }
         Cause::Compile { .. } => (Stage::Compile, cause.kind_of_failure()),
+        Cause::Skipped(Skip::Unsimulated(_)) => (Stage::Run, cause.title()),
         Cause::Audit { rule, .. } => (Stage::Audit, format!("audit {rule}")),
         // A generated program prints a line like this for each wrong value.
         Cause::Program {

@@ -1,40 +1,63 @@
 //! Generates offload programs that know their own answer, and shrinks those that fail.
 //!
-//! `generate` builds a `tree`, `model` computes its answer, and `render` writes it as C++. `judge`
-//! puts it through the checks, `shrink` cuts a failure down, and `campaign` groups the results.
+//! `generate` builds a `tree`, `model` computes its answer, and `render` writes it as C++ or
+//! Fortran. `judge` puts it through the checks, `shrink` cuts a failure down, `culprit` finds the
+//! layer at fault, and `campaign` groups the results.
 
 mod campaign;
+mod culprit;
 mod feature;
 mod generate;
 mod group;
 mod judge;
+pub(crate) mod known;
 mod model;
+mod parts;
+mod profile;
 mod random;
 mod render;
 mod scope;
 mod shrink;
 mod summary;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod variable;
+mod work;
 
 pub(crate) use campaign::Campaign;
-
 pub(crate) use judge::Judge;
+pub(crate) use profile::Profile;
 
-/// The program of a seed, as a case that runs.
-pub(crate) fn case(seed: u64) -> String {
-    let program = generate::program(seed);
+/// The program of a seed as a case that runs: its file's name, and its text.
+pub(crate) fn case(profile: Profile, seed: u64) -> (String, String) {
+    let program = generate::program(profile, seed);
     let answer = model::answer(&program).expect("the generator returns what the model accepts");
-    let shared = if answer.holds_without_offloading {
-        "also passes"
-    } else {
-        "fails"
-    };
-    format!(
-        "// Generated from seed {seed}. It {shared} when built without offloading.\n{}//@ launches: {}\n",
-        render::source(&program, &answer),
+    let (name, comment) = (
+        format!("seed_{seed}.{}", program.extension()),
+        program.comment(),
+    );
+    let holds = answer.checks == answer.without_offloading;
+    let mut text = format!(
+        "{comment} Generated from {}. It {} when built without offloading.\n",
+        profile.origin(seed),
+        if holds { "also passes" } else { "fails" }
+    );
+    if !holds && profile.of_seed(seed).has_tests() {
+        let values: String = answer
+            .without_offloading
+            .iter()
+            .map(|value| format!("{value}, "))
+            .collect();
+        text += &format!("{comment} Its checks then see {values}and no more.\n");
+    }
+    text += &render::source(&program, &answer);
+    text += &render::unit_directives(&program, &name);
+    let launches = format!(
+        "{} launches: {}\n",
+        program.language.directive_marker(),
         answer.launches
-    )
+    );
+    (name, text + &launches)
 }

@@ -1,62 +1,102 @@
-//! What a campaign prints at its end, and its exit status.
+//! What a campaign prints at its end.
 
 use std::{fmt::Write, time::Duration};
 
-use super::{Judge, campaign::Tally, group::Group};
-use crate::{
-    model::Status,
-    report::text::{abridge, count},
-};
+use super::{culprit::Culprit, group::Group, tally::Tally};
+use crate::report::text::{abridge, count};
 
 /// How many of a group's seeds are listed, and how many lines of its finding.
 const SEEDS: usize = 8;
 const LINES: usize = 6;
 
 impl Tally {
-    /// An unsupported construct leaves the program unchecked, but is not a fault.
-    pub(crate) fn status(&self) -> Status {
-        let of_group = |group: &Group| {
-            if group.is_refusal() {
-                Status::Incomplete
-            } else {
-                Status::Failed
-            }
-        };
-        self.groups.iter().map(of_group).max().unwrap_or(Status::Ok)
-    }
-
-    pub(crate) fn summary(&self, judge: &Judge<'_>, first_seed: u64, elapsed: Duration) -> String {
-        let mut text: String = self
-            .groups
-            .iter()
-            .map(|group| describe(group, judge))
-            .collect();
-        let (programs, seconds) = (count(self.programs as usize, "program"), elapsed.as_secs());
-        text += &format!(
-            "{programs} from seed {first_seed} in {seconds} s: {} passed",
-            self.passed
-        );
-        if !self.groups.is_empty() {
-            text += &format!(
-                ", {} failed, for {}",
-                self.programs - self.passed,
-                count(self.groups.len(), "cause")
+    pub(crate) fn summary(&self, runs: bool, first_seed: u64, elapsed: Duration) -> String {
+        let faults = self.faults();
+        let mut text: String = faults.iter().map(|fault| describe(fault)).collect();
+        let left_out: usize = self.groups.iter().map(|group| group.tests_left_out).sum();
+        let _ = write!(text, "{} checked", count(self.regions, "region"));
+        if self.tests_passed + self.tests_known + left_out > 0 {
+            let _ = write!(text, "; {} passed", count(self.tests_passed, "test"));
+        }
+        for (tests, kind) in [(self.tests_known, "a known fault"), (left_out, "one above")] {
+            text.extend(
+                (tests > 0)
+                    .then(|| format!(", {tests} left out for having the constructs of {kind}")),
             );
         }
-        text + if judge.runs { "\n" } else { "; none was run\n" }
+        let (programs, seconds) = (count(self.programs as usize, "program"), elapsed.as_secs());
+        let _ = write!(
+            text,
+            "\n{programs} from seed {first_seed} in {seconds} s: {} passed",
+            self.passed
+        );
+        for (programs, what) in [
+            (self.emptied, "had no test left"),
+            (self.known, "failed for known faults"),
+        ] {
+            text.extend((programs > 0).then(|| format!(", {programs} {what}")));
+        }
+        let refusals = faults.iter().filter(|fault| fault[0].is_refusal()).count();
+        let causes = [
+            (faults.len() - refusals, "cause"),
+            (refusals, "unimplemented construct"),
+        ];
+        let causes: Vec<_> = causes
+            .into_iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, noun)| count(number, noun))
+            .collect();
+        if !causes.is_empty() {
+            let failed = self.programs - self.passed - self.emptied - self.known;
+            let _ = write!(text, ", {failed} failed, for {}", causes.join(" and "));
+        }
+        text + if runs { "\n" } else { "; none was run\n" }
     }
 }
 
-fn describe(group: &Group, judge: &Judge<'_>) -> String {
+fn heading(group: &Group) -> String {
+    let who = &group.who;
+    match group.culprit() {
+        _ if group.is_refusal() => format!("not implemented in {who}"),
+        Culprit::Compiler => format!("fault of {who}"),
+        Culprit::Runtime => format!("fault of the offload runtime, with {who}"),
+        Culprit::StandIn => format!("fault of offgpu's stand-in device runtime, with {who}"),
+        Culprit::Simulator => format!("fault of offgpu, with {who}"),
+        Culprit::Undecided => format!("fault of {who} or of what runs its program"),
+    }
+}
+
+/// Describes a fault by its first group, and lists the others.
+fn describe(fault: &[&Group]) -> String {
+    let group = fault[0];
+    let mut seeds: Vec<_> = fault.iter().flat_map(|own| &own.seeds).collect();
+    seeds.dedup();
     let mut text = format!(
-        "fault of {}: {}\n  cause: {}\n  case:  {} ({} lines)\n  seeds: {}\n",
-        judge.who(group.blame),
+        "{}: {}\n  cause: {}\n  case:  {} ({} lines)\n  seeds: {}\n",
+        heading(group),
         group.symptom,
         group.cause(),
         group.path.display(),
         group.lines,
-        abridge(group.seeds.iter().map(u64::to_string), SEEDS)
+        abridge(seeds.iter().map(ToString::to_string), SEEDS)
     );
+    let evidence = group
+        .attribution
+        .iter()
+        .filter(|own| !own.evidence.is_empty());
+    text.extend(evidence.map(|own| format!("  blame: it {}\n", own.evidence.join("; "))));
+    for other in &fault[1..] {
+        let symptom = Some(&other.symptom)
+            .filter(|own| **own != group.symptom)
+            .map(|own| format!("{own}, "));
+        let _ = writeln!(
+            text,
+            "  also:  {}: {}with {}",
+            other.path.display(),
+            symptom.unwrap_or_default(),
+            other.cause()
+        );
+    }
     text.extend(
         group
             .outcome

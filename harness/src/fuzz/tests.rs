@@ -3,23 +3,21 @@
 use std::convert::Infallible;
 
 use super::{
-    feature, generate, model, render,
+    Profile, feature, generate, model, render,
     scope::Invalid,
     shrink::shrink,
     tree::{
         Clauses, Construct, Kind, Map, Motion, Operand, Place, Program, Statement, StatementId,
     },
-    variable::{Declared, Element, Form, Initializer, Shape, Storage, Variable, VariableId},
+    variable::{Declared, Form, Shape, Storage, Variable, VariableId},
 };
+use crate::model::Language;
 
 const REGION: Construct = Construct::Region {
     maps_scalars: false,
 };
 const ONLY: VariableId = VariableId(0);
-const FIRST: Place = Place {
-    variable: ONLY,
-    cell: 0,
-};
+const FIRST: Place = Place::new(ONLY, 0);
 
 fn statement(kind: Kind, body: &[Statement]) -> Statement {
     Statement {
@@ -43,18 +41,13 @@ fn add(constant: u32) -> Statement {
 }
 
 fn map(motion: Motion) -> Map {
-    Map {
-        variable: ONLY,
-        section: None,
-        motion,
-        always: false,
-    }
+    Map::new(ONLY, motion)
 }
 
 fn directive(construct: Construct, map: impl Into<Option<Map>>, body: &[Statement]) -> Statement {
     let clauses = Clauses {
-        condition: None,
         maps: Vec::from_iter(map.into()),
+        ..Clauses::default()
     };
     statement(Kind::Directive(construct, clauses), body)
 }
@@ -63,13 +56,13 @@ fn directive(construct: Construct, map: impl Into<Option<Map>>, body: &[Statemen
 fn result(shape: Shape, storage: Storage, main: &[Statement]) -> Result<u32, Invalid> {
     let program = Program {
         variables: vec![Variable {
-            element: Element::Int,
             shape,
             length: if shape == Shape::Scalar { 1 } else { 3 },
             storage,
-            initializer: Initializer::Full,
+            ..Variable::PLAIN
         }],
         main: [main, &[statement(Kind::Check(FIRST), &[])]].concat(),
+        ..Program::new(Language::Cxx)
     };
     model::answer(&program).map(|answer| answer.checks[0])
 }
@@ -134,7 +127,10 @@ fn what_the_standard_leaves_open_is_refused() {
 /// A change here changes the program of every seed that users have written down.
 #[test]
 fn a_seed_keeps_its_bytes() {
-    let all: String = (1..=200).chain([u64::MAX]).map(super::case).collect();
+    let all: String = (1..=200)
+        .chain([u64::MAX])
+        .map(|seed| super::case(Profile::Entries, seed).1)
+        .collect();
     assert_eq!(
         &blake3::hash(all.as_bytes()).to_hex()[..16],
         "2e578fd8b3219bee"
@@ -144,7 +140,7 @@ fn a_seed_keeps_its_bytes() {
 #[test]
 fn the_grammar_reaches_every_construct() {
     let seen: feature::Features = (1..=200)
-        .flat_map(|seed| feature::of(&generate::program(seed)))
+        .flat_map(|seed| feature::of(&generate::program(Profile::Entries, seed)))
         .collect();
     let expected = "#line, VLA, always, constexpr variable, constructor, data member, data region, dead code, \
         declare target, delete, destructor, device routine, dynamic initializer, enter and exit data, \
@@ -161,7 +157,11 @@ fn the_grammar_reaches_every_construct() {
 fn shrinking_leaves_the_planted_cause_and_little_else() {
     let cause = feature::Features::from(["constructor", "virtual base", "link"]);
     let has_cause = |program: &Program| feature::of(program).is_superset(&cause);
-    for mut program in (1..).map(generate::program).filter(has_cause).take(5) {
+    for mut program in (1..)
+        .map(|seed| generate::program(Profile::Entries, seed))
+        .filter(has_cause)
+        .take(5)
+    {
         shrink(&mut program, |smaller| {
             Ok::<_, Infallible>(has_cause(smaller))
         })

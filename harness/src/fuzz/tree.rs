@@ -2,10 +2,18 @@
 
 use std::ops::Range;
 
-use super::variable::{Variable, VariableId};
+use super::{
+    variable::{Variable, VariableId},
+    work::{Operator, Work},
+};
+use crate::model::{Language, Packaging};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Program {
+    pub(super) language: Language,
+    pub(super) is_optimized: bool,
+    /// The translation units after the first.
+    pub(super) units: Vec<Packaging>,
     /// A variable that no statement names is left out of the source.
     pub(super) variables: Vec<Variable>,
     pub(super) main: Vec<Statement>,
@@ -33,6 +41,18 @@ pub(super) enum Kind {
     },
     /// Compares a number on the host with the model's.
     Check(Place),
+    /// Like `Check`, for a weighted sum of all the cells of an array.
+    Digest(VariableId),
+    /// `target = target OPERATOR term`, where the term follows from `source % modulus`.
+    Combine {
+        target: Place,
+        operator: Operator,
+        source: Place,
+        modulus: u32,
+        is_atomic: bool,
+    },
+    /// A construct in device code that starts threads or shares out work, or a plain loop nest.
+    Work(Work),
     Directive(Construct, Clauses),
     Guard(Guard),
     /// Defines a routine with this body, and calls it once with each argument.
@@ -46,6 +66,18 @@ pub(super) enum Kind {
 pub(super) struct Place {
     pub(super) variable: VariableId,
     pub(super) cell: usize,
+    /// A loop's counter, which is added to `cell`.
+    pub(super) index: Option<VariableId>,
+}
+
+impl Place {
+    pub(super) const fn new(variable: VariableId, cell: usize) -> Self {
+        Self {
+            variable,
+            cell,
+            index: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +106,10 @@ pub(super) enum Construct {
     Update,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Clauses {
+    /// `nowait`, with a `depend` that keeps the deferred directives in order.
+    pub(super) is_deferred: bool,
     pub(super) condition: Option<Condition>,
     /// At most one for each variable.
     pub(super) maps: Vec<Map>,
@@ -88,6 +122,42 @@ pub(super) struct Map {
     pub(super) section: Option<Range<usize>>,
     pub(super) motion: Motion,
     pub(super) always: bool,
+    pub(super) present: bool,
+    /// Whether the section's bounds are known only at run time.
+    pub(super) is_dynamic: bool,
+    pub(super) stride: Option<Stride>,
+    pub(super) handle: Option<Handle>,
+}
+
+/// The section holds `run` cells out of every `step`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Stride {
+    pub(super) step: usize,
+    pub(super) run: usize,
+}
+
+/// The map is on a `target data` around the region, which hands over the device's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Handle {
+    /// `use_device_ptr` and `is_device_ptr`.
+    Pointer,
+    /// `use_device_addr` and `has_device_addr`.
+    Address,
+}
+
+impl Map {
+    pub(super) fn new(variable: VariableId, motion: Motion) -> Self {
+        Self {
+            variable,
+            section: None,
+            motion,
+            always: false,
+            present: false,
+            is_dynamic: false,
+            stride: None,
+            handle: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,6 +236,38 @@ pub(super) enum Layout {
 }
 
 impl Program {
+    pub(super) fn new(language: Language) -> Self {
+        Self {
+            language,
+            is_optimized: false,
+            units: Vec::new(),
+            variables: Vec::new(),
+            main: Vec::new(),
+        }
+    }
+
+    pub(super) fn is_fortran(&self) -> bool {
+        self.language == Language::Fortran
+    }
+
+    pub(super) fn extension(&self) -> &'static str {
+        if self.is_fortran() { "f90" } else { "cpp" }
+    }
+
+    pub(super) fn comment(&self) -> &'static str {
+        self.language.directive_marker().trim_end_matches('@')
+    }
+
+    /// The same program with another body of `main`.
+    pub(super) fn with_main(&self, main: Vec<Statement>) -> Self {
+        Self {
+            units: self.units.clone(),
+            variables: self.variables.clone(),
+            main,
+            ..*self
+        }
+    }
+
     pub(super) fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.0]
     }
@@ -199,7 +301,30 @@ pub(super) fn descendants(block: &[Statement]) -> Vec<&Statement> {
         .collect()
 }
 
+impl Statement {
+    /// The construct that this region is combined with, as in `target teams`.
+    pub(super) fn combined(&self) -> Option<&Work> {
+        match &self.body[..] {
+            [
+                Self {
+                    kind: Kind::Work(work),
+                    ..
+                },
+            ] if self.kind.is_region() && work.is_combined => Some(work),
+            _ => None,
+        }
+    }
+}
+
 impl Kind {
+    pub(super) fn is_check(&self) -> bool {
+        matches!(self, Self::Check(_) | Self::Digest(_))
+    }
+
+    pub(super) fn is_deferred(&self) -> bool {
+        matches!(self, Self::Directive(_, clauses) if clauses.is_deferred)
+    }
+
     pub(super) fn is_region(&self) -> bool {
         matches!(self, Self::Directive(Construct::Region { .. }, _))
     }
@@ -222,8 +347,9 @@ impl Kind {
         }
     }
 
-    pub(super) fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+    pub(super) fn places_mut(&mut self) -> Vec<&mut Place> {
         let (own, operand) = match self {
+            Self::Combine { target, source, .. } => return vec![target, source],
             Self::Assign { target, source, .. } => (Some(target), source.as_mut()),
             Self::Check(place) => (Some(place), None),
             Self::Directive(
@@ -245,18 +371,31 @@ impl Kind {
                 Operand::Place(place) => Some(place),
                 Operand::Argument => None,
             }))
+            .collect()
     }
 
     /// The variables that the statement itself names.
     pub(super) fn variables(&self) -> Vec<VariableId> {
-        let mut named = match self {
-            Self::Assign { target: place, .. } | Self::Check(place) => vec![place.variable],
-            Self::Directive(_, clauses) => clauses.maps.iter().map(|map| map.variable).collect(),
+        let mut places = match self {
+            Self::Assign { target: place, .. } | Self::Check(place) => vec![*place],
+            Self::Combine { target, source, .. } => vec![*target, *source],
             _ => Vec::new(),
         };
         if let Some(Operand::Place(place)) = self.operand() {
-            named.push(place.variable);
+            places.push(place);
         }
+        let mut named = match self {
+            Self::Directive(_, clauses) => clauses.maps.iter().map(|map| map.variable).collect(),
+            Self::Digest(variable) => vec![*variable],
+            Self::Work(work) => work.variables(),
+            _ => Vec::new(),
+        };
+        named.extend(
+            places
+                .iter()
+                .flat_map(|place| [Some(place.variable), place.index])
+                .flatten(),
+        );
         named
     }
 }

@@ -10,10 +10,39 @@ pub(super) struct VariableId(pub(super) usize);
 pub(super) struct Variable {
     pub(super) element: Element,
     pub(super) shape: Shape,
-    /// How many numbers it holds.
+    /// How many numbers it holds, or how many elements if it is an array of records.
     pub(super) length: usize,
     pub(super) storage: Storage,
     pub(super) initializer: Initializer,
+    /// Its cells count up from this number, if the initializer sets them.
+    pub(super) first: u32,
+    /// The length of a row, if it is an array of rank two.
+    pub(super) row: Option<usize>,
+    pub(super) holder: Holder,
+    /// In C++ it has `alignas(32)`. In Fortran its lower bound is not 1.
+    pub(super) is_odd: bool,
+    pub(super) mapper: Option<Mapper>,
+}
+
+/// How a variable's name leads to its storage. The model treats them all alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Holder {
+    Plain,
+    /// A reference in C++. In Fortran, routines take it as an array of assumed shape.
+    Reference,
+    Allocatable,
+    FortranPointer,
+}
+
+/// A `declare mapper` for a record's type. It maps the record and what its own pointers point to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Mapper {
+    /// A named mapper is used only where a clause lists a record of its type.
+    pub(super) is_named: bool,
+    /// Whether it lists each member, and not the record as a whole.
+    pub(super) lists_members: bool,
+    /// Whether the pointees' map type is `to`, and not `tofrom`.
+    pub(super) keeps_pointees: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +52,9 @@ pub(super) enum Element {
     Int,
     Long,
     Double,
+    Unsigned,
+    Float,
+    Bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +66,13 @@ pub(super) enum Shape {
     Vla,
     /// A pointer to an array that is never named.
     Pointer,
+    /// A struct or derived type, whose members are variables of their own.
+    Record,
+    /// An array of records, whose elements are variables of their own.
+    Records,
+    /// A pointer that is itself storage, and so can be mapped and attached. Its one part is the
+    /// pointee.
+    Address,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +82,8 @@ pub(super) enum Storage {
     /// Like a local, but a data member if that routine has a `this`.
     Field,
     Global(Form, Declared),
+    /// A member, an element or the pointee of this variable.
+    Part(VariableId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +97,7 @@ pub(super) enum Form {
     InlineMember,
     ConstexprMember,
     Template,
+    Common,
 }
 
 /// How a global is named by `declare target`.
@@ -81,6 +123,32 @@ pub(super) enum Initializer {
 }
 
 impl Variable {
+    /// A local `int`.
+    pub(super) const PLAIN: Self = Self {
+        element: Element::Int,
+        shape: Shape::Scalar,
+        length: 1,
+        storage: Storage::Local,
+        initializer: Initializer::Full,
+        first: 1,
+        row: None,
+        holder: Holder::Plain,
+        is_odd: false,
+        mapper: None,
+    };
+
+    pub(super) fn owner(&self) -> Option<VariableId> {
+        match self.storage {
+            Storage::Part(owner) => Some(owner),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds numbers, and has no parts.
+    pub(super) fn is_numeric(&self) -> bool {
+        !matches!(self.shape, Shape::Record | Shape::Records | Shape::Address)
+    }
+
     pub(super) fn cells(&self) -> Range<usize> {
         0..self.length
     }
@@ -130,7 +198,7 @@ impl Variable {
     pub(super) fn may_be_firstprivate(&self) -> bool {
         matches!(self.shape, Shape::Scalar | Shape::Array | Shape::Struct)
             && self.declared() == Declared::No
-            && self.storage != Storage::Field
+            && !matches!(self.storage, Storage::Field | Storage::Part(_))
             && !self.has_constructor()
     }
 
@@ -142,10 +210,10 @@ impl Variable {
         }
     }
 
-    pub(super) fn initial_values(&self, id: VariableId) -> Vec<u32> {
+    pub(super) fn initial_values(&self) -> Vec<u32> {
         let value = |cell| match (self.initializer, cell) {
             (Initializer::Zero, _) | (Initializer::Partial, 1..) => 0,
-            _ => (id.0 + cell + 1) as u32,
+            _ => self.first + cell as u32,
         };
         self.cells().map(value).collect()
     }
@@ -154,7 +222,8 @@ impl Variable {
     pub(super) fn is_well_formed(&self) -> bool {
         let shape = match self.shape {
             Shape::Scalar => self.length == 1 && self.initializer != Initializer::Partial,
-            Shape::Array | Shape::Struct => true,
+            Shape::Array | Shape::Struct | Shape::Record | Shape::Records => true,
+            Shape::Address => self.length == 1 && self.storage != Storage::Field,
             Shape::Pointer => self.storage == Storage::Local,
             Shape::Vla => self.storage == Storage::Local && self.initializer == Initializer::Full,
         };
@@ -171,9 +240,28 @@ impl Variable {
                 false
             }
             Storage::Global(form, declared) => form.admits(declared),
-            Storage::Local | Storage::Field => true,
+            Storage::Local | Storage::Field | Storage::Part(_) => true,
         };
-        shape && initializer && declaration
+        let rank = self
+            .row
+            .is_none_or(|row| self.shape == Shape::Array && self.length.is_multiple_of(row));
+        let holder = match self.holder {
+            Holder::Plain => true,
+            Holder::Reference => self.storage == Storage::Local,
+            Holder::Allocatable | Holder::FortranPointer => {
+                matches!(self.shape, Shape::Array | Shape::Record | Shape::Records)
+            }
+        };
+        let fits = self
+            .initial_values()
+            .iter()
+            .all(|value| *value <= self.element.limit());
+        shape
+            && initializer
+            && declaration
+            && rank
+            && holder
+            && (fits || self.element != Element::Bool)
     }
 }
 
@@ -194,8 +282,13 @@ impl Element {
     /// The largest number that the model lets it hold, so that no sum overflows or rounds.
     pub(super) fn limit(self) -> u32 {
         match self {
+            Self::Bool => 1,
             Self::Char => 127,
             _ => 30_000,
         }
+    }
+
+    pub(super) fn is_real(self) -> bool {
+        matches!(self, Self::Float | Self::Double)
     }
 }

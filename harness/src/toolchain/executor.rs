@@ -12,7 +12,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::{
-    Event, Runtime, SanitizerLogs, SanitizerReport, Simulator, Workbench,
+    Event, Product, Runtime, SanitizerLogs, SanitizerReport, Simulator, Workbench,
     process::{self, Output},
     trace,
     workbench::children,
@@ -54,8 +54,11 @@ pub(crate) struct Surroundings {
 }
 
 pub(crate) enum Start {
-    /// The bytes of an executable file.
-    File(Vec<u8>),
+    /// An executable file, and the shared libraries that it expects beside itself.
+    File {
+        bytes: Vec<u8>,
+        libraries: Vec<Vec<u8>>,
+    },
     /// A shell command, which runs at the root of an application's copy.
     Script {
         _folder: TempDir,
@@ -152,7 +155,13 @@ pub(super) fn run_traced(
 ) -> Result<Execution> {
     let (folder, loader_logs) = (bench.folder()?, bench.folder()?);
     let (directory, mut command) = match &program.start {
-        Start::File(bytes) => {
+        Start::File { bytes, libraries } => {
+            for (index, library) in libraries.iter().enumerate() {
+                process::write_executable(
+                    &folder.path().join(Product::library_name(index)),
+                    library,
+                )?;
+            }
             // Every toolchain's program gets the same name, in case the program prints it.
             let name = Path::new("./program");
             process::write_executable(&folder.path().join(name), bytes)?;

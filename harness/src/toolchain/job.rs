@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{Application, Surroundings, Target, process::Output};
-use crate::model::{CompileFault, Ending, Language, Side};
+use crate::model::{CompileFault, Ending, Language, Packaging, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,7 @@ pub(crate) struct Job {
     pub(crate) has_gpu_headers: bool,
     /// Whether LLVM's passes run on the device module.
     pub(crate) optimizes_device: bool,
+    pub(crate) packaging: Packaging,
 }
 
 /// The units of one program.
@@ -62,6 +63,7 @@ impl Job {
             architecture: None,
             has_gpu_headers: false,
             optimizes_device: false,
+            packaging: Packaging::Object,
         }
     }
 
@@ -178,10 +180,26 @@ impl Compilation {
     }
 }
 
-/// The one file that a compiler wrote: a program, or preprocessed text.
+/// What a compiler wrote: a program, or preprocessed text.
 pub(crate) struct Product {
     pub(crate) result: Result<Vec<u8>, CompileFault>,
+    /// The program's shared libraries, each named by [`Self::library_name`].
+    pub(crate) libraries: Vec<Vec<u8>>,
     pub(crate) stderr: String,
+}
+
+impl Product {
+    pub(crate) fn new(result: Result<Vec<u8>, CompileFault>, stderr: String) -> Self {
+        Self {
+            result,
+            libraries: Vec::new(),
+            stderr,
+        }
+    }
+
+    pub(super) fn library_name(index: usize) -> String {
+        format!("libunit{index}.so")
+    }
 }
 
 /// Classifies how a compiler ended. Returns `None` for success.

@@ -8,7 +8,7 @@ use super::{
     Invocation, Job, Kind, OFFEMIT_FRONT_END, Product, ProgramJob, Runtime, Simulator, Target,
     Toolchain, Workbench, process::Output,
 };
-use crate::model::{CompileFault, Device, GpuKind, Language};
+use crate::model::{CompileFault, Device, GpuKind, Language, Packaging};
 
 /// The first release of clang that takes `--offload-arch` for OpenMP.
 const FIRST_WITH_OFFLOAD_ARCH: u32 = 15;
@@ -141,20 +141,18 @@ pub(super) fn build(
         .units
         .iter()
         .any(|job| job.language == Language::Cxx);
-    let mut link = command(
-        first,
-        if has_cxx {
-            Language::Cxx
-        } else {
-            first.language
-        },
-    )?;
+    let language = if has_cxx {
+        Language::Cxx
+    } else {
+        first.language
+    };
+    let mut link = command(first, language)?;
     link.args(&program.asan_runtime);
     // These releases do not hand the sanitizer on to the device's link.
     if let (Some(asan), FIRST_WITH_OFFLOAD_ARCH..19) = (&program.asan_runtime, toolchain.release) {
         link.arg("-Xoffload-linker").arg(asan);
     }
-    let mut steps = Vec::new();
+    let (mut steps, mut libraries, mut members) = (Vec::new(), Vec::new(), Vec::new());
     if program.units.len() == 1 {
         link.arg(&first.source).args(first.xarch_flags());
     } else {
@@ -166,10 +164,40 @@ pub(super) fn build(
                 .arg(&job.source)
                 .args(job.compile_flags())
                 .args(job.xarch_flags());
-            compile.arg("-o").arg(&object);
+            let is_shared = job.packaging == Packaging::SharedLibrary;
+            compile
+                .args(is_shared.then_some("-fPIC"))
+                .arg("-o")
+                .arg(&object);
             steps.push(compile);
-            link.arg(object);
+            match job.packaging {
+                Packaging::Object => drop(link.arg(object)),
+                Packaging::Archive => members.push(object),
+                Packaging::SharedLibrary => {
+                    let name = Product::library_name(libraries.len());
+                    let mut step = command(job, language)?;
+                    step.args(["-shared", "-Xlinker", "-soname", "-Xlinker", &name])
+                        .arg(object);
+                    let library = folder.path().join(name);
+                    step.args(&job.flags)
+                        .args(driver.link_flags())
+                        .arg("-o")
+                        .arg(&library);
+                    steps.push(step);
+                    libraries.push(library);
+                }
+            }
         }
+    }
+    if !libraries.is_empty() {
+        link.args(&libraries).arg("-Wl,-rpath,$ORIGIN");
+    }
+    if !members.is_empty() {
+        let archive = folder.path().join("units.a");
+        let mut step = Command::new("ar");
+        step.arg("rcs").arg(&archive).args(members);
+        steps.push(step);
+        link.arg(archive);
     }
     // Most of a link's time goes into checking libomptarget's own references to libLLVM.
     if !first
@@ -190,16 +218,15 @@ pub(super) fn build(
             Simulator::check_build(&output)?;
         }
         if let Some(fault) = fault(&output)? {
-            return Ok(Product {
-                result: Err(fault),
-                stderr: output.stderr,
-            });
+            return Ok(Product::new(Err(fault), output.stderr));
         }
     }
-    let bytes = fs::read(&executable)
-        .with_context(|| format!("{toolchain} succeeded without writing a program"))?;
+    let read = |path| {
+        fs::read(path).with_context(|| format!("{toolchain} succeeded without writing a program"))
+    };
     Ok(Product {
-        result: Ok(bytes),
+        result: Ok(read(executable)?),
+        libraries: libraries.into_iter().map(read).collect::<Result<_>>()?,
         stderr: String::new(),
     })
 }

@@ -48,7 +48,8 @@ use cache::Task;
 
 use identity::Identity;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Kind {
     Clang,
     Flang,
@@ -246,8 +247,12 @@ impl Toolchain {
                 )
             }
             None => {
-                let Product { result, stderr } = self.link(bench, program)?;
-                (result.map(Start::File), stderr)
+                let Product {
+                    result,
+                    libraries,
+                    stderr,
+                } = self.link(bench, program)?;
+                (result.map(|bytes| Start::File { bytes, libraries }), stderr)
             }
         };
         let runnable = |start| Runnable {

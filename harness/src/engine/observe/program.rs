@@ -221,7 +221,12 @@ impl Plan<'_> {
                 stderr: said,
             }),
             Ok(executable) => {
-                let execution = self.execute(&executable, device, Checks::Usual)?;
+                let checks = if self.settings.checks_races && device.is_gpu() {
+                    Checks::All
+                } else {
+                    Checks::Usual
+                };
+                let execution = self.execute(&executable, device, checks)?;
                 if let Some(skip) = unsimulated(&execution) {
                     return Ok(Err(Conclusion::Skipped(skip)));
                 }

@@ -1,19 +1,13 @@
-//! Writes variables as C++: their declarations, their names and their parts.
+//! Writes the declarations of variables in C++.
 
-use std::ops::Range;
+use super::{Spelling, in_unit};
+use crate::fuzz::variable::{Declared, Element, Form, Holder, Initializer, Shape, Storage};
 
-use crate::fuzz::variable::{
-    Declared, Element, Form, Initializer, Shape, Storage, Variable, VariableId,
-};
-
-#[derive(Clone, Copy)]
-pub(super) struct Spelling<'p> {
-    pub(super) id: VariableId,
-    pub(super) variable: &'p Variable,
-}
-
-fn element(element: Element) -> &'static str {
+pub(super) fn cxx_type(element: Element) -> &'static str {
     match element {
+        Element::Unsigned => "unsigned",
+        Element::Float => "float",
+        Element::Bool => "bool",
         Element::Char => "char",
         Element::Short => "short",
         Element::Int => "int",
@@ -28,82 +22,93 @@ pub(super) fn declare_target(lines: Vec<String>) -> Vec<String> {
 }
 
 impl Spelling<'_> {
-    pub(super) fn name(self) -> String {
-        format!("v{}", self.id.0)
-    }
-
-    pub(super) fn qualified_name(self) -> String {
-        let (name, number) = (self.name(), self.id.0);
-        match self.variable.storage {
-            Storage::Global(Form::Namespaced, _) => format!("N{number}::{name}"),
-            Storage::Global(Form::Member | Form::InlineMember | Form::ConstexprMember, _) => {
-                format!("H{number}::{name}")
-            }
-            Storage::Global(Form::Template, _) => format!("{name}<0>"),
-            _ => name,
-        }
-    }
-
-    pub(super) fn cell(self, name: &str, cell: usize) -> String {
+    /// Its type, or that of its elements.
+    fn base_type(self) -> String {
         match self.variable.shape {
-            Shape::Scalar => name.to_owned(),
-            Shape::Struct => format!("{name}.m{cell}"),
-            Shape::Array | Shape::Vla | Shape::Pointer => format!("{name}[{cell}]"),
+            Shape::Struct | Shape::Record | Shape::Records => self.type_name(),
+            Shape::Address => self.parts()[0].base_type() + "*",
+            _ => cxx_type(self.variable.element).to_owned(),
         }
     }
 
-    /// The items of a clause's list.
-    pub(super) fn section(self, name: &str, section: Option<Range<usize>>) -> String {
-        let pointee = (self.variable.shape == Shape::Pointer).then(|| self.variable.cells());
-        match (section.or(pointee), self.variable.shape) {
-            (None, _) => name.to_owned(),
-            (Some(cells), Shape::Scalar | Shape::Struct) => {
-                let members: Vec<_> = cells.map(|cell| self.cell(name, cell)).collect();
-                members.join(", ")
-            }
-            (Some(cells), _) => format!("{name}[{}:{}]", cells.start, cells.len()),
+    fn extents(self) -> String {
+        let length = self.variable.length;
+        match (self.variable.shape, self.variable.row) {
+            (Shape::Scalar | Shape::Struct | Shape::Record | Shape::Address, _) => String::new(),
+            (_, Some(row)) => format!("[{}][{row}]", length / row),
+            (_, None) => format!("[{length}]"),
         }
     }
 
     fn declarator(self, name: &str) -> String {
-        let element = element(self.variable.element);
-        match self.variable.shape {
-            Shape::Scalar => format!("{element} {name}"),
-            Shape::Struct => format!("T{} {name}", self.id.0),
-            _ => format!("{element} {name}[{}]", self.variable.length),
-        }
+        format!("{} {name}{}", self.base_type(), self.extents())
+    }
+
+    /// Like `declarator`, with the variable's alignment.
+    fn aligned(self, name: &str) -> String {
+        let alignment = if self.variable.is_odd {
+            " alignas(32)"
+        } else {
+            ""
+        };
+        self.declarator(&format!("{name}{alignment}"))
     }
 
     pub(super) fn parameter(self) -> String {
         match self.variable.shape {
-            Shape::Pointer => format!("{} *{}", element(self.variable.element), self.name()),
-            Shape::Array | Shape::Vla => self.declarator(&format!("(&{})", self.name())),
-            Shape::Scalar | Shape::Struct => self.declarator(&format!("&{}", self.name())),
+            Shape::Pointer => format!("{} *{}", self.base_type(), self.name()),
+            _ if self.extents().is_empty() => self.declarator(&format!("&{}", self.name())),
+            _ => self.declarator(&format!("(&{})", self.name())),
+        }
+    }
+
+    fn value(self) -> String {
+        let mut values: Vec<_> = self
+            .variable
+            .initial_values()
+            .iter()
+            .map(u32::to_string)
+            .collect();
+        match self.variable.initializer {
+            _ if !self.variable.is_numeric() => {
+                values = self.parts().into_iter().map(Self::value).collect()
+            }
+            Initializer::Full => {}
+            Initializer::Partial => values.truncate(1),
+            Initializer::Dynamic => values[0] = format!("first{}()", self.id.0),
+            Initializer::Zero | Initializer::Constructor | Initializer::Destructor => {
+                values.clear()
+            }
+        }
+        let values = values.join(", ");
+        match self.variable.shape {
+            Shape::Address => {
+                let pointee = self.parts()[0];
+                let values = if pointee.variable.shape == Shape::Address {
+                    format!("{{{values}}}")
+                } else {
+                    values
+                };
+                format!("new {}{}{values}", pointee.base_type(), pointee.extents())
+            }
+            Shape::Scalar if !values.is_empty() => values,
+            _ => format!("{{{values}}}"),
         }
     }
 
     fn definition(self, name: &str) -> String {
-        let values = self.variable.initial_values(self.id);
-        let mut values: Vec<_> = values.iter().map(u32::to_string).collect();
-        match self.variable.initializer {
-            Initializer::Full => {}
-            Initializer::Partial => values.truncate(1),
-            Initializer::Zero => values.clear(),
-            Initializer::Dynamic => values[0] = format!("first{}()", self.id.0),
-            Initializer::Constructor | Initializer::Destructor => values.clear(),
-        }
-        let (declarator, values) = (self.declarator(name), values.join(", "));
-        match self.variable.shape {
-            _ if self.variable.has_constructor() => format!("{declarator}{{}};"),
-            Shape::Scalar if !values.is_empty() => format!("{declarator} = {values};"),
-            _ => format!("{declarator} = {{{values}}};"),
-        }
+        let equals = if self.variable.has_constructor() {
+            ""
+        } else {
+            " = "
+        };
+        format!("{}{equals}{};", self.aligned(name), self.value())
     }
 
     /// Its declaration as a local or a data member.
     pub(super) fn local(self) -> String {
         let (name, number, length) = (self.name(), self.id.0, self.variable.length);
-        let element = element(self.variable.element);
+        let element = cxx_type(self.variable.element);
         match self.variable.shape {
             Shape::Pointer => {
                 let pointee = self.definition(&format!("pointee{number}"));
@@ -112,19 +117,34 @@ impl Spelling<'_> {
             Shape::Vla => format!(
                 "int length{number} = {length}; {element} {name}[length{number}]; \
                  for (int i = 0; i < {length}; ++i) {name}[i] = i + {};",
-                self.variable.initial_values(self.id)[0]
+                self.variable.first
             ),
+            _ if self.variable.holder == Holder::Reference => {
+                format!(
+                    "{} auto &{name} = referent{number};",
+                    self.definition(&format!("referent{number}"))
+                )
+            }
             _ => self.definition(&name),
         }
     }
 
-    /// The type and the function that its declaration needs.
+    /// The types and the function that its declaration needs.
     fn support(self) -> Vec<String> {
         let (variable, number) = (self.variable, self.id.0);
-        let values = variable.initial_values(self.id);
+        let values = variable.initial_values();
         let mut lines = Vec::new();
+        for record in self.record_types() {
+            let members: String = record
+                .parts()
+                .iter()
+                .map(|part| part.aligned(&part.name()) + "; ")
+                .collect();
+            lines.push(format!("struct {} {{ {members}}};", record.type_name()));
+            lines.extend(record.mapper().map(|text| format!("#pragma omp {text}")));
+        }
         if variable.shape == Shape::Struct {
-            let member = |cell| format!("{} m{cell};", element(variable.element_of(cell)));
+            let member = |cell| format!("{} m{cell};", cxx_type(variable.element_of(cell)));
             let mut members: Vec<_> = variable.cells().map(member).collect();
             if variable.has_constructor() {
                 let start = |cell| format!("m{cell}({})", values[cell]);
@@ -137,37 +157,60 @@ impl Spelling<'_> {
             lines.push(format!("struct T{number} {{ {} }};", members.join(" ")));
         }
         if variable.initializer == Initializer::Dynamic {
-            let result = element(variable.element_of(0));
+            let result = cxx_type(variable.element_of(0));
+            let linkage = if self.program.units.is_empty() {
+                ""
+            } else {
+                "inline "
+            };
             lines.push(format!(
-                "{result} first{number}() {{ return {}; }}",
+                "{linkage}{result} first{number}() {{ return {}; }}",
                 values[0]
             ));
         }
         lines
     }
 
-    /// The declarations that it needs at namespace scope.
-    pub(super) fn outer_lines(self) -> Vec<String> {
+    /// The declarations that it needs at namespace scope. `unit` defines it, if there are several.
+    pub(super) fn outer_lines(self, unit: Option<usize>) -> Vec<String> {
         let mut lines = self.support();
         let Storage::Global(form, declared) = self.variable.storage else {
             return lines;
         };
         let (number, name) = (self.id.0, self.qualified_name());
-        let plain = self.definition(&self.name());
-        lines.push(match form {
-            Form::Plain => plain,
-            Form::Static => format!("static {plain}"),
-            Form::Inline => format!("inline {plain}"),
-            Form::Constexpr => format!("constexpr {plain}"),
-            Form::Namespaced => format!("namespace N{number} {{ {plain} }}"),
-            Form::Member => format!(
-                "struct H{number} {{ static {}; }}; {}",
-                self.declarator(&self.name()),
-                self.definition(&name)
-            ),
-            Form::InlineMember => format!("struct H{number} {{ static inline {plain} }};"),
-            Form::ConstexprMember => format!("struct H{number} {{ static constexpr {plain} }};"),
-            Form::Template => format!("template <int> {plain}"),
+        let (plain, declarator) = (self.definition(&self.name()), self.aligned(&self.name()));
+        let apart = |declaration: String| {
+            [
+                vec![declaration],
+                in_unit(unit, vec![self.definition(&name)]),
+            ]
+            .concat()
+        };
+        lines.extend(match (form, unit) {
+            (Form::Plain | Form::Common, Some(_)) => apart(format!("extern {declarator};")),
+            (Form::Plain | Form::Common, None) => vec![plain],
+            (Form::Static, _) => vec![format!("static {plain}")],
+            (Form::Inline, _) => vec![format!("inline {plain}")],
+            (Form::Constexpr, _) => vec![format!("constexpr {plain}")],
+            (Form::Namespaced, Some(_)) => {
+                apart(format!("namespace N{number} {{ extern {declarator}; }}"))
+            }
+            (Form::Namespaced, None) => vec![format!("namespace N{number} {{ {plain} }}")],
+            (Form::Member, _) => {
+                let both = apart(format!("struct H{number} {{ static {declarator}; }};"));
+                if unit.is_some() {
+                    both
+                } else {
+                    vec![both.join(" ")]
+                }
+            }
+            (Form::InlineMember, _) => {
+                vec![format!("struct H{number} {{ static inline {plain} }};")]
+            }
+            (Form::ConstexprMember, _) => {
+                vec![format!("struct H{number} {{ static constexpr {plain} }};")]
+            }
+            (Form::Template, _) => vec![format!("template <int> {plain}")],
         });
         match declared {
             Declared::No => {}

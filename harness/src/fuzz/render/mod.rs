@@ -1,20 +1,34 @@
-//! Writes a program as C++ that includes no header and checks its own results.
+//! Writes a program as source that includes no header and checks its own results.
+//!
+//! Statements and directives are written for both languages here and in `directive` and `work`.
+//! `declaration` and `routine` have the rest of C++, and `fortran` has the rest of Fortran.
 
 mod declaration;
+mod directive;
+mod fortran;
 mod routine;
+mod spelling;
+mod work;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    model::Answer,
+    model::{Answer, DIGEST_MODULUS},
     scope::{Routine, Scopes},
     tree::{
-        Clauses, Condition, Construct, Guard, Home, Kind, Layout, Map, Motion, Operand, Place,
-        Program, Statement, descendants, reads_argument,
+        Condition, Guard, Home, Kind, Layout, Operand, Place, Program, Statement, descendants,
+        reads_argument,
     },
     variable::VariableId,
 };
-use declaration::Spelling;
+use crate::model::Packaging;
+use declaration::declare_target;
+use spelling::Spelling;
+
+/// A global that holds 0. Adding it hides a number from the compiler.
+const ZERO: &str = "zero";
+/// The macro that says which unit is being compiled. The first unit has none.
+const UNIT: &str = "UNIT";
 
 /// The context in which a statement is written.
 #[derive(Clone, Default)]
@@ -23,6 +37,8 @@ struct Context {
     home: Option<Home>,
     /// The routine's parameters, which hide the globals of the same name.
     parameters: BTreeSet<VariableId>,
+    /// The loop counters that are written as expressions over their loops' variables.
+    counters: BTreeMap<VariableId, String>,
     layout: Option<Layout>,
     on_device: bool,
 }
@@ -35,53 +51,68 @@ struct Writer<'p> {
 }
 
 pub(super) fn source(program: &Program, answer: &Answer) -> String {
-    let mut writer = Writer {
+    let writer = Writer {
         program,
         scopes: Scopes::of(program),
         outer: Vec::new(),
     };
-    let has_checks = writer.scopes.has_checks();
-    let count = answer.checks.len();
-    if has_checks {
-        let values: String = answer
-            .checks
-            .iter()
-            .map(|value| format!("{value}, "))
-            .collect();
-        writer.outer.extend([
-            format!("long expected[] = {{{values}-1}}, checks, wrong;"),
-            format!(
-                "void check(long seen) {{ if (long right = expected[checks < {count} ? checks++ : {count}]; seen != right)"
-            ),
-            r#"  wrong = __builtin_printf("check %ld saw %ld, not %ld\n", checks, seen, right); }"#.to_owned(),
-        ]);
-    }
-    let calls_constexpr = |statement: &&Statement| {
-        matches!(
-            statement.kind.condition(),
-            Some(Condition::ConstexprCall(_))
-        )
+    let lines = match program.is_fortran() {
+        true => writer.fortran_program(&answer.checks),
+        false => writer.cxx_program(&answer.checks),
     };
-    if descendants(&program.main).iter().any(calls_constexpr) {
-        writer
-            .outer
-            .push("constexpr bool is(bool value) { return value; }".to_owned());
+    let marker = program.language.directive_marker();
+    let level = program.is_optimized.then(|| format!("{marker} flags: -O2"));
+    lines
+        .into_iter()
+        .chain(level)
+        .map(|line| line + "\n")
+        .collect()
+}
+
+/// The directives that make a program of the units in the file `name`.
+pub(super) fn unit_directives(program: &Program, name: &str) -> String {
+    let line = |(unit, packaging): (usize, &Packaging)| {
+        let directive = match packaging {
+            Packaging::Object => "unit",
+            Packaging::Archive => "archive-unit",
+            Packaging::SharedLibrary => "shared-unit",
+        };
+        format!("//@ {directive}: {name} -D{UNIT}={unit}\n")
+    };
+    (1..).zip(&program.units).map(line).collect()
+}
+
+/// Lines that only one unit compiles, if there are several.
+fn in_unit(unit: Option<usize>, lines: Vec<String>) -> Vec<String> {
+    match unit {
+        Some(unit) => [
+            vec![format!("#if {UNIT} == {unit}")],
+            lines,
+            vec!["#endif".to_owned()],
+        ]
+        .concat(),
+        None => lines,
     }
-    let declarations = writer
-        .scopes
-        .used()
-        .flat_map(|id| writer.spelling(id).outer_lines());
-    let declarations: Vec<_> = declarations.collect();
-    writer.outer.extend(declarations);
-    let mut body = writer.routine(None, &program.main, &Context::default());
-    body.extend(has_checks.then(|| format!("return wrong || checks != {count};")));
-    let start = if reads_argument(&program.main) {
-        "int main(int n, char **)"
+}
+
+/// A number, or with `is_dynamic` an expression for it that is no constant.
+fn number(value: impl std::fmt::Display, is_dynamic: bool) -> String {
+    if is_dynamic {
+        format!("({ZERO} + {value})")
     } else {
-        "int main()"
-    };
-    writer.outer.extend(braced(start, &body, ""));
-    writer.outer.join("\n") + "\n"
+        value.to_string()
+    }
+}
+
+fn mentions(lines: &[String], word: &str) -> bool {
+    lines.iter().any(|line| line.contains(word))
+}
+
+fn indented(body: &[String]) -> impl Iterator<Item = String> {
+    body.iter().map(|line| match line.starts_with('#') {
+        true => line.clone(),
+        false => format!("  {line}"),
+    })
 }
 
 /// `start { body }end`, on one line if that is short.
@@ -93,39 +124,97 @@ fn braced(start: &str, body: &[String], end: &str) -> Vec<String> {
         [line] if line.len() < 50 && !line.contains(['#', '"', 'M']) => {
             vec![format!("{open} {line} }}{end}")]
         }
-        _ => {
-            let indented = body.iter().map(|line| match line.starts_with('#') {
-                true => line.clone(),
-                false => format!("  {line}"),
-            });
-            [open]
-                .into_iter()
-                .chain(indented)
-                .chain([format!("}}{end}")])
-                .collect()
-        }
+        _ => [open]
+            .into_iter()
+            .chain(indented(body))
+            .chain([format!("}}{end}")])
+            .collect(),
     }
 }
 
 impl<'p> Writer<'p> {
-    fn spelling(&self, id: VariableId) -> Spelling<'p> {
-        let variable = self.program.variable(id);
-        Spelling { id, variable }
+    fn cxx_program(mut self, checks: &[u32]) -> Vec<String> {
+        let (program, has_checks, count) = (self.program, self.scopes.has_checks(), checks.len());
+        let first_unit = (!program.units.is_empty()).then_some(0);
+        if has_checks {
+            let values: String = checks.iter().map(|value| format!("{value}, ")).collect();
+            self.outer
+                .extend(first_unit.map(|_| "void check(long seen);".to_owned()));
+            self.outer.extend(in_unit(first_unit, vec![
+                format!("long expected[] = {{{values}-1}}, checks, wrong;"),
+                format!(
+                    "void check(long seen) {{ if (long right = expected[checks < {count} ? checks++ : {count}]; seen != right)"
+                ),
+                r#"  wrong = __builtin_printf("check %ld saw %ld, not %ld\n", checks, seen, right); }"#.to_owned(),
+            ]));
+        }
+        let statements = descendants(&program.main);
+        if statements
+            .iter()
+            .any(|own| matches!(own.kind, Kind::Digest(_)))
+        {
+            self.outer.extend([
+                "template <class T> void digest(T *cells, int count) { long sum = 0;".to_owned(),
+                "  for (int i = 0; i < count; ++i) sum += (i + 1) * (long)cells[i];".to_owned(),
+                format!("  check(sum % {DIGEST_MODULUS}); }}"),
+            ]);
+        }
+        if statements
+            .iter()
+            .any(|own| matches!(own.kind.condition(), Some(Condition::ConstexprCall(_))))
+        {
+            self.outer
+                .push("constexpr bool is(bool value) { return value; }".to_owned());
+        }
+        let prelude = self.outer.len();
+        let declarations = self.scopes.used().flat_map(|id| {
+            self.spelling(id)
+                .outer_lines(first_unit.map(|_| self.scopes.defining_unit(id)))
+        });
+        let declarations: Vec<_> = declarations.collect();
+        self.outer.extend(declarations);
+        let mut body = self.routine(None, &program.main, &Context::default());
+        body.extend(has_checks.then(|| format!("return wrong || checks != {count};")));
+        let start = if reads_argument(&program.main) {
+            "int main(int n, char **)"
+        } else {
+            "int main()"
+        };
+        self.outer
+            .extend(in_unit(first_unit, braced(start, &body, "")));
+        if mentions(&self.outer, ZERO) {
+            self.outer.splice(
+                prelude..prelude,
+                declare_target(vec![format!("int {ZERO};")]),
+            );
+        }
+        self.outer
     }
 
+    fn spelling(&self, id: VariableId) -> Spelling<'p> {
+        Spelling::of(self.program, id)
+    }
+
+    /// The expression for a variable, or for a part of one.
     fn name(&self, id: VariableId, context: &Context) -> String {
-        if context.parameters.contains(&id) {
-            self.spelling(id).name()
-        } else {
-            self.spelling(id).qualified_name()
-        }
+        let root = self.program.root(id);
+        let name = match context.counters.get(&root) {
+            Some(expression) => expression.clone(),
+            None if context.parameters.contains(&root) => self.spelling(root).name(),
+            None => self.spelling(root).qualified_name(),
+        };
+        self.spelling(id).path(root, &name)
+    }
+
+    fn place(&self, place: Place, context: &Context) -> String {
+        let index = place.index.map(|counter| self.name(counter, context));
+        let name = self.name(place.variable, context);
+        self.spelling(place.variable).cell(&name, place.cell, index)
     }
 
     fn operand(&self, operand: Operand, context: &Context) -> String {
         match operand {
-            Operand::Place(Place { variable, cell }) => self
-                .spelling(variable)
-                .cell(&self.name(variable, context), cell),
+            Operand::Place(place) => self.place(place, context),
             Operand::Argument if context.home == Some(Home::Functor) => "n()".to_owned(),
             Operand::Argument if context.home.is_some_and(Home::has_constant_argument) => {
                 "N".to_owned()
@@ -136,6 +225,11 @@ impl<'p> Writer<'p> {
 
     fn condition(&self, condition: Condition, context: &Context) -> String {
         match condition {
+            Condition::Literal(value) | Condition::ConstexprCall(value)
+                if self.program.is_fortran() =>
+            {
+                format!(".{value}.")
+            }
             Condition::Literal(value) => u8::from(value).to_string(),
             Condition::ConstexprCall(value) => format!("is({value})"),
             Condition::Exceeds(operand, bound) => {
@@ -146,20 +240,37 @@ impl<'p> Writer<'p> {
 
     /// A routine's locals, then its statements.
     fn routine(&mut self, routine: Routine, body: &[Statement], context: &Context) -> Vec<String> {
+        [self.locals(routine), self.block(body, context)].concat()
+    }
+
+    fn locals(&self, routine: Routine) -> Vec<String> {
         let mut locals = self.scopes.owned(routine);
-        locals.retain(|id| Some(*id) != self.scopes.field(routine));
-        let locals = locals.into_iter().map(|id| self.spelling(id).local());
-        [locals.collect(), self.block(body, context)].concat()
+        locals.retain(|id| Some(*id) != self.scopes.field(routine) && !self.scopes.is_counter(*id));
+        match self.program.is_fortran() {
+            true => self.fortran_locals(&locals),
+            false => locals
+                .into_iter()
+                .map(|id| self.spelling(id).local())
+                .collect(),
+        }
     }
 
     fn block(&mut self, block: &[Statement], context: &Context) -> Vec<String> {
-        let lines = block
-            .iter()
-            .flat_map(|statement| self.statement(statement, context));
-        lines.collect()
+        let mut lines = Vec::new();
+        for (index, statement) in block.iter().enumerate() {
+            lines.extend(self.statement(statement, context));
+            let is_followed = block
+                .get(index + 1)
+                .is_some_and(|next| next.kind.is_deferred());
+            if statement.kind.is_deferred() && !is_followed {
+                lines.push(self.pragma("taskwait"));
+            }
+        }
+        lines
     }
 
     fn statement(&mut self, statement: &Statement, context: &Context) -> Vec<String> {
+        let is_fortran = self.program.is_fortran();
         match &statement.kind {
             &Kind::Assign {
                 target,
@@ -167,24 +278,55 @@ impl<'p> Writer<'p> {
                 source,
                 constant,
             } => {
-                let target = self.operand(Operand::Place(target), context);
-                let operator = if accumulates { "+=" } else { "=" };
+                let target = self.place(target, context);
                 let source = source.map(|source| self.operand(source, context) + " + ");
-                vec![format!(
-                    "{target} {operator} {}{constant};",
-                    source.unwrap_or_default()
-                )]
+                let source = source.unwrap_or_default();
+                vec![match (is_fortran, accumulates) {
+                    (true, true) => format!("{target} = {target} + {source}{constant}"),
+                    (true, false) => format!("{target} = {source}{constant}"),
+                    (false, true) => format!("{target} += {source}{constant};"),
+                    (false, false) => format!("{target} = {source}{constant};"),
+                }]
             }
-            Kind::Check(place) => {
-                vec![format!(
-                    "check({});",
-                    self.operand(Operand::Place(*place), context)
-                )]
+            Kind::Check(place) if is_fortran => vec![format!(
+                "call check(int({}, 8))",
+                self.place(*place, context)
+            )],
+            Kind::Check(place) => vec![format!("check({});", self.place(*place, context))],
+            Kind::Digest(id) if is_fortran => vec![format!(
+                "call digest([int({}, 8)])",
+                self.name(*id, context)
+            )],
+            Kind::Digest(id) => {
+                let (first, count) = (
+                    self.place(Place::new(*id, 0), context),
+                    self.program.variable(*id).length,
+                );
+                vec![format!("digest(&{first}, {count});")]
             }
+            &Kind::Combine {
+                target,
+                operator,
+                source,
+                modulus,
+                is_atomic,
+            } => {
+                let assignment = self.combine(target, operator, source, modulus, context);
+                is_atomic
+                    .then(|| self.atomic(operator))
+                    .into_iter()
+                    .chain([assignment])
+                    .collect()
+            }
+            Kind::Work(work) => self.work(statement, work, None, context),
             Kind::Directive(construct, clauses) => {
                 self.directive(statement, *construct, clauses, context)
             }
+            Kind::Guard(guard) if is_fortran => self.fortran_guard(statement, *guard, context),
             Kind::Guard(guard) => self.guard(statement, *guard, context),
+            Kind::Call(_, arguments) if is_fortran => {
+                self.fortran_call(statement, arguments, context)
+            }
             Kind::Call(home, arguments) => self.call(statement, *home, arguments, context),
             Kind::Lines(layout) => self.lines(statement, *layout, context),
         }
@@ -237,82 +379,6 @@ impl<'p> Writer<'p> {
                 self.outer.push(format!("#define {name} {line}"));
                 vec![name]
             }
-        }
-    }
-
-    fn directive(
-        &mut self,
-        statement: &Statement,
-        construct: Construct,
-        clauses: &Clauses,
-        context: &Context,
-    ) -> Vec<String> {
-        let inner = Context {
-            on_device: statement.kind.is_region(),
-            ..context.clone()
-        };
-        let body = self.block(&statement.body, &inner);
-        let pragma = |name: &str, motion: fn(Motion) -> &'static str| {
-            let condition = clauses
-                .condition
-                .map(|own| format!(" if({})", self.condition(own, context)));
-            let maps = clauses
-                .maps
-                .iter()
-                .map(|map| self.clause(construct, map, motion(map.motion), context));
-            let text: String = [format!("omp {name}")]
-                .into_iter()
-                .chain(condition)
-                .chain(maps)
-                .collect();
-            match context.layout {
-                None => vec![format!("#pragma {text}")],
-                Some(Layout::OneLine | Layout::Macro) => vec![format!("_Pragma(\"{text}\")")],
-                Some(Layout::Renumbered { line, missing_file }) => {
-                    let file = if missing_file { " \"missing.cpp\"" } else { "" };
-                    vec![format!("#line {line}{file}"), format!("#pragma {text}")]
-                }
-            }
-        };
-        let whole = |motion| match motion {
-            Motion::To | Motion::Delete => "to",
-            Motion::From => "from",
-            Motion::ToFrom => "tofrom",
-            Motion::Alloc | Motion::Firstprivate => "alloc",
-        };
-        let entry = |motion: Motion| if motion.copies_in() { "to" } else { "alloc" };
-        let exit = |motion| match motion {
-            Motion::Delete => "delete",
-            Motion::From | Motion::ToFrom => "from",
-            _ => "release",
-        };
-        let name = match construct {
-            Construct::Region { maps_scalars: true } => "target defaultmap(tofrom : scalar)",
-            Construct::Region { .. } => "target",
-            Construct::Data => "target data",
-            Construct::Update => return pragma("target update", whole),
-            Construct::EnterExit => {
-                return [
-                    pragma("target enter data", entry),
-                    body,
-                    pragma("target exit data", exit),
-                ]
-                .concat();
-            }
-        };
-        [pragma(name, whole), braced("", &body, "")].concat()
-    }
-
-    fn clause(&self, construct: Construct, map: &Map, motion: &str, context: &Context) -> String {
-        let name = self.name(map.variable, context);
-        let items = self
-            .spelling(map.variable)
-            .section(&name, map.section.clone());
-        match (construct, map.motion) {
-            (Construct::Update, _) => format!(" {motion}({items})"),
-            (_, Motion::Firstprivate) => format!(" firstprivate({name})"),
-            _ if map.always => format!(" map(always, {motion} : {items})"),
-            _ => format!(" map({motion} : {items})"),
         }
     }
 }

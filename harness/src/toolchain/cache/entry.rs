@@ -160,7 +160,11 @@ impl Cached for Product {
         let fault = self.result.as_ref().err().cloned();
         (
             (fault, self.stderr.clone()),
-            self.result.iter().map(Vec::as_slice).collect(),
+            self.libraries
+                .iter()
+                .chain(&self.result)
+                .map(Vec::as_slice)
+                .collect(),
         )
     }
 
@@ -169,6 +173,10 @@ impl Cached for Product {
             Some(fault) => Err(fault),
             None => Ok(files.pop()?),
         };
-        Some(Self { result, stderr })
+        Some(Self {
+            result,
+            libraries: files,
+            stderr,
+        })
     }
 }

@@ -63,10 +63,7 @@ impl Compiler for Clang {
         } = invocation;
         let answer = driver::ask(toolchain, bench, job, device, side)?;
         let Ok(Some(line)) = (*answer).as_ref().map(|lines| &lines[side as usize]) else {
-            return Ok(Product {
-                result: Err(CompileFault::Rejected),
-                stderr: String::new(),
-            });
+            return Ok(Product::new(Err(CompileFault::Rejected), String::new()));
         };
         let folder = bench.folder()?;
         let text = folder.path().join("preprocessed");
@@ -88,10 +85,7 @@ impl Compiler for Clang {
             None => Ok(fs::read(&text)
                 .with_context(|| format!("{toolchain} wrote no preprocessed text"))?),
         };
-        Ok(Product {
-            result,
-            stderr: output.stderr,
-        })
+        Ok(Product::new(result, output.stderr))
     }
 
     fn front_end_lines(

@@ -1,13 +1,13 @@
-//! Generates programs from a grammar. Most statements are valid, and the model deletes the others.
+//! The grammar of routines and globals, which puts the names of offload entries to the test.
 
 use std::ops::Range;
 
-use super::{
-    model,
+use super::Builder;
+use crate::fuzz::{
     random::Random,
     tree::{
         Class, Clauses, Condition, Construct, Guard, Home, Kind, Layout, Linkage, Map, Member,
-        Motion, Operand, Place, Program, Statement, StatementId, descendants,
+        Motion, Operand, Place, Statement, descendants,
     },
     variable::{Declared, Element, Form, Initializer, Shape, Storage, Variable, VariableId},
 };
@@ -16,15 +16,13 @@ const MAX_DEPTH: usize = 3;
 /// Long enough for clang to give a partial initializer a type of its own.
 const LONG_ARRAY: usize = 12;
 
-pub(super) fn program(seed: u64) -> Program {
-    let mut random = Random(seed);
-    loop {
-        let mut program = Generator::new(&mut random).program();
-        let answer = model::repair(&mut program);
-        if answer.launches > 0 && !answer.checks.is_empty() {
-            return program;
-        }
+/// The body of `main` for the profile `entries`, or one test of a program with several units.
+pub(super) fn block(builder: &mut Builder<'_>) -> Vec<Statement> {
+    let mut dialect = Dialect::new(builder.random);
+    if !builder.program.units.is_empty() {
+        dialect.keep_to_headers();
     }
+    Generator { builder, dialect }.main()
 }
 
 /// A production for a statement of host code.
@@ -127,6 +125,21 @@ impl Dialect {
             has_device_routines: random.percent(50),
         }
     }
+
+    /// Leaves out what several units cannot share, and what only one unit's numbering of entries
+    /// depends on.
+    fn keep_to_headers(&mut self) {
+        self.rules.retain(|rule| *rule != Rule::Lines);
+        self.rules.push(Rule::Call);
+        self.homes.retain(|home| {
+            !matches!(
+                home,
+                Home::Functor | Home::GlobalLambda | Home::Lambda { .. }
+            )
+        });
+        self.forms.retain(|form| *form != Form::Static);
+        (self.has_virtual_bases, self.has_device_routines) = (false, true);
+    }
 }
 
 /// The variables that a statement may use, each with the cells that are likely to be accessible.
@@ -136,43 +149,28 @@ struct Context {
     depth: usize,
 }
 
-struct Generator<'r> {
-    random: &'r mut Random,
+struct Generator<'b, 'r> {
+    builder: &'b mut Builder<'r>,
     dialect: Dialect,
-    variables: Vec<Variable>,
-    statements: usize,
 }
 
-impl<'r> Generator<'r> {
-    fn new(random: &'r mut Random) -> Self {
-        Self {
-            dialect: Dialect::new(random),
-            random,
-            variables: Vec::new(),
-            statements: 0,
-        }
-    }
-
-    fn program(mut self) -> Program {
+impl Generator<'_, '_> {
+    fn main(mut self) -> Vec<Statement> {
         let mut context = Context {
             variables: Vec::new(),
             depth: 0,
         };
-        for _ in 0..self.random.within(1..5) {
-            let form = self.random.pick(&self.dialect.forms);
-            let declared = Some(self.random.pick(&self.dialect.declarations))
+        for _ in 0..self.builder.random.within(1..5) {
+            let form = self.builder.random.pick(&self.dialect.forms);
+            let declared = Some(self.builder.random.pick(&self.dialect.declarations))
                 .filter(|declared| form.admits(*declared))
                 .unwrap_or(Declared::Block);
             self.declare(Storage::Global(form, declared), &mut context);
         }
-        for _ in 0..self.random.within(1..4) {
+        for _ in 0..self.builder.random.within(1..4) {
             self.declare(Storage::Local, &mut context);
         }
-        let main = self.host_block(&context, 3..7);
-        Program {
-            variables: self.variables,
-            main,
-        }
+        self.host_block(&context, 3..7)
     }
 
     fn declare(&mut self, storage: Storage, context: &mut Context) {
@@ -185,36 +183,32 @@ impl<'r> Generator<'r> {
             Element::Double,
         ];
         let variable = loop {
-            let shape = self.random.pick(&self.dialect.shapes);
+            let shape = self.builder.random.pick(&self.dialect.shapes);
             let variable = Variable {
-                element: self.random.pick(&elements),
+                element: self.builder.random.pick(&elements),
                 shape,
                 length: match shape {
                     Shape::Scalar => 1,
-                    Shape::Array if self.random.percent(50) => LONG_ARRAY,
-                    _ => self.random.within(2..5),
+                    Shape::Array if self.builder.random.percent(50) => LONG_ARRAY,
+                    _ => self.builder.random.within(2..5),
                 },
                 storage,
-                initializer: self.random.pick(&self.dialect.initializers),
+                initializer: self.builder.random.pick(&self.dialect.initializers),
+                first: self.builder.next_first(),
+                ..Variable::PLAIN
             };
             if variable.is_well_formed() {
                 break variable;
             }
         };
-        let id = VariableId(self.variables.len());
-        context.variables.push((id, variable.cells()));
-        self.variables.push(variable);
-    }
-
-    fn statement(&mut self, kind: Kind, body: Vec<Statement>) -> Statement {
-        self.statements += 1;
-        let id = StatementId(self.statements);
-        Statement { id, kind, body }
+        context
+            .variables
+            .push((self.builder.declare(variable), variable.cells()));
     }
 
     fn host_block(&mut self, context: &Context, length: Range<usize>) -> Vec<Statement> {
         let mut block = Vec::new();
-        for _ in 0..self.random.within(length) {
+        for _ in 0..self.builder.random.within(length) {
             let statement = self.host_statement(context);
             let checks = self.checks(&statement, context);
             block.push(statement);
@@ -242,12 +236,15 @@ impl<'r> Generator<'r> {
         }
         for map in clauses.maps.iter().filter(|map| map.motion.copies_out()) {
             if places.iter().all(|place| place.variable != map.variable) {
-                let (variable, cells) = (map.variable, self.variables[map.variable.0].cells());
-                let cell = self.random.within(cells);
-                places.push(Place { variable, cell });
+                let (variable, cells) = (
+                    map.variable,
+                    self.builder.program.variables[map.variable.0].cells(),
+                );
+                let cell = self.builder.random.within(cells);
+                places.push(Place::new(variable, cell));
             }
         }
-        let check = |place| self.statement(Kind::Check(place), Vec::new());
+        let check = |place| self.builder.statement(Kind::Check(place), Vec::new());
         places.into_iter().map(check).collect()
     }
 
@@ -256,14 +253,14 @@ impl<'r> Generator<'r> {
             depth: context.depth + 1,
             ..context.clone()
         };
-        let rule = match self.random.pick(&self.dialect.rules) {
+        let rule = match self.builder.random.pick(&self.dialect.rules) {
             rule @ (Rule::Assign | Rule::Update) => rule,
             _ if context.depth >= MAX_DEPTH => Rule::Region,
             rule => rule,
         };
         let kind = match rule {
             Rule::Region => {
-                let maps_scalars = self.random.percent(20);
+                let maps_scalars = self.builder.random.percent(20);
                 self.directive(Construct::Region { maps_scalars }, &mut inner)
             }
             Rule::Data => self.directive(Construct::Data, &mut inner),
@@ -274,11 +271,12 @@ impl<'r> Generator<'r> {
             Rule::Call => self.call(&mut inner, false),
             Rule::Lines => {
                 let renumbered = Layout::Renumbered {
-                    line: self.random.pick(&[7, 100]),
-                    missing_file: self.random.percent(25),
+                    line: self.builder.random.pick(&[7, 100]),
+                    missing_file: self.builder.random.percent(25),
                 };
                 Kind::Lines(
-                    self.random
+                    self.builder
+                        .random
                         .pick(&[Layout::OneLine, Layout::Macro, renumbered]),
                 )
             }
@@ -289,17 +287,17 @@ impl<'r> Generator<'r> {
             Rule::Lines | Rule::Data | Rule::EnterExit => self.host_block(&inner, 2..4),
             Rule::Guard | Rule::Call => self.host_block(&inner, 1..3),
         };
-        self.statement(kind, body)
+        self.builder.statement(kind, body)
     }
 
     fn device_block(&mut self, context: &Context) -> Vec<Statement> {
         let mut block = Vec::new();
-        for _ in 0..self.random.within(1..4 - context.depth) {
+        for _ in 0..self.builder.random.within(1..4 - context.depth) {
             let mut inner = Context {
                 depth: context.depth + 1,
                 ..context.clone()
             };
-            let kind = match self.random.within(0..10) {
+            let kind = match self.builder.random.within(0..10) {
                 _ if context.depth >= 2 => self.assignment(context),
                 0..3 if self.dialect.has_device_routines => self.call(&mut inner, true),
                 3 => self.guard(context),
@@ -309,7 +307,7 @@ impl<'r> Generator<'r> {
                 Kind::Assign { .. } => Vec::new(),
                 _ => self.device_block(&inner),
             };
-            block.push(self.statement(kind, body));
+            block.push(self.builder.statement(kind, body));
         }
         block
     }
@@ -325,40 +323,50 @@ impl<'r> Generator<'r> {
             Construct::EnterExit => (&[ToFrom, ToFrom, ToFrom, To, From, Alloc, Delete], 45),
             Construct::Update => (&[To, From], 45),
         };
-        let condition = (self.dialect.has_if_clauses && self.random.percent(40))
+        let condition = (self.dialect.has_if_clauses && self.builder.random.percent(40))
             .then(|| self.condition(context));
         let mut maps = Vec::new();
         for (id, reach) in &mut context.variables {
-            let variable = self.variables[id.0];
+            let variable = self.builder.program.variables[id.0];
             let is_narrowed = *reach != variable.cells();
             // Without a clause, the implicit rules would mostly leave these variables unmapped.
             let is_needed = matches!(construct, Construct::Region { .. })
                 && (is_narrowed || variable.shape == Shape::Pointer);
-            if !variable.is_mappable() || !self.random.percent(if is_needed { 85 } else { chance })
+            if !variable.is_mappable()
+                || !self
+                    .builder
+                    .random
+                    .percent(if is_needed { 85 } else { chance })
             {
                 continue;
             }
-            let motion = match self.random.pick(motions) {
+            let motion = match self.builder.random.pick(motions) {
                 Firstprivate if !variable.may_be_firstprivate() => ToFrom,
                 motion => motion,
             };
             let has_section = variable.shape != Shape::Scalar
                 && motion != Firstprivate
-                && (is_narrowed || self.random.percent(45));
+                && (is_narrowed || self.builder.random.percent(45));
             if has_section {
-                let start = self.random.within(reach.clone());
-                *reach = start..self.random.within(start..reach.end) + 1;
+                let start = self.builder.random.within(reach.clone());
+                *reach = start..self.builder.random.within(start..reach.end) + 1;
             }
             maps.push(Map {
-                variable: *id,
                 section: has_section.then(|| reach.clone()),
-                motion,
                 always: matches!(motion, To | From | ToFrom)
                     && construct != Construct::Update
-                    && self.random.percent(25),
+                    && self.builder.random.percent(25),
+                ..Map::new(*id, motion)
             });
         }
-        Kind::Directive(construct, Clauses { condition, maps })
+        Kind::Directive(
+            construct,
+            Clauses {
+                condition,
+                maps,
+                is_deferred: false,
+            },
+        )
     }
 
     /// Gives the routine variables of its own in `context`.
@@ -369,37 +377,40 @@ impl<'r> Generator<'r> {
             Linkage::Inline,
             Linkage::DeclareTarget,
         ];
-        let home = match self.random.pick(&self.dialect.homes) {
+        let home = match self.builder.random.pick(&self.dialect.homes) {
             Home::Functor | Home::GlobalLambda if on_device => Home::Template,
-            Home::Function(_) => {
-                Home::Function(self.random.pick(&linkages[..3 + usize::from(on_device)]))
-            }
+            Home::Function(_) => Home::Function(
+                self.builder
+                    .random
+                    .pick(&linkages[..3 + usize::from(on_device)]),
+            ),
             Home::Class(class) => Home::Class(Class {
-                template: self.random.percent(25),
-                virtual_base: self.dialect.has_virtual_bases && self.random.percent(60),
-                out_of_line: self.random.percent(50),
-                derived: self.random.percent(25),
+                template: self.builder.random.percent(25),
+                virtual_base: self.dialect.has_virtual_bases && self.builder.random.percent(60),
+                out_of_line: self.builder.random.percent(50),
+                derived: self.builder.random.percent(25),
                 ..class
             }),
             home => home,
         };
         context.variables.retain(|(id, _)| {
-            let variable = &self.variables[id.0];
+            let variable = &self.builder.program.variables[id.0];
             variable.shape != Shape::Vla && (variable.is_global() || !home.is_destructor())
         });
-        if home.has_this() && self.random.percent(70) {
+        if home.has_this() && self.builder.random.percent(70) {
             self.declare(Storage::Field, context);
         }
-        if context.variables.is_empty() || self.random.percent(40) {
+        if context.variables.is_empty() || self.builder.random.percent(40) {
             self.declare(Storage::Local, context);
         }
-        let arguments = (0..self.random.within(1..3)).map(|_| self.random.number(0..4));
+        let arguments =
+            (0..self.builder.random.within(1..3)).map(|_| self.builder.random.number(0..4));
         Kind::Call(home, arguments.collect())
     }
 
     fn guard(&mut self, context: &Context) -> Kind {
         let condition = self.condition(context);
-        Kind::Guard(match self.random.within(0..8) {
+        Kind::Guard(match self.builder.random.within(0..8) {
             0..3 => Guard::If(condition),
             3 => Guard::IfConstexpr(condition),
             4 => Guard::Else(condition),
@@ -409,13 +420,13 @@ impl<'r> Generator<'r> {
     }
 
     fn condition(&mut self, context: &Context) -> Condition {
-        match self.random.within(0..7) {
-            0 | 1 => Condition::Literal(self.random.percent(50)),
-            2 => Condition::ConstexprCall(self.random.percent(50)),
-            3 | 4 => Condition::Exceeds(Operand::Argument, self.random.number(0..3)),
+        match self.builder.random.within(0..7) {
+            0 | 1 => Condition::Literal(self.builder.random.percent(50)),
+            2 => Condition::ConstexprCall(self.builder.random.percent(50)),
+            3 | 4 => Condition::Exceeds(Operand::Argument, self.builder.random.number(0..3)),
             _ => Condition::Exceeds(
                 Operand::Place(self.place(context)),
-                self.random.number(0..8),
+                self.builder.random.number(0..8),
             ),
         }
     }
@@ -424,26 +435,26 @@ impl<'r> Generator<'r> {
         let mut writable = context.clone();
         writable
             .variables
-            .retain(|(id, _)| !self.variables[id.0].is_constant());
+            .retain(|(id, _)| !self.builder.program.variables[id.0].is_constant());
         Kind::Assign {
             target: self.place(if writable.variables.is_empty() {
                 context
             } else {
                 &writable
             }),
-            accumulates: self.random.percent(50),
-            source: match self.random.within(0..10) {
+            accumulates: self.builder.random.percent(50),
+            source: match self.builder.random.within(0..10) {
                 0..5 => Some(Operand::Place(self.place(context))),
                 5..8 => Some(Operand::Argument),
                 _ => None,
             },
-            constant: self.random.number(1..20),
+            constant: self.builder.random.number(1..20),
         }
     }
 
     fn place(&mut self, context: &Context) -> Place {
-        let (variable, cells) = self.random.pick(&context.variables);
-        let cell = self.random.within(cells);
-        Place { variable, cell }
+        let (variable, cells) = self.builder.random.pick(&context.variables);
+        let cell = self.builder.random.within(cells);
+        Place::new(variable, cell)
     }
 }

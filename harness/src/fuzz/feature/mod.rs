@@ -3,6 +3,9 @@
 //!
 //! A construct also counts as each simpler one that the shrinker would put in its place.
 
+mod maps;
+mod work;
+
 use std::collections::BTreeSet;
 
 use super::{
@@ -11,8 +14,10 @@ use super::{
         Class, Clauses, Condition, Construct, Guard, Home, Kind, Layout, Linkage, Member, Motion,
         Operand, Program, Statement,
     },
-    variable::{Declared, Element, Form, Initializer, Shape, Storage, Variable},
+    variable::{Declared, Element, Form, Holder, Initializer, Shape, Storage, Variable},
+    work::Leaf,
 };
+use crate::model::Packaging;
 
 pub(super) type Features = BTreeSet<&'static str>;
 
@@ -20,17 +25,51 @@ pub(super) fn of(program: &Program) -> Features {
     let scopes = Scopes::of(program);
     let mut features: Features = scopes
         .used()
-        .flat_map(|id| of_variable(program.variable(id)))
+        .flat_map(|id| program.family(id))
+        .flat_map(|id| {
+            [
+                of_variable(program.variable(id)),
+                maps::of_part(program, id),
+            ]
+            .concat()
+        })
         .collect();
-    collect(&program.main, false, &mut features);
+    features.extend(present(&[
+        (program.is_optimized, "-O2"),
+        (!program.units.is_empty(), "several units"),
+        (program.units.contains(&Packaging::Archive), "archive"),
+        (
+            program.units.contains(&Packaging::SharedLibrary),
+            "shared library",
+        ),
+    ]));
+    collect(program, &program.main, None, &mut features);
     features
 }
 
-fn collect(block: &[Statement], on_device: bool, features: &mut Features) {
-    for Statement { kind, body, .. } in block {
+/// `enclosing` has the constructs around the block if it is device code.
+fn collect(
+    program: &Program,
+    block: &[Statement],
+    enclosing: Option<&[Leaf]>,
+    features: &mut Features,
+) {
+    for statement @ Statement { kind, body, .. } in block {
+        let on_device = enclosing.is_some();
         features.extend(match kind {
-            Kind::Assign { .. } | Kind::Check(_) => Vec::new(),
-            Kind::Directive(construct, clauses) => of_directive(*construct, clauses),
+            Kind::Assign { .. } | Kind::Check(_) | Kind::Digest(_) => Vec::new(),
+            &Kind::Combine {
+                target,
+                operator,
+                is_atomic,
+                ..
+            } => work::of_update(program.variable(target.variable), operator, is_atomic),
+            Kind::Work(own) => work::of(program, statement, own, enclosing.unwrap_or_default()),
+            Kind::Directive(construct, clauses) => [
+                of_directive(*construct, clauses),
+                maps::of(program, statement, *construct, clauses),
+            ]
+            .concat(),
             Kind::Guard(Guard::Loop(_)) => vec!["loop"],
             Kind::Guard(Guard::If(Condition::Literal(true))) => vec!["branch"],
             Kind::Guard(Guard::Unreachable) => vec!["branch", "dead code", "unreachable code"],
@@ -42,7 +81,12 @@ fn collect(block: &[Statement], on_device: bool, features: &mut Features) {
             Kind::Lines(Layout::Renumbered { .. }) => vec!["shared line", "#line"],
         });
         features.extend((on_device && matches!(kind, Kind::Call(..))).then_some("device routine"));
-        collect(body, on_device || kind.is_region(), features);
+        let inner = match kind {
+            Kind::Work(own) => enclosing.map(|outer| [outer, own.leaves].concat()),
+            _ if kind.is_region() => Some(Vec::new()),
+            _ => enclosing.map(Vec::from),
+        };
+        collect(program, body, inner.as_deref(), features);
     }
 }
 
@@ -55,7 +99,14 @@ fn present(candidates: &[(bool, &'static str)]) -> Vec<&'static str> {
     held.map(|(_, name)| *name).collect()
 }
 
-fn of_directive(construct: Construct, Clauses { condition, maps }: &Clauses) -> Vec<&'static str> {
+fn of_directive(
+    construct: Construct,
+    Clauses {
+        condition,
+        maps,
+        is_deferred,
+    }: &Clauses,
+) -> Vec<&'static str> {
     let has = |motion| maps.iter().any(|map| map.motion == motion);
     let is_true = matches!(
         condition,
@@ -73,6 +124,7 @@ fn of_directive(construct: Construct, Clauses { condition, maps }: &Clauses) -> 
         (construct == Construct::EnterExit, "enter and exit data"),
         (construct == Construct::Update, "update"),
         (condition.is_some(), "if clause"),
+        (*is_deferred, "nowait"),
         (may_be_constant(*condition) && !is_true, "false condition"),
         (maps.iter().any(|map| map.always), "always"),
         (maps.iter().any(|map| map.section.is_some()), "section"),
@@ -117,11 +169,14 @@ fn of_variable(variable: &Variable) -> Vec<&'static str> {
     let (shape, initializer, declared) =
         (variable.shape, variable.initializer, variable.declared());
     present(&[
-        (variable.element != Element::Int, "type other than int"),
+        (
+            variable.is_numeric() && variable.element != Element::Int,
+            "type other than int",
+        ),
         (shape != Shape::Scalar, "aggregate"),
-        (shape == Shape::Struct, "struct"),
+        (matches!(shape, Shape::Struct | Shape::Record), "struct"),
         (shape == Shape::Vla, "VLA"),
-        (shape == Shape::Pointer, "pointer"),
+        (matches!(shape, Shape::Pointer | Shape::Address), "pointer"),
         (variable.storage == Storage::Field, "data member"),
         (variable.is_global() && declared == Declared::No, "global"),
         (variable.is_resident(), "declare target"),
@@ -136,8 +191,19 @@ fn of_variable(variable: &Variable) -> Vec<&'static str> {
             "static member",
         ),
         (is(&[Form::Template]), "variable template"),
+        (is(&[Form::Common]), "common block"),
+        (variable.row.is_some(), "rank two"),
+        (
+            variable.holder == Holder::Reference,
+            "reference or assumed shape",
+        ),
+        (variable.holder == Holder::Allocatable, "allocatable"),
+        (variable.holder == Holder::FortranPointer, "pointer"),
         (initializer == Initializer::Partial, "partial initializer"),
-        (initializer == Initializer::Zero, "zero initializer"),
+        (
+            initializer == Initializer::Zero && variable.is_global(),
+            "zero initializer",
+        ),
         (
             initializer == Initializer::Dynamic || variable.has_constructor(),
             "dynamic initializer",

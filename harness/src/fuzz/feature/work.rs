@@ -1,0 +1,167 @@
+//! The features of parallel constructs.
+
+use super::present;
+use crate::fuzz::{
+    scope::Scopes,
+    tree::{Kind, Program, Statement, descendants},
+    variable::{Element, Shape, Variable},
+    work::{Clause, Leaf, Loop, Nest, Operator, Privacy, Schedule, Work},
+};
+
+pub(super) fn of(
+    program: &Program,
+    statement: &Statement,
+    work: &Work,
+    enclosing: &[Leaf],
+) -> Vec<&'static str> {
+    let has_work = descendants(&statement.body)
+        .iter()
+        .any(|own| matches!(own.kind, Kind::Work(_)));
+    let has_locals = || {
+        let scopes = Scopes::of(program);
+        scopes
+            .owned(Some(statement.id))
+            .iter()
+            .any(|id| !scopes.is_counter(*id))
+    };
+    let calls_work = |own: &Statement| {
+        matches!(own.kind, Kind::Call(..))
+            && own
+                .body
+                .iter()
+                .any(|inner| matches!(inner.kind, Kind::Work(_)))
+    };
+    let mut features: Vec<_> = work.leaves.iter().map(|leaf| leaf.name()).collect();
+    features.extend(present(&[
+        (work.leaves.is_empty(), "sequential loop"),
+        (work.is_combined, "combined with target"),
+        (
+            work.has(Leaf::Distribute) && work.has(Leaf::For),
+            "distribute parallel for",
+        ),
+        (
+            work.has(Leaf::Simd) && work.leaves.len() > 1,
+            "composite simd",
+        ),
+        (
+            matches!(
+                work.leaves,
+                [Leaf::Distribute | Leaf::For | Leaf::Sections, ..]
+            ),
+            "separate worksharing",
+        ),
+        (
+            work.has(Leaf::Parallel) && enclosing.contains(&Leaf::Parallel),
+            "nested parallel",
+        ),
+        (
+            work.leaves.first() == Some(&Leaf::Parallel) && enclosing.contains(&Leaf::Teams),
+            "parallel inside teams",
+        ),
+        (
+            !work.leaves.is_empty() && enclosing.last().is_some_and(|leaf| leaf.has_loops()),
+            "construct in a shared loop",
+        ),
+        (has_locals(), "local on the device"),
+        (has_work && has_locals(), "local around a construct"),
+        (statement.body.iter().any(calls_work), "orphaned construct"),
+    ]));
+    features.extend(
+        work.clauses
+            .iter()
+            .flat_map(|clause| of_clause(program, work, clause)),
+    );
+    features.extend(work.nest.iter().flat_map(of_nest));
+    features
+}
+
+fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static str> {
+    let is_array = clause
+        .variable()
+        .is_some_and(|id| program.variable(id).shape == Shape::Array);
+    match clause {
+        Clause::Teams(_) => vec!["num_teams"],
+        Clause::ThreadLimit(_) => vec!["thread_limit"],
+        Clause::Threads(_) => vec!["num_threads"],
+        Clause::If(_) => vec!["if(parallel)"],
+        Clause::Schedule(kind, chunk) => present(&[
+            (true, "schedule"),
+            (chunk.is_some(), "chunk"),
+            (*kind == Schedule::Dynamic, "dynamic schedule"),
+            (*kind == Schedule::Guided, "guided schedule"),
+            (
+                matches!(kind, Schedule::Auto | Schedule::Runtime),
+                "auto or runtime schedule",
+            ),
+        ]),
+        Clause::DistSchedule(chunk) => {
+            present(&[(true, "dist_schedule"), (chunk.is_some(), "chunk")])
+        }
+        Clause::Nowait => vec!["nowait"],
+        Clause::Private(privacy, _) => present(&[
+            (*privacy == Privacy::Plain, "private"),
+            (*privacy == Privacy::First, "firstprivate"),
+            (*privacy == Privacy::Last, "lastprivate"),
+            (
+                *privacy == Privacy::Last && work.has(Leaf::Distribute),
+                "lastprivate across teams",
+            ),
+            (is_array, "private array"),
+        ]),
+        Clause::Reduction(.., section) => present(&[
+            (true, "reduction"),
+            (work.has(Leaf::Teams), "reduction across teams"),
+            (work.has(Leaf::Simd), "reduction across lanes"),
+            (is_array, "reduction of an array"),
+            (section.is_some(), "reduction of a section"),
+        ]),
+    }
+}
+
+fn of_nest(nest: &Nest) -> Vec<&'static str> {
+    let any = |holds: fn(&Loop) -> bool| nest.loops.iter().any(holds);
+    present(&[
+        (nest.loops.len() > 1, "collapse"),
+        (!nest.is_rectangular(), "non-rectangular"),
+        (any(|own| own.descends), "descending loop"),
+        (any(|own| own.step > 1), "loop step"),
+        (any(|own| own.is_dynamic), "run-time loop bounds"),
+        (nest.element != Element::Int, "loop variable other than int"),
+        (nest.element == Element::Unsigned, "unsigned loop variable"),
+        (
+            matches!(nest.element, Element::Char | Element::Short),
+            "narrow loop variable",
+        ),
+    ])
+}
+
+pub(super) fn of_update(
+    variable: &Variable,
+    operator: Operator,
+    is_atomic: bool,
+) -> Vec<&'static str> {
+    present(&[
+        (is_atomic, "atomic"),
+        (operator == Operator::Multiply, "product"),
+        (
+            matches!(operator, Operator::Min | Operator::Max),
+            "min or max",
+        ),
+        (
+            matches!(
+                operator,
+                Operator::BitAnd | Operator::BitOr | Operator::BitXor
+            ),
+            "bitwise operator",
+        ),
+        (operator.is_logical(), "logical operator"),
+        (variable.element.is_real(), "update of a real"),
+        (
+            matches!(
+                variable.element,
+                Element::Bool | Element::Char | Element::Short
+            ),
+            "update of a narrow integer",
+        ),
+    ])
+}

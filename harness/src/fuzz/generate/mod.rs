@@ -1,0 +1,131 @@
+//! Generates programs from grammars. Most statements are valid, and the model deletes the others.
+
+mod entries;
+mod maps;
+mod parallel;
+mod records;
+
+use super::{
+    Profile, model,
+    random::Random,
+    tree::{Home, Kind, Linkage, Place, Program, Statement, StatementId},
+    variable::{Element, Shape, Variable, VariableId},
+};
+use crate::model::{Language, Packaging};
+
+/// Starting the tools costs more than compiling a test, so most profiles put several in a program.
+const TESTS: usize = 12;
+/// Each unit is a compile of its own, so these programs cost more, and have fewer tests.
+const TESTS_WITH_UNITS: usize = 8;
+
+pub(super) fn program(profile: Profile, seed: u64) -> Program {
+    let mut random = Random(seed);
+    let profile = profile.of_seed(seed);
+    if profile == Profile::Entries {
+        loop {
+            let mut builder = Builder::new(&mut random, Language::Cxx);
+            builder.program.main = entries::block(&mut builder);
+            if is_worth_running(&mut builder.program) {
+                return builder.program;
+            }
+        }
+    }
+    let mut builder = Builder::new(&mut random, profile.language());
+    builder.program.is_optimized = builder.random.percent(50);
+    if profile == Profile::Units {
+        let kinds = [
+            Packaging::Object,
+            Packaging::Object,
+            Packaging::Archive,
+            Packaging::SharedLibrary,
+        ];
+        for _ in 0..builder.random.within(1..3) {
+            builder.program.units.push(builder.random.pick(&kinds));
+        }
+    }
+    while builder.program.main.len()
+        < if profile == Profile::Units {
+            TESTS_WITH_UNITS
+        } else {
+            TESTS
+        }
+    {
+        builder.first_variable = builder.program.variables.len();
+        let body = match profile {
+            Profile::Units => entries::block(&mut builder),
+            Profile::Parallel => parallel::block(&mut builder),
+            Profile::Fortran if builder.random.percent(45) => parallel::block(&mut builder),
+            _ => maps::block(&mut builder),
+        };
+        let test = builder.statement(Kind::Call(Home::Function(Linkage::External), vec![1]), body);
+        let mut alone = builder.program.with_main(vec![test]);
+        if is_worth_running(&mut alone) {
+            builder.program.main.extend(alone.main);
+        } else {
+            builder.program.variables.truncate(builder.first_variable);
+        }
+    }
+    builder.program
+}
+
+/// Repairs the program, and says whether it still launches a kernel and checks something.
+fn is_worth_running(program: &mut Program) -> bool {
+    let answer = model::repair(program);
+    answer.launches > 0 && !answer.checks.is_empty()
+}
+
+/// What the grammars share.
+struct Builder<'r> {
+    random: &'r mut Random,
+    program: Program,
+    statements: usize,
+    /// The first variable of the test that is being made.
+    first_variable: usize,
+}
+
+impl<'r> Builder<'r> {
+    fn new(random: &'r mut Random, language: Language) -> Self {
+        Self {
+            random,
+            program: Program::new(language),
+            statements: 0,
+            first_variable: 0,
+        }
+    }
+
+    fn statement(&mut self, kind: Kind, body: Vec<Statement>) -> Statement {
+        self.statements += 1;
+        let id = StatementId(self.statements);
+        Statement { id, kind, body }
+    }
+
+    fn declare(&mut self, variable: Variable) -> VariableId {
+        self.program.variables.push(variable);
+        VariableId(self.program.variables.len() - 1)
+    }
+
+    /// A first value that tells the next variable from the test's others.
+    fn next_first(&self) -> u32 {
+        (self.program.variables.len() - self.first_variable + 1) as u32
+    }
+
+    fn element(&mut self) -> Element {
+        use Element::{Char, Double, Float, Int, Long, Short, Unsigned};
+        match self
+            .random
+            .pick(&[Char, Short, Int, Int, Int, Unsigned, Long, Float, Double])
+        {
+            Unsigned if self.program.is_fortran() => Int,
+            element => element,
+        }
+    }
+
+    /// A check of all the cells of a scalar or an array.
+    fn check(&mut self, id: VariableId) -> Statement {
+        let kind = match self.program.variable(id).shape {
+            Shape::Scalar => Kind::Check(Place::new(id, 0)),
+            _ => Kind::Digest(id),
+        };
+        self.statement(kind, Vec::new())
+    }
+}
