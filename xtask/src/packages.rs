@@ -40,6 +40,8 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("clang-tools-14", Need::Test, "an older offload linker"),
     ("clang-tools-19", Need::Test, "an older offload linker"),
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
+    ("g++", Need::Test, "a witness for generated C++"),
+    ("gfortran", Need::Test, "a witness for generated Fortran"),
     ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
     ("libclang-rt-16-dev", Need::Sanitize, "ASan for ABI 16"),
     ("valgrind", Need::Sanitize, "memcheck reruns and the canary"),

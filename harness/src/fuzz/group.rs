@@ -265,7 +265,8 @@ fn excuse(finding: &Finding) -> Option<String> {
             return None;
         }
         // A case has the GPU's slow checks only under `--sanitize gpu`.
-        _ if matches!(cause, Cause::Program { fault: ProgramFault::OnGpu(check), .. } if ["data-race", "uninitialized"].contains(&check.as_str())) => {
+        _ if matches!(cause, Cause::Program { fault: ProgramFault::OnGpu(check), .. } if ["data-race", "uninitialized"].contains(&check.as_str())) =>
+        {
             return None;
         }
         (Some(rule), _) => format!("audit: {rule}"),

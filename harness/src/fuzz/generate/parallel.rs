@@ -123,10 +123,9 @@ impl Generator<'_, '_> {
             },
         );
         let region = self.builder.statement(kind, body);
-        [region]
-            .into_iter()
-            .chain(results.into_iter().map(|id| self.builder.check(id)))
-            .collect()
+        // The check of the input keeps its declaration on the host.
+        let checks = results.into_iter().chain([input]).map(|id| self.builder.check(id));
+        [region].into_iter().chain(checks).collect()
     }
 
     fn scalar(&mut self) -> VariableId {
