@@ -7,7 +7,7 @@ use crate::{
     directive::Side,
     entries::{self, ErrorKind, Manager},
     error::{Error, Location, Result},
-    ir::{Module, text},
+    ir::{Module, Visibility, text},
     unit::Unit,
 };
 
@@ -19,6 +19,18 @@ pub(crate) fn declare_symbols(
     module: &mut Module,
 ) -> HashMap<String, String> {
     let mut references = HashMap::new();
+    let has_flag = |name| {
+        let flags = module
+            .named_metadata
+            .get("llvm.module.flags")
+            .into_iter()
+            .flatten();
+        flags
+            .filter_map(|&id| module.node(id))
+            .any(|flag| flag.text.contains(name))
+    };
+    let is_for_library =
+        !manager.config().is_device() && has_flag("PIC Level") && !has_flag("PIE Level");
     for (symbol, declared) in unit
         .declared
         .iter()
@@ -31,6 +43,11 @@ pub(crate) fn declare_symbols(
             declared.kind(),
             unit.pointer_file(declared),
         );
+        // A shared library has a device image of its own, whose pointer the runtime must tell from
+        // the program's by its address on the host.
+        if let Some(pointer) = pointer.as_ref().filter(|_| is_for_library) {
+            module.globals[pointer].visibility = Visibility::Protected;
+        }
         references.extend(pointer.map(|pointer| (symbol.clone(), text::global(&pointer))));
         if unit.has_indirect_entry(symbol, declared) {
             entries::declare_indirect(manager, module, symbol, &declared.origin);

@@ -20,6 +20,8 @@ pub(crate) struct Gpu {
     pub(crate) describes_optimized_code: bool,
     /// Whether its back end handles a call of `printf` as it is.
     pub(crate) has_printf: bool,
+    /// Whether its atomic instructions can reach the stack.
+    pub(crate) has_stack_atomics: bool,
     /// Whether offemit can package and link its code, and has the master/worker scheme for it.
     pub(crate) is_nvidia: bool,
     /// The address spaces of variables, of constants and of the stack.
@@ -96,6 +98,7 @@ const NVPTX_64: Gpu = Gpu {
     has_aliases: false,
     describes_optimized_code: false,
     has_printf: false,
+    has_stack_atomics: false,
     is_nvidia: true,
     spaces: [0, 0, 0],
     bounds: [
@@ -139,6 +142,7 @@ pub(crate) const DEVICES: [Device; 5] = [
             has_aliases: true,
             describes_optimized_code: true,
             has_printf: true,
+            has_stack_atomics: true,
             is_nvidia: false,
             spaces: [1, 4, 5],
             bounds: [

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -212,6 +213,14 @@ impl<'a> Packager<'a> {
                         module.add_global(name, off);
                     }
                     device::add_cxx_library(&mut module);
+                    // The back end would name constructors' records after the source file, which
+                    // two units may share.
+                    let unit = (&source.path, Vec::from_iter(options.flags()));
+                    let id = BuildHasherDefault::<DefaultHasher>::default().hash_one(unit);
+                    device_flags.extend([
+                        "-mllvm".into(),
+                        format!("-nvptx-lower-global-ctor-dtor-id={id:x}").into(),
+                    ]);
                     device_flags.extend(gpu_flags(gpu).map(OsString::from));
                     if module
                         .functions

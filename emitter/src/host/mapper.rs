@@ -3,6 +3,9 @@
 //! The runtime calls a mapper on an array. The mapper pushes a slot that allocates the array. For
 //! each element it then calls the function that holds the directive's markers, which pushes the
 //! element's slots.
+//!
+//! The runtime does not count references for the first slot that it is pushed, nor for members. So a
+//! slot that it ignores comes first. Without that, as with clang, the struct is never unmapped.
 
 use super::writer::Writer;
 use crate::{
@@ -31,6 +34,10 @@ fn push_function(module: &mut Module) -> String {
     )
 }
 
+fn count_function(module: &mut Module) -> String {
+    module.declare("i64", "__tgt_mapper_num_components", "ptr")
+}
+
 impl Writer<'_> {
     /// Pushes one element's slots. Each keeps `to` or `from` only if the outer clause has it too.
     pub(super) fn push_components(&mut self) {
@@ -39,9 +46,7 @@ impl Writer<'_> {
             self.arguments[1].name.clone(),
             self.arguments[2].name.clone(),
         );
-        let count = self
-            .module
-            .declare("i64", "__tgt_mapper_num_components", "ptr");
+        let count = count_function(self.module);
         let earlier = self
             .out
             .value(format_args!("call i64 {count}(ptr {handle})"));
@@ -53,11 +58,18 @@ impl Writer<'_> {
             "or i64 {outer}, {}",
             !MapFlags::TO_FROM.bits() as i64
         ));
+        let passed_on = MapFlags::ALWAYS | MapFlags::CLOSE;
+        let modifiers = self
+            .out
+            .value(format_args!("and i64 {outer}, {}", passed_on.bits()));
         for slot in slots {
             let shifted = self
                 .out
                 .value(format_args!("add i64 {}, {shift}", slot.map_type() as i64));
-            let flags = self.out.value(format_args!("and i64 {shifted}, {allowed}"));
+            let decayed = self.out.value(format_args!("and i64 {shifted}, {allowed}"));
+            let flags = self
+                .out
+                .value(format_args!("or i64 {decayed}, {modifiers}"));
             let push = slot
                 .mapper
                 .map_or_else(|| push_function(self.module), token);
@@ -79,6 +91,7 @@ pub(super) fn define_all(unit: &Unit, module: &mut Module) {
         };
         let body = over_array(
             &push_function(module),
+            &count_function(module),
             &text::global(&site.function),
             element,
         );
@@ -89,7 +102,7 @@ pub(super) fn define_all(unit: &Unit, module: &mut Module) {
     }
 }
 
-fn over_array(push: &str, per_element: &str, element: i64) -> Vec<String> {
+fn over_array(push: &str, count: &str, per_element: &str, element: i64) -> Vec<String> {
     let mut out = Builder::new("mapper");
     let test = |out: &mut Builder, comparison: &str, flag: MapFlags| {
         let masked = out.value(format_args!("and i64 %flags, {}", flag.bits()));
@@ -115,13 +128,22 @@ fn over_array(push: &str, per_element: &str, element: i64) -> Vec<String> {
     let cursor = out.alloca("cursor", "ptr");
     out.store("ptr", "%begin", &cursor);
     let end = out.value("getelementptr i8, ptr %begin, i64 %size");
+    let earlier = out.value(format_args!("call i64 {count}(ptr %handle)"));
+    let is_outermost = out.value(format_args!("icmp eq i64 {earlier}, 0"));
+    let after = out.open_conditional(&is_outermost);
+    out.run(format_args!(
+        "call void {push}(ptr %handle, ptr null, ptr null, i64 0, i64 {}, ptr null)",
+        MapFlags::LITERAL.bits()
+    ));
+    out.close_conditional(&after);
     let several = out.value(format_args!("icmp sgt i64 %size, {element}"));
+    let is_counted = out.value(format_args!("or i1 {several}, {is_outermost}"));
     let (apart, attached) = (
         out.value("icmp ne ptr %base, %begin"),
         test(&mut out, "ne", MapFlags::POINTER_AND_OBJECT),
     );
     let pointed_to = out.value(format_args!("and i1 {apart}, {attached}"));
-    let allocates = out.value(format_args!("or i1 {several}, {pointed_to}"));
+    let allocates = out.value(format_args!("or i1 {is_counted}, {pointed_to}"));
     push_array(&mut out, &allocates, "eq");
     out.run("br label %next");
     out.block("%next");
@@ -139,7 +161,7 @@ fn over_array(push: &str, per_element: &str, element: i64) -> Vec<String> {
     out.store("ptr", following, &cursor);
     out.run("br label %next");
     out.block("%done");
-    push_array(&mut out, &several, "ne");
+    push_array(&mut out, &is_counted, "ne");
     out.run("ret void");
     out.finish()
 }

@@ -96,7 +96,8 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                     .split_whitespace()
                     .next()
                     .filter(|_| matches!(opcode, "icmp" | "fcmp" | "atomicrmw"));
-                let has_effect = matches!(opcode, "atomicrmw" | "cmpxchg" | "switch" | "br")
+                let has_effect = matches!(opcode, "atomicrmw" | "cmpxchg" | "switch")
+                    || opcode == "br" && !instruction.operands.trim_start().starts_with("label")
                     || opcode == "ret" && !values.is_empty();
                 (hash((opcode, keyword, values)), has_effect)
             }

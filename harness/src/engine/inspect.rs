@@ -100,6 +100,7 @@ pub(crate) fn runs(
     };
     let (case, _folder) = sample(toolchain, bench)?;
     let job = ProgramJob {
+        timeout: bench.timeout,
         target,
         units: vec![case.job(Setting::new(toolchain, device, 0), &[])],
         application: None,

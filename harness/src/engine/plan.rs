@@ -1,6 +1,6 @@
 //! What is to be checked: one case, with one reference, on each of its devices.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 
@@ -62,6 +62,10 @@ pub(crate) struct Settings {
     pub(crate) optimized: bool,
     /// Whether every run on the simulated GPU has the slow checks too, for both toolchains.
     pub(crate) checks_races: bool,
+    /// Whether the runtime's trace has the transfers as well as the launches.
+    pub(crate) traces_copies: bool,
+    /// The limit for a program's run, if that is not the compilers'.
+    pub(crate) run_timeout: Option<Duration>,
 }
 
 impl Settings {
@@ -81,6 +85,8 @@ impl Settings {
             contract_only: false,
             optimized: false,
             checks_races: false,
+            traces_copies: true,
+            run_timeout: None,
         }
     }
 

@@ -265,7 +265,7 @@ impl Trial<'_> {
                     self.shows(smaller, blame, (symptom, *device), fewest)
                 })
             });
-        let is_shrunk = ended.is_ok();
+        let mut is_shrunk = ended.is_ok();
         if lock(self.tally).join(seed, judge, failure, &feature::of(&program), is_shrunk) {
             return ended.map(|()| program);
         }
@@ -296,14 +296,20 @@ impl Trial<'_> {
             own.has(symptom) && (own.blame == blame || [own.blame, blame].contains(&Blame::Both))
         };
         let last = judge::failures(&findings).into_iter().find(is_same);
+        // A failure that comes and goes misleads the shrinker.
+        if last.is_none() && ended.is_ok() {
+            (program, is_shrunk) = (original.clone(), false);
+        }
         let last = last.as_ref().unwrap_or(failure);
         let shown = last.symptoms.iter().find(|(own, ..)| own == symptom);
         let (_, device, finding) = shown.unwrap_or(&failure.symptoms[0]);
         let attribution = match ended {
-            Ok(()) => culprit::attribute(judge, &program, last.blame, *device, finding)
-                .map_err(|error| ended = Err(error))
-                .ok(),
-            Err(_) => None,
+            Ok(()) if is_shrunk => {
+                culprit::attribute(judge, &program, last.blame, *device, finding)
+                    .map_err(|error| ended = Err(error))
+                    .ok()
+            }
+            _ => None,
         };
         let mut group = Group {
             blame: last.blame,

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::{
     judge::{Blame, Extent, Judge},
+    model,
     tree::Program,
 };
 use crate::{
-    model::{Cause, Device, Finding, Language, ProgramFault, Skip},
+    model::{Cause, Class, Device, Finding, Language, ProgramFault, Skip},
     toolchain::{Kind, OFFEMIT_FRONT_END, Toolchain},
 };
 
@@ -18,12 +19,12 @@ const OTHER_RUNTIME: &str = "offemit:19";
 pub(super) enum Culprit {
     /// clang, flang or offemit, with LLVM's optimizer and back end.
     Compiler,
-    /// libomptarget.
+    /// libomptarget, or flang's library for the device.
     Runtime,
     /// The device runtime that offgpu supplies where a toolchain has none.
     StandIn,
     Simulator,
-    /// A toolchain that would tell is missing.
+    /// No run can tell, or a toolchain that would is missing.
     Undecided,
 }
 
@@ -37,6 +38,9 @@ pub(super) struct Attribution {
 struct Inquiry<'i> {
     judge: &'i Judge<'i>,
     program: &'i Program,
+    /// The same tree, to be written as C++.
+    translation: Program,
+    extent: Extent,
     evidence: Vec<String>,
 }
 
@@ -50,6 +54,15 @@ pub(super) fn attribute(
     let mut inquiry = Inquiry {
         judge,
         program,
+        translation: Program {
+            language: Language::Cxx,
+            ..program.clone()
+        },
+        extent: if finding.cause.class() == Class::Timeout {
+            Extent::ShortRun
+        } else {
+            Extent::Runs
+        },
         evidence: Vec::new(),
     };
     let culprit = match (&finding.cause, judge.blamed(blame).next()) {
@@ -61,10 +74,25 @@ pub(super) fn attribute(
                 ..
             },
             _,
-        ) if device.is_gpu() && gist.contains("__kmpc_") => Culprit::StandIn,
-        (Cause::Program { fault, .. }, Some(toolchain)) if *fault != ProgramFault::DoesNotLink => {
-            inquiry.of_run(toolchain, device)?
+        ) => match gist {
+            _ if device.is_gpu() && gist.contains("__kmpc_") => Culprit::StandIn,
+            _ if gist.contains("_FortranA") => Culprit::Runtime,
+            _ => Culprit::Compiler,
+        },
+        (
+            Cause::Program {
+                fault: ProgramFault::OnGpu(check),
+                ..
+            },
+            _,
+        ) if check == "data-race" && program.is_optimized => {
+            inquiry.evidence.push(
+                "passes without optimization, which may add a read whose value is not used"
+                    .to_owned(),
+            );
+            Culprit::Undecided
         }
+        (Cause::Program { .. }, Some(toolchain)) => inquiry.of_run(toolchain, device)?,
         _ => Culprit::Compiler,
     };
     Ok(Attribution {
@@ -91,23 +119,22 @@ impl Inquiry<'_> {
             return Ok(Culprit::Compiler);
         }
         // offemit has clang's front end and LLVM's optimizer, so their faults show with both.
-        let in_cxx = Program {
-            language: Language::Cxx,
-            ..self.program.clone()
-        };
         if !self
             .judge
-            .passes_without_offloading(&in_cxx, &self.judge.bench.toolchain(&clang)?)?
+            .passes_without_offloading(&self.translation, &self.judge.bench.toolchain(&clang)?)?
         {
             self.evidence
                 .push(format!("fails with {clang} without offloading"));
             return Ok(Culprit::Compiler);
         }
+        // Shrinking keeps -O2 only if the program passes without it.
+        if self.program.is_optimized {
+            self.evidence.push("passes without optimization".to_owned());
+            return Ok(Culprit::Compiler);
+        }
         Ok(match self.passes(OTHER_RUNTIME, device)? {
             None => Culprit::Undecided,
             Some(true) if is_gpu_only => Culprit::StandIn,
-            // Shrinking keeps -O2 only if the program passes without it.
-            Some(false) if self.program.is_optimized => Culprit::Compiler,
             Some(false) if is_gpu_only => Culprit::Simulator,
             Some(_) => Culprit::Runtime,
         })
@@ -121,17 +148,17 @@ impl Inquiry<'_> {
                 .push(format!("could not run with {name} on {device}"));
             return Ok(None);
         };
-        let translation = Program {
-            language: Language::Cxx,
-            ..self.program.clone()
-        };
         let (program, how) = match toolchain.kind.reads(self.program.language) {
             true => (self.program, ""),
-            false => (&translation, ", in C++"),
+            false => (&self.translation, ", in C++"),
         };
+        if model::answer(program).is_err() {
+            self.evidence.push("has no counterpart in C++".to_owned());
+            return Ok(None);
+        }
         let passes = self
             .judge
-            .findings(program, &toolchain, None, &[device], Extent::Runs)?
+            .findings(program, &toolchain, None, &[device], self.extent)?
             .is_empty();
         self.evidence.push(format!(
             "{} with {name} on {device}{how}",

@@ -50,7 +50,8 @@ impl Group {
     pub(crate) fn cause(&self) -> String {
         match Vec::from_iter(self.features.iter().copied()).join(", ") {
             _ if !self.is_shrunk => {
-                "not known, since the run ended before it was shrunk".to_owned()
+                "not known, since the run ended before it was shrunk, or it does not always fail"
+                    .to_owned()
             }
             none if none.is_empty() => "no particular construct".to_owned(),
             features => features,

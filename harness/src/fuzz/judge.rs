@@ -1,6 +1,6 @@
 //! Puts a program through the checks of `offcheck test`, and blames each failure on a toolchain.
 
-use std::{fmt, io::Write};
+use std::{fmt, io::Write, time::Duration};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
@@ -15,11 +15,16 @@ use crate::{
     case::Case,
     engine::{Mode, Plan, Settings},
     model::{
-        Cause, CompileFault, Device, Ending, Finding, Language, ProgramFault, Role, Signature,
-        Skip, Verdict,
+        Cause, Class, CompileFault, Device, Ending, Finding, Language, ProgramFault, Role,
+        Signature, Skip, Verdict,
     },
     toolchain::{Job, Toolchain, Workbench},
 };
+
+/// A generated program that is right takes a fraction of a second.
+const LONGEST_RUN: Duration = Duration::from_secs(20);
+/// Shrinking a hang would take too long otherwise. The result is checked with the longer limit.
+const SHORT_RUN: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Blame {
@@ -45,6 +50,7 @@ pub(crate) enum Stage {
 pub(crate) struct Symptom {
     pub(crate) stage: Stage,
     text: String,
+    is_hang: bool,
     pub(super) signature: Signature,
 }
 
@@ -86,6 +92,8 @@ pub(super) enum Extent {
     Both,
     /// Only a run, of the program built without offloading.
     HostRun,
+    /// Only a run, which counts as a hang if it is not over almost at once.
+    ShortRun,
 }
 
 impl<'b> Judge<'b> {
@@ -198,6 +206,7 @@ impl<'b> Judge<'b> {
                 Extent::Runs
             }
             Stage::Compile | Stage::Audit | Stage::Diff => Extent::Modules,
+            Stage::Run if symptom.is_hang => Extent::ShortRun,
             Stage::Run => Extent::Runs,
             Stage::Trace => Extent::Both,
         })
@@ -303,7 +312,13 @@ impl<'b> Judge<'b> {
         }
         let case = Case::load_scratch(file.path())?;
         let mut settings = self.settings.clone();
-        settings.only_runs = matches!(extent, Extent::Runs | Extent::HostRun);
+        settings.only_runs = matches!(extent, Extent::Runs | Extent::HostRun | Extent::ShortRun);
+        let limit = if extent == Extent::ShortRun {
+            SHORT_RUN
+        } else {
+            LONGEST_RUN
+        };
+        settings.run_timeout = Some(limit.min(self.bench.timeout));
         settings
             .flags
             .extend((extent == Extent::HostRun).then(|| Job::NO_TARGETS.to_owned()));
@@ -311,6 +326,7 @@ impl<'b> Judge<'b> {
         // offemit and clang lay out structs' slots differently on purpose, so the model judges each.
         let compares =
             !self.profile.has_tests() || reference.is_some_and(|own| own.kind == candidate.kind);
+        settings.traces_copies = compares;
         let mut plan = Plan::new(&case, candidate, reference, devices, &settings, self.bench)?;
         if self.profile.runs_on(Device::Nvptx64) {
             plan = plan.on_capable_devices();
@@ -420,6 +436,7 @@ fn symptom(finding: &Finding) -> Symptom {
     Symptom {
         stage,
         text,
+        is_hang: cause.class() == Class::Timeout,
         signature: cause.signature(),
     }
 }

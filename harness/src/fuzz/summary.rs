@@ -59,9 +59,11 @@ fn heading(group: &Group) -> String {
     match group.culprit() {
         _ if group.is_refusal() => format!("not implemented in {who}"),
         Culprit::Compiler => format!("fault of {who}"),
-        Culprit::Runtime => format!("fault of the offload runtime, with {who}"),
+        Culprit::Runtime => {
+            format!("fault of the runtime, or of what every compiler passes to it, with {who}")
+        }
         Culprit::StandIn => format!("fault of offgpu's stand-in device runtime, with {who}"),
-        Culprit::Simulator => format!("fault of offgpu, with {who}"),
+        Culprit::Simulator => format!("fault of offgpu or of LLVM's back end, with {who}"),
         Culprit::Undecided => format!("fault of {who} or of what runs its program"),
     }
 }

@@ -99,7 +99,7 @@ fn stable_words(value: &str) -> BTreeSet<&str> {
 pub(crate) mod gist {
     use std::sync::LazyLock;
 
-    use regex::Regex;
+    use regex::{Captures, Regex};
 
     /// How many of a crash's innermost frames identify it.
     const FRAMES: usize = 3;
@@ -110,7 +110,14 @@ pub(crate) mod gist {
             LazyLock::new(|| Regex::new(r"(?:error|ERROR): (.*)").expect("valid"));
         static WARNING: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"warning: (.*)").expect("valid"));
-        let message = ERROR.captures(said).or_else(|| WARNING.captures(said));
+        // flang puts one of these before its diagnostics.
+        let is_heading = |error: &Captures<'_>| {
+            ["Semantic errors in", "Could not parse"]
+                .iter()
+                .any(|start| error[1].starts_with(start))
+        };
+        let error = ERROR.captures_iter(said).find(|error| !is_heading(error));
+        let message = error.or_else(|| WARNING.captures(said));
         message
             .map(|message| without_names(&message[1]))
             .unwrap_or_default()

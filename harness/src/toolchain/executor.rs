@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -43,6 +44,9 @@ pub(crate) struct Runnable {
     pub(super) runtime: Runtime,
     pub(super) arguments: Vec<String>,
     pub(super) surroundings: Surroundings,
+    pub(super) timeout: Duration,
+    /// Whether the runtime's trace has the transfers as well as the launches.
+    pub(crate) traces_copies: bool,
 }
 
 /// How a lit test starts its program.
@@ -180,7 +184,10 @@ pub(super) fn run_traced(
     command
         .args(&program.arguments)
         .current_dir(directory)
-        .env("LIBOMPTARGET_INFO", trace::level(program.runtime.release))
+        .env(
+            "LIBOMPTARGET_INFO",
+            trace::level(program.runtime.release, program.traces_copies),
+        )
         .env(
             "LD_LIBRARY_PATH",
             program.runtime.search_path("LD_LIBRARY_PATH")?,
@@ -191,7 +198,11 @@ pub(super) fn run_traced(
         environment,
         merges_errors,
     } = &program.surroundings;
-    let output = bench.run_program(command.envs(environment.iter().cloned()), *merges_errors);
+    let output = bench.run_program(
+        command.envs(environment.iter().cloned()),
+        *merges_errors,
+        program.timeout,
+    );
     let logs = children(loader_logs.path()).into_iter().flat_map(fs::read);
     let log = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
     remove_device_images(&log);

@@ -1,6 +1,6 @@
 //! What a toolchain is asked to compile, and the results.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +41,8 @@ pub(crate) struct ProgramJob {
     /// What the program is started with.
     pub(crate) arguments: Vec<String>,
     pub(crate) surroundings: Surroundings,
+    /// The limit for each run.
+    pub(crate) timeout: Duration,
     /// Whether to add debug info, for a sanitizer's reports.
     pub(crate) debug: bool,
     /// ASan's shared runtime, if the program is to be instrumented.

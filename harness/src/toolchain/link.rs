@@ -253,6 +253,7 @@ impl Toolchain {
             application: None,
             arguments: Vec::new(),
             surroundings: Default::default(),
+            timeout: bench.timeout,
             debug: false,
             asan_runtime: None,
         };

@@ -260,6 +260,8 @@ impl Toolchain {
             runtime: runtime.clone(),
             arguments: program.arguments.clone(),
             surroundings: program.surroundings.clone(),
+            timeout: program.timeout,
+            traces_copies: true,
         };
         Ok((start.map(runnable), said))
     }

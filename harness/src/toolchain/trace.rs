@@ -53,13 +53,11 @@ impl fmt::Display for Event {
     }
 }
 
-/// The value of `LIBOMPTARGET_INFO`: launches and transfers, and for an old release each region.
-pub(super) fn level(release: u32) -> &'static str {
-    if release < FIRST_TO_TRACE_LAUNCHES {
-        "49"
-    } else {
-        "48"
-    }
+/// The value of `LIBOMPTARGET_INFO`: launches, transfers if they are wanted, and for an old release
+/// each region.
+pub(super) fn level(release: u32, has_copies: bool) -> String {
+    let regions = u8::from(release < FIRST_TO_TRACE_LAUNCHES);
+    (16 + 32 * u8::from(has_copies) + regions).to_string()
 }
 
 /// Returns the events, and the rest of what the program printed.

@@ -108,12 +108,17 @@ impl Workbench {
     }
 
     /// Runs a program. If it fails while the disk is full, that is an error.
-    pub(super) fn run_program(&self, command: &mut Command, merges_errors: bool) -> Result<Output> {
+    pub(super) fn run_program(
+        &self,
+        command: &mut Command,
+        merges_errors: bool,
+        timeout: Duration,
+    ) -> Result<Output> {
         sanitizer::ignore_user_options(command);
         // Files that a killed process leaves behind are removed with the scratch folder.
         let output = process::run_capturing(
             command.env("TMPDIR", self.scratch.path()),
-            self.timeout,
+            timeout,
             merges_errors,
         )?;
         if output.ending != Ending::SUCCESS {
@@ -125,7 +130,7 @@ impl Workbench {
     /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
     pub(crate) fn run_tool(&self, command: &mut Command) -> Result<Output> {
         // offcheck parses the tool's messages, so they must not be translated.
-        let output = self.run_program(command.env("LC_ALL", "C"), false)?;
+        let output = self.run_program(command.env("LC_ALL", "C"), false, self.timeout)?;
         if output.ending != Ending::SUCCESS {
             machine::check_words(&output.stderr)?;
         }

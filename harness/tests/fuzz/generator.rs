@@ -11,35 +11,66 @@ use crate::project::Project;
 const COUNT: &str = "OFFCHECK_GENERATOR_COUNT";
 
 const CLANG: &str = "clang-22 --driver-mode=g++ -fopenmp -fno-crash-diagnostics -w -fsanitize=undefined -fsanitize-trap=undefined";
-const GCC: &str = "g++ -std=gnu++17 -fopenmp -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
+const GCC: &str =
+    "g++ -std=gnu++17 -fopenmp -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
 const GFORTRAN: &str = "gfortran -fopenmp -w -ffree-line-length-none -fcheck=bounds";
 
 /// Builds each program of a profile without offloading, after `edit`. Gives the source and the exit
 /// status, or what the compiler said.
-fn run(profile: &str, count: u32, compiler: &str, edit: fn(&str) -> String) -> Vec<Result<(String, Option<i32>), String>> {
+fn run(
+    profile: &str,
+    count: u32,
+    compiler: &str,
+    edit: fn(&str) -> String,
+) -> Vec<Result<(String, Option<i32>), String>> {
     let count = std::env::var(COUNT).map_or(count, |count| count.parse().unwrap());
     let project = Project::with(&[]);
-    project.run(&format!("fuzz --profile {profile} --generate-only --count {count} --out .")).exits(0);
+    project
+        .run(&format!(
+            "fuzz --profile {profile} --generate-only --count {count} --out ."
+        ))
+        .exits(0);
     let run = |seed| {
-        let name = format!("seed_{seed}.{}", if profile == "fortran" { "f90" } else { "cpp" });
+        let name = format!(
+            "seed_{seed}.{}",
+            if profile == "fortran" { "f90" } else { "cpp" }
+        );
         let (source, folder) = (project.read(&name), project.path(&format!("build{seed}")));
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join(&name), edit(&source)).unwrap();
         let compile = |arguments: &[String]| {
             let mut words = compiler.split(' ');
             let mut command = Command::new(words.next().unwrap());
-            let output = command.args(words).args(arguments).current_dir(&folder).output().unwrap();
+            let output = command
+                .args(words)
+                .args(arguments)
+                .current_dir(&folder)
+                .output()
+                .unwrap();
             let said = String::from_utf8_lossy(&output.stderr);
-            output.status.success().then_some(()).ok_or(format!("{profile} seed {seed}: {said}"))
+            output
+                .status
+                .success()
+                .then_some(())
+                .ok_or(format!("{profile} seed {seed}: {said}"))
         };
         let mut objects = Vec::new();
         for unit in 0..=source.matches("unit: ").count() {
             objects.push(format!("{unit}.o"));
-            compile(&["-c".into(), name.clone(), format!("-DUNIT={unit}"), format!("-o{unit}.o")])?;
+            compile(&[
+                "-c".into(),
+                name.clone(),
+                format!("-DUNIT={unit}"),
+                format!("-o{unit}.o"),
+            ])?;
         }
         compile(&objects)?;
         let mut program = Command::new(folder.join("a.out"));
-        let output = program.env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive").output().unwrap();
+        let output = program
+            .env("OMP_NUM_THREADS", "3")
+            .env("OMP_WAIT_POLICY", "passive")
+            .output()
+            .unwrap();
         Ok((source, output.status.code()))
     };
     (1..=count).into_par_iter().map(run).collect()
@@ -53,7 +84,11 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
         match result {
             // Faults of clang itself: it crashes on some regions in lambdas, and takes a variable
             // template that a generic lambda names for a local.
-            Err(said) => assert!(said.contains("PLEASE submit") || said.contains("<0>' declared in enclosing context"), "{said}"),
+            Err(said) => assert!(
+                said.contains("PLEASE submit")
+                    || said.contains("<0>' declared in enclosing context"),
+                "{said}"
+            ),
             Ok((source, status)) => {
                 let passes = source.contains("It also passes");
                 assert_eq!(*status, Some(i32::from(!passes)), "{source}");
@@ -68,26 +103,54 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
 
 /// Makes a program expect what its heading says that its checks see without offloading.
 fn for_the_host(source: &str) -> String {
-    let Some(values) = Regex::new("then see (.*)and no more").unwrap().captures(source) else {
+    let Some(values) = Regex::new("then see (.*)and no more")
+        .unwrap()
+        .captures(source)
+    else {
         return source.to_owned();
     };
     let table = Regex::new(r"(expected.* = [\[{])(\d+, )*-1").unwrap();
-    table.replace(source, format!("${{1}}{}-1", &values[1])).into_owned()
+    table
+        .replace(source, format!("${{1}}{}-1", &values[1]))
+        .into_owned()
 }
 
-/// GCC 12 lacks mappers, `present` and strides. None of the directives that move data does anything
-/// without a device, so they go.
+/// GCC 12 lacks mappers, `present`, strides and many forms of list item. Without a device, a map
+/// only keeps a scalar from being private, so all else goes.
 fn for_gcc(source: &str) -> String {
-    let moves_data = r"(?m)^.*omp (declare mapper|(end )?target (data|update|enter|exit)).*$| (map|has_device_addr|is_device_ptr)\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)";
-    Regex::new(moves_data).unwrap().replace_all(&for_the_host(source), "").into_owned()
+    let edits = [
+        // GCC 12 loses what a deferred region writes to a scalar, if it runs on the host.
+        (r" nowait depend\(inout : zero\)", ""),
+        (
+            r"(?m)^.*omp (declare mapper|(end )?target (data|update|enter|exit)).*$",
+            "",
+        ),
+        (
+            r"(?:map\((?:[\w(), ]+ : )|has_device_addr\()(v\d+)\)",
+            "map($1)",
+        ),
+        (
+            r" (map\([^v]|has_device_addr\(|is_device_ptr\()([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)",
+            "",
+        ),
+    ];
+    let edit = |text: String, (old, new)| {
+        Regex::new(old)
+            .unwrap()
+            .replace_all(&text, new)
+            .into_owned()
+    };
+    edits.into_iter().fold(for_the_host(source), edit)
 }
 
 fn all_pass(profile: &str, compiler: &str, edit: fn(&str) -> String) {
-    let failures = run(profile, 2, compiler, edit).into_iter().filter_map(|result| match result {
-        Ok((_, Some(0))) => None,
-        Ok((source, status)) => Some(format!("{}: {status:?}", source.lines().next().unwrap())),
-        Err(said) => Some(said),
-    });
+    let failures = run(profile, 2, compiler, edit)
+        .into_iter()
+        .filter_map(|result| match result {
+            Ok((_, Some(0))) => None,
+            Ok((source, status)) => Some(format!("{}: {status:?}", source.lines().next().unwrap())),
+            Err(said) => Some(said),
+        });
     assert_eq!(Vec::from_iter(failures).join("\n"), "");
 }
 
@@ -109,5 +172,9 @@ fn gcc_sees_what_the_model_says() {
 #[test]
 fn a_witness_fails_with_the_values_of_the_device() {
     let results = run("maps", 1, CLANG, str::to_owned);
-    assert!(results.iter().any(|result| matches!(result, Ok((_, Some(1))))));
+    assert!(
+        results
+            .iter()
+            .any(|result| matches!(result, Ok((_, Some(1)))))
+    );
 }

@@ -11,6 +11,7 @@ mod parallel;
 mod printf;
 mod protocol;
 mod serial;
+mod stack_atomics;
 
 pub(crate) use cxx_library::add_cxx_library;
 pub(super) use parallel::lower as parallelize;
@@ -144,6 +145,9 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
     }
 
     math::use_library(gpu, module);
+    if !gpu.has_stack_atomics {
+        stack_atomics::guard(module);
+    }
     address_spaces::assign(unit, gpu, module);
     Ok(())
 }

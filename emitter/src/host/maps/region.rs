@@ -11,7 +11,7 @@ use crate::{
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
-    unit::{Capture, Mapped, Passing, Path, Region, Value},
+    unit::{Capture, Mapped, Passing, Path, Region, Root, Step, Value},
 };
 
 impl Writer<'_> {
@@ -80,25 +80,36 @@ impl Writer<'_> {
             .map(|(_, map)| map)
             .filter(|_| self.unit.abi.attaches_pointers)
         {
-            let direct = path.base_pointer() == Some(1)
-                && !path.steps[0].is_pointer
-                && path.steps[1].member().is_some();
-            let covers = |map: &Mapped| {
-                map.path.steps.len() <= 2 && map.path.shares(path, map.path.steps.len())
+            let is_this = path.root == Root::This;
+            // The pointer must lie in the captured object itself.
+            let in_object = |path: &Path| path.base_pointer().is_none_or(|at| is_this && at == 0);
+            let Some(at) = path.base_pointer().filter(|at| *at > 0) else {
+                continue;
             };
-            if direct
-                && !items
+            let mut path = Path {
+                root: path.root.clone(),
+                steps: path.steps[..=at].into(),
+            };
+            let maps = || items.iter().map(|&(_, map)| map).chain(&pointers);
+            let covers = |map: &Mapped| {
+                let length = map
+                    .path
+                    .steps
                     .iter()
-                    .map(|&(_, map)| map)
-                    .chain(&pointers)
-                    .any(covers)
+                    .position(Step::is_range)
+                    .unwrap_or(map.path.steps.len());
+                in_object(&map.path) && map.path.shares(&path, length)
+            };
+            // Without any map of the object, it is mapped as a whole, except for a direct member.
+            let is_needed =
+                at == 1 && !path.steps[0].is_pointer || maps().any(|map| in_object(&map.path));
+            if in_object(&path)
+                && is_needed
+                && !path.steps.iter().any(Step::is_range)
+                && !maps().any(covers)
             {
-                let mut path = Path {
-                    root: path.root.clone(),
-                    steps: path.steps[..2].into(),
-                };
                 if let Int::Constant(size) = self.pointer_size() {
-                    path.steps[1].size = Value::Constant(size);
+                    path.steps[at].size = Value::Constant(size);
                 }
                 pointers.push(Mapped::new(path, MapFlags::TO_FROM | MapFlags::IMPLICIT));
             }

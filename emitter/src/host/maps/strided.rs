@@ -13,7 +13,7 @@ use crate::{
 const DIMENSION: &str = "{ i64, i64, i64 }";
 
 /// Whether the step is known to select less than all of the object before it.
-fn is_partial(before: &Step, step: &Step) -> bool {
+pub(super) fn is_partial(before: &Step, step: &Step) -> bool {
     let Some(subscript) = step.subscript else {
         return true;
     };

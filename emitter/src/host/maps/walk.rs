@@ -3,12 +3,13 @@
 use super::{
     Slot,
     group::{Extent, Group},
+    strided::is_partial,
 };
 use crate::{
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
-    unit::{Mapped, Path, Root, Subscript},
+    unit::{Mapped, Path, Root, Step, Subscript, Value},
 };
 
 /// The flags that are dropped for a pointer on the way to an item, which is attached and not
@@ -17,6 +18,22 @@ const MOTION: MapFlags = MapFlags::TO_FROM
     .union(MapFlags::ALWAYS)
     .union(MapFlags::DELETE)
     .union(MapFlags::CLOSE);
+
+/// Whether the sections after the step `at` may leave out part of each row, as in `a[i:n][j:m]`. Rows
+/// that start at 0 and have a length known only at run time are taken to be whole, as clang does.
+fn is_cut_within(path: &Path, at: usize) -> bool {
+    let inner = &path.steps[at..];
+    let is_cut = |pair: &[Step]| {
+        is_partial(&pair[0], &pair[1])
+            || pair[1]
+                .subscript
+                .is_some_and(|own| own.lower != Value::Constant(0))
+    };
+    inner
+        .windows(2)
+        .all(|pair| !pair[0].is_pointer && pair[1].subscript.is_some())
+        && inner.windows(2).any(is_cut)
+}
 
 impl Writer<'_> {
     /// The size in bytes of what the path selects at this step.
@@ -37,6 +54,23 @@ impl Writer<'_> {
                 self.out.subtract(&array, &skipped)
             }
         }
+    }
+
+    /// The start and size of an item that ends with the step `at`, which starts at `begin`, or with
+    /// further sections inside that step.
+    fn bytes_from(&mut self, path: &Path, at: usize, begin: String) -> (String, Int) {
+        if !is_cut_within(path, at) {
+            return (begin, self.size_at(path, at));
+        }
+        // From the first element to the last, each outer dimension adds all its rows but one.
+        let last = path.steps.len() - 1;
+        let (begin, mut size) = (self.object(path.last()), self.size_at(path, last));
+        for outer in at..last {
+            let (rows, row) = (self.size_at(path, outer), self.int(path.steps[outer].size));
+            let shortfall = self.out.subtract(&row, &rows);
+            size = self.out.subtract(&size, &shortfall);
+        }
+        (begin, size)
     }
 
     /// The first step to walk, the base of its slot, and whether that base is a pointer's address.
@@ -95,15 +129,15 @@ impl Writer<'_> {
                 continue;
             }
             let begin = self.object(step);
-            let size = if ends {
-                self.size_at(path, at)
+            let (begin, size) = if ends {
+                self.bytes_from(path, at, begin)
             } else {
-                self.pointer_size()
+                (begin, self.pointer_size())
             };
             group.extents.extend(in_object.then(|| Extent {
                 begin: begin.clone(),
                 size: size.clone(),
-                offset: path.offset_at(at),
+                offset: path.offset_at(at).filter(|_| !is_cut_within(path, at)),
             }));
             group.has_range |= step.is_range();
             // The parent slot already holds a pointer that is a direct member.

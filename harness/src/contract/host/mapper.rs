@@ -38,12 +38,18 @@ fn describe<'a>(module: &Module<'a>, name: &str) -> ir::Result<Vec<(String, Stri
     let Some(function) = module.function(name).filter(|own| own.body.is_some()) else {
         return Ok(vec![("pushes".to_owned(), UNKNOWN.to_owned())]);
     };
-    let pushed = pushes(module, function, TOFROM)?;
+    let Probe {
+        pushes: pushed,
+        is_counted,
+        ..
+    } = probe(module, function, TOFROM)?;
     let mut properties = vec![("pushes".to_owned(), pushed.len().to_string())];
+    properties.extend(is_counted.then(|| ("counted".to_owned(), "yes".to_owned())));
     let numbered = (1..).zip(&pushed);
     properties.extend(numbered.map(|(number, own)| (format!("push-{number}"), own.to_string())));
     for (name, bits) in OTHER_TYPES {
-        let types = pushes(module, function, bits)?
+        let types = probe(module, function, bits)?
+            .pushes
             .into_iter()
             .map(|own| own.ty);
         properties.push((format!("under-{name}"), list(types)));
@@ -51,7 +57,7 @@ fn describe<'a>(module: &Module<'a>, name: &str) -> ir::Result<Vec<(String, Stri
     Ok(properties)
 }
 
-fn pushes<'a>(module: &Module<'a>, mapper: &Function<'a>, bits: i64) -> ir::Result<Vec<SlotText>> {
+fn probe<'a>(module: &Module<'a>, mapper: &Function<'a>, bits: i64) -> ir::Result<Probe<'a>> {
     let mut evaluator = Evaluator::new(module);
     evaluator.stays_in_first_iteration = true;
     let names = ["handle", "base", "start", "size", "type", "name"];
@@ -61,13 +67,17 @@ fn pushes<'a>(module: &Module<'a>, mapper: &Function<'a>, bits: i64) -> ir::Resu
         pushes: Vec::new(),
         open: vec![mapper.symbol.name],
         calls: 0,
+        is_counted: false,
     };
     evaluator.function(mapper, Some(&arguments), &mut probe)?;
-    Ok(probe.pushes)
+    Ok(probe)
 }
 
 struct Probe<'a> {
     pushes: Vec<SlotText>,
+    /// The runtime counts no references for the first component. This says that the first is a
+    /// `literal`, which it ignores and which is not listed.
+    is_counted: bool,
     /// The functions that are being evaluated.
     open: Vec<&'a str>,
     calls: usize,
@@ -91,6 +101,10 @@ impl<'m, 'a> CallHandler<'m, 'a> for Probe<'a> {
             _ if evaluator.condition == Condition::NEVER => {}
             ("__tgt_push_mapper_component", &[_, base, start, size, ty, ..], _) => {
                 let bits = ty.number().map(|bits| MapType(bits as u64));
+                if self.pushes.is_empty() && bits.is_some_and(|bits| bits.has("literal")) {
+                    self.is_counted = true;
+                    return Ok(Some(Term::ZERO));
+                }
                 let ty = bits.map_or_else(|| terms.text(ty), |bits| bits.to_string());
                 let values = [base, start, size].map(|term| terms.text(term));
                 self.pushes.push(SlotText { ty, values });

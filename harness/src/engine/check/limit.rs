@@ -1,4 +1,4 @@
-//! Excuses the documented limits of offemit in every file, without a `known` line.
+//! Excuses the ways in which offemit is documented to differ, in every file, without a `known` line.
 
 use crate::{
     engine::Plan,
@@ -9,15 +9,16 @@ use crate::{
 const ALIGNMENT: &str =
     "gpu-array-alignment: offemit keeps the host's 16-byte alignment of arrays on a GPU";
 const GLOBALIZATION: &str = "gpu-globalization: offemit finds the locals that threads may share in the IR, and clang in the source";
+const MAPPER_COUNTS: &str = "mapper-references: offemit has the runtime count the references to a struct with a mapper, and clang does not";
 
 pub(super) fn excuse(plan: &Plan<'_>, device: Device, findings: &mut [Finding]) {
     let kinds = [plan.candidate.kind, plan.reference.kind];
-    if kinds[0] != Kind::Offemit || kinds[1] == Kind::Offemit || !device.is_gpu() {
+    if kinds[0] != Kind::Offemit || kinds[1] == Kind::Offemit {
         return;
     }
     for finding in findings {
         let Cause::Fact(FactChange {
-            side: Side::Device,
+            side,
             property,
             difference,
         }) = &finding.cause
@@ -26,7 +27,10 @@ pub(super) fn excuse(plan: &Plan<'_>, device: Device, findings: &mut [Finding]) 
         };
         let bytes = |value: &Option<String>| value.as_ref()?.parse::<u64>().ok();
         let sizes = (bytes(&difference.expected), bytes(&difference.found));
+        let is_counted = property.starts_with("mapper-") && property.ends_with("-counted");
         let excuse = match (&*difference.kind, &**property, sizes) {
+            _ if is_counted && difference.expected.is_none() => MAPPER_COUNTS,
+            _ if *side != Side::Device || !device.is_gpu() => continue,
             ("kernel" | "routine", "shared-memory", _) => GLOBALIZATION,
             ("ir", "align", (Some(..16), Some(16))) => ALIGNMENT,
             _ => continue,

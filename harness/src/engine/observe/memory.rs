@@ -141,12 +141,13 @@ impl Plan<'_> {
             }
         }
         let (built, said) = toolchain.build(self.bench, &job)?;
-        let Ok(program) = built else {
+        let Ok(mut program) = built else {
             return Ok(reports(Err((
                 Unsanitized::DoesNotBuild,
                 quote::link_errors(&said),
             ))));
         };
+        program.traces_copies = plain.executable.traces_copies;
         let logs = match sanitizer {
             Sanitizer::Valgrind => Some(self.valgrind_logs()?),
             Sanitizer::Asan => Some(SanitizerLogs::asan(self.bench)?),

@@ -171,6 +171,7 @@ impl Plan<'_> {
                 ..own.clone()
             }),
             arguments: own.chain(&self.settings.arguments).cloned().collect(),
+            timeout: self.settings.run_timeout.unwrap_or(self.bench.timeout),
             debug: false,
             asan_runtime: None,
         }
@@ -220,13 +221,21 @@ impl Plan<'_> {
                 fault,
                 stderr: said,
             }),
-            Ok(executable) => {
+            Ok(mut executable) => {
+                executable.traces_copies = self.settings.traces_copies;
                 let checks = if self.settings.checks_races && device.is_gpu() {
                     Checks::All
                 } else {
                     Checks::Usual
                 };
-                let execution = self.execute(&executable, device, checks)?;
+                let mut execution = self.execute(&executable, device, checks)?;
+                // libomptarget deadlocks if it traces an update of a struct with an attached pointer.
+                if execution.output.ending.is_timeout()
+                    && execution.trace.last().is_some_and(|last| !last.is_launch())
+                {
+                    executable.traces_copies = false;
+                    execution = self.execute(&executable, device, checks)?;
+                }
                 if let Some(skip) = unsimulated(&execution) {
                     return Ok(Err(Conclusion::Skipped(skip)));
                 }

@@ -63,7 +63,7 @@ fn collect(
                 operator,
                 is_atomic,
                 ..
-            } => work::of_update(program.variable(target.variable), operator, is_atomic),
+            } => work::of_update(program, target.variable, operator, is_atomic),
             Kind::Work(own) => work::of(program, statement, own, enclosing.unwrap_or_default()),
             Kind::Directive(construct, clauses) => [
                 of_directive(*construct, clauses),
@@ -81,6 +81,13 @@ fn collect(
             Kind::Lines(Layout::Renumbered { .. }) => vec!["shared line", "#line"],
         });
         features.extend((on_device && matches!(kind, Kind::Call(..))).then_some("device routine"));
+        let is_work = |own: &Statement| matches!(own.kind, Kind::Work(_) | Kind::Call(..));
+        let is_sequential = kind.is_region()
+            || matches!(kind, Kind::Work(own) if !own.has(Leaf::Parallel) && enclosing.is_some_and(|outer| !outer.contains(&Leaf::Parallel)));
+        let is_mixed = is_sequential
+            && body.iter().any(|own| matches!(own.kind, Kind::Work(_)))
+            && !body.iter().all(is_work);
+        features.extend(is_mixed.then_some("sequential code beside a construct"));
         let inner = match kind {
             Kind::Work(own) => enclosing.map(|outer| [outer, own.leaves].concat()),
             _ if kind.is_region() => Some(Vec::new()),

@@ -4,7 +4,7 @@ use super::present;
 use crate::fuzz::{
     scope::Scopes,
     tree::{Kind, Program, Statement, descendants},
-    variable::{Element, Shape, Variable},
+    variable::{Element, Shape, VariableId},
     work::{Clause, Leaf, Loop, Nest, Operator, Privacy, Schedule, Work},
 };
 
@@ -35,6 +35,12 @@ pub(super) fn of(
     features.extend(present(&[
         (work.leaves.is_empty(), "sequential loop"),
         (work.is_combined, "combined with target"),
+        (work.leaves == [Leaf::Parallel, Leaf::Loop], "parallel loop"),
+        (work.leaves == [Leaf::Teams, Leaf::Loop], "teams loop"),
+        (
+            work.leaves == [Leaf::Teams, Leaf::Loop] && !work.is_combined,
+            "separate teams loop",
+        ),
         (
             work.has(Leaf::Distribute) && work.has(Leaf::For),
             "distribute parallel for",
@@ -63,6 +69,10 @@ pub(super) fn of(
             "construct in a shared loop",
         ),
         (has_locals(), "local on the device"),
+        (
+            work.leaves.first() == Some(&Leaf::Parallel) && !work.is_combined,
+            "separate parallel",
+        ),
         (has_work && has_locals(), "local around a construct"),
         (statement.body.iter().any(calls_work), "orphaned construct"),
     ]));
@@ -101,6 +111,10 @@ fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static st
         Clause::Private(privacy, _) => present(&[
             (*privacy == Privacy::Plain, "private"),
             (*privacy == Privacy::First, "firstprivate"),
+            (
+                *privacy == Privacy::First && work.is_combined,
+                "firstprivate on a combined target",
+            ),
             (*privacy == Privacy::Last, "lastprivate"),
             (
                 *privacy == Privacy::Last && work.has(Leaf::Distribute),
@@ -113,6 +127,14 @@ fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static st
             (work.has(Leaf::Teams), "reduction across teams"),
             (work.has(Leaf::Simd), "reduction across lanes"),
             (is_array, "reduction of an array"),
+            (
+                section.as_ref().is_some_and(|cells| cells.len() == 1),
+                "section of one element",
+            ),
+            (
+                matches!(work.leaves, [Leaf::For | Leaf::Sections, ..]),
+                "reduction on separate worksharing",
+            ),
             (section.is_some(), "reduction of a section"),
         ]),
     }
@@ -123,6 +145,14 @@ fn of_nest(nest: &Nest) -> Vec<&'static str> {
     present(&[
         (nest.loops.len() > 1, "collapse"),
         (!nest.is_rectangular(), "non-rectangular"),
+        (
+            nest.loops.iter().filter(|own| own.slope.is_some()).count() > 1,
+            "twice non-rectangular",
+        ),
+        (
+            !nest.is_rectangular() && nest.counts(0).is_empty(),
+            "empty nest",
+        ),
         (any(|own| own.descends), "descending loop"),
         (any(|own| own.step > 1), "loop step"),
         (any(|own| own.is_dynamic), "run-time loop bounds"),
@@ -136,12 +166,19 @@ fn of_nest(nest: &Nest) -> Vec<&'static str> {
 }
 
 pub(super) fn of_update(
-    variable: &Variable,
+    program: &Program,
+    id: VariableId,
     operator: Operator,
     is_atomic: bool,
 ) -> Vec<&'static str> {
+    let variable = program.variable(id);
+    let is_checked = |own: &&Statement| own.kind.is_check() && own.kind.variables() == [id];
     present(&[
         (is_atomic, "atomic"),
+        (
+            is_atomic && !descendants(&program.main).iter().any(is_checked),
+            "atomic on a private variable",
+        ),
         (operator == Operator::Multiply, "product"),
         (
             matches!(operator, Operator::Min | Operator::Max),

@@ -14,9 +14,16 @@ use super::{
 use crate::model::{Language, Packaging};
 
 /// Starting the tools costs more than compiling a test, so most profiles put several in a program.
-const TESTS: usize = 12;
-/// Each unit is a compile of its own, so these programs cost more, and have fewer tests.
-const TESTS_WITH_UNITS: usize = 8;
+fn tests(profile: Profile, is_optimized: bool) -> usize {
+    match profile {
+        // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
+        Profile::Parallel if is_optimized => 2,
+        Profile::Fortran if is_optimized => 4,
+        // Each unit compiles the whole file.
+        Profile::Units => 6,
+        _ => 10,
+    }
+}
 
 pub(super) fn program(profile: Profile, seed: u64) -> Program {
     let mut random = Random(seed);
@@ -31,25 +38,20 @@ pub(super) fn program(profile: Profile, seed: u64) -> Program {
         }
     }
     let mut builder = Builder::new(&mut random, profile.language());
-    builder.program.is_optimized = builder.random.percent(50);
+    builder.program.is_optimized = builder.random.percent(40);
     if profile == Profile::Units {
-        let kinds = [
-            Packaging::Object,
-            Packaging::Object,
-            Packaging::Archive,
-            Packaging::SharedLibrary,
-        ];
+        // LLVM's linker wrapper fails if a shared library needs a member of an archive.
+        let kind = builder
+            .random
+            .pick(&[Packaging::Archive, Packaging::SharedLibrary]);
         for _ in 0..builder.random.within(1..3) {
-            builder.program.units.push(builder.random.pick(&kinds));
+            builder
+                .program
+                .units
+                .push(builder.random.pick(&[Packaging::Object, kind]));
         }
     }
-    while builder.program.main.len()
-        < if profile == Profile::Units {
-            TESTS_WITH_UNITS
-        } else {
-            TESTS
-        }
-    {
+    while builder.program.main.len() < tests(profile, builder.program.is_optimized) {
         builder.first_variable = builder.program.variables.len();
         let body = match profile {
             Profile::Units => entries::block(&mut builder),

@@ -124,7 +124,10 @@ impl Generator<'_, '_> {
         );
         let region = self.builder.statement(kind, body);
         // The check of the input keeps its declaration on the host.
-        let checks = results.into_iter().chain([input]).map(|id| self.builder.check(id));
+        let checks = results
+            .into_iter()
+            .chain([input])
+            .map(|id| self.builder.check(id));
         [region].into_iter().chain(checks).collect()
     }
 

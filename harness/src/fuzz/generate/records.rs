@@ -94,7 +94,8 @@ impl Palette {
         }
         let may_be_odd = match is_fortran {
             true => matches!(shape, Shape::Array | Shape::Records),
-            false => matches!(owner, None | Some(Shape::Record)),
+            // LLVM may load all of an aligned array's last word, which offgpu takes for an overrun.
+            false => owner == Some(Shape::Record) || owner.is_none() && shape != Shape::Array,
         };
         variable.is_odd = may_be_odd && self.has_odd_layouts && random.percent(40);
         let holders: &[_] = match (storage, owner) {

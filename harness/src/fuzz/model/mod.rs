@@ -145,8 +145,7 @@ impl<'p> Machine<'p> {
                 for operand in [old, source].into_iter().flatten() {
                     sum += self.read(operand, frame).ok_or(invalid)?;
                 }
-                self.write(target, Some(sum), Access::Write)
-                    .ok_or(invalid)?;
+                self.write(target, sum, Access::Write).ok_or(invalid)?;
             }
             &Kind::Combine {
                 target,
@@ -246,14 +245,14 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn write(&mut self, place: Place, value: Option<u32>, access: Access) -> Option<()> {
+    fn write(&mut self, place: Place, value: u32, access: Access) -> Option<()> {
         let limit = self
             .program
             .variable(place.variable)
             .element_of(place.cell)
             .limit();
-        *self.cell(place, access)? = value;
-        value.is_none_or(|value| value <= limit).then_some(())
+        *self.cell(place, access)? = Some(value);
+        (value <= limit).then_some(())
     }
 
     fn combine(

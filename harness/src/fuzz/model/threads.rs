@@ -337,7 +337,7 @@ impl Machine<'_> {
             self.threads.next_actor(first);
             match (clause, value) {
                 (Clause::Private(Privacy::Last, _), _) => {
-                    self.write(place, value, Access::Write)?
+                    self.write(place, value?, Access::Write)?
                 }
                 (&Clause::Reduction(operator, ..), Some(value)) => {
                     let access = Access::Update(operator, Protection::None);

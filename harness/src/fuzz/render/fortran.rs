@@ -159,6 +159,23 @@ impl Spelling<'_> {
         lines
     }
 
+    /// A loop that gives a plain array its first values.
+    fn fill(self) -> Vec<String> {
+        let value = match self.variable.initializer {
+            Initializer::Zero => "0".to_owned(),
+            _ => format!("{} + cell", self.variable.first),
+        };
+        let assignment = format!(
+            "{} = {value}",
+            self.cell(&self.name(), 0, Some("cell".to_owned()))
+        );
+        enclosed(
+            &format!("do cell = 0, {}", self.variable.length - 1),
+            &[assignment],
+            "end do",
+        )
+    }
+
     /// What the module declares for it.
     fn specifications(self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -208,7 +225,7 @@ impl Writer<'_> {
         let mut main = vec!["use m".to_owned(), "implicit none".to_owned()];
         main.extend(has_argument.then(|| "integer :: n".to_owned()));
         main.extend(loop_variables(&program.main));
-        main.extend(self.locals(None));
+        main.extend(self.locals(None, false));
         main.extend(has_argument.then(|| "n = command_argument_count() + 1".to_owned()));
         let globals = used
             .iter()
@@ -254,13 +271,27 @@ impl Writer<'_> {
         lines
     }
 
-    pub(super) fn fortran_locals(&self, locals: &[VariableId]) -> Vec<String> {
-        let declarations = locals
+    pub(super) fn fortran_locals(&self, locals: &[VariableId], on_device: bool) -> Vec<String> {
+        let mut lines: Vec<_> = locals
             .iter()
-            .map(|id| self.spelling(*id).fortran_declaration(false));
-        declarations
-            .chain(locals.iter().flat_map(|id| self.spelling(*id).setup()))
-            .collect()
+            .map(|id| self.spelling(*id).fortran_declaration(false))
+            .collect();
+        // Assigning to a whole array calls flang's runtime library, which a device may lack.
+        let is_filled = |own: &Spelling<'_>| on_device && own.variable.shape == Shape::Array;
+        let locals = || locals.iter().map(|id| self.spelling(*id));
+        lines.extend(
+            locals()
+                .any(|own| is_filled(&own))
+                .then(|| "integer :: cell".to_owned()),
+        );
+        for own in locals() {
+            lines.extend(if is_filled(&own) {
+                own.fill()
+            } else {
+                own.setup()
+            });
+        }
+        lines
     }
 
     pub(super) fn fortran_guard(

@@ -240,14 +240,18 @@ impl<'p> Writer<'p> {
 
     /// A routine's locals, then its statements.
     fn routine(&mut self, routine: Routine, body: &[Statement], context: &Context) -> Vec<String> {
-        [self.locals(routine), self.block(body, context)].concat()
+        [
+            self.locals(routine, context.on_device),
+            self.block(body, context),
+        ]
+        .concat()
     }
 
-    fn locals(&self, routine: Routine) -> Vec<String> {
+    fn locals(&self, routine: Routine, on_device: bool) -> Vec<String> {
         let mut locals = self.scopes.owned(routine);
         locals.retain(|id| Some(*id) != self.scopes.field(routine) && !self.scopes.is_counter(*id));
         match self.program.is_fortran() {
-            true => self.fortran_locals(&locals),
+            true => self.fortran_locals(&locals, on_device),
             false => locals
                 .into_iter()
                 .map(|id| self.spelling(id).local())

@@ -185,7 +185,12 @@ impl<'p> Spelling<'p> {
                 .mapper_modifier()
                 .filter(|_| id != self.id)
                 .map(|own| own + ", ");
-            let text = item.item(&item.path(self.id, "x"), &Map::new(id, motion));
+            let path = item.path(self.id, "x");
+            let text = if id == self.id {
+                path
+            } else {
+                item.item(&path, &Map::new(id, motion))
+            };
             let motion = if motion == Motion::To { "to" } else { "tofrom" };
             format!(" map({}{motion} : {text})", modifier.unwrap_or_default())
         };

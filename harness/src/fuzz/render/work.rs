@@ -95,7 +95,7 @@ impl Writer<'_> {
                 .counters
                 .extend(counter.map(|expression| (nest.counter, expression)));
         }
-        let locals = self.locals(Some(statement.id));
+        let locals = self.locals(Some(statement.id), true);
         let needs_block = self.program.is_fortran() && !locals.is_empty();
         let lines = [locals, self.block(&statement.body, &inner)].concat();
         if needs_block {

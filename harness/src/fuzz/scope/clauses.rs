@@ -85,6 +85,11 @@ impl Scopes<'_> {
         if map.variable == other.variable || map.handle.is_some() {
             return false;
         }
+        // clang's front end holds an update to OpenMP 4.5's rules for items of one variable.
+        let is_entangled = |id| id == map.variable || program.variable(id).shape == Shape::Records;
+        if construct == Construct::Update && program.lineage(other.variable).any(is_entangled) {
+            return false;
+        }
         let object = program.object(map.variable);
         let within = |id| {
             program

@@ -24,7 +24,9 @@ pub(super) fn shrink<E>(
         fails,
         tried: HashSet::new(),
     };
-    shrinker.halve()?;
+    shrinker.halve(None)?;
+    shrinker.edit_build()?;
+    shrinker.delete(&shrinker.ids(Kind::is_check))?;
     shrinker.delete_in_bulk(Kind::is_check)?;
     shrinker.delete_in_bulk(|kind| matches!(kind, Kind::Assign { .. } | Kind::Combine { .. }))?;
     loop {
@@ -83,16 +85,34 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
         Ok(still_fails)
     }
 
-    /// Tries large deletions first, since each attempt costs a compile.
-    fn halve(&mut self) -> Result<(), E> {
-        let checks = self.ids(Kind::is_check);
-        self.delete(&checks)?;
-        while let half @ 1.. = self.best.main.len() / 2 {
-            if !self.attempt(|program| program.main.truncate(half))?
-                && !self.attempt(|program| drop(program.main.drain(..half)))?
-            {
+    /// Tries large deletions first, since each attempt costs a compile. `parent` is the statement
+    /// whose body is cut down, or `None` for `main`.
+    fn halve(&mut self, parent: Option<StatementId>) -> Result<(), E> {
+        let children = |program: &Program| {
+            let statement = descendants(&program.main)
+                .into_iter()
+                .find(|own| Some(own.id) == parent);
+            let block = if parent.is_none() {
+                &program.main[..]
+            } else {
+                statement.map_or(&[][..], |own| &own.body)
+            };
+            Vec::from_iter(
+                block
+                    .iter()
+                    .filter(|own| !own.kind.is_check())
+                    .map(|own| own.id),
+            )
+        };
+        loop {
+            let ids = children(self.best);
+            let (front, back) = ids.split_at(ids.len().div_ceil(2));
+            if ids.len() < 2 || !self.delete(back)? && !self.delete(front)? {
                 break;
             }
+        }
+        for id in children(self.best) {
+            self.halve(Some(id))?;
         }
         Ok(())
     }

@@ -9,6 +9,9 @@ use crate::fuzz::{
     work::{Clause, DIRECTIVES, Leaf, Loop, Nest, Operator, Schedule, Work},
 };
 
+/// A longer array's initializer is not simpler for being spelled out.
+const LONG_ARRAY: usize = 12;
+
 /// The variable without what is most often beside the point.
 pub(super) fn undecorated(old: Variable) -> Variable {
     Variable {
@@ -37,7 +40,11 @@ pub(super) fn simpler_variables(old: Variable) -> Vec<Variable> {
             ..Variable::PLAIN
         },
         stored(Storage::Local),
-        initialized(Initializer::Full),
+        initialized(if old.length > LONG_ARRAY {
+            old.initializer
+        } else {
+            Initializer::Full
+        }),
         scalar,
         Variable {
             element: Element::Int,
@@ -65,6 +72,10 @@ pub(super) fn simpler_variables(old: Variable) -> Vec<Variable> {
     }
     if old.length > 2 {
         simpler.push(Variable { length: 2, ..old });
+    }
+    if old.length > LONG_ARRAY {
+        simpler
+            .extend([4, old.length / 4, old.length / 2].map(|length| Variable { length, ..old }));
     }
     if old.shape == Shape::Records {
         simpler.push(Variable { length: 1, ..old });

@@ -120,7 +120,9 @@ fn join_conditions(function: &mut Function) -> HashMap<String, String> {
         );
         if let Some(block) = block.filter(|own| own.starts_with("omp_if.then"))
             && Call::to(PARALLEL, &function.body[at]).is_some()
-            && let ("br", [condition, _, _]) = (branch.opcode, &branch.parts()[..])
+            && let ("br", [condition, _, otherwise]) = (branch.opcode, &branch.parts()[..])
+            // `masked` and `single` have a block of the same name, and no other branch.
+            && otherwise.contains("%omp_if.else")
         {
             conditions.insert(block.to_owned(), Operand::parse(condition).value.to_owned());
             function.body[at - 2] = format!("br label %{block}");
