@@ -4,23 +4,34 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Function, Instruction, label, text};
 
+fn blocks(body: &[String]) -> impl Iterator<Item = &[String]> {
+    body.chunk_by(|_, line| label(line).is_none())
+}
+
+fn token(block: &[String]) -> String {
+    format!("%{}", label(&block[0]).unwrap_or_default())
+}
+
+/// The tokens of the blocks that can be reached without passing through the block named `avoided`.
+pub(crate) fn reached_blocks(body: &[String], avoided: Option<&str>) -> HashSet<String> {
+    let by_token: HashMap<_, _> = blocks(body).map(|block| (token(block), block)).collect();
+    let (mut reached, mut pending) = (
+        HashSet::new(),
+        Vec::from_iter(blocks(body).next().map(token)),
+    );
+    while let Some(block) = pending.pop() {
+        let last = by_token.get(&block).and_then(|lines| lines.last());
+        if let Some(last) = last.filter(|_| Some(&block[1..]) != avoided && reached.insert(block)) {
+            pending.extend(Instruction::parse(last).successors().map(String::from));
+        }
+    }
+    reached
+}
+
 impl Function {
     pub(crate) fn drop_unreachable_blocks(&mut self) {
-        let blocks: Vec<&[String]> = self
-            .body
-            .chunk_by(|_, line| label(line).is_none())
-            .collect();
-        let token = |block: &[String]| format!("%{}", label(&block[0]).unwrap_or_default());
-        let by_token: HashMap<_, _> = blocks.iter().map(|&block| (token(block), block)).collect();
-        let (mut reached, mut pending) = (HashSet::new(), vec![token(blocks[0])]);
-        while let Some(block) = pending.pop() {
-            let last = by_token.get(&block).and_then(|lines| lines.last());
-            if let Some(last) = last.filter(|_| reached.insert(block)) {
-                pending.extend(Instruction::parse(last).successors().map(String::from));
-            }
-        }
-        let lines = blocks
-            .into_iter()
+        let reached = reached_blocks(&self.body, None);
+        let lines = blocks(&self.body)
             .filter(|block| reached.contains(&token(block)))
             .flatten();
         self.body = lines

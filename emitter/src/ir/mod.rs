@@ -3,7 +3,7 @@
 //! Symbols are structured. Instructions and metadata stay text, and are taken apart on demand:
 //! the offload layer touches few of them.
 
-mod blocks;
+pub(crate) mod blocks;
 mod builder;
 mod instruction;
 mod layout;

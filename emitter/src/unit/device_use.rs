@@ -1,11 +1,13 @@
 //! Makes a `target data` region use the device's value of its `use_device_ptr` and
 //! `use_device_addr` variables. Without offload targets, the front end ignores those clauses.
 
+use std::collections::HashSet;
+
 use super::site::Path;
 use crate::{
     directive::{Access, DeviceUse, Program, marker},
     error::Result,
-    ir::{Call, Definitions, Instruction, substitute, text},
+    ir::{Call, Definitions, Instruction, blocks::reached_blocks, label, substitute, text},
 };
 
 /// A marker that this module adds. It gives the address that the region uses for the indexed item.
@@ -31,6 +33,8 @@ struct Replacement<'a> {
     defined_at: usize,
     /// Whether outlined code names the variable itself, as it does a member or a global.
     uncaptured: bool,
+    /// The blocks that can be reached from outside the region, such as an earlier call's cleanup.
+    outside: HashSet<String>,
 }
 
 /// Fails where a host task or team inside the region would see the host's member or global.
@@ -45,9 +49,12 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Result<Vec<Stri
     let definitions = Definitions::of(&body);
     let mut lines: Vec<Vec<String>> = Vec::new();
     let (mut active, mut steps, mut construct) = (Vec::<Replacement>::new(), Vec::new(), 0);
+    let mut block = "";
     for (at, original) in body.iter().enumerate() {
         let mut line = original.clone();
-        for replacement in active.iter().rev() {
+        block = label(original).unwrap_or(block);
+        let is_inside = |own: &&Replacement| !own.outside.contains(&format!("%{block}"));
+        for replacement in active.iter().rev().filter(is_inside) {
             replacement.apply(&mut line, &definitions, &mut lines[replacement.defined_at]);
         }
         if let Some(shared) = active.iter().find(|replacement| {
@@ -90,6 +97,7 @@ pub(super) fn privatize(program: &Program, body: Vec<String>) -> Result<Vec<Stri
                         && (!operand.starts_with('%') || computation.starts_with("getelementptr"));
                     active.push(Replacement {
                         uncaptured,
+                        outside: reached_blocks(&body, Some(block)),
                         construct,
                         operand,
                         computation,

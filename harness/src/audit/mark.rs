@@ -116,6 +116,9 @@ fn is_builtin(name: &str) -> bool {
 /// Whether a function is a helper that only GPU code has, and that holds none of the user's code.
 pub(super) fn is_gpu_helper(name: &str) -> bool {
     name.starts_with("_omp_reduction_")
+        || ["omp_shuffle", "omp_gather", "omp_transfer"]
+            .iter()
+            .any(|job| name.contains(job))
         || name.ends_with("_wrapper")
         || name.ends_with("_worker")
         || name.starts_with("__offemit")

@@ -14,6 +14,8 @@ use crate::{
 
 /// Debian has this release's own device runtime, and offemit has its ABI.
 const OTHER_RUNTIME: &str = "offemit:19";
+/// The checks that say that a kernel has an address that no GPU could use.
+const BAD_ADDRESSES: [&str; 3] = ["host-address", "foreign-stack", "wrong-space"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Culprit {
@@ -92,7 +94,9 @@ pub(super) fn attribute(
             );
             Culprit::Undecided
         }
-        (Cause::Program { .. }, Some(toolchain)) => inquiry.of_run(toolchain, device)?,
+        (Cause::Program { fault, .. }, Some(toolchain)) => {
+            inquiry.of_run(toolchain, device, fault)?
+        }
         _ => Culprit::Compiler,
     };
     Ok(Attribution {
@@ -102,7 +106,12 @@ pub(super) fn attribute(
 }
 
 impl Inquiry<'_> {
-    fn of_run(&mut self, toolchain: &Toolchain, device: Device) -> Result<Culprit> {
+    fn of_run(
+        &mut self,
+        toolchain: &Toolchain,
+        device: Device,
+        fault: &ProgramFault,
+    ) -> Result<Culprit> {
         let clang = format!("clang-{OFFEMIT_FRONT_END}");
         let is_gpu_only = device.is_gpu()
             && (toolchain.kind == Kind::Flang
@@ -132,9 +141,12 @@ impl Inquiry<'_> {
             self.evidence.push("passes without optimization".to_owned());
             return Ok(Culprit::Compiler);
         }
+        let has_bad_address =
+            matches!(fault, ProgramFault::OnGpu(check) if BAD_ADDRESSES.contains(&check.as_str()));
         Ok(match self.passes(OTHER_RUNTIME, device)? {
             None => Culprit::Undecided,
             Some(true) if is_gpu_only => Culprit::StandIn,
+            Some(false) if is_gpu_only && has_bad_address => Culprit::Compiler,
             Some(false) if is_gpu_only => Culprit::Simulator,
             Some(_) => Culprit::Runtime,
         })

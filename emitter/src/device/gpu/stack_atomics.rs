@@ -1,113 +1,86 @@
 //! Keeps NVPTX's atomic instructions away from the stack, which they cannot reach.
 //!
-//! No other thread can reach it either, so a plain load and store will do there.
+//! No other thread can reach it either, so a plain load and store will do there. Both ways are
+//! taken, and the one that does not apply works on a decoy. That needs no new blocks.
 
-use crate::ir::{Builder, Function, Instruction, Linkage, Module, Operand, text};
+use crate::ir::{Builder, Function, Global, Instruction, Linkage, Module, Operand, text};
 
-/// Replaces each atomic update whose address may be on the stack by a call that tests the address.
+const DECOY: &str = "_omp_atomic_decoy";
+const DECOY_TYPE: &str = "[2 x i64]";
+
 pub(super) fn guard(module: &mut Module) {
-    let has_atomics = |function: &Function| {
-        function
-            .body
-            .iter()
-            .any(|line| line.contains("= atomicrmw ") || line.contains("= cmpxchg "))
-    };
+    let is_atomic = |line: &String| line.contains("= atomicrmw ") || line.contains("= cmpxchg ");
+    let has_atomics = |function: &Function| function.body.iter().any(is_atomic);
     let functions = module.functions.iter().filter(|(_, own)| has_atomics(own));
     for name in Vec::from_iter(functions.map(|(name, _)| name.clone())) {
         let mut function = std::mem::take(&mut module.functions[&name]);
-        for line in &mut function.body {
-            if let Some(call) = guarded(module, &Instruction::parse(line)) {
-                *line = call;
+        Builder::rewrite(&mut function, "atomic", |out, line| {
+            if !is_atomic(&line) || write_both_ways(module, out, &line).is_none() {
+                out.keep(line);
             }
-        }
+        });
         module.functions[&name] = function;
     }
 }
 
-fn guarded(module: &mut Module, atomic: &Instruction) -> Option<String> {
-    let count = match atomic.opcode {
-        "atomicrmw" => 1,
-        "cmpxchg" => 2,
-        _ => return None,
-    };
-    // As in `add ptr %x, i32 %y monotonic, align 4`.
-    let parts = atomic.parts();
-    let (operation, address) = parts[0].split_once("ptr %")?;
-    let mut words = text::words(parts[count]);
-    let (ty, last) = (words.next()?, words.next()?);
-    let alignment = parts.get(count + 1)?;
-    let ending = format!("{}, {alignment}", Vec::from_iter(words).join(" "));
-    let mut values = Vec::from_iter(
-        parts[1..count]
-            .iter()
-            .map(|part| Operand::parse(part).value),
-    );
-    values.push(last);
-    let names = &[format!("{ty} %old"), format!("{ty} %new")][2 - count..];
-    let instruction = |address| {
-        format!(
-            "{} {operation}{address}, {} {ending}",
-            atomic.opcode,
-            names.join(", ")
-        )
-    };
-    let result = if count == 1 {
-        ty.to_owned()
-    } else {
-        format!("{{ {ty}, i1 }}")
-    };
+/// Returns `None` if the instruction must stay as it is.
+fn write_both_ways(module: &mut Module, out: &mut Builder, line: &str) -> Option<()> {
+    // As in `%old = atomicrmw add ptr %x, i32 %y monotonic, align 4`.
+    let atomic = Instruction::parse(line);
+    let (result, parts, exchanges) = (atomic.result?, atomic.parts(), atomic.opcode == "cmpxchg");
+    let (operation, name) = parts[0].split_once("ptr %")?;
+    let mut words = text::words(parts[1 + usize::from(exchanges)]);
+    let (address, ty, new) = (format!("%{name}"), words.next()?, words.next()?);
 
-    let mut out = Builder::new("atomic");
-    out.block("%entry");
+    out.locate_at(line);
+    let decoy = Global::variable(Linkage::Internal, DECOY_TYPE, "zeroinitializer").with("align 16");
+    module.globals.entry(DECOY.into()).or_insert(decoy);
     let test = module.declare("i1", "llvm.nvvm.isspacep.local", "ptr");
-    let is_local = out.value(format_args!("call i1 {test}(ptr %address)"));
-    out.run(format_args!(
-        "br i1 {is_local}, label %stack, label %shared"
-    ));
-    out.block("%shared");
-    let answer = out.value(instruction("ptr %address".to_owned()));
-    out.run(format_args!("ret {result} {answer}"));
-    out.block("%stack");
-    let seen = out.load(ty, "%address");
-    let answer = if count == 1 {
-        let updated = update(&mut out, operation, ty, &seen)?;
-        out.store(ty, updated, "%address");
-        seen
+    let is_local = out.value(format_args!("call i1 {test}(ptr {address})"));
+    let choose = |ty: &str, local: &str, shared: &str| {
+        format!("select i1 {is_local}, {ty} {local}, {ty} {shared}")
+    };
+    let own_decoy = out.alloca("decoy", DECOY_TYPE);
+    let local = out.value(choose("ptr", &address, &own_decoy));
+    let shared = out.value(choose("ptr", &text::global(DECOY), &address));
+    let seen = out.load(ty, &local);
+    let (stored, answer, answer_type) = if exchanges {
+        let is_equal = out.value(format_args!(
+            "icmp eq {ty} {seen}, {}",
+            Operand::parse(parts[1]).value
+        ));
+        let pair = format!("{{ {ty}, i1 }}");
+        let half = out.value(format_args!("insertvalue {pair} poison, {ty} {seen}, 0"));
+        let answer = out.value(format_args!("insertvalue {pair} {half}, i1 {is_equal}, 1"));
+        (
+            out.value(format_args!(
+                "select i1 {is_equal}, {ty} {new}, {ty} {seen}"
+            )),
+            answer,
+            pair,
+        )
     } else {
-        let is_equal = out.value(format_args!("icmp eq {ty} {seen}, %old"));
-        let stored = out.value(format_args!("select i1 {is_equal}, {ty} %new, {ty} {seen}"));
-        out.store(ty, stored, "%address");
-        let half = out.value(format_args!("insertvalue {result} poison, {ty} {seen}, 0"));
-        out.value(format_args!(
-            "insertvalue {result} {half}, i1 {is_equal}, 1"
-        ))
+        (update(out, operation, ty, &seen, new)?, seen, ty.to_owned())
     };
-    out.run(format_args!("ret {result} {answer}"));
-    let parameters = format!("ptr %address, {}", names.join(", "));
-    let helper = Function {
-        result: result.clone(),
-        ..Function::procedure(Linkage::Internal, &parameters, out.finish())
-    };
-    let name = module.fresh_name("_omp_atomic");
-    module.functions.insert(name.clone(), helper);
-    let values: String = values
-        .iter()
-        .map(|value| format!(", {ty} {value}"))
-        .collect();
-    Some(format!(
-        "{} = call {result} {}(ptr %{address}{values}){}",
-        atomic.result?,
-        text::global(&name),
-        atomic.location()
-    ))
+    out.store(ty, stored, &local);
+    let original = out.fresh("shared");
+    let rest = atomic
+        .rest
+        .replacen(&format!("ptr {address}"), &format!("ptr {shared}"), 1);
+    out.keep(format!("{original} = {} {rest}", atomic.opcode));
+    out.run(format_args!(
+        "{result} = {}",
+        choose(&answer_type, &answer, &original)
+    ));
+    Some(())
 }
 
 /// What an `atomicrmw` with this operation stores, if it finds `seen`.
-fn update(out: &mut Builder, operation: &str, ty: &str, seen: &str) -> Option<String> {
+fn update(out: &mut Builder, operation: &str, ty: &str, seen: &str, new: &str) -> Option<String> {
     let test = match operation.trim_start_matches("volatile ").trim() {
-        "xchg" => return Some("%new".to_owned()),
+        "xchg" => return Some(new.to_owned()),
         own @ ("add" | "sub" | "and" | "or" | "xor" | "fadd" | "fsub") => {
-            return Some(out.value(format_args!("{own} {ty} {seen}, %new")));
+            return Some(out.value(format_args!("{own} {ty} {seen}, {new}")));
         }
         "max" => "icmp sgt",
         "min" => "icmp slt",
@@ -117,6 +90,6 @@ fn update(out: &mut Builder, operation: &str, ty: &str, seen: &str) -> Option<St
         "fmin" => "fcmp olt",
         _ => return None,
     };
-    let stays = out.value(format_args!("{test} {ty} {seen}, %new"));
-    Some(out.value(format_args!("select i1 {stays}, {ty} {seen}, {ty} %new")))
+    let stays = out.value(format_args!("{test} {ty} {seen}, {new}"));
+    Some(out.value(format_args!("select i1 {stays}, {ty} {seen}, {ty} {new}")))
 }

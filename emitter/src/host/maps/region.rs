@@ -66,6 +66,18 @@ impl Writer<'_> {
             .is_none_or(|pointer| pointer == 0 && capture.passing == Passing::Pointer);
         if !starts_here {
             slots.push(self.unmapped(index, capture));
+            // The front end captures `p` by reference for `map(p[0]->x)`, so the kernel reads a copy
+            // of the pointer, which must be attached.
+            let root = &groups[0].items[0].1.path.steps[0];
+            if root.is_pointer && capture.passing == Passing::Reference {
+                let (pointer, target) = (self.object(root), self.pointee(root));
+                slots.push(Slot::new(
+                    pointer,
+                    target,
+                    self.pointer_size(),
+                    MapFlags::ATTACH,
+                ));
+            }
         }
         groups
             .iter()

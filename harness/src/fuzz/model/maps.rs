@@ -25,14 +25,17 @@ pub(super) struct Mapping {
     cells: Cells,
     /// No copy changes an attached pointer, on either side.
     is_attached: bool,
+    /// The item that brought it to the device: itself, or a record around it.
+    item: VariableId,
 }
 
 impl Mapping {
-    pub(super) fn resident(cells: Cells) -> Self {
+    pub(super) fn resident(item: VariableId, cells: Cells) -> Self {
         Self {
             present: 0..cells.len(),
             references: None,
             cells,
+            item,
             is_attached: false,
         }
     }
@@ -75,12 +78,14 @@ impl Machine<'_> {
             .iter()
             .flat_map(|map| self.program.expand(map, true));
         let mut maps: Vec<_> = listed.collect();
+        let mut items: Vec<_> = clauses.maps.iter().map(|map| map.variable).collect();
         if construct != Construct::Update && self.has_device {
             self.add_base_pointers(&mut maps, statement.kind.is_region())
                 .ok_or(invalid)?;
         }
         if let Construct::Region { maps_scalars } = construct {
             let implicit = self.implicit_maps(statement, clauses, maps_scalars, frame);
+            items.extend(implicit.iter().map(|map| map.variable));
             maps.extend(
                 implicit
                     .iter()
@@ -91,9 +96,12 @@ impl Machine<'_> {
             self.launches += usize::from(active);
         }
         if active {
+            if items.iter().any(|item| self.lacks_padding(*item)) {
+                return Err(invalid);
+            }
             match construct {
                 Construct::Update => self.update(&maps),
-                _ => self.enter(&maps),
+                _ => self.enter(&maps, &items),
             }
             .ok_or(invalid)?;
         }
@@ -232,7 +240,17 @@ impl Machine<'_> {
             .any(|other| self.program.object(*other) == object)
     }
 
-    fn enter(&mut self, maps: &[Map]) -> Option<()> {
+    /// Whether a record's members came to the device one by one, and so without its padding.
+    fn lacks_padding(&self, record: VariableId) -> bool {
+        let is_within = |item: VariableId| {
+            item != record
+                && self.program.object(item) == self.program.object(record)
+                && self.program.lineage(item).any(|own| own == record)
+        };
+        self.device.values().any(|mapping| is_within(mapping.item))
+    }
+
+    fn enter(&mut self, maps: &[Map], named: &[VariableId]) -> Option<()> {
         let items = hulls(maps, |map| self.program.cells(map));
         let new: BTreeSet<_> = items
             .keys()
@@ -247,11 +265,22 @@ impl Machine<'_> {
             return None;
         }
         for (&id, cells) in &items {
+            let object = self.program.object(id);
+            let within = self
+                .program
+                .lineage(id)
+                .take_while(|own| self.program.object(*own) == object);
+            // A mapper brings a pointee that no clause names.
+            let item = within
+                .filter(|own| named.contains(own))
+                .last()
+                .unwrap_or(object);
             let mapping = self.device.entry(id).or_insert_with(|| Mapping {
                 present: cells.clone(),
                 references: Some(0),
                 cells: vec![None; self.program.variable(id).length],
                 is_attached: false,
+                item,
             });
             mapping.references = mapping.references.map(|count| count + 1);
         }

@@ -96,7 +96,7 @@ impl<'p> Machine<'p> {
             if program.variable(id).is_resident() {
                 machine
                     .device
-                    .insert(id, Mapping::resident(machine.initial(id)));
+                    .insert(id, Mapping::resident(id, machine.initial(id)));
             }
         }
         let main = Frame {

@@ -17,7 +17,7 @@ pub(super) const LAST_VALUES: &str = ".omp.lastprivate.then";
 /// How the stack slots of one function are used.
 pub(super) struct Uses<'f> {
     definitions: Definitions<'f>,
-    /// Those that a parallel region shares.
+    /// Those that a `teams` or `parallel` region shares.
     pub(super) captured: HashSet<&'f str>,
     /// Those whose address a function of the user's gets.
     pub(super) lent: HashSet<&'f str>,
@@ -109,7 +109,7 @@ impl<'f> Uses<'f> {
     fn read_call(&mut self, module: &Module, call: &Call<'f>) {
         let callee = &*call.callee;
         let is_region = callee.contains(".omp_outlined") && !callee.contains("_debug__");
-        if callee == forks::PARALLEL || is_region {
+        if [forks::PARALLEL, forks::TEAMS].contains(&callee) || is_region {
             for capture in call.arguments.iter().skip(2) {
                 self.captured.extend(self.local(capture.value));
             }

@@ -16,7 +16,7 @@ const DISTRIBUTE: i64 = 92;
 const ALL_THREADS: i64 = 93;
 
 /// Whether the function is the `parallel for` of a `distribute parallel for`.
-fn is_in_distribute(function: &Function) -> bool {
+pub(super) fn is_in_distribute(function: &Function) -> bool {
     function
         .parameters
         .iter()

@@ -84,7 +84,7 @@ pub(in crate::device) fn lower(
         let family = with_outlined(module, &kernel.name);
         let forks = |own: &Function| calls(own, forks::PARALLEL) || calls(own, forks::SERIALIZED);
         let starts_parallel = family.iter().any(|(_, own)| match shape.is_loop {
-            true => forks(own) && calls(own, loops::INIT),
+            true => loops::is_in_distribute(own),
             false => forks(own),
         });
         executions.push(Execution {

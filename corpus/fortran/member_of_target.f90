@@ -1,0 +1,15 @@
+! flang makes the component a member of the pointer's descriptor. That is sound.
+!@ [nvptx64] launches: 1
+program main
+  implicit none
+  type Pair
+    integer :: first, second
+  end type
+  type(Pair), pointer :: own
+  allocate(own)
+  own = Pair(3, 4)
+  !$omp target map(tofrom : own%second)
+  own%second = own%second + 1
+  !$omp end target
+  if (own%second /= 5) stop 1
+end program

@@ -1,0 +1,14 @@
+// A triangular nest with no iteration at all.
+//@ only: 22
+//@ launches: 1
+int main(void) {
+  int count = 0;
+#pragma omp target parallel for collapse(2) reduction(+ : count)
+  for (int i = 1; i < 5; i++)
+    for (int j = i + 3; j < 3; j++)
+      count++;
+  return count != 0;
+}
+//@ known: reference miscomputes
+//@ known: candidate miscomputes
+//@ because: the front end, which offemit shares, computes a negative number of iterations and takes it for a large one
