@@ -58,7 +58,7 @@ impl Writer<'_> {
             "or i64 {outer}, {}",
             !MapFlags::TO_FROM.bits() as i64
         ));
-        let passed_on = MapFlags::ALWAYS | MapFlags::CLOSE;
+        let passed_on = MapFlags::ALWAYS | MapFlags::CLOSE | MapFlags::DELETE;
         let modifiers = self
             .out
             .value(format_args!("and i64 {outer}, {}", passed_on.bits()));
@@ -104,26 +104,6 @@ pub(super) fn define_all(unit: &Unit, module: &mut Module) {
 
 fn over_array(push: &str, count: &str, per_element: &str, element: i64) -> Vec<String> {
     let mut out = Builder::new("mapper");
-    let test = |out: &mut Builder, comparison: &str, flag: MapFlags| {
-        let masked = out.value(format_args!("and i64 %flags, {}", flag.bits()));
-        out.value(format_args!("icmp {comparison} i64 {masked}, 0"))
-    };
-    // One slot for the whole array keeps its elements together on the device.
-    let push_array = |out: &mut Builder, needed: &str, deleting: &str| {
-        let right_end = test(out, deleting, MapFlags::DELETE);
-        let condition = out.value(format_args!("and i1 {needed}, {right_end}"));
-        let after = out.open_conditional(&condition);
-        let still = out.value(format_args!(
-            "and i64 %flags, {}",
-            !MapFlags::TO_FROM.bits() as i64
-        ));
-        let flags = out.value(format_args!(
-            "or i64 {still}, {}",
-            MapFlags::IMPLICIT.bits()
-        ));
-        out.run(format_args!("call void {push}(ptr %handle, ptr %base, ptr %begin, i64 %size, i64 {flags}, ptr %name)"));
-        out.close_conditional(&after);
-    };
     out.block("%entry");
     let cursor = out.alloca("cursor", "ptr");
     out.store("ptr", "%begin", &cursor);
@@ -137,14 +117,30 @@ fn over_array(push: &str, count: &str, per_element: &str, element: i64) -> Vec<S
     ));
     out.close_conditional(&after);
     let several = out.value(format_args!("icmp sgt i64 %size, {element}"));
-    let is_counted = out.value(format_args!("or i1 {several}, {is_outermost}"));
-    let (apart, attached) = (
-        out.value("icmp ne ptr %base, %begin"),
-        test(&mut out, "ne", MapFlags::POINTER_AND_OBJECT),
-    );
+    let apart = out.value("icmp ne ptr %base, %begin");
+    let masked = out.value(format_args!(
+        "and i64 %flags, {}",
+        MapFlags::POINTER_AND_OBJECT.bits()
+    ));
+    let attached = out.value(format_args!("icmp ne i64 {masked}, 0"));
     let pointed_to = out.value(format_args!("and i1 {apart}, {attached}"));
+    let is_counted = out.value(format_args!("or i1 {several}, {is_outermost}"));
     let allocates = out.value(format_args!("or i1 {is_counted}, {pointed_to}"));
-    push_array(&mut out, &allocates, "eq");
+    // One slot for the whole array keeps its elements together on the device. The runtime ends the
+    // slots in reverse, and can free the array only if this is the last.
+    let after = out.open_conditional(&allocates);
+    let still = out.value(format_args!(
+        "and i64 %flags, {}",
+        !MapFlags::TO_FROM.bits() as i64
+    ));
+    let flags = out.value(format_args!(
+        "or i64 {still}, {}",
+        MapFlags::IMPLICIT.bits()
+    ));
+    out.run(format_args!(
+        "call void {push}(ptr %handle, ptr %base, ptr %begin, i64 %size, i64 {flags}, ptr %name)"
+    ));
+    out.close_conditional(&after);
     out.run("br label %next");
     out.block("%next");
     let current = out.load("ptr", &cursor);
@@ -161,7 +157,6 @@ fn over_array(push: &str, count: &str, per_element: &str, element: i64) -> Vec<S
     out.store("ptr", following, &cursor);
     out.run("br label %next");
     out.block("%done");
-    push_array(&mut out, &is_counted, "ne");
     out.run("ret void");
     out.finish()
 }

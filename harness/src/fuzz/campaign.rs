@@ -109,7 +109,7 @@ impl Campaign<'_> {
             .groups
             .iter()
             .filter(|group| group.is_shrunk)
-            .flat_map(Group::known);
+            .map(Group::known);
         known::write(
             &self.out.join(known::FILE_NAME),
             self.known.iter().cloned().chain(found).collect(),
@@ -185,7 +185,7 @@ impl Trial<'_> {
         let applies = move |known: &&KnownFault| {
             self.judge
                 .blamed(blame)
-                .any(|own| own.kind == known.compiler)
+                .any(|own| known.compilers.contains(&own.kind))
         };
         self.campaign.known.iter().filter(applies)
     }

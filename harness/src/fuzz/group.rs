@@ -126,22 +126,22 @@ impl Group {
             && (is_same_place || is_same_cause)
     }
 
-    pub(super) fn known(&self) -> impl Iterator<Item = KnownFault> {
-        self.compilers.iter().map(|&compiler| KnownFault {
+    pub(super) fn known(&self) -> KnownFault {
+        KnownFault {
             case: self
                 .path
                 .file_name()
                 .unwrap_or_default()
                 .display()
                 .to_string(),
-            compiler,
+            compilers: self.compilers.clone(),
             symptom: self.symptom.signature.kind.clone(),
             cause: self
                 .features
                 .iter()
                 .map(|name| (*name).to_owned())
                 .collect(),
-        })
+        }
     }
 
     /// A name that none of the other groups has.

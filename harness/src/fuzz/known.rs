@@ -24,8 +24,9 @@ struct Stored {
 pub(crate) struct KnownFault {
     /// The case that shows it, for the reader.
     pub(super) case: String,
-    pub(super) compiler: Kind,
-    /// The kind of its signature.
+    pub(super) compilers: Vec<Kind>,
+    /// The kind of its signature. Only the profile `entries` needs it.
+    #[serde(default)]
     pub(super) symptom: String,
     /// The constructs that it needs.
     pub(super) cause: BTreeSet<String>,

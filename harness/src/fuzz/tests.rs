@@ -9,7 +9,8 @@ use super::{
     tree::{
         Clauses, Construct, Kind, Map, Motion, Operand, Place, Program, Statement, StatementId,
     },
-    variable::{Declared, Form, Shape, Storage, Variable, VariableId},
+    variable::{Declared, Element, Form, Mapper, Shape, Storage, Variable, VariableId},
+    work::{Clause, Leaf, Loop, Nest, Operator, Work},
 };
 use crate::model::Language;
 
@@ -122,6 +123,251 @@ fn what_the_standard_leaves_open_is_refused() {
     let file_static = Storage::Global(Form::Static, Declared::Block);
     let update = directive(Construct::Update, map(Motion::To), &[]);
     assert!(result(Shape::Scalar, file_static, &[update]).is_err());
+}
+
+/// `main` over these variables, and what its checks see.
+fn checks(variables: &[Variable], main: &[Statement]) -> Result<Vec<u32>, Invalid> {
+    fn number(block: &mut [Statement], next: &mut usize) {
+        for statement in block {
+            *next += 1;
+            statement.id = StatementId(*next);
+            number(&mut statement.body, next);
+        }
+    }
+    let mut program = Program {
+        variables: variables.to_vec(),
+        main: main.to_vec(),
+        ..Program::new(Language::Cxx)
+    };
+    number(&mut program.main, &mut 0);
+    model::answer(&program).map(|answer| answer.checks)
+}
+
+fn with_maps(construct: Construct, maps: &[(usize, Motion)], body: &[Statement]) -> Statement {
+    let maps = maps
+        .iter()
+        .map(|&(id, motion)| Map::new(VariableId(id), motion))
+        .collect();
+    statement(
+        Kind::Directive(
+            construct,
+            Clauses {
+                maps,
+                ..Clauses::default()
+            },
+        ),
+        body,
+    )
+}
+
+fn increment(target: Place) -> Statement {
+    statement(
+        Kind::Assign {
+            target,
+            accumulates: true,
+            source: None,
+            constant: 10,
+        },
+        &[],
+    )
+}
+
+#[test]
+fn a_pointee_is_reached_only_through_an_attached_pointer() {
+    // struct { int count; int *cells; }, with two cells.
+    let part = |owner, shape, length| Variable {
+        shape,
+        length,
+        storage: Storage::Part(VariableId(owner)),
+        ..Variable::PLAIN
+    };
+    let row = |mapper| {
+        [
+            Variable {
+                shape: Shape::Record,
+                mapper,
+                ..Variable::PLAIN
+            },
+            part(0, Shape::Scalar, 1),
+            part(0, Shape::Address, 1),
+            part(2, Shape::Array, 2),
+        ]
+    };
+    let cell = Place::new(VariableId(3), 1);
+    let run =
+        |mapper, main: Statement| checks(&row(mapper), &[main, statement(Kind::Check(cell), &[])]);
+    let region = |maps: &[_]| with_maps(REGION, maps, &[increment(cell)]);
+    let (whole, pointee) = ((0, Motion::ToFrom), (3, Motion::ToFrom));
+    assert_eq!(run(None, region(&[whole, pointee])), Ok(vec![12]));
+    assert_eq!(run(None, region(&[whole, (3, Motion::To)])), Ok(vec![2]));
+    assert_eq!(
+        run(
+            None,
+            with_maps(Construct::Data, &[whole, pointee], &[region(&[])])
+        ),
+        Ok(vec![12])
+    );
+    assert!(run(None, region(&[whole])).is_err());
+    // No more of a struct can be mapped once a member is.
+    assert!(
+        run(
+            None,
+            with_maps(
+                Construct::Data,
+                &[(1, Motion::To)],
+                &[region(&[whole, pointee])]
+            )
+        )
+        .is_err()
+    );
+
+    let mapper = |is_named, keeps_pointees| {
+        Some(Mapper {
+            is_named,
+            keeps_pointees,
+            lists_members: false,
+        })
+    };
+    assert_eq!(run(mapper(false, false), region(&[])), Ok(vec![12]));
+    assert_eq!(run(mapper(true, true), region(&[whole])), Ok(vec![2]));
+    assert!(run(mapper(true, false), region(&[])).is_err());
+}
+
+#[test]
+fn a_race_or_a_dependence_on_the_number_of_threads_is_refused() {
+    use Leaf::{Barrier, Critical, Distribute, For, Parallel, Single, Teams};
+    let (sum, counter) = (Place::new(ONLY, 0), Place::new(VariableId(1), 0));
+    let work = |leaves: &'static [Leaf], clauses: &[Clause], body: &[Statement]| {
+        let four = Loop {
+            low: 0,
+            high: 4,
+            step: 1,
+            descends: false,
+            is_inclusive: false,
+            is_dynamic: false,
+            slope: None,
+        };
+        let nest = Nest {
+            loops: vec![four],
+            element: Element::Int,
+            counter: counter.variable,
+            base: None,
+        };
+        let nest = leaves.iter().any(|leaf| leaf.has_loops()).then_some(nest);
+        statement(
+            Kind::Work(Work {
+                leaves,
+                is_combined: false,
+                nest,
+                clauses: clauses.to_vec(),
+            }),
+            body,
+        )
+    };
+    let run = |work: Statement| {
+        let region = with_maps(REGION, &[(0, Motion::ToFrom)], &[work]);
+        checks(
+            &[Variable::PLAIN; 2],
+            &[region, statement(Kind::Check(sum), &[])],
+        )
+        .ok()
+    };
+    // Adds 1 + 2 + 3 + 4 over the loop.
+    let add = |is_atomic| {
+        statement(
+            Kind::Combine {
+                target: sum,
+                operator: Operator::Add,
+                source: counter,
+                modulus: 9,
+                is_atomic,
+            },
+            &[],
+        )
+    };
+    let reduction = [Clause::Reduction(Operator::Add, ONLY, None)];
+    let critical = || work(&[Critical], &[], &[add(false)]);
+    assert_eq!(
+        run(work(&[Parallel, For], &reduction, &[add(false)])),
+        Some(vec![11])
+    );
+    assert_eq!(
+        run(work(&[Teams, Distribute], &[], &[add(true)])),
+        Some(vec![11])
+    );
+    assert_eq!(
+        run(work(&[Parallel, For], &[], &[critical()])),
+        Some(vec![11])
+    );
+    assert_eq!(run(work(&[Parallel, For], &[], &[add(false)])), None);
+    assert_eq!(run(work(&[Teams, Distribute], &[], &[critical()])), None);
+    assert_eq!(run(work(&[Parallel], &[], &[add(true)])), None);
+    assert_eq!(
+        run(work(
+            &[Teams],
+            &[],
+            &[work(
+                &[Distribute, Parallel, For],
+                &reduction,
+                &[add(false)]
+            )]
+        )),
+        None
+    );
+
+    let single = |clauses: &[Clause]| work(&[Single], clauses, &[increment(sum)]);
+    let in_turn = |between: &[Statement]| {
+        run(work(
+            &[Parallel],
+            &[],
+            &[&[single(&[Clause::Nowait])], between, &[single(&[])]].concat(),
+        ))
+    };
+    assert_eq!(in_turn(&[work(&[Barrier], &[], &[])]), Some(vec![21]));
+    assert_eq!(in_turn(&[]), None);
+}
+
+#[test]
+fn each_profile_reaches_its_constructs() {
+    let profiles = [
+        (
+            Profile::Maps,
+            6,
+            "alignas, always, array of structs, chain of pointers, items out of order, mapper in an array, \
+            member with its struct, named mapper, nested mappers, nowait, present, rank two, reference parameter, \
+            run-time bounds, stride, use_device_addr, use_device_ptr",
+        ),
+        (
+            Profile::Parallel,
+            6,
+            "-O2, atomic, critical, dynamic schedule, guided schedule, lastprivate, local around a construct, \
+            logical operator, nested parallel, non-rectangular, orphaned construct, reduction across teams, \
+            reduction of a section, sections, simd, single",
+        ),
+        (
+            Profile::Units,
+            8,
+            "archive, declare target, inline function, inline variable, link, shared library, template",
+        ),
+        (
+            Profile::Fortran,
+            6,
+            "allocatable, allocatable member, common block, lower bound, mapper, pointer member, reduction, section",
+        ),
+    ];
+    for (profile, count, expected) in profiles {
+        let seen: feature::Features = (1..=count)
+            .flat_map(|seed| feature::of(&generate::program(profile, seed)))
+            .collect();
+        let missing: Vec<_> = expected
+            .split(", ")
+            .filter(|name| !seen.contains(name))
+            .collect();
+        assert!(
+            missing.is_empty(),
+            "no program of {profile} has: {missing:?}"
+        );
+    }
 }
 
 /// A change here changes the program of every seed that users have written down.

@@ -7,9 +7,68 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::project::Project;
 
 fn only_case(project: &Project) -> String {
-    let cases: Vec<_> = fs::read_dir(project.path("found")).unwrap().collect();
+    let files = fs::read_dir(project.path("found"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let cases: Vec<_> = files
+        .filter(|path| !path.ends_with("faults.toml"))
+        .collect();
     assert_eq!(cases.len(), 1, "{cases:?}");
-    fs::read_to_string(cases[0].as_ref().unwrap().path()).unwrap()
+    fs::read_to_string(&cases[0]).unwrap()
+}
+
+fn with_known_faults() -> Project {
+    Project::with(&[("known.toml", include_str!("../../../ci/faults.toml"))])
+}
+
+#[test]
+fn a_short_campaign_of_each_profile_finds_nothing_new() {
+    for (options, count) in [
+        ("--profile maps --toolchain offemit", 1),
+        ("--profile parallel --toolchain offemit", 2),
+        ("--profile units --toolchain offemit --device nvptx64", 1),
+        ("--profile fortran --seed FSEED", 1),
+    ] {
+        with_known_faults()
+            .run(&format!(
+                "fuzz {options} --count {count} --known known.toml --out found"
+            ))
+            .exits(0)
+            .says(" tests passed")
+            .says(&format!(": {count} passed"));
+    }
+}
+
+#[test]
+fn shards_share_out_the_seeds_of_all_profiles() {
+    let project = Project::with(&[]);
+    project
+        .run("fuzz --profile all --seed 3 --count 4 --shard 2/2 --generate-only --out part")
+        .exits(0);
+    let mut names: Vec<_> = fs::read_dir(project.path("part"))
+        .unwrap()
+        .map(|file| file.unwrap().file_name())
+        .collect();
+    names.sort();
+    assert_eq!(names, ["seed_4.f90", "seed_6.cpp"]);
+    assert!(
+        project
+            .read("part/seed_6.cpp")
+            .contains("of the profile maps")
+    );
+}
+
+/// The patch copies no scalar back, in the programs that are built for the GPU.
+#[test]
+fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
+    let project = with_known_faults();
+    project.patch_clang(r#"case "$*" in *sm_70*-latomic*) set -- "$@" -Dtofrom=to;; esac"#);
+    let options = "--profile parallel --toolchain ./patched --seed PSEED --count 1 --out found";
+    project
+        .run(&format!("fuzz {options} --known known.toml"))
+        .exits(1)
+        .says("fault of ./patched: its program computes a wrong result")
+        .says("blame: it passes with ./patched on x86_64; passes with offemit:22 on nvptx64");
 }
 
 #[test]
@@ -31,6 +90,10 @@ fn a_fault_of_clang_is_shrunk_to_a_case_that_the_corpus_accepts() {
         .says("cause: aggregate, declare target, partial initializer\n");
     assert!(only_case(&project).lines().count() < 30);
     project.run("test found --bless").exits(0).says("1 known");
+    project
+        .run("fuzz --seed 187 --count 1 --device x86_64 --known found/faults.toml --out more")
+        .exits(0)
+        .says("0 passed, 1 failed for known faults");
 }
 
 /// The patch copies nothing back, which no look at the IR can show.
@@ -78,6 +141,15 @@ fn what_cannot_be_done_is_refused() {
             "largest seed",
         ),
         ("--out o --device nvptx64", "pass --no-run"),
+        (
+            "--out o --known file",
+            "cannot read the known faults in file",
+        ),
+        ("--out o --count 1 --shard 2/2", "has none of the seeds"),
+        (
+            "--out o --profile fortran --toolchain clang-22",
+            "does not read Fortran",
+        ),
         ("--out o --toolchain clang-16", "has no offload runtime"),
         ("--out o --toolchain flang-22", "does not read C++"),
     ] {

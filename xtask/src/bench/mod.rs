@@ -4,6 +4,7 @@
 
 mod emitter;
 mod filecheck;
+mod fuzz;
 mod gpu;
 mod harness;
 mod measure;
@@ -26,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("emitter-headers", emitter::headers),
     ("emitter-scale", emitter::scale),
     ("filecheck", filecheck::run),
+    ("fuzz", fuzz::run),
     ("gpu", gpu::run),
     ("harness-chain", harness::chain),
     ("harness-corpus", harness::corpus),

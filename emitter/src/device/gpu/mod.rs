@@ -144,6 +144,7 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
         };
     }
 
+    drop_array_alignment(module);
     math::use_library(gpu, module);
     if !gpu.has_stack_atomics {
         stack_atomics::guard(module);
@@ -173,6 +174,43 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
     }
     protocol::keep_modes(module);
     address_spaces::finish(gpu, module);
+}
+
+/// The host aligns large arrays to 16 bytes, and its loads and stores say so. A mapped section need
+/// not keep that alignment, and the GPU's back end would merge the accesses into one that needs it.
+fn drop_array_alignment(module: &mut Module) {
+    const NUMBERS: [(&str, u8); 7] = [
+        ("i8", 1),
+        ("i16", 2),
+        ("i32", 4),
+        ("float", 4),
+        ("i64", 8),
+        ("double", 8),
+        ("ptr", 0),
+    ];
+    let pointer = Layout::of(module).pointer_size();
+    for line in module.functions.values_mut().flat_map(|own| &mut own.body) {
+        let Some((access, after)) = line
+            .rsplit_once(", align ")
+            .filter(|_| !line.contains("atomic "))
+        else {
+            continue;
+        };
+        let instruction = Instruction::parse(access);
+        let ty = instruction
+            .rest
+            .split([' ', ','])
+            .next()
+            .filter(|_| matches!(instruction.opcode, "load" | "store"));
+        let Some(&(ty, bytes)) = NUMBERS.iter().find(|(own, _)| Some(*own) == ty) else {
+            continue;
+        };
+        let natural = if ty == "ptr" { pointer } else { bytes.into() };
+        let (claimed, metadata) = after.split_at(after.find(',').unwrap_or(after.len()));
+        if claimed.parse().is_ok_and(|claimed: u64| claimed > natural) {
+            *line = format!("{access}, align {natural}{metadata}");
+        }
+    }
 }
 
 /// Keeps the host's struct layout. A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8,

@@ -43,7 +43,8 @@ fn write_both_ways(module: &mut Module, out: &mut Builder, line: &str) -> Option
     let own_decoy = out.alloca("decoy", DECOY_TYPE);
     let local = out.value(choose("ptr", &address, &own_decoy));
     let shared = out.value(choose("ptr", &text::global(DECOY), &address));
-    let seen = out.load(ty, &local);
+    // Otherwise the optimizer may load from both addresses, which would look like a race.
+    let seen = out.value(format_args!("load volatile {ty}, ptr {local}"));
     let (stored, answer, answer_type) = if exchanges {
         let is_equal = out.value(format_args!(
             "icmp eq {ty} {seen}, {}",

@@ -27,9 +27,12 @@ pub(super) fn excuse(plan: &Plan<'_>, device: Device, findings: &mut [Finding]) 
         };
         let bytes = |value: &Option<String>| value.as_ref()?.parse::<u64>().ok();
         let sizes = (bytes(&difference.expected), bytes(&difference.found));
-        let is_counted = property.starts_with("mapper-") && property.ends_with("-counted");
+        let is_counting = property.ends_with("-counted") && difference.expected.is_none()
+            || property.ends_with("-under-delete")
+                && difference.expected.is_some()
+                && difference.found.is_some();
         let excuse = match (&*difference.kind, &**property, sizes) {
-            _ if is_counted && difference.expected.is_none() => MAPPER_COUNTS,
+            _ if is_counting => MAPPER_COUNTS,
             _ if *side != Side::Device || !device.is_gpu() => continue,
             ("kernel" | "routine", "shared-memory", _) => GLOBALIZATION,
             ("ir", "align", (Some(..16), Some(16))) => ALIGNMENT,

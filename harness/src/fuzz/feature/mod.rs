@@ -88,6 +88,10 @@ fn collect(
             && body.iter().any(|own| matches!(own.kind, Kind::Work(_)))
             && !body.iter().all(is_work);
         features.extend(is_mixed.then_some("sequential code beside a construct"));
+        let takes_variables = || !Scopes::of(program).free(statement, false).is_empty();
+        let is_host_routine =
+            !on_device && matches!(kind, Kind::Call(home, _) if home.is_hoisted());
+        features.extend((is_host_routine && takes_variables()).then_some("reference parameter"));
         let inner = match kind {
             Kind::Work(own) => enclosing.map(|outer| [outer, own.leaves].concat()),
             _ if kind.is_region() => Some(Vec::new()),

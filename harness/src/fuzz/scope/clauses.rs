@@ -86,7 +86,12 @@ impl Scopes<'_> {
             return false;
         }
         // clang's front end holds an update to OpenMP 4.5's rules for items of one variable.
-        let is_entangled = |id| id == map.variable || program.variable(id).shape == Shape::Records;
+        let is_entangled = |id| {
+            let shape = program.variable(id).shape;
+            id == map.variable
+                || shape == Shape::Records
+                || shape == Shape::Address && program.is_pointee(id)
+        };
         if construct == Construct::Update && program.lineage(other.variable).any(is_entangled) {
             return false;
         }
