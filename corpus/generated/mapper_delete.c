@@ -13,3 +13,5 @@ int main(void) {
   pair.first = 11;
   return pair.first != 11 || pair.second != 16;
 }
+//@ known: reference miscomputes
+//@ because: the runtime counts no references for a mapper's first component, so the struct stays mapped

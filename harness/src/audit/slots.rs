@@ -123,21 +123,18 @@ fn bounds(module: &Module<'_>, slot: &MapSlot<'_>) -> Option<Fault> {
 fn member(earlier: &[MapSlot<'_>], slot: &MapSlot<'_>) -> Option<Fault> {
     let ty = slot.ty?;
     let number = ty.parent()? + 1;
-    let is_in_target = |other: &MapSlot<'_>| {
-        let offset = || slot.start?.minus(other.start?);
+    // flang makes what lies in a pointer's target a member of the pointer's descriptor.
+    let maps_target = |other: &MapSlot<'_>| {
         other
             .ty
             .is_some_and(|own| own.has("ptr-and-obj") && own.parent() == ty.parent())
-            && !ty.has("ptr-and-obj")
             && other.size.is_some_and(|size| size.number().is_none())
-            && offset().is_some_and(|offset| offset >= 0)
     };
     let evidence = match earlier.get(number - 1) {
         None => format!("its parent, slot {number}, does not come before it"),
         // A closure's captures name the closure as their base.
         Some(_) if ty.has("literal") => return None,
-        // flang makes the members of a pointer's target members of its descriptor.
-        Some(_) if earlier.iter().any(is_in_target) => return None,
+        Some(_) if slot.is_apart_from_parent && earlier.iter().any(maps_target) => return None,
         Some(parent) => {
             // With `ptr-and-obj`, the member is the pointer, and not what that points to.
             let (own, size) = match ty.has("ptr-and-obj") {

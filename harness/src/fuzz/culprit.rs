@@ -113,19 +113,29 @@ impl Inquiry<'_> {
         fault: &ProgramFault,
     ) -> Result<Culprit> {
         let clang = format!("clang-{OFFEMIT_FRONT_END}");
-        let is_gpu_only = device.is_gpu()
-            && (toolchain.kind == Kind::Flang
-                || self.passes(&toolchain.name, Device::X86_64)? != Some(false));
+        let offemit = format!(
+            "offemit:{}",
+            if toolchain.kind == Kind::Flang {
+                OFFEMIT_FRONT_END
+            } else {
+                toolchain.release
+            }
+        );
+        let on_cpu = if toolchain.kind == Kind::Flang {
+            &offemit
+        } else {
+            &toolchain.name
+        };
+        let is_gpu_only = device.is_gpu() && self.passes(on_cpu, Device::X86_64)? != Some(false);
         // Another compiler's program uses the same runtime and the same device.
-        let other = match toolchain.kind {
-            Kind::Clang => format!("offemit:{}", toolchain.release),
-            Kind::Flang | Kind::Offemit => clang.clone(),
-        };
-        let Some(passes) = self.passes(&other, device)? else {
-            return Ok(Culprit::Undecided);
-        };
-        if passes {
-            return Ok(Culprit::Compiler);
+        for (kind, other) in [(Kind::Offemit, &offemit), (Kind::Clang, &clang)] {
+            if kind != toolchain.kind {
+                match self.passes(other, device)? {
+                    None => return Ok(Culprit::Undecided),
+                    Some(true) => return Ok(Culprit::Compiler),
+                    Some(false) => {}
+                }
+            }
         }
         // offemit has clang's front end and LLVM's optimizer, so their faults show with both.
         if !self

@@ -17,7 +17,7 @@ use super::{
     tree::Program,
 };
 use crate::{
-    model::{Cause, Class, CompileFault, Device, Finding, ProgramFault, Role},
+    model::{Cause, Class, CompileFault, Device, Finding, ProgramFault, Role, Skip},
     toolchain::Kind,
 };
 
@@ -64,7 +64,9 @@ impl Group {
     }
 
     pub(crate) fn is_refusal(&self) -> bool {
-        self.finding.cause.class() == Class::Unsupported
+        // flang says so in an ordinary error if it finds out late.
+        let is_late = matches!(&self.finding.cause, Cause::Skipped(Skip::Invalid(gist)) | Cause::Compile { gist, .. } if gist.starts_with("not yet implemented"));
+        is_late || self.finding.cause.class() == Class::Unsupported
     }
 
     /// Whether a program with these features may fail in this way for the same cause.

@@ -27,7 +27,7 @@ fn a_short_campaign_of_each_profile_finds_nothing_new() {
         ("--profile maps --toolchain offemit", 1),
         ("--profile parallel --toolchain offemit", 2),
         ("--profile units --toolchain offemit --device nvptx64", 1),
-        ("--profile fortran --seed FSEED", 1),
+        ("--profile fortran --seed 21", 1),
     ] {
         with_known_faults()
             .run(&format!(
@@ -63,7 +63,7 @@ fn shards_share_out_the_seeds_of_all_profiles() {
 fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
     let project = with_known_faults();
     project.patch_clang(r#"case "$*" in *sm_70*-latomic*) set -- "$@" -Dtofrom=to;; esac"#);
-    let options = "--profile parallel --toolchain ./patched --seed PSEED --count 1 --out found";
+    let options = "--profile parallel --toolchain ./patched --seed 11 --count 1 --out found";
     project
         .run(&format!("fuzz {options} --known known.toml"))
         .exits(1)

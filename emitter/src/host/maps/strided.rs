@@ -12,13 +12,13 @@ use crate::{
 /// The runtime's descriptor of one dimension: offset, count, and stride in bytes.
 const DIMENSION: &str = "{ i64, i64, i64 }";
 
-/// Whether the step is known to select less than all of the object before it.
+/// Whether the step may not start at 0, or is known to select less than all of the object before it.
 pub(super) fn is_partial(before: &Step, step: &Step) -> bool {
     let Some(subscript) = step.subscript else {
         return true;
     };
     match (subscript.lower, subscript.length, step.size, before.size) {
-        (Value::Constant(lower), ..) if lower != 0 => true,
+        (lower, ..) if lower != Value::Constant(0) => true,
         (_, Some(Value::Constant(length)), Value::Constant(element), Value::Constant(all)) => {
             length.wrapping_mul(element) != all
         }

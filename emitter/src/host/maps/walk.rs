@@ -9,7 +9,7 @@ use crate::{
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
-    unit::{Mapped, Path, Root, Step, Subscript, Value},
+    unit::{Mapped, Path, Root, Subscript},
 };
 
 /// The flags that are dropped for a pointer on the way to an item, which is attached and not
@@ -23,16 +23,10 @@ const MOTION: MapFlags = MapFlags::TO_FROM
 /// that start at 0 and have a length known only at run time are taken to be whole, as clang does.
 fn is_cut_within(path: &Path, at: usize) -> bool {
     let inner = &path.steps[at..];
-    let is_cut = |pair: &[Step]| {
-        is_partial(&pair[0], &pair[1])
-            || pair[1]
-                .subscript
-                .is_some_and(|own| own.lower != Value::Constant(0))
-    };
     inner
         .windows(2)
         .all(|pair| !pair[0].is_pointer && pair[1].subscript.is_some())
-        && inner.windows(2).any(is_cut)
+        && inner.windows(2).any(|pair| is_partial(&pair[0], &pair[1]))
 }
 
 impl Writer<'_> {
