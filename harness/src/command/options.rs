@@ -139,7 +139,7 @@ pub(super) struct Choosing {
     /// Take the finding whose name, rule or title matches [default: the gravest]
     #[arg(long, value_name = "REGEX")]
     fact: Option<Regex>,
-    /// Take a crash or an audit finding of this toolchain [default: clang-22 or flang-22]
+    /// Take a crash or an audit finding of this toolchain, or with --run in export, its failed program [default: clang-22 or flang-22]
     #[arg(long, value_name = "T", conflicts_with_all = ["candidate", "reference"])]
     toolchain: Option<String>,
     /// Take a difference between this toolchain and the reference [default: offemit]
@@ -149,7 +149,7 @@ pub(super) struct Choosing {
     #[arg(long, value_name = "T")]
     reference: Option<String>,
     /// Take a wrong result or a hang of one toolchain's program, while the other's runs cleanly
-    #[arg(long, conflicts_with_all = ["toolchain", "fact"])]
+    #[arg(long, conflicts_with = "fact")]
     run: bool,
     #[command(flatten)]
     pub(super) compiling: Compiling,

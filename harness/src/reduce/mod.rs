@@ -51,6 +51,10 @@ pub(crate) struct Reduced {
 impl Reduction {
     /// Reduces the case. After Ctrl-C, the smallest file so far is still written.
     pub(crate) fn run(&self, mut case: Case) -> Result<Reduced> {
+        ensure!(
+            !self.wanted.run || self.wanted.toolchain.is_none(),
+            "--run needs a second toolchain, whose program stays right as the file shrinks: use --candidate and --reference"
+        );
         cvise::locate()?;
         check_destinations(&case, &self.output, self.keep.as_deref())?;
         let bench = Workbench::new(self.timeout)?;

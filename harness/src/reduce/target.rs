@@ -82,10 +82,46 @@ pub(super) fn findings(
 
 impl Target {
     pub(crate) fn find(wanted: &Wanted, case: &mut Case, bench: &Workbench) -> Result<Self> {
-        match wanted.run {
-            true => Self::of_program(wanted, case, bench),
-            false => Self::choose(wanted, case, bench),
+        match (wanted.run, &wanted.toolchain) {
+            (true, Some(name)) => Self::of_lone_program(wanted, name, case, bench),
+            (true, None) => Self::of_program(wanted, case, bench),
+            (false, _) => Self::choose(wanted, case, bench),
         }
+    }
+
+    /// The failure of a program that checks its own result, with no second toolchain to confirm it.
+    fn of_lone_program(
+        wanted: &Wanted,
+        name: &str,
+        case: &Case,
+        bench: &Workbench,
+    ) -> Result<Self> {
+        let path = case.path.display();
+        ensure!(
+            case.runs(),
+            "--run with --toolchain needs a program that checks itself: give {path} a `run` line"
+        );
+        let candidate = bench.toolchain(name)?;
+        let mut settings = Settings::new(Mode::TEST, wanted.flags.clone());
+        settings.only_runs = true;
+        for own in Plan::new(case, &candidate, None, &wanted.devices, &settings, bench)?
+            .on_each_device()
+            .judge()?
+        {
+            let mut findings = own.outcome.findings.into_iter();
+            if let Some(finding) =
+                findings.find(|finding| matches!(finding.cause, Cause::Program { .. }))
+            {
+                return Ok(Self {
+                    finding,
+                    device: own.device,
+                    candidate,
+                    reference: None,
+                    run_directives: case.run_directives(),
+                });
+            }
+        }
+        bail!("the program of {path} does not fail with {candidate}")
     }
 
     fn choose(wanted: &Wanted, case: &mut Case, bench: &Workbench) -> Result<Self> {

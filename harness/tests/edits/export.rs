@@ -108,3 +108,17 @@ fn a_wrong_entry_is_checked_against_the_record_of_offemit() {
     let (passes, said) = lit(&project, None);
     assert!(passes, "{said}");
 }
+
+#[test]
+fn a_program_that_checks_itself_needs_no_second_toolchain() {
+    let source = include_str!("../../../corpus/generated/link_variable_seen_by_library.c");
+    let project = Project::with(&[("link_variable_seen_by_library.c", source)]);
+    project
+        .run("export link_variable_seen_by_library.c -o bug --run --toolchain clang-22")
+        .exits(0);
+    let (passes, said) = lit(&project, None);
+    assert!(
+        !passes && said.contains("-shared") && said.contains("exit status: -11"),
+        "{said}"
+    );
+}

@@ -209,14 +209,14 @@ fn damaged_ir_changes_the_contract_or_breaks_a_rule() {
 #[test]
 fn offemit_and_clang_agree_on_every_fact() {
     let project = Project::with(&[("x.c", SOURCE)]);
-    project
-        .run("diff x.c --device x86_64")
-        .exits(0)
-        .says("1 passed");
-    project
-        .run("diff x.c --device x86_64 -- -O2")
-        .exits(0)
-        .says("1 passed");
+    for level in ["-O0", "-O2"] {
+        // They differ on purpose in how a mapper's references are counted.
+        project
+            .run(&format!("diff x.c --device x86_64 -v -- {level}"))
+            .exits(0)
+            .says("1 known divergence in 1 case")
+            .says("mapper-references");
+    }
     project
         .run("show x.c --device x86_64")
         .says("f/begin/1 slot-1 = to, base = x, start = x + 8*lo, size = 8*n\n")

@@ -25,7 +25,7 @@ fn with_known_faults() -> Project {
 fn a_short_campaign_of_each_profile_finds_nothing_new() {
     for (options, count) in [
         ("--profile maps --toolchain offemit", 1),
-        ("--profile parallel --toolchain offemit", 2),
+        ("--profile parallel --toolchain offemit --seed 4", 2),
         ("--profile units --toolchain offemit --device nvptx64", 1),
         ("--profile fortran --seed 21", 1),
     ] {

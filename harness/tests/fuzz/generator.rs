@@ -119,6 +119,8 @@ fn for_the_host(source: &str) -> String {
 /// only keeps a scalar from being private, so all else goes.
 fn for_gcc(source: &str) -> String {
     let edits = [
+        // GCC 12 miscompiles the reduction of a section on `loop`.
+        (r"teams loop(.*reduction)", "teams distribute$1"),
         // GCC 12 loses what a deferred region writes to a scalar, if it runs on the host.
         (r" nowait depend\(inout : zero\)", ""),
         (
@@ -156,7 +158,7 @@ fn all_pass(profile: &str, compiler: &str, edit: fn(&str) -> String) {
 
 #[test]
 fn clang_without_offloading_sees_what_the_model_says() {
-    for profile in ["maps", "units"] {
+    for profile in ["maps", "parallel", "units"] {
         all_pass(profile, CLANG, for_the_host);
     }
 }

@@ -137,7 +137,8 @@ impl Dialect {
                 Home::Functor | Home::GlobalLambda | Home::Lambda { .. }
             )
         });
-        self.forms.retain(|form| *form != Form::Static);
+        self.forms
+            .retain(|form| !matches!(form, Form::Static | Form::Template));
         (self.has_virtual_bases, self.has_device_routines) = (false, true);
     }
 }
