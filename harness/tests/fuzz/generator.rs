@@ -119,8 +119,8 @@ fn for_the_host(source: &str) -> String {
 /// only keeps a scalar from being private, so all else goes.
 fn for_gcc(source: &str) -> String {
     let edits = [
-        // GCC 12 miscompiles the reduction of a section on `loop`.
-        (r"teams loop(.*reduction)", "teams distribute$1"),
+        // GCC 12 miscompiles the reduction of a section across lanes. The whole array gives the same.
+        (r"(reduction\(\S+ : v\d+)[\[(]\d+:\d+[\])]", "$1"),
         // GCC 12 loses what a deferred region writes to a scalar, if it runs on the host.
         (r" nowait depend\(inout : zero\)", ""),
         (
