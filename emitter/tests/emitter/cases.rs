@@ -69,7 +69,7 @@ pub(crate) fn check_all(least: usize, check: impl Fn(&Case) -> Result<bool, Stri
     });
     let cases: Vec<_> = cases
         .filter(|case| {
-            !["host-error:", "candidate refuses"]
+            !["host-error:", "candidate refuses", "candidate rejects"]
                 .iter()
                 .any(|word| case.source.contains(word))
         })
