@@ -146,12 +146,18 @@ pub(super) fn build(
     } else {
         first.language
     };
-    let mut link = command(first, language)?;
-    link.args(&program.asan_runtime);
-    // These releases do not hand the sanitizer on to the device's link.
-    if let (Some(asan), FIRST_WITH_OFFLOAD_ARCH..19) = (&program.asan_runtime, toolchain.release) {
-        link.arg("-Xoffload-linker").arg(asan);
-    }
+    let linker = |job| -> Result<Command> {
+        let mut link = command(job, language)?;
+        link.args(&program.asan_runtime);
+        // These releases do not hand the sanitizer on to the device's link.
+        if let (Some(asan), FIRST_WITH_OFFLOAD_ARCH..19) =
+            (&program.asan_runtime, toolchain.release)
+        {
+            link.arg("-Xoffload-linker").arg(asan);
+        }
+        Ok(link)
+    };
+    let mut link = linker(first)?;
     let (mut steps, mut libraries, mut members) = (Vec::new(), Vec::new(), Vec::new());
     if program.units.len() == 1 {
         link.arg(&first.source).args(first.xarch_flags());
@@ -175,7 +181,7 @@ pub(super) fn build(
                 Packaging::Archive => members.push(object),
                 Packaging::SharedLibrary => {
                     let name = Product::library_name(libraries.len());
-                    let mut step = command(job, language)?;
+                    let mut step = linker(job)?;
                     step.args(["-shared", "-Xlinker", "-soname", "-Xlinker", &name])
                         .arg(object);
                     let library = folder.path().join(name);
