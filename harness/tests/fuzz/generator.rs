@@ -110,8 +110,11 @@ fn for_the_host(source: &str) -> String {
         return source.to_owned();
     };
     let table = Regex::new(r"(expected.* = [\[{])(\d+, )*-1").unwrap();
-    table
-        .replace(source, format!("${{1}}{}-1", &values[1]))
+    let source = table.replace(source, format!("${{1}}{}-1", &values[1]));
+    // A branch may go the other way, and change the number of checks.
+    let count = Regex::new(r"(checks (<|!=) |checks\+\+ : )\d+").unwrap();
+    count
+        .replace_all(&source, format!("${{1}}{}", values[1].matches(',').count()))
         .into_owned()
 }
 
@@ -121,6 +124,8 @@ fn for_gcc(source: &str) -> String {
     let edits = [
         // GCC 12 miscompiles the reduction of a section across lanes. The whole array gives the same.
         (r"(reduction\(\S+ : v\d+)[\[(]\d+:\d+[\])]", "$1"),
+        // gfortran 12 collapses only rectangular nests.
+        (r"(!\$omp .*) collapse\(\d\)", "$1"),
         // GCC 12 loses what a deferred region writes to a scalar, if it runs on the host.
         (r" nowait depend\(inout : zero\)", ""),
         (
@@ -142,7 +147,11 @@ fn for_gcc(source: &str) -> String {
             .replace_all(&text, new)
             .into_owned()
     };
-    edits.into_iter().fold(for_the_host(source), edit)
+    let text = edits.into_iter().fold(for_the_host(source), edit);
+    let records = Regex::new(r"type\(T\d+\).* :: (v\d+)").unwrap();
+    records.captures_iter(source).fold(text, |text, record| {
+        text.replace(&format!(" map({})", &record[1]), "")
+    })
 }
 
 fn all_pass(profile: &str, compiler: &str, edit: fn(&str) -> String) {
