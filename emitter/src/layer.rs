@@ -20,13 +20,8 @@ pub(crate) fn declare_symbols(
 ) -> HashMap<String, String> {
     let mut references = HashMap::new();
     let has_flag = |name| {
-        let flags = module
-            .named_metadata
-            .get("llvm.module.flags")
-            .into_iter()
-            .flatten();
-        flags
-            .filter_map(|&id| module.node(id))
+        module
+            .nodes(Module::FLAGS)
             .any(|flag| flag.text.contains(name))
     };
     let is_for_library =

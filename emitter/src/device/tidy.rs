@@ -60,14 +60,7 @@ pub(super) fn bind_symbols(unit: &Unit, module: &mut Module, device: &Device, tr
 }
 
 fn mark_as_device(module: &mut Module) {
-    const FLAGS: &str = "llvm.module.flags";
-    let flags = module
-        .named_metadata
-        .get(FLAGS)
-        .into_iter()
-        .flatten()
-        .filter_map(|&id| module.node(id));
-    let kept = flags.filter(|flag| {
+    let kept = module.nodes(Module::FLAGS).filter(|flag| {
         !flag.text.contains("\"PIE Level\"") && !flag.text.contains("\"PIC Level\"")
     });
     let (ids, texts): (Vec<_>, Vec<_>) = kept.map(|flag| (flag.id, flag.text)).unzip();
@@ -75,12 +68,12 @@ fn mark_as_device(module: &mut Module) {
         .iter()
         .find(|text| text.contains("\"openmp\""))
         .map(|text| text.replace("\"openmp\"", "\"openmp-device\""));
-    module.named_metadata.insert(FLAGS.into(), ids);
+    module.named_metadata.insert(Module::FLAGS.into(), ids);
     for flag in device
         .into_iter()
         .chain(["!{i32 8, !\"PIC Level\", i32 2}".into()])
     {
-        module.add_named_metadata(FLAGS, flag);
+        module.add_named_metadata(Module::FLAGS, flag);
     }
 }
 

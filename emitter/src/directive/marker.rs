@@ -104,19 +104,21 @@ impl Writer<'_> {
                 // Without offload targets the front end can crash on this directive's body. So the
                 // directive goes in a dead branch, where clang still checks it.
                 let once = format!("{PREFIX}once");
-                let head = format!(
-                    "for (int {once} = ({{ {markers} 1; }}); {once}; {once} = 0, {END}({id}))"
+                let start = format!("for (int {once} = ({{");
+                let rest = format!(
+                    "{markers} 1; }}); {once}; {once} = 0, {END}({id})) {}",
+                    self.private_pointers(&once)
                 );
-                // A label makes it emit the branch all the same, with the entries of mapped vtables.
-                let label =
+                // Clang emits a dead loop all the same, with the entries of mapped vtables.
+                let dead =
                     match self.language == Language::Cxx && construct.data.device_uses.is_empty() {
-                        true => format!("{PREFIX}dead{id}: __attribute__((unused));"),
-                        false => String::new(),
+                        true => "while",
+                        false => "if",
                     };
                 vec![
-                    format!("if (0) {{ {label}"),
+                    format!("{start} {dead} (0) {{"),
                     original,
-                    format!("; }} else {head} {}", self.private_pointers(&once)),
+                    format!("; }} {rest}"),
                 ]
             }
             Kind::Mapper => {

@@ -13,6 +13,14 @@ pub(crate) struct Node<'a> {
 }
 
 impl Module {
+    pub(crate) const FLAGS: &str = "llvm.module.flags";
+
+    /// The operands of named metadata.
+    pub(crate) fn nodes(&self, name: &str) -> impl Iterator<Item = Node<'_>> {
+        let ids = self.named_metadata.get(name).into_iter().flatten();
+        ids.filter_map(|&id| self.node(id))
+    }
+
     pub(crate) fn node(&self, id: MetadataId) -> Option<Node<'_>> {
         Some(Node {
             module: self,

@@ -77,7 +77,7 @@ impl Unit {
         faults.extend(reduction::sizes(&modules)?);
         faults.extend(variables::templates(&modules, &source));
         faults.extend(maps::members(&modules));
-        faults.extend(slots::all(&modules, &source));
+        faults.extend(slots::all(&modules, &source, texts.language()));
         faults.extend(maps::undecoded(&modules));
         faults.extend(captures::lost(host, &source));
         faults.extend(signature::subprograms(&modules)?);

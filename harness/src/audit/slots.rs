@@ -10,13 +10,17 @@ use crate::{
         self, Module, Type,
         symbolic::{Place, Term},
     },
-    model::AuditRule,
+    model::{AuditRule, Language},
 };
 
 const REPORT_IT: &str =
     "if the clause is right, the compiler is at fault: `offcheck export` writes the report";
 
-pub(super) fn all(modules: &Modules<'_, '_>, source: &SourceFiles<'_>) -> Vec<Fault> {
+pub(super) fn all(
+    modules: &Modules<'_, '_>,
+    source: &SourceFiles<'_>,
+    language: Language,
+) -> Vec<Fault> {
     // After the optimizer, a stack slot is no longer one variable.
     if modules.optimized {
         let title = "unchecked: the addresses in map slots";
@@ -36,7 +40,7 @@ pub(super) fn all(modules: &Modules<'_, '_>, source: &SourceFiles<'_>) -> Vec<Fa
         {
             let found = stride(slot)
                 .or_else(|| bounds(modules.host, slot))
-                .or_else(|| member(&slots[..index], slot))
+                .or_else(|| member(&slots[..index], slot, language))
                 .or_else(|| attachment(modules.host, slot))
                 .or_else(|| second_attachment(call, slot, &mut attached));
             faults.extend(found.map(|fault| {
@@ -120,14 +124,15 @@ fn bounds(module: &Module<'_>, slot: &MapSlot<'_>) -> Option<Fault> {
     )
 }
 
-fn member(earlier: &[MapSlot<'_>], slot: &MapSlot<'_>) -> Option<Fault> {
+fn member(earlier: &[MapSlot<'_>], slot: &MapSlot<'_>, language: Language) -> Option<Fault> {
     let ty = slot.ty?;
     let number = ty.parent()? + 1;
     // flang makes what lies in a pointer's target a member of the pointer's descriptor.
     let maps_target = |other: &MapSlot<'_>| {
-        other
-            .ty
-            .is_some_and(|own| own.has("ptr-and-obj") && own.parent() == ty.parent())
+        language == Language::Fortran
+            && other
+                .ty
+                .is_some_and(|own| own.has("ptr-and-obj") && own.parent() == ty.parent())
             && other.size.is_some_and(|size| size.number().is_none())
     };
     let evidence = match earlier.get(number - 1) {

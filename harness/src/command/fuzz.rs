@@ -40,6 +40,9 @@ pub(super) struct Arguments {
     /// How many programs [default: 100, or no limit with --time]
     #[arg(long, value_name = "N")]
     count: Option<NonZeroU64>,
+    /// How many independent tests a program has, in the profiles other than `entries`
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
+    tests: Option<u8>,
     /// Stop after this long
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     time: Option<u32>,
@@ -91,6 +94,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         count.map(|count| (count + (shard.count - shard.index) as u64) / shard.count as u64);
     ensure!(count != Some(0), "the shard {shard} has none of the seeds");
     let seeds = shard.pick(seeds);
+    let tests = arguments.tests.map(usize::from);
+    ensure!(
+        tests.is_none() || arguments.profile != Profile::Entries,
+        "a program of the profile entries is one test; --tests needs another --profile"
+    );
     let out = &arguments.out;
     let create = || {
         fs::create_dir_all(out)
@@ -100,7 +108,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         create()?;
         for seed in seeds {
             process::check_interrupt()?;
-            let (name, text) = fuzz::case(arguments.profile, seed);
+            let (name, text) = fuzz::case(arguments.profile, seed, tests);
             let path = out.join(name);
             fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         }
@@ -126,6 +134,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let pool = engine::thread_pool(arguments.jobs)?;
     let campaign = Campaign {
         profile: arguments.profile,
+        tests,
         judges: &judges,
         known: &known.concat(),
         out,

@@ -30,6 +30,8 @@ const LOGGED_EVERY: u64 = 50;
 
 pub(crate) struct Campaign<'c> {
     pub(crate) profile: Profile,
+    /// How many tests a program should have, if not the profile's usual number.
+    pub(crate) tests: Option<usize>,
     /// One for each member of the profile.
     pub(crate) judges: &'c [Judge<'c>],
     pub(crate) known: &'c [KnownFault],
@@ -120,8 +122,10 @@ impl Campaign<'_> {
 impl Trial<'_> {
     fn run(&self) -> Result<()> {
         let has_tests = self.judge.profile.has_tests();
-        let mut program = generate::program(self.judge.profile, self.seed);
-        self.steer(&mut program);
+        let mut program =
+            generate::program_of(self.judge.profile, self.seed, self.campaign.tests, |test| {
+                self.admits(test)
+            });
         let mut failures = self.failures(&program)?;
         {
             let mut tally = lock(self.tally);
@@ -136,8 +140,8 @@ impl Trial<'_> {
             }
         }
         self.campaign.progress.inc(1);
-        let features = feature::of(&program);
         if !has_tests {
+            let features = feature::of(&program);
             let is_known = |failure: &Failure| {
                 let is_same = |known: &KnownFault| {
                     failure
@@ -174,7 +178,12 @@ impl Trial<'_> {
             if program.main.len() == count {
                 break;
             }
-            self.steer(&mut program);
+            for test in std::mem::take(&mut program.main) {
+                let alone = program.with_main(vec![test]);
+                if self.admits(&alone) {
+                    program.main.extend(alone.main);
+                }
+            }
             self.campaign.check_time()?;
             failures = self.failures(&program)?;
         }
@@ -190,30 +199,19 @@ impl Trial<'_> {
         self.campaign.known.iter().filter(applies)
     }
 
-    /// Leaves out each test that has all the constructs of a fault that has been found.
-    fn steer(&self, program: &mut Program) {
-        if !self.judge.profile.has_tests() {
-            return;
+    /// Refuses and counts a test that has all the constructs of a fault that has been found.
+    fn admits(&self, test: &Program) -> bool {
+        let (features, mut tally) = (feature::of(test), lock(self.tally));
+        let is_shown = |known: &&KnownFault| !known.cause.is_empty() && known.is_within(&features);
+        if let Some(known) = self.known(Blame::Both).find(is_shown) {
+            *tally.tests_known.entry(known.case.clone()).or_default() += 1;
+            return false;
         }
-        let tests = std::mem::take(&mut program.main);
-        for test in tests {
-            let alone = program.with_main(vec![test]);
-            let (features, mut tally) = (feature::of(&alone), lock(self.tally));
-            if self
-                .known(Blame::Both)
-                .any(|known| !known.cause.is_empty() && known.is_within(&features))
-            {
-                tally.tests_known += 1;
-            } else if let Some(group) = tally
-                .groups
-                .iter_mut()
-                .find(|group| group.steers(self.judge, &features))
-            {
-                group.tests_left_out += 1;
-            } else {
-                program.main.extend(alone.main);
-            }
-        }
+        let group = tally
+            .groups
+            .iter_mut()
+            .find(|group| group.steers(self.judge, &features));
+        group.map(|group| group.tests_left_out += 1).is_none()
     }
 
     /// Checks a program, and counts its regions if the verdict holds for all of them.

@@ -31,8 +31,8 @@ pub(crate) use judge::Judge;
 pub(crate) use profile::Profile;
 
 /// The program of a seed as a case that runs: its file's name, and its text.
-pub(crate) fn case(profile: Profile, seed: u64) -> (String, String) {
-    let program = generate::program(profile, seed);
+pub(crate) fn case(profile: Profile, seed: u64, tests: Option<usize>) -> (String, String) {
+    let program = generate::program(profile, seed, tests);
     let answer = model::answer(&program).expect("the generator returns what the model accepts");
     let (name, comment) = (
         format!("seed_{seed}.{}", program.extension()),

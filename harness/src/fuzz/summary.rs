@@ -1,6 +1,6 @@
 //! What a campaign prints at its end.
 
-use std::{fmt::Write, time::Duration};
+use std::{cmp::Reverse, fmt::Write, time::Duration};
 
 use super::{culprit::Culprit, group::Group, tally::Tally};
 use crate::report::text::{abridge, count};
@@ -14,11 +14,17 @@ impl Tally {
         let faults = self.faults();
         let mut text: String = faults.iter().map(|fault| describe(fault)).collect();
         let left_out: usize = self.groups.iter().map(|group| group.tests_left_out).sum();
+        let mut known = Vec::from_iter(&self.tests_known);
+        known.sort_by_key(|(_, tests)| Reverse(**tests));
+        for (case, tests) in known {
+            let _ = writeln!(text, "known: {} left out for {case}", count(*tests, "test"));
+        }
+        let known: usize = self.tests_known.values().sum();
         let _ = write!(text, "{} checked", count(self.regions, "region"));
-        if self.tests_passed + self.tests_known + left_out > 0 {
+        if self.tests_passed + known + left_out > 0 {
             let _ = write!(text, "; {} passed", count(self.tests_passed, "test"));
         }
-        for (tests, kind) in [(self.tests_known, "a known fault"), (left_out, "one above")] {
+        for (tests, kind) in [(known, "a known fault"), (left_out, "one above")] {
             text.extend(
                 (tests > 0)
                     .then(|| format!(", {tests} left out for having the constructs of {kind}")),

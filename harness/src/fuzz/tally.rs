@@ -1,5 +1,7 @@
 //! What a campaign has found, and which of its groups show one fault.
 
+use std::collections::BTreeMap;
+
 use anyhow::Error;
 
 use super::{
@@ -18,8 +20,8 @@ pub(crate) struct Tally {
     /// The programs all of whose tests were left out.
     pub(super) emptied: u64,
     pub(super) tests_passed: usize,
-    /// The tests that were left out for a known fault.
-    pub(super) tests_known: usize,
+    /// How many tests were left out for each known fault, by its case.
+    pub(super) tests_known: BTreeMap<String, usize>,
     /// The target regions that got a verdict.
     pub(super) regions: usize,
     pub(super) groups: Vec<Group>,

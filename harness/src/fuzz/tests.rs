@@ -357,7 +357,7 @@ fn each_profile_reaches_its_constructs() {
     ];
     for (profile, count, expected) in profiles {
         let seen: feature::Features = (1..=count)
-            .flat_map(|seed| feature::of(&generate::program(profile, seed)))
+            .flat_map(|seed| feature::of(&generate::program(profile, seed, None)))
             .collect();
         let missing: Vec<_> = expected
             .split(", ")
@@ -375,7 +375,7 @@ fn each_profile_reaches_its_constructs() {
 fn a_seed_keeps_its_bytes() {
     let all: String = (1..=200)
         .chain([u64::MAX])
-        .map(|seed| super::case(Profile::Entries, seed).1)
+        .map(|seed| super::case(Profile::Entries, seed, None).1)
         .collect();
     assert_eq!(
         &blake3::hash(all.as_bytes()).to_hex()[..16],
@@ -386,7 +386,7 @@ fn a_seed_keeps_its_bytes() {
 #[test]
 fn the_grammar_reaches_every_construct() {
     let seen: feature::Features = (1..=200)
-        .flat_map(|seed| feature::of(&generate::program(Profile::Entries, seed)))
+        .flat_map(|seed| feature::of(&generate::program(Profile::Entries, seed, None)))
         .collect();
     let expected = "#line, VLA, always, constexpr variable, constructor, data member, data region, dead code, \
         declare target, delete, destructor, device routine, dynamic initializer, enter and exit data, \
@@ -404,7 +404,7 @@ fn shrinking_leaves_the_planted_cause_and_little_else() {
     let cause = feature::Features::from(["constructor", "virtual base", "link"]);
     let has_cause = |program: &Program| feature::of(program).is_superset(&cause);
     for mut program in (1..)
-        .map(|seed| generate::program(Profile::Entries, seed))
+        .map(|seed| generate::program(Profile::Entries, seed, None))
         .filter(has_cause)
         .take(5)
     {

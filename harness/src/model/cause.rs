@@ -71,6 +71,8 @@ pub(crate) enum Cause {
     Programs(Disagreement),
     /// Some words of the output were not compared, since they vary between the reference's runs.
     MaskedOutput,
+    /// This toolchain's program hung while its transfers were traced, and ran again without that.
+    UntracedCopies(Party),
     /// The case comes from a lit test, some of whose RUN lines could not be used.
     IgnoredRunLines,
     /// A sanitizer reports a fault, such as "Invalid read of size 1".
@@ -238,7 +240,10 @@ impl Cause {
             Self::Rule { .. } | Self::CostlyRule { .. } | Self::VacuousRule { .. } => Check::Rules,
             Self::StaleGolden(_) | Self::Golden(_) => Check::Golden,
             Self::Audit { .. } => Check::Audit,
-            Self::Program { .. } | Self::Programs(_) | Self::MaskedOutput => Check::Run,
+            Self::Program { .. }
+            | Self::Programs(_)
+            | Self::MaskedOutput
+            | Self::UntracedCopies(_) => Check::Run,
             Self::Memory { .. } => Check::Sanitize,
             Self::Skipped(skip) => skip.check(),
             Self::StaleKnown(_) | Self::StaleAudit { .. } => Check::Known,
@@ -276,7 +281,7 @@ impl Cause {
                 fault: ProgramFault::Ended(Ending::TimedOut(_)),
                 ..
             } => Class::Timeout,
-            Self::MaskedOutput | Self::IgnoredRunLines => Class::Warning,
+            Self::MaskedOutput | Self::UntracedCopies(_) | Self::IgnoredRunLines => Class::Warning,
             Self::Undecoded => Class::Note,
             Self::Skipped(_) => Class::Skipped,
             Self::Stored(stored) => stored.class,

@@ -75,6 +75,9 @@ impl Cause {
                 format!("{} {finds} {party}: {headline}", sanitizer.tool())
             }
             Self::Undecoded => "unchecked: values that could not be decoded on either side".into(),
+            Self::UntracedCopies(party) => format!(
+                "the program of {party} timed out after a transfer, so it ran again with its transfers neither traced nor compared"
+            ),
             Self::MaskedOutput => {
                 "these words vary between the reference's own runs, and were not compared".into()
             }
@@ -163,6 +166,7 @@ impl Cause {
             Self::Required(cause) => cause.name().into_iter().collect(),
             Self::Stored(stored) => stored.name.iter().cloned().collect(),
             Self::MaskedOutput
+            | Self::UntracedCopies(_)
             | Self::Undecoded
             | Self::IgnoredRunLines
             | Self::CostlyRule { .. }

@@ -179,16 +179,9 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
 /// The host aligns large arrays to 16 bytes, and its loads and stores say so. A mapped section need
 /// not keep that alignment, and the GPU's back end would merge the accesses into one that needs it.
 fn drop_array_alignment(module: &mut Module) {
-    const NUMBERS: [(&str, u8); 7] = [
-        ("i8", 1),
-        ("i16", 2),
-        ("i32", 4),
-        ("float", 4),
-        ("i64", 8),
-        ("double", 8),
-        ("ptr", 0),
-    ];
-    let pointer = Layout::of(module).pointer_size();
+    let layout = Layout::of(module);
+    let numbers =
+        ["i8", "i16", "i32", "i64", "float", "double", "ptr"].map(|ty| (ty, layout.size(ty)));
     for line in module.functions.values_mut().flat_map(|own| &mut own.body) {
         let Some((access, after)) = line
             .rsplit_once(", align ")
@@ -202,10 +195,9 @@ fn drop_array_alignment(module: &mut Module) {
             .split([' ', ','])
             .next()
             .filter(|_| matches!(instruction.opcode, "load" | "store"));
-        let Some(&(ty, bytes)) = NUMBERS.iter().find(|(own, _)| Some(*own) == ty) else {
+        let Some(&(_, natural)) = numbers.iter().find(|(own, _)| Some(*own) == ty) else {
             continue;
         };
-        let natural = if ty == "ptr" { pointer } else { bytes.into() };
         let (claimed, metadata) = after.split_at(after.find(',').unwrap_or(after.len()));
         if claimed.parse().is_ok_and(|claimed: u64| claimed > natural) {
             *line = format!("{access}, align {natural}{metadata}");

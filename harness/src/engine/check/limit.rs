@@ -29,8 +29,8 @@ pub(super) fn excuse(plan: &Plan<'_>, device: Device, findings: &mut [Finding]) 
         let sizes = (bytes(&difference.expected), bytes(&difference.found));
         let is_counting = property.ends_with("-counted") && difference.expected.is_none()
             || property.ends_with("-under-delete")
-                && difference.expected.is_some()
-                && difference.found.is_some();
+                && Option::zip(difference.expected.as_deref(), difference.found.as_deref())
+                    .is_some_and(|(expected, found)| only_passes_delete_on(expected, found));
         let excuse = match (&*difference.kind, &**property, sizes) {
             _ if is_counting => MAPPER_COUNTS,
             _ if *side != Side::Device || !device.is_gpu() => continue,
@@ -39,5 +39,47 @@ pub(super) fn excuse(plan: &Plan<'_>, device: Device, findings: &mut [Finding]) 
             _ => continue,
         };
         finding.excuse = Some(excuse.to_owned());
+    }
+}
+
+/// Whether two lists of a mapper's map types differ only in that `found` has `delete` on each, and
+/// the array first. That renumbers the parents, which the facts of the single pushes still compare.
+fn only_passes_delete_on(expected: &str, found: &str) -> bool {
+    let others = |types: &str| {
+        let is_kept =
+            |flag: &&str| !["alloc", "delete"].contains(flag) && !flag.starts_with("member-of-");
+        let mut kept = Vec::from_iter(
+            types
+                .split(", ")
+                .map(|ty| Vec::from_iter(ty.split('+').filter(is_kept)).join("+")),
+        );
+        kept.sort();
+        kept
+    };
+    found
+        .split(", ")
+        .all(|ty| ty.split('+').any(|flag| flag == "delete"))
+        && others(expected) == others(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::only_passes_delete_on;
+
+    #[test]
+    fn any_other_change_to_a_mapper_under_delete_counts() {
+        let clang = "alloc, ptr-and-obj+member-of-1, delete+implicit";
+        let is_excused = |last: &str| {
+            only_passes_delete_on(clang, &format!("delete+implicit, delete+member-of-1{last}"))
+        };
+        assert!(is_excused(", delete+ptr-and-obj+member-of-2"));
+        for wrong in [
+            "",
+            ", delete+member-of-2",
+            ", ptr-and-obj+member-of-2",
+            ", from+delete+ptr-and-obj+member-of-2",
+        ] {
+            assert!(!is_excused(wrong), "{wrong}");
+        }
     }
 }

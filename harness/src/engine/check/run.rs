@@ -90,6 +90,12 @@ impl Checker for RunProgram {
                         _ => finding(fault, said, quote::diagnostics(said)),
                     }
                 }));
+                if run.hung_while_traced && fault.is_none() {
+                    let detail = "libomptarget deadlocks if it traces an update of a struct with an attached pointer; if the program has none, it may hang now and then";
+                    record
+                        .findings
+                        .push(Finding::new(Cause::UntracedCopies(party.clone())).detail(detail));
+                }
                 let remarks = execution
                     .reports
                     .iter()

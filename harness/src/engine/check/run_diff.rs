@@ -36,7 +36,7 @@ impl Checker for RunDiff {
         };
         let mut findings =
             Vec::from_iter(endings(seen, &reference.execution, &candidate.execution));
-        findings.extend(effects(seen, reference, &candidate.execution)?);
+        findings.extend(effects(seen, reference, candidate)?);
         let skip = findings
             .iter()
             .find(|finding| matches!(finding.cause, Cause::Skipped(_)))
@@ -79,11 +79,15 @@ fn endings(seen: &Observation<'_>, expected: &Execution, found: &Execution) -> O
 fn effects(
     seen: &Observation<'_>,
     reference: &RunOfProgram,
-    found: &Execution,
+    candidate: &RunOfProgram,
 ) -> Result<Vec<Finding>> {
-    let (plan, expected) = (seen.plan, &reference.execution);
+    let (plan, expected, found) = (seen.plan, &reference.execution, &candidate.execution);
     let leeway = plan.leeway(seen.device);
-    let [old_trace, new_trace] = comparable([&expected.trace, &found.trace]);
+    let has_copies = !reference.hung_while_traced && !candidate.hung_while_traced;
+    let [old_trace, new_trace] = comparable([&expected.trace, &found.trace]).map(|mut trace| {
+        trace.retain(|event| has_copies || event.is_launch());
+        trace
+    });
     let agree = |old: &[Event], new: &[Event]| {
         old == new
             || any_module(seen, |decoded| decoded.is_concurrent()) && sorted(old) == sorted(new)

@@ -31,6 +31,8 @@ pub(in crate::engine) struct RunOfProgram {
     pub(in crate::engine) target: Target,
     pub(in crate::engine) executable: Runnable,
     pub(in crate::engine) execution: Execution,
+    /// Whether a first run, which traced the transfers, timed out.
+    pub(in crate::engine) hung_while_traced: bool,
     /// What is wrong with this run, whatever the other toolchain's program does.
     pub(in crate::engine) fault: Option<ProgramFault>,
 }
@@ -230,9 +232,9 @@ impl Plan<'_> {
                 };
                 let mut execution = self.execute(&executable, device, checks)?;
                 // libomptarget deadlocks if it traces an update of a struct with an attached pointer.
-                if execution.output.ending.is_timeout()
-                    && execution.trace.last().is_some_and(|last| !last.is_launch())
-                {
+                let hung_while_traced = execution.output.ending.is_timeout()
+                    && execution.trace.last().is_some_and(|last| !last.is_launch());
+                if hung_while_traced {
                     executable.traces_copies = false;
                     execution = self.execute(&executable, device, checks)?;
                 }
@@ -245,6 +247,7 @@ impl Plan<'_> {
                     target: target.clone(),
                     executable,
                     execution,
+                    hung_while_traced,
                     fault,
                 })))
             }

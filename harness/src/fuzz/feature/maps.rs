@@ -173,6 +173,14 @@ fn of_item(program: &Program, construct: Construct, map: &Map) -> Vec<&'static s
         (map.is_dynamic && has_bounds, "run-time bounds"),
         (map.stride.is_some(), "stride"),
         (map.present, "present"),
+        (
+            map.always
+                && program
+                    .family(id)
+                    .into_iter()
+                    .any(|part| program.variable(part).shape == Shape::Address),
+            "always on a pointer or its struct",
+        ),
         (map.handle == Some(Handle::Pointer), "use_device_ptr"),
         (map.handle == Some(Handle::Address), "use_device_addr"),
         (

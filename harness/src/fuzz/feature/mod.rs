@@ -11,10 +11,12 @@ use std::collections::BTreeSet;
 use super::{
     scope::Scopes,
     tree::{
-        Class, Clauses, Condition, Construct, Guard, Home, Kind, Layout, Linkage, Member, Motion,
-        Operand, Program, Statement,
+        Class, Clauses, Condition, Construct, Guard, Home, Kind, Layout, Linkage, Map, Member,
+        Motion, Operand, Program, Statement, descendants,
     },
-    variable::{Declared, Element, Form, Holder, Initializer, Shape, Storage, Variable},
+    variable::{
+        Declared, Element, Form, Holder, Initializer, Shape, Storage, Variable, VariableId,
+    },
     work::Leaf,
 };
 use crate::model::Packaging;
@@ -43,17 +45,53 @@ pub(super) fn of(program: &Program) -> Features {
             "shared library",
         ),
     ]));
-    collect(program, &program.main, None, &mut features);
+    let outermost = Context {
+        program,
+        scopes: &scopes,
+        enclosing: None,
+        parameters: &BTreeSet::new(),
+    };
+    collect(outermost, &program.main, &mut features);
     features
 }
 
-/// `enclosing` has the constructs around the block if it is device code.
-fn collect(
-    program: &Program,
-    block: &[Statement],
-    enclosing: Option<&[Leaf]>,
-    features: &mut Features,
-) {
+/// Where a statement stands.
+#[derive(Clone, Copy)]
+struct Context<'c> {
+    program: &'c Program,
+    scopes: &'c Scopes<'c>,
+    /// The constructs around it, if it is device code.
+    enclosing: Option<&'c [Leaf]>,
+    /// The variables that its routine takes by reference.
+    parameters: &'c BTreeSet<VariableId>,
+}
+
+impl Context<'_> {
+    /// Whether a region captures a reference by value, and hands a routine the copy's address.
+    fn passes_on_reference(self, region: &Statement, clauses: &Clauses) -> bool {
+        let is_captured = |id: &VariableId| {
+            let is_mapped = |map: &Map| map.variable == *id && map.motion != Motion::Firstprivate;
+            self.parameters.contains(id)
+                && matches!(
+                    self.program.variable(*id).shape,
+                    Shape::Scalar | Shape::Pointer
+                )
+                && !clauses.maps.iter().any(is_mapped)
+        };
+        let mut calls = descendants(&region.body)
+            .into_iter()
+            .filter(|own| matches!(own.kind, Kind::Call(..)));
+        calls.any(|call| self.scopes.free(call, true).iter().any(is_captured))
+    }
+}
+
+fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
+    let Context {
+        program,
+        scopes,
+        enclosing,
+        ..
+    } = context;
     for statement @ Statement { kind, body, .. } in block {
         let on_device = enclosing.is_some();
         features.extend(match kind {
@@ -64,10 +102,14 @@ fn collect(
                 is_atomic,
                 ..
             } => work::of_update(program, target.variable, operator, is_atomic),
-            Kind::Work(own) => work::of(program, statement, own, enclosing.unwrap_or_default()),
+            Kind::Work(own) => work::of(context, statement, own),
             Kind::Directive(construct, clauses) => [
                 of_directive(*construct, clauses),
                 maps::of(program, statement, *construct, clauses),
+                present(&[(
+                    context.passes_on_reference(statement, clauses) && kind.is_region(),
+                    "captured reference passed on",
+                )]),
             ]
             .concat(),
             Kind::Guard(Guard::Loop(_)) => vec!["loop"],
@@ -88,16 +130,21 @@ fn collect(
             && body.iter().any(|own| matches!(own.kind, Kind::Work(_)))
             && !body.iter().all(is_work);
         features.extend(is_mixed.then_some("sequential code beside a construct"));
-        let takes_variables = || !Scopes::of(program).free(statement, false).is_empty();
-        let is_host_routine =
-            !on_device && matches!(kind, Kind::Call(home, _) if home.is_hoisted());
-        features.extend((is_host_routine && takes_variables()).then_some("reference parameter"));
+        let taken = matches!(kind, Kind::Call(home, _) if home.is_hoisted())
+            .then(|| scopes.free(statement, on_device));
+        let takes_variables = taken.as_ref().is_some_and(|own| !own.is_empty());
+        features.extend((!on_device && takes_variables).then_some("reference parameter"));
         let inner = match kind {
             Kind::Work(own) => enclosing.map(|outer| [outer, own.leaves].concat()),
             _ if kind.is_region() => Some(Vec::new()),
             _ => enclosing.map(Vec::from),
         };
-        collect(program, body, inner.as_deref(), features);
+        let inside = Context {
+            enclosing: inner.as_deref(),
+            parameters: taken.as_ref().unwrap_or(context.parameters),
+            ..context
+        };
+        collect(inside, body, features);
     }
 }
 

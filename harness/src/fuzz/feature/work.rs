@@ -1,24 +1,18 @@
 //! The features of parallel constructs.
 
-use super::present;
+use super::{Context, present};
 use crate::fuzz::{
-    scope::Scopes,
     tree::{Kind, Program, Statement, descendants},
     variable::{Element, Shape, VariableId},
     work::{Clause, Leaf, Loop, Nest, Operator, Privacy, Schedule, Work},
 };
 
-pub(super) fn of(
-    program: &Program,
-    statement: &Statement,
-    work: &Work,
-    enclosing: &[Leaf],
-) -> Vec<&'static str> {
+pub(super) fn of(context: Context<'_>, statement: &Statement, work: &Work) -> Vec<&'static str> {
+    let (scopes, enclosing) = (context.scopes, context.enclosing.unwrap_or_default());
     let has_work = descendants(&statement.body)
         .iter()
         .any(|own| matches!(own.kind, Kind::Work(_)));
     let has_locals = || {
-        let scopes = Scopes::of(program);
         scopes
             .owned(Some(statement.id))
             .iter()
@@ -79,13 +73,18 @@ pub(super) fn of(
     features.extend(
         work.clauses
             .iter()
-            .flat_map(|clause| of_clause(program, work, clause)),
+            .flat_map(|clause| of_clause(context, work, clause)),
     );
     features.extend(work.nest.iter().flat_map(of_nest));
     features
 }
 
-fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static str> {
+fn of_clause(context: Context<'_>, work: &Work, clause: &Clause) -> Vec<&'static str> {
+    let program = context.program;
+    let is_orphaned = !work.has(Leaf::Parallel)
+        && clause
+            .variable()
+            .is_some_and(|id| context.parameters.contains(&id));
     let is_array = clause
         .variable()
         .is_some_and(|id| program.variable(id).shape == Shape::Array);
@@ -120,6 +119,22 @@ fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static st
                 *privacy == Privacy::Last && work.has(Leaf::Distribute),
                 "lastprivate across teams",
             ),
+            (
+                *privacy == Privacy::Last && work.leaves == [Leaf::Distribute],
+                "lastprivate on distribute alone",
+            ),
+            (
+                *privacy == Privacy::Last
+                    && work
+                        .nest
+                        .as_ref()
+                        .is_some_and(|nest| !nest.is_rectangular()),
+                "lastprivate on a non-rectangular nest",
+            ),
+            (
+                *privacy == Privacy::Last && is_orphaned,
+                "lastprivate of a reference",
+            ),
             (is_array, "private array"),
         ]),
         Clause::Reduction(.., section) => present(&[
@@ -136,6 +151,7 @@ fn of_clause(program: &Program, work: &Work, clause: &Clause) -> Vec<&'static st
                 "reduction on separate worksharing",
             ),
             (section.is_some(), "reduction of a section"),
+            (is_orphaned, "reduction of a reference"),
         ]),
     }
 }

@@ -13,8 +13,11 @@ use super::{
 };
 use crate::model::{Language, Packaging};
 
+/// A campaign tries at most this many tests for each that it wants.
+const TRIES: usize = 4;
+
 /// Starting the tools costs more than compiling a test, so most profiles put several in a program.
-fn tests(profile: Profile, is_optimized: bool) -> usize {
+fn usual_tests(profile: Profile, is_optimized: bool) -> usize {
     match profile {
         // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
         Profile::Parallel if is_optimized => 2,
@@ -25,7 +28,17 @@ fn tests(profile: Profile, is_optimized: bool) -> usize {
     }
 }
 
-pub(super) fn program(profile: Profile, seed: u64) -> Program {
+pub(super) fn program(profile: Profile, seed: u64, tests: Option<usize>) -> Program {
+    program_of(profile, seed, tests, |_| true)
+}
+
+/// A program of the first `tests` tests that `admits` takes. It is shown each as a program.
+pub(super) fn program_of(
+    profile: Profile,
+    seed: u64,
+    tests: Option<usize>,
+    mut admits: impl FnMut(&Program) -> bool,
+) -> Program {
     let mut random = Random(seed);
     let profile = profile.of_seed(seed);
     if profile == Profile::Entries {
@@ -51,7 +64,9 @@ pub(super) fn program(profile: Profile, seed: u64) -> Program {
                 .push(builder.random.pick(&[Packaging::Object, kind]));
         }
     }
-    while builder.program.main.len() < tests(profile, builder.program.is_optimized) {
+    let tests = tests.unwrap_or(usual_tests(profile, builder.program.is_optimized));
+    let mut tries = TRIES * tests;
+    while builder.program.main.len() < tests && tries > 0 {
         builder.first_variable = builder.program.variables.len();
         let body = match profile {
             Profile::Units => entries::block(&mut builder),
@@ -61,7 +76,9 @@ pub(super) fn program(profile: Profile, seed: u64) -> Program {
         };
         let test = builder.statement(Kind::Call(Home::Function(Linkage::External), vec![1]), body);
         let mut alone = builder.program.with_main(vec![test]);
-        if is_worth_running(&mut alone) {
+        let is_worthy = is_worth_running(&mut alone);
+        tries -= usize::from(is_worthy);
+        if is_worthy && admits(&alone) {
             builder.program.main.extend(alone.main);
         } else {
             builder.program.variables.truncate(builder.first_variable);
