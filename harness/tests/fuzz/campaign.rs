@@ -24,10 +24,16 @@ fn with_known_faults() -> Project {
 #[test]
 fn a_short_campaign_of_each_profile_finds_nothing_new() {
     for (options, count) in [
-        ("--profile maps --toolchain offemit", 1),
-        ("--profile parallel --toolchain offemit --seed 4", 2),
-        ("--profile units --toolchain offemit --device nvptx64", 1),
-        ("--profile fortran --seed 21", 1),
+        ("--profile maps --toolchain offemit --tests 10", 1),
+        (
+            "--profile parallel --toolchain offemit --seed 4 --tests 4",
+            2,
+        ),
+        (
+            "--profile units --toolchain offemit --device nvptx64 --tests 4",
+            1,
+        ),
+        ("--profile fortran --seed 21 --tests 4", 1),
     ] {
         with_known_faults()
             .run(&format!(
@@ -37,6 +43,17 @@ fn a_short_campaign_of_each_profile_finds_nothing_new() {
             .says(" tests passed")
             .says(&format!(": {count} passed"));
     }
+}
+
+#[test]
+fn a_test_with_a_known_fault_is_counted_and_replaced() {
+    let known =
+        "version = 1\n[[fault]]\ncase = 'old.c'\ncompilers = ['offemit']\ncause = ['struct']\n";
+    Project::with(&[("known.toml", known)])
+        .run("fuzz --profile maps --toolchain offemit --no-run --count 1 --tests 5 --known known.toml --out found")
+        .exits(0)
+        .says("left out for old.c")
+        .says("; 5 tests passed");
 }
 
 #[test]
@@ -63,7 +80,8 @@ fn shards_share_out_the_seeds_of_all_profiles() {
 fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
     let project = with_known_faults();
     project.patch_clang(r#"case "$*" in *sm_70*-latomic*) set -- "$@" -Dtofrom=to;; esac"#);
-    let options = "--profile parallel --toolchain ./patched --seed 11 --count 1 --out found";
+    let options =
+        "--profile parallel --toolchain ./patched --seed 11 --count 1 --tests 1 --out found";
     project
         .run(&format!("fuzz {options} --known known.toml"))
         .exits(1)
@@ -136,6 +154,7 @@ fn what_cannot_be_done_is_refused() {
     for (arguments, message) in [
         ("--out file", "cannot create the folder file"),
         ("--out o --count 0", "--count"),
+        ("--out o --tests 2", "needs another --profile"),
         (
             "--out o --seed 18446744073709551615 --count 2",
             "largest seed",

@@ -1,9 +1,15 @@
 //! The programs themselves: valid, free of undefined behaviour, and right about their answer.
 
-use std::{fs, process::Command};
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::process::ExitStatusExt,
+    process::{Command, Output},
+};
 
 use rayon::prelude::*;
 use regex::Regex;
+use rustix::process::Signal;
 
 use crate::project::Project;
 
@@ -15,19 +21,24 @@ const GCC: &str =
     "g++ -std=gnu++17 -fopenmp -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
 const GFORTRAN: &str = "gfortran -fopenmp -w -ffree-line-length-none -fcheck=bounds";
 
-/// Builds each program of a profile without offloading, after `edit`. Gives the source and the exit
-/// status, or what the compiler said.
+/// Builds each program of a profile without offloading, after `edit`. Gives the source and the
+/// program's output, or what the compiler said.
 fn run(
     profile: &str,
     count: u32,
     compiler: &str,
     edit: fn(&str) -> String,
-) -> Vec<Result<(String, Option<i32>), String>> {
+) -> Vec<Result<(String, Output), String>> {
     let count = std::env::var(COUNT).map_or(count, |count| count.parse().unwrap());
+    let tests = if profile == "entries" {
+        ""
+    } else {
+        "--tests 8"
+    };
     let project = Project::with(&[]);
     project
         .run(&format!(
-            "fuzz --profile {profile} --generate-only --count {count} --out ."
+            "fuzz --profile {profile} --generate-only --count {count} --out . {tests}"
         ))
         .exits(0);
     let run = |seed| {
@@ -65,13 +76,15 @@ fn run(
             ])?;
         }
         compile(&objects)?;
-        let mut program = Command::new(folder.join("a.out"));
+        let mut program = Command::new("timeout");
         let output = program
+            .arg("60")
+            .arg(folder.join("a.out"))
             .env("OMP_NUM_THREADS", "3")
             .env("OMP_WAIT_POLICY", "passive")
             .output()
             .unwrap();
-        Ok((source, output.status.code()))
+        Ok((source, output))
     };
     (1..=count).into_par_iter().map(run).collect()
 }
@@ -89,9 +102,9 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
                     || said.contains("<0>' declared in enclosing context"),
                 "{said}"
             ),
-            Ok((source, status)) => {
+            Ok((source, output)) => {
                 let passes = source.contains("It also passes");
-                assert_eq!(*status, Some(i32::from(!passes)), "{source}");
+                assert_eq!(output.status.code(), Some(i32::from(!passes)), "{source}");
                 verdicts.push(passes);
             }
         }
@@ -154,51 +167,66 @@ fn for_gcc(source: &str) -> String {
     })
 }
 
-fn all_pass(profile: &str, compiler: &str, edit: fn(&str) -> String) {
-    let mut passed = 0;
-    for result in run(profile, 2, compiler, edit) {
-        match result {
-            Ok((source, status)) => {
-                assert_eq!(status, Some(0), "{}", source.lines().next().unwrap());
-                passed += 1;
-            }
-            // GCC 12 keeps to OpenMP 4.5 here.
-            Err(said) => assert!(
-                said.contains("static data member inside of declare target"),
-                "{said}"
-            ),
-        }
-    }
-    assert!(passed > 0, "no program of {profile} was built");
-}
-
-#[test]
-fn clang_without_offloading_sees_what_the_model_says() {
-    for profile in ["maps", "units"] {
-        all_pass(profile, CLANG, for_the_host);
-    }
-    // clang's own copy of a reduced section lacks the alignment that it claims.
-    all_pass(
-        "parallel",
-        &format!("{CLANG} -fno-sanitize=alignment"),
-        for_the_host,
+/// The checks that a program missed, or `None` if it was not built or did not come to its end.
+fn missed_checks(result: Result<(String, Output), String>) -> Option<BTreeSet<String>> {
+    let (source, output) = result.inspect_err(|said| println!("{said}")).ok()?;
+    let heading = source.lines().next().unwrap();
+    assert_ne!(
+        output.status.signal(),
+        Some(Signal::ILL.as_raw()),
+        "UBSan trapped: {heading}"
     );
+    let said = String::from_utf8_lossy(&output.stdout);
+    let check = Regex::new(r"check +(\d+)").unwrap();
+    let missed = BTreeSet::from_iter(check.captures_iter(&said).map(|own| own[1].to_owned()));
+    (output.status.code() == Some(i32::from(!missed.is_empty()))).then_some(missed)
 }
 
-#[test]
-fn gcc_sees_what_the_model_says() {
-    for profile in ["maps", "parallel", "units"] {
-        all_pass(profile, GCC, for_gcc);
-    }
-    all_pass("fortran", GFORTRAN, for_gcc);
-}
+type Witness<'w> = (&'w str, fn(&str) -> String);
 
-#[test]
-fn a_witness_fails_with_the_values_of_the_device() {
-    let results = run("maps", 1, CLANG, str::to_owned);
-    assert!(
-        results
+/// Each witness has faults of its own, but a fault of the model makes all of them miss one check.
+/// Gives the seeds for which they do.
+fn disputed_seeds(profile: &str, witnesses: &[Witness<'_>]) -> Vec<usize> {
+    let testimonies = Vec::from_iter(witnesses.iter().map(|(compiler, edit)| {
+        let own = Vec::from_iter(
+            run(profile, 2, compiler, *edit)
+                .into_iter()
+                .map(missed_checks),
+        );
+        let finished = own.iter().flatten().count();
+        let passed = own
             .iter()
-            .any(|result| matches!(result, Ok((_, Some(1)))))
-    );
+            .flatten()
+            .filter(|missed| missed.is_empty())
+            .count();
+        println!("{profile}: {passed} of {} pass with {compiler}", own.len());
+        assert!(
+            2 * finished >= own.len(),
+            "too few programs of {profile} run with {compiler}"
+        );
+        own
+    }));
+    let is_disputed = |seed: &usize| {
+        let missed = testimonies.iter().filter_map(|own| own[seed - 1].clone());
+        missed
+            .reduce(|all, own| &all & &own)
+            .is_some_and(|all| !all.is_empty())
+    };
+    (1..=testimonies[0].len()).filter(is_disputed).collect()
+}
+
+#[test]
+fn clang_or_gcc_sees_each_value_that_the_model_predicts() {
+    // clang's own copy of a reduced section lacks the alignment that it claims.
+    let lenient = format!("{CLANG} -fno-sanitize=alignment");
+    for (profile, clang) in [("maps", CLANG), ("parallel", &lenient), ("units", CLANG)] {
+        let disputed = disputed_seeds(profile, &[(clang, for_the_host), (GCC, for_gcc)]);
+        assert_eq!(disputed, [0; 0], "{profile}");
+    }
+    assert_eq!(disputed_seeds("fortran", &[(GFORTRAN, for_gcc)]), [0; 0]);
+}
+
+#[test]
+fn a_witness_disputes_the_values_of_the_device() {
+    assert_ne!(disputed_seeds("maps", &[(CLANG, str::to_owned)]), [0; 0]);
 }

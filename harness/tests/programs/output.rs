@@ -35,3 +35,14 @@ fn options_and_directives_give_arguments_and_leeway() {
     );
     project.run("test x.c --reference clang-22").exits(0);
 }
+
+#[test]
+fn a_program_that_deadlocks_the_trace_runs_again_with_a_warning() {
+    let source = "struct Row { int count, *cells; };\nint main(void) {\n int cells[2] = {1, 2};\n struct Row row = {2, cells};\n\
+        #pragma omp target data map(row, row.cells[0:2])\n {\n#pragma omp target update to(row)\n\
+        #pragma omp target\n row.cells[1] = row.count + 3;\n }\n return cells[1] != 5;\n}\n";
+    Project::with(&[("x.c", source)])
+        .run("diff x.c --run --device x86_64 --timeout 8")
+        .exits(0)
+        .says("neither traced nor compared");
+}

@@ -1,44 +1,45 @@
 //! How many target regions a campaign checks for each second of CPU time.
 
-use std::{fs::File, process::Command};
+use std::{
+    fs::{self, File},
+    path::Path,
+    process::{Command, Stdio},
+};
 
 use anyhow::{Context, Result};
 
 use super::{Bench, Goal, measure::Cost};
 
-/// Runs a campaign with the default toolchains, and returns its regions per CPU-second.
-fn campaign(bench: &Bench, profile: &str, count: u32) -> Result<f64> {
-    let log = bench.scratch.join(format!("{profile}.log"));
-    let mut command = Command::new("sh");
-    command
-        .args(["-c", r#""$@" >&2"#, "sh"])
-        .arg(&bench.programs.offcheck);
-    command.args([
-        "fuzz",
-        "--profile",
-        profile,
-        "--count",
-        &count.to_string(),
-        "--out",
-    ]);
-    command
-        .arg(bench.scratch.join(profile))
-        .arg("--known")
-        .arg(crate::workspace()?.join("ci/faults.toml"));
-    let cost = Cost::allowing(command.stderr(File::create(&log)?), &[0, 1, 2])?;
-    let text = std::fs::read_to_string(&log)?;
+/// Runs a campaign with the default toolchains and devices, and returns its regions per CPU-second.
+fn campaign(bench: &Bench, profile: &str, count: u32, known: Option<&Path>) -> Result<f64> {
+    let name = format!("{profile}{}", if known.is_some() { "-known" } else { "" });
+    let log = bench.scratch.join(format!("{name}.log"));
+    let mut command = Command::new(&bench.programs.offcheck);
+    command.args(["fuzz", "--profile", profile, "--count", &count.to_string()]);
+    command.arg("--out").arg(bench.scratch.join(&name));
+    if let Some(known) = known {
+        command.arg("--known").arg(known);
+    }
+    let (cost, status) =
+        Cost::with_status(command.stderr(Stdio::null()), File::create(&log)?.into())?;
+    let text = fs::read_to_string(&log)?;
     let regions = text
         .lines()
         .find_map(|line| line.split_once(" regions checked")?.0.parse::<u32>().ok());
-    let regions = regions.with_context(|| format!("the campaign did not finish:\n{text}"))?;
-    cost.print(&format!("{profile}: {count} programs, {regions} regions"));
+    let regions = regions.with_context(|| format!("{command:?}: {status}\n{text}"))?;
+    let shrunk = text.matches("\n  case: ").count();
+    cost.print(&format!("{name}: {regions} regions, {shrunk} shrunk"));
     Ok(f64::from(regions) / cost.cpu)
 }
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
-    let entries = campaign(bench, "entries", 200)?;
-    for (profile, count) in [("maps", 40), ("parallel", 40), ("units", 10)] {
-        let rate = campaign(bench, profile, count)?;
+    let entries = campaign(bench, "entries", 200, None)?;
+    // The other profiles are told the known faults, so this shows how much that alone gains.
+    let found = bench.scratch.join("entries/faults.toml");
+    campaign(bench, "entries", 40, Some(&found))?;
+    let known = crate::workspace()?.join("ci/faults.toml");
+    for (profile, count) in [("maps", 20), ("parallel", 20), ("units", 10)] {
+        let rate = campaign(bench, profile, count, Some(&known))?;
         bench.ratio(
             &format!("regions per CPU-second, {profile} / entries"),
             rate / entries,

@@ -109,7 +109,7 @@ fn bare(pairs: &[Pair], jobs: usize) -> Result<Cost> {
                     .args(&words[1..])
                     .current_dir(&pair.directory)
                     .stderr(Stdio::null());
-                let (cost, status) = Cost::with_status(&mut command)?;
+                let (cost, status) = Cost::with_status(&mut command, Stdio::null())?;
                 costs.push(cost);
                 if !status.success() {
                     break;

@@ -29,7 +29,7 @@ impl Cost {
 
     /// Like [`Self::of`], for a command that must exit with one of `statuses`.
     pub(super) fn allowing(command: &mut Command, statuses: &[i32]) -> Result<Self> {
-        let (cost, status) = Self::with_status(command)?;
+        let (cost, status) = Self::with_status(command, Stdio::null())?;
         ensure!(
             status.code().is_some_and(|code| statuses.contains(&code)),
             "{command:?}: {status}"
@@ -37,9 +37,10 @@ impl Cost {
         Ok(cost)
     }
 
-    pub(super) fn with_status(command: &mut Command) -> Result<(Self, ExitStatus)> {
+    /// Runs `command`, whose standard output goes to `stdout`.
+    pub(super) fn with_status(command: &mut Command, stdout: Stdio) -> Result<(Self, ExitStatus)> {
         let start = Instant::now();
-        let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+        let child = command.stdin(Stdio::null()).stdout(stdout).spawn();
         let ended = child
             .and_then(|mut child| child.wait4())
             .with_context(|| format!("cannot run {command:?}"))?;

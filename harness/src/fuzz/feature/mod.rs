@@ -123,12 +123,13 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
             Kind::Lines(Layout::Renumbered { .. }) => vec!["shared line", "#line"],
         });
         features.extend((on_device && matches!(kind, Kind::Call(..))).then_some("device routine"));
-        let is_work = |own: &Statement| matches!(own.kind, Kind::Work(_) | Kind::Call(..));
         let is_sequential = kind.is_region()
             || matches!(kind, Kind::Work(own) if !own.has(Leaf::Parallel) && enclosing.is_some_and(|outer| !outer.contains(&Leaf::Parallel)));
         let is_mixed = is_sequential
-            && body.iter().any(|own| matches!(own.kind, Kind::Work(_)))
-            && !body.iter().all(is_work);
+            && descendants(body)
+                .iter()
+                .any(|own| matches!(own.kind, Kind::Work(_)))
+            && has_sequential_code(body);
         features.extend(is_mixed.then_some("sequential code beside a construct"));
         let taken = matches!(kind, Kind::Call(home, _) if home.is_hoisted())
             .then(|| scopes.free(statement, on_device));
@@ -146,6 +147,15 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
         };
         collect(inside, body, features);
     }
+}
+
+/// Whether a statement outside all of the block's constructs, though maybe in a routine, computes.
+fn has_sequential_code(block: &[Statement]) -> bool {
+    block.iter().any(|own| match &own.kind {
+        Kind::Work(work) if !work.leaves.is_empty() => false,
+        Kind::Work(_) | Kind::Call(..) => has_sequential_code(&own.body),
+        _ => true,
+    })
 }
 
 fn may_be_constant(condition: Option<Condition>) -> bool {

@@ -22,9 +22,9 @@ fn usual_tests(profile: Profile, is_optimized: bool) -> usize {
         // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
         Profile::Parallel if is_optimized => 2,
         Profile::Fortran if is_optimized => 4,
-        // Each unit compiles the whole file.
-        Profile::Units => 6,
-        _ => 10,
+        // A failure is shrunk from the whole program, and each step builds several units, or runs flang.
+        Profile::Units | Profile::Fortran => 10,
+        _ => 25,
     }
 }
 

@@ -3,7 +3,7 @@
 //! The rule is as wide as the one that clang applies to the source: when the address of an expression
 //! is taken, as in `&p[i]` or when an array decays, each variable in that expression counts.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::forks;
 use crate::{
@@ -26,6 +26,8 @@ pub(super) struct Uses<'f> {
     /// A team's own copies of its reduction variables.
     pub(super) reduced: HashSet<&'f str>,
     pub(super) last_values: HashSet<&'f str>,
+    /// For a stack slot that holds the address of another, as a reference does, that other.
+    pub(super) referents: HashMap<&'f str, &'f str>,
     /// The values that were searched for `escaped`.
     searched: HashSet<&'f str>,
 }
@@ -60,7 +62,8 @@ fn operands(instruction: Instruction<'_>) -> impl Iterator<Item = &str> {
 
 impl<'f> Uses<'f> {
     pub(super) fn of(module: &Module, function: &'f Function, is_team: bool) -> Self {
-        let (captured, lent, escaped, reduced, last_values, searched) = Default::default();
+        let (captured, lent, escaped, reduced, last_values, referents, searched) =
+            Default::default();
         let mut uses = Self {
             definitions: Definitions::of(&function.body),
             captured,
@@ -68,6 +71,7 @@ impl<'f> Uses<'f> {
             escaped,
             reduced,
             last_values,
+            referents,
             searched,
         };
         let mut copies_out = false;
@@ -87,6 +91,8 @@ impl<'f> Uses<'f> {
             {
                 if !uses.definitions.base_address(address).contains("red_list") {
                     uses.take_address(stored.value);
+                    uses.referents
+                        .extend(uses.local(stored.value).map(|own| (address, own)));
                 } else if is_team {
                     uses.reduced.extend(uses.local(stored.value));
                 }
@@ -100,10 +106,11 @@ impl<'f> Uses<'f> {
     /// The stack slot that an address is in.
     fn local(&self, address: &'f str) -> Option<&'f str> {
         let base = self.definitions.base_address(address);
-        self.definitions
-            .get(base)
-            .filter(|own| own.opcode == "alloca")
-            .map(|_| base)
+        match self.definitions.get(base)? {
+            own if own.opcode == "alloca" => Some(base),
+            own if own.opcode == "load" => self.referents.get(own.accessed()?).copied(),
+            _ => None,
+        }
     }
 
     fn read_call(&mut self, module: &Module, call: &Call<'f>) {

@@ -42,7 +42,11 @@ impl Shared {
                         |own: &&str| !is_temporary(own) && !is_private_copy(function, own);
                     let lent = uses.lent.into_iter().filter(|_| routines_fork);
                     let escaped = uses.escaped.into_iter().filter(is_users);
+                    // A region may follow a pointer to a private copy.
+                    let has_region = routines_fork || !uses.captured.is_empty();
+                    let is_reached = |own: &&str| has_region && is_private_copy(function, own);
                     escaped
+                        .chain(uses.referents.into_values().filter(is_reached))
                         .chain(lent)
                         .chain(uses.reduced)
                         .chain(uses.captured)
