@@ -1,8 +1,15 @@
 //! `cargo xtask test`: every step that CI runs, and a summary of what each covered.
 
-use std::{ffi::OsString, process::ExitCode, time::Instant};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Write},
+    process::ExitCode,
+    thread,
+    time::Instant,
+};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use xshell::{Shell, cmd};
 
 use crate::{
@@ -16,6 +23,9 @@ struct Step {
     covers: &'static str,
     run: fn(&Shell) -> Result<()>,
 }
+
+/// How many of the last steps need only the built programs.
+const STEPS_ON_THE_CORPUS: usize = 3;
 
 const STEPS: &[Step] = &[
     Step {
@@ -60,24 +70,63 @@ const STEPS: &[Step] = &[
 pub(crate) fn run(shell: &Shell, names: &[OsString]) -> Result<ExitCode> {
     let steps = crate::select(STEPS, |step| step.name, names)?;
     packages::install(shell, Need::Test)?;
-    let mut summary = String::new();
-    let mut status = ExitCode::SUCCESS;
-    for Step { name, covers, run } in steps {
-        eprintln!("\n== {name}: {covers}");
-        let start = Instant::now();
-        let verdict = match run(shell) {
-            Ok(()) => "passed",
-            Err(error) => {
-                eprintln!("xtask: {error:#}\nrerun: cargo xtask test {name}");
-                status = ExitCode::FAILURE;
-                "FAILED"
-            }
-        };
-        let seconds = start.elapsed().as_secs();
-        summary += &format!("{verdict}  {name:<9}{seconds:>4} s  {covers}\n");
+    let outcomes = if names.is_empty() {
+        run_in_two_lanes(shell)?
+    } else {
+        steps.iter().map(|step| step.outcome(shell)).collect()
+    };
+    println!();
+    for (Step { name, covers, .. }, (passed, seconds)) in steps.iter().zip(&outcomes) {
+        let verdict = if *passed { "passed" } else { "FAILED" };
+        println!("{verdict}  {name:<9}{seconds:>4} s  {covers}");
     }
-    print!("\n{summary}");
-    Ok(status)
+    Ok(ExitCode::from(u8::from(
+        outcomes.iter().any(|(passed, _)| !passed),
+    )))
+}
+
+/// Whether a step passed, and how many seconds it took.
+type Outcome = (bool, u64);
+
+/// Cargo's steps often leave a core idle, so those on the corpus run beside them, at a lower priority.
+fn run_in_two_lanes(shell: &Shell) -> Result<Vec<Outcome>> {
+    // Both lanes need these.
+    packages::install_runtime(shell, &builds::debug(shell)?.offcheck)?;
+    let (in_front, aside) = STEPS.split_at(STEPS.len() - STEPS_ON_THE_CORPUS);
+    let (xtask, own_shell) = (env::current_exe()?, shell.clone());
+    let (mut outcomes, reports) = thread::scope(|scope| {
+        let lane = scope.spawn(move || {
+            let report = |step: &Step| {
+                let (name, start) = (step.name, Instant::now());
+                let output = cmd!(own_shell, "nice {xtask} test {name}")
+                    .ignore_status()
+                    .output();
+                (output, start.elapsed().as_secs())
+            };
+            Vec::from_iter(aside.iter().map(report))
+        });
+        let outcomes = Vec::from_iter(in_front.iter().map(|step| step.outcome(shell)));
+        (outcomes, lane.join())
+    });
+    for (output, seconds) in
+        reports.map_err(|_| anyhow!("the steps on the corpus were cut short"))?
+    {
+        let output = output?;
+        io::stderr().write_all(&output.stderr)?;
+        io::stdout().write_all(&output.stdout)?;
+        outcomes.push((output.status.success(), seconds));
+    }
+    Ok(outcomes)
+}
+
+impl Step {
+    fn outcome(&self, shell: &Shell) -> Outcome {
+        let (name, start) = (self.name, Instant::now());
+        eprintln!("\n== {name}: {}", self.covers);
+        let result = (self.run)(shell)
+            .inspect_err(|error| eprintln!("xtask: {error:#}\nrerun: cargo xtask test {name}"));
+        (result.is_ok(), start.elapsed().as_secs())
+    }
 }
 
 fn format(shell: &Shell) -> Result<()> {

@@ -40,7 +40,7 @@ pub(super) struct Arguments {
     /// How many programs [default: 100, or no limit with --time]
     #[arg(long, value_name = "N")]
     count: Option<NonZeroU64>,
-    /// How many independent tests a program has, in the profiles other than `entries`
+    /// How many independent tests a program has at most, in the profiles other than `entries`
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     tests: Option<u8>,
     /// Stop after this long

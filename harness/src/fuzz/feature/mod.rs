@@ -128,7 +128,7 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
         let is_mixed = is_sequential
             && descendants(body)
                 .iter()
-                .any(|own| matches!(own.kind, Kind::Work(_)))
+                .any(|own| matches!(&own.kind, Kind::Work(work) if work.has(Leaf::Parallel)))
             && has_sequential_code(body);
         features.extend(is_mixed.then_some("sequential code beside a construct"));
         let taken = matches!(kind, Kind::Call(home, _) if home.is_hoisted())
@@ -149,10 +149,10 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
     }
 }
 
-/// Whether a statement outside all of the block's constructs, though maybe in a routine, computes.
+/// Whether the block computes anything outside its parallel regions.
 fn has_sequential_code(block: &[Statement]) -> bool {
     block.iter().any(|own| match &own.kind {
-        Kind::Work(work) if !work.leaves.is_empty() => false,
+        Kind::Work(work) if work.has(Leaf::Parallel) => false,
         Kind::Work(_) | Kind::Call(..) => has_sequential_code(&own.body),
         _ => true,
     })

@@ -13,18 +13,18 @@ use super::{
 };
 use crate::model::{Language, Packaging};
 
-/// A campaign tries at most this many tests for each that it wants.
-const TRIES: usize = 4;
+/// A program does without its other tests once this many were not admitted.
+const MOST_REFUSALS: usize = 100;
 
 /// Starting the tools costs more than compiling a test, so most profiles put several in a program.
-fn usual_tests(profile: Profile, is_optimized: bool) -> usize {
+fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> usize {
     match profile {
         // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
-        Profile::Parallel if is_optimized => 2,
-        Profile::Fortran if is_optimized => 4,
+        Profile::Parallel if is_optimized => wanted.map_or(2, |own| own.min(2)),
+        Profile::Fortran if is_optimized => wanted.map_or(4, |own| own.min(4)),
         // A failure is shrunk from the whole program, and each step builds several units, or runs flang.
-        Profile::Units | Profile::Fortran => 10,
-        _ => 25,
+        Profile::Units | Profile::Fortran => wanted.unwrap_or(10),
+        _ => wanted.unwrap_or(25),
     }
 }
 
@@ -64,9 +64,9 @@ pub(super) fn program_of(
                 .push(builder.random.pick(&[Packaging::Object, kind]));
         }
     }
-    let tests = tests.unwrap_or(usual_tests(profile, builder.program.is_optimized));
-    let mut tries = TRIES * tests;
-    while builder.program.main.len() < tests && tries > 0 {
+    let tests = test_count(profile, builder.program.is_optimized, tests);
+    let mut refusals = 0;
+    while builder.program.main.len() < tests && refusals < MOST_REFUSALS {
         builder.first_variable = builder.program.variables.len();
         let body = match profile {
             Profile::Units => entries::block(&mut builder),
@@ -77,10 +77,10 @@ pub(super) fn program_of(
         let test = builder.statement(Kind::Call(Home::Function(Linkage::External), vec![1]), body);
         let mut alone = builder.program.with_main(vec![test]);
         let is_worthy = is_worth_running(&mut alone);
-        tries -= usize::from(is_worthy);
         if is_worthy && admits(&alone) {
             builder.program.main.extend(alone.main);
         } else {
+            refusals += usize::from(is_worthy);
             builder.program.variables.truncate(builder.first_variable);
         }
     }
