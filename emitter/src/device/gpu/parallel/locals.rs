@@ -12,6 +12,9 @@ use crate::{
     unit::{Passing, Value},
 };
 
+/// The alignment of what `__kmpc_alloc_shared` returns.
+const SHARED_ALIGNMENT: u64 = 16;
+
 /// The locals of one function that other threads may reach.
 pub(super) struct Shared {
     locals: HashSet<String>,
@@ -161,10 +164,25 @@ impl Moved {
             narrowed.unwrap_or_else(|| layout.size(parts[0])),
         );
         let address = if alloca.fixed_allocation().is_some() {
-            let size = format!("{size_type} {bytes}");
-            let address = call_runtime(module, out, "ptr", "__kmpc_alloc_shared", &[&size]);
+            let wanted = parts
+                .iter()
+                .find_map(|own| own.strip_prefix("align ")?.parse::<u64>().ok());
+            let slack = wanted.filter(|own| *own > SHARED_ALIGNMENT).unwrap_or(0);
+            let size = format!("{size_type} {}", bytes + slack);
+            // OpenMPOpt gives this alignment to whatever it puts in the call's place.
+            let result = format!("align {SHARED_ALIGNMENT} ptr");
+            let address = call_runtime(module, out, &result, "__kmpc_alloc_shared", &[&size]);
             self.fixed.push([format!("ptr {address}"), size]);
-            address
+            if slack == 0 {
+                address
+            } else {
+                let number = out.value(format_args!("ptrtoint ptr {address} to {size_type}"));
+                let negated = out.value(format_args!("sub {size_type} 0, {number}"));
+                let gap = out.value(format_args!("and {size_type} {negated}, {}", slack - 1));
+                out.value(format_args!(
+                    "getelementptr i8, ptr {address}, {size_type} {gap}"
+                ))
+            }
         } else {
             // The runtime's memory is a stack, and such arrays come and go in any order.
             let slot = out.alloca("array", "ptr");
