@@ -203,6 +203,9 @@ impl<'a> Packager<'a> {
             let is_bitcode = device.gpu.is_some() && is_optimized && options.abi.linker.is_none();
             device_flags.push(if is_bitcode { "-flto" } else { "-fno-lto" }.into());
             let mut module = compilation.device(device, &host)?;
+            if is_bitcode {
+                device_flags.extend(leave_shared_locals_to_linker(&mut module));
+            }
             let (triple, architecture) = match &device.gpu {
                 Some(gpu) => {
                     for name in options.abi.runtime_settings {
@@ -297,4 +300,23 @@ impl<'a> Packager<'a> {
             .arg(object);
         clang::succeed(&mut command, module.to_string().as_bytes()).map(drop)
     }
+}
+
+/// OpenMPOpt loses another unit's stores to a local that threads may share, if it moved that local
+/// to shared memory before the link, or moves it to the stack under a call that is marked `tail`.
+fn leave_shared_locals_to_linker(module: &mut Module) -> Vec<OsString> {
+    if !module.has_symbol("__kmpc_alloc_shared") {
+        return Vec::new();
+    }
+    let defined = module
+        .functions
+        .iter()
+        .filter(|(_, own)| !own.body.is_empty());
+    for name in Vec::from_iter(defined.map(|(name, _)| name.clone())) {
+        module.add_function_attributes(&name, r#""disable-tail-calls"="true""#);
+    }
+    vec![
+        "-mllvm".into(),
+        "-openmp-opt-disable-deglobalization".into(),
+    ]
 }
