@@ -16,6 +16,8 @@ use crate::{
 const OTHER_RUNTIME: &str = "offemit:19";
 /// The checks that say that a kernel has an address that no GPU could use.
 const BAD_ADDRESSES: [&str; 3] = ["host-address", "foreign-stack", "wrong-space"];
+/// The checks that can report a read that the optimizer has hoisted or widened.
+const SPARE_READS: [&str; 2] = ["data-race", "out-of-bounds"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Culprit {
@@ -87,7 +89,7 @@ pub(super) fn attribute(
                 ..
             },
             _,
-        ) if check == "data-race" && program.is_optimized => {
+        ) if SPARE_READS.contains(&check.as_str()) && program.is_optimized => {
             inquiry.evidence.push(
                 "passes without optimization, which may add a read whose value is not used"
                     .to_owned(),
