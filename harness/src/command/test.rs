@@ -22,6 +22,9 @@ pub(super) struct Arguments {
     /// Write the goldens from the reference, and delete orphaned ones
     #[arg(long)]
     bless: bool,
+    /// Run each program with the first reference that can, and only compile it with the others
+    #[arg(long)]
+    run_once: bool,
     #[command(flatten)]
     comparing: Comparing,
 }
@@ -30,11 +33,13 @@ pub(super) fn run(
     Arguments {
         paths,
         bless,
+        run_once,
         comparing,
     }: Arguments,
 ) -> Result<Status> {
     suite::report(&comparing.running, &comparing.compiling.flags, || {
-        let cases = comparing.suite(Mode::Test { bless }, &paths, None)?;
+        let mut cases = comparing.suite(Mode::Test { bless }, &paths, None)?;
+        cases.settings.runs_once = run_once;
         suite::run(&cases, comparing.timeout(), &comparing.running)
     })
 }

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{Plan, check::Conclusion};
 use crate::{
-    model::{Device, Finding, Skip},
+    case::LineKind,
+    model::{Device, Finding, RuleInput, Skip},
     toolchain::Target,
 };
 
@@ -32,6 +33,20 @@ impl Plan<'_> {
 
     pub(super) fn runs_on_any(&self) -> bool {
         self.devices.iter().any(|device| self.runs_on(*device))
+    }
+
+    /// Whether this plan runs the program wherever `other` would, with each of its expectations.
+    pub(super) fn runs_programs_of(&self, other: &Self) -> bool {
+        let mut devices = other.devices.iter().filter(|own| other.runs_on(**own));
+        devices.all(|&device| {
+            let mut expectations = self.case.lines().filter(|line| {
+                matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output))
+                    && other.selects(line, device)
+            });
+            self.runs_on(device)
+                && self.reference.builds_programs_for(device)
+                && expectations.all(|line| self.selects(&line, device))
+        })
     }
 
     /// What the device's programs are built for, or why they do not run.

@@ -53,6 +53,8 @@ pub(crate) struct Settings {
     pub(crate) keeps_runs: bool,
     /// Whether only the programs are checked, and not the modules or the compilers.
     pub(crate) only_runs: bool,
+    /// Whether a program that one reference runs is left out with the later ones.
+    pub(crate) runs_once: bool,
     /// What programs are started with, after a case's own arguments.
     pub(crate) arguments: Vec<String>,
     pub(crate) leeway: Leeway,
@@ -80,6 +82,7 @@ impl Settings {
             keeps_contracts: false,
             keeps_runs: false,
             only_runs: false,
+            runs_once: false,
             arguments: Vec::new(),
             leeway: Leeway::default(),
             contract_only: false,
@@ -121,7 +124,7 @@ pub(crate) struct Plan<'a> {
     pub(super) placement: Placement,
     /// Whether this is the candidate that the case's `known` lines were written for.
     pub(super) is_usual_candidate: bool,
-    /// Whether this plan cannot run the program, and another plan of the same run does.
+    /// Whether this plan does not run the program, and another plan of the same run does.
     pub(super) leaves_programs_to_another: bool,
     pub(super) settings: &'a Settings,
     pub(super) bench: &'a Workbench,

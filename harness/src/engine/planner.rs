@@ -78,6 +78,12 @@ impl<'a> Planner<'a> {
                 plan.leaves_programs_to_another = !plan.reference.builds_programs()
             });
         }
+        for index in (1..plans.len()).filter(|_| self.settings.runs_once) {
+            let is_repeat = plans[..index]
+                .iter()
+                .any(|earlier| earlier.runs_programs_of(&plans[index]));
+            plans[index].leaves_programs_to_another |= is_repeat;
+        }
         Ok(plans)
     }
 

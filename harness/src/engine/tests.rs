@@ -316,6 +316,30 @@ fn a_run_directive_is_dropped_only_if_another_reference_runs_it() {
     );
 }
 
+#[test]
+fn run_once_leaves_out_only_a_run_that_an_earlier_reference_makes() {
+    let runners = |first, text| {
+        let mut scripted = scripted(text, Works, Works);
+        scripted.add("clang-19", Kind::Clang, 19, first);
+        scripted.suite.choice.references = vec!["clang-19".into(), "clang-22".into()];
+        scripted.suite.settings.runs_once = true;
+        let run = scripted.run();
+        check(&run, Verdict::Passed, Status::Ok, "");
+        let ran = run.outcomes.into_iter();
+        Vec::from_iter(
+            ran.filter(|own| own.coverage.ran(Step::Run(Role::Candidate)))
+                .map(|own| own.reference),
+        )
+    };
+    assert_eq!(runners(Works, "//@ run"), ["clang-19"]);
+    assert_eq!(runners(LacksRuntime, "//@ run"), ["clang-22"]);
+    assert_eq!(runners(Works, "//@ [22] run"), ["clang-22"]);
+    assert_eq!(
+        runners(Works, "//@ run\n//@ [22] launches: 1"),
+        ["clang-19", "clang-22"]
+    );
+}
+
 /// `test` on a corpus of this version, with its goldens blessed.
 fn in_corpus(version: u32, text: &str) -> Scripted {
     let corpus = format!("version = {version}");

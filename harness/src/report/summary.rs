@@ -171,6 +171,25 @@ fn reran_on(outcome: &Outcome, device: Device) -> bool {
     outcome.device == Some(device) && outcome.coverage.ran(Step::Sanitize(Sanitized::Program))
 }
 
+fn ran_a_program(outcome: &Outcome) -> bool {
+    Role::BOTH
+        .into_iter()
+        .any(|role| outcome.coverage.ran(Step::Run(role)))
+}
+
+/// How many cases ran on a device with one reference, and were only compiled for it with another.
+fn ran_with_some_references(run: &Run) -> usize {
+    let (ran, idle): (Vec<_>, Vec<_>) = run.outcomes.iter().partition(|own| ran_a_program(own));
+    let [ran, idle] = [ran, idle].map(|outcomes| {
+        BTreeSet::from_iter(
+            outcomes
+                .iter()
+                .map(|own| (&own.case, &own.variant, own.device)),
+        )
+    });
+    BTreeSet::from_iter(ran.intersection(&idle).map(|(case, ..)| case)).len()
+}
+
 pub(super) fn notes(run: &Run) -> Vec<String> {
     let cases = |holds: fn(&Outcome) -> bool| {
         run.outcomes
@@ -196,17 +215,17 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             "checked rules".to_owned(),
         ),
         (
-            cases(|outcome| {
-                outcome.device == Some(Device::X86_64)
-                    && Role::BOTH
-                        .into_iter()
-                        .any(|role| outcome.coverage.ran(Step::Run(role)))
-            }),
+            cases(|outcome| outcome.device == Some(Device::X86_64) && ran_a_program(outcome)),
             "case",
             "ran on the x86_64 device".to_owned(),
         ),
     ];
     let others = [
+        (
+            ran_with_some_references(run),
+            "case",
+            "ran with only some of the references".to_owned(),
+        ),
         (
             cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Compiler))),
             "case",

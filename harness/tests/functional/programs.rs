@@ -40,6 +40,16 @@ fn a_toolchain_without_a_runtime_is_a_skip_unless_allowed() {
 }
 
 #[test]
+fn run_once_says_that_it_left_out_a_reference() {
+    Project::with(&[("x.c", &format!("//@ run\n{SIMPLE}"))])
+        .with_installed("--runtime 16")
+        .run("test x.c --run-once --reference clang-22 --reference clang-16 --device x86_64")
+        .exits(0)
+        .says("1 case ran on the x86_64 device")
+        .says("1 case ran with only some of the references");
+}
+
+#[test]
 fn asan_catches_an_overflow_in_a_kernel() {
     let source = "int main(void) {\n int a[8] = {0}, *p = a;\n#pragma omp target map(p[0:4])\n p[4] = 1;\n}\n";
     Project::with(&[("x.c", source)])

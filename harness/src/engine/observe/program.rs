@@ -136,7 +136,10 @@ fn target(seen: &Observation<'_>) -> Result<Result<Target, Conclusion>> {
     }
     if plan.leaves_programs_to_another && plan.runs_on(device) {
         return Ok(Err(Conclusion::NotApplicable(
-            "the reference has no offload runtime; another one runs the program",
+            match plan.reference.builds_programs() {
+                true => "another reference runs the program",
+                false => "the reference has no offload runtime; another one runs the program",
+            },
         )));
     }
     let without_runtime = plan
