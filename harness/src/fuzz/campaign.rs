@@ -7,7 +7,7 @@ use std::{
     time::Instant,
 };
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use indicatif::ProgressBar;
 
 use super::{
@@ -27,6 +27,10 @@ use crate::{
 
 /// Without a terminal for the progress bar, a line is logged after this many programs.
 const LOGGED_EVERY: u64 = 50;
+
+/// Tests are independent, so if several are left and this many attempts in a row fail, the symptom
+/// depends on chance, such as the layout of the compiler's heap.
+const MOST_VAIN_ATTEMPTS: usize = 40;
 
 pub(crate) struct Campaign<'c> {
     pub(crate) profile: Profile,
@@ -53,6 +57,10 @@ struct Trial<'t> {
 #[derive(Debug, thiserror::Error)]
 #[error("out of time")]
 struct OutOfTime;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the symptom does not survive any edit")]
+struct Unstable;
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
@@ -235,17 +243,6 @@ impl Trial<'_> {
         Ok(failures)
     }
 
-    fn shows(
-        &self,
-        program: &Program,
-        blame: Blame,
-        (symptom, device): (&Symptom, Device),
-        extent: Extent,
-    ) -> Result<bool> {
-        self.campaign.check_time()?;
-        self.judge.shows(program, blame, symptom, device, extent)
-    }
-
     /// Shrinks the program and saves it as a case, even if the shrinking is cut short.
     fn investigate(&self, original: &Program, failure: &Failure) -> Result<Program> {
         let (Self { judge, seed, .. }, blame) = (*self, failure.blame);
@@ -253,17 +250,29 @@ impl Trial<'_> {
         self.campaign
             .progress
             .set_message(format!("shrinking seed {seed}: {symptom}"));
+        let bench = judge.hasty_bench()?;
+        let shows = |program: &Program, (symptom, device): (&Symptom, Device), extent| {
+            self.campaign.check_time()?;
+            judge.shows(program, blame, symptom, device, extent, &bench)
+        };
         let mut program = original.clone();
-        let mut extent = Extent::Both;
+        let (mut extent, mut vain_attempts) = (Extent::Both, 0);
         let mut ended = judge
-            .extent(original, blame, symptom, *device)
+            .extent(original, blame, symptom, *device, &bench)
             .and_then(|fewest| {
                 extent = fewest;
                 shrink::shrink(&mut program, |smaller| {
-                    self.shows(smaller, blame, (symptom, *device), fewest)
+                    let is_shown = shows(smaller, (symptom, *device), fewest)?;
+                    let is_vain = !is_shown && judge.profile.has_tests() && smaller.main.len() > 2;
+                    vain_attempts = if is_vain { vain_attempts + 1 } else { 0 };
+                    ensure!(vain_attempts < MOST_VAIN_ATTEMPTS, Unstable);
+                    Ok(is_shown)
                 })
             });
         let mut is_shrunk = ended.is_ok();
+        if ended.as_ref().is_err_and(Error::is::<Unstable>) {
+            ended = Ok(());
+        }
         if lock(self.tally).join(seed, judge, failure, &feature::of(&program), is_shrunk) {
             return ended.map(|()| program);
         }
@@ -272,14 +281,12 @@ impl Trial<'_> {
         if let Some((outcome, place)) = failure
             .harm()
             .filter(|_| is_shrunk && !judge.profile.has_tests())
-            && self
-                .shows(&program, blame, (outcome, *place), Extent::Runs)
-                .is_ok_and(|shown| !shown)
+            && shows(&program, (outcome, *place), Extent::Runs).is_ok_and(|shown| !shown)
         {
             let mut harmful = original.clone();
             ended = shrink::shrink(&mut harmful, |smaller| {
-                Ok(self.shows(smaller, blame, (symptom, *device), extent)?
-                    && self.shows(smaller, blame, (outcome, *place), Extent::Runs)?)
+                Ok(shows(smaller, (symptom, *device), extent)?
+                    && shows(smaller, (outcome, *place), Extent::Runs)?)
             });
             if ended.is_ok() {
                 program = harmful;

@@ -1,6 +1,11 @@
 //! Puts a program through the checks of `offcheck test`, and blames each failure on a toolchain.
 
-use std::{fmt, io::Write, time::Duration};
+use std::{
+    fmt,
+    io::Write,
+    sync::atomic::{AtomicU64, Ordering},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
@@ -25,6 +30,8 @@ use crate::{
 const LONGEST_RUN: Duration = Duration::from_secs(20);
 /// Shrinking a hang would take too long otherwise. The result is checked with the longer limit.
 const SHORT_RUN: Duration = Duration::from_millis(1500);
+/// The least time that a compiler gets for a step of shrinking.
+const SHORT_COMPILE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Blame {
@@ -80,6 +87,8 @@ pub(crate) struct Judge<'b> {
     pub(super) runs: bool,
     pub(super) settings: Settings,
     pub(super) bench: &'b Workbench,
+    /// The most seconds that the checks of one program have taken, where nothing hung.
+    slowest: AtomicU64,
     /// All programs share one folder, since a driver's answers are cached by folder.
     folder: TempDir,
 }
@@ -150,6 +159,7 @@ impl<'b> Judge<'b> {
             runs,
             settings: Settings::new(Mode::TEST, flags),
             bench,
+            slowest: AtomicU64::default(),
             folder: bench.folder()?,
         })
     }
@@ -180,13 +190,28 @@ impl<'b> Judge<'b> {
         } else {
             Extent::Modules
         };
-        self.findings(
+        let started = Instant::now();
+        let findings = self.findings(
             program,
             &self.candidate,
             self.reference.as_ref(),
             &self.devices,
             extent,
-        )
+        )?;
+        if findings
+            .iter()
+            .all(|(_, own)| own.cause.class() != Class::Timeout)
+        {
+            self.slowest
+                .fetch_max(started.elapsed().as_secs(), Ordering::Relaxed);
+        }
+        Ok(findings)
+    }
+
+    /// A workbench for shrinking, on which a compiler that hangs is stopped early.
+    pub(super) fn hasty_bench(&self) -> Result<Workbench> {
+        let slowest = Duration::from_secs(self.slowest.load(Ordering::Relaxed));
+        Workbench::new(slowest.max(SHORT_COMPILE).min(self.bench.timeout))
     }
 
     /// The fewest checks that show a symptom that the program has.
@@ -196,12 +221,13 @@ impl<'b> Judge<'b> {
         blame: Blame,
         symptom: &Symptom,
         device: Device,
+        bench: &Workbench,
     ) -> Result<Extent> {
         Ok(match symptom.stage {
             // The optimizer and the back end run only when a program is built.
             Stage::Compile
                 if self.runs
-                    && !self.shows(program, blame, symptom, device, Extent::Modules)? =>
+                    && !self.shows(program, blame, symptom, device, Extent::Modules, bench)? =>
             {
                 Extent::Runs
             }
@@ -219,13 +245,20 @@ impl<'b> Judge<'b> {
         symptom: &Symptom,
         device: Device,
         extent: Extent,
+        bench: &Workbench,
     ) -> Result<bool> {
         let (candidate, reference) = match (blame, &self.reference) {
             (Blame::Reference, Some(reference)) => (reference, None),
             (Blame::Candidate, _) if symptom.stage < Stage::Diff => (&self.candidate, None),
             (_, reference) => (&self.candidate, reference.as_ref()),
         };
-        let findings = self.findings(program, candidate, reference, &[device], extent)?;
+        let findings = self.findings_against(
+            (program, &model::answer(program)?),
+            (candidate, reference),
+            &[device],
+            extent,
+            bench,
+        )?;
         Ok(failures(&findings).iter().any(|failure| {
             let is_shown = failure.has(symptom)
                 || failure
@@ -245,11 +278,11 @@ impl<'b> Judge<'b> {
         extent: Extent,
     ) -> Result<Vec<(Device, Finding)>> {
         self.findings_against(
-            program,
-            &model::answer(program)?,
+            (program, &model::answer(program)?),
             (candidate, reference),
             devices,
             extent,
+            self.bench,
         )
     }
 
@@ -267,22 +300,22 @@ impl<'b> Judge<'b> {
         };
         Ok(self
             .findings_against(
-                program,
-                &answer,
+                (program, &answer),
                 (toolchain, None),
                 &[Device::X86_64],
                 Extent::HostRun,
+                self.bench,
             )?
             .is_empty())
     }
 
     fn findings_against(
         &self,
-        program: &Program,
-        answer: &Answer,
+        (program, answer): (&Program, &Answer),
         (candidate, reference): (&Toolchain, Option<&Toolchain>),
         devices: &[Device],
         extent: Extent,
+        bench: &Workbench,
     ) -> Result<Vec<(Device, Finding)>> {
         let mut file = tempfile::Builder::new()
             .prefix("program")
@@ -327,7 +360,7 @@ impl<'b> Judge<'b> {
         let compares =
             !self.profile.has_tests() || reference.is_some_and(|own| own.kind == candidate.kind);
         settings.traces_copies = compares;
-        let mut plan = Plan::new(&case, candidate, reference, devices, &settings, self.bench)?;
+        let mut plan = Plan::new(&case, candidate, reference, devices, &settings, bench)?;
         if self.profile.runs_on(Device::Nvptx64) {
             plan = plan.on_capable_devices();
         }

@@ -89,6 +89,27 @@ fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
         .says("blame: it passes with ./patched on x86_64; passes with offemit:22 on nvptx64");
 }
 
+/// The patch rejects only the first program that it sees.
+#[test]
+fn a_failure_that_no_edit_keeps_is_saved_unshrunk() {
+    let project = with_known_faults();
+    let [first, calls] = ["first", "calls"].map(|name| project.path(name).display().to_string());
+    project.patch_clang(&format!(
+        r#"for file; do case $file in *program*.cpp)
+            echo >> {calls}; test -e {first} || cp $file {first}
+            cmp -s $file {first} && echo 'error: no' >&2 && exit 1;;
+        esac; done"#
+    ));
+    let options = "--profile maps --toolchain ./patched --device x86_64 --no-run --count 1";
+    project
+        .run(&format!(
+            "fuzz {options} --tests 4 --known known.toml --out found"
+        ))
+        .exits(1)
+        .says("it does not always fail");
+    assert!(project.read("calls").len() < 200);
+}
+
 #[test]
 fn offemit_gets_a_short_campaign_right() {
     Project::with(&[])

@@ -10,12 +10,16 @@ use anyhow::{Context, Result};
 
 use super::{Bench, Goal, measure::Cost};
 
+/// The known faults were not collected on these seeds.
+const FIRST_SEED: &str = "5001";
+
 /// Runs a campaign with the default toolchains and devices, and returns its regions per CPU-second.
 fn campaign(bench: &Bench, profile: &str, count: u32, known: Option<&Path>) -> Result<f64> {
     let name = format!("{profile}{}", if known.is_some() { "-known" } else { "" });
     let log = bench.scratch.join(format!("{name}.log"));
     let mut command = Command::new(&bench.programs.offcheck);
     command.args(["fuzz", "--profile", profile, "--count", &count.to_string()]);
+    command.args(["--seed", FIRST_SEED]);
     command.arg("--out").arg(bench.scratch.join(&name));
     if let Some(known) = known {
         command.arg("--known").arg(known);
