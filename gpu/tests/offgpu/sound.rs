@@ -31,6 +31,12 @@ fn reductions_atomics_and_single() {
 }
 
 #[test]
+fn the_load_that_starts_a_swap_loop_is_no_race() {
+    check("swap_loops.c", "-O0", "4 1 24\n");
+    check("swap_loops.c", "-O2", "4 1 24\n");
+}
+
+#[test]
 fn two_regions_of_a_generic_kernel() {
     check("generic_two_parallel.c", "-O1", "1 2\n");
 }

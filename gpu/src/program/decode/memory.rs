@@ -156,7 +156,7 @@ impl<'t> Decoder<'_, 't> {
                 return values.iter().zip(offsets).try_for_each(|(value, offset)| {
                     self.parameter(register, bytes, offset, element, *value, stores)
                 });
-            } else if !stores && self.swapped.contains(&(name, offset)) {
+            } else if !stores && self.swapped.contains((name, offset)) {
                 atomicity = Atomicity::Update;
             }
         }

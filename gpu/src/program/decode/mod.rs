@@ -9,10 +9,11 @@ mod integer;
 mod memory;
 mod opcode;
 mod operand;
+mod swapped;
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     Compute, Flow, Guard, Instruction, Location, Op, Program, Source, Target,
@@ -25,6 +26,7 @@ use crate::{
 use frame::Frame;
 pub(super) use integer::permute;
 use opcode::Opcode;
+use swapped::Swapped;
 
 enum Refusal {
     Unsupported,
@@ -52,8 +54,7 @@ pub(super) struct Decoder<'d, 't> {
     /// Each label's places, by the scope that holds it. Inline assembly repeats its labels.
     labels: FxHashMap<(&'t str, usize), u32>,
     tables: FxHashMap<&'t str, &'d [&'t str]>,
-    /// The addresses of the function's compare-and-swap instructions.
-    swapped: FxHashSet<(&'t str, i64)>,
+    swapped: Swapped<'t>,
     locations: FxHashMap<Position, u32>,
     /// These describe the instruction at hand.
     line: u32,
@@ -85,7 +86,7 @@ impl<'d, 't> Decoder<'d, 't> {
             jumps: Vec::new(),
             labels: FxHashMap::default(),
             tables: FxHashMap::default(),
-            swapped: FxHashSet::default(),
+            swapped: Swapped::default(),
             locations: FxHashMap::default(),
             line: 0,
             position: None,
@@ -101,18 +102,11 @@ impl<'d, 't> Decoder<'d, 't> {
         let body = function.body.as_deref().unwrap_or_default();
         let entry = self.program.code.len();
         for statement in body {
-            match statement {
-                Statement::Targets(name, labels) => drop(self.tables.insert(name, labels)),
-                Statement::Instruction(instruction) if instruction.opcode.contains(".cas") => {
-                    if let Some(Operand::Address(Value::Name(name, offset))) =
-                        instruction.operands.get(1)
-                    {
-                        self.swapped.insert((name, *offset));
-                    }
-                }
-                _ => {}
+            if let Statement::Targets(name, labels) = statement {
+                self.tables.insert(name, labels);
             }
         }
+        self.swapped = Swapped::of(body);
         self.enter(function, body)?;
         for (index, statement) in body.iter().enumerate() {
             match statement {
