@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::{Bench, Goal, measure::Cost};
 
 /// The known faults were not collected on these seeds.
-const FIRST_SEED: &str = "5001";
+const FIRST_SEED: &str = "6001";
 
 /// Runs a campaign with the default toolchains and devices, and returns its regions per CPU-second.
 fn campaign(bench: &Bench, profile: &str, count: u32, known: Option<&Path>) -> Result<f64> {

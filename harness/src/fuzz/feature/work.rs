@@ -2,7 +2,7 @@
 
 use super::{Context, present};
 use crate::fuzz::{
-    tree::{Kind, Program, Statement, descendants},
+    tree::{Kind, Motion, Program, Statement, descendants},
     variable::{Element, Shape, VariableId},
     work::{Clause, Leaf, Loop, Nest, Operator, Privacy, Schedule, Work},
 };
@@ -120,10 +120,6 @@ fn of_clause(context: Context<'_>, work: &Work, clause: &Clause) -> Vec<&'static
                 "lastprivate across teams",
             ),
             (
-                *privacy == Privacy::Last && work.leaves == [Leaf::Distribute],
-                "lastprivate on distribute alone",
-            ),
-            (
                 *privacy == Privacy::Last
                     && work
                         .nest
@@ -188,11 +184,17 @@ pub(super) fn of_update(
     is_atomic: bool,
 ) -> Vec<&'static str> {
     let variable = program.variable(id);
-    let is_checked = |own: &&Statement| own.kind.is_check() && own.kind.variables() == [id];
+    let reaches_host = |own: &&Statement| match &own.kind {
+        Kind::Directive(_, clauses) => {
+            let mut maps = clauses.maps.iter();
+            maps.any(|map| map.variable == id && map.motion != Motion::Firstprivate)
+        }
+        kind => kind.is_check() && kind.variables() == [id],
+    };
     present(&[
         (is_atomic, "atomic"),
         (
-            is_atomic && !descendants(&program.main).iter().any(is_checked),
+            is_atomic && !descendants(&program.main).iter().any(reaches_host),
             "atomic on a private variable",
         ),
         (operator == Operator::Multiply, "product"),

@@ -22,8 +22,8 @@ fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> us
         // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
         Profile::Parallel if is_optimized => wanted.map_or(2, |own| own.min(2)),
         Profile::Fortran if is_optimized => wanted.map_or(4, |own| own.min(4)),
-        // A failure is shrunk from the whole program, and each step builds several units, or runs flang.
-        Profile::Units | Profile::Fortran => wanted.unwrap_or(10),
+        // A failure is shrunk from the whole program, and each step runs flang.
+        Profile::Fortran => wanted.unwrap_or(10),
         _ => wanted.unwrap_or(25),
     }
 }
