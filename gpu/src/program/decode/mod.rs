@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     lanes::Lanewise,
-    ptx::{self, Operand, Position, Statement, Unit, Value},
+    ptx::{self, Position, Statement, Unit},
 };
 use frame::Frame;
 pub(super) use integer::permute;
