@@ -284,3 +284,19 @@ fn another_master_formula_fails() {
     let error = check_master_worker(" = xor i32 ", " = sub i32 0, 1 ;").unwrap_err();
     assert!(error.contains("init 0 31 on 31"), "{error}");
 }
+
+#[test]
+fn the_rest_of_a_struct_is_mapped_around_part_of_a_row() {
+    let source = "struct Grid { int cells[3][3]; };
+int main(int one, char **argv) {
+  struct Grid grid = {0};
+#pragma omp target map(grid) map(grid.cells[2 * one:one][one:one])
+  for (int i = 0; i < 3; i++)
+    grid.cells[2][i] = 1;
+  return grid.cells[2][0] + grid.cells[2][1] + grid.cells[2][2] != 3;
+}
+";
+    let scratch = Scratch::with(&[("x.c", source)]);
+    scratch.run("offgpu run -- offemit x.c --offload-arch=sm_70 -o program");
+    assert_eq!(scratch.launches("offgpu run --check all -- ./program"), 1);
+}

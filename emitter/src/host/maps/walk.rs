@@ -214,15 +214,16 @@ impl Writer<'_> {
     fn extent(&mut self, path: &Path, at: usize) -> Extent {
         let step = &path.steps[at];
         let whole = !step.is_reference && (at + 1 == path.steps.len() || step.is_range());
-        let size = if whole {
-            self.size_at(path, at)
+        let begin = self.address(&step.address);
+        let (begin, size) = if whole {
+            self.bytes_from(path, at, begin)
         } else {
-            self.pointer_size()
+            (begin, self.pointer_size())
         };
         Extent {
-            begin: self.address(&step.address),
+            begin,
             size,
-            offset: path.offset_at(at),
+            offset: path.offset_at(at).filter(|_| !is_cut_within(path, at)),
         }
     }
 }
