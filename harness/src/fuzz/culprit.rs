@@ -182,7 +182,14 @@ impl Inquiry<'_> {
         }
         let passes = self
             .judge
-            .findings(program, &toolchain, None, &[device], self.extent)?
+            .findings(
+                program,
+                &toolchain,
+                None,
+                &[device],
+                self.extent,
+                self.judge.bench,
+            )?
             .is_empty();
         self.evidence.push(format!(
             "{} with {name} on {device}{how}",

@@ -197,6 +197,7 @@ impl<'b> Judge<'b> {
             self.reference.as_ref(),
             &self.devices,
             extent,
+            self.bench,
         )?;
         if findings
             .iter()
@@ -252,13 +253,7 @@ impl<'b> Judge<'b> {
             (Blame::Candidate, _) if symptom.stage < Stage::Diff => (&self.candidate, None),
             (_, reference) => (&self.candidate, reference.as_ref()),
         };
-        let findings = self.findings_against(
-            (program, &model::answer(program)?),
-            (candidate, reference),
-            &[device],
-            extent,
-            bench,
-        )?;
+        let findings = self.findings(program, candidate, reference, &[device], extent, bench)?;
         Ok(failures(&findings).iter().any(|failure| {
             let is_shown = failure.has(symptom)
                 || failure
@@ -276,13 +271,14 @@ impl<'b> Judge<'b> {
         reference: Option<&Toolchain>,
         devices: &[Device],
         extent: Extent,
+        bench: &Workbench,
     ) -> Result<Vec<(Device, Finding)>> {
         self.findings_against(
             (program, &model::answer(program)?),
             (candidate, reference),
             devices,
             extent,
-            self.bench,
+            bench,
         )
     }
 
