@@ -20,15 +20,26 @@ const MAX_ACQUIRED: usize = 16;
 type Time = u32;
 
 /// The clock stops here, so that a time fits in a `Stamp`.
-const LAST_TIME: Time = (1 << 30) - 1;
+const LAST_TIME: Time = (1 << 29) - 1;
 
 /// An access: its time, its thread and its instruction, in one word. Time 0 stands for none.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stamp(u64);
 
 impl Stamp {
+    const REPEATED: u64 = 1 << 63;
+
+    /// Marks a write of the value that another thread wrote at the same time.
+    pub(super) fn repeated(self) -> Self {
+        Self(self.0 | Self::REPEATED)
+    }
+
+    pub(super) fn is_repeated(self) -> bool {
+        self.0 & Self::REPEATED != 0
+    }
+
     pub(super) fn time(self) -> Time {
-        (self.0 >> 34) as Time
+        (self.0 >> 34) as Time & LAST_TIME
     }
 
     pub(super) fn thread(self) -> usize {

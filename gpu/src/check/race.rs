@@ -1,6 +1,7 @@
 //! Finds two accesses to shared or global memory, one of them a write, that nothing orders.
 //!
-//! Each location remembers its last write and two of its last reads.
+//! Each location remembers its last write and two of its last reads. A write that another thread
+//! repeats is kept with the reads, since both conflict only with a write of another value.
 
 use super::{
     Context, Direction, Event, Reports,
@@ -10,7 +11,7 @@ use crate::{
     address,
     lanes::{Mask, Row, WARP, lanes},
     memory::Owner,
-    program::Atomicity,
+    program::{Atomicity, Op},
     ptx::Space,
     report::{Check, Severity, count},
 };
@@ -21,6 +22,16 @@ const PAGE: usize = 1024;
 struct Cell {
     write: Stamp,
     reads: [Stamp; 2],
+}
+
+impl Cell {
+    #[inline(always)]
+    fn add_read(&mut self, order: &Order, read: Stamp) {
+        if self.reads[0].thread() != read.thread() || !order.is_in_running_block(self.reads[0]) {
+            self.reads[1] = self.reads[0];
+        }
+        self.reads[0] = read;
+    }
 }
 
 /// A cell covers as many bytes as the narrowest access to its page so far.
@@ -100,25 +111,16 @@ impl Races {
             let (at, thread) = (event.addresses[lane], cx.thread(lane));
             let (order, own) = (&self.order, self.order.stamp(thread, cx.pc));
             for cell in cells(&mut self.pages, at, event) {
-                if is_concurrent(order, cell.write, thread, at) {
+                // Each thread that wrote a repeated value may read it back.
+                if is_concurrent(order, cell.write, thread, at) && !cell.write.is_repeated() {
                     let attempt = Attempt {
                         lane,
                         direction: Direction::Read,
                         is_silent: false,
                     };
-                    conflict(
-                        cx,
-                        event,
-                        order,
-                        &attempt,
-                        (cell.write, Direction::Write),
-                        reports,
-                    );
+                    conflict(cx, event, order, &attempt, cell.write, reports);
                 }
-                if cell.reads[0].thread() != thread || !order.is_in_running_block(cell.reads[0]) {
-                    cell.reads[1] = cell.reads[0];
-                }
-                cell.reads[0] = own;
+                cell.add_read(order, own);
             }
             if event.access.atomicity != Atomicity::Plain {
                 self.order.atomic_read(thread, at);
@@ -155,23 +157,16 @@ impl Races {
                     {
                         attempt.is_silent = is_same(new[other % WARP], new[lane]);
                     }
-                    conflict(
-                        cx,
-                        event,
-                        order,
-                        &attempt,
-                        (cell.write, Direction::Write),
-                        reports,
-                    );
+                    conflict(cx, event, order, &attempt, cell.write, reports);
                     if attempt.is_silent {
-                        // Each of the writers may read the value back.
-                        cell.write = Stamp::default();
+                        cell.add_read(order, cell.write);
+                        cell.write = own.repeated();
                         continue;
                     }
                 }
                 for read in cell.reads {
                     if !attempt.is_silent && is_concurrent(order, read, thread, at) {
-                        conflict(cx, event, order, &attempt, (read, Direction::Read), reports);
+                        conflict(cx, event, order, &attempt, read, reports);
                     }
                 }
                 cell.write = own;
@@ -225,17 +220,12 @@ fn conflict(
     event: &Event<'_>,
     order: &Order,
     attempt: &Attempt,
-    (earlier, direction): (Stamp, Direction),
+    earlier: Stamp,
     reports: &mut Reports,
 ) {
     let at = event.addresses[attempt.lane];
-    let (own, other) = (
-        event.access,
-        cx.program.code[earlier.pc() as usize]
-            .op
-            .access()
-            .unwrap_or(event.access),
-    );
+    let op = &cx.program.code[earlier.pc() as usize].op;
+    let (own, other) = (event.access, op.access().unwrap_or(event.access));
     let is_atomic = |access: &crate::program::Access| access.atomicity != Atomicity::Plain;
     // An update of a whole word that stands for one of a narrower neighbour is no conflict.
     let is_neighbour = [(own, other), (other, own)].iter().any(|(word, part)| {
@@ -259,6 +249,10 @@ fn conflict(
     {
         return;
     }
+    let direction = match op {
+        Op::Load(..) => Direction::Read,
+        _ => Direction::Write,
+    };
     let (now, then, size) = (
         attempt.direction.noun(),
         direction.noun(),

@@ -45,11 +45,16 @@ const FATAL: [(&str, &str, &str); 11] = [
     ),
 ];
 
-const THOROUGH: [(&str, &str, &str); 4] = [
+const THOROUGH: [(&str, &str, &str); 5] = [
     ("race-in-team", "error[data-race]", "of the shared variable"),
     (
         "race-of-teams",
         "error[data-race]",
+        "byte 0 of an allocation of 4 bytes",
+    ),
+    (
+        "race-with-equal-writes",
+        "error[data-race]: a write of 4 bytes races with another thread's write\n",
         "byte 0 of an allocation of 4 bytes",
     ),
     (

@@ -94,6 +94,14 @@ int main(int count, char **words) {
 #pragma omp target teams num_teams(2) map(result)
     result = omp_get_team_num() + 1; // race-of-teams
   }
+  WHEN("race-with-equal-writes") {
+#pragma omp target parallel num_threads(64) map(result)
+    {
+      result = 1;
+      if (omp_get_thread_num() == 63)
+        result = 2; // race-with-equal-writes
+    }
+  }
   WHEN("uninitialized-local") {
 #pragma omp target map(result)
     {
