@@ -124,6 +124,16 @@ fn the_first_read_past_a_section_is_reported() {
 }
 
 #[test]
+fn a_vector_load_is_checked_as_far_as_it_is_used() {
+    let folder = Folder::built("vector_load.c", "-O2");
+    folder.run("--check all ./x").is_clean().prints("4\n");
+    folder
+        .run("./x past-the-end")
+        .fails()
+        .says("the first byte past the end of an allocation of 12 bytes");
+}
+
+#[test]
 fn a_race_is_reported_once_with_both_accesses() {
     let ran = Folder::built("missing_reduction.c", "-g").run("--check all ./x");
     ran.exits(1).says("error[data-race]").says(": 1 error\n");

@@ -169,12 +169,17 @@ impl<'t> Decoder<'_, 't> {
             access.base = self.derive(64, &[access.base], Flow::Moves(1), lanewise(|a, _, _| a));
         }
         self.fence_if(ordering.releases);
-        for value in values {
+        for (index, value) in values.iter().enumerate() {
             let op = match stores {
                 true => Op::Store(access, self.value(*value, element)?),
                 false => Op::Load(access, self.register(*value)?),
             };
-            self.emit(op);
+            let is_unused =
+                matches!(value, Value::Name(name, _) if self.unused_elements.contains(name));
+            // The first element checks the alignment of the whole vector.
+            if index == 0 || !is_unused {
+                self.emit(op);
+            }
             access.offset = access.offset.wrapping_add(element.bytes());
             access.align = element.bytes();
         }

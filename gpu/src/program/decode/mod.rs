@@ -10,10 +10,11 @@ mod memory;
 mod opcode;
 mod operand;
 mod swapped;
+mod unused;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Compute, Flow, Guard, Instruction, Location, Op, Program, Source, Target,
@@ -55,6 +56,7 @@ pub(super) struct Decoder<'d, 't> {
     labels: FxHashMap<(&'t str, usize), u32>,
     tables: FxHashMap<&'t str, &'d [&'t str]>,
     swapped: Swapped<'t>,
+    unused_elements: FxHashSet<&'t str>,
     locations: FxHashMap<Position, u32>,
     /// These describe the instruction at hand.
     line: u32,
@@ -87,6 +89,7 @@ impl<'d, 't> Decoder<'d, 't> {
             labels: FxHashMap::default(),
             tables: FxHashMap::default(),
             swapped: Swapped::default(),
+            unused_elements: FxHashSet::default(),
             locations: FxHashMap::default(),
             line: 0,
             position: None,
@@ -107,6 +110,7 @@ impl<'d, 't> Decoder<'d, 't> {
             }
         }
         self.swapped = Swapped::of(body);
+        self.unused_elements = unused::elements_in(body);
         self.enter(function, body)?;
         for (index, statement) in body.iter().enumerate() {
             match statement {
