@@ -189,7 +189,9 @@ impl Target {
                     others.join("\n  ")
                 )
             }
-            _ => bail!("{path} has no difference, audit error or crash to keep"),
+            _ => bail!(
+                "{path} has no difference, audit error or crash to keep; if its program gives a wrong result, pass --run"
+            ),
         }
     }
 

@@ -86,7 +86,7 @@ fn refuses_what_it_cannot_do() {
     for (options, message) in [
         (
             "-o b.c --toolchain clang-22",
-            "has no difference, audit error or crash",
+            "has no difference, audit error or crash to keep; if its program gives a wrong result, pass --run",
         ),
         (
             "-o b.c --candidate clang-19 --fact nothing",
