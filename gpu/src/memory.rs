@@ -168,7 +168,7 @@ impl Memory {
     }
 }
 
-/// Reads a value. Bytes past the end, which only an atomic update may touch, read as zero.
+/// Reads a value. Bytes past the end, which only an atomic update or a vector load may touch, read as zero.
 #[inline]
 pub(crate) fn read(bytes: &[u8], offset: usize, element: Type) -> u64 {
     let rest = &bytes[offset..];

@@ -53,7 +53,7 @@ fn fault(
                 _ => (Check::InvalidAddress, "at an invalid address", None),
             });
         };
-        let needed = if access.atomicity == Atomicity::Update && bytes == 4 {
+        let needed = if access.may_overhang || access.atomicity == Atomicity::Update && bytes == 4 {
             1
         } else {
             bytes

@@ -347,7 +347,11 @@ impl Uninitialized {
             (event.access.element, [0; WARP], None, 0);
         for lane in lanes(event.mask) {
             let at = event.addresses[lane];
-            let (undefined, origin) = self.read(cx, lane, at, element);
+            let (mut undefined, origin) = self.read(cx, lane, at, element);
+            if event.access.may_overhang && address::space(at) != Some(Space::Local) {
+                let room = cx.memory.bytes(at).len() - address::offset(at) as usize;
+                undefined |= element.mask() & u64::MAX.unbounded_shl(8 * room.min(8) as u32);
+            }
             // The neighbours of a narrow atomic variable may be undefined.
             if undefined != 0
                 && (event.access.atomicity != Atomicity::Update || undefined == element.mask())

@@ -41,6 +41,7 @@ impl Arguments for Reader<'_, '_> {
             element,
             align: bytes,
             atomicity: Atomicity::Plain,
+            may_overhang: false,
         };
         let cx = context!(machine, warp, path);
         check::address::verify(&cx, &access, Direction::Read, *lane, at)?;

@@ -111,6 +111,8 @@ pub(crate) struct Access {
     /// The first element of a vector is aligned to the whole vector.
     pub(crate) align: u64,
     pub(crate) atomicity: Atomicity,
+    /// An element of a vector load. LLVM loads an array of five `short`s as words, and uses half of the third.
+    pub(crate) may_overhang: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

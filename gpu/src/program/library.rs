@@ -35,6 +35,7 @@ fn body(name: &str) -> Option<(u32, Vec<Op>)> {
             element,
             align: element.bytes(),
             atomicity: Atomicity::Plain,
+            may_overhang: false,
         };
         code.extend([
             Op::compute(RESULT, &values, Flow::Everything, operation),

@@ -126,11 +126,18 @@ fn the_first_read_past_a_section_is_reported() {
 #[test]
 fn a_vector_load_is_checked_as_far_as_it_is_used() {
     let folder = Folder::built("vector_load.c", "-O2");
-    folder.run("--check all ./x").is_clean().prints("4\n");
     folder
-        .run("./x past-the-end")
+        .run("--check all ./x last-short")
+        .is_clean()
+        .prints("5\n");
+    folder
+        .run("--check all ./x next-short")
+        .exits(1)
+        .says("error[uninitialized]");
+    folder
+        .run("./x next-word")
         .fails()
-        .says("the first byte past the end of an allocation of 12 bytes");
+        .says("error[out-of-bounds]");
 }
 
 #[test]

@@ -269,6 +269,7 @@ impl<'t> Decoder<'_, 't> {
                 element: Type::WORD,
                 align: 8,
                 atomicity: Atomicity::Plain,
+                may_overhang: false,
             };
             self.emit(Op::Store(access, Source::Register(register)));
         }

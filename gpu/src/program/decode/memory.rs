@@ -113,6 +113,7 @@ impl<'t> Decoder<'_, 't> {
             element,
             align: element.bytes(),
             atomicity,
+            may_overhang: false,
         })
     }
 
@@ -162,6 +163,7 @@ impl<'t> Decoder<'_, 't> {
         }
         let mut access = self.access(at, space, element, atomicity)?;
         access.align *= values.len() as u64;
+        access.may_overhang = !stores && values.len() > 1;
         if !stores
             && values.len() > 1
             && matches!(at, Value::Name(name, _) if values.contains(&Value::Name(name, 0)))

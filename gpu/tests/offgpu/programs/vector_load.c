@@ -1,27 +1,31 @@
-// Loads four elements of an array of three, as LLVM does for an aligned one. With an argument, it uses the fourth.
+// Loads four words of an array of five shorts, as LLVM does for an aligned one. The argument says what is used.
 #include <stdio.h>
+#include <string.h>
 
 #pragma omp declare target
-static inline int add_two(int *cells, int uses_last) {
-  int first = 0, second, third = 0, fourth = 0;
+static inline unsigned word(short *cells, int index) {
+  unsigned words[4] = {0};
 #ifdef __NVPTX__
   __asm__ volatile("ld.v4.b32 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(first), "=r"(second), "=r"(third), "=r"(fourth)
+                   : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                    : "l"(cells));
 #endif
-  return first + (uses_last ? fourth : third);
+  return words[index];
 }
 #pragma omp end declare target
 
 int main(int count, char **words) {
-  _Alignas(16) int cells[3] = {1, 2, 3};
-  int sum;
-  if (count == 1) {
-#pragma omp target map(to : cells) map(from : sum)
-    sum = add_two(cells, 0);
+  _Alignas(16) short cells[5] = {1, 2, 3, 4, 5};
+  int result;
+  if (!strcmp(words[1], "last-short")) {
+#pragma omp target map(to : cells) map(from : result)
+    result = word(cells, 2) & 0xffff;
+  } else if (!strcmp(words[1], "next-short")) {
+#pragma omp target map(to : cells) map(from : result)
+    result = 1 + (word(cells, 2) >> 16);
   } else {
-#pragma omp target map(to : cells) map(from : sum)
-    sum = add_two(cells, 1);
+#pragma omp target map(to : cells) map(from : result)
+    result = word(cells, 3);
   }
-  printf("%d\n", sum);
+  printf("%d\n", result);
 }
