@@ -14,7 +14,7 @@ use super::{
 use crate::model::{Language, Packaging};
 
 /// A program does without its other tests once this many were not admitted.
-const MOST_REFUSALS: usize = 100;
+const MOST_REFUSALS: usize = 250;
 
 /// Starting the tools costs more than compiling a test, so most profiles put several in a program.
 fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> usize {
@@ -24,6 +24,8 @@ fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> us
         Profile::Fortran if is_optimized => wanted.map_or(4, |own| own.min(4)),
         // A failure is shrunk from the whole program, and each step runs flang.
         Profile::Fortran => wanted.unwrap_or(10),
+        // The tools start again for each unit.
+        Profile::Units => wanted.unwrap_or(50),
         _ => wanted.unwrap_or(25),
     }
 }
