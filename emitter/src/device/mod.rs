@@ -1,6 +1,7 @@
 //! A device module: the kernels that the host lists, the declare-target symbols, and all that
 //! they reach.
 
+mod alignment;
 mod gpu;
 mod initializers;
 mod kernel;
@@ -70,6 +71,7 @@ pub(crate) fn build(
         copier.copy(&vtable.symbol)?;
     }
     let mut module = copier.finish();
+    alignment::relax(&mut module);
     initializers::register(unit, &mut manager, &mut module);
     tidy::bind_symbols(unit, &mut module, device, traded);
     for kernel in &kernels {

@@ -25,7 +25,7 @@ pub(crate) const BEGIN: &str = "__offemit_begin";
 pub(crate) const VALUE: &str = "__offemit_value";
 /// Returns the saved value of the expression with this index, so that it is evaluated only once.
 pub(crate) const SAVED: &str = "__offemit_saved";
-/// Takes an address, a size, and whether the object is a pointer and a reference.
+/// Takes an address, a size, whether the object is a pointer and a reference, and a struct's alignment.
 pub(crate) const STEP: &str = "__offemit_step";
 pub(crate) const READY: &str = "__offemit_ready";
 /// Ends a `target data` region.
@@ -71,7 +71,7 @@ pub(super) fn prelude(language: Language) -> String {
         format!("void {BEGIN}(int)"),
         format!("long long {VALUE}(long long)"),
         format!("long long {SAVED}(int)"),
-        format!("void {STEP}(const volatile void *, long long, int, int)"),
+        format!("void {STEP}(const volatile void *, long long, int, int, int)"),
         format!("void {READY}(void)"),
         format!("void {END}(int)"),
         format!("void {DECLARE}(int, const volatile void *)"),
@@ -309,6 +309,15 @@ impl Writer<'_> {
         } else {
             "0".into()
         };
+        let alignment = match item.accesses.get(number) {
+            Some(Access::Member { arrow, .. }) => {
+                format!(
+                    "__alignof__(__typeof__({}{object}))",
+                    if *arrow { "*" } else { "" }
+                )
+            }
+            _ => "0".into(),
+        };
         let (pointer, reference) = match self.language {
             Language::Cxx => (
                 format!("__is_pointer(__typeof__({object}))"),
@@ -326,7 +335,7 @@ impl Writer<'_> {
             }
         };
         format!(
-            "{STEP}((const volatile void *)__builtin_addressof({object}), {size}, {pointer}, {reference}); "
+            "{STEP}((const volatile void *)__builtin_addressof({object}), {size}, {pointer}, {reference}, {alignment}); "
         )
     }
 }

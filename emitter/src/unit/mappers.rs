@@ -56,14 +56,16 @@ pub(super) fn resolve(
                 .map_or("default", |map| &map.mapper);
             let map = &mut site.maps[index];
             map.mapper = chooser.choose(construct, name, ty);
+            // An update must run the members' mappers before a copy has overwritten their pointers.
+            let needs_one_mapper =
+                ty.is_array() || map.path.last().subscript.is_some() || site.kind == Kind::Update;
             if map.mapper.is_none() && name != "default" {
                 return Err(construct.location().unsupported(format!(
                     "the mapper '{name}' on a type that it was not declared for"
                 )));
-            } else if map.mapper.is_none() && (ty.is_array() || map.path.last().subscript.is_some())
-            {
+            } else if map.mapper.is_none() && needs_one_mapper {
                 map.mapper = chooser.implicit(construct, site.construct, ty.element());
-            } else if map.mapper.is_none() && site.kind != Kind::Update {
+            } else if map.mapper.is_none() {
                 chooser.add_members(construct, map, ty, &mut members);
             }
         }
@@ -174,7 +176,7 @@ impl Chooser<'_> {
         }
     }
 
-    /// Makes a mapper for the elements of an array, if they have members with mappers.
+    /// Makes a mapper for a type, if it has members with mappers.
     fn implicit(&mut self, construct: &Construct, id: usize, element: Type) -> Option<usize> {
         let size = Value::Constant(element.size());
         let root = Root::Variable {

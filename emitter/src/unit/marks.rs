@@ -221,7 +221,7 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, call: &Call<'a>) -> Option<Object> {
-        let [address, size, is_pointer, is_reference] = &call.arguments[..] else {
+        let [address, size, is_pointer, is_reference, alignment] = &call.arguments[..] else {
             return None;
         };
         let load = self
@@ -232,6 +232,7 @@ impl<'a> Reader<'a> {
         let own = field.unwrap_or(address.value);
         let mut step = Step::object(self.address(address.value), self.integer(size));
         step.is_pointer = is_pointer.integer()? == 1;
+        step.struct_alignment = alignment.integer()?;
         let layout = Layout::of(self.module);
         let selections =
             std::iter::successors(self.definitions.element_address(own), |(_, base, _)| {

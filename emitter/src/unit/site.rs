@@ -75,6 +75,8 @@ pub(crate) struct Step {
     pub(crate) static_offset: i64,
     /// The padding between a member and the next.
     pub(crate) padding: u64,
+    /// The alignment of the struct whose member the next step selects, or 0 if no clause shows it.
+    pub(crate) struct_alignment: i64,
 }
 
 impl Step {
@@ -89,6 +91,7 @@ impl Step {
             is_reference: false,
             static_offset: 0,
             padding: 0,
+            struct_alignment: 0,
         }
     }
 

@@ -144,7 +144,6 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
         };
     }
 
-    drop_array_alignment(module);
     math::use_library(gpu, module);
     if !gpu.has_stack_atomics {
         stack_atomics::guard(module);
@@ -174,35 +173,6 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
     }
     protocol::keep_modes(module);
     address_spaces::finish(gpu, module);
-}
-
-/// The host aligns large arrays to 16 bytes, and its loads and stores say so. A mapped section need
-/// not keep that alignment, and the GPU's back end would merge the accesses into one that needs it.
-fn drop_array_alignment(module: &mut Module) {
-    let layout = Layout::of(module);
-    let numbers =
-        ["i8", "i16", "i32", "i64", "float", "double", "ptr"].map(|ty| (ty, layout.size(ty)));
-    for line in module.functions.values_mut().flat_map(|own| &mut own.body) {
-        let Some((access, after)) = line
-            .rsplit_once(", align ")
-            .filter(|_| !line.contains("atomic "))
-        else {
-            continue;
-        };
-        let instruction = Instruction::parse(access);
-        let ty = instruction
-            .rest
-            .split([' ', ','])
-            .next()
-            .filter(|_| matches!(instruction.opcode, "load" | "store"));
-        let Some(&(_, natural)) = numbers.iter().find(|(own, _)| Some(*own) == ty) else {
-            continue;
-        };
-        let (claimed, metadata) = after.split_at(after.find(',').unwrap_or(after.len()));
-        if claimed.parse().is_ok_and(|claimed: u64| claimed > natural) {
-            *line = format!("{access}, align {natural}{metadata}");
-        }
-    }
 }
 
 /// Keeps the host's struct layout. A 32-bit host aligns 64-bit fields to 4 bytes and the GPU to 8,

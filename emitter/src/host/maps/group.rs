@@ -48,7 +48,8 @@ pub(super) struct Group {
     pub(super) object: Option<String>,
     /// The parts of the object that the items touch.
     pub(super) extents: Vec<Extent>,
-    pub(super) has_range: bool,
+    /// Whether even a single member gets a parent slot.
+    pub(super) needs_parent: bool,
 }
 
 impl Group {
@@ -130,7 +131,7 @@ impl Writer<'_> {
         }
 
         let (first, path) = (slots.len(), &items[0].1.path);
-        let alone = matches!(group.slots[..], [(_, false)]) && !group.has_range;
+        let alone = matches!(group.slots[..], [(_, false)]) && !group.needs_parent;
         let whole = self
             .site
             .whole_object

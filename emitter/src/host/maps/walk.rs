@@ -9,7 +9,7 @@ use crate::{
     host::writer::Writer,
     ir::Int,
     map_flags::MapFlags,
-    unit::{Mapped, Path, Root, Subscript},
+    unit::{Mapped, Path, Root, Subscript, Value},
 };
 
 /// The flags that are dropped for a pointer on the way to an item, which is attached and not
@@ -27,6 +27,15 @@ fn is_cut_within(path: &Path, at: usize) -> bool {
         .windows(2)
         .all(|pair| !pair[0].is_pointer && pair[1].subscript.is_some())
         && inner.windows(2).any(|pair| is_partial(&pair[0], &pair[1]))
+}
+
+/// Whether mapping only the step `at` would misalign the struct that has the step `member`, for a
+/// vector instruction. The runtime pads an allocation only if it is a parent slot's.
+fn is_shifted(path: &Path, member: usize, at: usize) -> bool {
+    const VECTOR: i64 = 16;
+    path.steps[member - 1].struct_alignment >= VECTOR
+        && matches!(path.steps[at].size, Value::Constant(VECTOR..))
+        && path.offset_at(at).is_none_or(|offset| offset % VECTOR != 0)
 }
 
 impl Writer<'_> {
@@ -133,7 +142,8 @@ impl Writer<'_> {
                 size: size.clone(),
                 offset: path.offset_at(at).filter(|_| !is_cut_within(path, at)),
             }));
-            group.has_range |= step.is_range();
+            group.needs_parent |= step.is_range()
+                || in_object && first_member.is_some_and(|member| is_shifted(path, member, at));
             // The parent slot already holds a pointer that is a direct member.
             if ends || first_member != Some(at) || !in_object {
                 let mut flags = if ends || in_object {
