@@ -95,11 +95,12 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
     let mut verdicts = Vec::new();
     for result in &results {
         match result {
-            // Faults of clang itself: it crashes on some regions in lambdas, and takes a variable
-            // template that a generic lambda names for a local.
+            // Faults of clang itself: it crashes on some regions in lambdas, and in a generic lambda
+            // it takes a variable template for a local, and misses what only an update captures.
             Err(said) => assert!(
                 said.contains("PLEASE submit")
-                    || said.contains("<0>' declared in enclosing context"),
+                    || said.contains("<0>' declared in enclosing context")
+                    || said.contains("' declared in enclosing function"),
                 "{said}"
             ),
             Ok((source, output)) => {
@@ -137,6 +138,11 @@ fn for_gcc(source: &str) -> String {
     let edits = [
         // GCC 12 miscompiles the reduction of a section across lanes. The whole array gives the same.
         (r"(reduction\(\S+ : v\d+)[\[(]\d+:\d+[\])]", "$1"),
+        // GCC 12 takes a static member in a `declare target` list, but no definition of one in a block.
+        (
+            r"(#if UNIT == \d\n.* (H\d+::v\d+).*\n#endif\n)(#pragma omp end declare target\n)",
+            "$3#pragma omp declare target to($2)\n$1",
+        ),
         // gfortran 12 collapses only rectangular nests.
         (r"(!\$omp .*) collapse\(\d\)", "$1"),
         // GCC 12 loses what a deferred region writes to a scalar, if it runs on the host.
