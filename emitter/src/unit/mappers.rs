@@ -56,16 +56,18 @@ pub(super) fn resolve(
                 .map_or("default", |map| &map.mapper);
             let map = &mut site.maps[index];
             map.mapper = chooser.choose(construct, name, ty);
-            // An update must run the members' mappers before a copy has overwritten their pointers.
-            let needs_one_mapper =
-                ty.is_array() || map.path.last().subscript.is_some() || site.kind == Kind::Update;
-            if map.mapper.is_none() && name != "default" {
+            if map.mapper.is_some() {
+                continue;
+            }
+            if name != "default" {
                 return Err(construct.location().unsupported(format!(
                     "the mapper '{name}' on a type that it was not declared for"
                 )));
-            } else if map.mapper.is_none() && needs_one_mapper {
+            }
+            // An update must run the members' mappers before a copy has overwritten their pointers.
+            if ty.is_array() || map.path.last().subscript.is_some() || site.kind == Kind::Update {
                 map.mapper = chooser.implicit(construct, site.construct, ty.element());
-            } else if map.mapper.is_none() {
+            } else {
                 chooser.add_members(construct, map, ty, &mut members);
             }
         }

@@ -132,16 +132,9 @@ impl Writer<'_> {
                 continue;
             }
             let begin = self.object(step);
-            let (begin, size) = if ends {
-                self.bytes_from(path, at, begin)
-            } else {
-                (begin, self.pointer_size())
-            };
-            group.extents.extend(in_object.then(|| Extent {
-                begin: begin.clone(),
-                size: size.clone(),
-                offset: path.offset_at(at).filter(|_| !is_cut_within(path, at)),
-            }));
+            let extent = self.extent_from(path, at, begin, ends);
+            group.extents.extend(in_object.then(|| extent.clone()));
+            let Extent { begin, size, .. } = extent;
             group.needs_parent |= step.is_range()
                 || in_object && first_member.is_some_and(|member| is_shifted(path, member, at));
             // The parent slot already holds a pointer that is a direct member.
@@ -225,6 +218,11 @@ impl Writer<'_> {
         let step = &path.steps[at];
         let whole = !step.is_reference && (at + 1 == path.steps.len() || step.is_range());
         let begin = self.address(&step.address);
+        self.extent_from(path, at, begin, whole)
+    }
+
+    /// The bytes of the item from `begin` on if it is `whole`, or else those of the pointer there.
+    fn extent_from(&mut self, path: &Path, at: usize, begin: String, whole: bool) -> Extent {
         let (begin, size) = if whole {
             self.bytes_from(path, at, begin)
         } else {

@@ -163,9 +163,9 @@ impl<'t> Decoder<'_, 't> {
         }
         let mut access = self.access(at, space, element, atomicity)?;
         access.align *= values.len() as u64;
-        access.may_overhang = !stores && values.len() > 1;
-        if !stores
-            && values.len() > 1
+        let loads_vector = !stores && values.len() > 1;
+        access.may_overhang = loads_vector;
+        if loads_vector
             && matches!(at, Value::Name(name, _) if values.contains(&Value::Name(name, 0)))
         {
             access.base = self.derive(64, &[access.base], Flow::Moves(1), lanewise(|a, _, _| a));
