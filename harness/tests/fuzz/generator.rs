@@ -100,7 +100,8 @@ fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
             Err(said) => assert!(
                 said.contains("PLEASE submit")
                     || said.contains("<0>' declared in enclosing context")
-                    || said.contains("' declared in enclosing function"),
+                    || said.contains("' declared in enclosing function")
+                        && said.contains("| #pragma omp target update"),
                 "{said}"
             ),
             Ok((source, output)) => {
