@@ -7,17 +7,16 @@
 mod audit;
 mod bisect;
 mod case;
-
 pub mod command;
 mod contract;
 mod engine;
 mod export;
 mod fuzz;
 mod gate;
-
 mod ir;
 mod model;
 mod reduce;
 mod report;
-pub mod rules;
 mod toolchain;
+
+pub use offcheck_rules as rules;

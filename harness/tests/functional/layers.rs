@@ -7,8 +7,9 @@ use walkdir::WalkDir;
 
 /// A module may use the earlier ones, in its own layer too.
 const LAYERS: [&[&str]; 8] = [
-    &["model"],
-    &["rules", "ir"],
+    // `rules` is a crate of its own, so the compiler keeps it from using any of these.
+    &["rules", "model"],
+    &["ir"],
     &["contract", "audit"],
     &["toolchain"],
     &["case"],
@@ -39,6 +40,11 @@ fn modules_used(code: &str) -> BTreeSet<&str> {
     used
 }
 
+fn io_call(code: &str) -> Option<&str> {
+    let io = Regex::new(r"\b(fs|env)::|\bFile::|\bCommand::|\.(is_file|is_dir|exists|canonicalize|read_dir)\(\)|println!").unwrap();
+    Some(io.find(code)?.as_str())
+}
+
 /// What a file at this path under `src` may not do.
 fn violations(path: &Path, code: &str) -> Vec<String> {
     let order = LAYERS.concat();
@@ -61,11 +67,9 @@ fn violations(path: &Path, code: &str) -> Vec<String> {
             path.display()
         ));
     }
-    let io = Regex::new(r"\b(fs|env)::|\bFile::|\bCommand::|\.(is_file|is_dir|exists|canonicalize|read_dir)\(\)|println!").unwrap();
     if LAYERS[..LAYERS_WITHOUT_IO].concat().contains(&module) {
         violations.extend(
-            io.find(outside_tests)
-                .map(|call| format!("{} does I/O: {}", path.display(), call.as_str())),
+            io_call(outside_tests).map(|call| format!("{} does I/O: {call}", path.display())),
         );
     }
     violations
@@ -88,6 +92,10 @@ fn each_layer_uses_only_those_before_it() {
                 &fs::read_to_string(&file).unwrap(),
             ));
         }
+    }
+    for entry in WalkDir::new(root.with_file_name("rules/src")) {
+        let code = fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+        found.extend(io_call(&code).map(|call| format!("the matcher does I/O: {call}")));
     }
     assert_eq!(found, [""; 0]);
 }

@@ -154,10 +154,9 @@ fn check(arguments: &Arguments, name: &str, text: &[u8], log: &mut impl Write) -
     let outcome = if arguments.verbose {
         rules.trace(&input_name, &input)
     } else {
-        Outcome {
-            failures: rules.check(&input_name, &input),
-            matches: Vec::new(),
-        }
+        let mut outcome = Outcome::default();
+        outcome.failures = rules.check(&input_name, &input);
+        outcome
     };
 
     let failures = &outcome.failures;

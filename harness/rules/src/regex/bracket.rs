@@ -1,7 +1,7 @@
 //! Parses bracket expressions such as `[^,[:space:]a-f]`.
 
 use super::ByteSet;
-use crate::rules::cursor::Cursor;
+use crate::cursor::Cursor;
 
 const UNCLOSED: &str = "`[` has no closing `]`";
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Haystack, Look, Program, program::Instruction, visits::Visits};
-use crate::rules::cursor::is_identifier;
+use crate::cursor::is_identifier;
 
 const BASE_STEPS: usize = 30_000_000;
 const STEPS_PER_BYTE: usize = 100;

@@ -73,7 +73,7 @@ impl LineIndex {
 }
 
 /// Text that is safe for a terminal: control characters and stray bytes become escapes.
-pub(crate) fn printable(bytes: &[u8]) -> String {
+pub fn printable(bytes: &[u8]) -> String {
     let mut shown = String::new();
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use strsim::osa_distance;
 
 use super::suspect::{Suspect, is_upper_case};
-use crate::rules::{directive::SUFFIXES, printable};
+use crate::{directive::SUFFIXES, printable};
 
 /// What the rest of the file says about a line.
 pub(super) struct Judge<'a> {

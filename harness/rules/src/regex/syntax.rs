@@ -1,7 +1,7 @@
 //! Parses a regular expression into a tree, and refuses what FileCheck refuses.
 
 use super::{ByteSet, bracket};
-use crate::rules::cursor::Cursor;
+use crate::cursor::Cursor;
 
 const MAX_NESTING: usize = 100;
 const MAX_COUNT: u32 = 255;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use judge::Judge;
 use run_lines::RunPrefixes;
-pub(crate) use run_lines::{lit_commands, split_commands};
+pub use run_lines::{lit_commands, split_commands};
 use suspect::Suspect;
 
 use super::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 /// What follows each of lit's `keywords`, with continued lines joined, and the line it starts on.
-pub(crate) fn lit_commands(text: &str, keywords: &[&str]) -> Vec<(usize, String)> {
+pub fn lit_commands(text: &str, keywords: &[&str]) -> Vec<(usize, String)> {
     let mut commands: Vec<(usize, String)> = Vec::new();
     let mut continued = false;
     for (number, line) in (1..).zip(text.lines()) {
@@ -22,7 +22,7 @@ pub(crate) fn lit_commands(text: &str, keywords: &[&str]) -> Vec<(usize, String)
 }
 
 /// Splits a RUN line into its commands, at each `|`, `;` and `&` that is outside quotes.
-pub(crate) fn split_commands(line: &str) -> Vec<&str> {
+pub fn split_commands(line: &str) -> Vec<&str> {
     let mut commands = Vec::new();
     let (mut start, mut quote, mut escaped) = (0, None, false);
     for (index, character) in line.char_indices() {

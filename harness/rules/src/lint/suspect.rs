@@ -1,6 +1,6 @@
 //! The first word of a comment, and the signs that tell a rule from prose.
 
-use crate::rules::directive::{SUFFIXES, is_word};
+use crate::directive::{SUFFIXES, is_word};
 
 /// Words that often precede a colon in tests. They are not prefixes unless a RUN line names them.
 const MARKERS: &str = "ALLOW_RETRIES BUG COM DEFINE END ERROR EXAMPLE FIXME HACK IMPORTANT INFO NB \

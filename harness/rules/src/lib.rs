@@ -1,14 +1,16 @@
 //! Rules in FileCheck's syntax, and a matcher that gives FileCheck 22's verdicts. Does no I/O.
 //!
 //! ```
-//! use offcheck::rules::{Options, Rules};
+//! use offcheck_rules::{Options, Rules};
 //!
 //! let checks = b"CHECK: [[SLOT:%[a-z]+]] = alloca\nCHECK-NEXT: store i32 0, ptr [[SLOT]]\n";
 //! let rules = Rules::parse("case.c", checks, &Options::default())?;
 //! assert!(rules.check("host.ll", b"%a = alloca i32\nstore i32 0, ptr %a\n").is_empty());
 //! assert_eq!(rules.check("host.ll", b"%a = alloca i32\nstore i32 0, ptr %b\n")[0].line, 2);
-//! # Ok::<(), offcheck::rules::SyntaxError>(())
+//! # Ok::<(), offcheck_rules::SyntaxError>(())
 //! ```
+
+#![forbid(unsafe_code)]
 
 mod cursor;
 mod directive;
@@ -33,10 +35,13 @@ use std::fmt;
 
 use directive::Kind;
 pub use lint::{Lint, lint, lint_ignoring};
-pub(crate) use lint::{lit_commands, split_commands};
+// The hidden items are for offcheck itself, and are no part of the public API.
+#[doc(hidden)]
+pub use lint::{lit_commands, split_commands};
 pub use options::Options;
 use pattern::Pattern;
-pub(crate) use text::printable;
+#[doc(hidden)]
+pub use text::printable;
 use variables::{Symbols, Values};
 
 /// The rules of one check file under one set of options. They can check any number of inputs.
@@ -125,7 +130,7 @@ pub struct SyntaxError {
     pub summary: String,
     report: String,
     /// The status that FileCheck exits with.
-    pub(crate) exit_status: u8,
+    pub exit_status: u8,
 }
 
 /// A rule that the input does not satisfy. Displays as its report, with no final newline.
