@@ -10,7 +10,7 @@ use super::{
     observe::{Observation, RunOfProgram},
 };
 use crate::{
-    model::{Cause, Device, Finding, Outcome, Role, Sanitized, Scope, Step},
+    model::{Cause, Device, Failure, Finding, Outcome, Role, Sanitized, Scope, Step},
     toolchain::Execution,
 };
 
@@ -32,6 +32,31 @@ impl Plan<'_> {
             .into_iter()
             .next()
             .unwrap_or(Ok(Vec::new()))
+    }
+
+    /// The findings of every device, excused or not.
+    pub(crate) fn findings(&self) -> Result<Vec<(Device, Finding)>> {
+        let mut findings = Vec::new();
+        for Judgement {
+            device, outcome, ..
+        } in self.judge()?
+        {
+            findings.extend(
+                outcome
+                    .findings
+                    .into_iter()
+                    .map(|finding| (device, finding)),
+            );
+        }
+        Ok(findings)
+    }
+
+    /// The findings in which the failure recurs. There are none if the case no longer fails so.
+    pub(crate) fn recurrences(&self, failure: &Failure) -> Result<Vec<Finding>> {
+        let findings = self.findings()?.into_iter().map(|(_, finding)| finding);
+        Ok(findings
+            .filter(|finding| failure.recurs_as(finding))
+            .collect())
     }
 
     /// Runs the planned checks, and returns a record for each device.

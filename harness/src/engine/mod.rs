@@ -15,6 +15,7 @@ mod fingerprint;
 mod goldens;
 pub(crate) mod inspect;
 mod judge;
+mod meter;
 pub(crate) mod modules;
 mod observe;
 mod placement;
@@ -30,6 +31,7 @@ mod texts;
 
 pub(crate) use fingerprint::hash_tree;
 pub(crate) use judge::Judgement;
+pub(crate) use meter::Meter;
 pub(crate) use plan::{Mode, Plan, Settings};
 pub(crate) use planner::Choice;
 pub(crate) use suite::{Rerun, Selection, Suite, thread_pool};

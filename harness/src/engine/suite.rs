@@ -8,11 +8,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use super::{
-    Choice, Mode, Plan, Settings, accounting, fingerprint, goldens,
+    Choice, Meter, Mode, Plan, Settings, accounting, fingerprint, goldens,
     judge::{Judgement, judge_program},
     planner::Planner,
 };
@@ -239,11 +238,10 @@ impl Suite {
                 .or_default()
                 .push(index);
         }
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
-        let progress = ProgressBar::new(plans.len() as u64).with_style(style);
+        let meter = Meter::new(Some(plans.len() as u64), "comparisons done");
         let checked = |plan: &Plan<'_>| {
-            progress.set_message(plan.case.path.to_string_lossy().escape_debug().to_string());
-            progress.inc(1);
+            meter.describe(&plan.case.path.to_string_lossy());
+            meter.advance(1);
         };
         let judge = |indices: Vec<usize>| {
             let members: Vec<_> = indices.iter().map(|index| &plans[*index]).collect();
@@ -264,7 +262,7 @@ impl Suite {
                 .flat_map_iter(judge)
                 .collect()
         });
-        progress.finish_and_clear();
+        drop(meter);
         process::check_interrupt()?;
         Ok(results.into_values().collect())
     }

@@ -46,6 +46,6 @@ pub(crate) use run::{Run, RunError, Unusable};
 pub(crate) use sanitizer::{Sanitized, Sanitizer};
 pub(crate) use setup::{AppliedPolicy, Exception, Setup, Shard, Share, ToolchainRecord};
 pub(crate) use side::Side;
-pub(crate) use signature::{Signature, gist};
+pub(crate) use signature::{Failure, Signature, gist};
 pub(crate) use skip::{Skip, Unsanitized};
 pub(crate) use verdict::{Status, Verdict};

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, CompileFault, Ending, ProgramFault, Skip, kernel_name};
+use super::{Cause, CompileFault, Ending, Finding, ProgramFault, Role, Skip, kernel_name};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Signature {
@@ -23,6 +23,27 @@ impl Signature {
         self.kind == other.kind
             && self.words.is_empty() == other.words.is_empty()
             && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
+    }
+}
+
+/// A failure that may recur in another version of a file, or with another toolchain.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    /// This is `None` for a difference, and for a toolchain that is checked alone.
+    pub(crate) blamed: Option<Role>,
+    pub(crate) signature: Signature,
+}
+
+impl Failure {
+    pub(crate) fn of(finding: &Finding) -> Self {
+        Self {
+            blamed: finding.role(),
+            signature: finding.cause.signature(),
+        }
+    }
+
+    pub(crate) fn recurs_as(&self, finding: &Finding) -> bool {
+        self.blamed == finding.role() && self.signature.is_same_as(&finding.cause.signature())
     }
 }
 
