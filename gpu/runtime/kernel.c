@@ -125,7 +125,8 @@ __kmpc_parallel_60(Location location, int32_t number, int32_t condition, int32_t
   inside.level++;
   if (outside.level == 0) {
     inside.team_size = condition ? choose_team_size(num_threads, outside) : 1;
-    REQUIRE(!is_strict || !condition || inside.team_size == num_threads);
+    if (is_strict && condition && inside.team_size != num_threads)
+      __assertfail("the team has as many threads as num_threads(strict) asks", "OpenMP", 0, "", 1);
   }
   uint32_t size = inside.team_size, thread = hardware_thread();
 

@@ -17,6 +17,9 @@ use crate::{
     report::Check,
 };
 
+/// The file that `REQUIRE`, in runtime/state.h, names when a program is past a limit of the stand-in.
+const STAND_IN_FILE: &str = "offgpu's stand-in runtime";
+
 /// One thread's view of memory, with every access checked.
 struct Reader<'r, 'm> {
     machine: &'r mut Machine<'m>,
@@ -149,11 +152,13 @@ impl Machine<'_> {
                             .string(at, usize::MAX)
                             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
                     };
-                    let headline = format!(
-                        "the assertion `{}` failed at {}:{line}",
-                        text(first)?,
-                        text(file)?
-                    );
+                    let (condition, file) = (text(first)?, text(file)?);
+                    if file == STAND_IN_FILE {
+                        let headline =
+                            format!("offgpu's stand-in device runtime needs `{condition}`");
+                        return Err(fail(self, Check::Unsupported, headline));
+                    }
+                    let headline = format!("the assertion `{condition}` failed at {file}:{line}");
                     return Err(fail(self, Check::Trap, headline));
                 }
             };

@@ -5,13 +5,14 @@ mod runtime;
 
 use std::{
     env,
-    fs::{self, Permissions},
+    fs::{self, File, Permissions},
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     process::Command,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rustix::fs::{FlockOperation, StatVfsMountFlags};
 
 pub(crate) use runtime::DEFAULT_COMPILER;
 
@@ -22,6 +23,8 @@ const OLDER_CUDA: (u32, u32) = (16, 11050);
 const LIBCUDA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
 /// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
 const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
+/// The file that says how many files a cached folder has.
+const COUNT: &str = "count";
 
 pub(crate) fn is_compiler(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
@@ -43,7 +46,7 @@ fn cached(kind: &str, key: &[&[u8]], fill: impl FnOnce(&Path) -> Result<()>) -> 
         "{kind}-{:.16}",
         hasher.finalize().to_hex().as_str()
     ));
-    if !folder.is_dir() {
+    if !is_whole(&folder) {
         let cannot_write = || {
             format!(
                 "cannot write in {}; XDG_CACHE_HOME chooses another folder",
@@ -54,11 +57,41 @@ fn cached(kind: &str, key: &[&[u8]], fill: impl FnOnce(&Path) -> Result<()>) -> 
             .and_then(|()| tempfile::tempdir_in(&cache))
             .with_context(cannot_write)?;
         fill(draft.path())?;
-        fs::rename(draft.path(), &folder)
-            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
-            .with_context(cannot_write)?;
+        let count = count_files(draft.path()) + 1;
+        fs::write(draft.path().join(COUNT), count.to_string()).with_context(cannot_write)?;
+        // Another run may be mending the folder too.
+        let lock = File::open(&cache).with_context(cannot_write)?;
+        rustix::fs::flock(&lock, FlockOperation::LockExclusive)?;
+        if !is_whole(&folder) {
+            let _ = fs::remove_dir_all(&folder);
+            fs::rename(draft.path(), &folder).with_context(cannot_write)?;
+        }
     }
+    ensure!(
+        !rustix::fs::statvfs(&folder)?
+            .f_flag
+            .contains(StatVfsMountFlags::NOEXEC),
+        "the stand-in tools cannot start in {}, since it is mounted with noexec; XDG_CACHE_HOME chooses another folder",
+        cache.display()
+    );
     Ok(folder)
+}
+
+/// A cleaner of old files may have removed some of a folder's.
+fn is_whole(folder: &Path) -> bool {
+    fs::read_to_string(folder.join(COUNT))
+        .is_ok_and(|count| count == count_files(folder).to_string())
+}
+
+fn count_files(folder: &Path) -> usize {
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .map(|path| if path.is_dir() { count_files(&path) } else { 1 })
+        .sum()
 }
 
 /// Where a compiler is installed, and its release of LLVM. `None` for a script.

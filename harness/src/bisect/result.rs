@@ -5,7 +5,7 @@ use std::fmt::Write;
 use similar::TextDiff;
 
 use crate::{
-    model::{Baseline, Leeway},
+    model::{ExpectedOutput, Leeway, Produced},
     toolchain::Execution,
 };
 
@@ -17,7 +17,7 @@ const SHOWN: usize = 40;
 pub(super) struct ProgramResult {
     ending: String,
     /// Its output in each of several runs.
-    outputs: Vec<String>,
+    outputs: Vec<Produced>,
     leeway: Leeway,
 }
 
@@ -35,9 +35,10 @@ impl ProgramResult {
         if runs.iter().any(|run| ending(run) != ending(first)) {
             return Err("its program does not always end in the same way");
         }
-        let outputs: Vec<_> = runs.iter().map(|run| run.output.stdout.clone()).collect();
-        Baseline::of(&outputs, &leeway)
-            .ok_or("its program's output changes from run to run; see --ignore-output")?;
+        let outputs = Vec::from_iter(runs.iter().map(Execution::produced));
+        if !ExpectedOutput::of(&outputs, &leeway).unstable().is_empty() {
+            return Err("its program's output changes from run to run; see --ignore-output");
+        }
         Ok(Self {
             ending: ending(first),
             outputs,
@@ -45,22 +46,18 @@ impl ProgramResult {
         })
     }
 
-    fn baseline(&self) -> Option<Baseline<'_>> {
-        Baseline::of(&self.outputs, &self.leeway)
+    fn expected(&self) -> ExpectedOutput<'_> {
+        ExpectedOutput::of(&self.outputs, &self.leeway)
     }
 
     /// One run that agrees is enough, since a time may have come out the same in all of these.
     pub(super) fn is_kept_by(&self, other: &Self) -> bool {
-        self.ending == other.ending
-            && self
-                .baseline()
-                .is_some_and(|own| other.outputs.iter().any(|output| own.matches(output)))
+        let expected = self.expected();
+        self.ending == other.ending && other.outputs.iter().any(|output| expected.matches(output))
     }
 
     pub(super) fn masked_lines(&self) -> Vec<String> {
-        self.baseline()
-            .map(|own| own.masked_lines())
-            .unwrap_or_default()
+        self.expected().varying_lines()
     }
 
     pub(super) fn change_to(
@@ -74,9 +71,7 @@ impl ProgramResult {
             "old program: {}\nnew program: {}",
             self.ending, new.ending
         )?;
-        let Some([old, new]) = self.baseline().map(|own| own.beside(&new.outputs[0])) else {
-            return Ok(());
-        };
+        let [old, new] = self.expected().beside(&new.outputs[0]);
         let diff = TextDiff::configure()
             .timeout(std::time::Duration::from_secs(1))
             .diff_lines(&old, &new);

@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::{
-    case,
     model::{Device, Language},
+    toolchain::command_line::{OffloadOption, expand_response_files},
 };
-
-/// How many response files one command may read.
-const MAX_RESPONSE_FILES: usize = 64;
 
 /// Options whose value is the next word, and that are kept.
 const KEPT_WITH_VALUE: [&str; 24] = [
@@ -56,7 +53,7 @@ const DROPPED_WITH_VALUE: [&str; 13] = [
     "-gen-cdb-fragment-path",
 ];
 /// Options with these prefixes are dropped.
-const DROPPED: [&str; 37] = [
+const DROPPED: [&str; 36] = [
     // These write files.
     "-M",
     "-Wp,-M",
@@ -95,7 +92,6 @@ const DROPPED: [&str; 37] = [
     "--libomptarget-",
     "-fopenmp-new-driver",
     "-fopenmp-target-jit",
-    "-gpu=",
     // These control GCC's precompiled headers.
     "-fpch-",
     "-Winvalid-pch",
@@ -142,12 +138,12 @@ impl BuildFlags {
                 joined => Ok(joined),
             };
             let starts = |option: &str| word.starts_with(option);
+            let offload_option = OffloadOption::named(word);
             match word {
                 "-c" | "-S" | "-v" | "--" => {}
                 "-cc1" | "-fc1" | "-cc1as" => {
                     (build.is_internal, build.is_front_end) = (true, true)
                 }
-                "-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp" => build.openmp = true,
                 "-fno-openmp" => build.openmp = false,
                 "-include-pch" => build.precompiled_header = Some(value()?.into()),
                 // Bypass the driver, which would substitute the build's precompiled header.
@@ -170,7 +166,6 @@ impl BuildFlags {
                 _ if word
                     .strip_prefix("-x")
                     .is_some_and(|name| name.starts_with(char::is_uppercase)) => {}
-                _ if starts("-fopenmp=") => build.openmp = true,
                 _ if starts("--offload-arch=") => build.architectures(value_of("--offload-arch=")?),
                 _ if starts("-fopenmp-targets=")
                     || starts("--offload-targets=")
@@ -180,6 +175,13 @@ impl BuildFlags {
                 }
                 _ if starts("-mp=") => {
                     (build.openmp, build.offloads) = (true, word.contains("gpu"))
+                }
+                "-target=gpu" | "-qoffload" => build.offloads = true,
+                _ if offload_option.is_some() => {
+                    build.openmp |= offload_option.is_some_and(|option| option.enables_openmp);
+                    if offload_option.is_some_and(|option| option.takes_value) {
+                        value()?;
+                    }
                 }
                 _ if starts("-o") => build.output = Some(value_of("-o")?.into()),
                 _ if starts("-x") => build.language = Some(value_of("-x")?.to_owned()),
@@ -223,38 +225,12 @@ impl BuildFlags {
     }
 }
 
-/// Splits a command as a shell would, but `#` starts no comment.
-pub(super) fn split(command: &str) -> Option<Vec<String>> {
-    let words = shlex::split(&command.replace('#', "\0"))?;
-    Some(words.iter().map(|word| word.replace('\0', "#")).collect())
-}
-
-fn expand_response_files(mut pending: Vec<String>, directory: &Path) -> Result<Vec<String>> {
-    let (mut words, mut read) = (Vec::new(), 0);
-    pending.reverse();
-    while let Some(word) = pending.pop() {
-        let Some(file) = word.strip_prefix('@') else {
-            words.push(word);
-            continue;
-        };
-        read += 1;
-        ensure!(
-            read <= MAX_RESPONSE_FILES,
-            "the response file {file} includes itself, or is past the limit of {MAX_RESPONSE_FILES} for a command"
-        );
-        let text = case::read_source(&directory.join(file))?.replace("\r\n", "\n");
-        let inner = split(&text)
-            .with_context(|| format!("a quote is not closed in the response file {file}"))?;
-        pending.extend(inner.into_iter().rev());
-    }
-    Ok(words)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use crate::toolchain::command_line::split;
 
     fn read(command: &str) -> BuildFlags {
         BuildFlags::read(shlex::split(command).unwrap(), Path::new("/")).unwrap()
@@ -277,7 +253,10 @@ mod tests {
 
     #[test]
     fn other_compilers_flags_take_nothing_with_them() {
-        let words = split("icx -Xcuda-ptxas -v -DA=1 -xHost -gpu=cc80 #b.c -DB=#").unwrap();
+        let words = split(
+            "icx -Xcuda-ptxas -v -DA=1 -xHost -gpu=cc80 -Xs '-device pvc' -cuda -homp #b.c -DB=#",
+        )
+        .unwrap();
         let build = BuildFlags::read(words, Path::new("/")).unwrap();
         assert_eq!(build.flags, ["-DA=1", "-DB=#"]);
         assert_eq!(build.language, None);

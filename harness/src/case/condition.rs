@@ -49,7 +49,7 @@ impl Setting {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Test {
     Releases(RangeInclusive<u32>),
     Device(Device),
@@ -60,7 +60,7 @@ enum Test {
 
 /// `16 nvptx64|!gpu` has two terms. A condition holds if in every term some test holds, and the
 /// `bool` negates its test.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Condition(Vec<Vec<(bool, Test)>>);
 
 impl Condition {
@@ -78,6 +78,10 @@ impl Condition {
         let terms = terms?;
         ensure!(!terms.is_empty(), "the condition is empty");
         Ok(Self(terms))
+    }
+
+    pub(super) fn restrict_to(&mut self, device: Device) {
+        self.0.push(vec![(false, Test::Device(device))]);
     }
 
     pub(super) fn holds(&self, setting: Setting) -> bool {

@@ -23,7 +23,7 @@ pub(crate) struct Corpus {
     /// The `offcheck.toml` in `root`.
     #[serde(skip)]
     pub(crate) file: PathBuf,
-    version: i64,
+    pub(super) version: i64,
     pub(crate) candidate: String,
     references: Vec<String>,
     fortran_references: Vec<String>,
@@ -79,15 +79,6 @@ impl Corpus {
             *name = root.join(&*name).display().to_string();
         }
         Ok(corpus)
-    }
-
-    /// In version 1, `run` means the x86_64 device. Later it means each device that can execute.
-    pub(crate) fn runs_on_gpus(&self) -> bool {
-        self.version >= 2
-    }
-
-    pub(crate) fn predates_details(&self) -> bool {
-        self.version < 2
     }
 
     pub(crate) fn references(&self, language: Language) -> &[String] {

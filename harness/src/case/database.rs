@@ -10,14 +10,15 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{
-    Case, Import, Inputs, Origin, Purpose,
-    build_flags::{BuildFlags, split},
-    load::language_named,
+    build_flags::BuildFlags,
+    definition::{Case, Origin},
+    import::Import,
+    inputs::{Inputs, Purpose},
+    source::{as_argument, folder_of, read_source},
 };
 use crate::{
-    case,
     model::{Language, Run, RunError, Unusable},
-    toolchain::Job,
+    toolchain::{Job, command_line::split},
 };
 
 const FILE: &str = "compile_commands.json";
@@ -54,11 +55,11 @@ pub(super) fn load(
     } else {
         given.to_owned()
     };
-    let entries: Vec<Entry> = serde_json::from_str(&case::read_source(&path)?)
+    let entries: Vec<Entry> = serde_json::from_str(&read_source(&path)?)
         .with_context(|| format!("{} is not a compilation database", path.display()))?;
     ensure!(!entries.is_empty(), "{} has no entry", path.display());
     // The database is often reached through a link at the project's root.
-    let folder = case::folder_of(&path.canonicalize()?)?;
+    let folder = folder_of(&path.canonicalize()?)?;
     let here = env::current_dir()?;
     let nearby = |file: &Path| file.strip_prefix(&here).unwrap_or(file).to_owned();
     let wanted = request.paths.iter().map(|path| {
@@ -111,9 +112,8 @@ pub(super) fn load(
         match language {
             Ok(language) => {
                 let mut selector = vec!["-p".to_owned()];
-                selector.extend(
-                    [given, &shown].map(|path| case::as_argument(path).display().to_string()),
-                );
+                selector
+                    .extend([given, &shown].map(|path| as_argument(path).display().to_string()));
                 let import = Import {
                     path: shown,
                     variant,
@@ -168,7 +168,7 @@ impl BuildUnit {
 
     fn language(&self) -> Option<Language> {
         match (self.build.language.as_deref(), Language::of(&self.source)) {
-            (Some(name), _) if name != "none" => language_named(name),
+            (Some(name), _) if name != "none" => Language::named(name),
             (_, Some(Language::C)) if self.build.is_cxx_driver => Some(Language::Cxx),
             (_, language) => language,
         }

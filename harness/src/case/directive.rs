@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::condition::Condition;
 use crate::model::{
-    AuditRule, Device, Glob, Language, Leeway, Packaging, Role, Sanitized, Side, Step,
+    AuditRule, Device, Excuse, Glob, Language, Leeway, Packaging, Role, Sanitized, Side, Step,
 };
 
 const NAMES: [&str; 21] = [
@@ -63,6 +63,8 @@ pub(crate) enum Directive {
     IgnoredOutput(Regex),
     Tolerance(f64),
     Known(Known),
+    /// An excuse that goes with a `known` line. No case spells it out.
+    Excuse(Excuse),
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
     /// An audit rule that must have a finding, and a pattern for that finding's subject.

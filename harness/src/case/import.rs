@@ -1,32 +1,21 @@
 //! Cases whose flags come from a lit test's RUN lines or from a build, and not from directives.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Case, CaseUnit, Condition, Directive, Located, as_argument};
+use anyhow::{Result, ensure};
+
+use super::{
+    condition::Condition,
+    definition::{Case, CaseUnit, Origin},
+    directive::{Directive, Located},
+    source::as_argument,
+};
 use crate::{
     model::{Device, Language, Side},
-    toolchain::Application,
+    toolchain::{Application, Script},
 };
 
-#[derive(Debug)]
-pub(crate) enum Origin {
-    /// A source file with its directives.
-    File,
-    /// A variant of a lit test.
-    Lit {
-        line: usize,
-        /// The `-cc1` lines by side, unless the passes must go through the driver.
-        front_end: Option<[Vec<String>; 2]>,
-    },
-    /// An entry of a compilation database.
-    Build {
-        /// The GPU that it names for a device.
-        architectures: Vec<(Device, String)>,
-    },
-    Application(Application),
-}
-
-pub(crate) struct Import {
+pub(super) struct Import {
     pub(crate) path: PathBuf,
     pub(crate) variant: Option<String>,
     pub(crate) selector: Vec<String>,
@@ -41,6 +30,55 @@ pub(crate) struct Import {
     pub(crate) flags: Vec<String>,
     /// The flags of the host pass, then those of the device pass.
     pub(crate) pass_flags: [Vec<String>; 2],
+}
+
+impl Import {
+    /// Makes an import with no flags, for the default devices.
+    pub(super) fn new(path: &Path, origin: Origin, directory: PathBuf, language: Language) -> Self {
+        Self {
+            path: path.to_owned(),
+            variant: None,
+            selector: vec![as_argument(path).display().to_string()],
+            origin,
+            directory,
+            source: path.file_name().unwrap_or_default().into(),
+            language,
+            devices: Vec::new(),
+            flags: Vec::new(),
+            pass_flags: Default::default(),
+        }
+    }
+}
+
+impl Case {
+    /// An application, which has no units of its own. `path` is its tree.
+    pub(super) fn of_application(path: &Path, build: &str, run: &str) -> Result<Self> {
+        ensure!(
+            path.is_dir(),
+            "--app-build needs a folder, and {} is none",
+            path.display()
+        );
+        let tree = path.canonicalize()?;
+        let origin = Origin::Script(Script::Application(Application {
+            tree: tree.clone(),
+            build: build.into(),
+            run: run.into(),
+        }));
+        let mut case = Self::from(Import::new(path, origin, tree, Language::C));
+        case.selector
+            .extend(["--app-build", build, "--app-run", run].map(String::from));
+        case.units.clear();
+        Ok(case)
+    }
+
+    /// The module at `path`, which was compiled from `source` in `directory`.
+    pub(crate) fn of_modules(path: &Path, directory: PathBuf, source: PathBuf) -> Self {
+        let language = Language::of(&source).unwrap_or(Language::Cxx);
+        Self::from(Import {
+            source,
+            ..Import::new(path, Origin::Modules, directory, language)
+        })
+    }
 }
 
 impl From<Import> for Case {
@@ -76,7 +114,6 @@ impl From<Import> for Case {
                 flags: Vec::new(),
                 modules: Vec::new(),
             }],
-            script: None,
             has_ignored_lines: false,
             text: String::new(),
             directives: directives.collect(),

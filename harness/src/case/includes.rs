@@ -9,6 +9,7 @@ use std::{
 
 use regex::Regex;
 
+use super::source::read_source;
 use crate::toolchain::Job;
 
 const SEARCH_OPTIONS: [&str; 4] = ["-iquote", "-I", "-isystem", "-idirafter"];
@@ -66,7 +67,7 @@ pub(crate) fn own_files(job: &Job) -> Vec<(PathBuf, String)> {
         if path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
             continue;
         }
-        match super::read_source(&path) {
+        match read_source(&path) {
             Ok(text) => {
                 let beside = path.parent().unwrap_or(&job.directory);
                 paths.extend(

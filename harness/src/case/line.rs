@@ -1,6 +1,10 @@
 //! The rules and directives of a case, as lines that a run must account for.
 
-use super::{Case, Corpus, Directive, Origin, Setting, condition::Condition};
+use super::{
+    condition::{Condition, Setting},
+    definition::{Case, Origin},
+    directive::Directive,
+};
 use crate::{
     model::{Device, RuleInput},
     toolchain::Kind,
@@ -63,6 +67,7 @@ impl Case {
                 Directive::Devices(_)
                 | Directive::Only(_)
                 | Directive::Unit(..)
+                | Directive::Excuse(_)
                 | Directive::Tags(_) => return None,
             };
             Some(Line {
@@ -103,11 +108,11 @@ impl Case {
                 "programs run only on x86_64, nvptx64 and amdgcn, which its condition or the case's `devices` leave out",
             )
         } else if needs_program
-            && !self.corpus().is_some_and(Corpus::runs_on_gpus)
+            && self.corpus().is_none()
             && !has_device(|device| device == Device::X86_64)
         {
             Some(
-                "outside a corpus of version 2, programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
+                "outside a corpus, programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
             )
         } else {
             None

@@ -8,11 +8,13 @@ use std::{
 use anyhow::{Result, bail};
 
 use super::{
-    Case, Import, Origin, Purpose, offload_test,
+    definition::{Case, Origin},
+    import::Import,
+    inputs::Purpose,
     run_line::{self, Flag, Pass},
+    source::{as_argument, folder_of, language_of},
 };
 use crate::{
-    case,
     model::{Language, Run, Unusable},
     rules::lit_commands,
     toolchain::Job,
@@ -50,17 +52,6 @@ struct Variant<'p> {
     device: Option<&'p Pass>,
 }
 
-/// The substitution by which the file's RUN lines compile, if it is a lit test and no case of ours.
-pub(super) fn calls(text: &str) -> Option<&'static str> {
-    let is_case = text
-        .lines()
-        .any(|line| line.starts_with("//@ ") || line.starts_with("!@ "));
-    let commands = (!is_case && text.contains("RUN:")).then(|| lit_commands(text, &["RUN:"]))?;
-    [offload_test::MARK, "%clang", "%flang"]
-        .into_iter()
-        .find(|name| commands.iter().any(|(_, command)| command.contains(name)))
-}
-
 /// Makes a case of each variant. If `lines` is not empty, only those RUN lines are used.
 pub(super) fn load(
     path: &Path,
@@ -69,8 +60,8 @@ pub(super) fn load(
     purpose: Purpose,
     run: &mut Run,
 ) -> Result<Vec<Case>> {
-    let language = case::language(path)?;
-    let directory = case::folder_of(path)?;
+    let language = language_of(path)?;
+    let directory = folder_of(path)?;
     let passes: Vec<_> = lit_commands(text, &["RUN:"])
         .into_iter()
         .flat_map(|(line, command)| {
@@ -103,11 +94,7 @@ pub(super) fn load(
         let import = Import {
             path: path.to_owned(),
             variant: Some(name),
-            selector: vec![format!(
-                "{}:{}",
-                case::as_argument(path).display(),
-                variant.line
-            )],
+            selector: vec![format!("{}:{}", as_argument(path).display(), variant.line)],
             origin: Origin::Lit {
                 line: variant.line,
                 front_end: Some(variant.front_end_lines()),
@@ -174,7 +161,7 @@ fn pair<'p>(
         if paired.contains(&host.flags) {
             continue;
         }
-        if purpose == Purpose::Diff {
+        if purpose != Purpose::Audit {
             variants.push(Variant {
                 line,
                 host,

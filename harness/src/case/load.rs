@@ -6,50 +6,25 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use regex::Regex;
 
 use super::{
-    Case, Corpora, ModuleGraph, Origin, database, discover::discover, lit, offload_test,
-    read_source,
+    corpus::Corpora,
+    database,
+    definition::{Case, Origin},
+    discover::discover,
+    inputs::{Grouping, Inputs, Purpose},
+    lit,
+    modules::ModuleGraph,
+    offload_test,
+    source::read_source,
 };
-use crate::model::{Device, Language, Run, RunError, Unusable};
+use crate::{
+    model::{Device, Run, RunError, Unusable},
+    rules::lit_commands,
+};
 
 /// How many reasons the error quotes when nothing can be used.
 const QUOTED: usize = 10;
-
-/// What the cases are for, which decides what can be used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// A file is a case with directives. RUN lines that call a compiler's front end are ignored.
-    Test,
-    /// A lit test's host line is worth comparing even without a device line.
-    Diff,
-    /// A unit that does not offload still defines what device code may use.
-    Audit,
-}
-
-/// How the paths make programs.
-#[derive(Clone, Default)]
-pub(crate) enum Grouping {
-    #[default]
-    Apart,
-    /// `--link`: all files are the units of one program.
-    Linked,
-    /// Each path is a tree, with these shell commands.
-    Application { build: String, run: String },
-}
-
-/// What a command line names.
-#[derive(Clone, Default)]
-pub(crate) struct Inputs {
-    /// Files, folders and `TEST:LINE`. With a database, they select among its units.
-    pub(crate) paths: Vec<PathBuf>,
-    /// A `compile_commands.json`, or its folder.
-    pub(crate) database: Option<PathBuf>,
-    /// Only the cases whose path matches are loaded.
-    pub(crate) filter: Option<Regex>,
-    pub(crate) grouping: Grouping,
-}
 
 /// Makes lit tests compile through the driver, with their macros and language flags, instead of
 /// replaying their `-cc1` lines. offemit and linked programs need that. Neither supports i386, so
@@ -97,8 +72,11 @@ fn load_files(request: &Inputs, purpose: Purpose, run: &mut Run) -> Result<Vec<C
         let lines = lines.get(file.as_path()).map_or(&[][..], Vec::as_slice);
         let loaded = read_source(file).and_then(|text| {
             let unused = run.unusable.len();
-            let variants = match lit::calls(&text).filter(|_| !is_linked) {
-                Some(offload_test::MARK) => Some(offload_test::load(file, &text, lines, run)?),
+            let variants = match lit_calls(&text).filter(|_| !is_linked) {
+                Some(offload_test::MARK) if matches!(purpose, Purpose::Test | Purpose::Run) => {
+                    Some(vec![offload_test::for_lit(file)?])
+                }
+                Some(offload_test::MARK) => Some(offload_test::compiles(file, &text, lines, run)?),
                 Some(_) if purpose != Purpose::Test => {
                     Some(lit::load(file, &text, lines, purpose, run)?)
                 }
@@ -132,6 +110,17 @@ fn load_files(request: &Inputs, purpose: Purpose, run: &mut Run) -> Result<Vec<C
     let graph = ModuleGraph::of(files.iter().chain(&units).map(PathBuf::as_path));
     cases.iter_mut().for_each(|case| case.find_modules(&graph));
     Ok(cases)
+}
+
+/// The substitution by which the file's RUN lines compile, if it is a lit test and no case of ours.
+fn lit_calls(text: &str) -> Option<&'static str> {
+    let is_case = text
+        .lines()
+        .any(|line| line.starts_with("//@ ") || line.starts_with("!@ "));
+    let commands = (!is_case && text.contains("RUN:")).then(|| lit_commands(text, &["RUN:"]))?;
+    [offload_test::MARK, "%clang", "%flang"]
+        .into_iter()
+        .find(|name| commands.iter().any(|(_, command)| command.contains(name)))
 }
 
 /// Reads `TEST:LINE`, unless a file has that very name.
@@ -195,6 +184,14 @@ impl Inputs {
     /// Loads the one case that a file, or `TEST:LINE`, names. `remark` gets a note if the first of
     /// several variants was chosen.
     pub(crate) fn only_case(&self, remark: impl FnOnce(&str)) -> Result<Case> {
+        self.only_case_for(Purpose::Diff, remark)
+    }
+
+    pub(crate) fn only_case_for(
+        &self,
+        purpose: Purpose,
+        remark: impl FnOnce(&str),
+    ) -> Result<Case> {
         let (file, database) = (&self.paths[0], &self.database);
         match self.grouping {
             Grouping::Apart => {
@@ -211,7 +208,7 @@ impl Inputs {
             Grouping::Application { .. } => ensure!(self.paths.len() == 1, "name one application"),
             Grouping::Linked => {}
         }
-        let mut cases = self.load(Purpose::Diff, &mut Run::default())?;
+        let mut cases = self.load(purpose, &mut Run::default())?;
         if let [first, .., last] = &cases[..] {
             let choices: Vec<_> = cases.iter().map(|case| case.selector.join(" ")).collect();
             ensure!(
@@ -227,37 +224,5 @@ impl Inputs {
             ));
         }
         Ok(cases.swap_remove(0))
-    }
-
-    /// The arguments that name the same inputs.
-    pub(crate) fn selector(&self) -> Vec<String> {
-        let database = self
-            .database
-            .iter()
-            .flat_map(|path| [Path::new("-p"), path]);
-        let paths = database.chain(self.paths.iter().map(PathBuf::as_path));
-        paths.map(|path| path.display().to_string()).collect()
-    }
-
-    fn places(&self) -> String {
-        let places = self.database.iter().chain(&self.paths);
-        let places: Vec<_> = places.map(|path| path.display().to_string()).collect();
-        places.join(", ")
-    }
-
-    pub(super) fn selects(&self, path: &Path) -> bool {
-        self.filter
-            .as_ref()
-            .is_none_or(|filter| filter.is_match(&path.to_string_lossy()))
-    }
-}
-
-/// The language that `-x NAME` selects.
-pub(super) fn language_named(name: &str) -> Option<Language> {
-    match name {
-        "c" => Some(Language::C),
-        "c++" => Some(Language::Cxx),
-        "f95" | "f95-cpp-input" => Some(Language::Fortran),
-        _ => None,
     }
 }

@@ -1,14 +1,14 @@
 //! Finds which Fortran sources need which others' modules.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use regex::Regex;
 
-use super::read_source;
+use super::source::read_source;
 use crate::model::Language;
 
 /// The modules that each of some files defines and uses, by their names in lower case.
@@ -23,7 +23,7 @@ impl ModuleGraph {
     pub(super) fn of<'f>(files: impl IntoIterator<Item = &'f Path>) -> Self {
         static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(
-                r"(?m)(?:^(?:[ \t]*!\$ )?|;)[ \t]*(?:module[ \t]+(\w+)[ \t]*(?:$|[!;])|submodule[ \t]*\([ \t]*(\w+)[ \t]*(?::[ \t]*(\w+)[ \t]*)?\)[ \t]*(\w+)|use(?:[ \t]*,[ \t]*non_intrinsic)?(?:[ \t]*::|[ \t])[\s&]*(\w+))",
+                r"(?m)(?:^(?:[ \t]*!\$ )?|;)[ \t]*(?:module[ \t]+(\w+)[ \t]*(?:$|[!;])|submodule[ \t]*\([ \t]*(\w+)[ \t]*(?::[ \t]*(\w+)[ \t]*)?\)[ \t]*(\w+)|use(?:[ \t]*,[ \t]*non_intrinsic)?(?:[ \t]*::|[ \t])[ \t]*(\w+))",
             )
             .expect("valid")
         });
@@ -35,10 +35,8 @@ impl ModuleGraph {
             if graph.uses.contains_key(&file) {
                 continue;
             }
-            let (text, mut used) = (
-                read_source(&file).unwrap_or_default().to_lowercase(),
-                Vec::new(),
-            );
+            let text = statements(&file).to_lowercase();
+            let mut used = Vec::new();
             for found in STATEMENT.captures_iter(&text) {
                 let names = |groups: &[usize]| {
                     Vec::from_iter(
@@ -76,7 +74,7 @@ impl ModuleGraph {
         let Ok(file) = file.canonicalize() else {
             return Vec::new();
         };
-        let (mut order, mut seen) = (Vec::new(), std::collections::HashSet::from([&file]));
+        let (mut order, mut seen) = (Vec::new(), HashSet::from([&file]));
         let mut pending = vec![(&file, 0)];
         while let Some((user, next)) = pending.pop() {
             let Some(name) = self.uses.get(user).and_then(|names| names.get(next)) else {
@@ -95,6 +93,32 @@ impl ModuleGraph {
     }
 }
 
+/// The text of a source and of the files that it includes from its folder, with continued lines joined.
+fn statements(source: &Path) -> String {
+    static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"&[ \t]*(?:!.*)?\n(?:[ \t]*(?:!(?:[^$\n].*)?)?\n)*(?:[ \t]*!\$)?(?:[ \t]*&)?")
+            .expect("valid")
+    });
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?im)^[ \t]*(?:#|!\$ )?[ \t]*include[ \t]*['"<]([^'">\n]+)"#).expect("valid")
+    });
+    let mut all = String::new();
+    let mut seen = HashSet::from([source.to_owned()]);
+    let mut pending = vec![source.to_owned()];
+    while let Some(file) = pending.pop() {
+        let text = read_source(&file).unwrap_or_default();
+        let text = CONTINUATION.replace_all(&text, "");
+        for named in INCLUDE.captures_iter(&text) {
+            let found = [&file, source]
+                .into_iter()
+                .find_map(|beside| beside.with_file_name(&named[1]).canonicalize().ok());
+            pending.extend(found.filter(|path| seen.insert(path.clone())));
+        }
+        all.extend([&text, "\n"]);
+    }
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::ModuleGraph;
@@ -109,10 +133,11 @@ mod tests {
             ),
             (
                 "upper.f90",
-                "module upper ! note\n use, non_intrinsic :: lower\n module procedure f\nend",
+                "module & ! note\n\n ! more\n up&\n &per\n include 'uses.inc'\n module procedure f\nend",
             ),
             ("lower.F90", "MODULE lower; use upper\nend"),
             ("unused.f90", "module unused\nend"),
+            ("uses.inc", "use, non_intrinsic :: &\n lower\ninclude 'uses.inc'"),
         ]
         .map(|(name, text)| {
             let path = folder.path().canonicalize().unwrap().join(name);

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use super::{Case, Setting, condition::Condition};
+use super::{
+    condition::{Condition, Setting},
+    definition::{Case, RuleLine},
+};
 use crate::{
     model::{Language, RuleInput},
     rules::{self, Options, Rules},
@@ -17,15 +20,6 @@ const PREFIXES: [(&str, RuleInput); 4] = [
     ("CONTRACT", RuleInput::Contract),
     ("OUTPUT", RuleInput::Output),
 ];
-
-#[derive(Debug)]
-pub(super) struct RuleLine {
-    pub(super) line: usize,
-    pub(super) input: RuleInput,
-    pub(super) condition: Condition,
-    /// From the prefix on.
-    text: String,
-}
 
 impl Case {
     /// Reads the rules. A malformed one is an error, and so is a comment that is nearly a rule.

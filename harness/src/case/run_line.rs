@@ -209,7 +209,7 @@ impl Pass {
     }
 
     pub(super) fn language(&self) -> Option<Language> {
-        self.value("-x").and_then(super::load::language_named)
+        self.value("-x").and_then(Language::named)
     }
 }
 

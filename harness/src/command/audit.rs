@@ -82,12 +82,6 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
             .collect();
         let rerun = [vec![invocation::program()], invocation::words()].concat();
         let bench = Workbench::new(options.timeout())?;
-        modules::audit(
-            &pairs,
-            &options.compiling.flags(),
-            &options.running.allowed,
-            &rerun,
-            &bench,
-        )
+        modules::audit(&pairs, &options.settings(Mode::Audit)?, &rerun, &bench)
     })
 }

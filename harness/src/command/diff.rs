@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 
 use super::{invocation, options::Comparing, programs::Programs, suite};
 use crate::{
-    engine::{Mode, modules},
+    engine::{Mode, TextDiff, modules},
     model::Status,
+    toolchain::Workbench,
 };
 
 /// Compare two toolchains on any files, or two modules
@@ -70,14 +71,26 @@ pub(super) fn run(
                 bail!("--ir needs two files, the old module and the new");
             };
             let rerun = [vec![invocation::program()], invocation::words()].concat();
-            return modules::diff([old, new], contract_only, &running.allowed, rerun);
+            let mut settings = comparing.settings(Mode::Diff { run: false })?;
+            if contract_only {
+                settings.text_diff = TextDiff::Omitted;
+            }
+            return modules::diff(
+                [old, new],
+                &settings,
+                &rerun,
+                &Workbench::new(comparing.timeout())?,
+            );
         }
         let run = run || programs.is_application();
         let mut cases = comparing.suite(Mode::Diff { run }, &paths, database)?;
         cases.inputs.grouping = programs.grouping(comparing.sanitize)?;
         programs.results.apply(&mut cases.settings, run)?;
         cases.rerun.end.splice(..0, programs.results.words());
-        (cases.settings.contract_only, cases.settings.optimized) = (contract_only, optimized);
+        cases.settings.optimized = optimized;
+        if contract_only {
+            cases.settings.text_diff = TextDiff::Omitted;
+        }
         let switches = [
             (contract_only, "--contract-only"),
             (optimized, "--optimized"),

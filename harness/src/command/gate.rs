@@ -10,7 +10,7 @@ use super::{
     suite,
 };
 use crate::{
-    engine::Mode,
+    engine::{Mode, TextDiff},
     gate::{self, Pass, Policy},
     model::{GpuKind, Sanitizer, Shard, Status},
     report::ReportFile,
@@ -112,6 +112,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
             };
             let mut cases = options.suite(Mode::TEST, slice::from_ref(&policy.corpus), None)?;
             cases.choice.own_devices_win = true;
+            // The policy may name a baseline.
+            cases.settings.text_diff = TextDiff::Whole;
             suite::run(&cases, options.timeout(), &running)
         };
         let mut run = gate::run(

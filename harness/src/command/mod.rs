@@ -128,9 +128,11 @@ fn dispatch(command: Command) -> ExitCode {
             redirection,
             arguments,
         } => {
-            let Err(error) = Redirection::execute(&redirection, arguments);
-            console::say(&format!("offcheck: error: {error:#}"));
-            Status::Incomplete.code().into()
+            let status = Redirection::execute(&redirection, arguments).unwrap_or_else(|error| {
+                console::say(&format!("offcheck: error: {error:#}"));
+                Status::Incomplete.code()
+            });
+            status.into()
         }
         // It starts no process, and has FileCheck's own exit statuses.
         Command::Filecheck { arguments } => filecheck::run(arguments),

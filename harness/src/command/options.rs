@@ -16,7 +16,7 @@ use regex::Regex;
 use super::invocation;
 use crate::{
     case::{Case, Inputs},
-    engine::{Choice, Mode, Rerun, Selection, Settings, Suite},
+    engine::{Choice, Mode, Rerun, Selection, Settings, Suite, TextDiff},
     model::{Device, Glob, GpuKind, Language, Sanitizer, Shard},
     reduce::Wanted,
     report::{ReportFile, console, last_failures},
@@ -265,12 +265,7 @@ impl Comparing {
         self.compiling.timeout(self.sanitize)
     }
 
-    pub(super) fn suite(
-        &self,
-        mode: Mode,
-        paths: &[PathBuf],
-        database: Option<PathBuf>,
-    ) -> Result<Suite> {
+    pub(super) fn settings(&self, mode: Mode) -> Result<Settings> {
         let Self {
             running, compiling, ..
         } = self;
@@ -282,6 +277,22 @@ impl Comparing {
             "--sanitize gpu needs the simulated GPU, so it does not go with --gpu real"
         );
         settings.allowed.clone_from(&running.allowed);
+        if running.baselines.baseline.is_some() || running.baselines.save_baseline.is_some() {
+            settings.text_diff = TextDiff::Whole;
+        }
+        Ok(settings)
+    }
+
+    pub(super) fn suite(
+        &self,
+        mode: Mode,
+        paths: &[PathBuf],
+        database: Option<PathBuf>,
+    ) -> Result<Suite> {
+        let Self {
+            running, compiling, ..
+        } = self;
+        let settings = self.settings(mode)?;
         let subcommand = match mode {
             Mode::Test { .. } => "test",
             Mode::Diff { .. } => "diff",
@@ -302,6 +313,7 @@ impl Comparing {
             choice: Choice {
                 candidate: self.candidate.clone(),
                 references: self.references.clone(),
+                lone: None,
                 devices: compiling.devices.clone(),
                 own_devices_win: false,
             },

@@ -69,7 +69,7 @@ pub(super) fn report(
             ));
         }
         if let Some(baseline) = baseline {
-            baseline.accept(&mut run.outcomes);
+            baseline.accept(&mut run.outcomes)?;
         }
         run.sort();
         run.setup.command = command;

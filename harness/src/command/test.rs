@@ -13,12 +13,16 @@ use crate::{engine::Mode, model::Status};
 Examples:
   offcheck test
   offcheck test corpus/variables --candidate ./build/bin/clang --reference clang-22
+  offcheck test llvm-project/offload/test --toolchain ./build/bin/clang
   offcheck test --tag valgrind --sanitize valgrind
   offcheck test --device nvptx64 --sanitize gpu")]
 pub(super) struct Arguments {
     /// Cases, or folders of them
     #[arg(default_value = "corpus", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Check this one toolchain against the rules, the audit and the expected results, with no comparison
+    #[arg(long, value_name = "T", conflicts_with_all = ["candidate", "references", "bless", "run_once"])]
+    toolchain: Option<String>,
     /// Write the goldens from the reference, and delete orphaned ones
     #[arg(long)]
     bless: bool,
@@ -32,6 +36,7 @@ pub(super) struct Arguments {
 pub(super) fn run(
     Arguments {
         paths,
+        toolchain,
         bless,
         run_once,
         comparing,
@@ -39,6 +44,7 @@ pub(super) fn run(
 ) -> Result<Status> {
     suite::report(&comparing.running, &comparing.compiling.flags, || {
         let mut cases = comparing.suite(Mode::Test { bless }, &paths, None)?;
+        cases.choice.lone = toolchain;
         cases.settings.runs_once = run_once;
         suite::run(&cases, comparing.timeout(), &comparing.running)
     })

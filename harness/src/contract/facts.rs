@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use super::{Subject, Text, host::DYNAMIC};
+use super::{Subject, Text};
 use crate::{
     ir::{Accidents, symbolic::UNKNOWN},
     model::Side,
@@ -14,8 +14,8 @@ use crate::{
 const FORMAT: u32 = 2;
 const HEADER: &str = "offcheck contract ";
 
-/// Whether version 2 added the fact. Those are printed after all others, so that rules which were
-/// written for version 1 find their lines next to each other.
+/// Whether the fact is a detail. Those are printed after all others, so that rules find the main
+/// facts on consecutive lines.
 pub(crate) fn is_detail(kind: &str, property: &str) -> bool {
     match kind {
         "interface" | "routine" | "task" => true,
@@ -51,8 +51,6 @@ pub(crate) struct Facts {
     pub(super) subjects: BTreeMap<Subject, Vec<(Text, Arc<str>)>>,
     /// Most values recur in every region, so each is kept once.
     values: FxHashSet<Arc<str>>,
-    /// Whether it was read from a golden of version 1.
-    pub(crate) is_version_1: bool,
 }
 
 /// Why a text is not a stored contract.
@@ -123,27 +121,6 @@ impl Facts {
             .map(|(subject, property, _)| format!("{subject} {property}"))
     }
 
-    /// These facts as far as `golden`, of version 1, holds them. That version called some constants
-    /// `dynamic`, such as one that a compiler keeps in a temporary.
-    pub(crate) fn as_version_1(&self, golden: &Self) -> Self {
-        let mut facts = Self::default();
-        for (subject, property, value) in self.lines() {
-            if is_detail(&subject.kind, property) {
-                continue;
-            }
-            let old = golden.value(subject, property).filter(|old| {
-                let [old, new] = [old, value].map(|own| Vec::from_iter(own.split([',', ' '])));
-                let agree = |(old, new): (&&str, &&str)| {
-                    old == new || *old == DYNAMIC && new.parse::<i64>().is_ok()
-                };
-                old.len() == new.len() && old.iter().zip(&new).all(agree)
-            });
-            let properties = facts.subjects.entry(subject.clone()).or_default();
-            properties.push((property.to_owned().into(), old.unwrap_or(value).into()));
-        }
-        facts
-    }
-
     pub(crate) fn value(&self, subject: &Subject, property: &str) -> Option<&str> {
         value_in(self.subjects.get(subject)?, property)
     }
@@ -169,13 +146,10 @@ impl Facts {
             .and_then(|(_, line)| line.strip_prefix(HEADER)?.parse().ok());
         match version {
             Some(version) if version > FORMAT => return Err(ParseError::Newer(version)),
-            Some(_) => {}
-            None => return Err(ParseError::Malformed(1)),
+            Some(FORMAT) => {}
+            _ => return Err(ParseError::Malformed(1)),
         }
-        let mut facts = Self {
-            is_version_1: version < Some(2),
-            ..Self::default()
-        };
+        let mut facts = Self::default();
         for (index, line) in lines.filter(|(_, line)| !line.is_empty()) {
             let malformed = || ParseError::Malformed(index + 1);
             let (name, value) = line

@@ -4,7 +4,7 @@
 use super::{Mode, Plan, check::Record};
 use crate::{
     case::{Case, Line, LineKind},
-    model::{Device, Outcome, Progress, Role, RuleInput, RunError, Scope, Step, Verdict},
+    model::{Device, Outcome, Progress, Role, RuleInput, RunError, Step, Verdict},
 };
 
 /// The lines that the mode answers for. `diff` needs no directives, but `--run` heeds `launches`.
@@ -15,7 +15,7 @@ fn lines(case: &Case, mode: Mode) -> impl Iterator<Item = Line<'_>> {
 
 /// Records how each line of the case ended on this device.
 pub(super) fn record_lines(plan: &Plan<'_>, device: Device, record: &mut Record) {
-    for line in lines(plan.case, plan.settings.mode).filter(|_| plan.scope != Scope::Alone) {
+    for line in lines(plan.case, plan.settings.mode).filter(|_| plan.heeds_lines()) {
         let step = match line.kind {
             LineKind::Flags | LineKind::Known => Step::Compile,
             LineKind::Diagnostic => Step::Diagnostics,
@@ -89,7 +89,7 @@ pub(super) fn unapplied(
         let is_excused = match line.kind {
             // It may be for a sanitizer, or for a runtime that this machine lacks.
             LineKind::Known => reason.is_some(),
-            // Version 1 of the cases uses it to record the faults of releases that are no reference.
+            // It may record the fault of a release that is no reference.
             LineKind::Audit if reason.is_none() => return None,
             _ => false,
         };

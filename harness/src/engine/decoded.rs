@@ -11,7 +11,7 @@ use crate::{
     audit::{Texts, Unit},
     contract::{Contract, HostCalls},
     ir::{Accidents, FileIds, Locals, Module, Normalizer},
-    model::{Device, FileId, Offload, Side},
+    model::{Device, FileId, Offload, Side, kernel_name},
     toolchain::{Job, Kind, Pair, Toolchain, Workbench},
 };
 
@@ -68,17 +68,14 @@ impl<'t> Decoded<'t> {
         )
     }
 
-    /// Decodes one module from any producer. Its flags and triple say which side it is for.
-    pub(super) fn lone(text: &'t str) -> Result<Self> {
-        let module = Module::parse(text)?;
-        Self::of_modules(match Self::side_of(&module)? {
-            Side::Host => [Some(module), None],
-            Side::Device => [None, Some(module)],
-        })
-    }
-
-    /// Decodes a host and a device module from any producer.
-    pub(super) fn of_modules(modules: [Option<Module<'t>>; 2]) -> Result<Self> {
+    /// Decodes modules from any producer. If there is only one, it says which side it is for.
+    pub(super) fn given(pair: &'t Pair) -> Result<Self> {
+        let first = Module::parse(&pair.host)?;
+        let modules = match (&pair.device, Self::side_of(&first)?) {
+            (Some(device), _) => [Some(first), Some(Module::parse(device)?)],
+            (None, Side::Host) => [Some(first), None],
+            (None, Side::Device) => [None, Some(first)],
+        };
         let source = modules
             .iter()
             .flatten()
@@ -157,6 +154,12 @@ impl<'t> Decoded<'t> {
             .map(Normalizer::text)
             .transpose()?
             .unwrap_or_default())
+    }
+
+    /// A compiler outlines a target region even if it has no device to offload it to.
+    pub(super) fn has_outlined_region(&self) -> bool {
+        let mut functions = self.modules[0].iter().flat_map(|host| &host.functions);
+        functions.any(|function| function.symbol.name.starts_with(kernel_name::PREFIX))
     }
 
     /// Whether the host may offload from several threads or tasks.

@@ -31,16 +31,25 @@ pub(super) fn path(
         name.push(format!(".unit{}", unit + 1));
     }
     name.push(format!(".{EXTENSION}"));
-    let release = format!("{}-{}", reference.kind.name(), reference.release);
     Some(
         folder
             .corpus
             .golden
-            .join(release)
+            .join(release_folder(reference))
             .join(device.name())
             .join(&folder.path)
             .join(name),
     )
+}
+
+fn release_folder(reference: &Toolchain) -> String {
+    format!("{}-{}", reference.kind.name(), reference.release)
+}
+
+/// Whether the case's corpus keeps goldens for this toolchain's release.
+pub(super) fn exist_for(case: &Case, toolchain: &Toolchain) -> bool {
+    case.corpus()
+        .is_some_and(|corpus| corpus.golden.join(release_folder(toolchain)).is_dir())
 }
 
 /// The inverse of `path`: the case's path within the corpus, and the setting if it can be read.

@@ -99,16 +99,8 @@ pub(crate) fn runs(
         return Ok(false);
     };
     let (case, _folder) = sample(toolchain, bench)?;
-    let job = ProgramJob {
-        timeout: bench.timeout,
-        target,
-        units: vec![case.job(Setting::new(toolchain, device, 0), &[])],
-        application: None,
-        arguments: Vec::new(),
-        surroundings: Default::default(),
-        debug: false,
-        asan_runtime: None,
-    };
+    let units = vec![case.job(Setting::new(toolchain, device, 0), &[])];
+    let job = ProgramJob::new(target, units, bench.timeout);
     let Ok(program) = toolchain.build(bench, &job)?.0 else {
         return Ok(false);
     };

@@ -10,7 +10,9 @@ use super::{
     observe::{Observation, RunOfProgram},
 };
 use crate::{
-    model::{Cause, Device, Failure, Finding, Outcome, Role, Sanitized, Scope, Step},
+    model::{
+        Cause, Device, Failure, Finding, Outcome, Role, Sanitized, Scope, Skip, Step, Unsanitized,
+    },
     toolchain::Execution,
 };
 
@@ -80,6 +82,10 @@ impl Plan<'_> {
                 );
                 let conclusion = if is_about_runs || !self.only_runs() {
                     checker.check(&seen, &mut record)?
+                } else if let (Step::Sanitize(target), Some(sanitizer), Some(_)) =
+                    (checker.step(), self.settings.sanitizer, self.case.script())
+                {
+                    Conclusion::skipped(Skip::Sanitizer(sanitizer, target, Unsanitized::RunByLit))
                 } else {
                     Conclusion::NotApplicable("only the programs' runs are checked")
                 };

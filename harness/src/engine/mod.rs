@@ -3,7 +3,7 @@
 //! 1. A [`Plan`] names a case, its toolchains and its devices.
 //! 2. `observe` compiles the case and runs its programs.
 //! 3. Each planned `check` reads the observation, and must say whether it ran.
-//! 4. `excuse` applies the case's `known` and `audit` lines, and `--allow`.
+//! 4. `excuse` marks the findings that are expected.
 //!
 //! A [`Suite`] does that for all the cases of a command line.
 
@@ -15,6 +15,7 @@ mod fingerprint;
 mod goldens;
 pub(crate) mod inspect;
 mod judge;
+mod limits;
 mod meter;
 pub(crate) mod modules;
 mod observe;
@@ -32,6 +33,6 @@ mod texts;
 pub(crate) use fingerprint::hash_tree;
 pub(crate) use judge::Judgement;
 pub(crate) use meter::Meter;
-pub(crate) use plan::{Mode, Plan, Settings};
+pub(crate) use plan::{Mode, Plan, Settings, TextDiff};
 pub(crate) use planner::Choice;
 pub(crate) use suite::{Rerun, Selection, Suite, thread_pool};

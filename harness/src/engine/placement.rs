@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Plan, check::Conclusion};
 use crate::{
-    case::LineKind,
+    case::{Directive, LineKind},
     model::{Device, Finding, RuleInput, Skip},
     toolchain::Target,
 };
@@ -12,9 +12,9 @@ use crate::{
 /// The devices on which programs are asked to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Placement {
-    /// x86_64 only: `diff --run` without `--device`, and a corpus of version 1.
+    /// x86_64 only: `diff --run` without `--device`.
     Cpu,
-    /// Each device that can execute: `run` in a corpus of version 2.
+    /// Each device that can execute: `run` in a corpus.
     Capable,
     /// Each device, so that one that cannot execute is a skip: `diff --run` with `--device`.
     Named,
@@ -29,6 +29,15 @@ impl Plan<'_> {
             Placement::Named => true,
         };
         is_placed && self.devices.contains(&device)
+    }
+
+    /// Like `runs_on`, and the command or one of the case's lines asks for a run there.
+    pub(super) fn runs_program_on(&self, device: Device) -> bool {
+        let is_asked = !self.settings.mode.is_test()
+            || self
+                .run_directives(device)
+                .any(|(_, directive)| matches!(directive, Directive::Run(_)));
+        is_asked && self.wants_programs() && self.runs_on(device)
     }
 
     pub(super) fn runs_on_any(&self) -> bool {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{decoded::Depth, placement::Placement};
 use crate::{
-    case::{Case, Corpus, Directive, Line, Setting},
+    case::{Case, Directive, Line, Setting},
     model::{Device, Glob, GpuKind, Leeway, Party, Role, Sanitizer, Scope},
     toolchain::{Job, Kind, Toolchain, Workbench},
 };
@@ -36,6 +36,16 @@ impl Mode {
     }
 }
 
+/// How much of two modules' text a diff goes through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TextDiff {
+    Omitted,
+    /// It stops at more differences than a report shows.
+    FirstParts,
+    /// A baseline must know every difference.
+    Whole,
+}
+
 /// The settings that all cases of a run share.
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -58,8 +68,7 @@ pub(crate) struct Settings {
     /// What programs are started with, after a case's own arguments.
     pub(crate) arguments: Vec<String>,
     pub(crate) leeway: Leeway,
-    /// Whether a diff leaves out the text of the modules.
-    pub(crate) contract_only: bool,
+    pub(crate) text_diff: TextDiff,
     /// Whether device modules are taken after LLVM's optimizer.
     pub(crate) optimized: bool,
     /// Whether every run on the simulated GPU has the slow checks too, for both toolchains.
@@ -85,7 +94,7 @@ impl Settings {
             runs_once: false,
             arguments: Vec::new(),
             leeway: Leeway::default(),
-            contract_only: false,
+            text_diff: TextDiff::FirstParts,
             optimized: false,
             checks_races: false,
             traces_copies: true,
@@ -122,6 +131,8 @@ pub(crate) struct Plan<'a> {
     pub(super) scope: Scope,
     pub(super) devices: Vec<Device>,
     pub(super) placement: Placement,
+    /// For `test --toolchain`: the role whose `known` lines and goldens are about the one toolchain.
+    pub(super) lone_role: Option<Role>,
     /// Whether this is the candidate that the case's `known` lines were written for.
     pub(super) is_usual_candidate: bool,
     /// Whether this plan does not run the program, and another plan of the same run does.
@@ -161,12 +172,12 @@ impl<'a> Plan<'a> {
             reference: reference.clone(),
             scope,
             devices: devices.to_vec(),
-            placement: match settings.mode.is_test()
-                && case.corpus().is_some_and(Corpus::runs_on_gpus)
-            {
-                true => Placement::Capable,
-                false => Placement::Cpu,
+            placement: match case.corpus() {
+                _ if case.script().is_some() => Placement::Named,
+                Some(_) if settings.mode.is_test() => Placement::Capable,
+                _ => Placement::Cpu,
             },
+            lone_role: None,
             is_usual_candidate: false,
             leaves_programs_to_another: false,
             settings,
@@ -197,15 +208,20 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether the case's lines excuse findings, and must each apply.
+    pub(super) fn heeds_lines(&self) -> bool {
+        self.scope != Scope::Alone || self.lone_role.is_some()
+    }
+
     pub(super) fn depth(&self) -> Depth {
         match Depth::between(&self.reference, &self.candidate) {
-            Depth::WholeModule if self.settings.contract_only => Depth::Nothing,
+            Depth::WholeModule if self.settings.text_diff == TextDiff::Omitted => Depth::Nothing,
             depth => depth,
         }
     }
 
     pub(super) fn only_runs(&self) -> bool {
-        self.settings.only_runs || self.case.application().is_some()
+        self.settings.only_runs || self.case.script().is_some()
     }
 
     /// The directives about the program, whose conditions test the reference.

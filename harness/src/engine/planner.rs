@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Mode, Plan, Settings, placement::Placement};
 use crate::{
     case::{Case, Corpus, Setting},
-    model::Device,
+    model::{Device, Language, Role},
     toolchain::{Kind, Toolchain, Workbench},
 };
 
@@ -15,6 +15,8 @@ pub(crate) struct Choice {
     /// An audit has only one toolchain, which is named here.
     pub(crate) candidate: Option<String>,
     pub(crate) references: Vec<String>,
+    /// The one toolchain of a `test` that compares nothing.
+    pub(crate) lone: Option<String>,
     pub(crate) devices: Vec<Device>,
     /// Whether a case's own `devices` line overrides the requested devices.
     pub(crate) own_devices_win: bool,
@@ -34,6 +36,9 @@ impl<'a> Planner<'a> {
         if self.settings.mode == Mode::Audit {
             return self.audit(case);
         }
+        if let Some(name) = &self.choice.lone {
+            return self.alone(case, name);
+        }
         let is_test = self.settings.mode.is_test();
         let corpus = self.corpus(case);
         let candidate = self
@@ -49,13 +54,9 @@ impl<'a> Planner<'a> {
         let mut plans = Vec::new();
         for name in names {
             let reference = self.bench.toolchain(name)?;
-            let mut devices = self.devices(case, |device| {
+            let devices = self.devices(case, |device| {
                 case.exists_in(Setting::new(&reference, device, 0))
             });
-            // Nothing is checked of an application on a device where it does not run.
-            if case.application().is_some() && self.choice.devices.is_empty() {
-                devices = vec![Device::X86_64];
-            }
             let needs_offemit = is_test && case.is_for_offemit() && candidate.kind != Kind::Offemit;
             if !devices.is_empty() && case.is_read_by(reference.kind) && !needs_offemit {
                 let mut plan = Plan::new(
@@ -84,13 +85,37 @@ impl<'a> Planner<'a> {
                 .any(|earlier| earlier.runs_programs_of(&plans[index]));
             plans[index].leaves_programs_to_another |= is_repeat;
         }
+        plans.retain(|plan| !(plan.leaves_programs_to_another && plan.only_runs()));
         Ok(plans)
+    }
+
+    fn alone(&self, case: &'a Case, name: &str) -> Result<Vec<Plan<'a>>> {
+        let toolchain = self.bench.toolchain(name)?;
+        let devices = self.devices(case, |device| {
+            case.exists_in(Setting::new(&toolchain, device, 0))
+        });
+        let is_offemit = toolchain.kind == Kind::Offemit;
+        if devices.is_empty()
+            || !case.is_read_by(toolchain.kind)
+            || case.is_for_offemit() && !is_offemit
+        {
+            return Ok(Vec::new());
+        }
+        let mut plan = Plan::new(case, &toolchain, None, &devices, self.settings, self.bench)?;
+        plan.lone_role = Some(if is_offemit {
+            Role::Candidate
+        } else {
+            Role::Reference
+        });
+        plan.placement = self.placement_by_name(case).unwrap_or(plan.placement);
+        Ok(vec![plan])
     }
 
     /// Naming devices asks to run on them, unless a corpus says what `run` means.
     fn placement_by_name(&self, case: &Case) -> Option<Placement> {
         // A gate's devices are defaults for the cases, and are not named for this run.
-        if self.choice.devices.is_empty() || self.choice.own_devices_win {
+        if self.choice.devices.is_empty() || self.choice.own_devices_win || case.script().is_some()
+        {
             None
         } else if self.settings.mode.is_test() {
             case.corpus().is_none().then_some(Placement::Capable)
@@ -132,9 +157,10 @@ impl<'a> Planner<'a> {
                 .is_ok_and(|own| self.has_kind_of(&own, corpus))
         };
         let devices = self.devices(case, |_| true);
-        candidate
-            .as_ref()
-            .is_none_or(|name| *name == corpus.candidate || !name.contains(':') && has_kind(name))
+        self.choice.lone.is_none()
+            && candidate.as_ref().is_none_or(|name| {
+                *name == corpus.candidate || !name.contains(':') && has_kind(name)
+            })
             && (references.is_empty()
                 || corpus
                     .references(case.language)
@@ -164,6 +190,15 @@ impl<'a> Planner<'a> {
     }
 
     fn devices(&self, case: &Case, keep: impl Fn(Device) -> bool) -> Vec<Device> {
+        // Nothing is checked of a script on a device where it does not run.
+        if case.script().is_some() && self.choice.devices.is_empty() {
+            let is_fortran = case.language == Language::Fortran;
+            return vec![if is_fortran {
+                Device::Nvptx64
+            } else {
+                Device::X86_64
+            }];
+        }
         let names_own = case.devices(&[]) == case.devices(&Device::ALL);
         let requested = if self.choice.own_devices_win && names_own {
             &[][..]

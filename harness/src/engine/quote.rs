@@ -34,6 +34,24 @@ pub(super) fn link_errors(said: &str) -> String {
     })
 }
 
+/// The RUN line at which lit's log of a failed test ends, and what its last commands printed.
+pub(super) fn failed_run_line(log: &str) -> (Option<usize>, String) {
+    const START: &str = "# RUN: at line ";
+    let last = log.rsplit_once(START).map_or(log, |(_, rest)| rest);
+    let line = last
+        .lines()
+        .next()
+        .and_then(|number| number.trim().parse().ok());
+    let printed = last
+        .lines()
+        .filter_map(|line| line.strip_prefix("# | ").or(line.strip_prefix("# error: ")));
+    let printed = Vec::from_iter(printed).join("\n");
+    (
+        line,
+        diagnostics(if printed.is_empty() { log } else { &printed }),
+    )
+}
+
 fn from_first(said: &str, starts: impl Fn(&str) -> bool) -> String {
     let is_boilerplate = |line: &str| {
         line.starts_with("PLEASE submit")

@@ -59,7 +59,7 @@ impl Suite {
             ..Run::default()
         };
         run.setup.allowed.clone_from(&self.settings.allowed);
-        let cases = self.load(bench, &mut run)?;
+        let (cases, runs_elsewhere) = self.load(bench, &mut run)?;
         let planner = Planner {
             choice: &self.choice,
             settings: &self.settings,
@@ -77,7 +77,7 @@ impl Suite {
             "no case applies to these toolchains and devices"
         );
         leave_programs_to_other_variants(&mut plans);
-        let simulator = self.find_gpus(&plans, &run)?;
+        let simulator = self.find_gpus(&plans, runs_elsewhere || !run.errors.is_empty())?;
 
         let mut results = self.judge(&plans)?.into_iter();
         for of_case in plans.chunk_by(|one, other| std::ptr::eq(one.case, other.case)) {
@@ -121,11 +121,13 @@ impl Suite {
         Ok(run)
     }
 
-    /// Loads the selected cases. The variants of one file stay in the same shard.
-    fn load(&self, bench: &Workbench, run: &mut Run) -> Result<Vec<Case>> {
+    /// Loads the selected cases. The variants of one file stay in the same shard. Also says whether a
+    /// case of another shard may run on a GPU.
+    fn load(&self, bench: &Workbench, run: &mut Run) -> Result<(Vec<Case>, bool)> {
         let purpose = match self.settings.mode {
             Mode::Test { .. } => Purpose::Test,
-            Mode::Diff { .. } => Purpose::Diff,
+            Mode::Diff { run: true } => Purpose::Run,
+            Mode::Diff { run: false } => Purpose::Diff,
             Mode::Audit => Purpose::Audit,
         };
         let mut cases = self.inputs.load(purpose, run)?;
@@ -152,7 +154,13 @@ impl Suite {
         if self.records_hashes {
             fingerprint::record_cases(&cases, &files, &self.settings.flags, bench, &mut run.setup);
         }
+        let mut runs_elsewhere = false;
         if let Some(shard) = self.selection.shard {
+            let gpus = [Device::Nvptx64, Device::Amdgcn];
+            runs_elsewhere = purpose != Purpose::Test
+                || cases
+                    .iter()
+                    .any(|case| gpus.into_iter().any(|gpu| case.may_run_on(gpu)));
             let own: Vec<_> = shard.pick(files.iter().cloned()).collect();
             cases.retain(|case| own.binary_search(&case.path).is_ok());
             run.setup.shard = Some(shard);
@@ -173,14 +181,15 @@ impl Suite {
                     .is_none()
             });
         }
-        Ok(cases)
+        Ok((cases, runs_elsewhere))
     }
 
     /// Looks for the GPUs before any work is done, and returns the simulator if a plan needs it.
-    fn find_gpus(&self, plans: &[Plan<'_>], run: &Run) -> Result<Option<Simulator>> {
+    /// With `is_partial`, a case without a plan here may be the one that runs on a GPU.
+    fn find_gpus(&self, plans: &[Plan<'_>], is_partial: bool) -> Result<Option<Simulator>> {
         let (mut simulator, mut is_used) = (None, false);
         for device in Device::ALL.into_iter().filter(|device| device.is_gpu()) {
-            let needs = |plan: &&Plan<'_>| plan.wants_programs() && plan.runs_on(device);
+            let needs = |plan: &&Plan<'_>| plan.runs_program_on(device);
             if let Some(plan) = plans.iter().find(needs) {
                 is_used = true;
                 if let Ok(Target::SimulatedGpu(found)) = plan.target(device)? {
@@ -188,20 +197,18 @@ impl Suite {
                 }
             }
         }
-        // Another shard, or a case that could not be read, may be the one that runs on a GPU.
-        let is_whole = self.selection.shard.is_none() && run.errors.is_empty();
         let advice = match self.settings.mode {
             Mode::Test { .. } => {
-                "that takes a `run` line, and a corpus of version 2 or, outside a corpus, --device nvptx64"
+                "that takes a `run` line that holds for nvptx64 and, outside a corpus, --device nvptx64"
             }
             _ => "that takes --run and --device nvptx64",
         };
         ensure!(
-            self.settings.sanitizer != Some(Sanitizer::Gpu) || simulator.is_some() || !is_whole,
+            self.settings.sanitizer != Some(Sanitizer::Gpu) || simulator.is_some() || is_partial,
             "--sanitize gpu has nothing to check, since no program runs on the simulated GPU; {advice}"
         );
         ensure!(
-            self.settings.gpu != GpuKind::Real || is_used || !is_whole,
+            self.settings.gpu != GpuKind::Real || is_used || is_partial,
             "--gpu real has nothing to run, since no program runs on a GPU; {advice}"
         );
         Ok(simulator)
@@ -291,7 +298,7 @@ impl Suite {
         };
         let mut options = vec![option, &plan.reference.name, "--device", device.name()];
         // Naming a device asks to run on it, so these options are repeated only where they applied.
-        if plan.wants_programs() && plan.runs_on(device) {
+        if plan.runs_program_on(device) {
             if plan.leaves_programs_to_another {
                 options.extend(["--allow", "run"]);
             }

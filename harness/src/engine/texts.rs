@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub(crate) struct JobTexts<'a> {
-    toolchain: Option<&'a Toolchain>,
+    toolchain: &'a Toolchain,
     bench: &'a Workbench,
     job: Job,
     device: Device,
@@ -23,9 +23,8 @@ pub(crate) struct JobTexts<'a> {
 }
 
 impl<'a> JobTexts<'a> {
-    /// Without a toolchain the files can be read, but not preprocessed.
     pub(crate) fn new(
-        toolchain: Option<&'a Toolchain>,
+        toolchain: &'a Toolchain,
         bench: &'a Workbench,
         job: Job,
         device: Device,
@@ -64,10 +63,9 @@ impl Texts for JobTexts<'_> {
     }
 
     fn preprocessed(&self, side: Side) -> Result<String, String> {
-        let toolchain = self
+        let outcome = self
             .toolchain
-            .ok_or("no compiler is installed to preprocess it")?;
-        let outcome = toolchain.preprocess(self.bench, &self.job, self.device, side);
+            .preprocess(self.bench, &self.job, self.device, side);
         outcome.unwrap_or_else(|error| Err(self.error.get_or_init(|| error).to_string()))
     }
 

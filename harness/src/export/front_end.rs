@@ -84,7 +84,12 @@ pub(super) fn test(export: &Export<'_>) -> Result<Test> {
         (Ok(_), _) if export.is_crash() => bail!("the front end alone does not fail on the test"),
         (Ok(_), Some(rule)) => {
             let modules = [HOST_IR, DEVICE_IR].map(|name| source.with_file_name(name));
-            let run = modules::audit(&[[&modules[0], &modules[1]]], &[], &[], &[], export.bench)?;
+            let run = modules::audit(
+                &[[&modules[0], &modules[1]]],
+                &crate::engine::Settings::new(crate::engine::Mode::Audit, Vec::new()),
+                &[],
+                export.bench,
+            )?;
             let mut findings = run.outcomes.iter().flat_map(|own| &own.findings);
             ensure!(
                 findings

@@ -2,23 +2,24 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{self, Path},
 };
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Cause, Check, Edit, Finding, Outcome, Status},
+    case::{Corpora, upgrade},
+    model::{Cause, Device, Excuse, ExcuseScope, ExcuseSource, Form, Glob, Matcher, Outcome},
+    report::console,
     toolchain::files,
 };
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const HEADER: &str = "\
 # The edits that `offcheck --baseline` accepts. Delete an edit, or one of its forms, to refuse it.
 # In a form, `*` and capital letters stand for a case's own names and numbers.
 ";
-const EXCUSE: &str = "the baseline accepts it";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,112 +29,141 @@ struct Stored {
     edit: Vec<StoredEdit>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StoredEdit {
     summary: String,
+    case: Option<String>,
+    variant: Option<String>,
+    device: Option<String>,
     forms: BTreeSet<String>,
 }
 
-/// The forms of each edit, by its summary.
+/// The case, variant and device that an edit is accepted for. A changed fact has none of them.
+type Place = [Option<String>; 3];
+
 #[derive(Default)]
-pub(crate) struct Baseline(BTreeMap<String, BTreeSet<String>>);
+pub(crate) struct Baseline(BTreeMap<Place, BTreeSet<Form>>);
 
 impl Baseline {
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let read = || files::parse_versioned_toml::<Stored>(&files::read_text(path)?, VERSION);
-        let stored =
-            read().with_context(|| format!("cannot use the baseline {}", path.display()))?;
-        let mut baseline = Self::default();
-        for StoredEdit { summary, forms } in stored.edit {
-            baseline.0.entry(summary).or_default().extend(forms);
-        }
-        Ok(baseline)
+        let read = || -> Result<Self> {
+            let mut table: toml::Table =
+                files::parse_versioned_toml(&files::read_text(path)?, VERSION)?;
+            if upgrade::baseline(&mut table) {
+                console::say(&format!(
+                    "offcheck: warning: {} is from an earlier release, and accepts more than it saw; save it again",
+                    path.display()
+                ));
+            }
+            let mut baseline = Self::default();
+            for edit in table.try_into::<Stored>()?.edit {
+                let forms = edit.forms.into_iter().map(|text| Form {
+                    summary: edit.summary.clone(),
+                    text,
+                });
+                let place = [edit.case, edit.variant, edit.device];
+                baseline.0.entry(place).or_default().extend(forms);
+            }
+            baseline.excuses()?;
+            Ok(baseline)
+        };
+        read().with_context(|| format!("cannot use the baseline {}", path.display()))
     }
 
     /// The edits of every finding that fails these outcomes.
     pub(crate) fn of(outcomes: &[Outcome]) -> Self {
         let mut baseline = Self::default();
-        for outcome in outcomes {
-            let findings = outcome.findings.iter();
-            for (summary, form) in findings.flat_map(|finding| keys(&outcome.case, finding)) {
-                baseline.0.entry(summary).or_default().insert(form);
+        for outcome in outcomes
+            .iter()
+            .filter(|outcome| !outcome.findings.is_empty())
+        {
+            let device = outcome.device.map(|device| device.to_string());
+            let here = [Some(lasting_name(outcome)), outcome.variant.clone(), device];
+            for finding in &outcome.findings {
+                let place = match finding.cause {
+                    Cause::Fact(_) => Place::default(),
+                    _ => here.clone(),
+                };
+                baseline
+                    .0
+                    .entry(place)
+                    .or_default()
+                    .extend(Form::all_of(finding));
             }
         }
         baseline
     }
 
     pub(crate) fn edits(&self) -> usize {
-        self.0.len()
+        BTreeSet::from_iter(self.0.values().flatten().map(|form| &form.summary)).len()
     }
 
     pub(crate) fn text(&self) -> String {
-        let edits = self.0.clone().into_iter();
+        let mut edits = BTreeMap::new();
+        for (place, forms) in &self.0 {
+            for Form { summary, text } in forms {
+                let [case, variant, device] = place.clone();
+                let edit = edits
+                    .entry((case.is_some(), summary, place))
+                    .or_insert(StoredEdit {
+                        summary: summary.clone(),
+                        case,
+                        variant,
+                        device,
+                        forms: BTreeSet::new(),
+                    });
+                edit.forms.insert(text.clone());
+            }
+        }
         let stored = Stored {
             version: VERSION,
-            edit: Vec::from_iter(edits.map(|(summary, forms)| StoredEdit { summary, forms })),
+            edit: edits.into_values().collect(),
         };
         HEADER.to_owned() + &toml::to_string_pretty(&stored).expect("it holds only strings")
     }
 
-    /// Excuses each finding whose edits are all listed. The others keep only those that are not.
-    pub(crate) fn accept(&self, outcomes: &mut [Outcome]) {
-        for Outcome { case, findings, .. } in outcomes {
-            for finding in findings {
-                let lists = |(summary, form): (String, String)| {
-                    self.0.get(&summary).is_some_and(|own| own.contains(&form))
-                };
-                let listed = Vec::from_iter(keys(case, finding).into_iter().map(lists));
-                if !listed.is_empty() && !listed.contains(&false) {
-                    finding.excuse = Some(EXCUSE.to_owned());
-                } else {
-                    let mut listed = listed.into_iter();
-                    finding.edits.retain(|_| listed.next() != Some(true));
-                }
-            }
-        }
+    pub(crate) fn accept(&self, outcomes: &mut [Outcome]) -> Result<()> {
+        Excuse::apply_in_scope(&self.excuses()?, outcomes, lasting_name);
+        Ok(())
+    }
+
+    fn excuses(&self) -> Result<Vec<Excuse>> {
+        let excuse = |([case, variant, device], forms): (&Place, &BTreeSet<Form>)| {
+            let named =
+                |name| Device::named(name).with_context(|| format!("there is no device `{name}`"));
+            Ok(Excuse {
+                source: ExcuseSource::Baseline,
+                matcher: Matcher::Forms(forms.clone()),
+                scope: ExcuseScope {
+                    case: case.as_deref().map(Glob::new).transpose()?,
+                    variant: variant.clone(),
+                    reference: None,
+                    device: device.as_deref().map(named).transpose()?,
+                },
+                reason: "the baseline accepts it".to_owned(),
+            })
+        };
+        self.0.iter().map(excuse).collect()
     }
 }
 
-/// A summary and a form for each of a finding's edits, or none if no baseline may accept it.
-fn keys(case: &Path, finding: &Finding) -> Vec<(String, String)> {
-    let cause = &finding.cause;
-    match cause {
-        _ if finding.status() != Status::Failed => Vec::new(),
-        Cause::Required(_) | Cause::StaleKnown(_) => Vec::new(),
-        _ if cause.check() == Check::Golden => Vec::new(),
-        Cause::Fact(change) => {
-            let key = |edit: &Edit| {
-                let (side, kind) = (change.side, &change.difference.kind);
-                let fact = match (&edit.example, &edit.summary) {
-                    (Some(_), _) => String::new(),
-                    (_, Some(_)) => format!("{side} {kind} {}: ", change.property),
-                    (None, None) => format!("{side}: "),
-                };
-                let summary = edit.summary.clone().unwrap_or_else(|| cause.title());
-                (summary, fact + &edit.pattern)
-            };
-            finding.edits.iter().map(key).collect()
-        }
-        Cause::Text(_) => vec![(cause.title(), "in any way that no fact shows".to_owned())],
-        // Anything else is accepted in its own case only.
-        _ => {
-            let summary = cause.name().filter(|_| cause.check() != Check::Audit);
-            let summary = summary.unwrap_or_else(|| cause.check().name().to_owned());
-            let role = finding
-                .role()
-                .map(|role| format!(" of the {}", role.name()));
-            let mut form = format!(
-                "{}: {}{}",
-                case.file_name().unwrap_or_default().display(),
-                cause.kind_of_failure(),
-                role.unwrap_or_default()
-            );
-            if let Cause::Programs(_) = cause {
-                let both = format!("{}{}", finding.detail, finding.diff);
-                form += &format!(", as in {}", &blake3::hash(both.as_bytes()).to_hex()[..8]);
-            }
-            vec![(summary, form)]
-        }
-    }
+/// The case's path within its repository or else its corpus, or in full. That is
+/// the same from any working directory and in any checkout, and tells two files of one name apart.
+fn lasting_name(outcome: &Outcome) -> String {
+    let path = outcome
+        .case
+        .canonicalize()
+        .or_else(|_| path::absolute(&outcome.case));
+    let path = path.unwrap_or_else(|_| outcome.case.clone());
+    let corpus = path
+        .parent()
+        .and_then(|folder| Corpora::default().around(folder).ok()?);
+    let repository = path
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.join(".git").exists());
+    let root = repository.or(corpus.as_ref().map(|folder| &*folder.corpus.root));
+    let inside = root.and_then(|root| path.strip_prefix(root).ok());
+    inside.unwrap_or(&path).display().to_string()
 }

@@ -16,11 +16,11 @@ use crate::{
     case::Corpora,
     engine,
     model::{
-        AppliedPolicy, Cause, Device, Exception, Finding, GpuKind, Outcome, Progress, Role, Run,
-        Sanitizer, Scope, Status, Step, Violation,
+        AppliedPolicy, Cause, Device, Exception, Excuse, ExcuseSource, Finding, GpuKind, Outcome,
+        Progress, Role, Run, Sanitizer, Scope, Status, Step, Violation,
     },
 };
-use policy::{Accepted, KnownDivergences};
+use policy::KnownDivergences;
 
 /// One run of the corpus.
 pub(crate) struct Pass {
@@ -38,9 +38,6 @@ pub(crate) fn run(
     rerun: &[String],
     mut test: impl FnMut(Pass) -> Result<Run>,
 ) -> Result<Run> {
-    if policy.gpu == GpuKind::Real {
-        policy.ensure_gpu_programs("a real GPU")?;
-    }
     let required = |sanitizer| policy.sanitizers.contains(&sanitizer).then_some(sanitizer);
     let pass = |sanitizer| Pass {
         candidate: policy.candidate.clone(),
@@ -70,7 +67,7 @@ pub(crate) fn run(
     let first = policy.sanitizers.first().copied();
     run.sanitizer = first.filter(|first| policy.sanitizers.iter().all(|own| own == first));
     let exceptions = accept(policy, &mut run.outcomes);
-    policy.baseline.accept(&mut run.outcomes);
+    policy.baseline.accept(&mut run.outcomes)?;
     require_all(&mut run.outcomes);
     run.setup.corpus = corpus_hash(&policy.corpus)?;
     run.setup.policy = Some(AppliedPolicy {
@@ -89,31 +86,31 @@ pub(crate) fn run(
 
 /// Excuses what the policy accepts, and counts the uses of each exception.
 fn accept(policy: &Policy, outcomes: &mut [Outcome]) -> Vec<Exception> {
-    let mut exceptions: Vec<_> = policy.accepted.iter().map(Accepted::unused).collect();
-    for outcome in outcomes {
-        let applies: Vec<_> = policy
-            .accepted
-            .iter()
-            .map(|accepted| accepted.applies(outcome, &policy.corpus))
-            .collect();
-        for finding in &mut outcome.findings {
-            if policy.known == KnownDivergences::Refuse {
-                finding.excuse = None;
-            }
-            if finding.status() == Status::Ok {
-                continue;
-            }
-            for (index, accepted) in policy.accepted.iter().enumerate() {
-                if applies[index] && finding.is_covered_by(&accepted.fact) {
-                    finding
-                        .excuse
-                        .get_or_insert_with(|| accepted.reason.clone());
-                    exceptions[index].uses += 1;
-                }
-            }
-        }
+    if policy.known == KnownDivergences::Refuse {
+        let findings = outcomes
+            .iter_mut()
+            .flat_map(|outcome| &mut outcome.findings);
+        findings.for_each(|finding| finding.excuse = None);
     }
-    exceptions
+    let name_of = |outcome: &Outcome| {
+        let inside = outcome.case.strip_prefix(&policy.corpus);
+        inside.unwrap_or(&outcome.case).display().to_string()
+    };
+    let uses = Excuse::apply_in_scope(&policy.exceptions, outcomes, name_of);
+    let record = |(excuse, uses): (&Excuse, usize)| match &excuse.source {
+        ExcuseSource::Exception { covers, .. } => Some(Exception {
+            covers: covers.clone(),
+            reason: excuse.reason.clone(),
+            uses,
+        }),
+        _ => None,
+    };
+    policy
+        .exceptions
+        .iter()
+        .zip(uses)
+        .filter_map(record)
+        .collect()
 }
 
 /// Turns each skip or refusal into a failure, since a gate requires every check to run.
@@ -137,14 +134,13 @@ pub(crate) fn judge_whole(run: &mut Run, missing: Option<String>, rerun: &[Strin
     let mut findings =
         Vec::from_iter(missing.map(|sentence| finding(Violation::MissingShards(sentence))));
     if findings.is_empty() {
-        for stale in policy
-            .exceptions
-            .iter()
-            .filter(|exception| exception.uses == 0)
-        {
-            let advice = format!("delete it from {}", policy.path);
-            findings.push(finding(Violation::StaleException(stale.covers.clone())).detail(advice));
-        }
+        findings = ExcuseSource::stale(policy.exceptions.iter().map(|exception| {
+            let source = ExcuseSource::Exception {
+                policy: policy.path.clone(),
+                covers: exception.covers.clone(),
+            };
+            (source, exception.uses)
+        }));
         let checked: Vec<_> = run
             .outcomes
             .iter()
@@ -183,36 +179,6 @@ pub(crate) fn judge_whole(run: &mut Run, missing: Option<String>, rerun: &[Strin
 fn was_checked(Outcome { coverage, .. }: &Outcome) -> bool {
     coverage.ran(Step::Run(Role::Candidate))
         || !matches!(coverage.steps.get(&Step::Diff), Some(Progress::Blocked(_)))
-}
-
-impl Accepted {
-    fn applies(&self, outcome: &Outcome, corpus: &Path) -> bool {
-        let case = outcome.case.strip_prefix(corpus).unwrap_or(&outcome.case);
-        self.case
-            .as_ref()
-            .is_none_or(|own| own.matches(&case.to_string_lossy()))
-            && self
-                .reference
-                .as_ref()
-                .is_none_or(|own| *own == outcome.reference)
-            && self.device.is_none_or(|own| Some(own) == outcome.device)
-    }
-
-    fn unused(&self) -> Exception {
-        let parts = [
-            Some(format!("`{}`", self.fact.text)),
-            self.case.as_ref().map(|case| format!(" in {}", case.text)),
-            self.reference
-                .as_ref()
-                .map(|reference| format!(" against {reference}")),
-            self.device.map(|device| format!(" on {device}")),
-        ];
-        Exception {
-            covers: parts.into_iter().flatten().collect(),
-            reason: self.reason.clone(),
-            uses: 0,
-        }
-    }
 }
 
 /// Hashes every file of the corpus and its goldens, except hidden ones.

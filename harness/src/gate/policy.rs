@@ -8,8 +8,7 @@ use serde::Deserialize;
 
 use super::Baseline;
 use crate::{
-    case::Corpora,
-    model::{Device, Glob, GpuKind, Sanitizer},
+    model::{Device, Excuse, ExcuseScope, ExcuseSource, Glob, GpuKind, Matcher, Role, Sanitizer},
     toolchain::files,
 };
 
@@ -59,16 +58,6 @@ pub(super) enum KnownDivergences {
     Refuse,
 }
 
-/// A divergence that does not stop a release.
-pub(super) struct Accepted {
-    pub(super) fact: Glob,
-    /// A pattern for the case's path, relative to the corpus.
-    pub(super) case: Option<Glob>,
-    pub(super) reference: Option<String>,
-    pub(super) device: Option<Device>,
-    pub(super) reason: String,
-}
-
 /// A loaded policy. Its paths are resolved, so they work from the working directory.
 pub(crate) struct Policy {
     pub(super) path: PathBuf,
@@ -83,7 +72,8 @@ pub(crate) struct Policy {
     pub(crate) suppressions: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
     pub(super) known: KnownDivergences,
-    pub(super) accepted: Vec<Accepted>,
+    /// The divergences that do not stop a release. A case's name is its path within the corpus.
+    pub(super) exceptions: Vec<Excuse>,
     pub(super) baseline: Baseline,
 }
 
@@ -110,11 +100,29 @@ impl Policy {
                 "`{}` is accepted without a reason",
                 stored.fact
             );
-            Ok(Accepted {
-                fact: Glob::new(&stored.fact)?,
+            let fact = Glob::new(&stored.fact)?;
+            let scope = ExcuseScope {
                 case: stored.case.as_deref().map(Glob::new).transpose()?,
+                variant: None,
                 reference: stored.reference.map(toolchain),
                 device: stored.device.as_ref().map(named).transpose()?,
+            };
+            let parts = [
+                Some(format!("`{}`", fact.text)),
+                scope.case.as_ref().map(|case| format!(" in {}", case.text)),
+                scope
+                    .reference
+                    .as_ref()
+                    .map(|reference| format!(" against {reference}")),
+                scope.device.map(|device| format!(" on {device}")),
+            ];
+            Ok(Excuse {
+                source: ExcuseSource::Exception {
+                    policy: path.display().to_string(),
+                    covers: parts.into_iter().flatten().collect(),
+                },
+                matcher: Matcher::Name(fact, Role::Candidate),
+                scope,
                 reason: stored.reason,
             })
         };
@@ -151,7 +159,7 @@ impl Policy {
                 .collect(),
             flags: stored.flags,
             known: stored.known,
-            accepted: stored
+            exceptions: stored
                 .accept
                 .into_iter()
                 .map(accepted)
@@ -163,19 +171,8 @@ impl Policy {
                 policy.devices.contains(&Sanitizer::Gpu.device()),
                 "the sanitizer `gpu` needs nvptx64 among the `devices`"
             );
-            policy.ensure_gpu_programs("the sanitizer `gpu`")?;
         }
         Ok(policy)
-    }
-
-    /// `what` is the part of the policy that would otherwise pass without having run.
-    pub(super) fn ensure_gpu_programs(&self, what: &str) -> Result<()> {
-        let around = Corpora::default().around(&self.corpus)?;
-        ensure!(
-            around.is_some_and(|folder| folder.corpus.runs_on_gpus()),
-            "{what} needs a corpus of version 2, whose programs run on a GPU"
-        );
-        Ok(())
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{AuditRule, CompileFault, Ending, Party, Sanitized, Sanitizer, Severity, Side, Skip};
+use super::{
+    AuditRule, CompileFault, Ending, ExcuseSource, Party, Sanitized, Sanitizer, Severity, Side,
+    Skip,
+};
 
 /// A `gist` is a tool's first complaint, without the places and numbers that vary between runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -84,13 +87,8 @@ pub(crate) enum Cause {
         headline: String,
     },
     Skipped(Skip),
-    /// The `known` line with this pattern matches no finding.
-    StaleKnown(String),
-    /// An `audit` line expects a finding that does not occur.
-    StaleAudit {
-        party: Party,
-        rule: AuditRule,
-    },
+    /// An excuse claims a failure that does not occur.
+    StaleExcuse(ExcuseSource),
     Gate(Violation),
     /// A skip or a refusal that a gate turns into a failure.
     Required(Box<Cause>),
@@ -159,8 +157,8 @@ pub(crate) enum ProgramFault {
         made: usize,
         wanted: usize,
     },
-    /// It exits with 0, where its lit test expects it to fail.
-    Succeeds,
+    /// lit fails the test that builds and runs it.
+    FailsTest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -177,8 +175,6 @@ pub(crate) enum Disagreement {
 pub(crate) enum Violation {
     /// The text names the missing shards, as in "shard 1/2 is missing".
     MissingShards(String),
-    /// The policy's exception with this description matches no finding.
-    StaleException(String),
     Unchecked {
         reference: String,
         device: String,
@@ -246,8 +242,8 @@ impl Cause {
             | Self::UntracedCopies(_) => Check::Run,
             Self::Memory { .. } => Check::Sanitize,
             Self::Skipped(skip) => skip.check(),
-            Self::StaleKnown(_) | Self::StaleAudit { .. } => Check::Known,
-            Self::Gate(_) => Check::Gate,
+            Self::Gate(_) | Self::StaleExcuse(ExcuseSource::Exception { .. }) => Check::Gate,
+            Self::StaleExcuse(_) => Check::Known,
             Self::Required(cause) => cause.check(),
             Self::Stored(stored) => stored.check,
         }

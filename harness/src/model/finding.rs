@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use super::{Cause, Class, Edit, Glob, Role, Skip, Status, Verdict};
+use super::{Cause, Class, Edit, Role, Skip, Status, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Finding {
@@ -20,9 +20,11 @@ pub(crate) struct Finding {
     pub(crate) advice: Option<String>,
     /// A unified diff, shown on request.
     pub(crate) diff: String,
+    /// A hash of a whole difference between two texts, of which `diff` may show only a part.
+    pub(crate) digest: Option<String>,
     /// What a changed fact consists of.
     pub(crate) edits: Vec<Edit>,
-    /// The reason why the finding does not fail the run, if it is excused.
+    /// The reason why the finding does not fail the run, if an `Excuse` covers it.
     pub(crate) excuse: Option<String>,
 }
 
@@ -42,6 +44,7 @@ impl Finding {
             detail: String::new(),
             advice: None,
             diff: String::new(),
+            digest: None,
             edits: Vec::new(),
             excuse: None,
         }
@@ -64,27 +67,6 @@ impl Finding {
     /// The role of the toolchain that is to blame, if one is.
     pub(crate) fn role(&self) -> Option<Role> {
         self.cause.party()?.role
-    }
-
-    /// Whether a `known` line or a gate's exception with this pattern covers the finding. Skips,
-    /// warnings and notes are never covered.
-    pub(crate) fn is_covered_by(&self, pattern: &Glob) -> bool {
-        !matches!(
-            self.cause.class(),
-            Class::Skipped | Class::Warning | Class::Note
-        ) && self
-            .cause
-            .is_named_by(pattern, self.role().unwrap_or(Role::Candidate))
-    }
-
-    /// Excuses the finding if an `--allow` pattern matches it.
-    pub(crate) fn allow(&mut self, allowed: &[Glob]) {
-        if self.excuse.is_none()
-            && let Some(name) = self.cause.allowance()
-            && allowed.iter().any(|pattern| pattern.matches(&name))
-        {
-            self.excuse = Some(format!("{} (allowed)", self.cause.title()));
-        }
     }
 
     /// The texts that `--fact` may match: its names, rule and title, and a changed fact's lines.

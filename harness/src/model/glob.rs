@@ -14,7 +14,7 @@ impl Glob {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let pieces: Vec<_> = text.split('*').map(regex::escape).collect();
         Ok(Self {
-            regex: Regex::new(&format!("^{}$", pieces.join(".*")))?,
+            regex: Regex::new(&format!("^{}$", pieces.join(".*").replace(' ', r"\s+")))?,
             text,
         })
     }

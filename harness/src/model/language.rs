@@ -20,6 +20,16 @@ impl Language {
         }
     }
 
+    /// The language that `-x NAME` selects.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        match name {
+            "c" => Some(Self::C),
+            "c++" => Some(Self::Cxx),
+            "f95" | "f95-cpp-input" => Some(Self::Fortran),
+            _ => None,
+        }
+    }
+
     /// What a case's directives start with.
     pub(crate) fn directive_marker(self) -> &'static str {
         match self {

@@ -1,8 +1,8 @@
 //! The result of a whole command.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+use std::{collections::BTreeMap, fmt, path::PathBuf, slice};
 
-use super::{Finding, Outcome, Sanitizer, Setup, Skip, Status, Step, Verdict};
+use super::{Excuse, Finding, Outcome, Sanitizer, Setup, Skip, Status, Step, Verdict};
 
 /// An input that cannot be a case, such as a lit test without a device pass. It does not fail the
 /// run.
@@ -88,7 +88,8 @@ impl Run {
             return;
         }
         let mut skip = Finding::from(Skip::NoOffloadCode);
-        skip.allow(&self.setup.allowed);
+        let allowed = Vec::from_iter(Excuse::allowing(&self.setup.allowed));
+        Excuse::apply(&Vec::from_iter(&allowed), slice::from_mut(&mut skip));
         for outcome in &mut self.outcomes {
             if outcome.coverage.offload.is_some() && outcome.verdict() == Verdict::Passed {
                 outcome.findings.push(skip.clone());

@@ -21,7 +21,7 @@ pub(crate) struct Setup {
     /// The toolchains that the run used, by name.
     pub(crate) toolchains: BTreeMap<String, ToolchainRecord>,
     pub(crate) shard: Option<Shard>,
-    /// Only a shard has a share, and some version 1 reports omit it.
+    /// Only a shard has a share, and its report may omit it.
     pub(crate) share: Option<Share>,
     pub(crate) policy: Option<AppliedPolicy>,
 }

@@ -13,6 +13,8 @@ pub(crate) enum Skip {
     /// This toolchain does not read the case's language.
     Language(Party),
     NoOffloadCode,
+    /// The unit has target regions, and its build compiles it for the host alone.
+    NotOffloaded,
     NoRuntime(Party),
     /// The case is not for x86_64, and the command line names no other device to run it on.
     NotForCpu,
@@ -23,6 +25,12 @@ pub(crate) enum Skip {
     /// offgpu cannot do this, which the program asks for.
     Unsimulated(String),
     NoMain,
+    /// A lit test's `REQUIRES` or `UNSUPPORTED` line rules out this toolchain or device.
+    UnsupportedTest,
+    /// lit passes the test, but none of its commands started a program.
+    NothingRun,
+    /// An application printed nothing and wrote no file.
+    NoOutput,
     NoLaunch,
     /// Both programs end in this way, which is not success.
     BothFail(Ending),
@@ -40,6 +48,8 @@ pub(crate) enum Unsanitized {
     NoRuntime(String),
     /// The program runs only on devices that the sanitizer cannot check.
     OtherDevice,
+    /// A lit test's own commands run the compiler.
+    RunByLit,
     DoesNotBuild,
     DoesNotStart,
     TimedOut,
@@ -53,14 +63,15 @@ impl Skip {
         let name = match self {
             Self::Invalid(_) | Self::Rejected(..) => "invalid",
             Self::Language(_) => "language",
-            Self::NoOffloadCode => "offload",
+            Self::NoOffloadCode | Self::NotOffloaded => "offload",
             Self::NoRuntime(_) | Self::NotForCpu | Self::NoExecutor(_) => "run",
             Self::NoGpu(_) => "gpu",
             Self::Unsimulated(_) => "simulator",
             Self::NoMain => "main",
+            Self::UnsupportedTest | Self::NothingRun => "lit",
             Self::NoLaunch => "launch",
             Self::BothFail(_) => "status",
-            Self::UnstableOutput => "output",
+            Self::UnstableOutput | Self::NoOutput => "output",
             Self::UnstableTrace => "trace",
             Self::Sanitizer(sanitizer, target, _) => return format!("{sanitizer}-{target}"),
         };
@@ -69,9 +80,11 @@ impl Skip {
 
     pub(super) fn check(&self) -> Check {
         match self {
-            Self::Invalid(_) | Self::Rejected(..) | Self::Language(_) | Self::NoOffloadCode => {
-                Check::Compile
-            }
+            Self::Invalid(_)
+            | Self::Rejected(..)
+            | Self::Language(_)
+            | Self::NoOffloadCode
+            | Self::NotOffloaded => Check::Compile,
             Self::Sanitizer(..) => Check::Sanitize,
             _ => Check::Run,
         }
@@ -123,6 +136,10 @@ impl fmt::Display for Skip {
             }
             Self::Unsimulated(what) => write!(out, "offgpu cannot run the program: {what}"),
             Self::NoMain => out.write_str("the file has no main function, so nothing was run"),
+            Self::NotOffloaded => out.write_str("the unit has target regions that the build does not offload, so they were not checked"),
+            Self::UnsupportedTest => out.write_str("the test did not run: lit finds it unsupported here"),
+            Self::NothingRun => out.write_str("lit passes the test, but it started no program on this device"),
+            Self::NoOutput => out.write_str("the application printed nothing and wrote no file, so no result was compared"),
             Self::NoLaunch => {
                 out.write_str("neither program launched a kernel, so offloading was not checked")
             }
@@ -151,6 +168,7 @@ impl fmt::Display for Skip {
                     Unsanitized::OtherDevice => {
                         write!(out, "{tool} checks programs on {} only", sanitizer.device())
                     }
+                    Unsanitized::RunByLit => out.write_str("lit runs it, and not offcheck"),
                     Unsanitized::DoesNotBuild => write!(out, "it does not build for {tool}"),
                     Unsanitized::DoesNotStart => write!(out, "it does not start under {tool}"),
                     Unsanitized::TimedOut => {

@@ -1,8 +1,9 @@
 //! Renders a cause as a title for people, and as the names that excuses match.
 
 use super::{
-    Cause, Check, CompileFault, Difference, Disagreement, FactChange, Glob, GoldenFault, Party,
-    ProgramFault, Role, RuleInput, Sanitized, Severity, Side, UnmetDiagnostic, Violation,
+    Cause, Check, CompileFault, Difference, Disagreement, ExcuseSource, FactChange, Glob,
+    GoldenFault, Party, ProgramFault, Role, RuleInput, Sanitized, Severity, Side, UnmetDiagnostic,
+    Violation,
 };
 
 impl Cause {
@@ -76,25 +77,32 @@ impl Cause {
             }
             Self::Undecoded => "unchecked: values that could not be decoded on either side".into(),
             Self::UntracedCopies(party) => format!(
-                "the program of {party} timed out after a transfer, so it ran again with its transfers neither traced nor compared"
+                "the program of {party} timed out inside a `target update`, so it ran again with its transfers neither traced nor compared"
             ),
             Self::MaskedOutput => {
-                "these words vary between the reference's own runs, and were not compared".into()
+                "these words vary between the reference's own runs, so they need not be equal"
+                    .into()
             }
             Self::IgnoredRunLines => {
                 "only part of the test was checked, since some of its RUN lines were ignored".into()
             }
             Self::Skipped(skip) => skip.to_string(),
-            Self::StaleKnown(pattern) => {
-                format!("the known divergence `{pattern}` no longer occurs")
-            }
-            Self::StaleAudit { party, rule } => {
-                format!("the audit of {party} no longer finds `{rule}`")
-            }
+            Self::StaleExcuse(source) => match source {
+                ExcuseSource::KnownLine { pattern, .. } => {
+                    format!("the known divergence `{pattern}` no longer occurs")
+                }
+                ExcuseSource::AuditLine { party, rule, .. } => {
+                    format!("the audit of {party} no longer finds `{rule}`")
+                }
+                ExcuseSource::ExpectedFailure(party) => {
+                    format!("the test is marked XFAIL, and passes with {party}")
+                }
+                ExcuseSource::Exception { covers, .. } => {
+                    format!("the exception for {covers} is stale: it covers no finding")
+                }
+                _ => "an excuse covers no finding".into(),
+            },
             Self::Gate(Violation::MissingShards(sentence)) => sentence.clone(),
-            Self::Gate(Violation::StaleException(covers)) => {
-                format!("the exception for {covers} is stale: it covers no finding")
-            }
             Self::Gate(Violation::Unchecked { reference, device }) => {
                 format!("no case was checked against {reference} on {device}")
             }
@@ -121,8 +129,7 @@ impl Cause {
         }
     }
 
-    /// The name that the cause has if `role` is to blame, then the one that it had in version 1 of
-    /// the cases if that differs.
+    /// The name that the cause has if `role` is to blame, then any broader name that covers it too.
     pub(crate) fn names(&self, role: &str) -> Vec<String> {
         let of_role = |texts: &[&str]| texts.iter().map(|text| format!("{role} {text}")).collect();
         match self {
@@ -172,8 +179,7 @@ impl Cause {
             | Self::CostlyRule { .. }
             | Self::VacuousRule { .. }
             | Self::Golden(_)
-            | Self::StaleKnown(_)
-            | Self::StaleAudit { .. }
+            | Self::StaleExcuse(_)
             | Self::Gate(_) => Vec::new(),
         }
     }
@@ -242,7 +248,7 @@ impl ProgramFault {
     pub(crate) fn describe(&self) -> String {
         match self {
             Self::DoesNotLink => "does not link".into(),
-            Self::Succeeds => "exits with 0, but must fail".into(),
+            Self::FailsTest => "fails its lit test".into(),
             Self::Ended(ending) => ending.to_string(),
             Self::OnGpu(check) => format!("faults on the simulated GPU: {check}"),
             Self::NoLaunch => "launched no kernel: it ran on the host".into(),

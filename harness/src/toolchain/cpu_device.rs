@@ -4,9 +4,7 @@ use std::{path::Path, process::Command};
 
 use anyhow::Result;
 
-use super::{
-    Checks, Execution, Executor, Runnable, Target, Workbench, executor::run_traced, machine,
-};
+use super::{Checks, Execution, Executor, Runnable, Start, Target, Workbench, executor, machine};
 use crate::model::{Device, Ending, GpuKind};
 
 pub(super) struct CpuDevice;
@@ -30,7 +28,17 @@ impl Executor for CpuDevice {
             command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
             command
         };
-        let execution = run_traced(program, bench, start)?;
+        let execution = match &program.start {
+            // A sanitizer watches the test's programs, and not lit.
+            Start::Lit(test) => executor::run_lit(
+                program,
+                bench,
+                test,
+                Command::new(test.lit()),
+                &start(Path::new("%t")),
+            )?,
+            _ => executor::run(program, bench, start)?,
+        };
         if execution.output.ending != Ending::SUCCESS {
             // The runtime unpacks the device image there, whatever TMPDIR says.
             machine::check_space(Path::new("/tmp"))?;

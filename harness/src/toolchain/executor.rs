@@ -1,24 +1,34 @@
 //! What offcheck needs of a way to run programs, and what all executors share.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    path::Path,
     process::Command,
     sync::LazyLock,
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regex::Regex;
-use tempfile::TempDir;
 
 use super::{
     Event, Product, Runtime, SanitizerLogs, SanitizerReport, Simulator, Workbench,
+    application::BuiltApplication,
+    lit::{LitResult, LitTest},
+    machine,
     process::{self, Output},
-    trace,
+    trace::{self, Trace},
+    tree::Listing,
     workbench::children,
 };
-use crate::model::{Device, Gpu, GpuKind, Severity};
+use crate::model::{Device, Ending, Gpu, GpuKind, Produced, Severity, Sink};
+
+/// From this release on, the runtime traces the copies with which it sets up an image on a GPU.
+const FIRST_TO_TRACE_SETTINGS: u32 = 20;
 
 /// In the user's environment, these would move regions off the device or bury the trace.
 const IGNORED_VARIABLES: [&str; 3] = [
@@ -43,18 +53,10 @@ pub(crate) struct Runnable {
     pub(crate) start: Start,
     pub(super) runtime: Runtime,
     pub(super) arguments: Vec<String>,
-    pub(super) surroundings: Surroundings,
+    pub(super) device: Device,
     pub(super) timeout: Duration,
     /// Whether the runtime's trace has the transfers as well as the launches.
     pub(crate) traces_copies: bool,
-}
-
-/// How a lit test starts its program.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Surroundings {
-    pub(crate) environment: Vec<(String, String)>,
-    /// `2>&1`.
-    pub(crate) merges_errors: bool,
 }
 
 pub(crate) enum Start {
@@ -63,12 +65,9 @@ pub(crate) enum Start {
         bytes: Vec<u8>,
         libraries: Vec<Vec<u8>>,
     },
-    /// A shell command, which runs at the root of an application's copy.
-    Script {
-        _folder: TempDir,
-        root: PathBuf,
-        command: String,
-    },
+    Application(BuiltApplication),
+    /// A test that builds its programs as it runs.
+    Lit(LitTest),
 }
 
 /// What a program is built for.
@@ -113,8 +112,14 @@ pub(crate) enum Checks<'l> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Execution {
-    /// The runtime's trace has been removed from this output's standard error.
+    /// If the program failed, the runtime's own messages follow its standard error.
     pub(crate) output: Output,
+    /// The text of each file that it wrote under its working directory.
+    pub(crate) files: BTreeMap<String, String>,
+    /// Whether it ended while the runtime was at work on a `target update`.
+    pub(crate) ended_in_update: bool,
+    /// lit's verdict, if this was a run of lit. Such a run has no trace.
+    pub(crate) lit: Option<LitResult>,
     /// The kernel launches and data transfers, without their addresses.
     pub(crate) trace: Vec<Event>,
     /// How many times a target region was launched.
@@ -128,19 +133,33 @@ pub(crate) struct Execution {
 }
 
 impl Execution {
-    /// Separates the runtime's trace from what the program printed.
-    pub(crate) fn new(mut output: Output) -> Self {
-        let trace;
-        (trace, output.stderr) = trace::separate(&output.stderr);
-        let launches = trace.iter().filter(|event| event.is_region()).count();
+    pub(crate) fn new(output: Output) -> Self {
         Self {
             output,
-            trace,
-            launches,
+            files: BTreeMap::new(),
+            ended_in_update: false,
+            lit: None,
+            trace: Vec::new(),
+            launches: 0,
             gpu: None,
             reports: Vec::new(),
             unsimulated: None,
         }
+    }
+
+    /// What is compared with another run. A failed program's standard error is left out, since it
+    /// holds the runtime's messages, and the failure is reported by itself.
+    pub(crate) fn produced(&self) -> Produced {
+        let files = self
+            .files
+            .iter()
+            .map(|(path, text)| (Sink::File(path.clone()), text.clone()));
+        let mut produced = Produced::from_iter(files);
+        produced.insert(Sink::Stdout, self.output.stdout.clone());
+        if self.output.ending == Ending::SUCCESS {
+            produced.insert(Sink::Stderr, self.output.stderr.clone());
+        }
+        produced
     }
 
     pub(crate) fn first_error(&self) -> Option<&SanitizerReport> {
@@ -150,79 +169,172 @@ impl Execution {
     }
 }
 
-/// Runs `program` with its own runtime, and the trace on. `start` makes the command from the name of
-/// the file to execute.
-pub(super) fn run_traced(
+/// Runs `program` with its own runtime. `start` makes the command from the name of the file to execute.
+pub(super) fn run(
     program: &Runnable,
     bench: &Workbench,
     start: impl FnOnce(&Path) -> Command,
 ) -> Result<Execution> {
-    let (folder, loader_logs) = (bench.folder()?, bench.folder()?);
-    let (directory, mut command) = match &program.start {
+    let folder = bench.folder()?;
+    let directory = folder.path().canonicalize()?;
+    match &program.start {
         Start::File { bytes, libraries } => {
             for (index, library) in libraries.iter().enumerate() {
-                process::write_executable(
-                    &folder.path().join(Product::library_name(index)),
-                    library,
-                )?;
+                process::write_executable(&directory.join(Product::library_name(index)), library)?;
             }
             // Every toolchain's program gets the same name, in case the program prints it.
             let name = Path::new("./program");
-            process::write_executable(&folder.path().join(name), bytes)?;
-            (folder.path(), start(name))
+            process::write_executable(&directory.join(name), bytes)?;
+            let before = Listing::of(&directory)?;
+            Ok(run_traced(program, bench, start(name), &directory, &before)?.0)
         }
-        Start::Script { root, command, .. } => {
+        Start::Application(application) => {
             // A filter after the program must not hide its crash.
             let mut shell = start(Path::new("bash"));
-            shell.args(["-o", "pipefail", "-c", command]);
-            (&**root, shell)
+            shell.args(["-o", "pipefail", "-c", &application.command]);
+            let before = Listing::of(&application.root)?;
+            let (execution, trace) = run_traced(program, bench, shell, &application.root, &before)?;
+            if execution.trace.iter().any(Event::is_launch) {
+                application
+                    .ledger
+                    .check(&trace.kernels, &trace.images, &application.root)?;
+            }
+            before
+                .restore(&application.backup)
+                .context("cannot undo what the run wrote")?;
+            Ok(execution)
         }
-    };
+        Start::Lit(test) => run_lit(
+            program,
+            bench,
+            test,
+            start(&test.lit()),
+            &Command::new("%t"),
+        ),
+    }
+}
+
+/// `lit` starts lit, and `wrapped` is how each of the test's programs is started.
+pub(super) fn run_lit(
+    program: &Runnable,
+    bench: &Workbench,
+    test: &LitTest,
+    mut lit: Command,
+    wrapped: &Command,
+) -> Result<Execution> {
+    let folder = bench.folder()?;
+    let directory = folder.path().canonicalize()?;
+    lit.args(test.configure(&directory, wrapped)?)
+        .current_dir(&directory)
+        .env("LIBRARY_PATH", program.runtime.search_path("LIBRARY_PATH")?)
+        .env("LC_ALL", "C");
+    for variable in [
+        "LIBOMPTARGET_INFO",
+        "LIT_OPTS",
+        "LIT_FILTER",
+        "LIT_FILTER_OUT",
+        "LIT_XFAIL",
+        "LIT_XFAIL_NOT",
+        "FILECHECK_OPTS",
+    ] {
+        lit.env_remove(variable);
+    }
+    let (output, loaded) = run_with_runtime(program, bench, &mut lit)?;
+    let mut execution = Execution::new(output);
+    if !execution.output.ending.is_timeout() {
+        let result = LitTest::result(&directory, &loaded, execution.output.complaint())?;
+        machine::check_words(&result.output)?;
+        execution.lit = Some(result);
+    }
+    Ok(execution)
+}
+
+/// Runs the command in `directory` with the tracer, and collects what it produced.
+fn run_traced(
+    program: &Runnable,
+    bench: &Workbench,
+    mut command: Command,
+    directory: &Path,
+    before: &Listing,
+) -> Result<(Execution, Trace)> {
+    let folder = bench.folder()?;
+    let trace_file = folder.path().join("trace");
+    File::create(&trace_file)?;
+    let mut preloaded = OsString::from(bench.tracer()?);
+    let is_dropped = command.get_envs().any(|(name, _)| name == "LD_PRELOAD");
+    if let Some(users) = env::var_os("LD_PRELOAD").filter(|_| !is_dropped) {
+        preloaded.extend([":".as_ref(), &*users]);
+    }
+    let release = program.runtime.release;
+    command
+        .args(&program.arguments)
+        .current_dir(directory)
+        .env("LD_PRELOAD", preloaded)
+        .env("OFFCHECK_TRACE", &trace_file)
+        .env(
+            "LIBOMPTARGET_INFO",
+            trace::level(release, program.traces_copies),
+        );
+    let mut execution = Execution::new(run_with_runtime(program, bench, &mut command)?.0);
+    // A full disk would have cut the trace short.
+    machine::check_space(folder.path())?;
+    let lines = BufReader::new(File::open(&trace_file)?)
+        .split(b'\n')
+        .map_while(Result::ok);
+    let mut trace = Trace::read(
+        lines.map(|line| String::from_utf8_lossy(&line).into_owned()),
+        program.device.is_gpu() && release >= FIRST_TO_TRACE_SETTINGS,
+    );
+    execution.trace = std::mem::take(&mut trace.events);
+    execution.launches = execution
+        .trace
+        .iter()
+        .filter(|event| event.is_region())
+        .count();
+    execution.ended_in_update = trace.open_updates > 0;
+    execution.files = before.written()?;
+    let Output {
+        ending,
+        stdout,
+        stderr,
+    } = &mut execution.output;
+    if *ending != Ending::SUCCESS {
+        *stderr += &trace.messages;
+    }
+    // Each run has a folder of its own, which is no difference between the programs.
+    for text in [stdout, stderr]
+        .into_iter()
+        .chain(execution.files.values_mut())
+    {
+        *text = text.replace(&*directory.to_string_lossy(), ".");
+    }
+    Ok((execution, trace))
+}
+
+/// Also returns the loader's log, which has shown that no other runtime was loaded.
+fn run_with_runtime(
+    program: &Runnable,
+    bench: &Workbench,
+    command: &mut Command,
+) -> Result<(Output, String)> {
+    let loader_logs = bench.folder()?;
     for variable in IGNORED_VARIABLES {
         command.env_remove(variable);
     }
     command
-        .args(&program.arguments)
-        .current_dir(directory)
-        .env(
-            "LIBOMPTARGET_INFO",
-            trace::level(program.runtime.release, program.traces_copies),
-        )
         .env(
             "LD_LIBRARY_PATH",
             program.runtime.search_path("LD_LIBRARY_PATH")?,
         )
         .env("LD_DEBUG", "files")
         .env("LD_DEBUG_OUTPUT", loader_logs.path().join("loaded"));
-    let Surroundings {
-        environment,
-        merges_errors,
-    } = &program.surroundings;
-    let output = bench.run_program(
-        command.envs(environment.iter().cloned()),
-        *merges_errors,
-        program.timeout,
-    );
+    let output = bench.run_program(command, program.timeout);
     let logs = children(loader_logs.path()).into_iter().flat_map(fs::read);
     let log = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
     remove_device_images(&log);
-    let mut output = output?;
+    let output = output?;
     program.runtime.check_loaded(&log)?;
-    // Each run has a folder of its own, which is no difference between the programs.
-    output.stdout = output.stdout.replace(&*directory.to_string_lossy(), ".");
-    if *merges_errors {
-        output.stderr.clone_from(&output.stdout);
-    }
-    let mut execution = Execution::new(output);
-    // The trace stays in the output only if the test asked for it.
-    if *merges_errors
-        && environment
-            .iter()
-            .all(|(name, _)| name != "LIBOMPTARGET_INFO")
-    {
-        execution.output.stdout.clone_from(&execution.output.stderr);
-    }
-    Ok(execution)
+    Ok((output, log))
 }
 
 /// The x86_64 device leaves a copy of each image in /tmp. The loader's log says which are ours.

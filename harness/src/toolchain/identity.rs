@@ -75,11 +75,13 @@ impl Identity {
             let resources = PathBuf::from(words.next()?);
             paths.extend(children(&resources.join("lib")));
             paths.push(resources);
-            paths.extend(
-                env::var_os("LIBRARY_PATH")
-                    .iter()
-                    .flat_map(env::split_paths),
-            );
+            for folder in env::var_os("LIBRARY_PATH")
+                .iter()
+                .flat_map(env::split_paths)
+            {
+                paths.extend(children(&folder));
+                paths.push(folder);
+            }
             Some(paths)
         };
         self.linking.get_or_init(find).as_deref()

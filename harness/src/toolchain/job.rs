@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Application, Surroundings, Target, process::Output};
+use super::{Application, Target, process::Output};
 use crate::model::{CompileFault, Ending, Language, Packaging, Side};
 
 /// One translation unit. It is compiled in place, since kernel names hold its inode.
@@ -32,21 +32,46 @@ pub(crate) struct Job {
     pub(crate) packaging: Packaging,
 }
 
+/// Somebody else's commands, which build a program and run it.
+#[derive(Clone, Debug)]
+pub(crate) enum Script {
+    Application(Application),
+    /// The absolute path of a test from LLVM's offload/test.
+    Lit(PathBuf),
+}
+
 /// The units of one program.
 pub(crate) struct ProgramJob {
     pub(crate) target: Target,
     pub(crate) units: Vec<Job>,
-    /// An application has no units, since it is built by its own commands.
-    pub(crate) application: Option<Application>,
+    /// Commands that build the program, in the place of `units`.
+    pub(crate) script: Option<Script>,
+    /// What each compile of the script gets.
+    pub(crate) flags: Vec<String>,
     /// What the program is started with.
     pub(crate) arguments: Vec<String>,
-    pub(crate) surroundings: Surroundings,
     /// The limit for each run.
     pub(crate) timeout: Duration,
     /// Whether to add debug info, for a sanitizer's reports.
     pub(crate) debug: bool,
     /// ASan's shared runtime, if the program is to be instrumented.
     pub(crate) asan_runtime: Option<PathBuf>,
+}
+
+impl ProgramJob {
+    /// Makes a job with no script, arguments or instrumentation.
+    pub(crate) fn new(target: Target, units: Vec<Job>, timeout: Duration) -> Self {
+        Self {
+            target,
+            units,
+            script: None,
+            flags: Vec::new(),
+            arguments: Vec::new(),
+            timeout,
+            debug: false,
+            asan_runtime: None,
+        }
+    }
 }
 
 impl Job {

@@ -14,6 +14,7 @@ use crate::model::{CompileFault, Device, GpuKind, Language, Packaging};
 const FIRST_WITH_OFFLOAD_ARCH: u32 = 15;
 
 /// The parts of a driver's command line that follow from the toolchain and the device.
+#[derive(Clone, Copy)]
 pub(super) struct Driver<'d> {
     pub(super) toolchain: &'d Toolchain,
     pub(super) runtime: &'d Runtime,
@@ -82,6 +83,18 @@ impl Driver<'_> {
             .collect()
     }
 
+    pub(super) fn asan_flags(&self) -> Vec<OsString> {
+        let Some(asan) = &self.program.asan_runtime else {
+            return Vec::new();
+        };
+        let mut flags = vec![asan.into()];
+        // These releases do not hand the sanitizer on to the device's link.
+        if (FIRST_WITH_OFFLOAD_ARCH..19).contains(&self.toolchain.release) {
+            flags.extend(["-Xoffload-linker".into(), asan.into()]);
+        }
+        flags
+    }
+
     pub(super) fn link_flags(&self) -> Vec<OsString> {
         let asan = self.program.asan_runtime.as_deref();
         // The older kind of run path comes before `LD_LIBRARY_PATH`.
@@ -148,13 +161,7 @@ pub(super) fn build(
     };
     let linker = |job| -> Result<Command> {
         let mut link = command(job, language)?;
-        link.args(&program.asan_runtime);
-        // These releases do not hand the sanitizer on to the device's link.
-        if let (Some(asan), FIRST_WITH_OFFLOAD_ARCH..19) =
-            (&program.asan_runtime, toolchain.release)
-        {
-            link.arg("-Xoffload-linker").arg(asan);
-        }
+        link.args(driver.asan_flags());
         Ok(link)
     };
     let mut link = linker(first)?;
@@ -253,16 +260,8 @@ impl Toolchain {
             .map(|own| own.target(bench))
             .transpose()?
             .and_then(Result::ok);
-        let program = ProgramJob {
-            target: target.with_context(|| format!("programs do not run on {device}"))?,
-            units: Vec::new(),
-            application: None,
-            arguments: Vec::new(),
-            surroundings: Default::default(),
-            timeout: bench.timeout,
-            debug: false,
-            asan_runtime: None,
-        };
+        let target = target.with_context(|| format!("programs do not run on {device}"))?;
+        let program = ProgramJob::new(target, Vec::new(), bench.timeout);
         let driver = Driver {
             toolchain: self,
             runtime,

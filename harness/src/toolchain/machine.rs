@@ -2,21 +2,28 @@
 //!
 //! Such a fault is an error. It must never become a finding, or be cached.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use anyhow::{Result, bail, ensure};
+use rustix::{fs::StatVfsMountFlags, process::Signal};
+
+use crate::model::Ending;
 
 /// With less free space than this, the disk counts as full, whatever the tool reported.
 const LEAST_FREE_BYTES: u64 = 64 << 10;
 
-/// The C library's messages for errors that no source file can cause.
-const SYMPTOMS: [&str; 6] = [
+/// Messages for errors that no source file can cause: the C library's, and those with which a driver
+/// or make reports that its child was killed.
+const SYMPTOMS: [&str; 9] = [
     "No space left on device",
     "Disk quota exceeded",
     "Cannot allocate memory",
     "Too many open files",
     "Input/output error",
     "Resource temporarily unavailable",
+    "unable to execute command: Killed",
+    "] Killed",
+    "] Error 137",
 ];
 
 /// Returns an error if a failed tool's standard error shows a fault of the machine.
@@ -47,6 +54,34 @@ pub(super) fn check_space(folder: &Path) -> Result<()> {
     ensure!(
         !lacks_bytes && !lacks_files,
         "the machine failed, not the toolchain: No space left on device, at {}",
+        folder.display()
+    );
+    Ok(())
+}
+
+/// No tool sends itself SIGKILL. The kernel does when memory runs out, and so may a batch system.
+pub(super) fn check_not_killed(ending: Ending, command: &Command) -> Result<()> {
+    let signal = Signal::KILL.as_raw();
+    ensure!(
+        ![Ending::Signalled(signal), Ending::Exited(128 + signal)].contains(&ending),
+        "the machine failed, not the toolchain: {} was killed, as happens when memory runs out",
+        command.get_program().display()
+    );
+    Ok(())
+}
+
+/// Returns an error if programs cannot be built or started under `folder`.
+pub(super) fn check_usable(folder: &Path) -> Result<()> {
+    let advice = "TMPDIR chooses another folder";
+    ensure!(
+        !folder.as_os_str().as_encoded_bytes().contains(&b','),
+        "clang's offload tools cannot work in {}, since its path has a comma; {advice}",
+        folder.display()
+    );
+    ensure!(
+        !rustix::fs::statvfs(folder)
+            .is_ok_and(|disk| disk.f_flag.contains(StatVfsMountFlags::NOEXEC)),
+        "programs cannot start in {}, since it is mounted with noexec; {advice}",
         folder.display()
     );
     Ok(())

@@ -3,24 +3,30 @@
 mod application;
 pub(crate) mod cache;
 mod clang;
+pub(crate) mod command_line;
 mod compiler;
 mod cpu_device;
 mod executor;
 pub(crate) mod files;
+mod given;
 mod identity;
 pub(crate) mod install;
 mod job;
 mod link;
+pub(crate) mod lit;
 mod machine;
 mod modules;
 mod offemit;
 mod probe;
 pub(crate) mod process;
+mod provenance;
 mod real_gpu;
+mod redirection;
 mod runtime;
 mod sanitizer;
 mod simulated_gpu;
 mod trace;
+mod tree;
 mod watchdog;
 mod workbench;
 
@@ -32,11 +38,12 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-pub(crate) use application::{Application, Redirection};
+pub(crate) use application::Application;
 pub(crate) use compiler::{Compiler, Invocation};
-pub(crate) use executor::{Checks, Execution, Executor, Runnable, Start, Surroundings, Target};
-pub(crate) use job::{Compilation, CompileFailure, Job, Pair, Product, ProgramJob};
+pub(crate) use executor::{Checks, Execution, Executor, Runnable, Start, Target};
+pub(crate) use job::{Compilation, CompileFailure, Job, Pair, Product, ProgramJob, Script};
 pub(crate) use probe::ensure_exists;
+pub(crate) use redirection::Redirection;
 pub(crate) use runtime::Runtime;
 pub(crate) use sanitizer::{SanitizerLogs, SanitizerReport, UnfinishedLog};
 pub(crate) use simulated_gpu::Simulator;
@@ -165,6 +172,13 @@ impl Toolchain {
             .find(|runtime| runtime.release == self.release)
     }
 
+    /// The release of the libomp that its programs load, if that is another.
+    pub(crate) fn foreign_libomp(&self) -> Option<u32> {
+        self.runtime()?
+            .libomp_release()
+            .filter(|release| *release != self.release)
+    }
+
     pub(crate) fn builds_programs(&self) -> bool {
         self.runtime().is_some()
     }
@@ -234,18 +248,22 @@ impl Toolchain {
         let runtime = self
             .runtime()
             .with_context(|| format!("{self} has no offload runtime"))?;
-        let (start, said) = match &program.application {
-            Some(application) => {
-                let (built, said) = application.build(self, runtime, program, bench)?;
-                (
-                    built.map(|(folder, root)| Start::Script {
-                        _folder: folder,
-                        root,
-                        command: application.run.clone(),
-                    }),
-                    said,
-                )
+        bench.check_scratch()?;
+        let driver = link::Driver {
+            toolchain: self,
+            runtime,
+            program,
+            bench,
+        };
+        let (start, said) = match &program.script {
+            Some(Script::Application(application)) => {
+                let (built, said) = application.build(&driver)?;
+                (built.map(Start::Application), said)
             }
+            Some(Script::Lit(path)) => (
+                Ok(Start::Lit(lit::LitTest::prepare(path, &driver)?)),
+                String::new(),
+            ),
             None => {
                 let Product {
                     result,
@@ -259,7 +277,7 @@ impl Toolchain {
             start,
             runtime: runtime.clone(),
             arguments: program.arguments.clone(),
-            surroundings: program.surroundings.clone(),
+            device: program.target.device(),
             timeout: program.timeout,
             traces_copies: true,
         };

@@ -143,33 +143,22 @@ pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Output> {
-    run_capturing(command, timeout, false)
-}
-
-/// With `merges_errors`, the standard error goes to the standard output, as after `2>&1`.
-pub(super) fn run_capturing(
-    command: &mut Command,
-    timeout: Duration,
-    merges_errors: bool,
-) -> Result<Output> {
     run_limited(
         command,
         timeout,
         &[(Resource::Core, 0), (Resource::Fsize, MAX_FILE)],
-        merges_errors,
     )
 }
 
 /// Like `run`, for the user's own build, whose files may have any size.
 pub(crate) fn run_build(command: &mut Command, timeout: Duration) -> Result<Output> {
-    run_limited(command, timeout, &[], false)
+    run_limited(command, timeout, &[])
 }
 
 fn run_limited(
     command: &mut Command,
     timeout: Duration,
     limits: &[(Resource, u64)],
-    merges_errors: bool,
 ) -> Result<Output> {
     // Files rather than pipes: a grandchild that outlives the child cannot block the read.
     // They are in memory, so that a tool can still say that the disk is full.
@@ -182,7 +171,7 @@ fn run_limited(
     command
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
-        .stderr(if merges_errors { &stdout } else { &stderr }.try_clone()?)
+        .stderr(stderr.try_clone()?)
         .process_group(0);
     let (mut child, group) = {
         let mut children = children();
@@ -233,7 +222,7 @@ fn run_limited(
 
 /// Reads a child's output. Anything past the limit is replaced by its hash, so that outputs can
 /// still be compared.
-fn captured(mut file: File) -> Result<String> {
+pub(super) fn captured(mut file: File) -> Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     (&file).take(MAX_CAPTURE).read_to_end(&mut bytes)?;

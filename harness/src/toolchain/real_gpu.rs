@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Checks, Execution, Executor, Runnable, Target, Workbench, executor::run_traced,
+    Checks, Execution, Executor, Runnable, Target, Workbench, executor,
     workbench::llvm_installations,
 };
 use crate::model::{Device, DeviceRuntime, Ending, Gpu, GpuKind};
@@ -92,8 +92,13 @@ impl Executor for RealGpu {
 
     fn run(&self, program: &Runnable, bench: &Workbench, _: Checks<'_>) -> Result<Execution> {
         let architecture = self.architecture(bench)?.map_err(anyhow::Error::msg)?;
-        let mut execution = run_traced(program, bench, |name| Command::new(name))?;
-        execution.gpu = (execution.launches > 0).then(|| Gpu {
+        let mut execution = executor::run(program, bench, |name| Command::new(name))?;
+        execution.gpu = (execution.launches > 0
+            || execution
+                .lit
+                .as_ref()
+                .is_some_and(|result| result.ran_program))
+        .then(|| Gpu {
             kind: GpuKind::Real,
             architecture,
             runtimes: [DeviceRuntime::Toolchain].into(),

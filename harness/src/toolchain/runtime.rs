@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
@@ -66,6 +66,23 @@ impl Runtime {
             folders,
             headers: find("omp.h"),
         })
+    }
+
+    /// Debian's `libomp.so` may be a link into another release's folder, since it installs only one.
+    pub(super) fn libomp_release(&self) -> Option<u32> {
+        let library = self.folders.last()?.join("libomp.so").canonicalize().ok()?;
+        let release = |name: &OsStr| name.to_str()?.strip_prefix("llvm-")?.parse().ok();
+        library.iter().rev().take(3).find_map(release)
+    }
+
+    /// Its libraries, which a rebuild may overwrite without changing their folder.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::from_iter(self.folders.iter().flat_map(|folder| children(folder)));
+        files.retain(|file| {
+            file.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libomp"))
+        });
+        files
     }
 
     /// A GPU also needs a device runtime, which Debian's release 13 lacks.

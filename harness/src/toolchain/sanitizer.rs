@@ -168,7 +168,7 @@ impl SanitizerLogs {
                 ]);
                 command
                     .arg(format!("--error-markers={BEGIN},{END}"))
-                    .arg(joined("--log-file=", &log, ".log"));
+                    .arg(joined("--log-file=", &log, ".%p"));
                 command
                     .args(
                         suppressions
@@ -180,11 +180,12 @@ impl SanitizerLogs {
             }
             Tool::Asan => {
                 let mut command = Command::new(program);
-                // The host's and the x86_64 device's copies of a variable share its name.
+                // The host's and the x86_64 device's copies of a variable share its name. The tracer
+                // is loaded before ASan's runtime, and replaces none of its functions.
                 command.env(
                     "ASAN_OPTIONS",
                     joined(
-                        "detect_leaks=0:detect_odr_violation=0:log_path=\"",
+                        "detect_leaks=0:detect_odr_violation=0:verify_asan_link_order=0:log_path=\"",
                         &log,
                         "\"",
                     ),

@@ -13,12 +13,11 @@ use serde::Deserialize;
 
 use super::{
     Checks, Execution, Executor, Kind, Runnable, SanitizerReport, Target, Toolchain, Workbench,
-    executor::run_traced, machine, probe, process::Output,
+    executor, machine, probe, process::Output,
 };
 use crate::model::{Device, DeviceRuntime, Ending, Gpu, GpuKind, Severity, ToolchainRecord};
 
 const REPORT_VERSION: u64 = 1;
-const DEVICE_ENVIRONMENT_BYTES: u64 = 48;
 
 /// The offgpu program.
 #[derive(Clone, Debug)]
@@ -68,7 +67,16 @@ impl Simulator {
 
     /// What offgpu's `ptxas` or `nvlink` said that it lacks, in the output of a failed build.
     pub(crate) fn refusal(stderr: &str) -> Option<&str> {
-        stderr[stderr.find("offgpu does not ")?..].lines().next()
+        let undefined = stderr
+            .lines()
+            .filter_map(|line| Some(&line[line.find("undefined reference to ")?..]));
+        let (lacking, missing): (Vec<_>, Vec<_>) =
+            undefined.partition(|line| line.ends_with("stand-in device runtime lacks it"));
+        match stderr.find("offgpu does not ") {
+            Some(start) => stderr[start..].lines().next(),
+            // Any other undefined name is the compiler's fault, or the program's.
+            None => lacking.first().copied().filter(|_| missing.is_empty()),
+        }
     }
 
     pub(crate) fn record(&self) -> Result<ToolchainRecord> {
@@ -116,16 +124,7 @@ impl Executor for SimulatedGpu {
             command.arg("--").arg(name);
             command
         };
-        let mut execution = run_traced(program, bench, start)?;
-        // From release 20 on, the trace starts with the runtime's own settings for the device.
-        if program.runtime.release >= 20
-            && execution
-                .trace
-                .first()
-                .is_some_and(|first| first.is_copy_to_device(DEVICE_ENVIRONMENT_BYTES))
-        {
-            execution.trace.remove(0);
-        }
+        let mut execution = executor::run(program, bench, start)?;
         let Output { ending, stderr, .. } = &execution.output;
         let mut gpu = Gpu {
             kind: GpuKind::Simulated,
@@ -145,7 +144,7 @@ impl Executor for SimulatedGpu {
         // The trace also shows launches on any other device.
         execution.launches = execution.launches.min(stored.launches);
         gpu.runtimes = stored.runtimes;
-        execution.gpu = (execution.launches > 0 || !stored.reports.is_empty()).then_some(gpu);
+        execution.gpu = (stored.launches > 0 || !stored.reports.is_empty()).then_some(gpu);
         for report in stored.reports {
             if report.check == "unsupported" {
                 let headline = report.headline.clone();

@@ -1,6 +1,6 @@
 //! Reads libomptarget's trace, which each release words in its own way, as events.
 
-use std::{fmt, sync::LazyLock};
+use std::{collections::BTreeSet, fmt, path::PathBuf, sync::LazyLock};
 
 use regex::Regex;
 
@@ -8,6 +8,8 @@ use crate::model::kernel_name;
 
 /// Before this release, the x86_64 device prints no line for a launch.
 const FIRST_TO_TRACE_LAUNCHES: u32 = 16;
+/// The size of the settings that the runtime writes to each image on a GPU.
+const SETTINGS_BYTES: u64 = 48;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Event {
@@ -33,10 +35,6 @@ impl Event {
     pub(crate) fn is_region(&self) -> bool {
         matches!(self, Self::Launch { kernel, .. } if kernel.as_ref().is_none_or(|name| !name.ends_with("_ctor") && !name.ends_with("_dtor")))
     }
-
-    pub(crate) fn is_copy_to_device(&self, size: u64) -> bool {
-        matches!(self, Self::Copy { bytes, from, .. } if *bytes == size && from == "host")
-    }
 }
 
 impl fmt::Display for Event {
@@ -60,39 +58,83 @@ pub(super) fn level(release: u32, has_copies: bool) -> String {
     (16 + 32 * u8::from(has_copies) + regions).to_string()
 }
 
-/// Returns the events, and the rest of what the program printed.
-pub(super) fn separate(stderr: &str) -> (Vec<Event>, String) {
-    static EVENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"Launching kernel (\S*)(?: with (.*))?|Copying data from (\w+) to (\w+), .*?Size=(\d+)|Entering OpenMP kernel").expect("valid")
-    });
-    static ONE_DIMENSION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[(\d+),1,1\]").expect("valid"));
-    let (mut events, mut regions) = (Vec::new(), Vec::new());
-    for found in EVENT.captures_iter(stderr) {
-        if let Some(kernel) = found.get(1) {
-            events.push(Event::Launch {
-                kernel: Some(kernel_name::without_ids(kernel.as_str()).to_owned()),
-                geometry: found
-                    .get(2)
-                    .map(|text| ONE_DIMENSION.replace_all(text.as_str(), "$1").into_owned()),
-            });
-        } else if let Some(bytes) = found.get(5).and_then(|size| size.as_str().parse().ok()) {
-            events.push(Event::Copy {
-                bytes,
-                from: found[3].to_owned(),
-                to: found[4].to_owned(),
-            });
-        } else {
-            regions.push(events.len());
+/// What the tracer collected in one run.
+#[derive(Default)]
+pub(super) struct Trace {
+    pub(super) events: Vec<Event>,
+    /// The runtime's warnings and errors.
+    pub(super) messages: String,
+    /// The full name of each kernel that was launched, if the runtime says.
+    pub(super) kernels: BTreeSet<String>,
+    /// The files that registered a device image.
+    pub(super) images: BTreeSet<PathBuf>,
+    /// How many `target update` calls have started and not ended.
+    pub(super) open_updates: usize,
+}
+
+impl Trace {
+    /// `copies_settings` says whether the runtime traces the copies that set up each image.
+    pub(super) fn read(lines: impl Iterator<Item = String>, copies_settings: bool) -> Self {
+        static EVENT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"Launching kernel (\S*)(?: with (.*))?|Copying data from (\w+) to (\w+), .*?Size=(\d+)|Entering OpenMP kernel").expect("valid")
+        });
+        static ONE_DIMENSION: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[(\d+),1,1\]").expect("valid"));
+        let mut trace = Self::default();
+        let mut regions = Vec::new();
+        // The images that the runtime has yet to set up, and where their copies will start.
+        let mut unset_images = 0;
+        let mut setup_start = 0;
+        for line in lines {
+            let found = EVENT.captures(&line);
+            // One thread's note may follow the first half of another's line.
+            let note = line
+                .rsplit_once("offcheck: ")
+                .and_then(|(_, note)| note.split_once(' '));
+            match (note, found) {
+                (Some(("image", file)), _) => {
+                    trace.images.insert(file.into());
+                    unset_images += usize::from(copies_settings);
+                    setup_start = trace.events.len();
+                }
+                (Some(("update", "starts")), _) => trace.open_updates += 1,
+                (Some(("update", _)), _) => {
+                    trace.open_updates = trace.open_updates.saturating_sub(1)
+                }
+                (_, Some(found)) if found.get(1).is_some() => {
+                    unset_images = 0;
+                    trace.kernels.insert(found[1].to_owned());
+                    trace.events.push(Event::Launch {
+                        kernel: Some(kernel_name::without_ids(&found[1]).to_owned()),
+                        geometry: found.get(2).map(|text| {
+                            ONE_DIMENSION.replace_all(text.as_str(), "$1").into_owned()
+                        }),
+                    });
+                }
+                (_, Some(found)) => {
+                    match found.get(5).and_then(|size| size.as_str().parse().ok()) {
+                        // The settings end an image's set-up, which starts with its indirect functions.
+                        Some(SETTINGS_BYTES) if unset_images > 0 && &found[3] == "host" => {
+                            unset_images -= 1;
+                            trace.events.truncate(setup_start);
+                        }
+                        Some(bytes) => trace.events.push(Event::Copy {
+                            bytes,
+                            from: found[3].to_owned(),
+                            to: found[4].to_owned(),
+                        }),
+                        None => regions.push(trace.events.len()),
+                    }
+                }
+                _ if line.contains(" info: ") => {}
+                _ => trace.messages.extend([&line, "\n"]),
+            }
         }
+        if !trace.events.iter().any(Event::is_launch) {
+            trace.events = with_unnamed_launches(trace.events, &regions);
+        }
+        trace
     }
-    if !events.iter().any(Event::is_launch) {
-        events = with_unnamed_launches(events, &regions);
-    }
-    let rest = stderr
-        .lines()
-        .filter(|line| !line.contains(" info: ") && !EVENT.is_match(line));
-    (events, rest.flat_map(|line| [line, "\n"]).collect())
 }
 
 /// `regions` has the number of copies before each region was entered.
@@ -109,19 +151,34 @@ fn with_unnamed_launches(copies: Vec<Event>, regions: &[usize]) -> Vec<Event> {
 
 #[cfg(test)]
 mod tests {
-    use super::separate;
+    use super::Trace;
+
+    fn events(lines: &[&str]) -> Vec<String> {
+        let trace = Trace::read(lines.iter().map(|line| (*line).to_owned()), true);
+        trace.events.iter().map(ToString::to_string).collect()
+    }
 
     #[test]
     fn each_release_gives_the_same_launch() {
-        let [old, new] = [
+        for line in [
             "CUDA device 0 info: Launching kernel __omp_offloading_1_2_f_l5 with 4 blocks and 32 threads in SPMD mode",
-            "own\n\"PluginInterface\" device 0 info: Launching kernel __omp_offloading_3_4_f_l5 with [4,1,1] blocks and [32,1,1] threads in SPMD mode",
-        ]
-        .map(separate);
-        assert_eq!((old.0, "own\n".to_owned()), new);
+            "\"PluginInterface\" device 0 info: Launching kernel __omp_offloading_3_4_f_l5 with [4,1,1] blocks and [32,1,1] threads in SPMD mode",
+        ] {
+            assert_eq!(
+                events(&[line]),
+                ["launch f_l5 with 4 blocks and 32 threads in SPMD mode"]
+            );
+        }
+    }
+
+    #[test]
+    fn a_copy_with_the_size_of_the_settings_is_the_programs_once_each_image_is_set_up() {
+        let image = "offcheck: image /x";
+        let table = "omptarget device 0 info: Copying data from host to device, HstPtr=0x1, Size=16, Name=unknown";
+        let settings = &table.replace("16", "48");
         assert_eq!(
-            new.0[0].to_string(),
-            "launch f_l5 with 4 blocks and 32 threads in SPMD mode"
+            events(&[image, image, settings, table, settings, settings]),
+            ["copy 48 bytes from host to device"]
         );
     }
 }

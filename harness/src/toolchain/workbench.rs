@@ -2,14 +2,17 @@
 
 use std::{
     collections::HashMap,
-    fs,
+    fs::{self, File},
+    io::{self, Write},
+    os::fd::AsRawFd,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use rustix::fs::{MemfdFlags, memfd_create};
 use tempfile::TempDir;
 
 use super::{
@@ -32,9 +35,11 @@ use crate::{
 
 /// Queries such as `--version` get this timeout, however short the user's is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
+const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libtracer.so"));
 
 pub(crate) struct Workbench {
     scratch: TempDir,
+    tracer: OnceLock<io::Result<File>>,
     pub(crate) timeout: Duration,
     pub(super) driver_answers: DriverAnswers,
     pub(super) module_folders: ModuleFolders,
@@ -49,6 +54,7 @@ impl Workbench {
         let [nvidia, amd] = RealGpu::of_each_vendor();
         let bench = Self {
             scratch: process::scratch_folder()?,
+            tracer: OnceLock::new(),
             timeout,
             driver_answers: DriverAnswers::default(),
             module_folders: ModuleFolders::default(),
@@ -64,15 +70,12 @@ impl Workbench {
         // Debian can install only one release's omp.h, so every toolchain gets a copy. Its folder
         // cannot be shared, since that holds the release's other built-in headers too.
         fs::create_dir(bench.headers())?;
-        for header in ["omp.h", "ompx.h"] {
-            let installed = llvm_installations()
-                .flat_map(|root| children(&root.join("lib/clang")))
-                .map(|folder| folder.join("include").join(header));
-            if let Some(path) = installed.into_iter().find(|path| path.is_file()) {
-                let copy = bench.headers().join(header);
-                fs::copy(path, &copy)
-                    .with_context(|| format!("cannot write {}", copy.display()))?;
-            }
+        let installed = llvm_installations()
+            .flat_map(|root| children(&root.join("lib/clang")))
+            .map(|folder| folder.join("include/omp.h"));
+        if let Some(path) = installed.into_iter().find(|path| path.is_file()) {
+            let copy = bench.headers().join("omp.h");
+            fs::copy(path, &copy).with_context(|| format!("cannot write {}", copy.display()))?;
         }
         Ok(bench)
     }
@@ -102,25 +105,38 @@ impl Workbench {
         self.scratch.path().join("include")
     }
 
+    /// The path by which a program can preload the tracer. It is a file in memory, since `LD_PRELOAD`
+    /// cannot name a folder with a blank in it.
+    pub(super) fn tracer(&self) -> Result<String> {
+        let create = || -> io::Result<File> {
+            let mut file = File::from(memfd_create("tracer", MemfdFlags::CLOEXEC)?);
+            file.write_all(TRACER)?;
+            Ok(file)
+        };
+        let file = self.tracer.get_or_init(create).as_ref();
+        let file = file.map_err(|error| anyhow!("cannot set up the tracer: {error}"))?;
+        Ok(format!(
+            "/proc/{}/fd/{}",
+            std::process::id(),
+            file.as_raw_fd()
+        ))
+    }
+
+    /// Fails if programs cannot be built and started in the scratch folder.
+    pub(super) fn check_scratch(&self) -> Result<()> {
+        machine::check_usable(self.scratch.path())
+    }
+
     /// A folder that is removed when dropped.
     pub(crate) fn folder(&self) -> Result<TempDir> {
         tempfile::tempdir_in(self.scratch.path()).context("cannot create a scratch folder")
     }
 
     /// Runs a program. If it fails while the disk is full, that is an error.
-    pub(super) fn run_program(
-        &self,
-        command: &mut Command,
-        merges_errors: bool,
-        timeout: Duration,
-    ) -> Result<Output> {
+    pub(super) fn run_program(&self, command: &mut Command, timeout: Duration) -> Result<Output> {
         sanitizer::ignore_user_options(command);
         // Files that a killed process leaves behind are removed with the scratch folder.
-        let output = process::run_capturing(
-            command.env("TMPDIR", self.scratch.path()),
-            timeout,
-            merges_errors,
-        )?;
+        let output = process::run(command.env("TMPDIR", self.scratch.path()), timeout)?;
         if output.ending != Ending::SUCCESS {
             machine::check_space(self.scratch.path())?;
         }
@@ -130,9 +146,10 @@ impl Workbench {
     /// Runs a compiler or a linker. If it blames the machine for its failure, that is an error.
     pub(crate) fn run_tool(&self, command: &mut Command) -> Result<Output> {
         // offcheck parses the tool's messages, so they must not be translated.
-        let output = self.run_program(command.env("LC_ALL", "C"), false, self.timeout)?;
+        let output = self.run_program(command.env("LC_ALL", "C"), self.timeout)?;
         if output.ending != Ending::SUCCESS {
             machine::check_words(&output.stderr)?;
+            machine::check_not_killed(output.ending, command)?;
         }
         Ok(output)
     }

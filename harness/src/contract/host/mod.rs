@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use call_site::DYNAMIC;
 pub(crate) use call_site::{RuntimeCall, Site};
 pub(crate) use slot::MapSlot;
 pub(super) use slot::SlotText;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::{Checker, Conclusion, Member, Record};
 use crate::{
     audit::{self, Fault, Texts},
+    case::Origin,
     engine::{Mode, Plan, Settings, observe::Observation, texts::JobTexts},
     model::{Cause, Device, Finding, Party, Role, Severity, Step},
 };
@@ -71,7 +72,7 @@ impl Checker for Audit {
             for mut fault in faults {
                 let (.., index, unit) = units[fault.unit];
                 let Member { plan, record, .. } = &mut members[index];
-                if unit > 0 {
+                if unit > 0 || matches!(plan.case.origin, Origin::Modules) {
                     fault.file.get_or_insert_with(|| {
                         plan.case.directory.join(&plan.case.units[unit].source)
                     });
@@ -100,14 +101,14 @@ impl Checker for Audit {
 
 fn texts<'p>(plan: &'p Plan<'_>, role: Role, device: Device, unit: usize) -> JobTexts<'p> {
     JobTexts::new(
-        Some(plan.toolchain(role)),
+        plan.toolchain(role),
         plan.bench,
         plan.job(role, device, unit),
         device,
     )
 }
 
-pub(in crate::engine) fn finding(fault: Fault, party: Party) -> Finding {
+fn finding(fault: Fault, party: Party) -> Finding {
     let stated = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     let here = env::current_dir().unwrap_or_default();
     let Fault {

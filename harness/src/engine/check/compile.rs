@@ -81,6 +81,9 @@ impl Checker for Compile {
                 ));
             }
         }
+        if record.compiled.contains(&Role::Candidate) && seen.has_unoffloaded_region()? {
+            return Ok(Conclusion::skipped(Skip::NotOffloaded));
+        }
         Ok(conclusion)
     }
 }

@@ -7,17 +7,19 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Checker, Conclusion, Record, limit, text_diff};
+use super::{Checker, Conclusion, Record, text_diff};
 use crate::{
     contract::{self, Change, Contract},
     engine::{
-        Mode, Settings,
+        Mode, Settings, TextDiff,
         decoded::{Decoded, Depth},
         observe::{Compiled, Observation},
     },
     ir::demangle,
     model::{Cause, Difference, FactChange, Finding, Role, Side, Step},
 };
+
+const UNCOUNTED_MAPPER: &str = "a mapper that is not `counted` is wrong: libomptarget copies its struct back when an inner region ends, and never unmaps it";
 
 pub(super) struct Diff;
 
@@ -46,8 +48,7 @@ impl Checker for Diff {
             if Rc::ptr_eq(expected, found) {
                 continue;
             }
-            let mut findings = compare(expected, found, plan.depth())?;
-            limit::excuse(plan, seen.device, &mut findings);
+            let mut findings = compare(expected, found, plan.depth(), plan.settings.text_diff)?;
             for finding in findings.iter_mut().filter(|_| unit > 0) {
                 finding.line = None;
                 finding.about = Some(format!(
@@ -64,10 +65,11 @@ impl Checker for Diff {
     }
 }
 
-pub(in crate::engine) fn compare(
+fn compare(
     expected: &Decoded<'_>,
     found: &Decoded<'_>,
     depth: Depth,
+    extent: TextDiff,
 ) -> Result<Vec<Finding>> {
     let contracts = [&expected.contract, &found.contract];
     let mut changes = contract::compare(&expected.contract.facts, &found.contract.facts);
@@ -98,7 +100,7 @@ pub(in crate::engine) fn compare(
     let mut texts = Vec::new();
     if depth == Depth::WholeModule {
         for side in Side::BOTH {
-            texts.extend(text_diff::modules(expected, found, side)?);
+            texts.extend(text_diff::modules(expected, found, side, extent)?);
         }
     }
     // An empty text diff proves the modules equal, whatever could be decoded.
@@ -165,6 +167,9 @@ pub(super) fn finding(
             .map(|place| place.line as usize),
         about,
         edits,
+        advice: property
+            .ends_with("-counted")
+            .then(|| UNCOUNTED_MAPPER.to_owned()),
         ..Finding::new(cause(FactChange {
             side: subject.side,
             property: property.to_owned().into(),

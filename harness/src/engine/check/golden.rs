@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Checker, Conclusion, Record, diff};
 use crate::{
+    case::upgrade,
     contract::{self, Contract, Facts, ParseError},
     engine::{
         Mode, Settings, goldens,
@@ -29,11 +30,16 @@ impl Checker for Golden {
     fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
         let plan = seen.plan;
         let blesses = plan.settings.mode == Mode::Test { bless: true };
-        for (unit, [reference, _]) in seen.units.iter().enumerate() {
+        let has_goldens = || goldens::exist_for(plan.case, &plan.reference);
+        let role = match plan.lone_role {
+            Some(Role::Reference) if has_goldens() => Role::Candidate,
+            _ => Role::Reference,
+        };
+        for (unit, by_role) in seen.units.iter().enumerate() {
             let Some(path) = goldens::path(plan.case, &plan.reference, seen.device, unit) else {
                 return Ok(Conclusion::NotApplicable("the case is in no corpus"));
             };
-            match reference {
+            match &by_role[role as usize] {
                 Compiled::Modules { decoded, .. } => {
                     compare(&path, &decoded.contract, blesses, record)?
                 }
@@ -48,30 +54,23 @@ impl Checker for Golden {
                 _ => {}
             }
         }
-        Ok(seen.obstacle(Role::Reference).unwrap_or(Conclusion::Ran))
+        Ok(seen.obstacle(role).unwrap_or(Conclusion::Ran))
     }
 }
 
 fn compare(path: &Path, contract: &Contract, blesses: bool, record: &mut Record) -> Result<()> {
     let stored = match files::read_text(path) {
-        Ok(text) => Some(Facts::parse_stored(&text)),
+        // An older golden counts as damaged here, and so is written anew.
+        Ok(text) if blesses => Some(Facts::parse_stored(&text)),
+        Ok(text) => Some(Facts::parse_stored(&upgrade::golden(text, &contract.facts))),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     };
     let faulty = |fault, detail: String| Finding::new(Cause::Golden(fault)).detail(detail);
-    let projected;
-    let facts = match &stored {
-        Some(Ok(golden)) if golden.is_version_1 && !blesses => {
-            projected = contract.facts.as_version_1(golden);
-            &projected
-        }
-        _ => &contract.facts,
-    };
+    let facts = &contract.facts;
     match stored {
         Some(Err(error @ ParseError::Newer(_))) => bail!("cannot use {}: {error}", path.display()),
-        Some(Ok(golden))
-            if contract::compare(&golden, facts).is_empty()
-                && !(blesses && golden.is_version_1) => {}
+        Some(Ok(golden)) if contract::compare(&golden, facts).is_empty() => {}
         _ if blesses => {
             files::write_text(path, &contract.facts.stored())?;
             record.blessed += 1;

@@ -1,11 +1,10 @@
 //! The checks, a file each. To add one, implement [`Checker`] and list it in [`CHECKERS`].
 
-pub(super) mod audit;
+mod audit;
 mod compile;
 mod diagnostics;
-pub(super) mod diff;
+mod diff;
 mod golden;
-mod limit;
 mod rules;
 mod run;
 mod run_diff;
@@ -18,7 +17,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Plan, Settings, observe::Observation};
-use crate::model::{Coverage, Device, Finding, Progress, Role, Sanitized, Skip, Step};
+use crate::model::{Coverage, Device, Excuse, Finding, Progress, Role, Sanitized, Skip, Step};
 
 /// The checks are listed in the order in which their findings are reported.
 pub(super) const CHECKERS: [&dyn Checker; 12] = [
@@ -87,6 +86,8 @@ impl Conclusion {
 #[derive(Default)]
 pub(super) struct Record {
     pub(super) findings: Vec<Finding>,
+    /// What the checks themselves know to be expected.
+    pub(super) excuses: Vec<Excuse>,
     pub(super) coverage: Coverage,
     /// The lines of the rules and directives that were applied.
     pub(super) applied: BTreeSet<usize>,

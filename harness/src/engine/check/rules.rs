@@ -92,17 +92,8 @@ fn apply(
     record: &mut Record,
 ) -> Result<Option<Conclusion>> {
     let setting = seen.plan.setting(role, seen.device, unit);
-    let own = seen.plan.case.rules(input, setting)?;
-    let script = seen
-        .plan
-        .case
-        .script
-        .as_ref()
-        .filter(|_| input == RuleInput::Output);
-    let (rules, lines) = match (&own, script.and_then(|script| script.checks.as_ref())) {
-        (_, Some(checks)) => (checks, &[][..]),
-        (Some((rules, lines)), _) => (rules, &lines[..]),
-        _ => return Ok(None),
+    let Some((rules, lines)) = &seen.plan.case.rules(input, setting)? else {
+        return Ok(None);
     };
     let text = match text()? {
         Ok(text) => text,

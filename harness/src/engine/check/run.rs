@@ -10,9 +10,10 @@ use crate::{
         quote,
     },
     model::{
-        Cause, CompileFault, Finding, ProgramFault, Role, Sanitized, Sanitizer, Severity, Step,
-        gist,
+        Cause, CompileFault, Excuse, ExcuseSource, Finding, Matcher, Party, ProgramFault, Role,
+        Sanitized, Sanitizer, Severity, Step, gist,
     },
+    toolchain::{Execution, lit::LitCode},
 };
 
 pub(super) struct RunProgram(pub(super) Role);
@@ -42,11 +43,11 @@ impl Checker for RunProgram {
                 record.findings.push(match fault {
                     CompileFault::Rejected => {
                         let errors = quote::link_errors(stderr);
-                        let heading = seen
-                            .plan
-                            .case
-                            .application()
-                            .map_or("", |_| "--app-build failed:\n");
+                        let heading = if seen.plan.case.is_application() {
+                            "--app-build failed:\n"
+                        } else {
+                            ""
+                        };
                         finding(
                             ProgramFault::DoesNotLink,
                             &errors,
@@ -63,35 +64,46 @@ impl Checker for RunProgram {
                 } = &**run;
                 let output = &execution.output;
                 let said = output.complaint();
-                record.findings.extend(fault.clone().map(|fault| {
-                    match fault {
-                        ProgramFault::OnGpu(_) => {
-                            let report = execution.first_error();
-                            finding(
-                                fault,
-                                "",
-                                report.map(|own| own.text.clone()).unwrap_or_default(),
-                            )
+                let failure = fault.clone().map(|fault| match fault {
+                    ProgramFault::FailsTest => {
+                        let log = execution.lit.as_ref().map_or("", |result| &result.output);
+                        let (line, printed) = quote::failed_run_line(log);
+                        let report = execution.first_error().map(|report| report.text.clone());
+                        Finding {
+                            line,
+                            ..finding(fault, &printed, report.unwrap_or(printed.clone()))
                         }
-                        ProgramFault::Launches { .. } => finding(
+                    }
+                    ProgramFault::OnGpu(_) => {
+                        let report = execution.first_error();
+                        finding(
                             fault,
                             "",
-                            quote::diagnostics(
-                                &execution
-                                    .trace
-                                    .iter()
-                                    .map(|event| format!("{event}\n"))
-                                    .collect::<String>(),
-                            ),
-                        ),
-                        ProgramFault::NoLaunch => {
-                            finding(fault, "", quote::diagnostics(&output.stderr))
-                        }
-                        _ => finding(fault, said, quote::diagnostics(said)),
+                            report.map(|own| own.text.clone()).unwrap_or_default(),
+                        )
                     }
-                }));
+                    ProgramFault::Launches { .. } => finding(
+                        fault,
+                        "",
+                        quote::diagnostics(
+                            &execution
+                                .trace
+                                .iter()
+                                .map(|event| format!("{event}\n"))
+                                .collect::<String>(),
+                        ),
+                    ),
+                    ProgramFault::NoLaunch => {
+                        finding(fault, "", quote::diagnostics(&output.stderr))
+                    }
+                    _ => finding(fault, said, quote::diagnostics(said)),
+                });
+                record
+                    .excuses
+                    .extend(expected_failure(execution, &party, failure.as_ref()));
+                record.findings.extend(failure);
                 if run.hung_while_traced && fault.is_none() {
-                    let detail = "libomptarget deadlocks if it traces an update of a struct with an attached pointer; if the program has none, it may hang now and then";
+                    let detail = "libomptarget deadlocks if it traces an update of a struct with an attached pointer";
                     record
                         .findings
                         .push(Finding::new(Cause::UntracedCopies(party.clone())).detail(detail));
@@ -117,4 +129,19 @@ impl Checker for RunProgram {
             }
         })
     }
+}
+
+/// As in lit, a test that is marked `XFAIL` may fail, and must.
+fn expected_failure(
+    execution: &Execution,
+    party: &Party,
+    failure: Option<&Finding>,
+) -> Option<Excuse> {
+    let matcher = match (execution.lit.as_ref()?.code, failure) {
+        (LitCode::Xfail, Some(failure)) => Matcher::Exactly(failure.clone().into()),
+        (LitCode::Xpass, _) => Matcher::Test(|_| false),
+        _ => return None,
+    };
+    let source = ExcuseSource::ExpectedFailure(party.clone());
+    Some(Excuse::new(source, matcher, "the test is marked XFAIL"))
 }

@@ -10,7 +10,10 @@ use crate::{
         observe::{Observation, RunOfProgram},
         quote,
     },
-    model::{Baseline, Cause, Disagreement, Ending, Finding, Role, Skip, Step},
+    model::{
+        Cause, Disagreement, Ending, Excuse, ExcuseSource, ExpectedOutput, Finding, Matcher,
+        Produced, Role, Skip, Step,
+    },
     toolchain::{Event, Execution},
 };
 
@@ -34,9 +37,14 @@ impl Checker for RunDiff {
             [Err(one), Err(other)] => return Ok(one.and(other)),
             [Err(obstacle), _] | [_, Err(obstacle)] => return Ok(obstacle),
         };
+        if reference.execution.lit.is_some() {
+            return Ok(Conclusion::NotApplicable(
+                "lit judges each toolchain by itself",
+            ));
+        }
         let mut findings =
             Vec::from_iter(endings(seen, &reference.execution, &candidate.execution));
-        findings.extend(effects(seen, reference, candidate)?);
+        findings.extend(effects(seen, reference, candidate, record)?);
         let skip = findings
             .iter()
             .find(|finding| matches!(finding.cause, Cause::Skipped(_)))
@@ -66,7 +74,7 @@ fn endings(seen: &Observation<'_>, expected: &Execution, found: &Execution) -> O
         );
         return Some(Finding::new(Cause::Programs(Disagreement::Status)).detail(detail));
     }
-    if old.ending != Ending::SUCCESS && seen.expectation.as_ref().is_none_or(|own| !own.must_fail) {
+    if old.ending != Ending::SUCCESS {
         let said = old.complaint();
         return Some(Finding::from(Skip::BothFail(old.ending)).detail(quote::diagnostics(said)));
     }
@@ -80,79 +88,43 @@ fn effects(
     seen: &Observation<'_>,
     reference: &RunOfProgram,
     candidate: &RunOfProgram,
+    record: &mut Record,
 ) -> Result<Vec<Finding>> {
-    let (plan, expected, found) = (seen.plan, &reference.execution, &candidate.execution);
+    let plan = seen.plan;
+    let (expected, found) = (&reference.execution, &candidate.execution);
     let leeway = plan.leeway(seen.device);
     let has_copies = !reference.hung_while_traced && !candidate.hung_while_traced;
     let [old_trace, new_trace] = comparable([&expected.trace, &found.trace]).map(|mut trace| {
         trace.retain(|event| has_copies || event.is_launch());
         trace
     });
-    let agree = |old: &[Event], new: &[Event]| {
-        old == new
-            || any_module(seen, |decoded| decoded.is_concurrent()) && sorted(old) == sorted(new)
-    };
-    let same_trace = agree(&old_trace, &new_trace);
-    let is_matched = |outputs: &[String]| {
-        Baseline::of(outputs, &leeway).is_some_and(|own| own.matches(&found.output.stdout))
-    };
-    let mut outputs = vec![expected.output.stdout.clone()];
-    if same_trace && is_matched(&outputs) {
-        return Ok(Vec::new());
-    }
+    let same_trace = old_trace == new_trace
+        || any_module(seen, |decoded| decoded.is_concurrent())
+            && sorted(&old_trace) == sorted(&new_trace);
+
     // Rerun the reference: a program that prints a time or an address differs even from itself.
+    let produced = found.produced();
+    let mut runs = vec![expected.produced()];
     let mut has_stable_trace = true;
-    while outputs.len() == 1 || outputs.len() < RunOfProgram::MOST_RUNS && !is_matched(&outputs) {
+    while runs.len() == 1 && !same_trace
+        || runs.len() < RunOfProgram::MOST_RUNS
+            && !ExpectedOutput::of(&runs, &leeway).matches(&produced)
+    {
         let again = plan.run_again(reference)?;
         has_stable_trace &= sorted(&expected.trace) == sorted(&again.trace);
-        outputs.push(again.output.stdout);
+        runs.push(again.produced());
     }
-    let differ = |disagreement, [old, new]: [String; 2]| {
-        let diff = format!(
-            "--- {}\n+++ {}\n{}",
-            plan.reference,
-            plan.candidate,
-            text_diff::unified(&old, &new)
-        );
-        Finding::new(Cause::Programs(disagreement)).detail(diff)
-    };
-    let mut findings = Vec::new();
-    match Baseline::of(&outputs, &leeway) {
-        None => findings.push(
-            Finding::from(Skip::UnstableOutput)
-                .detail("leave out the lines that come and go with --ignore-output"),
-        ),
-        Some(baseline) => {
-            let texts = baseline.beside(&found.output.stdout);
-            let mut masked = baseline.masked_lines();
-            findings.extend((texts[0] != texts[1]).then(|| {
-let differs = |line: &String| !texts[1].contains(&line.replace(['«', '»'], ""));
-let may_be_time = masked.iter().any(differs);
-let mut finding = differ(Disagreement::Output, texts);
-if may_be_time {
-finding.detail += "\na time with few digits may not vary; --ignore-output leaves out its line";
-}
-finding
-}));
-            if let more @ 1.. = masked.len().saturating_sub(SHOWN) {
-                masked.splice(SHOWN.., [format!("and {more} more")]);
-            }
-            findings.extend(
-                (!masked.is_empty())
-                    .then(|| Finding::new(Cause::MaskedOutput).detail(masked.join("\n"))),
-            );
-        }
-    }
+    let mut findings = outputs(seen, &ExpectedOutput::of(&runs, &leeway), &produced);
     if !same_trace {
+        record
+            .excuses
+            .extend(excuse_for_application(seen, [&old_trace, &new_trace]));
         let texts = [&old_trace, &new_trace]
             .map(|trace| trace.iter().map(|event| format!("{event}\n")).collect());
         findings.push(if found.launches == 0 && expected.launches > 0 {
-            differ(Disagreement::Fallback, texts)
+            difference(seen, Disagreement::Fallback, &texts)
         } else if has_stable_trace {
-            Finding {
-                excuse: excuse_for_application(seen, [&old_trace, &new_trace]),
-                ..differ(Disagreement::Trace, texts)
-            }
+            difference(seen, Disagreement::Trace, &texts)
         } else {
             Skip::UnstableTrace.into()
         });
@@ -160,9 +132,63 @@ finding
     Ok(findings)
 }
 
+fn outputs(
+    seen: &Observation<'_>,
+    expected: &ExpectedOutput<'_>,
+    produced: &Produced,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let texts = expected.beside(produced);
+    let mut varying = expected.varying_lines();
+    if texts[0] != texts[1] {
+        let mut finding = difference(seen, Disagreement::Output, &texts);
+        if varying
+            .iter()
+            .any(|line| !texts[1].contains(&line.replace(['«', '»'], "")))
+        {
+            let advice = "a number that varies must stay near the reference's range, unless it is labelled as a time or a rate; --ignore-output leaves out its line";
+            finding.advice = Some(advice.to_owned());
+        }
+        findings.push(finding);
+    } else if expected.is_empty() && seen.plan.case.is_application() {
+        findings.push(
+            Finding::from(Skip::NoOutput)
+                .detail("only files under the application's folder are compared"),
+        );
+    }
+    let unstable = Vec::from_iter(expected.unstable().into_iter().map(ToString::to_string));
+    if !unstable.is_empty() {
+        let advice = format!(
+            "lines come and go in {}; leave them out with --ignore-output",
+            unstable.join(", ")
+        );
+        findings.push(Finding::from(Skip::UnstableOutput).detail(advice));
+    }
+    if let more @ 1.. = varying.len().saturating_sub(SHOWN) {
+        varying.splice(SHOWN.., [format!("and {more} more")]);
+    }
+    if !varying.is_empty() {
+        findings.push(Finding::new(Cause::MaskedOutput).detail(varying.join("\n")));
+    }
+    findings
+}
+
+fn difference(
+    seen: &Observation<'_>,
+    disagreement: Disagreement,
+    [old, new]: &[String; 2],
+) -> Finding {
+    let (reference, candidate) = (&seen.plan.reference, &seen.plan.candidate);
+    let diff = format!(
+        "--- {reference}\n+++ {candidate}\n{}",
+        text_diff::unified(old, new)
+    );
+    Finding::new(Cause::Programs(disagreement)).detail(diff)
+}
+
 /// An application is asked for its answer, and has no `known` lines. It must still launch the same
 /// kernels.
-fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Option<String> {
+fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Option<Excuse> {
     let plan = seen.plan;
     let [old, new] = traces.map(|trace| {
         let mut kernels = Vec::from_iter(trace.iter().filter_map(|event| match event {
@@ -174,8 +200,12 @@ fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Opti
     });
     let is_other_design = (plan.reference.kind, plan.reference.release)
         != (plan.candidate.kind, plan.candidate.release);
-    (plan.case.application().is_some() && is_other_design && old == new).then(|| {
-        "the toolchains launch the same kernels, each with its own transfers and threads".to_owned()
+    (plan.case.is_application() && is_other_design && old == new).then(|| {
+        Excuse::new(
+            ExcuseSource::BuiltIn,
+            Matcher::Test(|finding| finding.cause == Cause::Programs(Disagreement::Trace)),
+            "the toolchains launch the same kernels, each with its own transfers and threads",
+        )
     })
 }
 

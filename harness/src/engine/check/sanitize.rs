@@ -10,7 +10,10 @@ use crate::{
         Settings,
         observe::{MemoryReports, Observation},
     },
-    model::{Cause, Finding, Party, Role, Sanitized, Sanitizer, Skip, Step, Unsanitized},
+    model::{
+        Cause, Excuse, ExcuseSource, Finding, Matcher, Party, Role, Sanitized, Sanitizer, Skip,
+        Step, Unsanitized,
+    },
     toolchain::SanitizerReport,
 };
 
@@ -107,23 +110,23 @@ impl Sanitize {
         let (shared, mut own): (Vec<_>, Vec<_>) = on_device.partition(is_shared);
         // Warnings and notes must not crowd out an error.
         own.sort_by_key(|report| Reverse(report.severity));
-        for (reports, excuse) in [
-            (own, None),
-            (
-                shared,
-                Some("the reference uses the same uninitialised values"),
-            ),
-        ] {
+        for (reports, are_shared) in [(own, false), (shared, true)] {
             let mut headlines = Vec::new();
             for report in reports {
                 if headlines.len() == REPORTS || headlines.contains(&&report.headline) {
                     continue;
                 }
                 headlines.push(&report.headline);
-                record.findings.push(Finding {
-                    excuse: excuse.map(str::to_owned),
-                    ..finding(seen.plan.party(role), memory.sanitizer, self.0, report)
-                });
+                let finding = finding(seen.plan.party(role), memory.sanitizer, self.0, report);
+                record.excuses.extend(are_shared.then(|| {
+                    let matcher = Matcher::Exactly(finding.clone().into());
+                    Excuse::new(
+                        ExcuseSource::BuiltIn,
+                        matcher,
+                        "the reference uses the same uninitialised values",
+                    )
+                }));
+                record.findings.push(finding);
             }
         }
         Conclusion::Ran

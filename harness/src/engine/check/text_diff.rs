@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use similar::TextDiff;
 
 use crate::{
-    engine::decoded::Decoded,
+    engine::{TextDiff, decoded::Decoded},
     ir::Locals,
     model::{Cause, Finding, Side},
 };
@@ -19,7 +18,7 @@ const NAMED: usize = 3;
 const DEADLINE: Duration = Duration::from_millis(200);
 
 pub(super) fn unified(expected: &str, found: &str) -> String {
-    TextDiff::configure()
+    similar::TextDiff::configure()
         .timeout(DEADLINE)
         .diff_lines(expected, found)
         .unified_diff()
@@ -31,6 +30,7 @@ pub(super) fn unified(expected: &str, found: &str) -> String {
 struct Differences {
     names: Vec<String>,
     diff: String,
+    hasher: blake3::Hasher,
 }
 
 impl Differences {
@@ -40,7 +40,13 @@ impl Differences {
     }
 
     fn compare(&mut self, name: &str, expected: &str, found: &str) {
-        if expected != found && !self.is_full() {
+        if expected == found {
+            return;
+        }
+        for text in [name, expected, found] {
+            self.hasher.update(text.as_bytes()).update(b"\0");
+        }
+        if !self.is_full() {
             if self.names.len() < DIFFED {
                 self.diff += &format!("in {name}:\n{}", unified(expected, found));
             }
@@ -54,6 +60,7 @@ pub(super) fn modules(
     expected: &Decoded<'_>,
     found: &Decoded<'_>,
     side: Side,
+    extent: TextDiff,
 ) -> Result<Option<Finding>> {
     let (Some(mut old), Some(mut new)) = (
         expected.normalizer(side, Locals::Positional),
@@ -64,7 +71,7 @@ pub(super) fn modules(
     let mut differences = Differences::default();
     let (mut old_text, mut new_text) = (String::new(), String::new());
     for (name, old_part, new_part) in pair_up(old.parts(), new.parts()) {
-        if differences.is_full() {
+        if differences.is_full() && extent != TextDiff::Whole {
             break;
         }
         old_text.clear();
@@ -85,7 +92,11 @@ pub(super) fn modules(
         );
     }
     let is_full = differences.is_full();
-    let Differences { names, mut diff } = differences;
+    let Differences {
+        names,
+        mut diff,
+        hasher,
+    } = differences;
     if is_full {
         diff += &format!("and more; `offcheck show --ir {side}` prints a whole module\n");
     }
@@ -96,6 +107,8 @@ pub(super) fn modules(
     };
     Ok((!names.is_empty()).then(|| Finding {
         diff,
+        digest: (extent == TextDiff::Whole)
+            .then(|| format!("{:.16}", hasher.finalize().to_hex().as_str())),
         ..Finding::new(Cause::Text(side)).detail(format!(
             "in {}{more}",
             names[..names.len().min(NAMED)].join(", ")

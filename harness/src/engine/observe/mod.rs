@@ -17,9 +17,9 @@ use super::{
     decoded::{Decoded, Depth},
 };
 use crate::{
-    case::read_source,
-    model::{CompileFault, Device, Offload, Role, Sanitizer, Side},
-    toolchain::{Compilation, CompileFailure, SanitizerLogs},
+    case::{Origin, read_source},
+    model::{CompileFault, Device, Offload, Role, Sanitizer, Scope, Side},
+    toolchain::{Compilation, CompileFailure, Job, SanitizerLogs},
 };
 
 const ALONE: Conclusion = Conclusion::NotApplicable("only one toolchain takes part");
@@ -162,6 +162,13 @@ impl<'o> Observation<'o> {
                 });
             }
             (_, Some(same)) => Rc::clone(same),
+            (Ok(pair), None) if matches!(plan.case.origin, Origin::Modules) => {
+                let name = match plan.scope {
+                    Scope::Alone => plan.case.path.display().to_string(),
+                    _ => plan.toolchain(role).to_string(),
+                };
+                Rc::new(Decoded::given(pair).with_context(|| format!("{name} is malformed"))?)
+            }
             (Ok(pair), None) => {
                 let depth = Depth::between(&plan.reference, &plan.candidate);
                 let decoded = Decoded::new(pair, &plan.job(role, device, unit), plan.bench, depth);
@@ -230,19 +237,37 @@ impl<'o> Observation<'o> {
     fn has_conditional_directive(&self) -> Result<bool> {
         static DIRECTIVE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\bomp\s+target\b.*\bif\s*\(").expect("valid"));
-        let Self { plan, device, .. } = *self;
-        let role = plan.roles().next().unwrap_or(Role::Candidate);
-        let job = plan.job(role, device, 0);
-        let is_written = || {
-            read_source(&job.directory.join(&job.source))
-                .is_ok_and(|text| DIRECTIVE.is_match(&text))
+        let role = self.plan.roles().next().unwrap_or(Role::Candidate);
+        let job = self.plan.job(role, self.device, 0);
+        Ok(job.offloads() && self.has_directive(role, &job, &DIRECTIVE)?)
+    }
+
+    /// Whether this is a unit of a build that compiles it for the host alone, despite a target region.
+    pub(super) fn has_unoffloaded_region(&self) -> Result<bool> {
+        static REGION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?im)^[ \t]*(?:#[ \t]*pragma[ \t]+|!\$)omp[ \t]+target\b|(?:_Pragma\("|omp::directive\()(?:omp )?target\b"#).expect("valid")
+        });
+        if !matches!(self.plan.case.origin, Origin::Build { .. }) {
+            return Ok(false);
+        }
+        let job = self.plan.job(Role::Candidate, self.device, 0);
+        let has_outlined_region = || {
+            self.modules(Role::Candidate)
+                .any(|(_, decoded)| decoded.has_outlined_region())
         };
-        Ok(job.offloads()
-            && is_written()
-            && plan
-                .toolchain(role)
-                .preprocess(plan.bench, &job, device, Side::Host)?
-                .is_ok_and(|text| DIRECTIVE.is_match(&text)))
+        Ok(!job.offloads()
+            && (has_outlined_region() || self.has_directive(Role::Candidate, &job, &REGION)?))
+    }
+
+    /// Whether the source has such a directive, and the preprocessor keeps it.
+    fn has_directive(&self, role: Role, job: &Job, directive: &Regex) -> Result<bool> {
+        let is_written = read_source(&job.directory.join(&job.source))
+            .is_ok_and(|text| directive.is_match(&text));
+        let toolchain = self.plan.toolchain(role);
+        Ok(is_written
+            && toolchain
+                .preprocess(self.plan.bench, job, self.device, Side::Host)?
+                .is_ok_and(|text| directive.is_match(&text)))
     }
 }
 

@@ -7,16 +7,13 @@ use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
     model::{CompileFault, Device, Ending, Finding, Gpu, ProgramFault, Role, Skip},
-    toolchain::{Application, Checks, Execution, ProgramJob, Runnable, Simulator, Target},
+    toolchain::{Checks, Execution, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
 pub(in crate::engine) struct Expectation {
     /// The exact number of launches, if the case gives one.
     launches: Option<usize>,
-    /// A lit test need not launch a kernel, and may expect its program to fail.
-    counts_launches: bool,
-    pub(in crate::engine) must_fail: bool,
     /// The line numbers of the directives that this expectation satisfies.
     pub(in crate::engine) lines: Vec<usize>,
 }
@@ -52,14 +49,11 @@ impl Expectation {
             })
             .collect();
         let launches = asked.iter().map(|(_, launches)| *launches).max()?;
-        let script = plan.case.script.as_ref();
         let met = asked
             .iter()
             .filter(|(_, own)| own.is_none() || *own == launches);
         Some(Self {
             launches,
-            counts_launches: script.is_none(),
-            must_fail: script.is_some_and(|script| script.must_fail),
             lines: met.map(|(line, _)| *line).collect(),
         })
     }
@@ -75,25 +69,30 @@ pub(super) fn unsimulated(execution: &Execution) -> Option<Box<Finding>> {
     Some(skip.detail(&report.text).into())
 }
 
+/// The skip for a lit test that shows nothing about its program.
+fn unrun_test(execution: &Execution) -> Option<Box<Finding>> {
+    let result = execution.lit.as_ref()?;
+    let skip = match (result.code, Simulator::refusal(&result.output)) {
+        (LitCode::Unsupported, _) => {
+            Finding::from(Skip::UnsupportedTest).detail(result.output.trim())
+        }
+        (LitCode::Pass, _) if !result.ran_program => Skip::NothingRun.into(),
+        (LitCode::Fail, Some(refusal)) => Skip::Unsimulated(refusal.to_owned()).into(),
+        _ => return None,
+    };
+    Some(skip.into())
+}
+
 /// Without an expectation, only a crash, a hang or a failed check of the GPU counts as a fault.
 fn fault(execution: &Execution, expectation: Option<&Expectation>) -> Option<ProgramFault> {
-    if let Some(report) = execution
-        .first_error()
-        .filter(|_| expectation.is_none_or(|own| !own.must_fail))
-    {
+    if let Some(result) = &execution.lit {
+        let has_passed = matches!(result.code, LitCode::Pass | LitCode::Xpass);
+        return (!has_passed).then_some(ProgramFault::FailsTest);
+    }
+    if let Some(report) = execution.first_error() {
         return Some(ProgramFault::OnGpu(report.headline.clone()));
     }
     let (made, ending) = (execution.launches, execution.output.ending);
-    match expectation
-        .filter(|own| !own.counts_launches)
-        .map(|own| own.must_fail)
-    {
-        Some(true) if !ending.is_timeout() => {
-            return (ending == Ending::SUCCESS).then_some(ProgramFault::Succeeds);
-        }
-        Some(_) => return (ending != Ending::SUCCESS).then_some(ProgramFault::Ended(ending)),
-        None => {}
-    }
     match (ending, expectation.map(|expectation| expectation.launches)) {
         (ending @ (Ending::TimedOut(_) | Ending::Signalled(_)), _)
         | (ending @ Ending::Exited(1..), Some(_)) => Some(ProgramFault::Ended(ending)),
@@ -165,16 +164,8 @@ impl Plan<'_> {
         ProgramJob {
             target: target.clone(),
             units,
-            surroundings: self
-                .case
-                .script
-                .as_ref()
-                .map(|script| script.surroundings.clone())
-                .unwrap_or_default(),
-            application: self.case.application().map(|own| Application {
-                flags: self.settings.flags.clone(),
-                ..own.clone()
-            }),
+            script: self.case.script().cloned(),
+            flags: self.settings.flags.clone(),
             arguments: own.chain(&self.settings.arguments).cloned().collect(),
             timeout: self.settings.run_timeout.unwrap_or(self.bench.timeout),
             debug: false,
@@ -217,7 +208,7 @@ impl Plan<'_> {
         Ok(match built {
             Err(_)
                 if expectation.is_none()
-                    && self.case.application().is_none()
+                    && !self.case.is_application()
                     && lacks_main.iter().any(|words| said.contains(words)) =>
             {
                 Err(Conclusion::skipped(Skip::NoMain))
@@ -236,12 +227,13 @@ impl Plan<'_> {
                 let mut execution = self.execute(&executable, device, checks)?;
                 // libomptarget deadlocks if it traces an update of a struct with an attached pointer.
                 let hung_while_traced = execution.output.ending.is_timeout()
+                    && execution.ended_in_update
                     && execution.trace.last().is_some_and(|last| !last.is_launch());
                 if hung_while_traced {
                     executable.traces_copies = false;
                     execution = self.execute(&executable, device, checks)?;
                 }
-                if let Some(skip) = unsimulated(&execution) {
+                if let Some(skip) = unsimulated(&execution).or_else(|| unrun_test(&execution)) {
                     return Ok(Err(Conclusion::Skipped(skip)));
                 }
                 let fault = fault(&execution, expectation);

@@ -266,6 +266,7 @@ fn finding(finding: schema::Finding) -> Result<Finding> {
             pattern: edit.pattern,
             example: edit.example,
         })),
+        digest: None,
         excuse: finding.excuse,
     })
 }

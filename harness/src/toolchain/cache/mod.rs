@@ -25,7 +25,7 @@ pub(super) use reads::Reads;
 use super::{Invocation, Job, Kind, Target, Toolchain, Workbench};
 use crate::model::{Device, Side};
 use entry::Cached;
-use files::{Files, Stamp};
+use files::Files;
 use store::Store;
 
 const DEFAULT_MEGABYTES: u64 = 2048;
@@ -127,13 +127,11 @@ impl Cache {
                     .iter()
                     .any(|start| name.starts_with(start))
         });
-        // Another build of offcheck may compile in another way, or lay out entries differently.
-        let own = Stamp::of(&env::current_exe()?);
+        // Other code for the toolchains may compile in another way, or lay out entries differently.
+        let writer = env!("CACHE_WRITER");
         let mut common = blake3::Hasher::new();
-        common.update(format!("{own:?} {:?} {environment:?}", bench.timeout).as_bytes());
-        for header in ["omp.h", "ompx.h"] {
-            common.update(&fs::read(bench.headers().join(header)).unwrap_or_default());
-        }
+        common.update(format!("{writer} {:?} {environment:?}", bench.timeout).as_bytes());
+        common.update(&fs::read(bench.headers().join("omp.h")).unwrap_or_default());
         Ok(Ok(Self {
             store,
             files: Files::default(),
@@ -175,6 +173,7 @@ impl Cache {
         key.update(
             format!("{path:?} {release} {stamps:?} {defaults:?} {task:?} {jobs:?}").as_bytes(),
         );
+        key.update(format!("{:?}", toolchain.runtime()).as_bytes());
         if jobs
             .iter()
             .any(|(_, job)| job.all_flags().any(|flag| flag.ends_with("=native")))
@@ -192,7 +191,6 @@ impl Cache {
                 Target::RealGpu { .. } => return None,
             }
             let runtime = toolchain.runtime()?;
-            key.update(format!("{runtime:?}").as_bytes());
             // offemit has the clang of its ABI link the program.
             let linker = (toolchain.kind == Kind::Offemit)
                 .then(|| bench.toolchain(&format!("clang-{}", toolchain.release)));
@@ -205,6 +203,7 @@ impl Cache {
                 .linking(bench)?
                 .iter()
                 .chain(&runtime.folders)
+                .chain(&runtime.files())
                 .chain(of_linker)
             {
                 key.update(format!("{:?}", self.files.change_time(path)).as_bytes());

@@ -76,7 +76,10 @@ pub(super) fn adds_link_inputs(flag: &str, job: &Job) -> bool {
         "--ld-path",
         "--sysroot",
     ];
-    STARTS.iter().any(|start| flag.starts_with(start)) || job.directory.join(flag).is_file()
+    let names_library = flag.starts_with("-l") && flag != "-lm";
+    names_library
+        || STARTS.iter().any(|start| flag.starts_with(start))
+        || job.directory.join(flag).is_file()
 }
 
 /// The record of one compile.

@@ -88,6 +88,15 @@ fn driver_arguments(
             .map(Into::into),
         );
         arguments.push(bench.headers().into());
+        // `ompx.h` needs its own release's built-ins, so it comes from that release's runtime.
+        let own_headers = toolchain
+            .runtime()
+            .and_then(|runtime| runtime.headers.as_ref());
+        arguments.extend(
+            own_headers
+                .into_iter()
+                .flat_map(|folder| ["-idirafter".into(), folder.into()]),
+        );
         // Debug info would hold the scratch folder's random name.
         arguments.push(format!("-fdebug-prefix-map={}=omp", bench.headers().display()).into());
         if toolchain.release >= 15 && device.is_nvidia() {

@@ -96,6 +96,9 @@ impl Compiler for Clang {
     ) -> Result<Vec<Vec<String>>> {
         let (toolchain, bench) = (invocation.toolchain, invocation.bench);
         let scratch = bench.headers().display().to_string();
+        let own_headers = toolchain
+            .runtime()
+            .and_then(|runtime| runtime.headers.as_deref());
         let mut lines = Vec::new();
         for side in Side::BOTH {
             let answer = driver::ask(toolchain, bench, job, device, side)?;
@@ -105,7 +108,9 @@ impl Compiler for Clang {
             let mut words = vec![self.front_end(toolchain, line).display().to_string()];
             for word in &line.arguments {
                 match word {
-                    _ if *word == scratch => drop(words.pop()),
+                    _ if *word == scratch || own_headers == Some(Path::new(word)) => {
+                        drop(words.pop())
+                    }
                     _ => words.extend((!word.contains(&scratch)).then(|| word.clone())),
                 }
             }
