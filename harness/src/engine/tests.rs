@@ -367,7 +367,7 @@ fn the_version_of_a_corpus_says_where_run_runs() {
         }
     }
     for (version, devices, words) in [
-        (1, "nvptx64", "only on the x86_64 device"),
+        (1, "nvptx64", "never holds"),
         (2, "amdgcn", "need --gpu real"),
         (2, "ppc64le", "only on x86_64, nvptx64 and amdgcn"),
     ] {

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::{
@@ -242,7 +242,7 @@ pub(super) fn run_lit(
     let (output, loaded) = run_with_runtime(program, bench, &mut lit)?;
     let mut execution = Execution::new(output);
     if !execution.output.ending.is_timeout() {
-        let result = LitTest::result(&directory, &loaded, execution.output.complaint())?;
+        let result = LitTest::result(&directory, &loaded.concat(), execution.output.complaint())?;
         machine::check_words(&result.output)?;
         execution.lit = Some(result);
     }
@@ -260,7 +260,8 @@ fn run_traced(
     let folder = bench.folder()?;
     let trace_file = folder.path().join("trace");
     File::create(&trace_file)?;
-    let mut preloaded = OsString::from(bench.tracer()?);
+    let tracer = bench.tracer()?;
+    let mut preloaded = OsString::from(&tracer);
     let is_dropped = command.get_envs().any(|(name, _)| name == "LD_PRELOAD");
     if let Some(users) = env::var_os("LD_PRELOAD").filter(|_| !is_dropped) {
         preloaded.extend([":".as_ref(), &*users]);
@@ -275,7 +276,14 @@ fn run_traced(
             "LIBOMPTARGET_INFO",
             trace::level(release, program.traces_copies),
         );
-    let mut execution = Execution::new(run_with_runtime(program, bench, &mut command)?.0);
+    let (output, loaded) = run_with_runtime(program, bench, &mut command)?;
+    ensure!(
+        loaded
+            .iter()
+            .all(|log| log.contains(&tracer) || !log.contains("libomptarget")),
+        "the run replaces LD_PRELOAD, so its kernels cannot be traced; add to that variable instead"
+    );
+    let mut execution = Execution::new(output);
     // A full disk would have cut the trace short.
     machine::check_space(folder.path())?;
     let lines = BufReader::new(File::open(&trace_file)?)
@@ -311,12 +319,12 @@ fn run_traced(
     Ok((execution, trace))
 }
 
-/// Also returns the loader's log, which has shown that no other runtime was loaded.
+/// Also returns the loader's log of each process, which has shown that no other runtime was loaded.
 fn run_with_runtime(
     program: &Runnable,
     bench: &Workbench,
     command: &mut Command,
-) -> Result<(Output, String)> {
+) -> Result<(Output, Vec<String>)> {
     let loader_logs = bench.folder()?;
     for variable in IGNORED_VARIABLES {
         command.env_remove(variable);
@@ -330,11 +338,12 @@ fn run_with_runtime(
         .env("LD_DEBUG_OUTPUT", loader_logs.path().join("loaded"));
     let output = bench.run_program(command, program.timeout);
     let logs = children(loader_logs.path()).into_iter().flat_map(fs::read);
-    let log = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
+    let logs = Vec::from_iter(logs.map(|log| String::from_utf8_lossy(&log).into_owned()));
+    let log = logs.concat();
     remove_device_images(&log);
     let output = output?;
     program.runtime.check_loaded(&log)?;
-    Ok((output, log))
+    Ok((output, logs))
 }
 
 /// The x86_64 device leaves a copy of each image in /tmp. The loader's log says which are ours.

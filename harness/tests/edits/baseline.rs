@@ -1,6 +1,6 @@
 //! A baseline accepts the edits that it lists, and no others.
 
-use crate::{define, patched};
+use crate::{define, patched, project::Project};
 
 const ADDS_A_SLOT: &str = "'-DEXTRA=map(alloc:spare)'";
 
@@ -46,9 +46,13 @@ fn it_accepts_its_edits_in_any_case_and_no_other_edit() {
 fn a_bad_file_is_refused_by_name() {
     let project = patched("");
     for (text, cause) in [
-        ("version = 2", "version 2"),
+        ("version = 3", "version 3"),
         ("version = 1\n[[edit]]\nsummary = 'x'", "forms"),
-        ("", "version = 1"),
+        (
+            "version = 2\n[[edit]]\nsummary = 'x'\nforms = []\ndevice = 'z80'",
+            "no device `z80`",
+        ),
+        ("", "version = 2"),
     ] {
         project.write("edits.toml", text);
         project
@@ -83,4 +87,38 @@ fn a_gate_needs_nothing_but_the_baseline() {
         .run("gate --policy gate.toml")
         .exits(1)
         .says("gained `to`");
+}
+
+#[test]
+fn one_change_in_the_text_accepts_no_other() {
+    let source = "#ifndef FACTOR\n#define FACTOR 1\n#endif\nvoid f(int x) {\n#pragma omp target map(x)\n x *= FACTOR;\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    let diff = |factor: u8, option: &str| {
+        project.patch_clang(&format!("set -- \"$@\" -DFACTOR={factor}"));
+        project.run(&format!(
+            "diff x.c --candidate ./patched --device x86_64 --{option} edits.toml"
+        ))
+    };
+    diff(2, "save-baseline").exits(0);
+    diff(2, "baseline").exits(0);
+    diff(3, "baseline").exits(1).says("IR differs");
+}
+
+#[test]
+fn a_failure_is_accepted_in_its_own_file_from_any_folder() {
+    let source = "#ifdef WRONG\n#error\n#endif\nvoid f(void) {\n#pragma omp target\n;\n}\n";
+    let project = Project::with(&[("a/main.c", source), ("b/main.c", source)]);
+    project.patch_clang("set -- \"$@\" -DWRONG");
+    let options = "--candidate ./patched --device x86_64";
+    project
+        .run(&format!("diff a {options} --save-baseline edits.toml"))
+        .exits(0);
+    project
+        .run(&format!(
+            "diff b/../a/main.c {options} --baseline edits.toml"
+        ))
+        .exits(0);
+    project
+        .run(&format!("diff b {options} --baseline edits.toml"))
+        .exits(1);
 }

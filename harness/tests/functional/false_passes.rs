@@ -163,3 +163,37 @@ fn a_run_that_stops_early_replaces_the_last_report() {
         );
     }
 }
+
+#[test]
+fn a_unit_that_its_build_does_not_offload_has_not_passed_the_audit() {
+    let entry = |file: &str, flags: &str| serde_json::json!({"directory": ".", "file": file, "command": format!("cc {flags} -c {file}")});
+    let database = serde_json::json!([
+        entry("offloaded.c", "-fopenmp --offload-arch=sm_70"),
+        entry("host.c", "-fopenmp"),
+        entry("serial.c", ""),
+        entry("plain.c", "-fopenmp"),
+    ]);
+    let project = Project::with(&[
+        ("compile_commands.json", &database.to_string()),
+        ("offloaded.c", SIMPLE),
+        ("host.c", SIMPLE),
+        ("serial.c", SIMPLE),
+        ("plain.c", "int f(void) { return 1; }\n"),
+    ]);
+    for unit in ["host.c", "serial.c"] {
+        project
+            .run(&format!("audit -p . {unit}"))
+            .exits(2)
+            .says("the build does not offload");
+    }
+    project.run("audit -p . offloaded.c plain.c").exits(0);
+}
+
+#[test]
+fn a_mapper_whose_references_are_not_counted_is_a_finding() {
+    Project::with(&[("x.c", include_str!("../programs/cases/mapref.c"))])
+        .run("diff x.c --device x86_64")
+        .exits(1)
+        .says("mapper-1-counted")
+        .says("never unmaps it");
+}

@@ -1,6 +1,10 @@
 //! The layers of docs/architecture.md: each uses only those before it, and the first do no I/O.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use regex::Regex;
 use walkdir::WalkDir;
@@ -123,4 +127,36 @@ fn a_violation_is_noticed() {
     ] {
         assert_eq!(violations(Path::new(path), code), [violation]);
     }
+}
+
+#[test]
+fn no_two_files_of_the_cases_use_each_other() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/case");
+    let mut uses = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let code = fs::read_to_string(&path).unwrap();
+        let code = code.split("#[cfg(test)]").next().unwrap();
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        let siblings = code.replace("crate::", "").replace("super::", "crate::");
+        assert!(
+            !modules_used(code).contains("case"),
+            "{name} uses `crate::case`"
+        );
+        uses.insert(
+            name,
+            Vec::from_iter(modules_used(&siblings).into_iter().map(str::to_owned)),
+        );
+    }
+    // A name that mod.rs exports is no file, so a use of it stays here too.
+    while let Some(leaf) = uses
+        .iter()
+        .find(|(_, used)| used.is_empty())
+        .map(|(name, _)| name.clone())
+    {
+        uses.remove(&leaf);
+        uses.values_mut()
+            .for_each(|used| used.retain(|name| *name != leaf));
+    }
+    assert_eq!(uses, BTreeMap::new());
 }

@@ -72,3 +72,16 @@ fn reports_of_0cae2eb_open_whole() {
         assert_holds(&new, &old, name);
     }
 }
+
+#[test]
+fn a_baseline_of_cd39711_accepts_what_it_did() {
+    let project = release("cd39711");
+    project.patch_clang("set -- \"$@\" -DWRONG");
+    let diff = "diff base.c main.c --run --device x86_64 --candidate ./patched";
+    project.run(diff).exits(1);
+    project
+        .run(&format!("{diff} --baseline baseline.toml"))
+        .exits(0)
+        .says("2 known")
+        .says("save it again");
+}

@@ -1,8 +1,8 @@
 //! An application, built by its own build.
 
-use std::fs;
+use std::{fs, process::Command};
 
-use crate::project::Project;
+use crate::project::{Project, Ran};
 
 const MAIN: &str = "#include <omp.h>\n#include <stdio.h>\n#ifndef BIAS\n#define BIAS 0\n#endif\n\
     int main(void) {\n int x = BIAS;\n#pragma omp target map(x)\n x += 42;\n\
@@ -70,4 +70,102 @@ fn cmake_links_the_devices_code_and_a_filter_hides_no_failure() {
         .exits(2)
         .says("both programs exited with status 3")
         .says("sum=42");
+}
+
+/// `kernel.c` has the only region, and `./patched` changes what it computes.
+fn in_two_units(makefile: &str) -> Project {
+    let project = Project::with(&[
+        (
+            "app/kernel.c",
+            "#ifndef BIAS\n#define BIAS 0\n#endif\nint kernel(void) {\n int x = 0;\n#pragma omp target map(x)\n x = 42 + BIAS;\n return x;\n}\n",
+        ),
+        (
+            "app/main.c",
+            "#include <stdio.h>\nint kernel(void);\nint main(void) { printf(\"x info: %d\\n\", kernel()); }\n",
+        ),
+        ("app/Makefile", makefile),
+    ]);
+    project.patch_clang("case \" $* \" in *' -E '*) ;; *) set -- \"$@\" -DBIAS=1;; esac");
+    project
+}
+
+fn diff(project: &Project, run: &str) -> Ran {
+    project.run(&format!(
+        "diff app --candidate ./patched --app-build make --app-run '{run}'"
+    ))
+}
+
+const OTHER: &str = "clang-22 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu";
+
+#[test]
+fn a_kernel_that_another_compiler_built_is_an_error() {
+    for (recipe, words) in [
+        (
+            format!(
+                "{OTHER} -c kernel.c && ar rc libk.a kernel.o && $(CC) -fopenmp main.c -L. -lk -o app"
+            ),
+            "ran from ./libk.a(kernel.o), which the toolchain did not compile",
+        ),
+        (
+            format!("$(CC) -fopenmp -c kernel.c && {OTHER} main.c kernel.o -o app"),
+            "ran from app, which the toolchain did not link",
+        ),
+    ] {
+        diff(&in_two_units(&format!("app:\n\t{recipe}\n")), "./app")
+            .exits(2)
+            .says(words);
+    }
+}
+
+#[test]
+fn a_tree_that_was_built_before_is_built_again() {
+    let project = in_two_units(
+        "app: main.o libk.so\n\t$(CC) main.o -L. -lk -Wl,-rpath,. -o app\nlibk.so: kernel.c\n\t$(CC) -fopenmp -fPIC -shared kernel.c -o libk.so\n",
+    );
+    let mut make = Command::new("make");
+    let built = make
+        .arg(format!("CC={OTHER}"))
+        .current_dir(project.path("app"))
+        .output();
+    assert!(built.unwrap().status.success());
+    diff(&project, "./app").exits(1).says("+x info: 43");
+}
+
+#[test]
+fn ccache_and_response_files_reach_the_toolchain() {
+    // The second of the two builds would find the first one's object.
+    let project = in_two_units(
+        "app:\n\tccache $(CC) @flags.rsp -c kernel.c && $(CC) main.c kernel.o -o app\n",
+    );
+    project.write("app/flags.rsp", "-mp=gpu\r\n-Minfo=mp -target=gpu\r\n");
+    let cache = project.path("ccache").display().to_string();
+    project
+        .run_with(
+            &[("CCACHE_DIR", &cache), ("CCACHE_COMPILERCHECK", "none")],
+            "diff app -j1 --candidate ./patched --app-build make --app-run ./app",
+        )
+        .exits(1)
+        .says("+x info: 43");
+}
+
+#[test]
+fn whatever_a_run_writes_is_compared_and_something_must_be() {
+    let project = in_two_units("app:\n\t$(CC) -fopenmp main.c kernel.c -o app\n");
+    project.write("app/old.log", "start\n");
+    diff(
+        &project,
+        "./app >&2; ./app > new.txt 2>&1; ./app >> old.log",
+    )
+    .exits(1)
+    .says("+stderr: x info: 43")
+    .says("+new.txt: x info: 43")
+    .says("+old.log: x info: 43")
+    .never_says("Launching")
+    .never_says("come and go");
+    diff(&project, "./app > /dev/null")
+        .exits(2)
+        .says("no result was compared");
+    diff(&project, "./app; LD_PRELOAD= ./app")
+        .exits(2)
+        .says("cannot be traced");
 }

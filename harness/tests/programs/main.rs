@@ -2,6 +2,7 @@
 
 mod application;
 mod linked;
+mod obstacles;
 mod offload_test;
 mod output;
 #[allow(dead_code, reason = "shared with other test binaries")]

@@ -46,3 +46,38 @@ fn a_program_that_deadlocks_the_trace_runs_again_with_a_warning() {
         .exits(0)
         .says("neither traced nor compared");
 }
+
+#[test]
+fn noise_in_a_result_hides_no_wrong_one() {
+    let source = "#include <stdio.h>\n#include <unistd.h>\n#ifndef HEAT\n#define HEAT 1168\n#endif\n\
+        int main(void) {\n double x;\n#pragma omp target map(from : x)\n x = HEAT;\n printf(\"heat %.12f\\n\", x + 1e-12 * getpid());\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    project.patch_clang("set -- \"$@\" -DHEAT=400");
+    project
+        .run("diff x.c --run --device x86_64 --candidate ./patched")
+        .exits(1)
+        .says("+heat 400.");
+}
+
+#[test]
+fn a_programs_own_line_is_no_launch() {
+    project(&["own_launch_line.c"])
+        .run("test own_launch_line.c --toolchain clang-22")
+        .exits(1)
+        .says_once("launched no kernel");
+}
+
+#[test]
+fn a_program_that_hangs_once_has_timed_out() {
+    let source = "#include <fcntl.h>\n#include <unistd.h>\nint main(int count, char **words) {\n int x = 0;\n\
+        #pragma omp target map(x)\n x = 1;\n if (open(words[1], O_CREAT | O_EXCL, 0600) >= 0) pause();\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    let flag = project.path("has-hung");
+    project
+        .run(&format!(
+            "diff x.c --run --device x86_64 --timeout 8 --arg {}",
+            flag.display()
+        ))
+        .exits(1)
+        .says("1 timed out");
+}

@@ -37,6 +37,24 @@ fn the_traces_of_two_releases_agree_whatever_the_library_path_says() {
 }
 
 #[test]
+fn the_runtimes_own_copies_are_not_the_programs() {
+    project(&["two_images.c", "indirect_table.c"])
+        .with_installed("--runtime 19")
+        .run("diff . --run --device nvptx64 --reference clang-19 --candidate clang-22 --contract-only")
+        .says("2 cases ran on a simulated")
+        .never_says("[run]");
+}
+
+#[test]
+fn each_release_has_its_own_extensions_header() {
+    let source = "#include <ompx.h>\nvoid f(int x) {\n#pragma omp target map(x)\n x = ompx_thread_id_x();\n}\n";
+    Project::with(&[("x.c", source)])
+        .with_installed("--runtime 19")
+        .run("audit x.c --toolchain clang-19 --device nvptx64")
+        .exits(0);
+}
+
+#[test]
 fn a_program_that_loads_another_runtime_is_an_error() {
     let project = Project::with(&[("app/x.c", SIMPLE)]).with_installed("--runtime 19");
     project

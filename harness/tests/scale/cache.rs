@@ -335,3 +335,25 @@ fn a_program_for_the_gpu_is_rebuilt_for_another_simulator() {
     install("offgpu");
     reuses(0);
 }
+
+#[test]
+fn a_program_is_linked_again_when_a_library_may_have_changed() {
+    let source = "//@ run\nint answer(void);\nint main(void) {\n int x = answer();\n#pragma omp target map(x)\n x++;\n return x != 43;\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    let folder = project.path("").display().to_string();
+    for (answer, status) in [(42, 0), (7, 1)] {
+        project.write(
+            "answer.c",
+            &format!("int answer(void) {{ return {answer}; }}\n"),
+        );
+        let mut build = Command::new("sh");
+        build.args(["-c", "cc -c answer.c && ar rc libanswer.a answer.o"]);
+        assert!(build.current_dir(&folder).status().unwrap().success());
+        project
+            .run_with(
+                &[("LIBRARY_PATH", &folder)],
+                "test x.c --toolchain clang-22 --device x86_64 -- -lanswer",
+            )
+            .exits(status);
+    }
+}

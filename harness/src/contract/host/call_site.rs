@@ -13,7 +13,7 @@ use crate::{
 const MAX_SLOTS: i64 = 1 << 16;
 
 /// How a summary states a number that is known only at run time.
-pub(in crate::contract) const DYNAMIC: &str = "dynamic";
+const DYNAMIC: &str = "dynamic";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Site<'a> {
