@@ -1,6 +1,6 @@
 //! What `test`, `diff`, `audit` and `gate` share: from options to a suite, and from a run to reports.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use super::{
 use crate::{
     engine::Suite,
     gate::Baseline,
-    model::{Run, Status},
+    model::{Run, Status, ToolchainRecord},
     report::{self, Destinations, console, last_failures, text::count},
     toolchain::{Workbench, cache::Cache, files},
 };
@@ -23,7 +23,8 @@ pub(super) fn run(suite: &Suite, timeout: Duration, options: &Running) -> Result
             |error: &_| console::say(&format!("offcheck: warning: the cache is off: {error:#}"));
         bench.cache = Cache::open(&bench)?.inspect_err(warn).ok();
     }
-    let run = suite.run(&bench)?;
+    let mut run = suite.run(&bench)?;
+    record_aliases(&mut run, &bench)?;
     for cache in bench.cache.iter().filter(|_| options.verbose) {
         for ((reused, all), noun) in [
             (cache.compiles.counts(), "compiles"),
@@ -37,6 +38,29 @@ pub(super) fn run(suite: &Suite, timeout: Duration, options: &Running) -> Result
         }
     }
     Ok(run)
+}
+
+/// Reports tell by their hashes that two names are one compiler. A run without report files takes no
+/// hashes otherwise.
+fn record_aliases(run: &mut Run, bench: &Workbench) -> Result<()> {
+    let outcomes = run.outcomes.iter();
+    let names = outcomes.flat_map(|outcome| [&outcome.reference, &outcome.candidate]);
+    let names = BTreeSet::from_iter(names.filter(|name| !name.is_empty()));
+    let toolchains = Vec::from_iter(names.into_iter().flat_map(|name| bench.toolchain(name)));
+    for toolchain in &toolchains {
+        let alike = toolchains
+            .iter()
+            .filter(|other| other.is_same_as(toolchain));
+        if alike.count() > 1 && !run.setup.toolchains.contains_key(&toolchain.name) {
+            let record = ToolchainRecord {
+                path: toolchain.path.display().to_string(),
+                version: toolchain.version.clone(),
+                hash: toolchain.hash(bench)?,
+            };
+            run.setup.toolchains.insert(toolchain.name.clone(), record);
+        }
+    }
+    Ok(())
 }
 
 /// Does the job, and sends its run to the terminal and the report files.
@@ -75,9 +99,7 @@ pub(super) fn report(
         run.setup.command = command;
         run.setup.flags.extend_from_slice(flags);
         last_failures::update(&run);
-        if !options.reports.is_empty() {
-            report::quote_sources(&mut run);
-        }
+        report::quote_sources(&mut run);
         Ok(run)
     })
 }

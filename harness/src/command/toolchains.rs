@@ -78,29 +78,78 @@ fn install_runtime(version: &str, bench: &Workbench) -> Result<Toolchain> {
     Ok(toolchain)
 }
 
+fn install_compiler(kind: Kind, version: &str, bench: &Workbench) -> Result<Toolchain> {
+    let (name, path) = install::install(kind, version, console::say)?;
+    // A compiler of the same name on PATH takes precedence over the installed one.
+    match bench.toolchain(&name) {
+        Ok(toolchain) if toolchain.path == path => Ok(toolchain),
+        _ => bench.toolchain(&path.display().to_string()),
+    }
+}
+
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let bench = Workbench::new(TIMEOUT)?;
-    let probe = |name: &String| bench.toolchain(name);
-    let toolchains = match arguments.action {
+    let mut wanted = Vec::new();
+    match arguments.action {
         Some(Action::Install { versions, runtime }) => {
-            let installed = |(kind, version): &(Kind, String)| {
-                if runtime {
-                    return install_runtime(version, &bench);
-                }
-                let (name, path) = install::install(*kind, version, console::say)?;
-                // A compiler of the same name on PATH takes precedence over the installed one.
-                let is_reached = probe(&name).is_ok_and(|toolchain| toolchain.path == path);
-                probe(&if is_reached {
-                    name
+            for (kind, version) in versions {
+                let installed = if runtime {
+                    install_runtime(&version, &bench)
                 } else {
-                    path.display().to_string()
-                })
-            };
-            versions.iter().map(installed).collect::<Result<_>>()?
+                    install_compiler(kind, &version, &bench)
+                };
+                process::check_interrupt()?;
+                wanted.push((format!("{}-{version}", kind.name()), installed));
+            }
         }
-        None if arguments.names.is_empty() => discover(&bench)?,
-        None => arguments.names.iter().map(probe).collect::<Result<_>>()?,
-    };
+        None if arguments.names.is_empty() => {
+            for toolchain in discover(&bench)? {
+                wanted.push((toolchain.name.clone(), Ok(toolchain)));
+            }
+        }
+        None => {
+            for name in arguments.names {
+                let probed = bench.toolchain(&name);
+                wanted.push((name, probed));
+            }
+        }
+    }
+    list(wanted, &bench)
+}
+
+/// Lists the toolchains that work, and then says what is wrong with each of the others.
+fn list(wanted: Vec<(String, Result<Toolchain>)>, bench: &Workbench) -> Result<Status> {
+    let total = wanted.len();
+    let tried: Vec<_> = wanted
+        .into_par_iter()
+        .map(|(name, toolchain)| (name, toolchain.and_then(|toolchain| row(&toolchain, bench))))
+        .collect();
+    process::check_interrupt()?;
+    let rows = Vec::from_iter(tried.iter().flat_map(|(_, row)| row));
+    if !rows.is_empty() {
+        print_table(&rows)?;
+    }
+    let mut failed = Vec::new();
+    for (name, row) in &tried {
+        if let Err(error) = row {
+            console::say(&format!("offcheck: error: {error:#}"));
+            failed.push(name.as_str());
+        }
+    }
+    if failed.is_empty() {
+        return Ok(Status::Ok);
+    }
+    if total > 1 {
+        console::say(&format!(
+            "offcheck: {} of {total} failed: {}",
+            failed.len(),
+            failed.join(", ")
+        ));
+    }
+    Ok(Status::Incomplete)
+}
+
+fn print_table(rows: &[&[String; 6]]) -> Result<()> {
     let heading = [
         "toolchain",
         "release",
@@ -110,11 +159,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         "path",
     ]
     .map(String::from);
-    let rows: Result<Vec<_>> = toolchains
-        .par_iter()
-        .map(|toolchain| row(toolchain, &bench))
-        .collect();
-    let rows = [vec![heading], rows?].concat();
+    let rows = [&[&heading], rows].concat();
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())
@@ -128,7 +173,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
             .map(|(column, cell)| format!("{cell:0$}  ", width(column)));
         console::print(&format!("{}\n", cells.collect::<String>().trim_end()))?;
     }
-    Ok(Status::Ok)
+    Ok(())
 }
 
 /// Lists each compiler once, sorted by kind and release.

@@ -8,7 +8,9 @@ use std::{
 };
 
 use super::{
-    Reporter, group,
+    Reporter,
+    directives::Directives,
+    group,
     terminal::{self, Terminal},
     text::printable,
 };
@@ -37,27 +39,27 @@ impl Reporter for Annotations {
         for text in run.errors.iter().map(ToString::to_string).chain(findings) {
             writeln!(out, "::error::{}", message(text.trim_end()))?;
         }
-        let mut groups = group::by_cause(&run.outcomes);
+        let directives = Directives::of(run);
+        let mut groups = group::by_cause(&run.outcomes, &run.setup);
         groups.sort_by_key(|group| Reverse(group.first().finding.verdict()));
         for group in groups {
-            let group::Member {
-                outcome, finding, ..
-            } = *group.first();
+            let finding = group.first().finding;
             let level = match finding.cause.class() {
                 _ if finding.status() != Status::Ok => "error",
                 Class::Warning if finding.excuse.is_none() => "warning",
                 _ => continue,
             };
-            let file = in_workspace(finding.file.as_ref().unwrap_or(&outcome.case));
+            let file = in_workspace(group.first().file());
             let line = finding
                 .line
                 .map(|line| format!(",line={line}"))
                 .unwrap_or_default();
-            let (file, title) = (property(&file.to_string_lossy()), property(&group.title()));
+            let file = property(&file.to_string_lossy());
+            let title = property(&group.title);
             writeln!(
                 out,
                 "::{level} file={file}{line},title={title}::{}",
-                message(&terminal::describe(&group))
+                message(&terminal::describe(&group, &directives))
             )?;
         }
         Ok(())

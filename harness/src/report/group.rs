@@ -1,12 +1,9 @@
 //! Gathers the findings that share a cause, across subjects, devices and cases.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    hash::Hash,
-};
+use std::{collections::HashMap, hash::Hash, path::Path};
 
-use super::text::count;
-use crate::model::{AuditRule, Check, Class, Device, Edit, FactChange, Finding, Outcome, Scope};
+use super::{edits::ABSENT, extent};
+use crate::model::{AuditRule, Check, Class, Edit, Finding, Outcome, Party, Role, Setup};
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'r> {
@@ -18,6 +15,7 @@ pub(super) struct Member<'r> {
 
 /// The findings that share a cause. A group is never empty.
 pub(super) struct Group<'r> {
+    pub(super) title: String,
     pub(super) members: Vec<Member<'r>>,
 }
 
@@ -38,7 +36,11 @@ pub(super) fn partition<T, K: Hash + Eq>(
     groups
 }
 
-pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> Vec<Group<'r>> {
+/// One failure of one compiler is one group, whatever its devices, references and roles.
+pub(super) fn by_cause<'r>(
+    outcomes: impl IntoIterator<Item = &'r Outcome>,
+    setup: &Setup,
+) -> Vec<Group<'r>> {
     let members = outcomes.into_iter().flat_map(|outcome| {
         outcome.findings.iter().flat_map(move |finding| {
             let edits = partition(finding.edits.iter(), |edit| (&edit.summary, &edit.pattern));
@@ -70,35 +72,123 @@ pub(super) fn by_cause<'r>(outcomes: impl IntoIterator<Item = &'r Outcome>) -> V
             .about
             .as_ref()
             .filter(|_| finding.cause.check() == Check::Audit && !is_general(finding));
-        // A program may fail to link, or crash, for another reason on each device.
-        let reason = (finding.cause.check() == Check::Run).then(|| finding.cause.kind_of_failure());
-        (member.title(), &finding.excuse, place, about, reason)
+        // A compiler or a program may fail for another reason on each device.
+        let may_vary = matches!(finding.cause.check(), Check::Compile | Check::Run);
+        let reason = may_vary.then(|| finding.cause.kind_of_failure());
+        (member.without_role(setup), place, about, reason)
     });
     let by_message = partition(by_place.into_iter(), |members| {
         let finding = members[0].finding;
-        (
-            members[0].title(),
-            &finding.excuse,
-            (!is_general(finding)).then(|| message(finding)),
-        )
+        let message = (!is_general(finding)).then(|| message(finding));
+        (members[0].without_role(setup), message)
     });
-    by_message
-        .into_iter()
-        .map(|places| Group {
-            members: places.into_iter().flatten().collect(),
-        })
-        .collect()
+    let group = |places: Vec<Vec<Member<'r>>>| {
+        let members: Vec<_> = places.into_iter().flatten().collect();
+        let title = match parties(&members).len() {
+            0 | 1 => members[0].title(),
+            _ => members[0].without_role(setup).0,
+        };
+        Group { title, members }
+    };
+    by_message.into_iter().map(group).collect()
+}
+
+/// The first of the names under which the run used this compiler.
+fn first_name<'s>(name: &'s str, setup: &'s Setup) -> &'s str {
+    // offemit's ABIs share their files, and differ in what follows the colon.
+    let build = |name: &'s str| {
+        let record = setup.toolchains.get(name)?;
+        Some((&record.hash, name.rsplit_once(':').map(|(_, abi)| abi)))
+    };
+    let mut names = setup.toolchains.keys().map(String::as_str);
+    names
+        .find(|other| build(other) == build(name))
+        .unwrap_or(name)
+}
+
+/// The toolchains that these findings blame, each once in each of its roles.
+pub(super) fn parties(members: &[Member<'_>]) -> Vec<Party> {
+    let blamed = partition(members.iter().filter_map(Member::party), Party::clone);
+    blamed.into_iter().map(|alike| alike[0].clone()).collect()
+}
+
+/// The names that excuses would use for the first of these findings: one for each role.
+pub(super) fn facts(members: &[Member<'_>]) -> Vec<String> {
+    let role = |member: &&Member<'_>| member.party().and_then(|party| party.role);
+    let by_role = partition(members.iter(), role);
+    let firsts = by_role.iter().map(|alike| alike[0].finding);
+    let mut names = Vec::from_iter(firsts.filter_map(|finding| finding.cause.name()));
+    names.dedup();
+    names
 }
 
 /// What a finding says besides its title. A crash uses its gist, since stack dumps hold addresses.
-fn message(finding: &Finding) -> (Option<&str>, String) {
+pub(super) fn message(finding: &Finding) -> (Option<&str>, String) {
     match finding.cause.class() {
         Class::Crash | Class::Timeout => (None, finding.cause.kind_of_failure()),
         _ => (finding.about.as_deref(), finding.detail.clone()),
     }
 }
 
-impl Member<'_> {
+impl<'r> Member<'r> {
+    pub(super) fn file(&self) -> &'r Path {
+        self.finding.file.as_ref().unwrap_or(&self.outcome.case)
+    }
+
+    /// The file and line, and what the finding is about there.
+    pub(super) fn place(&self) -> String {
+        let line = self.finding.line.map(|line| format!(":{line}"));
+        let about = self
+            .finding
+            .about
+            .as_ref()
+            .map(|about| format!(": {about}"));
+        format!(
+            "{}{}{}",
+            self.file().display(),
+            line.unwrap_or_default(),
+            about.unwrap_or_default()
+        )
+    }
+
+    /// The old and the new value: of the part that was edited, or else of the whole fact.
+    pub(super) fn values(&self) -> Option<[&'r str; 2]> {
+        let difference = self.finding.cause.difference()?;
+        let values = match self.edit.and_then(|edit| edit.example.as_ref()) {
+            Some([old, new]) => [old, new],
+            None => [&difference.expected, &difference.found],
+        };
+        Some(values.map(|value| value.as_deref().unwrap_or(ABSENT)))
+    }
+
+    /// The one of the outcome's two toolchains that the title names. A finding that was read from a
+    /// report has nothing else to tell it by.
+    fn party(&self) -> Option<Party> {
+        if self.edit.is_some() {
+            return None;
+        }
+        let title = self.finding.cause.title();
+        let names = [&self.outcome.reference, &self.outcome.candidate];
+        let mut parties = Role::BOTH.into_iter().zip(names).map(|(role, name)| Party {
+            role: Some(role),
+            toolchain: name.clone(),
+        });
+        parties.find(|party| !party.toolchain.is_empty() && title.contains(&party.to_string()))
+    }
+
+    /// Its title and its excuse, as they would read if the compiler had been checked alone.
+    fn without_role(&self, setup: &Setup) -> (String, Option<String>) {
+        let party = self.party();
+        let reword = |text: &str| match &party {
+            Some(party) => text.replace(&party.to_string(), first_name(&party.toolchain, setup)),
+            None => text.to_owned(),
+        };
+        (
+            reword(&self.title()),
+            self.finding.excuse.as_deref().map(reword),
+        )
+    }
+
     /// The summary of its edit, unless it is a golden that differs.
     fn summary(&self) -> Option<&String> {
         let edit = self
@@ -116,12 +206,7 @@ impl Member<'_> {
     /// How this finding is named in the "also" list under a finding of `first`.
     pub(super) fn label(&self, first: &Outcome) -> String {
         let case = self.outcome.case.display();
-        let file = self
-            .finding
-            .file
-            .as_ref()
-            .unwrap_or(&self.outcome.case)
-            .display();
+        let file = self.file().display();
         match (self.finding.cause.difference(), self.finding.line) {
             (_, Some(line)) => format!("{file}:{line}"),
             (Some(difference), None) if !difference.name.is_empty() => {
@@ -142,34 +227,22 @@ impl<'r> Group<'r> {
         &self.members[0]
     }
 
-    pub(super) fn title(&self) -> String {
-        self.first().title()
+    /// The title, and how far the group reaches.
+    pub(super) fn headline(&self) -> String {
+        let extent = extent::describe(&self.members).map(|extent| format!(", in {extent}"));
+        self.title.clone() + &extent.unwrap_or_default()
+    }
+
+    /// Why it does not fail the run. An allowed skip's excuse repeats the title.
+    pub(super) fn excuse(&self) -> Option<String> {
+        let first = self.first();
+        let excuse = first.finding.excuse.as_ref()?;
+        Some(excuse.replace(&first.title(), &self.title))
     }
 
     /// Whether it is an edit with a summary of its own, which may span several facts.
     pub(super) fn is_summarized(&self) -> bool {
         self.first().summary().is_some()
-    }
-
-    /// The facts that an edit changes, as in "launch map-types, sizes; kernel parameters", if there
-    /// are several.
-    pub(super) fn effects(&self) -> Option<String> {
-        let mut effects: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for member in self.members.iter().filter(|own| own.summary().is_some()) {
-            let cause = &member.finding.cause;
-            let (difference, name) = cause.difference().zip(cause.name())?;
-            let property = name.rsplit(' ').next()?.to_owned();
-            if property != FactChange::PRESENCE && !property.ends_with(char::is_numeric) {
-                effects
-                    .entry(difference.noun())
-                    .or_default()
-                    .insert(property);
-            }
-        }
-        let is_several = effects.values().map(BTreeSet::len).sum::<usize>() > 1;
-        let describe =
-            |(noun, own): (_, BTreeSet<_>)| format!("{noun} {}", Vec::from_iter(own).join(", "));
-        is_several.then(|| Vec::from_iter(effects.into_iter().rev().map(describe)).join("; "))
     }
 
     /// Splits the members by their values, ignoring the subject's own name in them. With `verbose`,
@@ -196,65 +269,5 @@ impl<'r> Group<'r> {
                 verbose.then_some(&finding.diff),
             )
         })
-    }
-
-    /// How far the group reaches, as in ", in 7 entries of 2 cases".
-    pub(super) fn extent(&self) -> String {
-        let cases: BTreeSet<_> = self
-            .members
-            .iter()
-            .map(|member| &member.outcome.case)
-            .collect();
-        let mut subjects: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for member in &self.members {
-            if let Some(difference) = member.finding.cause.difference() {
-                let own = subjects.entry(difference.noun()).or_default();
-                own.insert((&member.outcome.case, &difference.name));
-            }
-        }
-        // An edit of a region shows in several of its parts, and counts by the first of these.
-        let region = ["launch", "kernel", "entry"];
-        if let Some(main) = region.into_iter().find(|noun| subjects.contains_key(noun)) {
-            subjects.retain(|noun, _| [main, "data operation", "device routine"].contains(noun));
-        }
-        subjects.remove("part of the runtime interface");
-        let total: usize = subjects.values().map(BTreeSet::len).sum();
-        let counts = Vec::from_iter(subjects.iter().map(|(noun, own)| count(own.len(), noun)));
-        let parts = [
-            (total > cases.len()).then(|| counts.join(" and ")),
-            (cases.len() > 1).then(|| count(cases.len(), "case")),
-        ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
-        if parts.is_empty() {
-            String::new()
-        } else {
-            format!(", in {}", parts.join(" of "))
-        }
-    }
-
-    /// Where the group's findings occur, as in "clang-22 on x86_64, nvptx64".
-    pub(super) fn settings(&self) -> String {
-        let mut devices: BTreeMap<&str, BTreeSet<_>> = BTreeMap::new();
-        for member in &self.members {
-            devices
-                .entry(&member.outcome.reference)
-                .or_default()
-                .extend(member.outcome.device);
-        }
-        let alone = self.first().outcome.scope == Scope::Alone;
-        let role = if alone { "" } else { "reference " };
-        let describe = |(reference, devices): (&str, BTreeSet<_>)| {
-            let names: Vec<_> = devices.into_iter().map(Device::name).collect();
-            format!(
-                "{role}{reference}{}{}",
-                if names.is_empty() { "" } else { " on " },
-                names.join(", ")
-            )
-        };
-        devices
-            .into_iter()
-            .map(describe)
-            .collect::<Vec<_>>()
-            .join("; ")
     }
 }

@@ -1,6 +1,6 @@
 //! The names that all report formats use for outcomes and findings.
 
-use crate::model::{Check, Class, Finding, Outcome, Scope, Status};
+use crate::model::{Check, Class, Finding, Outcome, Scope, Status, Step, Unusable};
 
 impl Outcome {
     /// The case's path, followed by its variant.
@@ -24,12 +24,24 @@ impl Outcome {
         self.toolchains() + &device.unwrap_or_default()
     }
 
+    /// Whether it comes from `offcheck audit`, and not from a test of one toolchain.
+    pub(super) fn is_only_audited(&self) -> bool {
+        self.scope == Scope::Alone && !self.coverage.steps.contains_key(&Step::Rules)
+    }
+
     /// The toolchains, or golden, that gave a difference's expected and found values.
     pub(super) fn sides(&self, finding: &Finding) -> [&str; 2] {
         match finding.cause.check() {
             Check::Golden => ["golden", &self.reference],
             _ => [&self.reference, &self.candidate],
         }
+    }
+}
+
+impl Unusable {
+    pub(super) fn place(&self) -> String {
+        let line = self.line.map(|line| format!(":{line}"));
+        format!("{}{}", self.path.display(), line.unwrap_or_default())
     }
 }
 

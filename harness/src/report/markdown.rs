@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::{
     Reporter,
-    edits::EditView,
+    directives::Directives,
+    edits::{self, Form, Part},
     group::{self, Group},
     summary,
     text::{abridge, code, fenced, prose, shell},
@@ -32,24 +33,32 @@ impl Reporter for Markdown {
         for (name, build) in &run.setup.toolchains {
             writeln!(out, "- {}: {}", code(name), prose(&build.version))?;
         }
-        let mut groups = group::by_cause(&run.outcomes);
+        let mut groups = group::by_cause(&run.outcomes, &run.setup);
         groups.retain(|group| {
             let finding = group.first().finding;
             finding.excuse.is_none() && finding.cause.class() != Class::Note
         });
-        let views = groups
-            .iter()
-            .map(|group| (group, EditView::new(group, run)));
-        let (edits, others): (Vec<_>, Vec<_>) = views.partition(|(_, view)| view.is_some());
+        let edits = edits::extract(&mut groups, run, &Directives::of(run));
         section("Edits", &edits, out)?;
-        for view in edits.iter().filter_map(|(_, view)| view.as_ref()) {
-            edit(view, out)?;
+        for edit in &edits {
+            writeln!(out, "\n**{}**", prose(&edit.lead().headline))?;
+            if let Some(effects) = edit.effects() {
+                writeln!(out, "\nIt changes: {}.", prose(&effects))?;
+            }
+            example(edit.lead(), out)?;
+            for part in &edit.parts[1..] {
+                writeln!(out, "\nWith it: {}.", prose(&part.headline))?;
+                example(part, out)?;
+            }
         }
-        section("Other findings", &others, out)?;
-        for (group, _) in others {
+        section("Other findings", &groups, out)?;
+        for group in &groups {
             finding(group, out)?;
         }
-        let whole = run.corpus_findings.iter().map(|(own, _)| own.cause.title());
+        let whole = run
+            .corpus_findings
+            .iter()
+            .map(|(finding, _)| finding.cause.title());
         let whole = Vec::from_iter(whole.chain(run.errors.iter().map(ToString::to_string)));
         section("Errors", &whole, out)?;
         whole
@@ -73,31 +82,25 @@ fn section<T>(title: &str, items: &[T], out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-fn edit(view: &EditView<'_>, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "\n**{}**\n", prose(&view.headline))?;
-    if let Some(effects) = &view.effects {
-        writeln!(out, "It changes: {}.\n", prose(effects))?;
+fn example(part: &Part<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let Form { example, quote, .. } = part.shown();
+    if !part.repeats_place {
+        writeln!(out, "\nFor example at {}:", code(&example.place()))?;
+        if let Some(quote) = quote {
+            write!(out, "\n{}", fenced("text", &quote.to_string()))?;
+        }
     }
-    let example = view.example();
-    let others = view.other_forms().map(|forms| format!(" (it has {forms})"));
-    writeln!(
-        out,
-        "For example at {}{}:\n",
-        code(&example.place()),
-        others.unwrap_or_default()
-    )?;
-    let [old, new] = example.values().unwrap_or_default();
-    write!(out, "{}", fenced("diff", &format!("- {old}\n+ {new}")))
+    let lines = Vec::from_iter(Form::signed(example.values().unwrap_or_default()));
+    write!(out, "\n{}", fenced("diff", &lines.join("\n")))?;
+    match part.other_forms() {
+        Some(forms) => writeln!(out, "\nIt has {forms}."),
+        None => Ok(()),
+    }
 }
 
 fn finding(group: &Group<'_>, out: &mut dyn Write) -> io::Result<()> {
     let first = group.first();
-    let title = format!(
-        "{}: {}{}",
-        first.finding.heading(),
-        group.title(),
-        group.extent()
-    );
+    let title = format!("{}: {}", first.finding.heading(), group.headline());
     writeln!(out, "\n**{}**\n", prose(&title))?;
     let places = group::partition(group.members.iter(), |member| member.place());
     let places = places.iter().map(|members| code(&members[0].place()));

@@ -2,7 +2,9 @@
 
 pub(crate) mod console;
 mod destinations;
+mod directives;
 mod edits;
+mod extent;
 mod github;
 mod group;
 mod html;
@@ -14,10 +16,12 @@ mod markdown;
 pub(crate) mod merge;
 mod sources;
 mod summary;
+mod tally;
 mod terminal;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+mod xml;
 
 use std::io;
 

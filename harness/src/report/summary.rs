@@ -5,30 +5,14 @@ use std::{
     path::Path,
 };
 
-use super::text::count;
+use super::{
+    tally::{Standing, Tally},
+    text::count,
+};
 use crate::model::{
     AppliedPolicy, Check, Device, Language, Outcome, Progress, Role, Run, Sanitized, Sanitizer,
     Scope, Status, Step, Verdict,
 };
-
-/// Each case's worst verdict, tallied.
-fn tally<'r>(outcomes: impl Iterator<Item = &'r Outcome>) -> String {
-    let mut worst = BTreeMap::new();
-    for outcome in outcomes {
-        let verdict = worst.entry(&outcome.case).or_insert(Verdict::Passed);
-        *verdict = outcome.verdict().max(*verdict);
-    }
-    let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
-    for verdict in worst.values() {
-        *counts.entry(*verdict).or_default() += 1;
-    }
-    let counts: Vec<_> = counts
-        .into_iter()
-        .map(|(verdict, number)| format!("{number} {}", verdict.name()))
-        .collect();
-    let colon = if counts.is_empty() { "" } else { ": " };
-    format!("{}{colon}{}", count(worst.len(), "case"), counts.join(", "))
-}
 
 /// The outcomes by toolchains and device, with those of a lone reference last.
 pub(super) fn by_setting(run: &Run) -> Vec<Vec<&Outcome>> {
@@ -46,10 +30,20 @@ pub(super) fn by_setting(run: &Run) -> Vec<Vec<&Outcome>> {
 
 /// Each setting with its tally.
 pub(super) fn rows(run: &Run) -> Vec<(String, String)> {
-    by_setting(run)
-        .into_iter()
-        .map(|outcomes| (outcomes[0].setting(), tally(outcomes.into_iter())))
-        .collect()
+    let whole = Tally::of_run(run);
+    let row = |outcomes: Vec<&Outcome>| {
+        let setting = outcomes[0].setting();
+        (setting, Tally::of(outcomes, run).within(&whole))
+    };
+    by_setting(run).into_iter().map(row).collect()
+}
+
+/// Says how the rows make up the total, unless each of them reads as it does.
+fn overlap(run: &Run, whole: &Tally<'_>) -> Option<String> {
+    let rows = rows(run);
+    let total = whole.to_string();
+    (rows.len() > 1 && rows.iter().any(|(_, row)| *row != total))
+        .then(|| "the total counts each case once, by its worst verdict".to_owned())
 }
 
 pub(super) fn word(run: &Run) -> &'static str {
@@ -83,7 +77,7 @@ pub(super) fn total(run: &Run) -> String {
         0 => String::new(),
         number => format!("; {number} only in part, with RUN lines ignored"),
     };
-    tally(run.outcomes.iter()) + &partly + &others
+    format!("{}{partly}{others}", Tally::of_run(run))
 }
 
 /// The rules and directives that no outcome of their case applied, by case and line. A skipped one
@@ -121,18 +115,18 @@ fn kernels(run: &Run) -> Option<String> {
 fn undecoded(run: &Run) -> usize {
     let mut most = BTreeMap::new();
     for outcome in &run.outcomes {
-        let own = most.entry(&outcome.case).or_insert(0);
-        *own = outcome
+        let facts = most.entry(&outcome.case).or_insert(0);
+        *facts = outcome
             .coverage
             .offload
             .unwrap_or_default()
             .undecoded
-            .max(*own);
+            .max(*facts);
     }
     most.into_values().fold(0, usize::saturating_add)
 }
 
-fn known(run: &Run) -> Option<String> {
+fn known(run: &Run, whole: &Tally<'_>) -> Option<String> {
     let mut reasons = BTreeSet::new();
     for outcome in &run.outcomes {
         let known = outcome
@@ -141,13 +135,37 @@ fn known(run: &Run) -> Option<String> {
             .filter(|finding| finding.verdict() == Verdict::Known);
         reasons.extend(known.map(|finding| (&outcome.case, &finding.excuse)));
     }
-    let cases = BTreeSet::from_iter(reasons.iter().map(|(case, _)| case)).len();
-    (cases > 0).then(|| {
+    let cases = BTreeSet::from_iter(reasons.iter().map(|(case, _)| case.as_path()));
+    let is_worse = |case: &&Path| whole.cases[case] != Standing::Judged(Verdict::Known);
+    let worse = match cases.iter().copied().filter(is_worse).count() {
+        0 => String::new(),
+        _ if cases.len() == 1 => ", which has a worse verdict".to_owned(),
+        1 => ", of which 1 has a worse verdict".to_owned(),
+        number => format!(", of which {number} have a worse verdict"),
+    };
+    (!cases.is_empty()).then(|| {
         format!(
-            "{} in {}; -v lists them",
+            "{} in {}{worse}; -v lists them",
             count(reasons.len(), "known divergence"),
-            count(cases, "case")
+            count(cases.len(), "case")
         )
+    })
+}
+
+/// Tells the inputs that are a part of a counted case from those that leave out a whole file.
+fn unusable(run: &Run, whole: &Tally<'_>) -> Option<String> {
+    let paths = run.unusable.iter().map(|input| input.path.as_path());
+    let (counted, left_out): (Vec<_>, Vec<_>) =
+        paths.partition(|path| whole.cases.contains_key(path));
+    let describe = |(paths, noun): (Vec<&Path>, &str)| {
+        let files = BTreeSet::from_iter(&paths).len();
+        (files > 0).then(|| format!("{} in {}", paths.len(), count(files, noun)))
+    };
+    let parts = [(counted, "case"), (left_out, "other file")].map(describe);
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    (!parts.is_empty()).then(|| {
+        let inputs = count(run.unusable.len(), "input");
+        format!("{inputs} could not be used: {}", parts.join(", and "))
     })
 }
 
@@ -179,12 +197,15 @@ fn ran_a_program(outcome: &Outcome) -> bool {
 
 /// How many cases ran on a device with one reference, and were only compiled for it with another.
 fn ran_with_some_references(run: &Run) -> usize {
-    let (ran, idle): (Vec<_>, Vec<_>) = run.outcomes.iter().partition(|own| ran_a_program(own));
+    let (ran, idle): (Vec<_>, Vec<_>) = run
+        .outcomes
+        .iter()
+        .partition(|outcome| ran_a_program(outcome));
     let [ran, idle] = [ran, idle].map(|outcomes| {
         BTreeSet::from_iter(
             outcomes
                 .iter()
-                .map(|own| (&own.case, &own.variant, own.device)),
+                .map(|outcome| (&outcome.case, &outcome.variant, outcome.device)),
         )
     });
     BTreeSet::from_iter(ran.intersection(&idle).map(|(case, ..)| case)).len()
@@ -200,10 +221,16 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             .len()
     };
     let sanitizer = run.sanitizer.map_or("a sanitizer", Sanitizer::tool);
+    let is_alone = run
+        .outcomes
+        .iter()
+        .all(|outcome| outcome.scope == Scope::Alone);
+    let compiler = if is_alone { "compiler" } else { "candidate" };
+    let whole = Tally::of_run(run);
     let blessed = run.outcomes.iter().map(|outcome| outcome.blessed).sum();
     let checked = [
         (
-            cases(|outcome| outcome.coverage.ran(Step::Audit) && outcome.scope != Scope::Alone),
+            cases(|outcome| outcome.coverage.ran(Step::Audit) && !outcome.is_only_audited()),
             "case",
             "went through the audit".to_owned(),
         ),
@@ -229,7 +256,7 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         (
             cases(|outcome| outcome.coverage.ran(Step::Sanitize(Sanitized::Compiler))),
             "case",
-            format!("ran the candidate under {sanitizer}"),
+            format!("ran the {compiler} under {sanitizer}"),
         ),
         (
             cases(|outcome| reran_on(outcome, Device::X86_64)),
@@ -258,7 +285,7 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         ),
         (
             run.inapplicable,
-            "case",
+            "other case",
             "did not apply to these toolchains and devices".to_owned(),
         ),
         (
@@ -271,7 +298,6 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
             "fact",
             "held a value that could not be decoded".to_owned(),
         ),
-        (run.unusable.len(), "input", "could not be used".to_owned()),
         (blessed, "golden", "written".to_owned()),
         (run.removed_goldens, "orphaned golden", "deleted".to_owned()),
     ];
@@ -281,10 +307,12 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         .chain(others)
         .filter(|(number, ..)| *number > 0);
     let notes = notes.map(|(number, noun, text)| format!("{} {text}", count(number, noun)));
-    kernels(run)
+    overlap(run, &whole)
         .into_iter()
+        .chain(kernels(run))
         .chain(notes)
-        .chain(known(run))
+        .chain(unusable(run, &whole))
+        .chain(known(run, &whole))
         .chain(run.setup.policy.iter().flat_map(describe_policy))
         .chain(run.setup.shard.map(|shard| {
             format!("this is shard {shard}; only `offcheck merge` gives the verdict on the whole")
@@ -298,12 +326,12 @@ fn describe_policy(policy: &AppliedPolicy) -> impl Iterator<Item = String> {
         .exceptions
         .iter()
         .filter(|exception| exception.uses > 0);
-    let accepted = used.map(|own| {
+    let accepted = used.map(|exception| {
         format!(
             "it accepts {} for {}: {}",
-            count(own.uses, "finding"),
-            own.covers,
-            own.reason
+            count(exception.uses, "finding"),
+            exception.covers,
+            exception.reason
         )
     });
     [format!("the policy is {}", policy.path)]

@@ -30,16 +30,19 @@ pub(crate) fn shell(words: &[String]) -> String {
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-/// Escapes control characters, so that file names and compiler output cannot control the terminal.
+/// Escapes control characters, so that file names and compiler output cannot control the terminal,
+/// and the two other characters that XML cannot hold.
 pub(crate) fn printable(text: &str) -> String {
-    let escape = |letter: char| {
-        if letter.is_control() && !matches!(letter, '\n' | '\t') {
-            letter.escape_default().to_string()
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let is_control = letter.is_control() && !matches!(letter, '\n' | '\t');
+        if is_control || matches!(letter, '\u{fffe}' | '\u{ffff}') {
+            escaped.extend(letter.escape_default());
         } else {
-            letter.to_string()
+            escaped.push(letter);
         }
-    };
-    text.chars().map(escape).collect()
+    }
+    escaped
 }
 
 /// A number with its noun, such as "1 entry" or "7 entries".

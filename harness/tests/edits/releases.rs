@@ -40,6 +40,68 @@ fn each_edit_is_named_once_in_every_format() {
     assert_eq!(project.read("again.md"), markdown);
 }
 
+const MEMBER: &str = "\
+struct List { int n, *items; };
+void sum(struct List list) {
+#pragma omp target map(to : list.n) \\
+    map(tofrom : list.items[0:4])
+  list.items[0] = list.n;
+}
+";
+
+const DATA: &str = "\
+int table[4];
+void prepare(int *rows) {
+#pragma omp target enter data map(to : table)
+#pragma omp target enter data map(to : rows[0:4])
+#pragma omp target update to(table)
+}
+";
+
+#[test]
+fn edits_that_come_together_are_one_and_quote_their_directive() {
+    let empty = "void f(void) {\n#pragma omp target\n;\n}\n";
+    let pointer = "void f(int *p) {\n#pragma omp target firstprivate(p)\n(void)p;\n}\n";
+    let project = Project::with(&[
+        ("data.c", DATA),
+        ("empty.c", empty),
+        ("member.c", MEMBER),
+        ("pointer.c", pointer),
+    ]);
+    // The entry record changes in every case, which does not make the other edits a part of it.
+    let ran = project
+        .run("diff . --candidate clang-22 --reference clang-19 --device x86_64 --contract-only --report r.json")
+        .exits(1)
+        .says("error[diff]: the entry record layout changed")
+        .says("with it: the entry section changed")
+        .says("error[diff]: an `attach` slot was added")
+        .says("with it: a slot lost `ptr-and-obj+member`")
+        .says("error[diff]: a slot gained `literal`");
+    assert_eq!(ran.text.matches("error[diff]").count(), 3, "{}", ran.text);
+
+    for name in ["data.c", "member.c"] {
+        project.write(name, "");
+    }
+    let merged = project.run("merge r.json --report r.md --report r.html");
+    assert_eq!(merged.text, ran.text);
+    for report in [ran.text, project.read("r.md"), project.read("r.html")] {
+        assert!(
+            report.contains("#pragma omp target map(to : list.n) \\"),
+            "{report}"
+        );
+        assert!(
+            report.contains("    map(tofrom : list.items[0:4])"),
+            "{report}"
+        );
+    }
+    // The IR has no line for a data operation, so its kind and its variable find the directive.
+    project
+        .run("merge r.json -v")
+        .says("begin 2 in prepare\n    4 | #pragma omp target enter data map(to : rows[0:4])\n")
+        .says("with it: the entry section changed")
+        .never_says("table");
+}
+
 #[test]
 fn contract_only_leaves_out_the_text() {
     let project = patched("-Dspare=spare=1,other");

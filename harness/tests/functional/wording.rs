@@ -5,9 +5,16 @@ use crate::project::{Project, SIMPLE};
 #[test]
 fn a_program_that_does_not_link_did_not_run_and_the_linker_says_why() {
     let project = Project::with(&[("x.c", &format!("{SIMPLE}//@ run\n//@ unit: x.c\n"))]);
+    // The candidate is the reference under another name, so its failure is told once.
+    let path = which::which("clang-22").unwrap().display().to_string();
     project
-        .run("test x.c --candidate clang-22 --device x86_64")
+        .run(&format!("test x.c --candidate {path} --device x86_64"))
         .exits(1)
+        .says_once("error[run]")
+        .says(&format!(
+            "as: the reference clang-22 and the candidate {path}"
+        ))
+        .says("fact: reference does not link")
         .says("fact: candidate does not link")
         .says("multiple definition of `counter'")
         .never_says("miscomputes")

@@ -59,3 +59,30 @@ fn only_a_complete_installation_is_found() {
     let listed = run("toolchains install 98");
     assert!(listed.contains("\nclang-98 "), "{listed}");
 }
+
+#[test]
+fn an_installation_goes_on_after_a_release_that_fails() {
+    let installer = r#"#!/bin/sh
+case "$8" in
+  *=98) /bin/mkdir -p "$7/bin" && /bin/ln -s "$CLANG" "$7/bin/clang";;
+  *) echo "nothing provides $8"; exit 1;;
+esac
+"#;
+    let project = Project::with(&[("installer", installer)]);
+    shell(
+        &project,
+        "mkdir bin; cp installer bin/micromamba; chmod +x bin/micromamba",
+    );
+    let clang = shell(&project, "command -v clang-19");
+    let path = project.path("bin").display().to_string();
+    project
+        .run_with(
+            &[("PATH", &path), ("CLANG", clang.trim())],
+            "toolchains install 97 98 flang-99",
+        )
+        .exits(2)
+        .says("\nclang-98 ")
+        .says("cannot install clang-97")
+        .says("nothing provides flang=99")
+        .says("2 of 3 failed: clang-97, flang-99");
+}

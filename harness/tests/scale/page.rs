@@ -13,7 +13,7 @@ fn the_page_shows_findings_as_text_and_filters_them() {
         ("two/good.c", SIMPLE),
         ("two/invalid.c", "#error <img src=y>\n"),
     ]);
-    project
+    let ran = project
         .run("diff one two --candidate ./patched --report r.html")
         .exits(1);
     let mut page = Browser::open(&project.path("r.html"));
@@ -22,6 +22,12 @@ fn the_page_shows_findings_as_text_and_filters_them() {
         page.evaluate("document.querySelectorAll('img, script, link').length"),
         0
     );
+    let total = page.text("h1").replacen("FAILED", "FAILED:", 1);
+    ran.says(&total);
+    assert_eq!(total, "FAILED: 3 cases: 1 passed, 1 skipped, 1 failed");
+    let filters =
+        "[...document.querySelectorAll('nav label')].map(label => label.innerText).join()";
+    assert_eq!(page.evaluate(filters), " 1 failed, 1 skipped, 1 passed");
     assert_eq!(
         page.text(".matrix tbody tr"),
         format!("{odd}\t\nfailed\n\t\nfailed\n").trim_end()
@@ -30,7 +36,14 @@ fn the_page_shows_findings_as_text_and_filters_them() {
         page.text(".blamed")
             .contains("#pragma omp target map(from : values)")
     );
-    assert!(page.text(".source").contains("<script>alert(2)</script>"));
+    assert!(
+        page.text(".card .source")
+            .contains("<script>alert(2)</script>")
+    );
+    assert_eq!(
+        page.text(".edit .source td"),
+        "#pragma omp target map(from : values)"
+    );
     assert!(page.text("main").contains("#error <img src=y>"));
     assert_eq!(page.text(".values td:first-child mark"), "16");
     assert_eq!(page.text(".values td:last-child mark"), "20");

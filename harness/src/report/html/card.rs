@@ -9,7 +9,8 @@ use super::{
 use crate::{
     model::{Run, Verdict},
     report::{
-        group::{Group, Member, partition},
+        extent,
+        group::{self, Group, Member, partition},
         sources::excerpt,
         text::{printable, shell},
     },
@@ -48,7 +49,9 @@ pub(super) struct SourceLine {
 /// One finding, with every setting in which it is the same.
 pub(super) struct Item {
     pub(super) subject: String,
-    pub(super) fact: Option<String>,
+    pub(super) facts: Vec<String>,
+    /// The variants of the case that have it.
+    pub(super) variants: BTreeSet<String>,
     pub(super) settings: String,
     /// The toolchains, or golden, that gave the expected and the found value.
     pub(super) sides: [String; 2],
@@ -59,18 +62,31 @@ pub(super) struct Item {
 }
 
 impl Card {
-    pub(super) fn new(group: &Group<'_>, run: &Run, columns: &[Column]) -> Self {
+    /// `members` are those of the group that are in one case.
+    pub(super) fn new(
+        group: &Group<'_>,
+        members: &[Member<'_>],
+        run: &Run,
+        columns: &[Column],
+    ) -> Self {
         let Member {
             outcome, finding, ..
-        } = *group.first();
-        let alike = partition(group.members.iter().copied(), |member| member.finding);
+        } = members[0];
+        let alike = partition(members.iter().copied(), |member| {
+            let finding = member.finding;
+            let content = (
+                finding.cause.difference(),
+                group::message(finding),
+                &finding.diff,
+            );
+            (member.place(), content)
+        });
         let shown = &alike[..alike.len().min(FINDINGS)];
-        let settings: BTreeSet<_> = group
-            .members
+        let settings: BTreeSet<_> = members
             .iter()
             .map(|member| member.outcome.setting())
             .collect();
-        let file = finding.file.as_ref().unwrap_or(&outcome.case);
+        let file = members[0].file();
         let blamed: BTreeSet<_> = shown
             .iter()
             .filter_map(|members| members[0].finding.line)
@@ -97,19 +113,16 @@ impl Card {
             cause: 0,
             edit: None,
             heading: finding.heading(),
-            title: printable(&group.title()),
+            title: printable(&group.title),
             verdict: finding.verdict(),
             columns: (0..columns.len())
                 .filter(|column| settings.contains(&columns[*column].setting))
                 .collect(),
-            excuse: finding.excuse.as_deref().map(printable),
+            excuse: group.excuse().as_deref().map(printable),
             file: printable(&file.to_string_lossy()),
             source,
             opens_source: false,
-            items: shown
-                .iter()
-                .map(|members| Item::new(members.clone()))
-                .collect(),
+            items: shown.iter().map(|members| Item::new(members)).collect(),
             more: alike.len() - shown.len(),
             rerun: printable(&shell(&outcome.rerun)),
         }
@@ -117,7 +130,7 @@ impl Card {
 }
 
 impl Item {
-    fn new(members: Vec<Member<'_>>) -> Self {
+    fn new(members: &[Member<'_>]) -> Self {
         let finding = members[0].finding;
         let subject = [
             finding.line.map(|line| format!("line {line}")),
@@ -127,6 +140,9 @@ impl Item {
             ("Effect", finding.cause.effect()),
             ("Advice", finding.advice.as_deref()),
         ];
+        let variants = members
+            .iter()
+            .filter_map(|member| member.outcome.variant.as_deref());
         let names = |side: usize| {
             let names: BTreeSet<_> = members
                 .iter()
@@ -136,7 +152,11 @@ impl Item {
         };
         Self {
             subject: printable(&subject.into_iter().flatten().collect::<Vec<_>>().join(": ")),
-            fact: finding.cause.name().as_deref().map(printable),
+            facts: group::facts(members)
+                .iter()
+                .map(|fact| printable(fact))
+                .collect(),
+            variants: variants.map(printable).collect(),
             sides: [names(0), names(1)],
             values: finding.cause.difference().map(|difference| {
                 let [expected, found] = [&difference.expected, &difference.found]
@@ -149,7 +169,7 @@ impl Item {
                 .filter_map(|(name, text)| Some((name, printable(text?))))
                 .collect(),
             diff: compare::rows(&finding.diff, DIFF_LINES),
-            settings: printable(&Group { members }.settings()),
+            settings: printable(&extent::settings(members)),
         }
     }
 }

@@ -1,66 +1,86 @@
-//! What the page shows of one edit, above the cases: each of its forms with its values.
+//! What the page shows of one edit, above the cases: its parts, and each form with its values.
 
 use std::collections::BTreeSet;
 
 use super::compare::{self, Piece};
 use crate::{
-    model::{Run, Verdict},
+    model::Verdict,
     report::{
-        edits::EditView,
-        group::{Group, Member},
-        text::{abridge, printable},
+        edits::{ABSENT, EditView, Form, Part},
+        text::printable,
     },
 };
 
 const FORMS: usize = 25;
-const PLACES: usize = 3;
 
 pub(super) struct EditCard {
     pub(super) heading: String,
-    pub(super) title: String,
-    pub(super) headline: String,
     pub(super) verdict: Verdict,
-    pub(super) effects: String,
-    /// The toolchains that gave the old and the new values.
-    pub(super) sides: [String; 2],
-    pub(super) forms: Vec<Form>,
-    /// How many forms are left out.
-    pub(super) more: usize,
+    pub(super) effects: Option<String>,
+    pub(super) parts: Vec<PartView>,
     /// The CSS classes by which the filters select the cases that have it.
     pub(super) classes: BTreeSet<String>,
 }
 
-pub(super) struct Form {
-    pub(super) places: String,
+pub(super) struct PartView {
+    pub(super) headline: String,
+    pub(super) other_forms: Option<String>,
+    /// Whether the part before it shows the place and the directive of its first form.
+    pub(super) repeats_place: bool,
+    pub(super) forms: Vec<FormView>,
+    /// How many forms are left out.
+    pub(super) more: usize,
+}
+
+pub(super) struct FormView {
+    pub(super) place: String,
+    pub(super) doubt: Option<String>,
+    pub(super) directive: Vec<(usize, String)>,
+    /// The toolchains that gave the old and the new value.
+    pub(super) sides: [String; 2],
     pub(super) values: [Vec<Piece>; 2],
 }
 
 impl EditCard {
-    pub(super) fn new(group: &Group<'_>, run: &Run) -> Option<Self> {
-        let view = EditView::new(group, run)?;
-        let Member {
-            outcome, finding, ..
-        } = view.example();
-        let form = |members: &Vec<Member<'_>>| {
-            let [old, new] = members[0].values().unwrap_or_default();
-            let first = members[0].place();
-            let mut others = BTreeSet::from_iter(members.iter().map(Member::place));
-            others.remove(&first);
-            Form {
-                places: printable(&abridge([first].into_iter().chain(others), PLACES)),
-                values: compare::marked(old, new),
-            }
-        };
-        Some(Self {
+    pub(super) fn new(edit: &EditView<'_>) -> Self {
+        let finding = edit.lead().group.first().finding;
+        Self {
             heading: finding.heading(),
-            title: printable(&group.title()),
-            headline: printable(&view.headline),
             verdict: finding.verdict(),
-            effects: view.effects.clone().unwrap_or_default(),
-            sides: outcome.sides(finding).map(printable),
-            forms: view.forms.iter().take(FORMS).map(form).collect(),
-            more: view.forms.len().saturating_sub(FORMS),
+            effects: edit.effects(),
+            parts: edit.parts.iter().map(PartView::new).collect(),
             classes: BTreeSet::new(),
-        })
+        }
+    }
+}
+
+impl PartView {
+    fn new(part: &Part<'_>) -> Self {
+        let shown = part.forms.iter().take(FORMS);
+        Self {
+            headline: printable(&part.headline),
+            other_forms: part.other_forms(),
+            repeats_place: part.repeats_place,
+            forms: shown.map(FormView::new).collect(),
+            more: part.forms.len().saturating_sub(FORMS),
+        }
+    }
+}
+
+impl FormView {
+    fn new(form: &Form<'_>) -> Self {
+        let Form { example, quote, .. } = form;
+        let [old, new] = example
+            .values()
+            .unwrap_or_default()
+            .map(|value| if value == ABSENT { "" } else { value });
+        let lines = quote.iter().flat_map(|quote| &quote.lines);
+        Self {
+            place: printable(&example.place()),
+            doubt: quote.as_ref().and_then(|quote| quote.doubt()),
+            directive: Vec::from_iter(lines.map(|(number, text)| (*number, printable(text)))),
+            sides: example.outcome.sides(example.finding).map(printable),
+            values: compare::marked(old, new),
+        }
     }
 }

@@ -5,17 +5,24 @@ mod compare;
 mod edit;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
     io::{self, Write},
+    path::Path,
 };
 
 use askama::Template;
 
 use super::{
-    Reporter, group, summary,
+    Reporter,
+    directives::Directives,
+    edits,
+    group::{self, Group, partition},
+    summary,
+    tally::{Standing, Tally},
     text::{count, printable, shell},
 };
-use crate::model::{Outcome, Run, Verdict};
+use crate::model::{Run, Verdict};
 use card::Card;
 use compare::Row;
 use edit::EditCard;
@@ -33,8 +40,10 @@ struct Page<'r> {
     /// The pairs of toolchains, each with the number of its columns.
     pairs: Vec<(String, usize)>,
     columns: Vec<Column>,
-    /// The verdicts that occur, worst first, each with its number of cases.
-    verdicts: Vec<(Verdict, usize)>,
+    /// The lines of the terminal's summary.
+    rows: Vec<(String, String)>,
+    /// The standings that occur, worst first, each with its number of cases.
+    standings: Vec<(Standing, usize)>,
     folders: Vec<String>,
     edits: Vec<EditCard>,
     causes: Vec<CauseRow>,
@@ -46,7 +55,7 @@ struct Column {
     device: &'static str,
 }
 
-/// The findings that share a heading and a title, across all cases.
+/// An edit, or the other findings that share a heading and a title, across all cases.
 struct CauseRow {
     heading: String,
     title: String,
@@ -57,20 +66,37 @@ struct CauseRow {
 struct CaseRow {
     name: String,
     folder: usize,
-    verdict: Verdict,
-    /// The case's verdict in each column.
-    cells: Vec<Option<Verdict>>,
+    standing: Standing,
+    /// The case's standing in each column.
+    cells: Vec<Option<Standing>>,
     causes: BTreeSet<usize>,
     cards: Vec<Card>,
 }
 
 impl Verdict {
     fn style(self) -> String {
+        Standing::Judged(self).style()
+    }
+}
+
+impl Standing {
+    fn style(self) -> String {
         self.name().replace(' ', "-")
     }
 }
 
 impl CaseRow {
+    /// Puts the worst cards first, and opens each blamed line of source once.
+    fn arrange_cards(&mut self) {
+        self.cards.sort_by_key(|card| Reverse(card.verdict));
+        let mut shown = BTreeSet::new();
+        for card in &mut self.cards {
+            let blamed = card.source.iter().filter(|line| line.is_blamed);
+            let news = blamed.filter(|line| shown.insert((card.file.clone(), line.number)));
+            card.opens_source = news.count() > 0;
+        }
+    }
+
     /// The CSS classes by which the filters select this row.
     fn classes(&self) -> String {
         let causes: String = self
@@ -86,7 +112,7 @@ impl CaseRow {
         let columns: String = columns.map(|(column, _)| format!(" in-{column}")).collect();
         format!(
             "case is-{} folder-{}{causes}{columns}",
-            self.verdict.style(),
+            self.standing.style(),
             self.folder
         )
     }
@@ -100,6 +126,8 @@ impl Reporter for Html {
 
 impl<'r> Page<'r> {
     fn new(run: &'r Run) -> Self {
+        let whole = Tally::of_run(run);
+        let folders = BTreeSet::from_iter(whole.cases.keys().copied().map(folder));
         let mut page = Self {
             run,
             word: summary::word(run),
@@ -108,132 +136,112 @@ impl<'r> Page<'r> {
             command: printable(&shell(&run.setup.command)),
             pairs: Vec::new(),
             columns: Vec::new(),
-            verdicts: Vec::new(),
-            folders: Vec::new(),
+            rows: summary::rows(run),
+            standings: whole.counts().into_iter().rev().collect(),
+            folders: folders.into_iter().collect(),
             edits: Vec::new(),
             causes: Vec::new(),
             cases: Vec::new(),
         };
-        let groups = group::by_cause(&run.outcomes);
-        let open = groups
-            .iter()
-            .filter(|own| own.first().finding.excuse.is_none());
-        page.edits
-            .extend(open.filter_map(|group| EditCard::new(group, run)));
-        for outcomes in summary::by_setting(run) {
-            let (pair, device) = (outcomes[0].toolchains(), outcomes[0].device);
-            match page.pairs.last_mut().filter(|(last, _)| *last == pair) {
-                Some((_, width)) => *width += 1,
-                None => page.pairs.push((pair, 1)),
-            }
-            let device = device.map_or("IR", |device| device.name());
-            page.columns.push(Column {
-                setting: outcomes[0].setting(),
-                device,
+        let tallies = page.add_columns();
+        let mut cases = Vec::from_iter(whole.cases);
+        cases.sort_by_key(|(_, standing)| Reverse(*standing));
+        let mut rows = HashMap::new();
+        for (case, standing) in cases {
+            rows.insert(case, page.cases.len());
+            page.cases.push(CaseRow {
+                name: printable(&case.to_string_lossy()),
+                folder: page.folders.binary_search(&folder(case)).unwrap_or(0),
+                standing,
+                cells: Vec::from_iter(tallies.iter().map(|tally| tally.cases.get(case).copied())),
+                causes: BTreeSet::new(),
+                cards: Vec::new(),
             });
         }
-        let mut cases: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for outcome in &run.outcomes {
-            cases
-                .entry((&outcome.case, &outcome.variant))
-                .or_default()
-                .push(outcome);
-        }
-        // The cases with the worst verdicts come first.
-        let mut cases: Vec<_> = cases.into_values().collect();
-        cases.sort_by_cached_key(|outcomes| std::cmp::Reverse(worst(outcomes.iter().copied())));
-        let folders: BTreeSet<_> = run.outcomes.iter().map(folder).collect();
-        page.folders.extend(folders);
-        let mut causes = HashMap::new();
-        for outcomes in cases {
-            page.add_case(&outcomes, &mut causes);
-        }
-        let tally = |verdict| {
-            (
-                verdict,
-                page.cases
-                    .iter()
-                    .filter(|case| case.verdict == verdict)
-                    .count(),
-            )
-        };
-        page.verdicts = Verdict::ALL
-            .into_iter()
-            .rev()
-            .map(tally)
-            .filter(|(_, cases)| *cases > 0)
-            .collect();
+        page.add_findings(&rows);
+        page.cases.iter_mut().for_each(CaseRow::arrange_cards);
         page
     }
 
-    fn add_case(&mut self, outcomes: &[&Outcome], causes: &mut HashMap<(String, String), usize>) {
-        let settings: Vec<_> = outcomes.iter().map(|outcome| outcome.setting()).collect();
-        let cell = |column: &Column| {
-            let own = outcomes
-                .iter()
-                .zip(&settings)
-                .filter(|(_, setting)| **setting == column.setting);
-            worst(own.map(|(outcome, _)| *outcome))
-        };
-        let mut case = CaseRow {
-            name: printable(&outcomes[0].name()),
-            folder: self
-                .folders
-                .binary_search(&folder(outcomes[0]))
-                .unwrap_or(0),
-            verdict: worst(outcomes.iter().copied()).unwrap_or(Verdict::Passed),
-            cells: self.columns.iter().map(cell).collect(),
-            causes: BTreeSet::new(),
-            cards: Vec::new(),
-        };
-        for group in group::by_cause(outcomes.iter().copied()) {
-            let mut card = Card::new(&group, self.run, &self.columns);
-            let mut edits = self.edits.iter();
-            card.edit =
-                edits.position(|own| (&own.heading, &own.title) == (&card.heading, &card.title));
-            card.cause = *causes
-                .entry((card.heading.clone(), card.title.clone()))
-                .or_insert_with(|| {
-                    self.causes.push(CauseRow {
-                        heading: card.heading.clone(),
-                        title: card.title.clone(),
-                        verdict: card.verdict,
-                        cases: 0,
-                    });
-                    self.causes.len() - 1
-                });
-            if case.causes.insert(card.cause) {
-                self.causes[card.cause].cases += 1;
+    /// Returns the tally of each column.
+    fn add_columns(&mut self) -> Vec<Tally<'r>> {
+        let mut tallies = Vec::new();
+        for outcomes in summary::by_setting(self.run) {
+            let pair = printable(&outcomes[0].toolchains());
+            match self.pairs.last_mut().filter(|(last, _)| *last == pair) {
+                Some((_, width)) => *width += 1,
+                None => self.pairs.push((pair, 1)),
             }
-            if let Some(edit) = card.edit {
-                let own = [
-                    format!("folder-{}", case.folder),
-                    format!("cause-{}", card.cause),
-                ];
-                let columns = card.columns.iter().map(|column| format!("in-{column}"));
-                self.edits[edit].classes.extend(columns.chain(own));
+            self.columns.push(Column {
+                setting: outcomes[0].setting(),
+                device: outcomes[0].device.map_or("IR", |device| device.name()),
+            });
+            tallies.push(Tally::of(outcomes, self.run));
+        }
+        tallies
+    }
+
+    /// The cards are the run's groups split by case, so their counts are those of the terminal.
+    /// `rows` gives the index of each case.
+    fn add_findings(&mut self, rows: &HashMap<&Path, usize>) {
+        let run = self.run;
+        let mut others = group::by_cause(&run.outcomes, &run.setup);
+        for edit in edits::extract(&mut others, run, &Directives::of(run)) {
+            let more = match edit.parts.len() - 1 {
+                0 => String::new(),
+                parts => format!(", and {parts} more with it"),
+            };
+            let index = self.edits.len();
+            self.edits.push(EditCard::new(&edit));
+            let groups = Vec::from_iter(edit.parts.iter().map(|part| &part.group));
+            self.add_cause(groups[0].title.clone() + &more, &groups, Some(index), rows);
+        }
+        others.sort_by_key(|group| Reverse(group.first().finding.verdict()));
+        let name = |group: &&Group<'_>| (group.first().finding.heading(), group.title.clone());
+        for alike in partition(others.iter(), name) {
+            self.add_cause(alike[0].title.clone(), &alike, None, rows);
+        }
+    }
+
+    fn add_cause(
+        &mut self,
+        title: String,
+        groups: &[&Group<'_>],
+        edit: Option<usize>,
+        rows: &HashMap<&Path, usize>,
+    ) {
+        let cause = self.causes.len();
+        let mut cases = 0;
+        for group in groups {
+            let members = group.members.iter().copied();
+            for members in partition(members, |member| &member.outcome.case) {
+                let case = &mut self.cases[rows[members[0].outcome.case.as_path()]];
+                let card = Card {
+                    cause,
+                    edit,
+                    ..Card::new(group, &members, self.run, &self.columns)
+                };
+                cases += usize::from(case.causes.insert(cause));
+                if let Some(edit) = edit {
+                    let classes = &mut self.edits[edit].classes;
+                    classes.extend([format!("folder-{}", case.folder), format!("cause-{cause}")]);
+                    classes.extend(card.columns.iter().map(|column| format!("in-{column}")));
+                }
+                case.cards.push(card);
             }
-            case.cards.push(card);
         }
-        case.cards
-            .sort_by_key(|card| std::cmp::Reverse(card.verdict));
-        let mut shown = BTreeSet::new();
-        for card in &mut case.cards {
-            let blamed = card.source.iter().filter(|line| line.is_blamed);
-            let news = blamed.filter(|line| shown.insert((card.file.clone(), line.number)));
-            card.opens_source = news.count() > 0;
-        }
-        self.cases.push(case);
+        let finding = groups[0].first().finding;
+        self.causes.push(CauseRow {
+            heading: finding.heading(),
+            title: printable(&title),
+            verdict: finding.verdict(),
+            cases,
+        });
     }
 }
 
-fn worst<'r>(outcomes: impl Iterator<Item = &'r Outcome>) -> Option<Verdict> {
-    outcomes.map(Outcome::verdict).max()
-}
-
-fn folder(outcome: &Outcome) -> String {
-    let folder = outcome
-        .case
+fn folder(case: &Path) -> String {
+    let folder = case
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());
     folder.map_or(".".to_owned(), |folder| {

@@ -1,5 +1,7 @@
 //! Reads a JSON report back into a run. Verdicts and the status are recomputed.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
@@ -64,10 +66,11 @@ pub(crate) fn read(text: &str) -> Result<Run> {
         own: paths(share.own),
         outcomes: Some(share.outcomes),
     });
+    let mut error_cases = report.error_cases.into_iter();
     let errors = report
         .errors
         .into_iter()
-        .map(|text| error(text, share.as_ref()))
+        .map(|text| error(text, error_cases.next().flatten(), share.as_ref()))
         .collect();
     let run = Run {
         setup: Setup {
@@ -115,17 +118,21 @@ pub(crate) fn read(text: &str) -> Result<Run> {
     Ok(run)
 }
 
-/// An error is stored as one text, which starts with the path of its case if it has one.
-fn error(text: String, share: Option<&Share>) -> RunError {
-    let own = share.iter().flat_map(|share| &share.own);
-    let mut split =
-        own.filter_map(|case| Some((case, text.strip_prefix(&format!("{}: ", case.display()))?)));
-    let split = split
-        .next()
-        .map(|(case, message)| RunError::new(Some(case.clone()), message));
-    split
-        .filter(|error| error.to_string() == text)
-        .unwrap_or_else(|| RunError::new(None, &text))
+/// An error's text starts with the path of its case, unless the message has that path. Where the
+/// report does not name the case, it may be among those of its shard.
+fn error(text: String, case: Option<String>, share: Option<&Share>) -> RunError {
+    let without = |case: &Path| text.strip_prefix(&format!("{}: ", case.display()));
+    let mut of_shard = share.iter().flat_map(|share| &share.own);
+    let case = case
+        .map(PathBuf::from)
+        .or_else(|| of_shard.find(|case| without(case).is_some()).cloned());
+    let message = case.as_deref().and_then(without).unwrap_or(&text);
+    let error = RunError::new(case.clone(), message);
+    if error.to_string() == text {
+        error
+    } else {
+        RunError::new(case, &text)
+    }
 }
 
 fn named<T: Copy>(what: &str, name: &str, all: &[T], name_of: fn(T) -> &'static str) -> Result<T> {

@@ -34,6 +34,9 @@ pub(super) struct Report {
     pub(super) outcomes: Vec<Outcome>,
     pub(super) corpus_findings: Vec<CorpusFinding>,
     pub(super) errors: Vec<String>,
+    /// The case of each error.
+    #[serde(default)]
+    pub(super) error_cases: Vec<Option<String>>,
     pub(super) unusable: Vec<Unusable>,
     pub(super) inapplicable: usize,
     pub(super) removed_goldens: usize,

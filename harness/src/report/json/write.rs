@@ -62,6 +62,11 @@ pub(super) fn report(run: &Run) -> schema::Report {
         outcomes: run.outcomes.iter().map(outcome).collect(),
         corpus_findings: corpus_findings.collect(),
         errors: run.errors.iter().map(ToString::to_string).collect(),
+        error_cases: Vec::from_iter(
+            run.errors
+                .iter()
+                .map(|error| error.case.as_deref().map(text)),
+        ),
         unusable: unusable.collect(),
         inapplicable: run.inapplicable,
         removed_goldens: run.removed_goldens,
