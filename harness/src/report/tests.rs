@@ -215,6 +215,7 @@ fn every_case_is_counted_once_and_alike_everywhere() {
         assert_says(&page, 1, &format!("checked> {cases} {standing}<"));
         assert_says(&page, cases, &format!(r#"<tr class="case is-{standing} "#));
     }
+    assert_says(&page, 1, r#"d.c <span class="badge unfinished">"#);
     assert_says(&text(&Junit, &run), 3, "<skipped ");
 }
 

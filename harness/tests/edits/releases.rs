@@ -106,7 +106,7 @@ fn edits_that_come_together_are_one_and_quote_their_directive() {
 fn contract_only_leaves_out_the_text() {
     let project = patched("-Dspare=spare=1,other");
     project
-        .run("diff a.c --candidate ./patched")
+        .run("diff a.c --candidate ./patched --device x86_64")
         .exits(1)
         .says("normalized host IR");
     project
