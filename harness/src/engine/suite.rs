@@ -68,10 +68,11 @@ impl Suite {
         };
         let mut plans = Vec::new();
         for case in &cases {
-            let own = planner.plans(case)?;
-            run.inapplicable += usize::from(own.is_empty());
-            plans.extend(own);
+            plans.extend(planner.plans(case)?);
         }
+        let files = BTreeSet::from_iter(cases.iter().map(|case| &case.path));
+        let planned = BTreeSet::from_iter(plans.iter().map(|plan| &plan.case.path));
+        run.inapplicable = files.len() - planned.len();
         ensure!(
             !plans.is_empty() || !run.errors.is_empty() || self.selection.shard.is_some(),
             "no case applies to these toolchains and devices"

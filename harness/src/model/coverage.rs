@@ -1,6 +1,9 @@
 //! The record of what ran. A verdict is computed from it, so that nothing passes by omission.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{Gpu, Role, Sanitized, Verdict};
 
@@ -101,6 +104,8 @@ pub(crate) struct Coverage {
     pub(crate) offload: Option<Offload>,
     /// This is `None` if no program used a GPU.
     pub(crate) gpu: Option<Gpu>,
+    /// For each program that ran on another release's libomp: its own release, and that one.
+    pub(crate) foreign_libomp: BTreeSet<[u32; 2]>,
 }
 
 impl Coverage {

@@ -114,17 +114,14 @@ impl Cause {
 
     /// What a `known` line or a gate's exception calls it. Without a name, nothing excuses it.
     pub(crate) fn name(&self) -> Option<String> {
-        match self {
-            // `offcheck audit` takes no excuses.
-            Self::Audit {
-                party: Party { role: None, .. },
-                ..
-            } => None,
-            _ => {
-                let role = self.party().and_then(|party| party.role);
-                self.names(role.map_or("toolchain", Role::name))
-                    .into_iter()
-                    .next()
+        match self.party() {
+            // A `known` line speaks of a role, and a toolchain that is checked alone has none.
+            Some(Party { role: None, .. }) => None,
+            party => {
+                let role = party
+                    .and_then(|party| party.role)
+                    .unwrap_or(Role::Candidate);
+                self.names(role.name()).into_iter().next()
             }
         }
     }

@@ -185,6 +185,19 @@ fn gpus(run: &Run) -> impl Iterator<Item = (usize, &'static str, String)> {
         .map(|(gpu, cases)| (cases.len(), "case", format!("ran on {gpu}")))
 }
 
+fn foreign_libomps(run: &Run) -> impl Iterator<Item = (usize, &'static str, String)> {
+    let mut cases: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for outcome in &run.outcomes {
+        for releases in &outcome.coverage.foreign_libomp {
+            cases.entry(releases).or_default().insert(&outcome.case);
+        }
+    }
+    cases.into_iter().map(|([release, libomp], cases)| {
+        let text = format!("ran a program of release {release} on the libomp of release {libomp}, which is the one installed");
+        (cases.len(), "case", text)
+    })
+}
+
 fn reran_on(outcome: &Outcome, device: Device) -> bool {
     outcome.device == Some(device) && outcome.coverage.ran(Step::Sanitize(Sanitized::Program))
 }
@@ -304,6 +317,7 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
     let notes = checked
         .into_iter()
         .chain(gpus(run))
+        .chain(foreign_libomps(run))
         .chain(others)
         .filter(|(number, ..)| *number > 0);
     let notes = notes.map(|(number, noun, text)| format!("{} {text}", count(number, noun)));

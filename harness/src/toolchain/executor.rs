@@ -278,9 +278,7 @@ fn run_traced(
         );
     let (output, loaded) = run_with_runtime(program, bench, &mut command)?;
     ensure!(
-        loaded
-            .iter()
-            .all(|log| log.contains(&tracer) || !log.contains("libomptarget")),
+        !loaded.iter().any(|log| starts_untraced(log, &tracer)),
         "the run replaces LD_PRELOAD, so its kernels cannot be traced; add to that variable instead"
     );
     let mut execution = Execution::new(output);
@@ -344,6 +342,12 @@ fn run_with_runtime(
     let output = output?;
     program.runtime.check_loaded(&log)?;
     Ok((output, logs))
+}
+
+/// Whether a process's log shows a program that started with libomptarget, and without the tracer.
+fn starts_untraced(log: &str, tracer: &str) -> bool {
+    let mut starts = log.rsplit("transferring control").skip(1);
+    starts.any(|start| start.contains("libomptarget") && !start.contains(tracer))
 }
 
 /// The x86_64 device leaves a copy of each image in /tmp. The loader's log says which are ours.

@@ -188,7 +188,7 @@ impl LitTest {
                 Language::Cxx => "%clangxx-generic",
                 Language::Fortran => "%flang-generic",
             };
-            let compile = format!("{driver} {flags} %s -o %t");
+            let compile = format!("{driver} {flags} \"%s\" -o \"%t\"");
             add(
                 &format!("libomptarget-{name}-run-and-check"),
                 format!("{compile} && {run} | %fcheck-generic"),
@@ -208,7 +208,7 @@ impl LitTest {
             "%flang %openmp_flags %flags %flags_flang".to_owned(),
         );
         add("fcheck-plain", tool("FileCheck"));
-        add("fcheck", tool("FileCheck") + " %s");
+        add("fcheck", tool("FileCheck") + " \"%s\"");
         let plain = [
             (OTHER_TARGETS, "echo ignored-command".to_owned()),
             ("%clangxx", script("clang++")),
@@ -262,6 +262,6 @@ fn run_line(program: &Command) -> String {
     for word in start {
         words.push(quoted(word));
     }
-    words.push("%t".to_owned());
+    words.push("\"%t\"".to_owned());
     words.join(" ")
 }

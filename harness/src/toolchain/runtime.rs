@@ -149,6 +149,19 @@ mod tests {
     use super::Runtime;
 
     #[test]
+    fn a_link_to_another_releases_libomp_is_noticed() {
+        let root = tempfile::tempdir().unwrap();
+        let [old, new] = ["llvm-19/lib", "llvm-22/lib"].map(|folder| root.path().join(folder));
+        for (folder, name) in [(&old, "libomp.so.5"), (&new, "libomptarget.so")] {
+            fs::create_dir_all(folder).unwrap();
+            fs::write(folder.join(name), "").unwrap();
+        }
+        std::os::unix::fs::symlink(old.join("libomp.so.5"), new.join("libomp.so")).unwrap();
+        let runtime = Runtime::of(new.parent().unwrap(), 22).unwrap();
+        assert_eq!(runtime.libomp_release(), Some(19));
+    }
+
+    #[test]
     fn each_layout_is_found_and_another_runtime_is_refused() {
         for [target, host] in [
             ["lib64", "lib64"],

@@ -90,11 +90,12 @@ fn a_test_whose_program_did_not_run_is_a_skip_everywhere() {
             .run("test . --toolchain clang-22 --report lit.xml")
             .exits(2)
             .says("1 skipped");
-        assert!(project.read("lit.xml").contains("<skipped"));
+        assert!(project.read("lit.xml").contains("<error"));
         project
-            .run("diff . --run --allow lit")
+            .run("diff . --run --allow lit --report lit.xml")
             .exits(0)
             .says("1 skipped");
+        assert!(project.read("lit.xml").contains("<skipped"));
     }
     let project = with_lines("// RUN: %libomptarget-compile-generic");
     project.write(

@@ -102,6 +102,11 @@ impl Checker for RunProgram {
                     .excuses
                     .extend(expected_failure(execution, &party, failure.as_ref()));
                 record.findings.extend(failure);
+                let toolchain = seen.plan.toolchain(self.0);
+                let foreign_libomp = toolchain
+                    .foreign_libomp()
+                    .map(|libomp| [toolchain.release, libomp]);
+                record.coverage.foreign_libomp.extend(foreign_libomp);
                 if run.hung_while_traced && fault.is_none() {
                     let detail = "libomptarget deadlocks if it traces an update of a struct with an attached pointer";
                     record

@@ -10,8 +10,8 @@ use super::words::{Number, Spelling};
 const WIDENING: f64 = 10.0;
 /// A clock never repeats itself this closely. A number that does is a result, whatever its label.
 const LEAST_JITTER: f64 = 1e-5;
-/// Seconds since 1970 start here.
-const FIRST_TIMESTAMP: f64 = 1e9;
+/// A clock's own reading is large, and yet differs by this many seconds from one run to the next.
+const LEAST_DELAY: f64 = 1e-3;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Variation {
@@ -43,8 +43,7 @@ impl Variation {
 
         let label = label.to_lowercase();
         let mut names = label.split(|letter: char| !letter.is_alphabetic());
-        let may_be_clock = least >= 0.0 && spread >= LEAST_JITTER * most
-            || least >= FIRST_TIMESTAMP && spread >= 1.0;
+        let may_be_clock = least >= 0.0 && spread >= LEAST_DELAY.min(LEAST_JITTER * most);
         let is_machines = numbers[0].spelling == Spelling::Address
             || names
                 .any(|name| IDENTIFIERS.contains(&name) || may_be_clock && MEASURE.is_match(name));

@@ -187,6 +187,7 @@ fn outcome(outcome: schema::Outcome) -> Result<Outcome> {
                 undecoded,
             },
         ),
+        foreign_libomp: outcome.foreign_libomp.into_iter().collect(),
         gpu: outcome.gpu.map(|gpu| Gpu {
             kind: gpu.kind,
             architecture: gpu.architecture,

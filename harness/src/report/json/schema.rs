@@ -85,6 +85,8 @@ pub(super) struct Outcome {
     pub(super) offload: Option<Offload>,
     #[serde(default)]
     pub(super) gpu: Option<Gpu>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) foreign_libomp: Vec<[u32; 2]>,
     pub(super) blessed: usize,
     pub(super) rerun: Vec<String>,
     pub(super) findings: Vec<Finding>,

@@ -130,6 +130,7 @@ fn outcome(outcome: &Outcome) -> schema::Outcome {
                 undecoded,
             },
         ),
+        foreign_libomp: coverage.foreign_libomp.iter().copied().collect(),
         gpu: coverage.gpu.clone().map(|gpu| schema::Gpu {
             kind: gpu.kind,
             architecture: gpu.architecture,
