@@ -8,4 +8,5 @@ int main(void) {
   return last != 332;
 }
 //@ [nvptx64] known: reference miscomputes
+//@ [nvptx64] known: device kernel *_main_l5 shared-memory
 //@ because: each thread of an SPMD kernel has its own copy of the team's variable, and all copies are written back

@@ -12,3 +12,5 @@ int main() {
   q.a.p[1] = 6;
   return buf[1] != 6;
 }
+//@ known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

@@ -17,3 +17,5 @@ int main(void) {
 }
 //@ known: reference miscomputes
 //@ because: clang's mapper keeps only `to` and `from` of the clause's map type
+//@ known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

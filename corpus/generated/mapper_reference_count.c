@@ -17,3 +17,5 @@ int main(void) {
 }
 //@ known: reference miscomputes
 //@ because: the runtime counts no references for a mapper's first component, and clang makes all others its members
+//@ known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

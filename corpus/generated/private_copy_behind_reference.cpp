@@ -26,3 +26,6 @@ int main() {
 }
 //@ [gpu] known: reference faults foreign-stack
 //@ because: clang leaves the private copies on the main thread's stack
+//@ [gpu] known: device kernel *_main_l14 shared-memory
+//@ [gpu] known: device kernel *_main_l17 shared-memory
+//@ because: offemit moves the private copies off the stack, where clang moves what refers to them

@@ -20,3 +20,5 @@ int main(void) {
 //@ known: reference miscomputes
 //@ known: host data main/update/1 mappers
 //@ because: clang applies the member's mapper in a map, but in an update only for an array
+//@ known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

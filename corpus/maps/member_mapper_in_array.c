@@ -16,3 +16,5 @@ int main(void) {
 //@ [16 cpu] known: run trace
 //@ [16 gpu] known: reference miscomputes
 //@ because: clang does not apply the member's mapper, so the kernel gets host pointers
+//@ [22] known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

@@ -14,3 +14,5 @@ int main(void) {
   many[1].span.p[0] += many[0].span.p[1];
   return a[1] != 9 || b[0] != 12;
 }
+//@ [22] known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

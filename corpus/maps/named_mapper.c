@@ -14,3 +14,5 @@ int main(void) {
 }
 
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 mappers = yes
+//@ known: host * mapper-1-counted
+//@ because: the runtime counts no references for the first component of clang's mappers

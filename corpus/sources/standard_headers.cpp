@@ -14,3 +14,5 @@ int main() {
   }
   return sum != 12 || root != 0;
 }
+//@ [gpu] known: device routine _ZSt4swap* shared-memory
+//@ because: clang globalizes the temporary of std::swap, which no other thread can reach

@@ -1,4 +1,4 @@
-//! The builds of the programs: plain, and offemit under ASan and with the planted fault.
+//! The builds of the programs: plain, and offemit under ASan.
 
 use std::{env, path::PathBuf};
 
@@ -21,13 +21,6 @@ impl Sanitizer {
     }
 }
 
-/// Whether a build of offemit has the canary's planted use after free.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Fault {
-    Absent,
-    Planted,
-}
-
 /// The programs of one build. offcheck finds offgpu beside itself.
 pub(crate) struct Programs {
     pub(crate) offcheck: PathBuf,
@@ -43,22 +36,19 @@ pub(crate) fn target_folder(shell: &Shell) -> PathBuf {
 
 /// Builds the programs with optimization.
 pub(crate) fn release(shell: &Shell) -> Result<Programs> {
-    programs(shell, "release", "release")
+    programs(shell, "release", &["--release", "--exclude", "xtask"])
 }
 
-/// Builds the programs as `cargo test` does, so that the two share their work.
+/// Builds the programs, and every test and example with them, so that `cargo test` has no more to do.
 pub(crate) fn debug(shell: &Shell) -> Result<Programs> {
-    programs(shell, "dev", "debug")
+    programs(shell, "debug", &["--all-targets"])
 }
 
-fn programs(shell: &Shell, profile: &str, folder: &str) -> Result<Programs> {
+fn programs(shell: &Shell, folder: &str, options: &[&str]) -> Result<Programs> {
     let target = target_folder(shell);
-    cmd!(
-        shell,
-        "cargo build --workspace --exclude xtask --profile {profile}"
-    )
-    .env("CARGO_TARGET_DIR", &target)
-    .run()?;
+    cmd!(shell, "cargo build --workspace {options...}")
+        .env("CARGO_TARGET_DIR", &target)
+        .run()?;
     Ok(Programs {
         offcheck: target.join(folder).join("offcheck"),
         offemit: target.join(folder).join("offemit"),
@@ -66,31 +56,24 @@ fn programs(shell: &Shell, profile: &str, folder: &str) -> Result<Programs> {
     })
 }
 
-/// Builds an offemit for `sanitizer` to check, and returns its path.
-///
-/// Each instrumented or faulty build has its own folder, so that it never replaces the real one.
-pub(crate) fn offemit(shell: &Shell, sanitizer: Sanitizer, fault: Fault) -> Result<PathBuf> {
-    let mut folder = target_folder(shell).join(match (sanitizer, fault) {
-        (Sanitizer::Valgrind, Fault::Absent) => return Ok(debug(shell)?.offemit),
-        (Sanitizer::Asan, Fault::Absent) => "asan",
-        (_, Fault::Planted) => "canary",
-    });
-    let mut build = cmd!(shell, "cargo build --package offemit --target-dir {folder}");
-    if fault == Fault::Planted {
-        build = build.args(["--features", "canary"]);
+/// Builds an offemit for `sanitizer` to check, and returns its path. The build with ASan has its own
+/// folder, so that it never replaces the real one.
+pub(crate) fn offemit(shell: &Shell, sanitizer: Sanitizer) -> Result<PathBuf> {
+    if sanitizer == Sanitizer::Valgrind {
+        return Ok(debug(shell)?.offemit);
     }
-    if sanitizer == Sanitizer::Asan {
-        // An explicit target keeps the sanitizer out of build scripts and procedural macros.
-        let triple = host_triple(shell)?;
-        build = build
-            .args(["--target", &triple])
-            .env("RUSTC_BOOTSTRAP", "1")
-            .env("RUSTFLAGS", "-Zsanitizer=address")
-            .env_remove("CARGO_ENCODED_RUSTFLAGS");
-        folder.push(triple);
-    }
-    build.run()?;
-    Ok(folder.join("debug/offemit"))
+    let folder = target_folder(shell).join("asan");
+    // An explicit target keeps the sanitizer out of build scripts and procedural macros.
+    let triple = host_triple(shell)?;
+    cmd!(
+        shell,
+        "cargo build --package offemit --target-dir {folder} --target {triple}"
+    )
+    .env("RUSTC_BOOTSTRAP", "1")
+    .env("RUSTFLAGS", "-Zsanitizer=address")
+    .env_remove("CARGO_ENCODED_RUSTFLAGS")
+    .run()?;
+    Ok(folder.join(triple).join("debug/offemit"))
 }
 
 fn host_triple(shell: &Shell) -> Result<String> {

@@ -5,10 +5,17 @@ use std::{path::Path, process::Output};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::builds::{self, Fault, Sanitizer};
+use crate::builds::{self, Sanitizer};
+
+/// Whether offemit's planted use after free is set off.
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    Absent,
+    Planted,
+}
 
 /// The two cases with a region that the host lists and the device never registers. Only for such a
-/// region does the emitter read the parent name that the `canary` feature leaves dangling.
+/// region does the emitter read the parent name that the canary leaves dangling.
 const TRIGGERS: [&str; 2] = [
     "corpus/errors/region_missing_on_device.c",
     "corpus/errors/region_missing_without_parent.c",
@@ -18,15 +25,16 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     let offcheck = builds::debug(shell)?.offcheck;
     let mut wrong = 0;
     for sanitizer in [Sanitizer::Valgrind, Sanitizer::Asan] {
+        let offemit = builds::offemit(shell, sanitizer)?;
         for fault in [Fault::Absent, Fault::Planted] {
-            let offemit = builds::offemit(shell, sanitizer, fault)?;
+            let _armed = (fault == Fault::Planted).then(|| shell.push_env("OFFEMIT_CANARY", "1"));
             for case in TRIGGERS {
                 let output = rerun(shell, &offcheck, &offemit, sanitizer, case)?;
                 let report = String::from_utf8_lossy(&output.stdout);
                 let code = output.status.code();
                 let (as_expected, outcome) = match fault {
-                    Fault::Absent if code == Some(0) => (true, "normal build is clean"),
-                    Fault::Absent => (false, "normal build FAILED"),
+                    Fault::Absent if code == Some(0) => (true, "normal run is clean"),
+                    Fault::Absent => (false, "normal run FAILED"),
                     Fault::Planted if is_caught(sanitizer, code, &report) => {
                         (true, "planted fault is caught")
                     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::{
-    builds::{self, Fault, Sanitizer},
+    builds::{self, Sanitizer},
     packages::{self, Need},
 };
 
@@ -34,8 +34,14 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
         .into_iter()
         .any(names)
     {
-        slow_tests(shell)?;
-        let offemit = builds::offemit(shell, Sanitizer::Asan, Fault::Absent)?;
+        // They belong to no shard, so the first one runs them.
+        let mut words = arguments.iter().map(|word| word.to_string_lossy());
+        if !names("--shard")
+            || words.any(|word| word.trim_start_matches("--shard=").starts_with("1/"))
+        {
+            slow_tests(shell)?;
+        }
+        let offemit = builds::offemit(shell, Sanitizer::Asan)?;
         // The path is relative, so that shards in different checkouts record the same one.
         command.arg("--asan-candidate").arg(
             offemit
@@ -50,10 +56,7 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
 fn slow_tests(shell: &Shell) -> Result<()> {
     packages::install(shell, Need::Test)?;
     builds::debug(shell)?;
-    let mut tests = cmd!(
-        shell,
-        "cargo test --workspace --test programs --test emitter -- --ignored"
-    );
+    let mut tests = cmd!(shell, "cargo test --workspace --tests -- --ignored");
     let is_present = |name: &str| {
         cmd!(shell, "{name} --version")
             .ignore_stderr()

@@ -52,6 +52,9 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("meson", Need::Test, "a writer of compilation databases"),
     ("ninja-build", Need::Test, "Meson's back end"),
     ("bear", Need::Test, "a writer of compilation databases"),
+    ("ccache", Need::Test, "an application's compiler cache"),
+    ("libxml2-utils", Need::Test, "checking JUnit files"),
+    ("clang-format-22", Need::Test, "offcheck export"),
     ("cvise", Need::Test, "offcheck reduce"),
     ("chromium", Need::Test, "testing the HTML report"),
     (

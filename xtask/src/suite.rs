@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow};
 use xshell::{Shell, cmd};
 
 use crate::{
-    builds::{self, Fault, Sanitizer},
+    builds::{self, Sanitizer},
     canary,
     packages::{self, Need},
 };
@@ -35,12 +35,12 @@ const STEPS: &[Step] = &[
     },
     Step {
         name: "clippy",
-        covers: "all targets and features, warnings denied",
+        covers: "all targets, warnings denied",
         run: clippy,
     },
     Step {
         name: "check",
-        covers: "all targets with the default features",
+        covers: "the compiler's type check and build of all targets, which the later steps use",
         run: check,
     },
     Step {
@@ -136,12 +136,15 @@ fn format(shell: &Shell) -> Result<()> {
 
 fn clippy(shell: &Shell) -> Result<()> {
     packages::install_component(shell, "clippy", "clippy")?;
-    let scope = ["--workspace", "--all-targets", "--all-features"];
-    Ok(cmd!(shell, "cargo clippy {scope...} -- --deny warnings").run()?)
+    Ok(cmd!(
+        shell,
+        "cargo clippy --workspace --all-targets -- --deny warnings"
+    )
+    .run()?)
 }
 
 fn check(shell: &Shell) -> Result<()> {
-    Ok(cmd!(shell, "cargo check --workspace --all-targets").run()?)
+    builds::debug(shell).map(drop)
 }
 
 fn tests(shell: &Shell) -> Result<()> {
@@ -153,7 +156,7 @@ fn tests(shell: &Shell) -> Result<()> {
 fn sanitize(shell: &Shell, sanitizer: Sanitizer, selection: &[&str]) -> Result<()> {
     let offcheck = builds::debug(shell)?.offcheck;
     packages::install_runtime(shell, &offcheck)?;
-    let offemit = builds::offemit(shell, sanitizer, Fault::Absent)?;
+    let offemit = builds::offemit(shell, sanitizer)?;
     let name = sanitizer.name();
     let command = cmd!(
         shell,

@@ -58,11 +58,11 @@ enum Entry<'a> {
     Variable(&'a str, &'a Variable),
 }
 
-#[cfg(feature = "canary")]
+#[cfg(debug_assertions)]
 use super::canary::parent_name;
 
 /// The parent's name. It is looked up later, so it must borrow from the stored key.
-#[cfg(not(feature = "canary"))]
+#[cfg(not(debug_assertions))]
 fn parent_name(key: &RegionKey) -> &str {
     &key.parent
 }

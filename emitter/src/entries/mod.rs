@@ -19,7 +19,7 @@
 //! assert!(module.has_symbol(".offloading.entry.x"));
 //! ```
 
-#[cfg(feature = "canary")]
+#[cfg(debug_assertions)]
 mod canary;
 mod config;
 mod emit;

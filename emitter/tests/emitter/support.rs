@@ -49,6 +49,11 @@ impl Scratch {
             program.into()
         });
         command.args(words).current_dir(&self.0);
+        // Most of a link's time would go into checking libomptarget's own references to libLLVM.
+        command.args(
+            line.ends_with("-o program")
+                .then_some("-Wl,--allow-shlib-undefined"),
+        );
         command
     }
 

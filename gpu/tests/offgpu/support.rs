@@ -9,6 +9,8 @@ use std::{
 use tempfile::TempDir;
 
 pub(crate) const OFFGPU: &str = env!("CARGO_BIN_EXE_offgpu");
+/// Most of a link's time would go into checking libomptarget's own references to libLLVM.
+const QUICK_LINK: &str = "-Wl,--allow-shlib-undefined";
 pub(crate) const OFFLOAD: &str = "-fopenmp --offload-arch=sm_70";
 pub(crate) const STAND_IN: &str = "offgpu's stand-in device runtime";
 
@@ -42,9 +44,11 @@ impl Folder {
             Some("f90") => "flang-22",
             _ => "clang-22",
         };
-        self.run(&format!("-- {compiler} {OFFLOAD} {flags} {name} -o x -lm"))
-            .exits(0)
-            .is_silent();
+        self.run(&format!(
+            "-- {compiler} {OFFLOAD} {flags} {name} -o x -lm {QUICK_LINK}"
+        ))
+        .exits(0)
+        .is_silent();
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

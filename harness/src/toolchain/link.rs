@@ -111,6 +111,14 @@ impl Driver<'_> {
     }
 }
 
+/// Most of a link's time goes into checking libomptarget's own references to libLLVM. That check is
+/// left out, unless the flags may name a shared library of the user's.
+pub(super) fn quick_link_flag(flags: &[String]) -> Option<&'static str> {
+    let names_library =
+        |flag: &String| flag.starts_with("-l") && flag != "-lm" || flag.contains(".so");
+    (!flags.iter().any(names_library)).then_some("-Wl,--allow-shlib-undefined")
+}
+
 /// `fault` classifies how the driver ended.
 pub(super) fn build(
     invocation: Invocation<'_>,
@@ -212,14 +220,7 @@ pub(super) fn build(
         steps.push(step);
         link.arg(archive);
     }
-    // Most of a link's time goes into checking libomptarget's own references to libLLVM.
-    if !first
-        .flags
-        .iter()
-        .any(|flag| flag.starts_with("-l") && flag != "-lm" || Job::is_link_input(flag))
-    {
-        link.arg("-Wl,--allow-shlib-undefined");
-    }
+    link.args(quick_link_flag(&first.flags));
     let executable = folder.path().join("program");
     link.args(&first.flags)
         .args(driver.link_flags())

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Job, Kind, Toolchain, Workbench,
     command_line::{OffloadOption, expand_response_files},
-    link::Driver,
+    link::{self, Driver},
     process,
     provenance::Ledger,
 };
@@ -112,6 +112,7 @@ impl Redirection {
             command.args(&this.openmp);
             if links {
                 command.args(&this.linking).arg(this.ledger.mark_flag());
+                command.args(link::quick_link_flag(&kept));
             }
         }
         if links {
