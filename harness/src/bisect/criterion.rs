@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::{observe::Sample, result::ProgramResult};
 use crate::model::{
-    Cause, Check, Class, CompileFault, Device, Finding, Skip, Unsanitized, Verdict,
+    Cause, Check, Class, CompileFault, Device, Failure, Finding, Skip, Unsanitized, Verdict,
 };
 
 /// How many facts of each cause are shown, unless all are asked for.
@@ -34,8 +34,10 @@ pub(super) struct Criterion {
     pub(super) fact: Option<Regex>,
     /// Whether the programs' results count. They do not if either end has no offload runtime.
     pub(super) programs: bool,
-    /// Whether two findings with the same name are also compared by their signature.
+    /// Whether two findings with the same name must also be the same failure.
     pub(super) tells_failures_apart: bool,
+    /// The distinct failures so far. Each is known by its place in this list.
+    pub(super) failures: RefCell<Vec<Failure>>,
     /// The distinct results so far, by device. A state is a place in this list.
     pub(super) results: RefCell<Vec<(Device, ProgramResult)>>,
 }
@@ -47,6 +49,24 @@ pub(super) struct State(BTreeSet<(Device, usize, String)>);
 impl State {
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+/// How one toolchain fares by itself, with the first fault or the reason for a skip.
+pub(super) enum Standing {
+    Passes,
+    Fails(String),
+    Unchecked(String),
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (verb, reason) = match self {
+            Self::Passes => return out.write_str("passes"),
+            Self::Fails(fault) => ("fails", fault),
+            Self::Unchecked(reason) => ("was not checked in full", reason),
+        };
+        write!(out, "{verb}: {}", reason.lines().next().unwrap_or_default())
     }
 }
 
@@ -73,7 +93,7 @@ impl Criterion {
                 let result = result.as_ref().map_err(Clone::clone)?;
                 let place = known
                     .iter()
-                    .position(|(own, old)| *own == device && old.is_kept_by(result));
+                    .position(|(known_on, old)| *known_on == device && old.is_kept_by(result));
                 let place = place.unwrap_or_else(|| {
                     known.push((device, result.clone()));
                     known.len() - 1
@@ -160,10 +180,39 @@ impl Criterion {
     }
 
     fn identity(&self, fault: &Finding) -> String {
-        if self.tells_failures_apart {
-            fault.cause.kind_of_failure()
-        } else {
-            name(fault)
+        if !self.tells_failures_apart {
+            return name(fault);
+        }
+        let mut known = self.failures.borrow_mut();
+        let place = known.iter().position(|failure| failure.recurs_as(fault));
+        let place = place.unwrap_or_else(|| {
+            known.push(Failure::of(fault));
+            known.len() - 1
+        });
+        place.to_string()
+    }
+
+    /// Whether the sample passes. A contract is neither right nor wrong, so there the verdict tells.
+    pub(super) fn standing(&self, seen: &Sample) -> Standing {
+        if self.watched == Watched::Contract {
+            let verdict = Self {
+                watched: Watched::Verdict,
+                fact: None,
+                ..self.clone()
+            };
+            return verdict.standing(seen);
+        }
+        let failure = match self.watched {
+            Watched::Result => seen.failed_run.clone(),
+            _ => self
+                .faults(seen)
+                .next()
+                .map(|(_, fault)| fault.cause.title()),
+        };
+        match (failure, self.state(seen)) {
+            (Some(failure), _) => Standing::Fails(failure),
+            (None, Err(reason)) => Standing::Unchecked(reason),
+            (None, Ok(_)) => Standing::Passes,
         }
     }
 
@@ -227,13 +276,13 @@ impl Criterion {
                 verdict(new)
             )?;
         }
-        for (sign, own, other) in [('-', old, new), ('+', new, old)] {
+        for (sign, seen, other) in [('-', old, new), ('+', new, old)] {
             let others: BTreeSet<_> = self
                 .faults(other)
                 .map(|(device, fault)| (device, self.identity(fault)))
                 .collect();
             let mut listed = BTreeSet::new();
-            for (device, fault) in self.faults(own) {
+            for (device, fault) in self.faults(seen) {
                 if !others.contains(&(device, self.identity(fault)))
                     && listed.insert(self.identity(fault))
                 {
@@ -261,8 +310,8 @@ impl Criterion {
     ) -> fmt::Result {
         let [old, new] = [old, new].map(|seen| self.facts(seen).unwrap_or_default());
         let mut values: BTreeMap<_, [Option<&str>; 2]> = BTreeMap::new();
-        for (age, own, other) in [(0, &old, &new), (1, &new, &old)] {
-            for &(device, unit, line) in own.difference(other) {
+        for (age, facts, other) in [(0, &old, &new), (1, &new, &old)] {
+            for &(device, unit, line) in facts.difference(other) {
                 let (name, _) = line.split_once(" = ").unwrap_or((line, ""));
                 values.entry((name, unit, device)).or_default()[age] = Some(line);
             }

@@ -16,7 +16,7 @@ pub(crate) use git::{BuildCommand, History};
 pub(crate) use observe::BisectedCase;
 
 use crate::report::console;
-use criterion::{Criterion, State};
+use criterion::{Criterion, Standing, State};
 use observe::Sample;
 use search::Answer;
 
@@ -72,6 +72,7 @@ pub(crate) fn bisect(
             fact: question.fact.clone(),
             programs: true,
             tells_failures_apart: false,
+            failures: Default::default(),
             results: Default::default(),
         },
     };
@@ -278,22 +279,38 @@ impl Bisection<'_> {
         ends: &Ends,
         question: &Question,
     ) -> Result<Explanation> {
-        let (old, new) = (
-            self.label(&members[ends.old.0])?,
-            self.label(&members[ends.new.0])?,
-        );
+        let old = self.label(&members[ends.old.0])?;
+        let new = self.label(&members[ends.new.0])?;
         if let Some(fact) = &question.fact {
             ensure!(
                 !ends.old.1.is_empty(),
                 "`{fact}` matches nothing at either end ({old}; {new}); `offcheck show` prints the facts"
             );
         }
+        let old_standing = self.standing(&members[ends.old.0])?;
+        let new_standing = self.standing(&members[ends.new.0])?;
+        let both = match (&old_standing, &new_standing) {
+            (Standing::Passes, Standing::Passes) => ", and both pass",
+            (Standing::Fails(_), Standing::Fails(_)) => ", and both fail",
+            _ => "",
+        };
+        let mut text = format!(
+            "no change: {} is the same at both ends{both}\n  old end: {old} {old_standing}\n  new end: {new} {new_standing}\n",
+            self.criterion
+        );
+        if self.criterion.watched != Watched::Result && !self.subject.case.runs() {
+            text += "note: no program was run; --run watches its result\n";
+        }
         Ok(Explanation {
-            text: format!(
-                "no change: {} is the same at both ends\n  old end: {old}\n  new end: {new}\n",
-                self.criterion
-            ),
+            text,
             names_change: false,
+        })
+    }
+
+    fn standing(&mut self, member: &str) -> Result<Standing> {
+        Ok(match &*self.observe(member)? {
+            Ok(seen) => self.criterion.standing(seen),
+            Err(reason) => Standing::Unchecked(reason.clone()),
         })
     }
 

@@ -8,8 +8,8 @@ use super::result::ProgramResult;
 use crate::{
     case::Case,
     engine::{Judgement, Plan, Settings},
-    model::{Cause, CompileFault, Device, Finding, Sanitized, Step},
-    toolchain::{Workbench, process},
+    model::{Cause, CompileFault, Device, Ending, Finding, ProgramFault, Sanitized, Step},
+    toolchain::{Execution, Workbench, process},
 };
 
 /// A case, and how to check it.
@@ -36,6 +36,8 @@ pub(super) struct Sample {
     pub(super) findings: Vec<(Device, Finding)>,
     /// What its program does on each device, or why that is not known. Only `--run` fills this in.
     pub(super) results: BTreeMap<Device, Result<ProgramResult, String>>,
+    /// With `--run`: how its program fails on the first device where it does.
+    pub(super) failed_run: Option<String>,
     pub(super) has_runtime: bool,
     pub(super) sanitized: bool,
 }
@@ -62,6 +64,7 @@ impl BisectedCase {
             contracts: Ok(BTreeMap::new()),
             findings: Vec::new(),
             results: BTreeMap::new(),
+            failed_run: None,
             has_runtime: toolchain.builds_programs(),
             sanitized: false,
         };
@@ -89,6 +92,11 @@ impl BisectedCase {
                     Some(finding) => format!("{}\n{}", finding.cause.title(), finding.detail),
                     None => reason.to_owned(),
                 };
+                if let Some(failure) = runs.iter().find_map(failure_of) {
+                    sample
+                        .failed_run
+                        .get_or_insert(format!("on {device}, its program {failure}"));
+                }
                 sample.results.insert(
                     device,
                     ProgramResult::of(&runs, plan.leeway(device)).map_err(why),
@@ -108,7 +116,7 @@ impl BisectedCase {
             }
             sample.sanitized |= [Sanitized::Compiler, Sanitized::Program]
                 .into_iter()
-                .any(|own| outcome.coverage.ran(Step::Sanitize(own)));
+                .any(|target| outcome.coverage.ran(Step::Sanitize(target)));
             sample.findings.extend(
                 outcome
                     .findings
@@ -118,6 +126,16 @@ impl BisectedCase {
         }
         Ok(sample)
     }
+}
+
+fn failure_of(run: &Execution) -> Option<String> {
+    let fault = match run.first_error() {
+        Some(report) => ProgramFault::OnGpu(report.headline.clone()),
+        None if run.output.ending != Ending::SUCCESS => ProgramFault::Ended(run.output.ending),
+        None if run.launches == 0 => ProgramFault::NoLaunch,
+        None => return None,
+    };
+    Some(fault.describe())
 }
 
 impl Obstacle {

@@ -48,14 +48,6 @@ fn constructor_entries_are_gone_by_19() {
 }
 
 #[test]
-fn the_entry_section_changes_by_22() {
-    bisect(CONSTRUCTED, RELEASES, "--fact 'entry first section'")
-        .exits(0)
-        .says("last old:  clang-19\n  first new: clang-22")
-        .says("= llvm_offload_entries");
-}
-
-#[test]
 fn a_toolchain_that_cannot_build_the_case_is_skipped() {
     let without = |release| {
         format!("#if __clang_major__ == {release}\n#error not here\n#endif\n{CONSTRUCTED}")
@@ -67,7 +59,8 @@ fn a_toolchain_that_cannot_build_the_case_is_skipped() {
         .says("last old:  clang-16\n  skipped clang-19: it does not compile the case");
     bisect(&without(16), "clang-16,clang-19,clang-22", options)
         .exits(0)
-        .says("first new: clang-22")
+        .says("last old:  clang-19\n  first new: clang-22")
+        .says("= llvm_offload_entries")
         .says("note: skipped clang-16");
 }
 
@@ -91,11 +84,45 @@ fn an_audit_error_is_part_of_the_verdict() {
 }
 
 #[test]
-fn equal_ends_and_typos_name_no_change() {
-    let ran = bisect(SIMPLE, "clang-22,clang-19,clang-22", "")
+fn no_change_says_that_both_ends_pass() {
+    bisect(SIMPLE, "clang-22,clang-19,clang-22", "")
         .exits(2)
-        .says("no change");
-    assert!(!ran.text.contains("clang-19"), "{}", ran.text);
+        .says("no change: the contract is the same at both ends, and both pass")
+        .says("no program was run")
+        .never_says("clang-19");
+}
+
+#[test]
+fn no_change_says_that_both_ends_fail() {
+    let same_contract = format!("{SIMPLE}// HOST: no such text\n");
+    let same_crash = format!("#pragma clang __debug llvm_fatal_error\n{SIMPLE}");
+    let same_result = SIMPLE.replace("!= 3", "== 3");
+    for (source, options, fault) in [
+        (same_contract, "", "a rule fails"),
+        (same_crash, "", "clang-22 crashed"),
+        (
+            same_result,
+            "--run",
+            "on x86_64, its program exited with status 1",
+        ),
+    ] {
+        bisect(&source, "clang-22,clang-22", options)
+            .exits(2)
+            .says("is the same at both ends, and both fail")
+            .says(&format!("new end: clang-22 fails: {fault}"));
+    }
+}
+
+#[test]
+fn one_crash_is_told_from_another() {
+    let source = "#if __clang_major__ >= 22\n#pragma clang __debug llvm_fatal_error\n#else\n#pragma clang __debug crash\n#endif\n";
+    bisect(source, "clang-19,clang-22", "")
+        .exits(0)
+        .says("the failure changes in clang-22");
+}
+
+#[test]
+fn typos_are_named() {
     bisect(SIMPLE, "clang-19,clang-22", "--fact sectoin")
         .exits(2)
         .says("matches nothing");
