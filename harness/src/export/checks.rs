@@ -23,7 +23,7 @@ pub(super) fn choose(
     export: &Export<'_>,
     expected: &str,
     found: &str,
-) -> Result<(Vec<String>, &'static str)> {
+) -> Result<(Vec<String>, Option<&'static str>)> {
     let tells_apart = |checks: &Vec<String>| {
         let rules = Rules::parse(
             "the test",
@@ -36,22 +36,26 @@ pub(super) fn choose(
     let cause = &export.target.finding.cause;
     let subject = cause
         .difference()
-        .map(|own| name_of(&own.name))
+        .map(|difference| name_of(&difference.name))
         .unwrap_or_default();
     let marks = marks(cause);
-    let (sound, faulty) = (Module::parse(expected)?, Module::parse(found)?);
+    let sound = Module::parse(expected)?;
+    let faulty = Module::parse(found)?;
     let is_alike = export
         .sound
         .as_ref()
-        .is_some_and(|own| own.kind != Kind::Offemit);
+        .is_some_and(|sound| sound.kind != Kind::Offemit);
     // offemit writes only its records and its constant arrays as clang would write them.
     let [right, wrong] = [(&sound, expected), (&faulty, found)].map(|(module, text)| {
-        let mut own = lines(module, text, &subject, marks);
-        own.retain(|line| is_alike || line.starts_with("@.") && line.contains(" constant "));
-        own
+        let mut relevant = lines(module, text, &subject, marks);
+        relevant.retain(|line| is_alike || line.starts_with("@.") && line.contains(" constant "));
+        relevant
     });
-    let only = |directive: &str, own: &[String], other: &[String]| {
-        let lines = own.iter().filter(|line| !other.contains(line)).take(LINES);
+    let only = |directive: &str, lines: &[String], other: &[String]| {
+        let lines = lines
+            .iter()
+            .filter(|line| !other.contains(line))
+            .take(LINES);
         Vec::from_iter(lines.map(|line| format!("{directive}: {line}")))
     };
     let brief = [
@@ -60,16 +64,18 @@ pub(super) fn choose(
         only("CHECK-NOT", &wrong, &right),
     ];
     if let Some(checks) = brief.into_iter().find(tells_apart) {
-        return Ok((checks, ""));
+        return Ok((checks, None));
     }
     // The fault may also lie in a helper whose name does not tell whose it is.
     let mut functions = Vec::from_iter(sound.functions.iter().filter(|_| is_alike));
-    functions.sort_by_cached_key(|own| !concerns(own.symbol.name, &subject));
-    let mut bodies = functions.into_iter().filter_map(|own| body(own, &faulty));
+    functions.sort_by_cached_key(|function| !concerns(function.symbol.name, &subject));
+    let mut bodies = functions
+        .into_iter()
+        .filter_map(|function| body(function, &faulty));
     let checks = bodies.find(tells_apart).context(
         "no CHECK line shows the finding in the front end's IR; with --run, the test checks the program's result",
     )?;
-    Ok((checks, WHOLE_FUNCTION))
+    Ok((checks, Some(WHOLE_FUNCTION)))
 }
 
 /// The function or variable that a fact's subject belongs to, as the source spells it.
@@ -181,7 +187,7 @@ fn pattern(line: &str, defined: &mut Option<BTreeSet<String>>) -> String {
         Regex::new(&parts.join("|")).expect("valid")
     });
     let replace = |found: &Captures<'_>| {
-        let part = |name| found.name(name).map(|own| own.as_str());
+        let part = |name| found.name(name).map(|part| part.as_str());
         let numbers = [
             ("ids", "[0-9a-f]+_[0-9a-f]+"),
             ("row", "[-0-9]+, i32 [-0-9]+"),

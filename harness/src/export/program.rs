@@ -1,19 +1,26 @@
 //! A test in the manner of offload/test: it builds the program, runs it, and checks its output.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{Export, Test, quoted};
+use super::{
+    Export,
+    lit::python,
+    output::{self, Expected},
+    test::{Test, literal},
+};
 use crate::{
-    case::{Case, Setting},
-    engine::{Mode, Plan, Settings},
-    model::{Language, Packaging},
-    reduce::{Target, Wanted},
+    case::{self, Case, Directive, Setting},
+    model::{Device, Language, Packaging},
+    reduce::{Program, Stream, Target, Wanted},
     report::text::shell,
-    toolchain::{Toolchain, Workbench},
+    toolchain::{Kind, OFFEMIT_FRONT_END, Toolchain, Workbench},
 };
 
-/// How many lines of output are checked.
-const LINES: usize = 200;
+const RUN: &str = "%libomptarget-run-generic";
+const FILE_CHECK: &str = "%fcheck-generic";
+/// How the driver's flags start that choose the device.
+const OFFLOADING: [&str; 4] = ["-fopenmp", "--offload-arch=", "-Xopenmp-target", "-march="];
+const MATH_HEADERS: [&str; 4] = ["<math.h>", "<cmath>", "<complex.h>", "<tgmath.h>"];
 
 /// The wrong result of the toolchain that `target` blames, if its program has one.
 pub(super) fn showing(
@@ -22,130 +29,213 @@ pub(super) fn showing(
     case: &Case,
     bench: &Workbench,
 ) -> Option<Target> {
+    let blamed = &target.trial.candidate;
     let running = Wanted {
         run: true,
         toolchain: None,
-        candidate: Some("offemit:22".to_owned()),
-        reference: Some(target.candidate.name.clone()),
+        candidate: Some(blamed.name.clone()),
+        reference: Some("offemit:22".to_owned()),
         devices: vec![target.device],
         ..wanted.clone()
     };
     let found = Target::of_program(&running, case, bench).ok();
-    found.filter(|found| found.candidate.is_same_as(&target.candidate))
+    found.filter(|found| found.trial.candidate.is_same_as(blamed))
 }
 
-/// CHECK lines for what the sound toolchain's program prints in each of its runs.
-fn checks(export: &Export<'_>, sound: &Toolchain, wanted: &Wanted) -> Result<Vec<String>> {
-    let device = export.target.device;
-    let mut settings = Settings::new(Mode::Diff { run: true }, wanted.flags.clone());
-    (settings.only_runs, settings.keeps_runs) = (true, true);
-    let plan = Plan::new(export.case, sound, None, &[device], &settings, export.bench)?;
-    let runs = Vec::from_iter(
-        plan.on_each_device()
-            .judge()?
-            .into_iter()
-            .flat_map(|own| own.runs),
-    );
-    let first = runs
-        .first()
-        .with_context(|| format!("the program of {sound} did not run"))?;
-    let is_steady = |line: &&str| {
-        !line.trim().is_empty()
-            && runs
-                .iter()
-                .all(|run| run.output.stdout.lines().any(|own| own == *line))
+pub(super) fn test(export: &mut Export<'_>) -> Result<Test> {
+    let mut test = draft(export)?;
+    let copy = export.settle_source(&test)?;
+    let program_of = |toolchain| Program {
+        case: &copy.case,
+        toolchain,
+        device: export.target.device,
+        flags: &[],
+        bench: export.bench,
     };
-    let steady = first.output.stdout.lines().filter(is_steady).take(LINES);
-    let check = |line: &str| match line.contains("[[") || line.contains("{{") {
-        true => format!("CHECK{{LITERAL}}: {}", line.trim()),
-        false => format!("CHECK: {}", line.trim()),
+    let Some(wrong) = program_of(&export.faulty)
+        .runs()?
+        .executions
+        .into_iter()
+        .next()
+    else {
+        // The finding is that the program does not link.
+        test.first_telling_run = 0;
+        return Ok(test);
     };
-    Ok(steady.map(check).collect())
-}
-
-/// The RUN lines that build the program. A test is one file, so each further unit must be that file.
-fn build_lines(export: &Export<'_>, compile: &str) -> Result<Vec<String>> {
-    let (mut lines, mut inputs, mut members) = (Vec::new(), String::new(), String::new());
-    for unit in 1..export.case.units.len() {
-        let job = export.case.job(
-            Setting::new(&export.faulty, export.target.device, unit),
-            &[],
-        );
+    if let Some(sound) = &export.sound {
+        let program = program_of(sound);
+        let right = program.runs()?;
+        // The sanitizers have seen this code already, unless flags were left out since.
+        let doubt = match export.local_flags.is_empty() {
+            true => program.doubt_about_ending(&right),
+            false => program.doubt(&right)?,
+        };
+        if let Some(doubt) = doubt {
+            bail!("the test has no sound result to expect: {doubt}");
+        }
+        if let Some(expected) = output::choose(&right, &wrong, &export.name)? {
+            expect(export, &expected, &mut test);
+        }
+        test.right_run = right.executions.into_iter().next();
+    } else {
         ensure!(
-            job.source == export.job.source,
-            "a lit test is one file, and {} is another",
-            job.source.display()
+            output::ends_wrongly(&wrong),
+            "the program exits with 0, so a lit test of it would pass"
         );
-        let (flags, output) = match job.packaging {
-            Packaging::SharedLibrary => ("-fPIC -shared", format!("%t.{unit}.so")),
-            _ => ("-c", format!("%t.{unit}.o")),
+    }
+    test.wrong_run = Some(wrong);
+    Ok(test)
+}
+
+/// The test without its check of the output, which adds no line before the code.
+fn draft(export: &Export<'_>) -> Result<Test> {
+    let (compile, driver) = match export.job.language {
+        Language::C => ("%libomptarget-compile-generic", "clang"),
+        Language::Cxx => ("%libomptarget-compilexx-generic", "clang++"),
+        Language::Fortran => ("%libomptarget-compile-fortran-generic", "flang"),
+    };
+    let arguments = arguments(export);
+    let mut runs = build_lines(export, compile, "%t", literal)?;
+    runs.push(joined([RUN, &literal(&arguments)]));
+
+    let (_, flags) = build_words(export, &export.faulty)?;
+    let is_offloading = |flag: &String| OFFLOADING.iter().any(|start| flag.starts_with(start));
+    let mut words = vec![driver.to_owned()];
+    words.extend(flags.into_iter().filter(is_offloading));
+    words.push(
+        case::as_argument(export.name.as_ref())
+            .display()
+            .to_string(),
+    );
+    words.extend(["-o", "a.out"].map(String::from));
+    let mut commands = build_lines(export, &shell(&words), "./a.out", shell)?;
+    commands.push(joined(["./a.out", &shell(&arguments)]));
+
+    let seconds = python(&export.bench.timeout.as_secs_f64().to_string());
+    Ok(Test {
+        home: "offload/test",
+        requires: match export.target.device {
+            Device::Nvptx64 | Device::Nvptx => "nvidiagpu",
+            Device::Amdgcn => "amdgpu",
+            Device::X86_64 | Device::Ppc64le | Device::I386 => "host",
+        },
+        first_telling_run: runs.len() - 1,
+        runs,
+        commands,
+        substitutions: vec![
+            (
+                compile,
+                r#"[*before, compiler, "%s", "-o", "%t", *flags]"#.to_owned(),
+            ),
+            (
+                RUN,
+                format!(r#"["timeout", "--foreground", {seconds}, *before, "%t"]"#),
+            ),
+            (FILE_CHECK, python(&["FileCheck", "%s"])),
+        ],
+        passes_with: export.sound.clone(),
+        ..Test::default()
+    })
+}
+
+fn expect(export: &Export<'_>, expected: &Expected, test: &mut Test) {
+    let check = joined([&export.file_check(FILE_CHECK), &expected.options()]);
+    let ending = match expected.stream {
+        Stream::Output => format!(" | {check}"),
+        Stream::Error => format!(" 2>%t.err && {check} --input-file=%t.err"),
+    };
+    test.runs[test.first_telling_run] += &ending;
+    test.checks = expected.checks();
+}
+
+fn arguments(export: &Export<'_>) -> Vec<String> {
+    let toolchain = export.sound.as_ref().unwrap_or(&export.faulty);
+    let setting = Setting::new(toolchain, export.target.device, 0);
+    let directives = export.case.directives(setting);
+    let words = directives.flat_map(|(_, directive)| match directive {
+        Directive::Arguments(words) => &words[..],
+        _ => &[],
+    });
+    words.cloned().collect()
+}
+
+/// The words to put before the compiler and before its programs, and the compiler's flags.
+pub(super) fn build_words(
+    export: &Export<'_>,
+    compiler: &Toolchain,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let (mut before, mut flags) = compiler
+        .portable_build(export.bench, export.target.device)
+        .context("no lit test can be made of this program")?;
+    // offgpu's summary would count as the program's standard error.
+    if let Some(end) = before.iter().position(|word| word == "--") {
+        before.insert(end, "--quiet".to_owned());
+    }
+    match (compiler.kind, export.job.language) {
+        (Kind::Clang, Language::Cxx) => flags.push("--driver-mode=g++".to_owned()),
+        (Kind::Offemit, _) if compiler.release != OFFEMIT_FRONT_END => {
+            flags.push(format!("--abi={}", compiler.release));
+        }
+        _ => {}
+    }
+    Ok((before, flags))
+}
+
+/// The commands that build the program. Each starts with `compile`, which writes `program`.
+fn build_lines(
+    export: &Export<'_>,
+    compile: &str,
+    program: &str,
+    quote: fn(&[String]) -> String,
+) -> Result<Vec<String>> {
+    let job = &export.job;
+    let mut flags = job.flags.clone();
+    for (option, of_pass) in [
+        ("-Xarch_host", &job.host_flags),
+        ("-Xarch_device", &job.device_flags),
+    ] {
+        flags.extend(
+            of_pass
+                .iter()
+                .flat_map(|flag| [option.to_owned(), flag.clone()]),
+        );
+    }
+    let compile = joined([compile, &quote(&flags)]);
+    let mut lines = Vec::new();
+    let mut inputs = Vec::new();
+    let mut members = Vec::new();
+    for (number, unit) in (1..).zip(export.further_units()?) {
+        let (action, output) = match unit.packaging {
+            Packaging::SharedLibrary => ("-fPIC -shared", format!("{program}.{number}.so")),
+            _ => ("-c", format!("{program}.{number}.o")),
         };
-        lines.push(format!(
-            "{compile} {} {flags} -o {output}",
-            shell(&job.flags)
-        ));
-        let list = if job.packaging == Packaging::Archive {
-            &mut members
-        } else {
-            &mut inputs
-        };
-        *list += &format!(" {output}");
+        lines.push(joined([
+            &compile,
+            &quote(&unit.flags),
+            action,
+            "-o",
+            &output,
+        ]));
+        match unit.packaging {
+            Packaging::Archive => members.push(output),
+            _ => inputs.push(output),
+        }
     }
     if !members.is_empty() {
-        lines.push(format!("ar rcs %t.a{members}"));
-        inputs += " %t.a";
+        lines.push(format!("ar rcs {program}.a {}", members.join(" ")));
+        inputs.push(format!("{program}.a"));
     }
-    lines.push(
-        format!("{compile} {}{inputs}", shell(&export.flags))
-            .trim_end()
-            .to_owned(),
-    );
+    if MATH_HEADERS
+        .iter()
+        .any(|header| export.body.contains(header))
+    {
+        inputs.push("-lm".to_owned());
+    }
+    lines.push(joined([&compile, &inputs.join(" ")]));
     Ok(lines)
 }
 
-pub(super) fn test(export: &Export<'_>, wanted: &Wanted) -> Result<Test> {
-    let (device, sound) = (export.target.device, export.sound.as_ref());
-    let checks = sound.map_or(Ok(Vec::new()), |sound| checks(export, sound, wanted))?;
-    let (compile, driver) = match export.job.language {
-        Language::C => ("%libomptarget-compile-generic", None),
-        Language::Cxx => (
-            "%libomptarget-compilexx-generic",
-            Some("--driver-mode=g++".to_owned()),
-        ),
-        Language::Fortran => ("%libomptarget-compile-fortran-generic", None),
-    };
-    let (before, flags) = export.faulty.portable_build(export.bench, device)?;
-    let flags = shell(&Vec::from_iter(driver.into_iter().chain(flags)));
-    let before = shell(&before);
-    let build = format!(
-        "{} + shlex.quote(compiler) + {}",
-        quoted(format!("{before} ")),
-        quoted(format!(" %s -o %t {flags}"))
-    );
-    let check = if checks.is_empty() {
-        ""
-    } else {
-        " | %fcheck-generic --match-full-lines"
-    };
-    Ok(Test {
-        runs: [
-            build_lines(export, compile)?,
-            vec![format!("%libomptarget-run-generic{check}")],
-        ]
-        .concat(),
-        checks,
-        substitutions: vec![
-            (compile, build),
-            ("%libomptarget-run-generic", quoted(format!("{before} %t"))),
-            ("%fcheck-generic", quoted("FileCheck %s")),
-        ],
-        remark: match sound {
-            Some(sound) => format!(
-                "The expected output is that of {}, whose program runs cleanly under sanitizers.",
-                sound.kind.name()
-            ),
-            None => "The program checks its own result, and no second toolchain has confirmed it."
-                .to_owned(),
-        },
-    })
+/// The parts of a command, of which some may be empty.
+fn joined<const N: usize>(parts: [&str; N]) -> String {
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" ")
 }

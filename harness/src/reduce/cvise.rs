@@ -5,15 +5,12 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
-    sync::mpsc::{self, RecvTimeoutError},
-    thread,
     time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 
-use super::predicate::Predicate;
+use super::{predicate::Predicate, progress, soundness::SLOWDOWN};
 use crate::{
     case,
     model::{Ending, Language},
@@ -26,7 +23,6 @@ const STRUCTURAL_PASSES: &str = include_str!("passes.json");
 /// C-Vise reformats the code only in its last pass, so an interrupted run needs this one.
 const FORMATTING_PASS: &str =
     r#"{"first": [], "main": [], "last": [{"pass": "indent", "arg": "final", "c": true}]}"#;
-const REFRESH: Duration = Duration::from_millis(500);
 
 pub(super) struct Cvise<'r> {
     pub(super) predicate: &'r Predicate,
@@ -52,7 +48,8 @@ impl Cvise<'_> {
     pub(super) fn run(&self, body: &str, bench: &Workbench) -> Result<String> {
         let scratch = bench.folder()?;
         let folder = std::path::absolute(self.folder.unwrap_or(scratch.path()))?;
-        let (copy, script) = (folder.join(self.name), folder.join("predicate.sh"));
+        let copy = folder.join(self.name);
+        let script = folder.join("predicate.sh");
         fs::create_dir_all(&folder)
             .and_then(|()| fs::write(&copy, body))
             .with_context(|| format!("cannot write {}", copy.display()))?;
@@ -67,14 +64,15 @@ impl Cvise<'_> {
             if Language::of(self.name) == Some(Language::Fortran) {
                 command.arg("--not-c");
             }
+            if passes == Some(FORMATTING_PASS) {
+                command.arg("--skip-interestingness-test-check");
+            }
             if let Some(passes) = passes {
                 let file = scratch.path().join("passes.json");
                 fs::write(&file, passes)?;
                 command.arg("--pass-group-file").arg(file);
             }
-            let output = showing_size(&copy, || {
-                process::run(command.arg(&script).arg(self.name), limit)
-            })?;
+            let output = process::run(command.arg(&script).arg(self.name), limit)?;
             ensure!(
                 matches!(output.ending, Ending::SUCCESS | Ending::TimedOut(_)),
                 "cvise {}\n{}",
@@ -83,9 +81,11 @@ impl Cvise<'_> {
             );
             Ok(output.ending)
         };
-        let ending = run((!self.thorough).then_some(STRUCTURAL_PASSES), self.limit);
+        let passes = (!self.thorough).then_some(STRUCTURAL_PASSES);
+        let ending = progress::showing(&copy, || run(passes, self.limit));
         if process::check_interrupt().is_err() || ending?.is_timeout() {
-            process::despite_interrupt(|| run(Some(FORMATTING_PASS), self.predicate.timeout))?;
+            let limit = self.predicate.timeout.saturating_mul(SLOWDOWN);
+            process::despite_interrupt(|| run(Some(FORMATTING_PASS), limit))?;
         }
         case::read_source(&copy)
     }
@@ -111,22 +111,4 @@ impl Cvise<'_> {
             shlex::try_join(words)?
         ))
     }
-}
-
-fn showing_size<T>(file: &Path, work: impl FnOnce() -> T) -> T {
-    let (finished, waiting) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            let progress = ProgressBar::new_spinner();
-            while waiting.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
-                if let Ok(metadata) = file.metadata() {
-                    progress.set_message(format!("{} bytes", metadata.len()));
-                }
-            }
-            progress.finish_and_clear();
-        });
-        let result = work();
-        drop(finished);
-        result
-    })
 }

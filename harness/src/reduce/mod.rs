@@ -2,12 +2,14 @@
 
 mod cvise;
 mod predicate;
-mod result;
+mod progress;
+mod soundness;
 pub(crate) mod standalone;
 mod target;
+mod trial;
 
 use std::{
-    fs, mem,
+    fs,
     num::NonZeroUsize,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -18,6 +20,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 pub(crate) use predicate::Predicate;
+pub(crate) use soundness::{Program, Runs, Stream};
+pub(crate) use target::{Target, Wanted};
+pub(crate) use trial::Trial;
 
 use crate::{
     case::{self, Case},
@@ -26,7 +31,6 @@ use crate::{
     toolchain::{Job, Workbench, files, process},
 };
 use cvise::Cvise;
-pub(crate) use target::{Target, Wanted};
 
 /// What `offcheck reduce` is asked to do. Its options say what each field means.
 pub(crate) struct Reduction {
@@ -65,37 +69,25 @@ impl Reduction {
         let name = Path::new("case").with_extension(self.output.extension().unwrap_or_default());
         let job = target.job(&case, &self.wanted.flags);
         let mut predicate = target.predicate(self);
-        let start = starting_text(&job, &target, &name, &mut predicate)?;
+        let start = starting_text(&case, &job, &target, &name, &mut predicate)?;
         let screen = target.screen(&job, &predicate.header, &name, &start, &bench)?;
-        let (body, finding) = loop {
-            let cvise = Cvise {
-                screen: screen.as_deref(),
-                predicate: &predicate,
-                name: &name,
-                folder: self.keep.as_deref(),
-                thorough: self.thorough,
-                jobs: self
-                    .jobs
-                    .map_or_else(thread::available_parallelism, Ok)?
-                    .get(),
-                limit: self.limit,
-            };
-            let body = format!("{}\n", cvise.run(&start, &bench)?.trim());
-            let can_be_stricter =
-                self.wanted.run && !mem::replace(&mut predicate.with_valgrind, true);
-            // A compiler may be flaky, and C-Vise may have been stopped while it wrote.
-            match process::despite_interrupt(|| predicate.check(&name, &body))? {
-                Some(finding) => break (body, finding),
-                None if can_be_stricter && process::check_interrupt().is_ok() => {
-                    console::say(
-                        "the reduced program does not run cleanly; starting again, with valgrind on each variant",
-                    );
-                }
-                None => bail!("the reduced file does not have the finding; it may come and go"),
-            }
+        let cvise = Cvise {
+            screen: screen.as_deref(),
+            predicate: &predicate,
+            name: &name,
+            folder: self.keep.as_deref(),
+            thorough: self.thorough,
+            jobs: self
+                .jobs
+                .map_or_else(thread::available_parallelism, Ok)?
+                .get(),
+            limit: self.limit,
         };
-        let sizes =
-            [&start, &body].map(|text| text.split_whitespace().map(str::len).sum::<usize>());
+        let body = format!("{}\n", cvise.run(&start, &bench)?.trim());
+        // A compiler may be flaky, and C-Vise may have been stopped while it wrote.
+        let finding = process::despite_interrupt(|| predicate.check(&name, &body))?
+            .context("the reduced file does not have the finding; it may come and go")?;
+        let sizes = [&start, &body].map(|text| progress::bytes_of_code(text));
         ensure!(
             sizes[1] < sizes[0],
             "nothing could be removed from {}",
@@ -110,7 +102,8 @@ impl Reduction {
             .map(|line| format!("{marker} {line}\n"))
             .collect();
         let text = format!(
-            "{comment} Reduced to keep this finding: {title}\n{}{acceptance}{body}",
+            "{comment} {} {title}\n{}{acceptance}{body}",
+            standalone::REDUCED,
             predicate.header
         );
         files::write_text(&self.output, &text)?;
@@ -169,14 +162,16 @@ fn check_destinations(case: &Case, output: &Path, keep: Option<&Path>) -> Result
 
 /// The first form of the case that still has the finding. Its directives go to `predicate`.
 fn starting_text(
+    case: &Case,
     job: &Job,
     target: &Target,
     name: &Path,
     predicate: &mut Predicate,
 ) -> Result<String> {
     for form in [standalone::inlined, standalone::anchored] {
-        let standalone = form(job, target.device)?;
-        predicate.header = standalone.header + &target.run_directives;
+        let standalone = form(job)?;
+        predicate.header =
+            standalone::header(&standalone.job, target.device) + &target.directives(case);
         if predicate.check(name, &standalone.body)?.is_some() {
             return Ok(standalone.body);
         }
@@ -187,8 +182,8 @@ fn starting_text(
 }
 
 fn rerun(target: &Target, output: &Path) -> Vec<String> {
-    let candidate = target.candidate.name.as_str();
-    let (subcommand, options) = match &target.reference {
+    let candidate = target.trial.candidate.name.as_str();
+    let (subcommand, options) = match &target.trial.reference {
         Some(reference) => (
             "diff",
             vec!["--candidate", candidate, "--reference", &reference.name],

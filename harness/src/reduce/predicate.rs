@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{result::Trial, target::findings};
+use super::{Program, Trial};
 use crate::{
     case::Case,
-    model::{Finding, Role, Signature},
+    model::{Failure, Finding},
     toolchain::Workbench,
 };
 
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 /// A predicate names no file except the toolchains, so it works wherever a variant is copied.
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,15 +25,12 @@ pub(crate) struct Predicate {
     pub(super) timeout: Duration,
     /// The directives that precede each variant.
     pub(super) header: String,
-    pub(super) signature: Signature,
-    pub(super) blamed: Option<Role>,
+    pub(super) failure: Failure,
     pub(super) fact: Option<String>,
     /// Whether the finding is a wrong result of the candidate's program.
-    #[serde(default)]
     pub(super) run: bool,
-    /// Whether valgrind checks the reference's program too, which takes longer than all the rest.
-    #[serde(default)]
-    pub(super) with_valgrind: bool,
+    /// Whether the original's output varies between runs. If not, a variant's may not either.
+    pub(super) output_varies: bool,
 }
 
 impl Predicate {
@@ -55,50 +52,40 @@ impl Predicate {
         let path = folder.path().join(name.file_name().unwrap_or_default());
         fs::write(&path, format!("{}{body}", self.header))?;
         let case = Case::load_scratch(&path)?;
-        let candidate = bench.toolchain(&self.candidate)?;
-        let reference = self
+        let reference = self.reference.as_ref().map(|name| bench.toolchain(name));
+        let trial = Trial {
+            candidate: bench.toolchain(&self.candidate)?,
+            reference: reference.transpose()?,
+            runs: self.run,
+        };
+        let fact = self.fact.as_deref().map(Regex::new).transpose()?;
+        let mut recurrences = trial.recurrences(&self.failure, &case, &bench)?.into_iter();
+        let Some(finding) = recurrences.find(|finding| {
+            fact.as_ref()
+                .is_none_or(|fact| finding.is_selected_by(fact))
+        }) else {
+            return Ok(None);
+        };
+        if !self.run {
+            return Ok(Some(finding));
+        }
+        let sound = trial
             .reference
             .as_ref()
-            .map(|name| bench.toolchain(name))
-            .transpose()?;
-        if let (true, Some(sound), &[device]) = (self.run, &reference, &case.devices(&[])[..]) {
-            let trial = Trial {
+            .context("the predicate has no reference")?;
+        for device in case.devices(&[]) {
+            let program = Program {
                 case: &case,
-                sound,
-                faulty: &candidate,
+                toolchain: sound,
                 device,
                 flags: &[],
                 bench: &bench,
             };
-            let finding = trial
-                .wrong_result()?
-                .filter(|finding| finding.cause.signature().is_same_as(&self.signature));
-            return Ok(
-                if finding.is_some() && trial.doubt(self.with_valgrind)?.is_none() {
-                    finding
-                } else {
-                    None
-                },
-            );
+            let runs = program.runs()?;
+            if runs.vary() && !self.output_varies || program.doubt(&runs)?.is_some() {
+                return Ok(None);
+            }
         }
-        let fact = self.fact.as_deref().map(Regex::new).transpose()?;
-        let found = findings(
-            &case,
-            &candidate,
-            reference.as_ref(),
-            &case.devices(&[]),
-            &[],
-            &bench,
-        )?;
-        Ok(found
-            .into_iter()
-            .map(|(_, finding)| finding)
-            .find(|finding| {
-                finding.role() == self.blamed
-                    && finding.cause.signature().is_same_as(&self.signature)
-                    && fact
-                        .as_ref()
-                        .is_none_or(|fact| finding.is_selected_by(fact))
-            }))
+        Ok(Some(finding))
     }
 }

@@ -22,21 +22,22 @@ const MAX_DEPTH: usize = 200;
 const OWN_HEADERS: [&str; 3] = ["-include", "-iquote", "-I"];
 const OTHER_PATHS: [&str; 4] = ["-isystem", "-idirafter", "-imacros", "--sysroot="];
 
-/// A case: directives, and the text that they precede.
+/// How the first comment of a reduced file starts.
+pub(super) const REDUCED: &str = "Reduced to keep this finding:";
+
+/// A source, and the job whose flags it needs.
 pub(crate) struct Standalone {
-    pub(super) header: String,
-    /// The flags that the header names.
-    pub(crate) flags: Vec<String>,
+    pub(crate) job: Job,
     pub(crate) body: String,
 }
 
 /// Makes a copy with the user's own headers pasted in, so that they shrink too.
-pub(crate) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
-    let (own, flags): (Vec<_>, Vec<_>) = options(job)
+pub(crate) fn inlined(job: &Job) -> Result<Standalone> {
+    let (header_options, flags): (Vec<_>, Vec<_>) = options(job)
         .into_iter()
         .partition(|option| OWN_HEADERS.contains(&&*option[0]));
     let named = |wanted: bool| {
-        let options = own
+        let options = header_options
             .iter()
             .filter(move |option| (option[0] == "-include") == wanted);
         options.filter_map(|option| option.get(1))
@@ -52,14 +53,16 @@ pub(crate) fn inlined(job: &Job, device: Device) -> Result<Standalone> {
     let source = job.directory.join(&job.source);
     inliner.paste(&case::read_source(&source)?, &case::folder_of(&source)?, 0)?;
     Ok(Standalone {
-        header: header(job, &flags.concat(), device),
-        flags: flags.concat(),
+        job: Job {
+            flags: flags.concat(),
+            ..job.clone()
+        },
         body: inliner.body,
     })
 }
 
 /// Makes a copy that includes its headers from where they are, by absolute paths.
-pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
+pub(super) fn anchored(job: &Job) -> Result<Standalone> {
     let source = job.directory.join(&job.source);
     let mut flags = options(job).concat();
     let option = if job.language == Language::Fortran {
@@ -75,8 +78,10 @@ pub(super) fn anchored(job: &Job, device: Device) -> Result<Standalone> {
         ],
     );
     Ok(Standalone {
-        header: header(job, &flags, device),
-        flags,
+        job: Job {
+            flags,
+            ..job.clone()
+        },
         body: plain_lines(&case::read_source(&source)?)
             .flat_map(|line| [line, "\n"])
             .collect(),
@@ -120,11 +125,12 @@ fn options(job: &Job) -> Vec<Vec<String>> {
     options
 }
 
-fn header(job: &Job, flags: &[String], device: Device) -> String {
+/// The directives that name the device and the job's flags.
+pub(crate) fn header(job: &Job, device: Device) -> String {
     let marker = job.language.directive_marker();
     let mut header = format!("{marker} devices: {device}\n");
     for (name, flags) in [
-        ("flags", flags),
+        ("flags", &job.flags),
         ("host-flags", &job.host_flags),
         ("device-flags", &job.device_flags),
     ] {
@@ -135,12 +141,13 @@ fn header(job: &Job, flags: &[String], device: Device) -> String {
     header
 }
 
-/// Drops directives, rules and RUN lines, which apply only to the original file.
+/// Drops directives, rules and lit's lines, which apply only to the original file.
 fn plain_lines(text: &str) -> impl Iterator<Item = &str> {
     static DESCRIBING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"^\s*(?://|!)(?:@|\s*(?:\[[^\]]*\]\s*)?(?:RUN|HOST|DEVICE|CONTRACT|OUTPUT)\S*:)",
-        )
+        let keywords = "RUN|REQUIRES|UNSUPPORTED|XFAIL|CHECK|HOST|DEVICE|CONTRACT|OUTPUT";
+        Regex::new(&format!(
+            r"^\s*(?://|!)(?:@| {REDUCED}|\s*(?:\[[^\]]*\]\s*)?(?:{keywords})\S*:)"
+        ))
         .expect("valid")
     });
     text.lines().filter(|line| !DESCRIBING.is_match(line))

@@ -2,19 +2,18 @@
 
 use std::{cmp::Reverse, fs, path::Path, process::Command};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Reduction,
+    Program, Reduction, Trial,
     predicate::{self, Predicate},
-    result::Trial,
 };
 use crate::{
     case::{Case, Corpus, Origin, Setting},
-    engine::{Mode, Plan, Settings},
     model::{
-        Cause, Check, Class, CompileFault, Device, Ending, Finding, Role, Severity, kernel_name,
+        Cause, Check, Class, CompileFault, Device, Disagreement, Ending, Failure, Finding,
+        ProgramFault, Role, Severity, kernel_name,
     },
     report::console,
     toolchain::{Job, Kind, Toolchain, Workbench, process},
@@ -22,7 +21,7 @@ use crate::{
 
 /// How many findings the error lists when `--fact` selects none.
 const LISTED: usize = 12;
-/// Warnings about faults that ASan does not see. A variant of a program may not gain one.
+/// A variant of a program may not gain one of these warnings about undefined behaviour.
 const UNDEFINED_BEHAVIOUR: [&str; 6] = [
     "uninitialized",
     "return-type",
@@ -47,37 +46,9 @@ pub(crate) struct Wanted {
 pub(crate) struct Target {
     pub(crate) finding: Finding,
     pub(crate) device: Device,
-    pub(crate) candidate: Toolchain,
-    /// This is `None` for a finding about one toolchain.
-    pub(crate) reference: Option<Toolchain>,
-    /// With `--run`: the case's own lines that say how its program is started and compared.
-    pub(super) run_directives: String,
-}
-
-/// Returns the differences from `reference`, or without one the findings of `candidate` alone.
-pub(super) fn findings(
-    case: &Case,
-    candidate: &Toolchain,
-    reference: Option<&Toolchain>,
-    devices: &[Device],
-    flags: &[String],
-    bench: &Workbench,
-) -> Result<Vec<(Device, Finding)>> {
-    let settings = Settings::new(
-        reference.map_or(Mode::TEST, |_| Mode::Diff { run: false }),
-        flags.to_vec(),
-    );
-    let judgements = Plan::new(case, candidate, reference, devices, &settings, bench)?
-        .judge()?
-        .into_iter();
-    Ok(judgements
-        .flat_map(|own| {
-            own.outcome
-                .findings
-                .into_iter()
-                .map(move |finding| (own.device, finding))
-        })
-        .collect())
+    pub(crate) trial: Trial,
+    /// With `--run`: whether the sound program's output varies between runs.
+    output_varies: bool,
 }
 
 impl Target {
@@ -101,31 +72,27 @@ impl Target {
             case.runs(),
             "--run with --toolchain needs a program that checks itself: give {path} a `run` line"
         );
-        let candidate = bench.toolchain(name)?;
-        let mut settings = Settings::new(Mode::TEST, wanted.flags.clone());
-        settings.only_runs = true;
-        for own in Plan::new(case, &candidate, None, &wanted.devices, &settings, bench)?
-            .on_each_device()
-            .judge()?
-        {
-            let mut findings = own.outcome.findings.into_iter();
-            if let Some(finding) =
-                findings.find(|finding| matches!(finding.cause, Cause::Program { .. }))
-            {
-                return Ok(Self {
-                    finding,
-                    device: own.device,
-                    candidate,
-                    reference: None,
-                    run_directives: case.run_directives(),
-                });
-            }
-        }
-        bail!("the program of {path} does not fail with {candidate}")
+        let trial = Trial {
+            candidate: bench.toolchain(name)?,
+            reference: None,
+            runs: true,
+        };
+        let findings = trial.findings(case, &wanted.devices, &wanted.flags, bench)?;
+        let (device, finding) = findings
+            .into_iter()
+            .find(|(_, finding)| matches!(finding.cause, Cause::Program { .. }))
+            .with_context(|| format!("the program of {path} does not fail with {name}"))?;
+        Ok(Self {
+            finding,
+            device,
+            trial,
+            output_varies: false,
+        })
     }
 
     fn choose(wanted: &Wanted, case: &mut Case, bench: &Workbench) -> Result<Self> {
-        let (defaults, fact) = (Corpus::default(), wanted.fact.as_ref());
+        let defaults = Corpus::default();
+        let fact = wanted.fact.as_ref();
         let reference = wanted
             .reference
             .as_ref()
@@ -157,24 +124,22 @@ impl Target {
             {
                 *front_end = None;
             }
-            let mut found = findings(
-                case,
-                &candidate,
-                reference.as_ref(),
-                &wanted.devices,
-                &wanted.flags,
-                bench,
-            )?;
-            found.retain(|(_, finding)| is_reducible(finding, reference.is_some(), fact.is_some()));
+            let is_comparison = reference.is_some();
+            let trial = Trial {
+                candidate,
+                reference,
+                runs: false,
+            };
+            let mut found = trial.findings(case, &wanted.devices, &wanted.flags, bench)?;
+            found.retain(|(_, finding)| is_reducible(finding, is_comparison, fact.is_some()));
             found.sort_by_key(|(_, finding)| Reverse(rank(&finding.cause)));
             for (device, finding) in found {
                 if fact.is_none_or(|fact| finding.is_selected_by(fact)) {
                     return Ok(Self {
                         finding,
                         device,
-                        candidate,
-                        reference,
-                        run_directives: String::new(),
+                        trial,
+                        output_varies: false,
                     });
                 }
                 let name = finding.labels().swap_remove(0);
@@ -210,33 +175,38 @@ impl Target {
         for &device in &wanted.devices {
             for (faulty, sound) in [(&candidate, &reference), (&reference, &candidate)] {
                 let trial = Trial {
+                    candidate: faulty.against(sound)?,
+                    reference: Some(sound.against(faulty)?),
+                    runs: true,
+                };
+                let findings = trial.findings(case, &[device], &wanted.flags, bench)?;
+                let mut findings = findings.into_iter().map(|(_, finding)| finding);
+                let Some(finding) = findings.find(is_wrong_result) else {
+                    continue;
+                };
+                let program = Program {
                     case,
-                    sound,
-                    faulty,
+                    toolchain: &sound.against(faulty)?,
                     device,
                     flags: &wanted.flags,
                     bench,
                 };
-                let Some(finding) = trial.wrong_result()? else {
+                let runs = program.runs()?;
+                if let Some(doubt) = program.doubt(&runs)? {
+                    doubts += &format!("\n  {doubt}");
                     continue;
-                };
-                match trial.doubt(true)? {
-                    Some(doubt) => doubts += &format!("\n  {doubt}"),
-                    None => {
-                        if !doubts.is_empty() {
-                            console::say(&format!(
-                                "the program of {sound} is the one that must stay clean, because{doubts}"
-                            ));
-                        }
-                        return Ok(Self {
-                            finding,
-                            device,
-                            candidate: faulty.against(sound)?,
-                            reference: Some(sound.against(faulty)?),
-                            run_directives: case.run_directives(),
-                        });
-                    }
                 }
+                if !doubts.is_empty() {
+                    console::say(&format!(
+                        "the program of {sound} is the one that must stay clean, because{doubts}"
+                    ));
+                }
+                return Ok(Self {
+                    finding,
+                    device,
+                    trial,
+                    output_varies: runs.vary(),
+                });
             }
         }
         let path = case.path.display();
@@ -245,6 +215,31 @@ impl Target {
             "neither program of {path} runs cleanly, so the file itself may be at fault{doubts}"
         );
         bail!("{path} has no wrong result to keep; `offcheck diff --run` says what its programs do")
+    }
+
+    /// The directives, besides the device and the flags, that a copy needs to show the finding.
+    pub(crate) fn directives(&self, case: &Case) -> String {
+        let marker = case.language.directive_marker();
+        let expectation = match self.finding.cause {
+            Cause::Program {
+                fault: ProgramFault::Launches { wanted, .. },
+                ..
+            } => format!("{marker} launches: {wanted}\n"),
+            // Without the line, a failed program is only one that ends differently.
+            Cause::Program { .. } if case.runs() => format!("{marker} run\n"),
+            // Without the lines, a file that its only toolchain rejects counts as invalid.
+            Cause::Compile {
+                fault: CompileFault::Rejected,
+                ..
+            } if self.trial.reference.is_none() => {
+                format!("{marker} known: reference rejects\n{marker} because: the code is valid\n")
+            }
+            _ => String::new(),
+        };
+        match self.trial.runs {
+            true => expectation + &case.run_directives(),
+            false => expectation,
+        }
     }
 
     /// A command that fails for most variants, far sooner than the predicate would: a check of the
@@ -272,7 +267,7 @@ impl Target {
             Ok(process::run(&mut command, bench.timeout)?.ending == Ending::SUCCESS)
         };
         // A release without a runtime of its own does not find `omp.h` here, so the other may serve.
-        for toolchain in self.reference.iter().chain([&self.candidate]) {
+        for toolchain in self.trial.reference.iter().chain([&self.trial.candidate]) {
             let mut words = vec![
                 toolchain.absolute_name(),
                 "-fsyntax-only".into(),
@@ -299,7 +294,11 @@ impl Target {
     }
 
     pub(crate) fn job(&self, case: &Case, flags: &[String]) -> Job {
-        let toolchain = self.reference.as_ref().unwrap_or(&self.candidate);
+        let toolchain = self
+            .trial
+            .reference
+            .as_ref()
+            .unwrap_or(&self.trial.candidate);
         case.job(Setting::new(toolchain, self.device, 0), flags)
     }
 
@@ -319,25 +318,26 @@ impl Target {
             .filter(|fact| labels.iter().any(|label| fact.is_match(label)));
         Predicate {
             version: predicate::VERSION,
-            candidate: self.candidate.absolute_name(),
-            reference: self.reference.as_ref().map(Toolchain::absolute_name),
+            candidate: self.trial.candidate.absolute_name(),
+            reference: self.trial.reference.as_ref().map(Toolchain::absolute_name),
             timeout: reduction.timeout,
             header: String::new(),
-            signature: self.finding.cause.signature(),
-            blamed: self.finding.role(),
+            failure: Failure::of(&self.finding),
             fact: fact.map(ToString::to_string),
-            run: reduction.wanted.run,
-            with_valgrind: false,
+            run: self.trial.runs,
+            output_varies: self.output_varies,
         }
     }
 
     /// The directives that make a corpus accept the finding, if it is a released compiler's own
     /// fault. Any other finding gets none, so that the case fails until it is fixed.
     pub(super) fn acceptance(&self) -> Vec<String> {
-        let toolchain = match &self.reference {
+        let toolchain = match &self.trial.reference {
             Some(reference) if self.finding.role() == Some(Role::Reference) => reference,
-            None if self.candidate.kind != Kind::Offemit && !self.candidate.name.contains('/') => {
-                &self.candidate
+            None if self.trial.candidate.kind != Kind::Offemit
+                && !self.trial.candidate.name.contains('/') =>
+            {
+                &self.trial.candidate
             }
             _ => return Vec::new(),
         };
@@ -358,6 +358,19 @@ impl Target {
             ],
             _ => Vec::new(),
         }
+    }
+}
+
+/// Whether the candidate's program builds and goes wrong.
+fn is_wrong_result(finding: &Finding) -> bool {
+    match &finding.cause {
+        Cause::Program { fault, .. } => {
+            finding.role() == Some(Role::Candidate) && *fault != ProgramFault::DoesNotLink
+        }
+        cause => matches!(
+            cause,
+            Cause::Programs(Disagreement::Status | Disagreement::Output)
+        ),
     }
 }
 

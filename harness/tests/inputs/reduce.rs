@@ -1,6 +1,6 @@
 //! Reducing, through the real C-Vise.
 
-use std::{process::Stdio, thread, time::Duration};
+use std::{fs::File, process::Stdio, thread, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -10,14 +10,18 @@ use crate::{
     shell,
 };
 
+const UNWRITTEN: &str = include_str!("../findings/unwritten_result.c");
+const CUDA_MODE: &str = r#"set -- -fopenmp-cuda-mode "$@""#;
+const ON_THE_GPU: &str = "--run --device nvptx64 --candidate ./patched --reference clang-22";
 const NOISE: &str = "int unrelated(int n) {\n  return n * 2;\n}\n";
 
-/// Reduces `src/a.c` to `out/small.c`, and gives that.
+/// Reduces `src/a.c` to `out/small.c`, and gives that. A second job would try variants ahead, and
+/// throw most of them away.
 #[track_caller]
 fn reduce(project: &Project, options: &str) -> String {
     let before = listing(project, "src");
     project
-        .run(&format!("reduce src/a.c -o out/small.c {options}"))
+        .run(&format!("reduce src/a.c -o out/small.c -j 1 {options}"))
         .exits(0);
     assert_eq!(listing(project, "src"), before);
     let small = project.read("out/small.c");
@@ -40,7 +44,7 @@ fn keeps_a_difference_and_takes_in_the_headers_and_flags() {
     let toolchains = "--candidate clang-22 --reference clang-19";
     reduce(
         &project,
-        &format!("{toolchains} --fact 'kept section' --keep work -- -DTYPE=long"),
+        &format!("{toolchains} --device x86_64 --fact 'kept section' --keep work -- -DTYPE=long"),
     );
     shell(
         &project,
@@ -105,27 +109,20 @@ fn refuses_what_it_cannot_do() {
 }
 
 #[test]
-fn ctrl_c_keeps_the_smallest_file_so_far() {
-    let noise: String = (0..400)
+fn a_log_shows_the_size_and_ctrl_c_keeps_the_smallest_file_so_far() {
+    let noise: String = (0..40)
         .map(|number| format!("int kept{number};\n#pragma omp declare target(kept{number})\n"))
         .collect();
     let source =
         format!("{noise}char bytes[__BIGGEST_ALIGNMENT__];\n#pragma omp declare target(bytes)\n");
     let project = Project::with(&[("a.c", &source)]);
-    let mut command =
-        project.command("reduce a.c -o small.c --thorough --device nvptx64 --keep work");
+    let mut command = project.command("reduce a.c -o small.c --thorough --device nvptx64 -j 1");
     let mut offcheck = command
         .stdout(Stdio::null())
-        .stderr(Stdio::null())
+        .stderr(File::create(project.path("log")).unwrap())
         .spawn()
         .unwrap();
-    let has_shrunk = || {
-        project
-            .path("work/case.c")
-            .metadata()
-            .is_ok_and(|copy| (1..source.len() as u64 / 2).contains(&copy.len()))
-    };
-    while !has_shrunk() {
+    while !project.read("log").contains("the file now has ") {
         assert_eq!(offcheck.try_wait().unwrap(), None);
         thread::sleep(Duration::from_millis(20));
     }
@@ -133,4 +130,43 @@ fn ctrl_c_keeps_the_smallest_file_so_far() {
     assert_eq!(offcheck.wait().unwrap().code(), Some(130));
     assert!(project.read("small.c").len() < source.len());
     project.run("audit small.c").exits(1).says("bytes");
+}
+
+#[test]
+fn refuses_a_gpu_program_whose_host_prints_unwritten_memory() {
+    let project = Project::with(&[("a.c", UNWRITTEN)]);
+    project.patch_clang(CUDA_MODE);
+    project
+        .run(&format!("reduce a.c -o small.c {ON_THE_GPU}"))
+        .exits(2)
+        .says("the file itself may be at fault")
+        .says("on x86_64, valgrind finds a fault in the program of clang-22");
+}
+
+#[test]
+#[ignore = "runs valgrind for each variant, so `cargo xtask gate` runs it"]
+fn a_variant_of_a_gpu_program_must_be_well_defined() {
+    let project = Project::with(&[("a.c", include_str!("../findings/shared_local.c"))]);
+    project.patch_clang(CUDA_MODE);
+    project
+        .run(&format!(
+            "reduce a.c -o small.c {ON_THE_GPU} --keep work --time 1"
+        ))
+        .says("keeping, on nvptx64");
+    let sound = UNWRITTEN.replace("map(from", "map(tofrom");
+    let printing = |values| sound.replace("out[0], out[1]);", values);
+    for (variant, status) in [
+        (sound.clone(), 0),
+        (UNWRITTEN.to_owned(), 1),
+        (sound.replace("out[2] = {0, 0}", "out[2]"), 1),
+        (printing("out[0], out[out[0] - 62]);"), 1),
+        (printing("out[0], (int)(long)&out);"), 1),
+    ] {
+        project.write("work/case.c", &variant);
+        let said = shell(
+            &project,
+            "cd work; ./predicate.sh || status=$?; echo ${status-0}",
+        );
+        assert_eq!(said, format!("{status}\n"), "{variant}");
+    }
 }
