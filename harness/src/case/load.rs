@@ -183,15 +183,7 @@ impl Inputs {
 
     /// Loads the one case that a file, or `TEST:LINE`, names. `remark` gets a note if the first of
     /// several variants was chosen.
-    pub(crate) fn only_case(&self, remark: impl FnOnce(&str)) -> Result<Case> {
-        self.only_case_for(Purpose::Diff, remark)
-    }
-
-    pub(crate) fn only_case_for(
-        &self,
-        purpose: Purpose,
-        remark: impl FnOnce(&str),
-    ) -> Result<Case> {
+    pub(crate) fn only_case(&self, purpose: Purpose, remark: impl FnOnce(&str)) -> Result<Case> {
         let (file, database) = (&self.paths[0], &self.database);
         match self.grouping {
             Grouping::Apart => {

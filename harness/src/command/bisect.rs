@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{options::Compiling, programs::Programs};
 use crate::{
     bisect::{self, BisectedCase, BuildCommand, History, Question, Series, Watched},
-    case::Inputs,
+    case::{Inputs, Purpose},
     engine::{Mode, Settings},
     model::{Sanitizer, Status},
     report::console,
@@ -93,7 +93,13 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         filter: None,
         grouping: arguments.programs.grouping(None)?,
     };
-    let mut case = inputs.only_case(console::say)?;
+    // The verdict on a test of offload/test is lit's.
+    let purpose = if arguments.verdict {
+        Purpose::Run
+    } else {
+        Purpose::Diff
+    };
+    let mut case = inputs.only_case(purpose, console::say)?;
     case.read_rules()?;
     let mode = if runs {
         Mode::Diff { run: true }

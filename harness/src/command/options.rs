@@ -15,7 +15,7 @@ use regex::Regex;
 
 use super::invocation;
 use crate::{
-    case::{Case, Inputs},
+    case::{Case, Inputs, Purpose},
     engine::{Choice, Mode, Rerun, Selection, Settings, Suite, TextDiff},
     model::{Device, Glob, GpuKind, Language, Sanitizer, Shard},
     reduce::Wanted,
@@ -162,7 +162,7 @@ impl Choosing {
             database: self.database.clone(),
             ..Inputs::default()
         };
-        let case = inputs.only_case(console::say)?;
+        let case = inputs.only_case(Purpose::Diff, console::say)?;
         let wanted = Wanted {
             fact: self.fact.clone(),
             run: self.run,

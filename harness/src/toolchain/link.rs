@@ -33,16 +33,8 @@ impl Driver<'_> {
         };
         // The driver looks for the device runtime there.
         command.env("LIBRARY_PATH", self.runtime.search_path("LIBRARY_PATH")?);
-        match (toolchain.kind, language) {
-            (Kind::Clang, Language::Cxx) => {
-                command.args(["--driver-mode=g++", "-fno-crash-diagnostics"])
-            }
-            (Kind::Clang, _) => command.arg("-fno-crash-diagnostics"),
-            (Kind::Offemit, _) if toolchain.release != OFFEMIT_FRONT_END => {
-                command.arg(format!("--abi={}", toolchain.release))
-            }
-            _ => &mut command,
-        };
+        command.args(self.mode_flag(language));
+        command.args((toolchain.kind == Kind::Clang).then_some("-fno-crash-diagnostics"));
         if let Some(headers) = self
             .runtime
             .headers
@@ -63,6 +55,16 @@ impl Driver<'_> {
             command.args(["-fsanitize=address", "-fno-sanitize-link-runtime"]);
         }
         Ok(command)
+    }
+
+    /// What makes one driver serve for C++, or for another ABI.
+    fn mode_flag(&self, language: Language) -> Option<String> {
+        let release = self.toolchain.release;
+        match (self.toolchain.kind, language) {
+            (Kind::Clang, Language::Cxx) => Some("--driver-mode=g++".to_owned()),
+            (Kind::Offemit, _) if release != OFFEMIT_FRONT_END => Some(format!("--abi={release}")),
+            _ => None,
+        }
     }
 
     pub(super) fn openmp_flags(&self, offloads: bool) -> Vec<OsString> {
@@ -252,6 +254,7 @@ impl Toolchain {
         &self,
         bench: &Workbench,
         device: Device,
+        language: Language,
     ) -> Result<(Vec<String>, Vec<String>)> {
         let runtime = self
             .runtime()
@@ -276,13 +279,23 @@ impl Toolchain {
         ];
         before.push("OMP_TARGET_OFFLOAD=MANDATORY".to_owned());
         if let Target::SimulatedGpu(simulator) = &program.target {
-            before.extend([&simulator.path.display().to_string(), "run", "--"].map(String::from));
+            before.extend(
+                [
+                    &simulator.path.display().to_string(),
+                    "run",
+                    "--quiet",
+                    "--",
+                ]
+                .map(String::from),
+            );
         }
         let headers = runtime.headers.iter().filter(|_| self.kind == Kind::Clang);
         let headers = headers.flat_map(|folder| ["-idirafter".into(), folder.into()]);
         let flags = driver
-            .openmp_flags(true)
+            .mode_flag(language)
+            .map(OsString::from)
             .into_iter()
+            .chain(driver.openmp_flags(true))
             .chain(headers)
             .chain(driver.link_flags());
         Ok((
