@@ -27,6 +27,8 @@ pub(crate) enum Skip {
     NoMain,
     /// A lit test's `REQUIRES` or `UNSUPPORTED` line rules out this toolchain or device.
     UnsupportedTest,
+    /// lit cannot read the test.
+    UnresolvedTest,
     /// lit passes the test, but none of its commands started a program.
     NothingRun,
     /// An application printed nothing and wrote no file.
@@ -68,7 +70,7 @@ impl Skip {
             Self::NoGpu(_) => "gpu",
             Self::Unsimulated(_) => "simulator",
             Self::NoMain => "main",
-            Self::UnsupportedTest | Self::NothingRun => "lit",
+            Self::UnsupportedTest | Self::UnresolvedTest | Self::NothingRun => "lit",
             Self::NoLaunch => "launch",
             Self::BothFail(_) => "status",
             Self::UnstableOutput | Self::NoOutput => "output",
@@ -138,6 +140,7 @@ impl fmt::Display for Skip {
             Self::NoMain => out.write_str("the file has no main function, so nothing was run"),
             Self::NotOffloaded => out.write_str("the unit has target regions that the build does not offload, so they were not checked"),
             Self::UnsupportedTest => out.write_str("the test did not run: lit finds it unsupported here"),
+            Self::UnresolvedTest => out.write_str("the test did not run: lit cannot read it"),
             Self::NothingRun => out.write_str("lit passes the test, but it started no program on this device"),
             Self::NoOutput => out.write_str("the application printed nothing and wrote no file, so no result was compared"),
             Self::NoLaunch => {

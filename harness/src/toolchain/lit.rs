@@ -114,7 +114,7 @@ impl LitTest {
             "test_source_root": root,
             "test_exec_root": folder.join("out"),
             "available_features": self.features(),
-            "substitutions": self.substitutions(root, program),
+            "substitutions": self.substitutions(root, folder, program),
         });
         fs::write(folder.join("settings.json"), settings.to_string())?;
         fs::write(
@@ -171,7 +171,12 @@ impl LitTest {
     }
 
     /// lit applies these in order, each to the result of the one before.
-    fn substitutions(&self, root: &Path, program: &Command) -> Vec<(String, String)> {
+    fn substitutions(
+        &self,
+        root: &Path,
+        folder: &Path,
+        program: &Command,
+    ) -> Vec<(String, String)> {
         let tool = |name| quoted(self.tools.join(name).as_os_str());
         let script = |name| quoted(self.scripts.join(name).as_os_str());
         let target = format!(r"-(generic|{})(?![-\w])", self.targets().join("|"));
@@ -219,6 +224,8 @@ impl LitTest {
             ("%flags_flang", FLANG_FLAG.to_owned()),
             ("%flags_clang|%cuda_flags", String::new()),
             ("%flags", format!("-I {}", quoted(root.as_os_str()))),
+            // Older trees use the folder of `%t`, which lit has since dropped.
+            ("%T", quoted(folder.join("out").as_os_str())),
             ("%not", tool("not")),
         ];
         list.extend(plain.map(|(name, command)| (name.to_owned(), command)));

@@ -84,6 +84,7 @@ fn a_test_whose_program_did_not_run_is_a_skip_everywhere() {
     for lines in [
         &format!("{USUAL}// REQUIRES: gpu\n// CHECK: x is 1"),
         "// RUN: %libomptarget-compile-run-and-check-amdgcn-amd-amdhsa",
+        &format!("{USUAL}// REQUIRES: ("),
     ] {
         let project = with_lines(lines);
         project

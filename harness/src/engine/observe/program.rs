@@ -76,6 +76,15 @@ fn unrun_test(execution: &Execution) -> Option<Box<Finding>> {
         (LitCode::Unsupported, _) => {
             Finding::from(Skip::UnsupportedTest).detail(result.output.trim())
         }
+        (LitCode::Unresolved, _) => {
+            let cause = result
+                .output
+                .trim_end()
+                .lines()
+                .next_back()
+                .unwrap_or_default();
+            Finding::from(Skip::UnresolvedTest).detail(cause)
+        }
         (LitCode::Pass, _) if !result.ran_program => Skip::NothingRun.into(),
         (LitCode::Fail, Some(refusal)) => Skip::Unsimulated(refusal.to_owned()).into(),
         _ => return None,
