@@ -8,11 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::options::Compiling;
 use crate::{
-    engine,
+    engine::{self, Meter},
     fuzz::{self, Campaign, Judge, Profile, known},
     model::{Language, Shard, Status},
     report::console,
@@ -20,6 +19,8 @@ use crate::{
 };
 
 const DEFAULT_COUNT: u64 = 100;
+const DEFAULT_CANDIDATE: &str = "offemit";
+const DEFAULT_FLANG: &str = "flang-22";
 
 /// Hunt for compiler faults with generated programs that know their own answer
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ const DEFAULT_COUNT: u64 = 100;
 Examples:
   offcheck fuzz --time 600 --out found
   offcheck fuzz --toolchain ./build/bin/clang --seed 1000 --count 200 --out found
-  offcheck fuzz --profile all --known found/faults.toml --seed 5000 --shard 1/4 --out more
+  offcheck fuzz --profile maps --known found/faults.toml --seed 5000 --shard 1/4 --out more
   offcheck fuzz --toolchain clang-16 --no-run --out found
   offcheck fuzz --seed 17 --count 1 --generate-only --out .")]
 pub(super) struct Arguments {
@@ -40,7 +41,7 @@ pub(super) struct Arguments {
     /// How many programs [default: 100, or no limit with --time]
     #[arg(long, value_name = "N")]
     count: Option<NonZeroU64>,
-    /// How many independent tests a program has at most, in the profiles other than `entries`
+    /// How many independent tests a program has at most
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     tests: Option<u8>,
     /// Stop after this long
@@ -50,7 +51,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The toolchain under test
-    #[arg(long, value_name = "T", default_value = "offemit")]
+    #[arg(long, value_name = "T", default_value = DEFAULT_CANDIDATE)]
     candidate: String,
     /// The toolchain to compare with
     #[arg(long, value_name = "T", default_value = "clang-22")]
@@ -58,9 +59,9 @@ pub(super) struct Arguments {
     /// Test this toolchain alone, with no diff
     #[arg(long, value_name = "T", conflicts_with_all = ["candidate", "reference"])]
     toolchain: Option<String>,
-    /// The toolchain for Fortran programs, unless the others are flangs
-    #[arg(long, value_name = "T", default_value = "flang-22")]
-    flang: String,
+    /// The toolchain for Fortran programs, unless the others are flangs [default: flang-22]
+    #[arg(long, value_name = "T")]
+    flang: Option<String>,
     /// Leave out the faults in this faults.toml, which an earlier campaign wrote; repeatable
     #[arg(long, value_name = "FILE")]
     known: Vec<PathBuf>,
@@ -95,10 +96,6 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     ensure!(count != Some(0), "the shard {shard} has none of the seeds");
     let seeds = shard.pick(seeds);
     let tests = arguments.tests.map(usize::from);
-    ensure!(
-        tests.is_none() || arguments.profile != Profile::Entries,
-        "a program of the profile entries is one test; --tests needs another --profile"
-    );
     let out = &arguments.out;
     let create = || {
         fs::create_dir_all(out)
@@ -117,23 +114,16 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
 
     let started = Instant::now();
     let bench = Workbench::new(arguments.compiling.timeout(None))?;
-    let judges = arguments.judges(&bench)?;
     let known = arguments
         .known
         .iter()
         .map(|path| known::read(path))
         .collect::<Result<Vec<_>>>()?;
+    let judges = arguments.judges(&bench)?;
     create()?;
     tempfile::tempfile_in(out).with_context(|| format!("cannot write in {}", out.display()))?;
-    let template = count.map_or(
-        "{spinner} {pos} programs {elapsed} {wide_msg}",
-        |_| "{bar:30} {pos}/{len} {wide_msg}",
-    );
-    let progress =
-        ProgressBar::new(count.unwrap_or(0)).with_style(ProgressStyle::with_template(template)?);
     let pool = engine::thread_pool(arguments.jobs)?;
     let campaign = Campaign {
-        profile: arguments.profile,
         tests,
         judges: &judges,
         known: &known.concat(),
@@ -141,16 +131,15 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         deadline: arguments
             .time
             .map(|seconds| started + Duration::from_secs(seconds.into())),
-        progress: &progress,
+        meter: Meter::new(count, "programs checked"),
     };
     let tally = campaign.run(seeds, &pool);
-    progress.finish_and_clear();
     console::print(&tally.summary(!arguments.no_run, arguments.seed, started.elapsed()))?;
     if let Some(error) = tally.error {
         return Err(error);
     }
     ensure!(
-        tally.programs > 0,
+        tally.programs() > 0,
         "the time was up before a program was checked"
     );
     Ok(tally.status())
@@ -162,34 +151,45 @@ impl Arguments {
             Some(alone) => (alone.as_str(), None),
             None => (self.candidate.as_str(), Some(self.reference.as_str())),
         };
-        let is_flang = |name| bench.toolchain(name).map(|own| own.kind == Kind::Flang);
+        let is_flang = |name| bench.toolchain(name).map(|found| found.kind == Kind::Flang);
+        let tests_flang = is_flang(named.0)?;
+        let names_candidate = self.toolchain.is_some() || named.0 != DEFAULT_CANDIDATE;
+        let has_flang = tests_flang || self.flang.is_some() || !names_candidate;
+        let flang = self.flang.as_deref().unwrap_or(DEFAULT_FLANG);
+        let devices = &self.compiling.devices;
         let judge = |profile: Profile| {
             let toolchains = match profile.language() {
-                Language::Fortran if !is_flang(named.0)? => {
-                    ensure!(
-                        self.profile == Profile::All
-                            || self.toolchain.is_none() && named.0 == "offemit",
-                        "{} does not read Fortran; name a flang",
-                        named.0
-                    );
-                    (self.flang.as_str(), None)
+                Language::Fortran if !tests_flang => {
+                    ensure!(has_flang, "{} does not read Fortran; name a flang", named.0);
+                    (flang, None)
                 }
                 // The default reference reads no Fortran.
-                Language::Fortran if !named.1.map_or(Ok(true), is_flang)? => {
-                    (named.0, Some(self.flang.as_str()))
-                }
+                Language::Fortran if !named.1.map_or(Ok(true), is_flang)? => (named.0, Some(flang)),
                 _ => named,
             };
-            let Compiling { devices, .. } = &self.compiling;
-            Judge::new(
-                bench,
-                profile,
-                toolchains,
-                devices,
-                !self.no_run,
-                self.compiling.flags(),
-            )
+            let flags = self.compiling.flags();
+            Judge::new(bench, profile, toolchains, devices, !self.no_run, flags)
         };
-        self.profile.members().into_iter().map(judge).collect()
+        let suits_options = |profile: &Profile| {
+            let is_read = match profile.language() {
+                Language::Fortran => has_flang,
+                _ => !tests_flang,
+            };
+            let has_device =
+                devices.is_empty() || devices.iter().any(|device| profile.runs_on(*device));
+            is_read && (self.no_run || has_device)
+        };
+        let (suitable, unsuitable): (Vec<_>, Vec<_>) =
+            self.profile.members().into_iter().partition(suits_options);
+        if suitable.is_empty() {
+            // Its judge says why a profile does not suit.
+            return unsuitable.into_iter().map(judge).collect();
+        }
+        for profile in unsuitable {
+            console::say(&format!(
+                "the profile {profile} is left out, since it needs another toolchain or device"
+            ));
+        }
+        suitable.into_iter().map(judge).collect()
     }
 }

@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::{
-    judge::{Blame, Extent, Judge},
+    judge::{Extent, Judge, Setup},
     model,
+    symptom::{Roles, Symptom},
     tree::Program,
 };
 use crate::{
-    model::{Cause, Class, Device, Finding, Language, ProgramFault, Skip},
+    model::{Cause, Class, Device, Language, ProgramFault, Skip},
     toolchain::{Kind, OFFEMIT_FRONT_END, Toolchain},
 };
 
@@ -51,9 +52,11 @@ struct Inquiry<'i> {
 pub(super) fn attribute(
     judge: &Judge<'_>,
     program: &Program,
-    blame: Blame,
-    device: Device,
-    finding: &Finding,
+    blame: Roles,
+    &Symptom {
+        device,
+        ref finding,
+    }: &Symptom,
 ) -> Result<Attribution> {
     let mut inquiry = Inquiry {
         judge,
@@ -69,7 +72,7 @@ pub(super) fn attribute(
         },
         evidence: Vec::new(),
     };
-    let culprit = match (&finding.cause, judge.blamed(blame).next()) {
+    let culprit = match (&finding.cause, blame.each().next()) {
         (Cause::Skipped(Skip::Unsimulated(_)), _) => Culprit::Simulator,
         (
             Cause::Program {
@@ -96,8 +99,8 @@ pub(super) fn attribute(
             );
             Culprit::Undecided
         }
-        (Cause::Program { fault, .. }, Some(toolchain)) => {
-            inquiry.of_run(toolchain, device, fault)?
+        (Cause::Program { fault, .. }, Some(role)) => {
+            inquiry.of_run(judge.toolchain(role), device, fault)?
         }
         _ => Culprit::Compiler,
     };
@@ -140,10 +143,9 @@ impl Inquiry<'_> {
             }
         }
         // offemit has clang's front end and LLVM's optimizer, so their faults show with both.
-        if !self
-            .judge
-            .passes_without_offloading(&self.translation, &self.judge.bench.toolchain(&clang)?)?
-        {
+        let front_end = self.judge.bench.toolchain(&clang)?;
+        let on_host = Extent::HostRun;
+        if !self.is_right(&self.translation, &front_end, Device::X86_64, on_host)? {
             self.evidence
                 .push(format!("fails with {clang} without offloading"));
             return Ok(Culprit::Compiler);
@@ -180,21 +182,28 @@ impl Inquiry<'_> {
             self.evidence.push("has no counterpart in C++".to_owned());
             return Ok(None);
         }
-        let passes = self
-            .judge
-            .findings(
-                program,
-                &toolchain,
-                None,
-                &[device],
-                self.extent,
-                self.judge.bench,
-            )?
-            .is_empty();
+        let passes = self.is_right(program, &toolchain, device, self.extent)?;
         self.evidence.push(format!(
             "{} with {name} on {device}{how}",
             if passes { "passes" } else { "fails" }
         ));
         Ok(Some(passes))
+    }
+
+    fn is_right(
+        &self,
+        program: &Program,
+        toolchain: &Toolchain,
+        device: Device,
+        extent: Extent,
+    ) -> Result<bool> {
+        let setup = Setup {
+            candidate: toolchain,
+            reference: None,
+            devices: &[device],
+            extent,
+            bench: self.judge.bench,
+        };
+        Ok(self.judge.symptoms(program, setup)?.is_empty())
     }
 }

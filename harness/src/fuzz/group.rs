@@ -11,43 +11,40 @@ use anyhow::Result;
 use super::{
     culprit::{Attribution, Culprit},
     feature::Features,
-    judge::{self, Blame, Failure, Judge, Stage, Symptom},
+    judge::Judge,
     known::KnownFault,
     model, render,
+    symptom::{Fault, Roles, Stage, Symptom},
     tree::Program,
 };
 use crate::{
-    model::{Cause, Class, CompileFault, Device, Finding, ProgramFault, Role, Skip},
-    toolchain::Kind,
+    model::{Cause, Class, CompileFault, Device, ProgramFault, Role, Skip},
+    toolchain::{Kind, Toolchain},
 };
 
-#[derive(Debug)]
-pub(crate) struct Group {
-    pub(crate) blame: Blame,
+pub(super) struct Group {
+    pub(super) blame: Roles,
     /// The blamed toolchains, in words.
     pub(super) who: String,
-    pub(super) compilers: Vec<Kind>,
+    pub(super) toolchains: Vec<Toolchain>,
     /// This is `None` if the campaign ended first.
     pub(super) attribution: Option<Attribution>,
-    pub(crate) symptom: Symptom,
+    /// The shrunk program's symptom.
+    pub(super) symptom: Symptom,
     /// The features that the shrunk program still uses.
     pub(super) features: Features,
     /// The first seed is the one that was shrunk.
-    pub(crate) seeds: Vec<u64>,
-    /// How many tests of later programs were left out because they have its features.
-    pub(super) tests_left_out: usize,
-    /// The shrunk program's finding.
-    pub(crate) finding: Finding,
+    pub(super) seeds: Vec<u64>,
     /// The symptom of the program's run, if `symptom` comes from an earlier stage.
-    pub(crate) outcome: Option<Symptom>,
+    pub(super) outcome: Option<Symptom>,
     /// This is false if the campaign ended before the shrinking did.
-    pub(crate) is_shrunk: bool,
-    pub(crate) path: PathBuf,
-    pub(crate) lines: usize,
+    pub(super) is_shrunk: bool,
+    pub(super) path: PathBuf,
+    pub(super) lines: usize,
 }
 
 impl Group {
-    pub(crate) fn cause(&self) -> String {
+    pub(super) fn cause(&self) -> String {
         match Vec::from_iter(self.features.iter().copied()).join(", ") {
             _ if !self.is_shrunk => {
                 "not known, since the run ended before it was shrunk, or it does not always fail"
@@ -59,33 +56,32 @@ impl Group {
     }
 
     /// Whether the run went wrong though the audit found nothing.
-    pub(crate) fn escaped_audit(&self) -> bool {
-        self.symptom.stage == Stage::Run
+    pub(super) fn escaped_audit(&self) -> bool {
+        self.symptom.stage() == Stage::Run
     }
 
-    pub(crate) fn is_refusal(&self) -> bool {
+    pub(super) fn is_refusal(&self) -> bool {
         // flang says so in an ordinary error if it finds out late.
-        let is_late = matches!(&self.finding.cause, Cause::Skipped(Skip::Invalid(gist)) | Cause::Compile { gist, .. } if gist.starts_with("not yet implemented"));
-        is_late || self.finding.cause.class() == Class::Unsupported
+        let is_late = matches!(&self.symptom.finding.cause, Cause::Skipped(Skip::Invalid(gist)) | Cause::Compile { gist, .. } if gist.starts_with("not yet implemented"));
+        is_late || self.symptom.finding.cause.class() == Class::Unsupported
     }
 
     /// Whether a program with these features may fail in this way for the same cause.
-    pub(super) fn explains(&self, failure: &Failure, features: &Features) -> bool {
-        failure.has(&self.symptom)
+    pub(super) fn explains(&self, fault: &Fault, features: &Features) -> bool {
+        fault.symptoms.contains(&self.symptom)
             && (!self.is_shrunk || self.features.is_subset(features))
             // A program that runs wrongly must not be hidden in a group whose program runs
             // correctly.
-            && (self.outcome.is_some() || failure.harm().is_none())
+            && (self.outcome.is_some() || fault.outcome.is_none())
     }
 
-    /// Whether a test with these features is better left out, since it would fail for this cause.
-    pub(super) fn steers(&self, judge: &Judge<'_>, features: &Features) -> bool {
+    /// Whether the toolchain would fail a test with these features for this cause.
+    pub(super) fn foretells(&self, toolchain: &Toolchain, features: &Features) -> bool {
+        let is_blamed = |blamed: &Toolchain| blamed.name == toolchain.name;
         self.is_shrunk
             && !self.features.is_empty()
             && self.features.is_subset(features)
-            && judge
-                .blamed(Blame::Both)
-                .any(|toolchain| self.compilers.contains(&toolchain.kind))
+            && self.toolchains.iter().any(is_blamed)
     }
 
     pub(super) fn culprit(&self) -> Culprit {
@@ -99,9 +95,9 @@ impl Group {
         // A crash's frames and an error's text say where in the compiler the fault lies. An audit
         // rule says so only for programs that have something in common.
         let is_same_place = self.symptom == other.symptom
-            && match self.symptom.stage {
+            && match self.symptom.stage() {
                 Stage::Compile => !matches!(
-                    self.finding.cause,
+                    self.symptom.finding.cause,
                     Cause::Compile {
                         fault: CompileFault::TimedOut(_),
                         ..
@@ -115,7 +111,7 @@ impl Group {
             };
         // Wrong code gives a wrong number in one program, and a bad address in the next.
         let is_silent = |group: &Self| {
-            matches!(group.symptom.stage, Stage::Audit | Stage::Run) && !group.features.is_empty()
+            matches!(group.symptom.stage(), Stage::Audit | Stage::Run) && !group.features.is_empty()
         };
         let is_same_cause = is_silent(self)
             && is_silent(other)
@@ -136,8 +132,13 @@ impl Group {
                 .unwrap_or_default()
                 .display()
                 .to_string(),
-            compilers: self.compilers.clone(),
-            symptom: self.symptom.signature.kind.clone(),
+            compilers: self.toolchains.iter().map(|blamed| blamed.kind).collect(),
+            profiles: Vec::new(),
+            // Without a cause, only the symptom tells this fault from others.
+            symptom: self
+                .features
+                .is_empty()
+                .then(|| self.symptom.finding.cause.signature().kind),
             cause: self
                 .features
                 .iter()
@@ -148,16 +149,16 @@ impl Group {
 
     /// A name that none of the other groups has.
     pub(super) fn file_name(&self, program: &Program, others: &[Self]) -> String {
-        let stage = match self.symptom.stage {
+        let stage = match self.symptom.stage() {
             Stage::Compile => "compile",
             Stage::Audit => "audit",
             Stage::Run => "run",
             Stage::Diff | Stage::Trace => "diff",
         };
         let blame = match self.blame {
-            Blame::Candidate => "candidate",
-            Blame::Both => "both",
-            Blame::Reference => "reference",
+            Roles::Candidate => "candidate",
+            Roles::Both => "both",
+            Roles::Reference => "reference",
         };
         let name = |suffix: String| {
             format!(
@@ -184,7 +185,7 @@ impl Group {
         &self,
         judge: &Judge<'_>,
         program: &Program,
-        findings: &[(Device, Finding)],
+        symptoms: &[Symptom],
     ) -> Result<String> {
         let answer = model::answer(program)?;
         let source = render::source(program, &answer);
@@ -216,15 +217,15 @@ impl Group {
         let Some(reference) = judge
             .reference
             .as_ref()
-            .filter(|_| self.blame == Blame::Reference)
+            .filter(|_| self.blame == Roles::Reference)
         else {
             return Ok(text);
         };
         // This maps each directive to the devices that need it.
         let mut needed: BTreeMap<String, BTreeSet<Device>> = BTreeMap::new();
-        for (device, finding) in findings {
-            if let Some(directive) = excuse(finding) {
-                needed.entry(directive).or_default().insert(*device);
+        for symptom in symptoms {
+            if let Some(directive) = excuse(symptom) {
+                needed.entry(directive).or_default().insert(symptom.device);
             }
         }
         writeln!(text, "{marker} only: {}", reference.release)?;
@@ -258,13 +259,11 @@ impl Group {
 }
 
 /// The directive that expects a finding, if it follows from the reference's fault.
-fn excuse(finding: &Finding) -> Option<String> {
-    let cause = &finding.cause;
+fn excuse(symptom: &Symptom) -> Option<String> {
+    let cause = &symptom.finding.cause;
     let name = cause.name()?;
     Some(match (cause.rule(), cause.difference()) {
-        _ if cause.class() != Class::Unsupported
-            && judge::is_fault_of(Role::Candidate, finding) =>
-        {
+        _ if cause.class() != Class::Unsupported && symptom.is_fault_of(Role::Candidate) => {
             return None;
         }
         // A case has the GPU's slow checks only under `--sanitize gpu`.

@@ -1,14 +1,16 @@
 //! Generates offload programs that know their own answer, and shrinks those that fail.
 //!
 //! `generate` builds a `tree`, `model` computes its answer, and `render` writes it as C++ or
-//! Fortran. `judge` puts it through the checks, `shrink` cuts a failure down, `culprit` finds the
-//! layer at fault, and `campaign` groups the results.
+//! Fortran. A `campaign` has a `trial` for each seed, in which `judge` puts the tests through the
+//! checks. An `investigation` of a failure has `shrink` cut it down and `culprit` find the layer at
+//! fault, and adds a `group` to the `tally`.
 
 mod campaign;
 mod culprit;
 mod feature;
 mod generate;
 mod group;
+mod investigation;
 mod judge;
 pub(crate) mod known;
 mod model;
@@ -19,10 +21,12 @@ mod render;
 mod scope;
 mod shrink;
 mod summary;
+mod symptom;
 mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod trial;
 mod variable;
 mod work;
 
@@ -44,7 +48,7 @@ pub(crate) fn case(profile: Profile, seed: u64, tests: Option<usize>) -> (String
         profile.origin(seed),
         if holds { "also passes" } else { "fails" }
     );
-    if !holds && profile.of_seed(seed).has_tests() {
+    if !holds {
         let values: String = answer
             .without_offloading
             .iter()

@@ -3,13 +3,14 @@
 use std::fmt;
 
 use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Device, Language};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Profile {
     /// Routines, globals and lines that make the names of offload entries collide
-    #[default]
     Entries,
     /// Structs, pointers, sections and mappers in nested data regions
     Maps,
@@ -20,6 +21,7 @@ pub(crate) enum Profile {
     /// Maps and parallel kernels in Fortran
     Fortran,
     /// The others in turn
+    #[default]
     All,
 }
 
@@ -53,25 +55,19 @@ impl Profile {
         }
     }
 
-    /// Whether each statement of `main` is a test that does not depend on the others.
-    pub(super) fn has_tests(self) -> bool {
-        self != Self::Entries
+    /// Whether offemit should give clang's contract. In the other profiles it lays out the slots of
+    /// structs differently on purpose.
+    pub(super) fn has_one_contract(self) -> bool {
+        self == Self::Entries
     }
 
     /// Says how to generate a program again.
     pub(super) fn origin(self, seed: u64) -> String {
-        match self.of_seed(seed) {
-            Self::Entries => format!("seed {seed}"),
-            own => format!("seed {seed} of the profile {own}"),
-        }
+        format!("seed {seed} of the profile {}", self.of_seed(seed))
     }
 
-    pub(super) fn runs_on(self, device: Device) -> bool {
-        match device {
-            Device::X86_64 => self != Self::Fortran,
-            Device::Nvptx64 => self != Self::Entries,
-            _ => false,
-        }
+    pub(crate) fn runs_on(self, device: Device) -> bool {
+        device == Device::Nvptx64 || device == Device::X86_64 && self != Self::Fortran
     }
 
     pub(super) fn devices(self) -> Vec<Device> {

@@ -1,5 +1,4 @@
-//! The SplitMix64 generator. A seed must always give the same program, and a crate's generator may
-//! change with its version or the word size.
+//! The SplitMix64 generator, which gives a seed the same numbers on every machine.
 
 use std::ops::Range;
 

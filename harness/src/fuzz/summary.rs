@@ -2,7 +2,11 @@
 
 use std::{cmp::Reverse, fmt::Write, time::Duration};
 
-use super::{culprit::Culprit, group::Group, tally::Tally};
+use super::{
+    culprit::Culprit,
+    group::Group,
+    tally::{Tally, TestCounts},
+};
 use crate::report::text::{abridge, count};
 
 /// How many of a group's seeds are listed, and how many lines of its finding.
@@ -13,34 +17,25 @@ impl Tally {
     pub(crate) fn summary(&self, runs: bool, first_seed: u64, elapsed: Duration) -> String {
         let faults = self.faults();
         let mut text: String = faults.iter().map(|fault| describe(fault)).collect();
-        let left_out: usize = self.groups.iter().map(|group| group.tests_left_out).sum();
-        let mut known = Vec::from_iter(&self.tests_known);
-        known.sort_by_key(|(_, tests)| Reverse(**tests));
-        for (case, tests) in known {
-            let _ = writeln!(text, "known: {} left out for {case}", count(*tests, "test"));
+        for (who, counts) in &self.tests {
+            text += &describe_tests(who, counts);
         }
-        let known: usize = self.tests_known.values().sum();
-        let _ = write!(text, "{} checked", count(self.regions, "region"));
-        if self.tests_passed + known + left_out > 0 {
-            let _ = write!(text, "; {} passed", count(self.tests_passed, "test"));
-        }
-        for (tests, kind) in [(known, "a known fault"), (left_out, "one above")] {
-            text.extend(
-                (tests > 0)
-                    .then(|| format!(", {tests} left out for having the constructs of {kind}")),
-            );
-        }
-        let (programs, seconds) = (count(self.programs as usize, "program"), elapsed.as_secs());
+        let failed = self.failed_seeds();
+        let unfailed = &self.finished - &failed;
+        let passed = unfailed.intersection(&self.with_passes).count();
         let _ = write!(
             text,
-            "\n{programs} from seed {first_seed} in {seconds} s: {} passed",
-            self.passed
+            "{} checked\n{} from seed {first_seed} in {} s: {passed} passed",
+            count(self.regions, "region"),
+            count(self.programs(), "program"),
+            elapsed.as_secs()
         );
-        for (programs, what) in [
-            (self.emptied, "had no test left"),
-            (self.known, "failed for known faults"),
-        ] {
-            text.extend((programs > 0).then(|| format!(", {programs} {what}")));
+        if unfailed.len() > passed {
+            let _ = write!(
+                text,
+                ", {} left out or known to fail",
+                unfailed.len() - passed
+            );
         }
         let refusals = faults.iter().filter(|fault| fault[0].is_refusal()).count();
         let causes = [
@@ -53,11 +48,31 @@ impl Tally {
             .map(|(number, noun)| count(number, noun))
             .collect();
         if !causes.is_empty() {
-            let failed = self.programs - self.passed - self.emptied - self.known;
+            let failed = failed.len();
             let _ = write!(text, ", {failed} failed, for {}", causes.join(" and "));
         }
         text + if runs { "\n" } else { "; none was run\n" }
     }
+}
+
+/// A toolchain's counts, and the faults for which its tests were left out.
+fn describe_tests(who: &str, counts: &TestCounts) -> String {
+    let left_out: usize = counts.left_out.values().sum();
+    let total = count(counts.checked() + left_out, "test");
+    let mut text = format!("{who}: {} of {total} passed", counts.passed);
+    for (tests, verdict) in [
+        (counts.failed, "failed"),
+        (counts.failed_as_known, "failed for known faults"),
+        (left_out, "left out"),
+    ] {
+        text.extend((tests > 0).then(|| format!(", {tests} {verdict}")));
+    }
+    let mut cases = Vec::from_iter(&counts.left_out);
+    cases.sort_by_key(|(_, tests)| Reverse(**tests));
+    for (case, tests) in cases {
+        let _ = write!(text, "\n  {tests} left out for {case}");
+    }
+    text + "\n"
 }
 
 fn heading(group: &Group) -> String {
@@ -112,7 +127,7 @@ fn describe(fault: &[&Group]) -> String {
             .map(|outcome| format!("  run:   {outcome}\n")),
     );
     text.extend(group.escaped_audit().then_some("  audit: found nothing\n"));
-    let cause = &group.finding.cause;
+    let cause = &group.symptom.finding.cause;
     if let (Some(difference), Some(fact)) = (cause.difference(), cause.name()) {
         let [expected, found] = [&difference.expected, &difference.found]
             .map(|value| value.as_deref().unwrap_or("absent"));
@@ -122,7 +137,7 @@ fn describe(fault: &[&Group]) -> String {
     for line in title
         .as_deref()
         .into_iter()
-        .chain(group.finding.detail.lines())
+        .chain(group.symptom.finding.detail.lines())
         .take(LINES)
     {
         let _ = writeln!(text, "  | {line}");

@@ -328,83 +328,11 @@ fn a_race_or_a_dependence_on_the_number_of_threads_is_refused() {
 }
 
 #[test]
-fn each_profile_reaches_its_constructs() {
-    let profiles = [
-        (
-            Profile::Maps,
-            6,
-            "alignas, always, array of structs, chain of pointers, items out of order, mapper in an array, \
-            member with its struct, named mapper, nested mappers, nowait, present, rank two, reference parameter, \
-            run-time bounds, stride, use_device_addr, use_device_ptr",
-        ),
-        (
-            Profile::Parallel,
-            6,
-            "-O2, atomic, critical, dynamic schedule, guided schedule, lastprivate, local around a construct, \
-            logical operator, nested parallel, non-rectangular, orphaned construct, reduction across teams, \
-            reduction of a section, sections, simd, single",
-        ),
-        (
-            Profile::Units,
-            8,
-            "archive, declare target, inline function, inline variable, link, shared library, template",
-        ),
-        (
-            Profile::Fortran,
-            6,
-            "allocatable, allocatable member, common block, lower bound, mapper, pointer member, reduction, section",
-        ),
-    ];
-    for (profile, count, expected) in profiles {
-        let seen: feature::Features = (1..=count)
-            .flat_map(|seed| feature::of(&generate::program(profile, seed, None)))
-            .collect();
-        let missing: Vec<_> = expected
-            .split(", ")
-            .filter(|name| !seen.contains(name))
-            .collect();
-        assert!(
-            missing.is_empty(),
-            "no program of {profile} has: {missing:?}"
-        );
-    }
-}
-
-/// A change here changes the program of every seed that users have written down.
-#[test]
-fn a_seed_keeps_its_bytes() {
-    let all: String = (1..=200)
-        .chain([u64::MAX])
-        .map(|seed| super::case(Profile::Entries, seed, None).1)
-        .collect();
-    assert_eq!(
-        &blake3::hash(all.as_bytes()).to_hex()[..16],
-        "2e578fd8b3219bee"
-    );
-}
-
-#[test]
-fn the_grammar_reaches_every_construct() {
-    let seen: feature::Features = (1..=200)
-        .flat_map(|seed| feature::of(&generate::program(Profile::Entries, seed, None)))
-        .collect();
-    let expected = "#line, VLA, always, constexpr variable, constructor, data member, data region, dead code, \
-        declare target, delete, destructor, device routine, dynamic initializer, enter and exit data, \
-        false condition, file static, firstprivate, generic lambda, inline variable, \
-        lambda as template argument, link, list, macro, member function, namespace-scope lambda, \
-        partial initializer, pointer, section, shared line, static member, struct, template, update, \
-        variable template, variable with a destructor, virtual base";
-    for name in expected.split(", ") {
-        assert!(seen.contains(name), "no program has: {name}");
-    }
-}
-
-#[test]
 fn shrinking_leaves_the_planted_cause_and_little_else() {
     let cause = feature::Features::from(["constructor", "virtual base", "link"]);
     let has_cause = |program: &Program| feature::of(program).is_superset(&cause);
     for mut program in (1..)
-        .map(|seed| generate::program(Profile::Entries, seed, None))
+        .map(|seed| generate::program(Profile::Entries, seed, Some(1)))
         .filter(has_cause)
         .take(5)
     {

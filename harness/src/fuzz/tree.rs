@@ -268,6 +268,13 @@ impl Program {
         }
     }
 
+    /// Each statement of `main` as a program of its own.
+    pub(super) fn tests(&self) -> impl Iterator<Item = Self> {
+        self.main
+            .iter()
+            .map(|test| self.with_main(vec![test.clone()]))
+    }
+
     pub(super) fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.0]
     }
@@ -327,6 +334,13 @@ impl Kind {
 
     pub(super) fn is_region(&self) -> bool {
         matches!(self, Self::Directive(Construct::Region { .. }, _))
+    }
+
+    pub(super) fn maps(&self) -> &[Map] {
+        match self {
+            Self::Directive(_, clauses) => &clauses.maps,
+            _ => &[],
+        }
     }
 
     pub(super) fn condition(&self) -> Option<Condition> {

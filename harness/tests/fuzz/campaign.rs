@@ -23,44 +23,28 @@ fn with_known_faults() -> Project {
 
 #[test]
 fn a_short_campaign_of_each_profile_finds_nothing_new() {
-    for (options, count) in [
-        ("--profile maps --toolchain offemit --tests 10", 1),
-        (
-            "--profile parallel --toolchain offemit --seed 4 --tests 4",
-            2,
-        ),
-        (
-            "--profile units --toolchain offemit --device nvptx64 --tests 4",
-            1,
-        ),
-        ("--profile fortran --seed 21 --tests 4", 1),
+    for options in [
+        "--profile entries --toolchain offemit --seed 10 --tests 8",
+        "--profile maps --toolchain offemit --tests 10",
+        "--profile parallel --toolchain offemit --tests 18",
+        "--profile parallel --toolchain offemit --seed 5 --tests 6",
+        "--profile units --toolchain offemit --device nvptx64 --tests 4",
+        "--profile fortran --seed 4 --tests 12",
     ] {
         with_known_faults()
             .run(&format!(
-                "fuzz {options} --count {count} --known known.toml --out found"
+                "fuzz {options} --count 1 --known known.toml --out found"
             ))
             .exits(0)
-            .says(" tests passed")
-            .says(&format!(": {count} passed"));
+            .says(": 1 passed\n");
     }
-}
-
-#[test]
-fn a_test_with_a_known_fault_is_counted_and_replaced() {
-    let known =
-        "version = 1\n[[fault]]\ncase = 'old.c'\ncompilers = ['offemit']\ncause = ['struct']\n";
-    Project::with(&[("known.toml", known)])
-        .run("fuzz --profile maps --toolchain offemit --no-run --count 1 --tests 5 --known known.toml --out found")
-        .exits(0)
-        .says("left out for old.c")
-        .says("; 5 tests passed");
 }
 
 #[test]
 fn shards_share_out_the_seeds_of_all_profiles() {
     let project = Project::with(&[]);
     project
-        .run("fuzz --profile all --seed 3 --count 4 --shard 2/2 --generate-only --out part")
+        .run("fuzz --seed 3 --count 4 --shard 2/2 --generate-only --out part")
         .exits(0);
     let mut names: Vec<_> = fs::read_dir(project.path("part"))
         .unwrap()
@@ -81,7 +65,7 @@ fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
     let project = with_known_faults();
     project.patch_clang(r#"case "$*" in *sm_70*-latomic*) set -- "$@" -Dtofrom=to;; esac"#);
     let options =
-        "--profile parallel --toolchain ./patched --seed 11 --count 1 --tests 1 --out found";
+        "--profile parallel --toolchain ./patched --seed 23 --count 1 --tests 1 --out found";
     project
         .run(&format!("fuzz {options} --known known.toml"))
         .exits(1)
@@ -92,7 +76,7 @@ fn a_fault_that_only_one_compiler_has_on_the_gpu_is_blamed_on_it() {
 /// The patch rejects only the first program that it sees.
 #[test]
 fn a_failure_that_no_edit_keeps_is_saved_unshrunk() {
-    let project = with_known_faults();
+    let project = Project::with(&[]);
     let [first, calls] = ["first", "calls"].map(|name| project.path(name).display().to_string());
     project.patch_clang(&format!(
         r#"for file; do case $file in *program*.cpp)
@@ -102,37 +86,43 @@ fn a_failure_that_no_edit_keeps_is_saved_unshrunk() {
     ));
     let options = "--profile maps --toolchain ./patched --device x86_64 --no-run --count 1";
     project
-        .run(&format!(
-            "fuzz {options} --tests 4 --known known.toml --out found"
-        ))
+        .run(&format!("fuzz {options} --tests 4 --out found"))
         .exits(1)
         .says("it does not always fail");
     assert!(project.read("calls").len() < 200);
 }
 
 #[test]
-fn offemit_gets_a_short_campaign_right() {
-    Project::with(&[])
-        .run("fuzz --toolchain offemit --seed 10 --count 8 --out found")
-        .exits(0)
-        .says("8 programs from seed 10")
-        .says(": 8 passed\n");
-}
-
-#[test]
 fn a_fault_of_clang_is_shrunk_to_a_case_that_the_corpus_accepts() {
     let project = Project::with(&[("offcheck.toml", "version = 1\n")]);
+    let fuzz = "fuzz --profile entries --seed 62 --count 1 --device x86_64";
     project
-        .run("fuzz --seed 187 --count 1 --device x86_64 --out found")
+        .run(&format!("{fuzz} --tests 1 --out found"))
         .exits(1)
         .says_once("fault of the reference clang-22: rejects valid code")
-        .says("cause: aggregate, declare target, partial initializer\n");
+        .says("long declare-target array with a partial initializer")
+        .says("the candidate offemit: 1 of 1 test passed\n")
+        .says("the reference clang-22: 0 of 1 test passed, 1 failed\n");
     assert!(only_case(&project).lines().count() < 30);
     project.run("test found --bless").exits(0).says("1 known");
     project
-        .run("fuzz --seed 187 --count 1 --device x86_64 --known found/faults.toml --out more")
+        .run(&format!(
+            "{fuzz} --tests 1 --no-run --known found/faults.toml --out more"
+        ))
+        .exits(2)
+        .says("the candidate offemit: 1 of 1 test passed\n")
+        .says(
+            "clang-22: 0 of 1 test passed, 1 left out\n  1 left out for reference_compile_62.cpp",
+        );
+}
+
+#[test]
+fn the_default_profile_leaves_out_those_that_the_options_do_not_suit() {
+    Project::with(&[])
+        .run("fuzz --toolchain clang-22 --device x86_64 --no-run --seed 20 --count 1 --tests 1 --out found")
         .exits(0)
-        .says("0 passed, 1 failed for known faults");
+        .says_once(" is left out")
+        .says("the profile fortran is left out");
 }
 
 /// The patch copies nothing back, which no look at the IR can show.
@@ -147,7 +137,7 @@ fn a_wrong_result_is_blamed_on_the_candidate_and_kept_after_ctrl_c() {
            esac"#,
     );
     let mut command = project
-        .command("fuzz --candidate ./patched --seed 11 --count 1 --device x86_64 --out found");
+        .command("fuzz --profile entries --candidate ./patched --seed 20 --count 1 --tests 1 --device x86_64 --out found");
     let mut offcheck = command
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -175,12 +165,11 @@ fn what_cannot_be_done_is_refused() {
     for (arguments, message) in [
         ("--out file", "cannot create the folder file"),
         ("--out o --count 0", "--count"),
-        ("--out o --tests 2", "needs another --profile"),
         (
             "--out o --seed 18446744073709551615 --count 2",
             "largest seed",
         ),
-        ("--out o --device nvptx64", "pass --no-run"),
+        ("--out o --device amdgcn", "pass --no-run"),
         (
             "--out o --known file",
             "cannot read the known faults in file",
@@ -191,7 +180,10 @@ fn what_cannot_be_done_is_refused() {
             "does not read Fortran",
         ),
         ("--out o --toolchain clang-16", "has no offload runtime"),
-        ("--out o --toolchain flang-22", "does not read C++"),
+        (
+            "--out o --profile maps --toolchain flang-22",
+            "does not read C++",
+        ),
     ] {
         project
             .run(&format!("fuzz {arguments}"))

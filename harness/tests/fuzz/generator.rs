@@ -21,24 +21,38 @@ const GCC: &str =
     "g++ -std=gnu++17 -fopenmp -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
 const GFORTRAN: &str = "gfortran -fopenmp -w -ffree-line-length-none -fcheck=bounds";
 
-/// Builds each program of a profile without offloading, after `edit`. Gives the source and the
+struct Sample {
+    profile: &'static str,
+    programs: u32,
+    tests: u32,
+}
+
+impl Sample {
+    fn of(profile: &'static str, programs: u32, tests: u32) -> Self {
+        Self {
+            profile,
+            programs,
+            tests,
+        }
+    }
+}
+
+/// Builds each program of a sample without offloading, after `edit`. Gives the source and the
 /// program's output, or what the compiler said.
 fn run(
-    profile: &str,
-    count: u32,
+    &Sample {
+        profile,
+        programs,
+        tests,
+    }: &Sample,
     compiler: &str,
     edit: fn(&str) -> String,
 ) -> Vec<Result<(String, Output), String>> {
-    let count = std::env::var(COUNT).map_or(count, |count| count.parse().unwrap());
-    let tests = if profile == "entries" {
-        ""
-    } else {
-        "--tests 8"
-    };
+    let count = std::env::var(COUNT).map_or(programs, |count| count.parse().unwrap());
     let project = Project::with(&[]);
     project
         .run(&format!(
-            "fuzz --profile {profile} --generate-only --count {count} --out . {tests}"
+            "fuzz --profile {profile} --generate-only --count {count} --tests {tests} --out ."
         ))
         .exits(0);
     let run = |seed| {
@@ -89,33 +103,6 @@ fn run(
     (1..=count).into_par_iter().map(run).collect()
 }
 
-#[test]
-fn without_offloading_a_program_passes_exactly_when_the_model_says_so() {
-    let results = run("entries", 24, CLANG, str::to_owned);
-    let mut verdicts = Vec::new();
-    for result in &results {
-        match result {
-            // Faults of clang itself: it crashes on some regions in lambdas, and in a generic lambda
-            // it takes a variable template for a local, and misses what only an update captures.
-            Err(said) => assert!(
-                said.contains("PLEASE submit")
-                    || said.contains("<0>' declared in enclosing context")
-                    || said.contains("' declared in enclosing function")
-                        && said.contains("| #pragma omp target update"),
-                "{said}"
-            ),
-            Ok((source, output)) => {
-                let passes = source.contains("It also passes");
-                assert_eq!(output.status.code(), Some(i32::from(!passes)), "{source}");
-                verdicts.push(passes);
-            }
-        }
-    }
-    let passing = verdicts.iter().filter(|passes| **passes).count();
-    println!("{} built, of which {passing} pass", verdicts.len());
-    assert!(verdicts.len() * 10 >= results.len() * 8 && (1..verdicts.len()).contains(&passing));
-}
-
 /// Makes a program expect what its heading says that its checks see without offloading.
 fn for_the_host(source: &str) -> String {
     let Some(values) = Regex::new("then see (.*)and no more")
@@ -131,6 +118,31 @@ fn for_the_host(source: &str) -> String {
     count
         .replace_all(&source, format!("${{1}}{}", values[1].matches(',').count()))
         .into_owned()
+}
+
+fn edited(source: &str, edits: &[(&str, &str)]) -> String {
+    let edit = |text: String, (old, new): &(&str, &str)| {
+        Regex::new(old)
+            .unwrap()
+            .replace_all(&text, *new)
+            .into_owned()
+    };
+    edits.iter().fold(for_the_host(source), edit)
+}
+
+/// Avoids what clang gets wrong even without offloading. No edit changes a value on the host.
+fn around_clang_faults(source: &str) -> String {
+    let edits = [
+        // A region in a generic lambda, and `target data` in any lambda, lose their captures.
+        (r"\(auto n", "(int n"),
+        (
+            r#"#pragma omp target data .*|_Pragma\("omp target data [^"]*"\)"#,
+            "",
+        ),
+        // `declare target` on a variable template is ignored.
+        (r"template <int> |(v\d+)<0>", "$1"),
+    ];
+    edited(source, &edits)
 }
 
 /// GCC 12 lacks mappers, `present`, strides and many forms of list item. Without a device, a map
@@ -161,13 +173,7 @@ fn for_gcc(source: &str) -> String {
             "",
         ),
     ];
-    let edit = |text: String, (old, new)| {
-        Regex::new(old)
-            .unwrap()
-            .replace_all(&text, new)
-            .into_owned()
-    };
-    let text = edits.into_iter().fold(for_the_host(source), edit);
+    let text = edited(source, &edits);
     let records = Regex::new(r"type\(T\d+\).* :: (v\d+)").unwrap();
     records.captures_iter(source).fold(text, |text, record| {
         text.replace(&format!(" map({})", &record[1]), "")
@@ -193,13 +199,10 @@ type Witness<'w> = (&'w str, fn(&str) -> String);
 
 /// Each witness has faults of its own, but a fault of the model makes all of them miss one check.
 /// Gives the seeds for which they do.
-fn disputed_seeds(profile: &str, witnesses: &[Witness<'_>]) -> Vec<usize> {
+fn disputed_seeds(sample: &Sample, witnesses: &[Witness<'_>]) -> Vec<usize> {
+    let profile = sample.profile;
     let testimonies = Vec::from_iter(witnesses.iter().map(|(compiler, edit)| {
-        let own = Vec::from_iter(
-            run(profile, 2, compiler, *edit)
-                .into_iter()
-                .map(missed_checks),
-        );
+        let own = Vec::from_iter(run(sample, compiler, *edit).into_iter().map(missed_checks));
         let finished = own.iter().flatten().count();
         let passed = own
             .iter()
@@ -226,14 +229,31 @@ fn disputed_seeds(profile: &str, witnesses: &[Witness<'_>]) -> Vec<usize> {
 fn clang_or_gcc_sees_each_value_that_the_model_predicts() {
     // clang's own copy of a reduced section lacks the alignment that it claims.
     let lenient = format!("{CLANG} -fno-sanitize=alignment");
-    for (profile, clang) in [("maps", CLANG), ("parallel", &lenient), ("units", CLANG)] {
-        let disputed = disputed_seeds(profile, &[(clang, for_the_host), (GCC, for_gcc)]);
-        assert_eq!(disputed, [0; 0], "{profile}");
+    let both: &[Witness<'_>] = &[(CLANG, for_the_host), (GCC, for_gcc)];
+    for (sample, witnesses) in [
+        // GCC's edits cannot take apart directives that share a line.
+        (
+            Sample::of("entries", 6, 4),
+            &[
+                (CLANG, for_the_host as fn(&str) -> String),
+                (CLANG, around_clang_faults),
+            ][..],
+        ),
+        (Sample::of("maps", 2, 8), both),
+        (
+            Sample::of("parallel", 2, 24),
+            &[(&lenient, for_the_host), (GCC, for_gcc)],
+        ),
+        (Sample::of("units", 2, 8), both),
+        (Sample::of("fortran", 2, 16), &[(GFORTRAN, for_gcc)]),
+    ] {
+        let disputed = disputed_seeds(&sample, witnesses);
+        assert_eq!(disputed, [0; 0], "{}", sample.profile);
     }
-    assert_eq!(disputed_seeds("fortran", &[(GFORTRAN, for_gcc)]), [0; 0]);
 }
 
 #[test]
 fn a_witness_disputes_the_values_of_the_device() {
-    assert_ne!(disputed_seeds("maps", &[(CLANG, str::to_owned)]), [0; 0]);
+    let sample = Sample::of("maps", 1, 8);
+    assert_ne!(disputed_seeds(&sample, &[(CLANG, str::to_owned)]), [0; 0]);
 }

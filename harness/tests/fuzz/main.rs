@@ -2,6 +2,7 @@
 
 mod campaign;
 mod generator;
+mod known;
 #[allow(dead_code, reason = "shared with other test binaries")]
 #[path = "../functional/project.rs"]
 mod project;

@@ -1,8 +1,8 @@
 //! The features of records, and of the items in map clauses.
 
-use super::present;
+use super::{items::implicit_uses, present};
 use crate::fuzz::{
-    tree::{Clauses, Construct, Handle, Map, Motion, Program, Statement, descendants},
+    tree::{Clauses, Construct, Handle, Map, Motion, Program, Statement},
     variable::{Holder, Shape, VariableId},
 };
 
@@ -92,15 +92,7 @@ pub(super) fn of(
     };
     let is_root =
         |first: &Map, second: &Map| program.root(first.variable) == program.root(second.variable);
-    let named = descendants(&statement.body)
-        .into_iter()
-        .flat_map(|own| own.kind.variables());
-    let mut implicit = named.filter(|id| {
-        statement.kind.is_region()
-            && maps
-                .iter()
-                .all(|map| program.root(map.variable) != program.root(*id))
-    });
+    let implicit = implicit_uses(program, statement, maps);
     let mut features = present(&[
         (
             pairs().any(|(first, second)| is_object(first, second)),
@@ -124,7 +116,7 @@ pub(super) fn of(
             "mixed map types",
         ),
         (
-            implicit.any(|id| program.root(id) != id),
+            implicit.iter().any(|id| program.root(*id) != *id),
             "implicit map of a struct or pointer",
         ),
     ]);

@@ -3,7 +3,12 @@
 //!
 //! A construct also counts as each simpler one that the shrinker would put in its place.
 
+mod items;
 mod maps;
+pub(super) mod names;
+mod routines;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::collections::BTreeSet;
@@ -20,6 +25,9 @@ use super::{
     work::Leaf,
 };
 use crate::model::Packaging;
+
+/// Clang gives the partial initializer of a longer array a type of its own.
+const SHORT_ARRAY: usize = 8;
 
 pub(super) type Features = BTreeSet<&'static str>;
 
@@ -45,13 +53,24 @@ pub(super) fn of(program: &Program) -> Features {
             "shared library",
         ),
     ]));
+    let all_maps: Vec<_> = descendants(&program.main)
+        .into_iter()
+        .flat_map(|statement| statement.kind.maps().to_vec())
+        .collect();
     let outermost = Context {
         program,
         scopes: &scopes,
         enclosing: None,
         parameters: &BTreeSet::new(),
+        homes: &[],
+        data_maps: &[],
+        all_maps: &all_maps,
     };
     collect(outermost, &program.main, &mut features);
+    debug_assert!(
+        features.iter().all(|name| names::NAMES.contains(name)),
+        "one of these is not in NAMES: {features:?}"
+    );
     features
 }
 
@@ -64,9 +83,22 @@ struct Context<'c> {
     enclosing: Option<&'c [Leaf]>,
     /// The variables that its routine takes by reference.
     parameters: &'c BTreeSet<VariableId>,
+    /// The routine at namespace scope that it is written in, and then the lambdas around it.
+    homes: &'c [Home],
+    /// The items of the directives around it, and of all the program's directives.
+    data_maps: &'c [Map],
+    all_maps: &'c [Map],
 }
 
 impl Context<'_> {
+    fn is_reference(self, root: VariableId) -> bool {
+        self.parameters.contains(&root) || self.program.variable(root).holder == Holder::Reference
+    }
+
+    fn is_data_member(self, root: VariableId) -> bool {
+        self.program.variable(root).storage == Storage::Field && !self.parameters.contains(&root)
+    }
+
     /// Whether a region captures a reference by value, and hands a routine the copy's address.
     fn passes_on_reference(self, region: &Statement, clauses: &Clauses) -> bool {
         let is_captured = |id: &VariableId| {
@@ -106,6 +138,7 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
             Kind::Directive(construct, clauses) => [
                 of_directive(*construct, clauses),
                 maps::of(program, statement, *construct, clauses),
+                items::of(context, statement, *construct, clauses),
                 present(&[(
                     context.passes_on_reference(statement, clauses) && kind.is_region(),
                     "captured reference passed on",
@@ -122,6 +155,7 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
             Kind::Lines(Layout::Macro) => vec!["shared line", "macro"],
             Kind::Lines(Layout::Renumbered { .. }) => vec!["shared line", "#line"],
         });
+        features.extend(routines::of(context, statement));
         features.extend((on_device && matches!(kind, Kind::Call(..))).then_some("device routine"));
         let is_sequential = kind.is_region()
             || matches!(kind, Kind::Work(own) if !own.has(Leaf::Parallel) && enclosing.is_some_and(|outer| !outer.contains(&Leaf::Parallel)));
@@ -140,7 +174,14 @@ fn collect(context: Context<'_>, block: &[Statement], features: &mut Features) {
             _ if kind.is_region() => Some(Vec::new()),
             _ => enclosing.map(Vec::from),
         };
+        let homes = match *kind {
+            Kind::Call(home, _) if home.is_hoisted() => vec![home],
+            Kind::Call(home, _) => [context.homes, &[home]].concat(),
+            _ => context.homes.to_vec(),
+        };
         let inside = Context {
+            homes: &homes,
+            data_maps: &[context.data_maps, kind.maps()].concat(),
             enclosing: inner.as_deref(),
             parameters: taken.as_ref().unwrap_or(context.parameters),
             ..context
@@ -259,6 +300,10 @@ fn of_variable(variable: &Variable) -> Vec<&'static str> {
             "static member",
         ),
         (is(&[Form::Template]), "variable template"),
+        (
+            is(&[Form::Template]) && variable.is_resident(),
+            "declare-target variable template",
+        ),
         (is(&[Form::Common]), "common block"),
         (variable.row.is_some(), "rank two"),
         (
@@ -275,6 +320,17 @@ fn of_variable(variable: &Variable) -> Vec<&'static str> {
         (
             initializer == Initializer::Dynamic || variable.has_constructor(),
             "dynamic initializer",
+        ),
+        (
+            variable.is_resident()
+                && (initializer == Initializer::Dynamic || variable.has_constructor()),
+            "dynamic initializer on the device",
+        ),
+        (
+            declared != Declared::No
+                && variable.length > SHORT_ARRAY
+                && matches!(initializer, Initializer::Partial),
+            "long declare-target array with a partial initializer",
         ),
         (variable.has_constructor(), "variable with a constructor"),
         (

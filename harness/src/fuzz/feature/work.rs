@@ -1,9 +1,11 @@
 //! The features of parallel constructs.
 
+use std::ops::Range;
+
 use super::{Context, present};
 use crate::fuzz::{
     tree::{Kind, Motion, Program, Statement, descendants},
-    variable::{Element, Shape, VariableId},
+    variable::{Element, Shape, Variable, VariableId},
     work::{Clause, Leaf, Loop, Nest, Operator, Privacy, Schedule, Work},
 };
 
@@ -73,13 +75,18 @@ pub(super) fn of(context: Context<'_>, statement: &Statement, work: &Work) -> Ve
     features.extend(
         work.clauses
             .iter()
-            .flat_map(|clause| of_clause(context, work, clause)),
+            .flat_map(|clause| of_clause(context, statement, work, clause)),
     );
     features.extend(work.nest.iter().flat_map(of_nest));
     features
 }
 
-fn of_clause(context: Context<'_>, work: &Work, clause: &Clause) -> Vec<&'static str> {
+fn of_clause(
+    context: Context<'_>,
+    statement: &Statement,
+    work: &Work,
+    clause: &Clause,
+) -> Vec<&'static str> {
     let program = context.program;
     let is_orphaned = !work.has(Leaf::Parallel)
         && clause
@@ -88,6 +95,10 @@ fn of_clause(context: Context<'_>, work: &Work, clause: &Clause) -> Vec<&'static
     let is_array = clause
         .variable()
         .is_some_and(|id| program.variable(id).shape == Shape::Array);
+    let shares_work = matches!(work.leaves, [Leaf::For | Leaf::Sections, ..]);
+    let surrounds_parallel = descendants(&statement.body)
+        .iter()
+        .any(|inner| matches!(&inner.kind, Kind::Work(work) if work.has(Leaf::Parallel)));
     match clause {
         Clause::Teams(_) => vec!["num_teams"],
         Clause::ThreadLimit(_) => vec!["thread_limit"],
@@ -131,25 +142,75 @@ fn of_clause(context: Context<'_>, work: &Work, clause: &Clause) -> Vec<&'static
                 *privacy == Privacy::Last && is_orphaned,
                 "lastprivate of a reference",
             ),
+            (
+                *privacy == Privacy::Last && work.has(Leaf::Distribute) && work.has(Leaf::For),
+                "lastprivate on distribute parallel for",
+            ),
+            (
+                *privacy == Privacy::Last && work.has(Leaf::Distribute) && surrounds_parallel,
+                "lastprivate on distribute around parallel",
+            ),
+            (
+                *privacy == Privacy::Last && is_orphaned && shares_work,
+                "worksharing lastprivate of a reference",
+            ),
             (is_array, "private array"),
         ]),
-        Clause::Reduction(.., section) => present(&[
+        Clause::Reduction(_, id, section) => present(&[
             (true, "reduction"),
             (work.has(Leaf::Teams), "reduction across teams"),
             (work.has(Leaf::Simd), "reduction across lanes"),
             (is_array, "reduction of an array"),
             (
+                is_array
+                    && is_loosely_aligned(program.variable(*id), section.clone())
+                    && has_several_threads(context, work),
+                "reduction of a small array across threads",
+            ),
+            (
                 section.as_ref().is_some_and(|cells| cells.len() == 1),
                 "section of one element",
             ),
-            (
-                matches!(work.leaves, [Leaf::For | Leaf::Sections, ..]),
-                "reduction on separate worksharing",
-            ),
+            (shares_work, "reduction on separate worksharing"),
             (section.is_some(), "reduction of a section"),
             (is_orphaned, "reduction of a reference"),
+            (
+                is_orphaned && shares_work,
+                "worksharing reduction of a reference",
+            ),
         ]),
     }
+}
+
+/// Whether a private copy of the array may be less aligned than the words that hold it. From 16
+/// bytes on, an array is aligned to 16.
+fn is_loosely_aligned(array: &Variable, section: Option<Range<usize>>) -> bool {
+    let cells = section.unwrap_or(array.cells()).len();
+    let width = match array.element {
+        Element::Bool | Element::Char => 1,
+        Element::Short => 2,
+        Element::Int | Element::Unsigned | Element::Float => 4,
+        Element::Long | Element::Double => 8,
+    };
+    cells > 1 && cells * width < 16
+}
+
+/// Whether several threads of a team run the construct. A nested `parallel` gets only one.
+fn has_several_threads(context: Context<'_>, work: &Work) -> bool {
+    let leaves = context
+        .enclosing
+        .unwrap_or_default()
+        .iter()
+        .chain(work.leaves);
+    let is_serialized = |clause: &Clause| {
+        matches!(
+            clause,
+            Clause::If(false) | Clause::Threads(1) | Clause::ThreadLimit(1)
+        )
+    };
+    leaves.filter(|leaf| **leaf == Leaf::Parallel).count() == 1
+        && work.leaves != [Leaf::Simd]
+        && !work.clauses.iter().any(is_serialized)
 }
 
 fn of_nest(nest: &Nest) -> Vec<&'static str> {
@@ -164,6 +225,12 @@ fn of_nest(nest: &Nest) -> Vec<&'static str> {
         (
             !nest.is_rectangular() && nest.counts(0).is_empty(),
             "empty nest",
+        ),
+        (
+            !nest.is_rectangular()
+                && nest.element == Element::Unsigned
+                && any(|level| level.descends),
+            "unsigned non-rectangular nest that descends",
         ),
         (any(|own| own.descends), "descending loop"),
         (any(|own| own.step > 1), "loop step"),

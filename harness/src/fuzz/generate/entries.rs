@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 3;
 /// Long enough for clang to give a partial initializer a type of its own.
 const LONG_ARRAY: usize = 12;
 
-/// The body of `main` for the profile `entries`, or one test of a program with several units.
+/// One test of the profile `entries` or `units`.
 pub(super) fn block(builder: &mut Builder<'_>) -> Vec<Statement> {
     let mut dialect = Dialect::new(builder.random);
     if !builder.program.units.is_empty() {
@@ -38,7 +38,7 @@ enum Rule {
     Lines,
 }
 
-/// The part of the grammar that one program uses. If every program used all of it, the most common
+/// The part of the grammar that one test uses. If every test used all of it, the most common
 /// fault would hide the others.
 struct Dialect {
     rules: Vec<Rule>,

@@ -13,45 +13,25 @@ use super::{
 };
 use crate::model::{Language, Packaging};
 
-/// A program does without its other tests once this many were not admitted.
-const MOST_REFUSALS: usize = 250;
-
-/// Starting the tools costs more than compiling a test, so most profiles put several in a program.
+/// Starting the tools costs more than compiling a test, so a program has several.
 fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> usize {
     match profile {
         // OpenMPOpt's time grows faster than the number of parallel kernels in a module.
-        Profile::Parallel if is_optimized => wanted.map_or(2, |own| own.min(2)),
-        Profile::Fortran if is_optimized => wanted.map_or(4, |own| own.min(4)),
+        Profile::Parallel if is_optimized => wanted.map_or(6, |wanted| wanted.min(6)),
+        Profile::Fortran if is_optimized => wanted.map_or(8, |wanted| wanted.min(8)),
+        Profile::Parallel => wanted.unwrap_or(75),
         // A failure is shrunk from the whole program, and each step runs flang.
-        Profile::Fortran => wanted.unwrap_or(10),
+        Profile::Fortran => wanted.unwrap_or(20),
         // The tools start again for each unit.
         Profile::Units => wanted.unwrap_or(50),
         _ => wanted.unwrap_or(25),
     }
 }
 
+/// Each statement of the program's `main` calls one test, which shares no variable with the others.
 pub(super) fn program(profile: Profile, seed: u64, tests: Option<usize>) -> Program {
-    program_of(profile, seed, tests, |_| true)
-}
-
-/// A program of the first `tests` tests that `admits` takes. It is shown each as a program.
-pub(super) fn program_of(
-    profile: Profile,
-    seed: u64,
-    tests: Option<usize>,
-    mut admits: impl FnMut(&Program) -> bool,
-) -> Program {
     let mut random = Random(seed);
     let profile = profile.of_seed(seed);
-    if profile == Profile::Entries {
-        loop {
-            let mut builder = Builder::new(&mut random, Language::Cxx);
-            builder.program.main = entries::block(&mut builder);
-            if is_worth_running(&mut builder.program) {
-                return builder.program;
-            }
-        }
-    }
     let mut builder = Builder::new(&mut random, profile.language());
     builder.program.is_optimized = builder.random.percent(40);
     if profile == Profile::Units {
@@ -67,22 +47,20 @@ pub(super) fn program_of(
         }
     }
     let tests = test_count(profile, builder.program.is_optimized, tests);
-    let mut refusals = 0;
-    while builder.program.main.len() < tests && refusals < MOST_REFUSALS {
+    while builder.program.main.len() < tests {
         builder.first_variable = builder.program.variables.len();
         let body = match profile {
-            Profile::Units => entries::block(&mut builder),
+            Profile::Entries | Profile::Units => entries::block(&mut builder),
             Profile::Parallel => parallel::block(&mut builder),
-            Profile::Fortran if builder.random.percent(45) => parallel::block(&mut builder),
+            // A test of maps has several regions, and a parallel one has one.
+            Profile::Fortran if builder.random.percent(71) => parallel::block(&mut builder),
             _ => maps::block(&mut builder),
         };
         let test = builder.statement(Kind::Call(Home::Function(Linkage::External), vec![1]), body);
         let mut alone = builder.program.with_main(vec![test]);
-        let is_worthy = is_worth_running(&mut alone);
-        if is_worthy && admits(&alone) {
+        if is_worth_running(&mut alone) {
             builder.program.main.extend(alone.main);
         } else {
-            refusals += usize::from(is_worthy);
             builder.program.variables.truncate(builder.first_variable);
         }
     }

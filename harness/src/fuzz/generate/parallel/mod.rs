@@ -60,6 +60,7 @@ struct Generator<'b, 'r> {
     results: Vec<VariableId>,
 }
 
+/// A test is one region, so that a known fault costs no other region its check.
 pub(super) fn block(builder: &mut Builder<'_>) -> Vec<Statement> {
     let random = &mut *builder.random;
     let dialect = Dialect {
@@ -78,9 +79,7 @@ pub(super) fn block(builder: &mut Builder<'_>) -> Vec<Statement> {
         dialect,
         results: Vec::new(),
     };
-    (0..generator.builder.random.within(2..5))
-        .flat_map(|_| generator.region())
-        .collect()
+    generator.region()
 }
 
 impl Generator<'_, '_> {
