@@ -14,13 +14,11 @@ use super::{Bench, Goal, measure::Cost};
 const FIRST_SEED: &str = "6001";
 
 /// Runs a campaign with the default toolchains and devices, and returns its regions per CPU-second.
-fn campaign(bench: &Bench, profile: &str, count: u32, known: Option<&Path>) -> Result<f64> {
-    let name = format!("{profile}{}", if known.is_some() { "-known" } else { "" });
+fn campaign(bench: &Bench, name: &str, options: &[&str], known: Option<&Path>) -> Result<f64> {
     let log = bench.scratch.join(format!("{name}.log"));
     let mut command = Command::new(&bench.programs.offcheck);
-    command.args(["fuzz", "--profile", profile, "--count", &count.to_string()]);
-    command.args(["--seed", FIRST_SEED]);
-    command.arg("--out").arg(bench.scratch.join(&name));
+    command.args(["fuzz", "--seed", FIRST_SEED]).args(options);
+    command.arg("--out").arg(bench.scratch.join(name));
     if let Some(known) = known {
         command.arg("--known").arg(known);
     }
@@ -37,16 +35,15 @@ fn campaign(bench: &Bench, profile: &str, count: u32, known: Option<&Path>) -> R
 }
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
-    let entries = campaign(bench, "entries", 200, None)?;
-    // The other profiles are told the known faults, so this shows how much that alone gains.
-    let found = bench.scratch.join("entries/faults.toml");
-    campaign(bench, "entries", 40, Some(&found))?;
+    let singly = ["--profile", "entries", "--count", "200", "--tests", "1"];
+    let baseline = campaign(bench, "baseline", &singly, None)?;
     let known = crate::workspace()?.join("ci/faults.toml");
-    for (profile, count) in [("maps", 20), ("parallel", 20), ("units", 10)] {
-        let rate = campaign(bench, profile, count, Some(&known))?;
+    for (profile, count) in [("maps", "20"), ("parallel", "20"), ("units", "10")] {
+        let options = ["--profile", profile, "--count", count];
+        let rate = campaign(bench, profile, &options, Some(&known))?;
         bench.ratio(
-            &format!("regions per CPU-second, {profile} / entries"),
-            rate / entries,
+            &format!("regions per CPU-second, {profile} / entries with one test to a program"),
+            rate / baseline,
             Goal::AtLeast(5.0),
         );
     }
