@@ -161,6 +161,7 @@ pub unsafe extern "C" fn __tgt_register_lib(image: Pointer) {
         }
         let register: extern "C" fn(Pointer) =
             mem::transmute(dlsym(RUNTIME.load(Ordering::Relaxed), name));
+        dl_iterate_phdr(divert, ptr::null_mut());
         register(image);
         // Older releases have only now opened their plugins.
         dl_iterate_phdr(divert, ptr::null_mut());

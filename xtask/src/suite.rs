@@ -90,10 +90,12 @@ type Outcome = (bool, u64);
 
 /// Cargo's steps often leave a core idle, so those on the corpus run beside them, at a lower priority.
 fn run_in_two_lanes(shell: &Shell) -> Result<Vec<Outcome>> {
+    // The build may replace this program's file, and it then no longer knows its path.
+    let xtask = env::current_exe()?;
     // Both lanes need these.
     packages::install_runtime(shell, &builds::debug(shell)?.offcheck)?;
     let (in_front, aside) = STEPS.split_at(STEPS.len() - STEPS_ON_THE_CORPUS);
-    let (xtask, own_shell) = (env::current_exe()?, shell.clone());
+    let own_shell = shell.clone();
     let (mut outcomes, reports) = thread::scope(|scope| {
         let lane = scope.spawn(move || {
             let report = |step: &Step| {

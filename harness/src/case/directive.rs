@@ -64,7 +64,7 @@ pub(crate) enum Directive {
     Tolerance(f64),
     Known(Known),
     /// An excuse that goes with a `known` line. No case spells it out.
-    Excuse(Excuse),
+    Excuse(Box<Excuse>),
     Tags(Vec<String>),
     OffemitFlags(Vec<String>),
     /// An audit rule that must have a finding, and a pattern for that finding's subject.

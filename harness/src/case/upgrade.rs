@@ -24,11 +24,11 @@ pub(super) fn directives(version: i64, directives: &mut Vec<Located>) {
             Directive::Known(known) => added.push(Located {
                 line: located.line,
                 condition: located.condition.clone(),
-                directive: Directive::Excuse(Excuse::new(
+                directive: Directive::Excuse(Box::new(Excuse::new(
                     ExcuseSource::BuiltIn,
                     Matcher::Test(is_about_detail),
                     &known.reason,
-                )),
+                ))),
             }),
             _ => {}
         }

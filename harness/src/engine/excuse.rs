@@ -67,7 +67,7 @@ fn known_lines(plan: &Plan<'_>, device: Device, record: &Record) -> Vec<Due> {
     for (line, directive) in settings.flat_map(|setting| plan.case.directives(setting)) {
         match directive {
             Directive::Excuse(excuse) if plan.is_usual_candidate => {
-                excuses.push((excuse.clone(), false))
+                excuses.push(((**excuse).clone(), false))
             }
             Directive::Known(known)
                 if concerns(plan, known)

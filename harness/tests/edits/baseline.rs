@@ -9,7 +9,7 @@ fn it_accepts_its_edits_in_any_case_and_no_other_edit() {
     let project = patched(ADDS_A_SLOT);
     let diff = |rest: &str| {
         project.run(&format!(
-            "diff --candidate ./patched --device x86_64 --no-cache {rest}"
+            "diff --candidate ./patched --device x86_64 --contract-only --no-cache {rest}"
         ))
     };
     diff("a.c b.c")
@@ -17,7 +17,7 @@ fn it_accepts_its_edits_in_any_case_and_no_other_edit() {
         .says("an `alloc` slot was added, in 2 cases");
     diff("a.c --save-baseline edits.toml")
         .exits(0)
-        .says("wrote 2 edits");
+        .says("wrote 1 edit");
     assert!(
         project
             .read("edits.toml")

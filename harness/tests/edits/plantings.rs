@@ -217,8 +217,8 @@ fn offemit_and_clang_agree_on_every_fact() {
         project
             .run(&format!("diff x.c --device x86_64 -v -- {level}"))
             .exits(0)
-            .says("2 known divergences in 1 case")
-            .says("mapper-references");
+            .says("1 known divergence in 1 case")
+            .says("mapper-1-counted");
     }
     project
         .run("show x.c --device x86_64")

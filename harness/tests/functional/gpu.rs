@@ -55,7 +55,7 @@ fn a_corpus_runs_on_the_gpu_from_version_2() {
     project
         .run("gate --policy gate.toml")
         .exits(2)
-        .says("the sanitizer `gpu` needs a corpus of version 2");
+        .says("--sanitize gpu has nothing to check");
 
     project.write("corpus/offcheck.toml", "version = 2");
     project.run("test").exits(1).says("host-address");
