@@ -5,8 +5,9 @@
 //! global offset table. Pointing that slot at another stream moves the trace, and nothing else.
 
 use std::{
+    env,
     ffi::{CStr, c_char, c_int, c_void},
-    mem, ptr, slice,
+    mem, process, ptr, slice,
     sync::atomic::{AtomicPtr, Ordering},
 };
 
@@ -50,7 +51,6 @@ struct Segment {
 
 unsafe extern "C" {
     static stderr: Pointer;
-    fn getenv(name: *const c_char) -> *const c_char;
     fn fopen(path: *const c_char, mode: *const c_char) -> Pointer;
     fn setvbuf(stream: Pointer, buffer: Pointer, mode: c_int, size: usize) -> c_int;
     fn fprintf(stream: Pointer, format: *const c_char, ...) -> c_int;
@@ -85,16 +85,20 @@ fn note(event: &CStr, subject: &CStr) {
     }
 }
 
+/// Each process has its own file, so that the lines of MPI's ranks do not mix.
 fn open_trace() {
-    // SAFETY: Each pointer is checked before its use.
+    let Some(folder) =
+        env::var_os("OFFCHECK_TRACE").filter(|_| TRACE.load(Ordering::Relaxed).is_null())
+    else {
+        return;
+    };
+    let mut path = folder.into_encoded_bytes();
+    path.extend(format!("/{:010}\0", process::id()).bytes());
+    // SAFETY: The path ends with a zero, and the stream is checked before its use.
     unsafe {
-        let path = getenv(c"OFFCHECK_TRACE".as_ptr());
-        if path.is_null() || !TRACE.load(Ordering::Relaxed).is_null() {
-            return;
-        }
-        // Whole lines are appended, so that a crash loses none, and processes can share the file.
-        let trace = fopen(path, c"ae".as_ptr());
+        let trace = fopen(path.as_ptr().cast(), c"ae".as_ptr());
         if !trace.is_null() {
+            // A crash then loses no line.
             setvbuf(trace, ptr::null_mut(), LINE_BUFFERED, 0);
             TRACE.store(trace, Ordering::Relaxed);
         }

@@ -18,7 +18,7 @@ use regex::Regex;
 use super::{
     Event, Product, Runtime, SanitizerLogs, SanitizerReport, Simulator, Workbench,
     application::BuiltApplication,
-    lit::{LitResult, LitTest},
+    lit::{LitCode, LitResult, LitTest},
     machine,
     process::{self, Output},
     trace::{self, Trace},
@@ -243,7 +243,9 @@ pub(super) fn run_lit(
     let mut execution = Execution::new(output);
     if !execution.output.ending.is_timeout() {
         let result = LitTest::result(&directory, &loaded.concat(), execution.output.complaint())?;
-        machine::check_words(&result.output)?;
+        if result.code == LitCode::Fail {
+            machine::check_words(&result.output)?;
+        }
         execution.lit = Some(result);
     }
     Ok(execution)
@@ -258,8 +260,6 @@ fn run_traced(
     before: &Listing,
 ) -> Result<(Execution, Trace)> {
     let folder = bench.folder()?;
-    let trace_file = folder.path().join("trace");
-    File::create(&trace_file)?;
     let tracer = bench.tracer()?;
     let mut preloaded = OsString::from(&tracer);
     let is_dropped = command.get_envs().any(|(name, _)| name == "LD_PRELOAD");
@@ -271,7 +271,7 @@ fn run_traced(
         .args(&program.arguments)
         .current_dir(directory)
         .env("LD_PRELOAD", preloaded)
-        .env("OFFCHECK_TRACE", &trace_file)
+        .env("OFFCHECK_TRACE", folder.path())
         .env(
             "LIBOMPTARGET_INFO",
             trace::level(release, program.traces_copies),
@@ -284,13 +284,15 @@ fn run_traced(
     let mut execution = Execution::new(output);
     // A full disk would have cut the trace short.
     machine::check_space(folder.path())?;
-    let lines = BufReader::new(File::open(&trace_file)?)
-        .split(b'\n')
-        .map_while(Result::ok);
-    let mut trace = Trace::read(
-        lines.map(|line| String::from_utf8_lossy(&line).into_owned()),
-        program.device.is_gpu() && release >= FIRST_TO_TRACE_SETTINGS,
-    );
+    let copies_settings = program.device.is_gpu() && release >= FIRST_TO_TRACE_SETTINGS;
+    let mut trace = Trace::default();
+    for file in children(folder.path()) {
+        let lines = BufReader::new(File::open(file)?)
+            .split(b'\n')
+            .map_while(Result::ok);
+        let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+        trace.append(Trace::read(lines, copies_settings));
+    }
     execution.trace = std::mem::take(&mut trace.events);
     execution.launches = execution
         .trace

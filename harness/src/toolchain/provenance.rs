@@ -120,6 +120,7 @@ impl Ledger {
                 Some(format!("the kernel {}", kernel_name::without_ids(kernel)))
             }
         };
+        let mut unproven = Vec::from_iter(kernels);
         for image in images {
             let name = image.strip_prefix(root).unwrap_or(image).display();
             let bytes = fs::read(image)
@@ -129,6 +130,13 @@ impl Ledger {
             {
                 bail!("{kernel} ran from {name}, which the toolchain did not link; {ADVICE}");
             }
+            unproven.retain(|kernel| memmem::find(&bytes, kernel.as_bytes()).is_none());
+        }
+        if let Some(kernel) = unproven.first() {
+            bail!(
+                "cannot tell which file the kernel {} ran from",
+                kernel_name::without_ids(kernel)
+            );
         }
         for entry in children(&self.0.join("foreign")) {
             let listed = fs::read(entry)?;

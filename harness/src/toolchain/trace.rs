@@ -73,6 +73,15 @@ pub(super) struct Trace {
 }
 
 impl Trace {
+    /// Adds another process's trace.
+    pub(super) fn append(&mut self, other: Self) {
+        self.events.extend(other.events);
+        self.messages += &other.messages;
+        self.kernels.extend(other.kernels);
+        self.images.extend(other.images);
+        self.open_updates += other.open_updates;
+    }
+
     /// `copies_settings` says whether the runtime traces the copies that set up each image.
     pub(super) fn read(lines: impl Iterator<Item = String>, copies_settings: bool) -> Self {
         static EVENT: LazyLock<Regex> = LazyLock::new(|| {

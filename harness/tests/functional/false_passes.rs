@@ -191,7 +191,9 @@ fn a_unit_that_its_build_does_not_offload_has_not_passed_the_audit() {
 
 #[test]
 fn a_mapper_whose_references_are_not_counted_is_a_finding() {
-    Project::with(&[("x.c", include_str!("../programs/cases/mapref.c"))])
+    let case = include_str!("../../../corpus/generated/mapper_reference_count.c");
+    let (without_known_lines, _) = case.split_once("//@ known").unwrap();
+    Project::with(&[("x.c", without_known_lines)])
         .run("diff x.c --device x86_64")
         .exits(1)
         .says("mapper-1-counted")

@@ -169,3 +169,18 @@ fn whatever_a_run_writes_is_compared_and_something_must_be() {
         .exits(2)
         .says("cannot be traced");
 }
+
+#[test]
+fn a_kernel_in_a_module_that_is_opened_at_run_time_is_traced() {
+    let project =
+        in_two_units("app:\n\t$(CC) -fopenmp -fPIC -shared kernel.c -o k.so && cc main.c -o app\n");
+    project.write(
+        "app/main.c",
+        "#include <dlfcn.h>\n#include <stdio.h>\nint main(void) {\n\
+         int (*kernel)(void) = dlsym(dlopen(\"./k.so\", RTLD_NOW), \"kernel\");\n printf(\"%d\\n\", kernel());\n}\n",
+    );
+    diff(&project, "./app")
+        .exits(1)
+        .says("+43")
+        .never_says("launch");
+}

@@ -45,6 +45,8 @@ fn a_noisy_result_must_stay_near_its_range_and_a_measurement_need_not() {
         ("heat # t=3", false),
         ("time step 3: heat #", false),
         ("#", false),
+        ("T = #", false),
+        ("reaction rate #", false),
         ("step residual\n3 #", false),
         ("took #", true),
         ("kernel: # ms", true),

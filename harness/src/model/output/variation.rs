@@ -27,9 +27,10 @@ impl Variation {
     /// `seen` is the word in each run, and `label` the text that says what it is.
     pub(super) fn of(seen: &[&str], label: &str) -> Self {
         static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
-            let names = "t|.*time|tim(?:er|es|ing)s?|elapsed|took|duration|wall|cpu|real|user|sys|clock|cycles|ticks|date|latency|rate|speed|speedup|throughput|bandwidth|bw|perf|performance|fom|rss|[kmgtp]?flops?";
-            let units = "[mnuµ]?s|(?:m|u|n|milli|micro|nano)?sec(?:ond)?s?|minutes?";
-            Regex::new(&format!("^(?:{names}|{units})$")).expect("valid")
+            let names = ".*time|tim(?:er|es|ing)s?|elapsed|took|duration|wall|cpu|real|user|sys|clock|cycles|ticks|date|latency|speedup|throughput|bandwidth|bw|perf|performance|fom|rss|[kmgtp]?flops?";
+            let units = "[mnuµ]s|(?:m|u|n|milli|micro|nano)?sec(?:ond)?s?|minutes?";
+            // `T` and `S` are more often a temperature and an entropy.
+            Regex::new(&format!("^(?:t|s|(?i){names}|{units})$")).expect("valid")
         });
         const IDENTIFIERS: [&str; 4] = ["pid", "tid", "process", "seed"];
         let numbers: Option<Vec<_>> = seen.iter().map(|word| Number::read(word)).collect();
@@ -41,12 +42,13 @@ impl Variation {
         let most = values.fold(f64::NEG_INFINITY, f64::max);
         let spread = most - least;
 
-        let label = label.to_lowercase();
         let mut names = label.split(|letter: char| !letter.is_alphabetic());
         let may_be_clock = least >= 0.0 && spread >= LEAST_DELAY.min(LEAST_JITTER * most);
         let is_machines = numbers[0].spelling == Spelling::Address
-            || names
-                .any(|name| IDENTIFIERS.contains(&name) || may_be_clock && MEASURE.is_match(name));
+            || names.any(|name| {
+                IDENTIFIERS.contains(&&*name.to_lowercase())
+                    || may_be_clock && MEASURE.is_match(name)
+            });
         if is_machines {
             Self::AnyNumber
         } else {
