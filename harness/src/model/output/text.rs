@@ -87,7 +87,11 @@ impl ExpectedText {
             let mut shown = text.trim_end().to_owned();
             let words = words(text);
             for word in variations.keys().rev().map(|place| words[*place]) {
-                shown.replace_range(word.range(), &format!("«{}»", word.as_str()));
+                let varying = word.as_str().trim_start();
+                shown.replace_range(
+                    word.end() - varying.len()..word.end(),
+                    &format!("«{varying}»"),
+                );
             }
             shown
         };

@@ -11,6 +11,8 @@ pub(super) fn words(line: &str) -> Vec<Match<'_>> {
         let forms = [
             r"[-+]?0[xX][[:xdigit:]]+(?:\.[[:xdigit:]]*)?[pP][-+]?[0-9]+",
             r"0[xX][[:xdigit:]]+",
+            // Only after a blank do commas group thousands, and not separate fields.
+            r"[ \t][0-9]{1,3}(?:,[0-9]{3})+\b",
             // Fortran drops the letter from an exponent of three digits.
             r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eEdDqQ][-+]?[0-9]+|[-+][0-9]{3}\b)?",
             // Without a point, an exponent needs its sign. `0e123456` is a hash.
@@ -42,6 +44,9 @@ pub(super) struct Number {
 impl Number {
     /// `None` for any other word, and for a value that an `f64` cannot hold.
     pub(super) fn read(word: &str) -> Option<Self> {
+        if word.starts_with([' ', '\t']) {
+            return Self::read(&word.trim_start().replace(',', ""));
+        }
         let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word);
         let is_decimal = |text: &str| text.bytes().all(|byte| b"0123456789.".contains(&byte));
         let hexadecimal = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"));
@@ -94,6 +99,7 @@ mod tests {
             (".5-100", Some(0.5e-100)),
             ("1.5D-3", Some(1.5e-3)),
             ("2.", Some(2.0)),
+            (" 1,024,000", Some(1_024_000.0)),
             ("1e-05", Some(1e-5)),
             ("0x1f", Some(31.0)),
             ("0e123456", None),
