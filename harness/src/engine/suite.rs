@@ -246,7 +246,7 @@ impl Suite {
                 .or_default()
                 .push(index);
         }
-        let meter = Meter::new(Some(plans.len() as u64), "comparisons done");
+        let meter = Meter::new(Some(plans.len() as u64), "checks done");
         let checked = |plan: &Plan<'_>| {
             meter.describe(&plan.case.path.to_string_lossy());
             meter.advance(1);

@@ -23,6 +23,10 @@ use crate::model::kernel_name::{self, PREFIX};
 const SYSTEM_LIBRARIES: [&str; 3] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
 const ADVICE: &str = "the build must compile and link everything with $CC, $CXX or $FC";
 
+/// A kernel's name, or a symbol that is made from it.
+static KERNEL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?-u){PREFIX}[\w$.\x80-\xff]+")).expect("valid"));
+
 /// What one build did with the toolchain. It is a folder, since each compile is a process of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Ledger(PathBuf);
@@ -87,9 +91,6 @@ impl Ledger {
     }
 
     fn note_input(&self, name: &str, object: &[u8]) -> Result<()> {
-        static KERNEL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(&format!(r"(?-u){PREFIX}[\w$.\x80-\xff]+")).expect("valid")
-        });
         // A shared library is not copied into the output, and is checked when it is loaded.
         let is_linked = object.starts_with(b"\x7fELF") && object.get(16) != Some(&1);
         if is_linked || !KERNEL.is_match(object) || self.entry("objects", object).exists() {
@@ -111,36 +112,32 @@ impl Ledger {
         images: &BTreeSet<PathBuf>,
         root: &Path,
     ) -> Result<()> {
-        let launched_in = |bytes: &[u8]| match kernels.is_empty() {
-            true => memmem::find(bytes, PREFIX.as_bytes()).map(|_| "a kernel".to_owned()),
-            false => {
-                let kernel = kernels
-                    .iter()
-                    .find(|kernel| memmem::find(bytes, kernel.as_bytes()).is_some())?;
-                Some(format!("the kernel {}", kernel_name::without_ids(kernel)))
-            }
-        };
-        let mut unproven = Vec::from_iter(kernels);
+        let mut unproven = BTreeSet::from_iter(kernels.iter().map(String::as_bytes));
         for image in images {
             let name = image.strip_prefix(root).unwrap_or(image).display();
             let bytes = fs::read(image)
                 .with_context(|| format!("cannot tell who built {name}, which the run loaded"))?;
-            if memmem::find(&bytes, self.mark().as_bytes()).is_none()
-                && let Some(kernel) = launched_in(&bytes)
+            let held =
+                BTreeSet::from_iter(KERNEL.find_iter(&bytes).map(|kernel| kernel.as_bytes()));
+            if !held.is_empty()
+                && memmem::find(&bytes, self.mark().as_bytes()).is_none()
+                && let Some(kernel) = launched(kernels, |kernel| held.contains(kernel))
             {
                 bail!("{kernel} ran from {name}, which the toolchain did not link; {ADVICE}");
             }
-            unproven.retain(|kernel| memmem::find(&bytes, kernel.as_bytes()).is_none());
+            unproven.retain(|kernel| !held.contains(kernel));
         }
-        if let Some(kernel) = unproven.first() {
-            bail!(
-                "cannot tell which file the kernel {} ran from",
-                kernel_name::without_ids(kernel)
-            );
+        if let Some(kernel) =
+            launched(kernels, |kernel| unproven.contains(kernel)).filter(|_| !unproven.is_empty())
+        {
+            bail!("cannot tell which file {kernel} ran from");
         }
         for entry in children(&self.0.join("foreign")) {
             let listed = fs::read(entry)?;
-            if let Some(kernel) = launched_in(&listed) {
+            // In bitcode, nothing marks where one name ends and the next starts.
+            if let Some(kernel) =
+                launched(kernels, |kernel| memmem::find(&listed, kernel).is_some())
+            {
                 let listed = String::from_utf8_lossy(&listed);
                 let name = listed.lines().next().unwrap_or_default();
                 bail!("{kernel} ran from {name}, which the toolchain did not compile; {ADVICE}");
@@ -148,6 +145,15 @@ impl Ledger {
         }
         Ok(())
     }
+}
+
+/// Names a launched kernel that `is_there` accepts. Without names, any kernel may have been launched.
+fn launched(kernels: &BTreeSet<String>, is_there: impl Fn(&[u8]) -> bool) -> Option<String> {
+    if kernels.is_empty() {
+        return Some("a kernel".to_owned());
+    }
+    let kernel = kernels.iter().find(|kernel| is_there(kernel.as_bytes()))?;
+    Some(format!("the kernel {}", kernel_name::without_ids(kernel)))
 }
 
 /// The objects and archives that a link reads, whether they are named or searched for.

@@ -46,6 +46,18 @@ fn the_runtimes_own_copies_are_not_the_programs() {
 }
 
 #[test]
+fn a_release_that_names_no_kernels_still_proves_who_built_them() {
+    let project = Project::with(&[("app/x.c", SIMPLE)]).with_installed("--runtime 14");
+    let diff = |build: &str| {
+        project.run(&format!("diff app --reference clang-14 --candidate clang-14 --app-build '{build}' --app-run './a.out && echo done'"))
+    };
+    diff("$CC -fopenmp x.c").exits(0);
+    diff("clang-14 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -c x.c && $CC x.o")
+        .exits(2)
+        .says("a kernel ran from x.o, which the toolchain did not compile");
+}
+
+#[test]
 fn each_release_has_its_own_extensions_header() {
     let source = "#include <ompx.h>\nvoid f(int x) {\n#pragma omp target map(x)\n x = ompx_thread_id_x();\n}\n";
     Project::with(&[("x.c", source)])

@@ -13,6 +13,9 @@ const LEAST_JITTER: f64 = 1e-5;
 /// A clock's own reading is large, and yet differs by this many seconds from one run to the next.
 const LEAST_DELAY: f64 = 1e-3;
 
+/// How many words away a number's label may be.
+const LABEL_REACH: usize = 16;
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Variation {
     /// A name or a hash.
@@ -70,7 +73,14 @@ impl Variation {
 pub(super) fn label(words: &[Match<'_>], place: usize, heading: &str) -> String {
     let is_number = |word: &&str| Number::read(word).is_some();
     let is_name = |word: &str| word.contains(char::is_alphabetic) && !is_number(&word);
-    let texts = Vec::from_iter(words.iter().map(Match::as_str));
+    let start = place.saturating_sub(LABEL_REACH);
+    let texts = Vec::from_iter(
+        words[start..]
+            .iter()
+            .take(2 * LABEL_REACH)
+            .map(Match::as_str),
+    );
+    let place = place - start;
     let (before, after) = (&texts[..place], &texts[place + 1..]);
     let mut names = Vec::from_iter(
         before
