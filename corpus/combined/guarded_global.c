@@ -1,5 +1,5 @@
 // The sequential part of a kernel counts its calls, and the first starts a parallel region.
-// OpenMPOpt lets thread 0 store the count while others may not have loaded it: see docs/compiler-faults.md.
+// OpenMPOpt lets thread 0 store the count while others may not have loaded it: see docs/reference/compiler-faults.md.
 //@ flags: -O2
 //@ devices: nvptx64
 //@ only: 22

@@ -1,6 +1,6 @@
 //! offgpu: a simulated NVIDIA GPU that runs and checks OpenMP offload programs.
 //!
-//! docs/gpu.md has the manual and the map of this code.
+//! docs/reference/offgpu.md is the manual, and docs/internals/offgpu.md the map of this code.
 
 #![forbid(unsafe_code)]
 

@@ -152,6 +152,9 @@ impl Criterion {
             {
                 return Err(obstacle.reason.clone());
             }
+            _ if self.watched == Watched::Sanitizer && !seen.sanitized => {
+                return Err("the sanitizer checked nothing; a program needs a `run` line".into());
+            }
             _ => {}
         }
         let states = faults.into_iter().map(|(device, fault)| {

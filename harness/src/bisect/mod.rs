@@ -298,9 +298,14 @@ impl Bisection<'_> {
             "no change: {} is the same at both ends{both}\n  old end: {old} {old_standing}\n  new end: {new} {new_standing}\n",
             self.criterion
         );
-        if self.criterion.watched != Watched::Result && !self.subject.case.runs() {
-            text += "note: no program was run; --run watches its result\n";
-        }
+        text += match self.criterion.watched {
+            _ if self.subject.case.runs() => "",
+            Watched::Result => "",
+            Watched::Sanitizer => "note: no program was run; a `run` line has it checked too\n",
+            Watched::Contract | Watched::Verdict => {
+                "note: no program was run; --run watches its result\n"
+            }
+        };
         Ok(Explanation {
             text,
             names_change: false,

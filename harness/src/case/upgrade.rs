@@ -1,4 +1,5 @@
-//! Upgrades what earlier releases stored, as it is read. No other code knows those formats.
+//! Upgrades the cases, corpora and goldens of earlier releases, as they are read. No other code
+//! knows their formats.
 
 use std::collections::{BTreeMap, BTreeSet};
 

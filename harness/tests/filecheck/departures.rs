@@ -1,5 +1,5 @@
-//! The cases in which FileCheck's engine departs from POSIX and ours does not. `docs/filecheck.md`
-//! lists them.
+//! The cases in which FileCheck's engine departs from POSIX and ours does not.
+//! `docs/reference/filecheck.md` lists them.
 
 use crate::support::Scratch;
 

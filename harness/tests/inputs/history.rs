@@ -143,6 +143,15 @@ fn finds_a_use_after_free() {
 }
 
 #[test]
+fn a_sanitizer_that_checked_nothing_has_not_passed() {
+    let bisect = BISECT.replace("x86_64", "nvptx64");
+    repository(&[":"])
+        .run(&format!("{bisect} {WITH_SCRIPT} --sanitize gpu"))
+        .exits(2)
+        .says("the sanitizer checked nothing");
+}
+
+#[test]
 fn bad_ranges_and_builds_are_named() {
     let project = repository(&[":"]);
     for (options, message) in [

@@ -1,5 +1,5 @@
-//! Version 1 of the JSON report, as docs/reports.md describes it. A field may be added to it, and
-//! must then have a default.
+//! Version 1 of the JSON report, as docs/reference/reports.md describes it. A field may be added
+//! to it, and must then have a default.
 
 use std::collections::{BTreeMap, BTreeSet};
 
