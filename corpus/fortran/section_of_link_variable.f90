@@ -14,4 +14,5 @@ program main
   if (cells(2) /= 7) stop 1
 end program
 !@ [nvptx64] known: reference faults out-of-bounds
+!@ [nvptx64] known: run memory out-of-bounds
 !@ because: the slot has the section's size, and starts at the array's first element
