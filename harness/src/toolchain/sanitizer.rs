@@ -29,6 +29,10 @@ const USER_OPTIONS: [&str; 7] = [
     "DEBUGINFOD_URLS",
 ];
 
+/// clang passes a small scalar to a parallel region in a word whose other bytes it never writes, and
+/// libomp compares whole words to avoid copying them. Either outcome gives the same result.
+const LIBOMP_SUPPRESSION: &str = "{\nunwritten-padding\nMemcheck:Cond\nfun:__kmp_fork_call\n}\n";
+
 /// How many frames of each stack a report keeps.
 const FRAMES: usize = 8;
 const BEGIN: &str = "offcheck-error-begin";
@@ -124,24 +128,27 @@ impl Toolchain {
 
 impl SanitizerLogs {
     pub(crate) fn valgrind(suppressions: &[PathBuf], bench: &Workbench) -> Result<Self> {
-        let suppressions = suppressions.to_vec();
-        Self::new(Tool::Valgrind { suppressions }, bench)
+        let folder = bench.folder()?;
+        let own = folder.path().join("libomp.supp");
+        fs::write(&own, LIBOMP_SUPPRESSION)?;
+        let suppressions = [suppressions, &[own]].concat();
+        Ok(Self::new(Tool::Valgrind { suppressions }, folder))
     }
 
     pub(crate) fn asan(bench: &Workbench) -> Result<Self> {
-        Self::new(Tool::Asan, bench)
+        Ok(Self::new(Tool::Asan, bench.folder()?))
     }
 
     pub(super) fn is_valgrind(&self) -> bool {
         matches!(self.tool, Tool::Valgrind { .. })
     }
 
-    fn new(tool: Tool, bench: &Workbench) -> Result<Self> {
-        Ok(Self {
+    fn new(tool: Tool, folder: TempDir) -> Self {
+        Self {
             tool,
-            folder: bench.folder()?,
+            folder,
             processes: Mutex::default(),
-        })
+        }
     }
 
     pub(super) fn command(&self, program: &Path, description: &str, devices: &[Device]) -> Command {

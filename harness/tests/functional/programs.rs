@@ -71,3 +71,15 @@ fn asan_catches_a_use_after_unmapping() {
         .says("heap-use-after-free")
         .says("freed by thread");
 }
+
+#[test]
+fn valgrind_reports_an_unwritten_scalar_and_not_the_padding_of_a_written_one() {
+    let source = "int main(void) {\n int zero = 0, unwritten, seen = 0;\n\
+        #pragma omp target parallel num_threads(2) firstprivate(zero) map(seen)\n if (zero) seen = 1;\n\
+        #pragma omp target parallel num_threads(2) map(alloc: unwritten) map(seen)\n if (unwritten) seen = 0;\n}\n";
+    let ran = Project::with(&[("x.c", source)])
+        .run("diff x.c --run --sanitize valgrind --device x86_64 --timeout 120")
+        .exits(1)
+        .says("x.c:6");
+    assert!(!ran.text.contains("x.c:3"), "{}", ran.text);
+}
