@@ -246,7 +246,14 @@ impl Suite {
                 .or_default()
                 .push(index);
         }
-        let meter = Meter::new(Some(plans.len() as u64), "checks done");
+        // The gate goes through the cases once for each sanitizer.
+        let done = match self.settings.sanitizer {
+            None => "checks done",
+            Some(Sanitizer::Valgrind) => "checks with valgrind done",
+            Some(Sanitizer::Asan) => "checks with ASan done",
+            Some(Sanitizer::Gpu) => "checks with offgpu done",
+        };
+        let meter = Meter::new(Some(plans.len() as u64), done);
         let checked = |plan: &Plan<'_>| {
             meter.describe(&plan.case.path.to_string_lossy());
             meter.advance(1);

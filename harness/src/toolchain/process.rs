@@ -16,7 +16,7 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::{
     fs::{MemfdFlags, memfd_create},
-    process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit},
+    process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, prlimit},
 };
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
@@ -188,12 +188,15 @@ fn run_limited(
         (child, group)
     };
     for &(resource, limit) in limits {
+        // The child already runs. ASan reads its limits and writes them back, which fails if the
+        // hard one has fallen meanwhile.
+        let maximum = getrlimit(resource).maximum;
         let _ = prlimit(
             Some(group),
             resource,
             Rlimit {
-                current: Some(limit),
-                maximum: Some(limit),
+                current: Some(limit.min(maximum.unwrap_or(limit))),
+                maximum,
             },
         );
     }
@@ -238,4 +241,26 @@ pub(super) fn captured(mut file: File) -> Result<String> {
         );
     }
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{process::Command, time::Duration};
+
+    use super::{run, run_build};
+
+    #[test]
+    fn a_child_keeps_its_hard_limits() {
+        let shell = |script: &str| {
+            let mut command = Command::new("sh");
+            command.args(["-c", &format!("{script} ulimit -Hc; ulimit -Hf")]);
+            command
+        };
+        let timeout = Duration::from_secs(60);
+        let until_limited = "until [ $(ulimit -Sf) != unlimited ]; do :; done;";
+        assert_eq!(
+            run(&mut shell(until_limited), timeout).unwrap().stdout,
+            run_build(&mut shell(""), timeout).unwrap().stdout
+        );
+    }
 }
