@@ -1,9 +1,8 @@
-//! Builds the tracer, which offcheck embeds, and names the version of the code that fills the cache.
+//! Builds the libraries that offcheck embeds, and names the version of the code that fills the cache.
 
 use std::{
     env, fs,
     hash::{DefaultHasher, Hasher},
-    path::PathBuf,
     process::Command,
 };
 
@@ -11,22 +10,20 @@ use std::{
 const CACHE_WRITERS: [&str; 2] = ["src/toolchain", "src/model/ending.rs"];
 
 fn main() {
-    println!("cargo::rerun-if-changed=tracer");
+    println!("cargo::rerun-if-changed=preloaded");
     let variable = |name| env::var_os(name).expect("cargo sets it");
-    let status = Command::new(variable("RUSTC"))
-        .args([
-            "tracer/lib.rs",
-            "--crate-name=tracer",
-            "--crate-type=cdylib",
-        ])
-        .args(["--edition=2024", "-O", "-Cpanic=abort", "-Cstrip=symbols"])
-        .arg("--target")
-        .arg(variable("TARGET"))
-        .arg("-o")
-        .arg(PathBuf::from(variable("OUT_DIR")).join("libtracer.so"))
-        .status()
-        .expect("rustc starts");
-    assert!(status.success(), "tracer/lib.rs does not compile");
+    for library in ["preloaded/tracer.rs", "preloaded/clock.rs"] {
+        let status = Command::new(variable("RUSTC"))
+            .args([library, "--crate-type=cdylib"])
+            .args(["--edition=2024", "-O", "-Cpanic=abort", "-Cstrip=symbols"])
+            .arg("--target")
+            .arg(variable("TARGET"))
+            .arg("--out-dir")
+            .arg(variable("OUT_DIR"))
+            .status()
+            .expect("rustc starts");
+        assert!(status.success(), "{library} does not compile");
+    }
 
     let mut hasher = DefaultHasher::new();
     for root in CACHE_WRITERS {

@@ -84,6 +84,7 @@ impl BisectedCase {
             outcome,
             contracts,
             runs,
+            jumped,
         } in plan.judge()?
         {
             if settings.keeps_runs {
@@ -99,7 +100,7 @@ impl BisectedCase {
                 }
                 sample.results.insert(
                     device,
-                    ProgramResult::of(&runs, plan.leeway(device)).map_err(why),
+                    ProgramResult::of(&runs, jumped, plan.leeway(device)).map_err(why),
                 );
             }
             match &mut sample.contracts {

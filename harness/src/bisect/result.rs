@@ -18,12 +18,18 @@ pub(super) struct ProgramResult {
     ending: String,
     /// Its output in each of several runs.
     outputs: Vec<Produced>,
+    /// Its output if its clocks jump.
+    jumped: Option<Produced>,
     leeway: Leeway,
 }
 
 impl ProgramResult {
     /// The error says why the runs show nothing.
-    pub(super) fn of(runs: &[Execution], leeway: Leeway) -> Result<Self, &'static str> {
+    pub(super) fn of(
+        runs: &[Execution],
+        jumped: Option<Produced>,
+        leeway: Leeway,
+    ) -> Result<Self, &'static str> {
         let ending = |run: &Execution| match run.first_error() {
             Some(report) => format!("faults on the simulated GPU: {}", report.headline),
             None if run.launches == 0 => {
@@ -42,15 +48,16 @@ impl ProgramResult {
         Ok(Self {
             ending: ending(first),
             outputs,
+            jumped,
             leeway,
         })
     }
 
     fn expected(&self) -> ExpectedOutput<'_> {
-        ExpectedOutput::of(&self.outputs, &self.leeway)
+        ExpectedOutput::with_times(&self.outputs, self.jumped.as_ref(), &self.leeway)
     }
 
-    /// One run that agrees is enough, since a time may have come out the same in all of these.
+    /// One run that agrees is enough, since a word that varies may have come out the same in all of these.
     pub(super) fn is_kept_by(&self, other: &Self) -> bool {
         let expected = self.expected();
         self.ending == other.ending && other.outputs.iter().any(|output| expected.matches(output))

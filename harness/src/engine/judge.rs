@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     model::{
-        Cause, Device, Failure, Finding, Outcome, Role, Sanitized, Scope, Skip, Step, Unsanitized,
+        Cause, Device, Failure, Finding, Outcome, Produced, Role, Sanitized, Scope, Skip, Step,
+        Unsanitized,
     },
     toolchain::Execution,
 };
@@ -25,6 +26,8 @@ pub(crate) struct Judgement {
     pub(crate) contracts: Vec<String>,
     /// The runs of the candidate's program, if `keeps_runs` is set. After a hang there is only one.
     pub(crate) runs: Vec<Execution>,
+    /// What that program produces if its clocks jump.
+    pub(crate) jumped: Option<Produced>,
 }
 
 impl Plan<'_> {
@@ -102,6 +105,7 @@ impl Plan<'_> {
                 {
                     record.runs.push(self.run_again(run)?);
                 }
+                record.jumped = self.run_with_jumping_clock(run)?;
             }
             let kept = seen
                 .modules(Role::Candidate)
@@ -143,6 +147,7 @@ impl Plan<'_> {
             outcome,
             contracts: record.contracts,
             runs: record.runs,
+            jumped: record.jumped,
         }
     }
 }

@@ -37,7 +37,7 @@ impl Executor for CpuDevice {
                 Command::new(test.lit()),
                 &start(Path::new("%t")),
             )?,
-            _ => executor::run(program, bench, start)?,
+            _ => executor::run(program, bench, checks, start)?,
         };
         if execution.output.ending != Ending::SUCCESS {
             // The runtime unpacks the device image there, whatever TMPDIR says.

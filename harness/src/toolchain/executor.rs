@@ -20,6 +20,7 @@ use super::{
     application::BuiltApplication,
     lit::{LitCode, LitResult, LitTest},
     machine,
+    preloaded::{JUMPING_CLOCK, TRACER},
     process::{self, Output},
     trace::{self, Trace},
     tree::Listing,
@@ -108,6 +109,8 @@ pub(crate) enum Checks<'l> {
     Logged(&'l SanitizerLogs),
     /// On the simulated GPU: with its slow checks too.
     All,
+    /// With clocks that jump ahead whenever they are read.
+    JumpingClock,
 }
 
 #[derive(Clone, Debug)]
@@ -162,6 +165,11 @@ impl Execution {
         produced
     }
 
+    /// Whether it made the same launches and transfers, in any order.
+    pub(crate) fn has_trace_of(&self, other: &Self) -> bool {
+        Event::sorted(&self.trace) == Event::sorted(&other.trace)
+    }
+
     pub(crate) fn first_error(&self) -> Option<&SanitizerReport> {
         self.reports
             .iter()
@@ -173,6 +181,7 @@ impl Execution {
 pub(super) fn run(
     program: &Runnable,
     bench: &Workbench,
+    checks: Checks<'_>,
     start: impl FnOnce(&Path) -> Command,
 ) -> Result<Execution> {
     let folder = bench.folder()?;
@@ -186,14 +195,15 @@ pub(super) fn run(
             let name = Path::new("./program");
             process::write_executable(&directory.join(name), bytes)?;
             let before = Listing::of(&directory)?;
-            Ok(run_traced(program, bench, start(name), &directory, &before)?.0)
+            Ok(run_traced(program, bench, checks, start(name), &directory, &before)?.0)
         }
         Start::Application(application) => {
             // A filter after the program must not hide its crash.
             let mut shell = start(Path::new("bash"));
             shell.args(["-o", "pipefail", "-c", &application.command]);
             let before = Listing::of(&application.root)?;
-            let (execution, trace) = run_traced(program, bench, shell, &application.root, &before)?;
+            let (execution, trace) =
+                run_traced(program, bench, checks, shell, &application.root, &before)?;
             if execution.trace.iter().any(Event::is_launch) {
                 application
                     .ledger
@@ -255,13 +265,17 @@ pub(super) fn run_lit(
 fn run_traced(
     program: &Runnable,
     bench: &Workbench,
+    checks: Checks<'_>,
     mut command: Command,
     directory: &Path,
     before: &Listing,
 ) -> Result<(Execution, Trace)> {
     let folder = bench.folder()?;
-    let tracer = bench.tracer()?;
+    let tracer = TRACER.path()?;
     let mut preloaded = OsString::from(&tracer);
+    if matches!(checks, Checks::JumpingClock) {
+        preloaded.extend([":".as_ref(), JUMPING_CLOCK.path()?.as_ref()]);
+    }
     let is_dropped = command.get_envs().any(|(name, _)| name == "LD_PRELOAD");
     if let Some(users) = env::var_os("LD_PRELOAD").filter(|_| !is_dropped) {
         preloaded.extend([":".as_ref(), &*users]);

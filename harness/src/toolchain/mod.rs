@@ -17,6 +17,7 @@ pub(crate) mod lit;
 mod machine;
 mod modules;
 mod offemit;
+mod preloaded;
 mod probe;
 pub(crate) mod process;
 mod provenance;

@@ -90,9 +90,9 @@ impl Executor for RealGpu {
             }))
     }
 
-    fn run(&self, program: &Runnable, bench: &Workbench, _: Checks<'_>) -> Result<Execution> {
+    fn run(&self, program: &Runnable, bench: &Workbench, checks: Checks<'_>) -> Result<Execution> {
         let architecture = self.architecture(bench)?.map_err(anyhow::Error::msg)?;
-        let mut execution = executor::run(program, bench, |name| Command::new(name))?;
+        let mut execution = executor::run(program, bench, checks, |name| Command::new(name))?;
         execution.gpu = (execution.launches > 0
             || execution
                 .lit

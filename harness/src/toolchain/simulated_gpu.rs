@@ -124,7 +124,7 @@ impl Executor for SimulatedGpu {
             command.arg("--").arg(name);
             command
         };
-        let mut execution = executor::run(program, bench, start)?;
+        let mut execution = executor::run(program, bench, checks, start)?;
         let Output { ending, stderr, .. } = &execution.output;
         let mut gpu = Gpu {
             kind: GpuKind::Simulated,

@@ -27,6 +27,12 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub(crate) fn sorted(trace: &[Self]) -> Vec<&Self> {
+        let mut events = Vec::from_iter(trace);
+        events.sort();
+        events
+    }
+
     pub(crate) fn is_launch(&self) -> bool {
         matches!(self, Self::Launch { .. })
     }

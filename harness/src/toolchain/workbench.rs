@@ -2,17 +2,14 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
-    io::{self, Write},
-    os::fd::AsRawFd,
+    fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
-use rustix::fs::{MemfdFlags, memfd_create};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::{
@@ -35,11 +32,9 @@ use crate::{
 
 /// Queries such as `--version` get this timeout, however short the user's is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
-const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libtracer.so"));
 
 pub(crate) struct Workbench {
     scratch: TempDir,
-    tracer: OnceLock<io::Result<File>>,
     pub(crate) timeout: Duration,
     pub(super) driver_answers: DriverAnswers,
     pub(super) module_folders: ModuleFolders,
@@ -54,7 +49,6 @@ impl Workbench {
         let [nvidia, amd] = RealGpu::of_each_vendor();
         let bench = Self {
             scratch: process::scratch_folder()?,
-            tracer: OnceLock::new(),
             timeout,
             driver_answers: DriverAnswers::default(),
             module_folders: ModuleFolders::default(),
@@ -103,23 +97,6 @@ impl Workbench {
 
     pub(crate) fn headers(&self) -> PathBuf {
         self.scratch.path().join("include")
-    }
-
-    /// The path by which a program can preload the tracer. It is a file in memory, since `LD_PRELOAD`
-    /// cannot name a folder with a blank in it.
-    pub(super) fn tracer(&self) -> Result<String> {
-        let create = || -> io::Result<File> {
-            let mut file = File::from(memfd_create("tracer", MemfdFlags::CLOEXEC)?);
-            file.write_all(TRACER)?;
-            Ok(file)
-        };
-        let file = self.tracer.get_or_init(create).as_ref();
-        let file = file.map_err(|error| anyhow!("cannot set up the tracer: {error}"))?;
-        Ok(format!(
-            "/proc/{}/fd/{}",
-            std::process::id(),
-            file.as_raw_fd()
-        ))
     }
 
     /// Fails if programs cannot be built and started in the scratch folder.

@@ -17,6 +17,28 @@ fn a_time_does_not_hide_a_wrong_result() {
 }
 
 #[test]
+fn a_time_with_few_digits_may_differ_and_a_simulated_time_may_not() {
+    let project = project(&["coarse_times.c"]);
+    let file = "coarse_times.c --run --device x86_64";
+    project.patch_clang("set -- -DSLOW \"$@\"");
+    project
+        .run(&format!("bisect {file} --toolchains clang-22,./patched"))
+        .says("Runtime: «")
+        .never_says("the result changes");
+    project
+        .run(&format!("diff {file} --candidate ./patched"))
+        .says("Runtime: «")
+        .never_says("error[run]");
+    project.patch_clang("set -- -DSTEP=0.5 \"$@\"");
+    for flags in ["", "-- -DLIMIT=30"] {
+        project
+            .run(&format!("diff {file} --candidate ./patched {flags}"))
+            .exits(1)
+            .says("+simulated time 20.00 s");
+    }
+}
+
+#[test]
 fn options_and_directives_give_arguments_and_leeway() {
     let source = "//@ devices: x86_64\n//@ run\n//@ [offemit] flags: -DOTHER\n#include <stdio.h>\n\
         int main(int count, char **words) {\n double x = 1;\n#pragma omp target map(x)\n x *= 2;\n\

@@ -98,6 +98,7 @@ pub(super) struct Record {
     pub(super) blessed: usize,
     pub(super) contracts: Vec<String>,
     pub(super) runs: Vec<crate::toolchain::Execution>,
+    pub(super) jumped: Option<crate::model::Produced>,
 }
 
 /// One of the cases that make up a program, on one device.

@@ -100,7 +100,7 @@ fn effects(
     });
     let same_trace = old_trace == new_trace
         || any_module(seen, |decoded| decoded.is_concurrent())
-            && sorted(&old_trace) == sorted(&new_trace);
+            && Event::sorted(&old_trace) == Event::sorted(&new_trace);
 
     // Rerun the reference: a program that prints a time or an address differs even from itself.
     let produced = found.produced();
@@ -111,10 +111,15 @@ fn effects(
             && !ExpectedOutput::of(&runs, &leeway).matches(&produced)
     {
         let again = plan.run_again(reference)?;
-        has_stable_trace &= sorted(&expected.trace) == sorted(&again.trace);
+        has_stable_trace &= again.has_trace_of(expected);
         runs.push(again.produced());
     }
-    let mut findings = outputs(seen, &ExpectedOutput::of(&runs, &leeway), &produced);
+    let jumped = match ExpectedOutput::of(&runs, &leeway).matches(&produced) {
+        true => None,
+        false => plan.run_with_jumping_clock(reference)?,
+    };
+    let output = ExpectedOutput::with_times(&runs, jumped.as_ref(), &leeway);
+    let mut findings = outputs(seen, &output, &produced);
     if !same_trace {
         record
             .excuses
@@ -207,12 +212,6 @@ fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Opti
             "the toolchains launch the same kernels, each with its own transfers and threads",
         )
     })
-}
-
-fn sorted(trace: &[Event]) -> Vec<&Event> {
-    let mut events = Vec::from_iter(trace);
-    events.sort();
-    events
 }
 
 /// A runtime that does not name its launches traces each before the region's copies. Beside such a

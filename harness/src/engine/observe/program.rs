@@ -6,7 +6,7 @@ use super::Observation;
 use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
-    model::{CompileFault, Device, Ending, Finding, Gpu, ProgramFault, Role, Skip},
+    model::{CompileFault, Device, Ending, Finding, Gpu, Produced, ProgramFault, Role, Skip},
     toolchain::{Checks, Execution, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
 };
 
@@ -35,7 +35,7 @@ pub(in crate::engine) struct RunOfProgram {
 }
 
 impl RunOfProgram {
-    /// A time with few digits may come out the same twice, so a few runs show what varies.
+    /// A word that varies may come out the same twice, and one rerun shows little of its range.
     pub(in crate::engine) const MOST_RUNS: usize = 4;
 }
 
@@ -184,6 +184,22 @@ impl Plan<'_> {
 
     pub(in crate::engine) fn run_again(&self, run: &RunOfProgram) -> Result<Execution> {
         self.execute(&run.executable, run.device, Checks::Usual)
+    }
+
+    /// What the program produces if its clocks jump. That shows which words are times, unless the
+    /// program then does other work, as one with a time limit does.
+    pub(in crate::engine) fn run_with_jumping_clock(
+        &self,
+        run: &RunOfProgram,
+    ) -> Result<Option<Produced>> {
+        let usual = &run.execution;
+        if usual.output.ending.is_timeout() || usual.lit.is_some() {
+            return Ok(None);
+        }
+        let jumped = self.execute(&run.executable, run.device, Checks::JumpingClock)?;
+        let did_the_same =
+            jumped.output.ending == usual.output.ending && jumped.has_trace_of(usual);
+        Ok(did_the_same.then(|| jumped.produced()))
     }
 
     pub(super) fn execute(

@@ -107,20 +107,33 @@ impl Leeway {
 pub(crate) struct ExpectedOutput<'e> {
     leeway: &'e Leeway,
     runs: &'e [Produced],
+    jumped: Option<&'e Produced>,
     /// A sink has no text if the runs differ in more than single words, or the order of their lines.
     texts: BTreeMap<&'e Sink, Option<ExpectedText>>,
 }
 
 impl<'e> ExpectedOutput<'e> {
     pub(crate) fn of(runs: &'e [Produced], leeway: &'e Leeway) -> Self {
+        Self::with_times(runs, None, leeway)
+    }
+
+    /// `jumped` is from a run whose clocks jumped ahead. It shows the times that have too few digits
+    /// to vary between the other runs.
+    pub(crate) fn with_times(
+        runs: &'e [Produced],
+        jumped: Option<&'e Produced>,
+        leeway: &'e Leeway,
+    ) -> Self {
         let sinks = BTreeSet::from_iter(runs.iter().flat_map(Produced::keys));
         let text = |sink| {
             let lines = Vec::from_iter(runs.iter().map(|run| leeway.lines(run, sink)));
-            (sink, ExpectedText::of(&lines, leeway))
+            let jumped = jumped.map(|run| leeway.lines(run, sink));
+            (sink, ExpectedText::of(&lines, jumped.as_deref(), leeway))
         };
         Self {
             leeway,
             runs,
+            jumped,
             texts: sinks.into_iter().map(text).collect(),
         }
     }
@@ -198,17 +211,18 @@ impl<'e> ExpectedOutput<'e> {
     }
 
     fn unwrapped(&self, sink: &Sink) -> Option<ExpectedText> {
-        let joined = Vec::from_iter(
-            self.runs
-                .iter()
-                .map(|run| text::unwrapped(&self.leeway.lines(run, sink))),
-        );
-        let runs = Vec::from_iter(
-            joined
-                .iter()
-                .map(|lines| lines.iter().map(String::as_str).collect()),
-        );
-        ExpectedText::of(&runs, self.leeway)
-            .filter(|text| text.varies() || self.leeway.tolerance > 0.0)
+        fn borrowed(lines: &[String]) -> Vec<&str> {
+            lines.iter().map(String::as_str).collect()
+        }
+        let join = |run| text::unwrapped(&self.leeway.lines(run, sink));
+        let joined = Vec::from_iter(self.runs.iter().map(join));
+        let runs = Vec::from_iter(joined.iter().map(|lines| borrowed(lines)));
+        let jumped = self.jumped.map(join);
+        ExpectedText::of(
+            &runs,
+            jumped.as_deref().map(borrowed).as_deref(),
+            self.leeway,
+        )
+        .filter(|text| text.varies() || self.leeway.tolerance > 0.0)
     }
 }

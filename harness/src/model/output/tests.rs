@@ -1,5 +1,6 @@
 //! What counts as the same output.
 
+use proptest::{prelude::*, test_runner::RngSeed};
 use regex::Regex;
 
 use super::{ExpectedOutput, Leeway, Produced, Sink};
@@ -48,7 +49,25 @@ fn a_noisy_result_must_stay_near_its_range_and_a_measurement_need_not() {
         ("T = #", false),
         ("reaction rate #", false),
         ("step residual\n3 #", false),
+        ("took 0.3 s, heat #", false),
+        ("took 0.3 ms heat #", false),
+        ("9 GB/s heat = #", false),
+        ("0.3 s elapsed; heat #", false),
+        ("heat # wall time: 0.3", false),
+        ("heat # s=3", false),
+        ("heat # in 0.3 seconds", false),
         ("took #", true),
+        ("step 3 took #", true),
+        ("rank 3 time (s): #", true),
+        ("step 3 time/step #", true),
+        ("step 3 cells/s #", true),
+        ("# ms 7 steps", true),
+        ("# s elapsed, heat 7", true),
+        ("# s (7 steps)", true),
+        ("# GFLOPS", true),
+        ("# GFLOPS (7 steps)", true),
+        ("# cycles for 7 steps", true),
+        ("0.3 s (# %)", true),
         ("kernel: # ms", true),
         ("triad # GB/s", true),
         ("Runtime: #", true),
@@ -143,5 +162,35 @@ fn each_sink_is_compared_and_can_be_ignored() {
             tolerance: 0.0,
         };
         assert!(ExpectedOutput::of(&runs, &leeway).matches(&with(log(), "x=2\n")));
+    }
+}
+
+#[test]
+fn a_steady_number_may_differ_only_if_it_is_labelled_as_a_time_and_follows_the_clock() {
+    let runs = ["took 0.00 s, heat 7.5\nend time 2.0\n"; 2].map(printed);
+    let jumped = printed("took 1.00 s, heat 9.5\nend time 2.0\n");
+    let exact = Leeway::default();
+    let expected = ExpectedOutput::with_times(&runs, Some(&jumped), &exact);
+    for (found, is_equal) in [
+        ("took 0.03 s, heat 7.5\nend time 2.0\n", true),
+        ("took 0.00 s, heat 8.5\nend time 2.0\n", false),
+        ("took 0.00 s, heat 7.5\nend time 2.5\n", false),
+    ] {
+        assert_eq!(expected.matches(&printed(found)), is_equal, "{found}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn each_run_matches_itself_whatever_stands_around_the_word_that_varies(
+        line in "((7|s|ms|/|,|=|\\(|heat|time|#) ){0,12}",
+        fillings in prop::sample::select(vec![["1.5", "2.5"], ["one", "two"]]),
+    ) {
+        let runs = fillings.map(|filling| line.replace('#', filling) + "\n");
+        for run in &runs {
+            prop_assert!(matches([&runs[0], &runs[1]], &Leeway::default(), run));
+        }
     }
 }

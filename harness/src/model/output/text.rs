@@ -23,7 +23,7 @@ struct Line {
 
 impl ExpectedText {
     /// `None` if the runs differ in more than single words, or the order of their lines.
-    pub(super) fn of(runs: &[Vec<&str>], leeway: &Leeway) -> Option<Self> {
+    pub(super) fn of(runs: &[Vec<&str>], jumped: Option<&[&str]>, leeway: &Leeway) -> Option<Self> {
         let are_equal = |runs: &[Vec<&str>]| runs.windows(2).all(|pair| pair[0] == pair[1]);
         let mut sorted = runs.to_vec();
         sorted.iter_mut().for_each(|lines| lines.sort_unstable());
@@ -33,11 +33,16 @@ impl ExpectedText {
         runs.iter()
             .all(|run| run.len() == first.len())
             .then_some(())?;
+        let jumped = jumped.filter(|lines| !is_shuffled && lines.len() == first.len());
         let mut lines = Vec::new();
         let mut heading = "";
         for (index, text) in first.iter().enumerate() {
             let versions = Vec::from_iter(runs.iter().map(|run| run[index]));
-            lines.push(Line::of(&versions, heading, leeway)?);
+            let mut line = Line::of(&versions, heading, leeway)?;
+            if let Some(jumped) = jumped {
+                line.add_times(jumped[index], heading, leeway);
+            }
+            lines.push(line);
             if text.contains(char::is_alphabetic)
                 && !text.contains(|letter: char| letter.is_ascii_digit())
             {
@@ -127,6 +132,16 @@ impl Line {
             }
         }
         Some(line)
+    }
+
+    /// A number is a time if it is labelled as one and follows the clock. Either alone is too little:
+    /// a simulation has a time of its own, and a result may come from a seed that the clock gave.
+    fn add_times(&mut self, jumped: &str, heading: &str, leeway: &Leeway) {
+        if let Some(changed) = Self::of(&[&self.text, jumped], heading, leeway) {
+            let variations = changed.variations.into_iter();
+            self.variations
+                .extend(variations.filter(|(_, variation)| *variation == Variation::AnyNumber));
+        }
     }
 
     fn accepts(&self, found: &str, leeway: &Leeway) -> bool {

@@ -16,6 +16,17 @@ const LEAST_DELAY: f64 = 1e-3;
 /// How many words away a number's label may be.
 const LABEL_REACH: usize = 16;
 
+// `T` and `S` are more often a temperature and an entropy.
+static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
+    let names = ".*time|tim(?:er|es|ing)s?|elapsed|took|duration|wall|cpu|real|user|sys|clock|date|latency|speedup|throughput|bandwidth|bw|perf|performance|fom|rss";
+    Regex::new(&format!("^(?:t|(?i){names})$")).expect("valid")
+});
+static UNIT: LazyLock<Regex> = LazyLock::new(|| {
+    let units =
+        "[mnuµ]s|(?:m|u|n|milli|micro|nano)?sec(?:ond)?s?|minutes?|cycles|ticks|[kmgtp]?flops?";
+    Regex::new(&format!("^(?:s|(?i){units})$")).expect("valid")
+});
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Variation {
     /// A name or a hash.
@@ -29,12 +40,6 @@ pub(super) enum Variation {
 impl Variation {
     /// `seen` is the word in each run, and `label` the text that says what it is.
     pub(super) fn of(seen: &[&str], label: &str) -> Self {
-        static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
-            let names = ".*time|tim(?:er|es|ing)s?|elapsed|took|duration|wall|cpu|real|user|sys|clock|cycles|ticks|date|latency|speedup|throughput|bandwidth|bw|perf|performance|fom|rss|[kmgtp]?flops?";
-            let units = "[mnuµ]s|(?:m|u|n|milli|micro|nano)?sec(?:ond)?s?|minutes?";
-            // `T` and `S` are more often a temperature and an entropy.
-            Regex::new(&format!("^(?:t|s|(?i){names}|{units})$")).expect("valid")
-        });
         const IDENTIFIERS: [&str; 4] = ["pid", "tid", "process", "seed"];
         let numbers: Option<Vec<_>> = seen.iter().map(|word| Number::read(word)).collect();
         let Some(numbers) = numbers else {
@@ -50,7 +55,7 @@ impl Variation {
         let is_machines = numbers[0].spelling == Spelling::Address
             || names.any(|name| {
                 IDENTIFIERS.contains(&&*name.to_lowercase())
-                    || may_be_clock && MEASURE.is_match(name)
+                    || may_be_clock && (MEASURE.is_match(name) || UNIT.is_match(name))
             });
         if is_machines {
             Self::AnyNumber
@@ -68,11 +73,17 @@ impl Variation {
     }
 }
 
-/// The names between the word at `place` and the number before it, and the unit after it. In a row of
-/// a table, which has no such names of its own, `heading` takes their place.
+fn is_number(word: &str) -> bool {
+    Number::read(word).is_some()
+}
+
+fn is_name(word: &str) -> bool {
+    word.contains(char::is_alphabetic) && !is_number(word)
+}
+
+/// The names before the word at `place`, and its unit. In a row of a table, which has no such names
+/// of its own, `heading` takes their place.
 pub(super) fn label(words: &[Match<'_>], place: usize, heading: &str) -> String {
-    let is_number = |word: &&str| Number::read(word).is_some();
-    let is_name = |word: &str| word.contains(char::is_alphabetic) && !is_number(&word);
     let start = place.saturating_sub(LABEL_REACH);
     let texts = Vec::from_iter(
         words[start..]
@@ -82,29 +93,13 @@ pub(super) fn label(words: &[Match<'_>], place: usize, heading: &str) -> String 
     );
     let place = place - start;
     let (before, after) = (&texts[..place], &texts[place + 1..]);
-    let mut names = Vec::from_iter(
-        before
-            .iter()
-            .copied()
-            .rev()
-            .take_while(|word| !is_number(word)),
-    );
-    // A unit is one word, or several that are joined by `/`.
-    let unit = after
-        .iter()
-        .enumerate()
-        .take_while(|(index, word)| match index % 2 {
-            0 => is_name(word),
-            _ => **word == "/",
-        });
-    let unit = Vec::from_iter(unit.map(|(_, word)| *word));
-    // In `sum=1.5 t=0.2`, the `t` is the next number's label.
-    if !after
-        .get(unit.len())
-        .is_some_and(|next| ["=", ":"].contains(next) || is_number(next))
-    {
-        names.extend(unit);
-    }
+    let own = match before.iter().rposition(|word| is_number(word)) {
+        // In `0.3 s (45 %)`, the second number says the first in another way.
+        Some(previous) if before[place - 1] == "(" => previous + 1,
+        Some(previous) => previous + 1 + suffix(&texts[previous + 1..]).len(),
+        None => 0,
+    };
+    let mut names = [&before[own.min(place)..], suffix(after)].concat();
     let cells = Vec::from_iter(texts.iter().copied().skip_while(|word| !is_number(word)));
     let is_row = cells.iter().filter(|word| is_number(word)).count() > 1
         && !cells.iter().any(|word| is_name(word));
@@ -112,4 +107,30 @@ pub(super) fn label(words: &[Match<'_>], place: usize, heading: &str) -> String 
         names.push(heading);
     }
     names.join(" ")
+}
+
+/// Of the words after a number, those that belong to it and not to the next number.
+fn suffix<'w>(after: &'w [&'w str]) -> &'w [&'w str] {
+    let names = after
+        .iter()
+        .take_while(|word| is_name(word) || **word == "/");
+    let names = &after[..names.count()];
+    let rest = &after[names.len()..];
+    let is_followed = rest.iter().any(|word| is_number(word));
+    if !is_followed || [",", ";"].contains(&rest[0]) {
+        return names;
+    }
+    let unit = match names {
+        [_, "/", per, ..] if UNIT.is_match(per) => &names[..3],
+        [first, ..] if UNIT.is_match(first) => &names[..1],
+        _ => &[],
+    };
+    // `sum=1.5 s=0.2` and `step 3 cells/s 800` have no unit after their first numbers.
+    let may_be_name = matches!(unit, ["s"] | [_, "/", _]);
+    let labels_next = ["=", ":"].contains(&rest[0]) || may_be_name && is_number(rest[0]);
+    if unit == names && labels_next {
+        &[]
+    } else {
+        unit
+    }
 }
