@@ -11,6 +11,8 @@ pub(super) fn words(line: &str) -> Vec<Match<'_>> {
         let forms = [
             r"[-+]?0[xX][[:xdigit:]]+(?:\.[[:xdigit:]]*)?[pP][-+]?[0-9]+",
             r"0[xX][[:xdigit:]]+",
+            // The shell's `time` prints minutes and seconds.
+            r"[0-9]+m[0-9]+\.[0-9]+",
             // Only after a blank do commas group thousands, and not separate fields.
             r"[ \t][0-9]{1,3}(?:,[0-9]{3})+\b",
             // Fortran drops the letter from an exponent of three digits.
@@ -46,6 +48,12 @@ impl Number {
     pub(super) fn read(word: &str) -> Option<Self> {
         if word.starts_with([' ', '\t']) {
             return Self::read(&word.trim_start().replace(',', ""));
+        }
+        if let Some((minutes, seconds)) = word.split_once('m') {
+            let minutes = f64::from(minutes.parse::<u32>().ok()?);
+            let value = 60.0 * minutes + seconds.parse::<f64>().ok()?;
+            let spelling = Spelling::Real;
+            return value.is_finite().then_some(Self { value, spelling });
         }
         let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word);
         let is_decimal = |text: &str| text.bytes().all(|byte| b"0123456789.".contains(&byte));
@@ -99,6 +107,8 @@ mod tests {
             (".5-100", Some(0.5e-100)),
             ("1.5D-3", Some(1.5e-3)),
             ("2.", Some(2.0)),
+            ("2m1.500", Some(121.5)),
+            ("m1", None),
             (" 1,024,000", Some(1_024_000.0)),
             ("1e-05", Some(1e-5)),
             ("0x1f", Some(31.0)),
