@@ -55,7 +55,12 @@ fn a_noisy_result_must_stay_near_its_range_and_a_measurement_need_not() {
         ("0.3 s elapsed; heat #", false),
         ("heat # wall time: 0.3", false),
         ("heat # s=3", false),
+        ("heat # at the final time", false),
+        ("took 0.3 s, heat (#)", false),
         ("heat # in 0.3 seconds", false),
+        ("heat # per time step", false),
+        ("# billion interactions per second", true),
+        ("# million lookups/s", true),
         ("took #", true),
         ("step 3 took #", true),
         ("rank 3 time (s): #", true),
@@ -178,6 +183,10 @@ fn a_steady_number_may_differ_only_if_it_is_labelled_as_a_time_and_follows_the_c
     ] {
         assert_eq!(expected.matches(&printed(found)), is_equal, "{found}");
     }
+    let runs = ["checksum 0x1f\n"; 2].map(printed);
+    let reseeded = printed("checksum 0x2e\n");
+    let expected = ExpectedOutput::with_times(&runs, Some(&reseeded), &exact);
+    assert!(!expected.matches(&printed("checksum 0x3d\n")));
 }
 
 proptest! {

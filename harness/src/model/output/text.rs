@@ -140,7 +140,7 @@ impl Line {
         if let Some(changed) = Self::of(&[&self.text, jumped], heading, leeway) {
             let variations = changed.variations.into_iter();
             self.variations
-                .extend(variations.filter(|(_, variation)| *variation == Variation::AnyNumber));
+                .extend(variations.filter(|(_, variation)| *variation == Variation::Measurement));
         }
     }
 

@@ -31,8 +31,10 @@ static UNIT: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) enum Variation {
     /// A name or a hash.
     AnyWord,
-    /// A time, a rate, an address or the like, which the machine decides and not the compiler.
-    AnyNumber,
+    /// A time or a rate.
+    Measurement,
+    /// An address or the like, which the machine decides and not the compiler.
+    Identifier,
     /// A result with noise in it.
     Between(f64, f64),
 }
@@ -50,15 +52,14 @@ impl Variation {
         let most = values.fold(f64::NEG_INFINITY, f64::max);
         let spread = most - least;
 
-        let mut names = label.split(|letter: char| !letter.is_alphabetic());
+        let names = || label.split(|letter: char| !letter.is_alphabetic());
         let may_be_clock = least >= 0.0 && spread >= LEAST_DELAY.min(LEAST_JITTER * most);
-        let is_machines = numbers[0].spelling == Spelling::Address
-            || names.any(|name| {
-                IDENTIFIERS.contains(&&*name.to_lowercase())
-                    || may_be_clock && (MEASURE.is_match(name) || UNIT.is_match(name))
-            });
-        if is_machines {
-            Self::AnyNumber
+        if may_be_clock && names().any(|name| MEASURE.is_match(name) || UNIT.is_match(name)) {
+            Self::Measurement
+        } else if numbers[0].spelling == Spelling::Address
+            || names().any(|name| IDENTIFIERS.contains(&&*name.to_lowercase()))
+        {
+            Self::Identifier
         } else {
             Self::Between(least - WIDENING * spread, most + WIDENING * spread)
         }
@@ -66,7 +67,7 @@ impl Variation {
 
     pub(super) fn accepts(&self, word: &str) -> bool {
         match (self, Number::read(word)) {
-            (Self::AnyWord, _) | (Self::AnyNumber, Some(_)) => true,
+            (Self::AnyWord, _) | (Self::Measurement | Self::Identifier, Some(_)) => true,
             (Self::Between(least, most), Some(number)) => (*least..=*most).contains(&number.value),
             (_, None) => false,
         }
@@ -93,13 +94,21 @@ pub(super) fn label(words: &[Match<'_>], place: usize, heading: &str) -> String 
     );
     let place = place - start;
     let (before, after) = (&texts[..place], &texts[place + 1..]);
-    let own = match before.iter().rposition(|word| is_number(word)) {
+    let previous = before.iter().rposition(|word| is_number(word));
+    let since_previous = previous.map_or(0, |previous| previous + 1);
+    let previous_suffix = previous.map_or(0, |_| suffix(&texts[since_previous..]).len());
+    let mut names = match &before[place.min(since_previous + previous_suffix)..] {
         // In `0.3 s (45 %)`, the second number says the first in another way.
-        Some(previous) if before[place - 1] == "(" => previous + 1,
-        Some(previous) => previous + 1 + suffix(&texts[previous + 1..]).len(),
-        None => 0,
+        ["("] => before[since_previous..].to_vec(),
+        own => own.to_vec(),
     };
-    let mut names = [&before[own.min(place)..], suffix(after)].concat();
+    // Of the sentence that follows, only the first word and a rate's divisor can be the unit.
+    let unit = suffix(after);
+    let divisors = unit.windows(2).filter_map(|pair| match pair {
+        ["/" | "per", divisor] if UNIT.is_match(divisor) => Some(divisor),
+        _ => None,
+    });
+    names.extend(unit.first().into_iter().chain(divisors));
     let cells = Vec::from_iter(texts.iter().copied().skip_while(|word| !is_number(word)));
     let is_row = cells.iter().filter(|word| is_number(word)).count() > 1
         && !cells.iter().any(|word| is_name(word));
