@@ -106,15 +106,15 @@ fn effects(
     let produced = found.produced();
     let mut runs = vec![expected.produced()];
     let mut has_stable_trace = true;
-    while runs.len() == 1 && !same_trace
-        || runs.len() < RunOfProgram::MOST_RUNS
-            && !ExpectedOutput::of(&runs, &leeway).matches(&produced)
-    {
+    let matches = |runs: &[Produced]| ExpectedOutput::of(runs, &leeway).matches(&produced);
+    let mut same_output = matches(&runs);
+    while runs.len() == 1 && !same_trace || runs.len() < RunOfProgram::MOST_RUNS && !same_output {
         let again = plan.run_again(reference)?;
         has_stable_trace &= again.has_trace_of(expected);
         runs.push(again.produced());
+        same_output = matches(&runs);
     }
-    let jumped = match ExpectedOutput::of(&runs, &leeway).matches(&produced) {
+    let jumped = match same_output {
         true => None,
         false => plan.run_with_jumping_clock(reference)?,
     };
