@@ -6,7 +6,7 @@ use super::{
     directive::Directive,
 };
 use crate::{
-    model::{Device, RuleInput},
+    model::{Device, Language, RuleInput},
     toolchain::Kind,
 };
 
@@ -83,6 +83,24 @@ impl Case {
         }))
     }
 
+    /// Where the program runs if no device is named. flang's kernels do not link for x86_64, so
+    /// Fortran runs on the simulated GPU, unless the case's own lines leave that out.
+    pub(crate) fn usual_device(&self) -> Device {
+        let gpu = Device::Nvptx64;
+        let allows_gpu = |line: Line<'_>| {
+            !matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output))
+                || Setting::all(vec![gpu], self.units.len()).any(|setting| line.holds(setting))
+        };
+        if self.language == Language::Fortran
+            && self.devices(&[]).contains(&gpu)
+            && self.lines().all(allows_gpu)
+        {
+            gpu
+        } else {
+            Device::X86_64
+        }
+    }
+
     /// Why no run of this case could apply the line, whatever its toolchains.
     pub(crate) fn why_never_applies(&self, line: &Line<'_>) -> Option<&'static str> {
         let settings: Vec<_> = Setting::all(self.devices(&[]), self.units.len())
@@ -93,8 +111,7 @@ impl Case {
             })
             .collect();
         let needs_program = matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output));
-        let has_device =
-            |holds: fn(Device) -> bool| settings.iter().any(|setting| holds(setting.device));
+        let devices = || settings.iter().map(|setting| setting.device);
         if settings.is_empty() {
             Some(
                 "its condition never holds for the case's devices, units, language and `only` line",
@@ -103,16 +120,16 @@ impl Case {
             && settings.iter().all(|setting| setting.kind == Kind::Offemit)
         {
             Some("its condition tests the reference, and offemit is the candidate")
-        } else if needs_program && !has_device(Device::can_execute) {
+        } else if needs_program && !devices().any(Device::can_execute) {
             Some(
                 "programs run only on x86_64, nvptx64 and amdgcn, which its condition or the case's `devices` leave out",
             )
         } else if needs_program
             && self.corpus().is_none()
-            && !has_device(|device| device == Device::X86_64)
+            && !devices().any(|device| device == self.usual_device())
         {
             Some(
-                "outside a corpus, programs run only on the x86_64 device, which its condition or the case's `devices` leave out",
+                "outside a corpus, programs run only on the x86_64 device (Fortran on nvptx64), which its condition or the case's `devices` leave out",
             )
         } else {
             None

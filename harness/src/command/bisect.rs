@@ -62,7 +62,7 @@ pub(super) struct Arguments {
     /// Watch the verdict: crashes, diagnostics, rules, the audit and the program
     #[arg(long)]
     verdict: bool,
-    /// Watch the program's exit status and output, on x86_64 or on each --device
+    /// Watch the program's exit status and output, on x86_64 (Fortran on nvptx64) or on each --device
     #[arg(long, conflicts_with_all = ["verdict", "sanitize", "fact", "database"])]
     run: bool,
     #[command(flatten)]

@@ -31,8 +31,8 @@ pub(super) struct Arguments {
     /// The units of this compile_commands.json, or of the one in this folder
     #[arg(short = 'p', value_name = "BUILD", conflicts_with_all = ["run", "ir"])]
     database: Option<PathBuf>,
-    /// Also build and run each file, on x86_64 or on each --device, and compare exit status, output,
-    /// launches and transfers
+    /// Also build and run each file, on x86_64 (Fortran on nvptx64) or on each --device, and compare
+    /// exit status, output, launches and transfers
     #[arg(long)]
     run: bool,
     /// The paths are two modules of textual IR, the old and the new

@@ -12,8 +12,8 @@ use crate::{
 /// The devices on which programs are asked to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Placement {
-    /// x86_64 only: `diff --run` without `--device`.
-    Cpu,
+    /// The case's usual device only: `diff --run` without `--device`.
+    Usual,
     /// Each device that can execute: `run` in a corpus.
     Capable,
     /// Each device, so that one that cannot execute is a skip: `diff --run` with `--device`.
@@ -24,7 +24,7 @@ impl Plan<'_> {
     /// Whether the program is to run on this device, if the machine has what that takes.
     pub(super) fn runs_on(&self, device: Device) -> bool {
         let is_placed = match self.placement {
-            Placement::Cpu => device == Device::X86_64,
+            Placement::Usual => device == self.case.usual_device(),
             Placement::Capable => self.bench.executor(device, self.settings.gpu).is_some(),
             Placement::Named => true,
         };
@@ -66,10 +66,10 @@ impl Plan<'_> {
                 && !self.runs_on_any()
                 && !self.leaves_programs_to_another;
             return Ok(Err(match self.placement {
-                _ if is_left_out => Conclusion::skipped(Skip::NotForCpu),
-                Placement::Cpu => {
-                    Conclusion::NotApplicable("programs run only on the x86_64 device")
-                }
+                _ if is_left_out => Conclusion::skipped(Skip::NotForUsualDevice),
+                Placement::Usual => Conclusion::NotApplicable(
+                    "programs run only on the x86_64 device (Fortran on nvptx64)",
+                ),
                 _ if device.can_execute() => {
                     Conclusion::NotApplicable("this device's programs need --gpu real")
                 }

@@ -175,7 +175,7 @@ impl<'a> Plan<'a> {
             placement: match case.corpus() {
                 _ if case.script().is_some() => Placement::Named,
                 Some(_) if settings.mode.is_test() => Placement::Capable,
-                _ => Placement::Cpu,
+                _ => Placement::Usual,
             },
             lone_role: None,
             is_usual_candidate: false,
@@ -192,7 +192,7 @@ impl<'a> Plan<'a> {
         !self.case.is_read_by(self.candidate.kind) && !checks_reference
     }
 
-    /// Runs the programs on each of the plan's devices, not only on x86_64.
+    /// Runs the programs on each of the plan's devices, not only on the usual one.
     pub(crate) fn on_each_device(self) -> Self {
         Self {
             placement: Placement::Named,

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Mode, Plan, Settings, placement::Placement};
 use crate::{
     case::{Case, Corpus, Setting},
-    model::{Device, Language, Role},
+    model::{Device, Role},
     toolchain::{Kind, Toolchain, Workbench},
 };
 
@@ -192,11 +192,16 @@ impl<'a> Planner<'a> {
     fn devices(&self, case: &Case, keep: impl Fn(Device) -> bool) -> Vec<Device> {
         // Nothing is checked of a script on a device where it does not run.
         if case.script().is_some() && self.choice.devices.is_empty() {
-            let is_fortran = case.language == Language::Fortran;
-            return vec![if is_fortran {
-                Device::Nvptx64
-            } else {
-                Device::X86_64
+            // An application's language is not known, but whoever names a flang has Fortran.
+            let mut named = self.choice.candidate.iter().chain(&self.choice.references);
+            let is_flang = |name: &String| {
+                self.bench
+                    .toolchain(name)
+                    .is_ok_and(|own| own.kind == Kind::Flang)
+            };
+            return vec![match case.is_application() && named.any(is_flang) {
+                true => Device::Nvptx64,
+                false => case.usual_device(),
             }];
         }
         let names_own = case.devices(&[]) == case.devices(&Device::ALL);

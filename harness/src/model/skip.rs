@@ -16,8 +16,8 @@ pub(crate) enum Skip {
     /// The unit has target regions, and its build compiles it for the host alone.
     NotOffloaded,
     NoRuntime(Party),
-    /// The case is not for x86_64, and the command line names no other device to run it on.
-    NotForCpu,
+    /// The case is not for its usual device, and the command line names no other device to run it on.
+    NotForUsualDevice,
     /// Nothing runs programs on this device, or only a real GPU does.
     NoExecutor(Device),
     /// The machine has no real GPU for this device.
@@ -66,7 +66,7 @@ impl Skip {
             Self::Invalid(_) | Self::Rejected(..) => "invalid",
             Self::Language(_) => "language",
             Self::NoOffloadCode | Self::NotOffloaded => "offload",
-            Self::NoRuntime(_) | Self::NotForCpu | Self::NoExecutor(_) => "run",
+            Self::NoRuntime(_) | Self::NotForUsualDevice | Self::NoExecutor(_) => "run",
             Self::NoGpu(_) => "gpu",
             Self::Unsimulated(_) => "simulator",
             Self::NoMain => "main",
@@ -116,8 +116,8 @@ impl fmt::Display for Skip {
                     "the program was not run: {party} has no offload runtime (libomptarget)"
                 )
             }
-            Self::NotForCpu => out.write_str(
-                "the program was not run: without --device, programs run only on the x86_64 device",
+            Self::NotForUsualDevice => out.write_str(
+                "the program was not run: without --device, programs run only on the x86_64 device (Fortran on nvptx64)",
             ),
             Self::NoExecutor(device) if device.can_execute() => write!(
                 out,

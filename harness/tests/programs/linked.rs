@@ -49,6 +49,30 @@ fn fortran_is_compiled_in_the_order_of_its_modules() {
 }
 
 #[test]
+fn fortran_runs_on_the_gpu_unless_it_is_meant_for_the_cpu() {
+    let main = "k = 0\n!$omp target map(k)\nk = 1\n!$omp end target\nend\n";
+    let for_cpu = "!@ [x86_64] run\n";
+    let project = Project::with(&[
+        ("main.f90", &format!("{main}!@ run\n")),
+        ("for_cpu.f90", &format!("{main}{for_cpu}")),
+    ]);
+    for command in ["diff --run --candidate flang-22", "test"] {
+        project
+            .run(&format!("{command} main.f90"))
+            .exits(0)
+            .says("1 case ran on a simulated");
+    }
+    project
+        .run("diff . --candidate flang-22 --app-build '$FC -fopenmp main.f90 -o app' --app-run './app && echo done'")
+        .exits(0)
+        .says("1 case ran on a simulated");
+    project
+        .run("test for_cpu.f90")
+        .exits(1)
+        .says("does not link");
+}
+
+#[test]
 fn fortran_gets_the_openmp_version_of_c_and_advice_in_its_own_words() {
     let main = "#if _OPENMP != 202011\n#error\n#endif\ninterface\nsubroutine step(k)\n!$omp declare target\nend\nend interface\n\
         !$omp target map(k)\ncall step(k)\n!$omp end target\nend\n";
