@@ -39,6 +39,11 @@ impl Line<'_> {
         matches!(self.kind, LineKind::Run | LineKind::Known)
     }
 
+    /// Whether it applies only where the program runs.
+    pub(crate) fn needs_program(&self) -> bool {
+        matches!(self.kind, LineKind::Run | LineKind::Rule(RuleInput::Output))
+    }
+
     pub(crate) fn holds(&self, setting: Setting) -> bool {
         match self.kind {
             LineKind::Diagnostic | LineKind::Rule(_) => self.condition.holds_for_one_unit(setting),
@@ -88,7 +93,7 @@ impl Case {
     pub(crate) fn usual_device(&self) -> Device {
         let gpu = Device::Nvptx64;
         let allows_gpu = |line: Line<'_>| {
-            !matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output))
+            !line.needs_program()
                 || Setting::all(vec![gpu], self.units.len()).any(|setting| line.holds(setting))
         };
         if self.language == Language::Fortran
@@ -110,7 +115,6 @@ impl Case {
                     && line.holds(*setting)
             })
             .collect();
-        let needs_program = matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output));
         let devices = || settings.iter().map(|setting| setting.device);
         if settings.is_empty() {
             Some(
@@ -120,11 +124,11 @@ impl Case {
             && settings.iter().all(|setting| setting.kind == Kind::Offemit)
         {
             Some("its condition tests the reference, and offemit is the candidate")
-        } else if needs_program && !devices().any(Device::can_execute) {
+        } else if line.needs_program() && !devices().any(Device::can_execute) {
             Some(
                 "programs run only on x86_64, nvptx64 and amdgcn, which its condition or the case's `devices` leave out",
             )
-        } else if needs_program
+        } else if line.needs_program()
             && self.corpus().is_none()
             && !devices().any(|device| device == self.usual_device())
         {

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{Plan, check::Conclusion};
 use crate::{
-    case::{Directive, LineKind},
-    model::{Device, Finding, RuleInput, Skip},
+    case::Directive,
+    model::{Device, Finding, Skip},
     toolchain::Target,
 };
 
@@ -48,10 +48,10 @@ impl Plan<'_> {
     pub(super) fn runs_programs_of(&self, other: &Self) -> bool {
         let mut devices = other.devices.iter().filter(|own| other.runs_on(**own));
         devices.all(|&device| {
-            let mut expectations = self.case.lines().filter(|line| {
-                matches!(line.kind, LineKind::Run | LineKind::Rule(RuleInput::Output))
-                    && other.selects(line, device)
-            });
+            let mut expectations = self
+                .case
+                .lines()
+                .filter(|line| line.needs_program() && other.selects(line, device));
             self.runs_on(device)
                 && self.reference.builds_programs_for(device)
                 && expectations.all(|line| self.selects(&line, device))
