@@ -62,10 +62,15 @@ fn fortran_runs_on_the_gpu_unless_it_is_meant_for_the_cpu() {
             .exits(0)
             .says("1 case ran on a simulated");
     }
+    let application = "--app-build '$FC -fopenmp main.f90 -o app' --app-run './app && echo done'";
     project
-        .run("diff . --candidate flang-22 --app-build '$FC -fopenmp main.f90 -o app' --app-run './app && echo done'")
+        .run(&format!("diff . --candidate flang-22 {application}"))
         .exits(0)
         .says("1 case ran on a simulated");
+    project
+        .run(&format!("diff . --candidate clang-22 {application}"))
+        .exits(2)
+        .says("pass --device nvptx64");
     project
         .run("test for_cpu.f90")
         .exits(1)

@@ -1,6 +1,6 @@
 //! Builds and runs each toolchain's program.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Observation;
 use crate::{
@@ -237,6 +237,14 @@ impl Plan<'_> {
                     && lacks_main.iter().any(|words| said.contains(words)) =>
             {
                 Err(Conclusion::skipped(Skip::NoMain))
+            }
+            // Only now is it known that the application has Fortran kernels.
+            Err(_)
+                if self.case.is_application()
+                    && (role, device) == (Role::Reference, Device::X86_64)
+                    && said.contains("__kmpc_target_init") =>
+            {
+                bail!("flang's kernels do not link for x86_64; pass --device nvptx64")
             }
             Err(fault) => Ok(Program::Unbuilt {
                 fault,
