@@ -1,4 +1,4 @@
-//! Stands in for NVIDIA's `libcuda.so`, and holds all of offgpu's `unsafe` code.
+//! Stands in for NVIDIA's `libcuda.so`.
 //!
 //! It knows nothing about CUDA. It forwards each call to the offgpu process, and reads and writes
 //! the program's memory when offgpu asks. Device memory is therefore in another process.
@@ -14,7 +14,10 @@ use std::{
         unix::net::{SocketAddr, UnixStream},
     },
     process, ptr, slice,
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering},
+    },
 };
 
 const NOT_INITIALIZED: c_int = 3;
@@ -31,17 +34,23 @@ fn connect() -> io::Result<UnixStream> {
     UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)
 }
 
-fn forward(name: &str, arguments: [u64; protocol::ARGUMENTS]) -> c_int {
+/// One more than the number of calls that have failed.
+static ERA: AtomicU64 = AtomicU64::new(1);
+
+/// `idle_in` is the era in which offgpu last said that this function may be skipped.
+fn forward(name: &str, idle_in: &AtomicU64, arguments: [u64; protocol::ARGUMENTS]) -> c_int {
     static CONNECTION: OnceLock<(u32, io::Result<Mutex<UnixStream>>)> = OnceLock::new();
     let (owner, stream) = CONNECTION.get_or_init(|| (process::id(), connect().map(Mutex::new)));
     // As with NVIDIA's driver, the device does not survive a fork.
     if *owner != process::id() {
         return NOT_INITIALIZED;
+    } else if idle_in.load(Ordering::Relaxed) == ERA.load(Ordering::Relaxed) {
+        return 0;
     }
     let status = match stream {
         Ok(stream) => {
             let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
-            call(&mut stream, name, arguments)
+            call(&mut stream, name, idle_in, arguments)
         }
         Err(error) => Err(error.kind().into()),
     };
@@ -55,6 +64,7 @@ fn forward(name: &str, arguments: [u64; protocol::ARGUMENTS]) -> c_int {
 fn call(
     stream: &mut UnixStream,
     name: &str,
+    idle_in: &AtomicU64,
     arguments: [u64; protocol::ARGUMENTS],
 ) -> io::Result<c_int> {
     let mut message = name.as_bytes().to_vec();
@@ -71,7 +81,7 @@ fn call(
             stream.read_exact(&mut bytes[..length]).map(|()| bytes)
         };
         // SAFETY, for each block below: offgpu names only the memory that the caller passed to this
-        // driver call or got from `ALLOCATE`, and only formats that take the one value it sends.
+        // driver call, got from `ALLOCATE` or shares with a kernel, and only formats that take the one value it sends.
         match request {
             protocol::READ => {
                 stream.write_all(unsafe { slice::from_raw_parts(address, length) })?
@@ -99,11 +109,51 @@ fn call(
                 unsafe { fflush(ptr::null_mut()) };
                 let _ = io::stderr().write_all(&text[..length]);
             }
+            protocol::ADD | protocol::ADD_FLOAT | protocol::SWAP => {
+                let mut operands = [[0; 8]; 2];
+                stream.read_exact(operands.as_flattened_mut())?;
+                let [first, second] = operands.map(u64::from_le_bytes);
+                let new = |old: u64| match (request, length) {
+                    (protocol::ADD, _) => Some(old.wrapping_add(first)),
+                    (protocol::ADD_FLOAT, 4) => {
+                        let sum = f32::from_bits(old as u32) + f32::from_bits(first as u32);
+                        Some(sum.to_bits().into())
+                    }
+                    (protocol::ADD_FLOAT, _) => {
+                        Some((f64::from_bits(old) + f64::from_bits(first)).to_bits())
+                    }
+                    _ => (old == first).then_some(second),
+                };
+                stream.write_all(&unsafe { update(address, length, new) }.to_le_bytes())?;
+            }
             _ => {
                 debug_assert_eq!(request, protocol::RETURN);
+                let era = ERA.fetch_add((word != 0).into(), Ordering::Relaxed);
+                idle_in.store(if length == 1 { era } else { 0 }, Ordering::Relaxed);
                 return Ok(word as c_int);
             }
         }
+    }
+}
+
+/// Replaces a value of `size` bytes atomically, and returns the old one.
+///
+/// # Safety
+///
+/// The address must be aligned, and in memory that the program may write.
+unsafe fn update(address: *mut u8, size: usize, new: impl Fn(u64) -> Option<u64>) -> u64 {
+    macro_rules! through {
+        ($atomic:ty) => {{
+            let cell = unsafe { <$atomic>::from_ptr(address.cast()) };
+            let new = |old| new(u64::from(old)).map(|new| new as _);
+            let (Ok(old) | Err(old)) = cell.fetch_update(Ordering::SeqCst, Ordering::SeqCst, new);
+            u64::from(old)
+        }};
+    }
+    match size {
+        2 => through!(AtomicU16),
+        4 => through!(AtomicU32),
+        _ => through!(AtomicU64),
     }
 }
 
@@ -121,7 +171,8 @@ macro_rules! forward_all {
             extern "C" fn function(
                 a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64, k: u64,
             ) -> c_int {
-                forward(stringify!($name), [a, b, c, d, e, f, g, h, i, j, k])
+                static IDLE_IN: AtomicU64 = AtomicU64::new(0);
+                forward(stringify!($name), &IDLE_IN, [a, b, c, d, e, f, g, h, i, j, k])
             }
         };
     };

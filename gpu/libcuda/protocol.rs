@@ -9,7 +9,7 @@ pub(crate) const NAME_BYTES: usize = 64;
 /// `cuLaunchKernel` has the most arguments.
 pub(crate) const ARGUMENTS: usize = 11;
 
-/// The call's status.
+/// The call's status, and 1 if the library may skip this function until another call fails.
 pub(crate) const RETURN: u64 = 0;
 /// An address and a length. The library answers with those bytes.
 pub(crate) const READ: u64 = 1;
@@ -27,3 +27,9 @@ pub(crate) const PRINT_INTEGER: u64 = 6;
 pub(crate) const PRINT_DOUBLE: u64 = 7;
 /// Nothing and a length, followed by text for the program's standard error.
 pub(crate) const COMPLAIN: u64 = 8;
+/// An address and a size, followed by two words. The library makes an atomic update there, and
+/// answers with the old value. These two add the first word.
+pub(crate) const ADD: u64 = 9;
+pub(crate) const ADD_FLOAT: u64 = 10;
+/// This one stores the second word, if the old value is the first.
+pub(crate) const SWAP: u64 = 11;

@@ -61,7 +61,7 @@ int32_t __kmpc_nvptx_teams_reduce_nowait_v2(Location location, void *buffer, uin
   if (team_count() == 1)
     return 1;
   LaunchEnvironment *launch = __offgpu_team.launch;
-  lock(&launch->reduction_lock);
+  lock(&launch->reduction_lock, DEVICE);
   uint32_t before = __nvvm_atom_inc_gen_ui(&launch->teams_reduced, team_count() - 1);
   bool is_last = before == team_count() - 1;
   if (is_last)
@@ -70,6 +70,6 @@ int32_t __kmpc_nvptx_teams_reduce_nowait_v2(Location location, void *buffer, uin
     copy_to_buffer(buffer, 0, list);
   else
     combine_in_buffer(buffer, 0, list);
-  unlock(&launch->reduction_lock);
+  unlock(&launch->reduction_lock, DEVICE);
   return is_last;
 }

@@ -82,8 +82,10 @@ KNOWN int8_t __kmpc_is_spmd_exec_mode(void);
 KNOWN void __kmpc_barrier_simple_spmd(Location location, int32_t thread);
 KNOWN void __kmpc_barrier_simple_generic(Location location, int32_t thread);
 static bool meet(uint32_t threads, bool is_last);
-static void lock(uint32_t *word);
-static void unlock(uint32_t *word);
+// The threads that a lock excludes.
+typedef enum { TEAM, DEVICE } Scope;
+INLINE void lock(uint32_t *word, Scope scope);
+INLINE void unlock(uint32_t *word, Scope scope);
 
 INLINE uint32_t hardware_thread(void) { return __nvvm_read_ptx_sreg_tid_x(); }
 INLINE uint32_t hardware_threads(void) { return __nvvm_read_ptx_sreg_ntid_x(); }

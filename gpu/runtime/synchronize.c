@@ -61,34 +61,43 @@ void __kmpc_syncwarp(uint64_t mask) {
   __asm__ volatile("bar.warp.sync %0;" ::"r"((uint32_t)mask) : "memory");
 }
 
-static bool try_lock(uint32_t *word) {
+INLINE void fence(Scope scope) {
+  if (scope == DEVICE)
+    __nvvm_membar_gl();
+  else
+    __nvvm_membar_cta();
+}
+
+INLINE bool try_lock(uint32_t *word, Scope scope) {
   bool was_free = __nvvm_atom_cas_gen_i((int *)word, 0, 1) == 0;
   if (was_free)
-    __nvvm_membar_gl();
+    fence(scope);
   return was_free;
 }
 
-static void lock(uint32_t *word) {
-  while (!try_lock(word))
+INLINE void lock(uint32_t *word, Scope scope) {
+  while (!try_lock(word, scope))
     ;
 }
 
-static void unlock(uint32_t *word) {
-  __nvvm_membar_gl();
+INLINE void unlock(uint32_t *word, Scope scope) {
+  fence(scope);
   *(volatile uint32_t *)word = 0;
 }
 
-void __kmpc_critical(Location location, int32_t thread, uint32_t *name) { lock(name); }
-void __kmpc_end_critical(Location location, int32_t thread, uint32_t *name) { unlock(name); }
+// OpenMP's `critical` and its locks bind to one team, so the simulator reports a race between teams
+// that rely on them.
+void __kmpc_critical(Location location, int32_t thread, uint32_t *name) { lock(name, TEAM); }
+void __kmpc_end_critical(Location location, int32_t thread, uint32_t *name) { unlock(name, TEAM); }
 
 // An atomic instruction cannot reach a thread's own stack. No other thread can, either.
 static bool is_private(const uint32_t *word) { return __nvvm_isspacep_local(word); }
 
 void omp_init_lock(uint32_t *word) { *(volatile uint32_t *)word = 0; }
 void omp_destroy_lock(uint32_t *word) {}
-void omp_unset_lock(uint32_t *word) { unlock(word); }
+void omp_unset_lock(uint32_t *word) { unlock(word, TEAM); }
 int omp_test_lock(uint32_t *word) {
-  return is_private(word) ? !*(volatile uint32_t *)word && (*word = 1) : try_lock(word);
+  return is_private(word) ? !*(volatile uint32_t *)word && (*word = 1) : try_lock(word, TEAM);
 }
 void omp_set_lock(uint32_t *word) {
   while (!omp_test_lock(word))

@@ -2,28 +2,19 @@
 //!
 //! docs/reference/offgpu.md is the manual, and docs/internals/offgpu.md the map of this code.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
-mod address;
-mod check;
+mod checks;
 mod command;
-mod driver;
-mod image;
-mod lanes;
-mod log;
-mod machine;
-mod memory;
-mod program;
+mod host;
+mod model;
+mod nvidia;
 #[path = "../libcuda/protocol.rs"]
 mod protocol;
-mod ptx;
-mod report;
-mod toolkit;
-mod unified;
+mod reports;
 
-/// It asks for huge pages. Without them, page faults on device memory cost as much as a kernel.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: model::Allocator = model::Allocator;
 
 fn main() -> std::process::ExitCode {
     command::main()

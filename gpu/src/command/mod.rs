@@ -1,6 +1,7 @@
 //! The command line.
 
 mod run;
+mod serve;
 mod tools;
 
 use std::{

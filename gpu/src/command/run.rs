@@ -4,10 +4,11 @@ use std::{
     ffi::OsString,
     fs::File,
     io::{self, Write},
+    num::NonZeroUsize,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
-    sync::Arc,
+    sync::{Arc, Mutex, OnceLock},
     thread,
 };
 
@@ -18,11 +19,13 @@ use signal_hook::{
     iterator::Signals,
 };
 
+use super::serve::{self, Options};
 use crate::{
-    driver::{self, Settings},
-    image::Architecture,
-    log::Log,
-    protocol, toolkit,
+    checks::Selection,
+    model::{Fault, ON_OUT_OF_MEMORY, Problem},
+    nvidia::{Architecture, Settings, toolkit},
+    protocol,
+    reports::{Log, Report},
 };
 
 /// These three are as in `env` and `timeout`.
@@ -33,15 +36,15 @@ const NOT_FOUND: u8 = 127;
 pub(super) const HELP: &str = "\
 Examples:
   offgpu run -- clang-22 -fopenmp --offload-arch=sm_70 -g x.c -o x
-  offgpu run --check all -- ./x
+  offgpu run -- ./x
 
 The exit status is the command's, or 1 if that is 0 and a check reported an error.
 It is 125 if offgpu itself fails, and 126 or 127 if the command cannot start.";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Checks {
-    /// Addresses, alignment, traps and barriers
-    Default,
+    /// Only the faults that stop a kernel: addresses, traps and barriers
+    Addresses,
     /// Also data races, uninitialized memory and unread results
     All,
 }
@@ -49,8 +52,11 @@ enum Checks {
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// What to check
-    #[arg(long, value_enum, default_value = "default", value_name = "SET")]
+    #[arg(long, value_enum, default_value = "all", value_name = "SET")]
     check: Checks,
+    /// Threads for one kernel [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Run blocks and warps in another legal order, which this number chooses
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -99,20 +105,32 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     command.args(&arguments.command[1..]);
     toolkit::put_in_place(&mut command, compiler.as_deref())?;
     let log = Arc::new(Log::default());
-    let settings = Settings {
-        checks_all: arguments.check == Checks::All,
-        seed: arguments.seed,
+    let jobs = arguments
+        .jobs
+        .or_else(|| thread::available_parallelism().ok());
+    let options = Options {
+        settings: Settings {
+            checks: match arguments.check {
+                Checks::Addresses => Selection::Addresses,
+                Checks::All => Selection::All,
+            },
+            seed: arguments.seed,
+            jobs: jobs.map_or(1, NonZeroUsize::get),
+        },
         architecture: arguments.arch,
         is_quiet: arguments.quiet,
     };
     command.env(
         protocol::SOCKET_VARIABLE,
-        driver::listen(settings, log.clone())?,
+        serve::listen(options, log.clone())?,
     );
 
     let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
-    let status = match command.spawn() {
-        Ok(child) => wait(child, signals)?,
+    let (status, shortage) = match command.spawn() {
+        Ok(child) => {
+            let shortage = Shortage::watch(Pid::from_child(&child));
+            (wait(child, signals)?, shortage.size())
+        }
         Err(error) => {
             let _ = writeln!(
                 io::stderr(),
@@ -127,6 +145,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         }
     };
 
+    if let Some(size) = shortage {
+        let report = Report::from(&Fault::new(Problem::OutOfMemory(size)));
+        if !arguments.quiet {
+            let _ = write!(io::stderr(), "{report}");
+        }
+        log.add(report);
+    }
     let record = log.finish();
     if let Some((path, mut file)) = report {
         file.write_all(record.to_json()?.as_bytes())
@@ -136,10 +161,41 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         let _ = writeln!(io::stderr(), "offgpu: {record}");
     }
     Ok(match status.code() {
+        _ if shortage.is_some() => OWN_FAILURE,
         Some(0) => record.has_error().into(),
         Some(code) => code as u8,
         None => die_of(status.signal().unwrap_or(SIGTERM)),
     })
+}
+
+/// Ends the command if offgpu runs out of memory, and keeps back enough to write the reports.
+struct Shortage {
+    reserve: Mutex<Vec<u8>>,
+    size: OnceLock<u64>,
+}
+
+impl Shortage {
+    const RESERVE: usize = 16 << 20;
+
+    fn watch(command: Pid) -> Arc<Self> {
+        let shortage = Arc::new(Self {
+            reserve: Mutex::new(Vec::with_capacity(Self::RESERVE)),
+            size: OnceLock::new(),
+        });
+        let watched = shortage.clone();
+        let _ = ON_OUT_OF_MEMORY.set(Box::new(move |size| {
+            if watched.size.set(size as u64).is_ok() {
+                *watched.reserve.lock().unwrap() = Vec::new();
+                let _ = kill_process(command, Signal::KILL);
+            }
+        }));
+        shortage
+    }
+
+    /// That of the allocation which failed.
+    fn size(&self) -> Option<u64> {
+        self.size.get().copied()
+    }
 }
 
 /// Passes signals on to the command meanwhile.

@@ -9,10 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{
-    image::{self, Architecture, Image, Stage},
-    ptx,
-};
+use crate::nvidia::{Architecture, Image, MAX_IMAGE_BYTES, MAX_PTX_BYTES, Stage};
 
 /// Options that take a value which changes nothing here.
 const TUNING: [&str; 8] = [
@@ -99,7 +96,7 @@ pub(super) fn ptxas(words: Vec<OsString>) -> Result<()> {
     let [input] = &job.inputs[..] else {
         bail!("expected one PTX file, found {}", job.inputs.len());
     };
-    let bytes = read(input, ptx::MAX_BYTES)?;
+    let bytes = read(input, MAX_PTX_BYTES)?;
     job.finish(vec![&String::from_utf8_lossy(&bytes)])
         .with_context(|| input.display().to_string())
 }
@@ -109,7 +106,7 @@ pub(super) fn nvlink(words: Vec<OsString>) -> Result<()> {
     let files: Vec<_> = job
         .inputs
         .iter()
-        .map(|path| read(path, image::MAX_BYTES))
+        .map(|path| read(path, MAX_IMAGE_BYTES))
         .collect::<Result<_>>()?;
     let mut units = Vec::new();
     for (path, bytes) in job.inputs.iter().zip(&files) {

@@ -1,0 +1,60 @@
+//! Whose fault a finding is, and which findings are the same.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::FxBuildHasher;
+
+use crate::model::{Kernel, Owner, View, address, demangle};
+
+pub(super) fn key(parts: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(parts)
+}
+
+/// Stands for a source line's use of a variable, so that the copies of an unrolled or inlined
+/// instruction count as one. Without `-g`, a whole function counts as one line.
+pub(super) fn line_key(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> u64 {
+    let location = kernel.source.locations_of(pc).next();
+    let line = location.map(|location| (&location.file, location.line));
+    let function = line.is_none().then(|| kernel.source.function_of(pc));
+    let variable = owner.filter(|owner| owner.mirrored().is_none());
+    key((function, line, variable))
+}
+
+/// Whether an access is the device runtime's own business. Inlining leaves only the variable's name
+/// to tell by.
+pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> bool {
+    const PREFIXES: [&str; 9] = [
+        "__kmpc_",
+        "ompx::",
+        "_OMP::",
+        "__omp_rtl_",
+        "_openmp_",
+        "__openmp_",
+        "__offgpu_",
+        "IsSPMDMode",
+        "(anonymous namespace)::SharedMemorySmartStack",
+    ];
+    let is_reserved = |name: &str| {
+        let name = demangle(name);
+        PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    };
+    match owner {
+        Some(Owner::Runtime) => true,
+        Some(Owner::Variable(name)) if is_reserved(name) => true,
+        Some(Owner::Variable(_) | Owner::Heap | Owner::Team) => {
+            let function = kernel.source.function_of(pc);
+            is_reserved(function) || function.starts_with("omp_")
+        }
+        _ => false,
+    }
+}
+
+/// Whether the device runtime says that a thread of the running block is in no parallel region.
+pub(super) fn is_sequential(view: View<'_>, thread: u32) -> bool {
+    view.block.kernel.levels.is_some_and(|levels| {
+        let at = levels.address + levels.stride * u64::from(thread);
+        let offset = address::offset(at) as usize;
+        let variable = view.block.shared.find(at);
+        variable.is_some_and(|variable| offset < variable.size && variable.value(offset, 1) == 0)
+    })
+}

@@ -1,0 +1,120 @@
+//! A bit for each byte that some accesses have touched, for each kind of access.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::trace::Record;
+use crate::model::{Action, Direction, Scope, bits};
+
+const PAGE: u64 = 4096;
+
+/// A set of kinds of access, as another block sees them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Kinds(pub(super) u8);
+
+impl Kinds {
+    pub(super) const READ: Self = Self(1);
+    const WRITE: Self = Self(2);
+    const ATOMIC_READ: Self = Self(4);
+    const ATOMIC_WRITE: Self = Self(8);
+
+    pub(super) fn of(action: Action) -> Self {
+        match (action.direction, action.atomic) {
+            (Direction::Read, Some(Scope::Device)) => Self::ATOMIC_READ,
+            (Direction::Write, Some(Scope::Device)) => Self::ATOMIC_WRITE,
+            (Direction::Read, _) => Self::READ,
+            (Direction::Write, _) => Self::WRITE,
+        }
+    }
+
+    /// Those that can race with this one.
+    pub(super) fn rivals(self) -> Self {
+        Self(match self {
+            Self::READ => Self::WRITE.0 | Self::ATOMIC_WRITE.0,
+            Self::ATOMIC_READ => Self::WRITE.0,
+            Self::ATOMIC_WRITE => Self::READ.0 | Self::WRITE.0,
+            _ => 15,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Page {
+    touched: [Option<Box<[u64; PAGE as usize / 64]>>; 4],
+    /// The numbers of the records that were first to touch something here.
+    records: Vec<u32>,
+}
+
+/// By an allocation's serial number and the page's index in it.
+#[derive(Default)]
+pub(super) struct Footprint(FxHashMap<(u32, u32), Page>);
+
+/// Calls `each` with the index of each page that the record touches, and a range in that page.
+#[inline(always)]
+fn each_piece(record: &Record, mut each: impl FnMut(u32, Range<usize>)) {
+    record.each_range(|Range { mut start, end }| {
+        while start < end {
+            let page = start / PAGE;
+            let stop = end.min((page + 1) * PAGE);
+            each(
+                page as u32,
+                (start % PAGE) as usize..(stop - page * PAGE) as usize,
+            );
+            start = stop;
+        }
+    });
+}
+
+impl Footprint {
+    /// Returns how many of the record's bytes are new. Each page with such bytes lists `number`.
+    pub(super) fn add(&mut self, record: &Record, number: Option<u32>) -> u64 {
+        let kind = Kinds::of(record.action).0.ilog2() as usize;
+        let mut total = 0;
+        each_piece(record, |index, range| {
+            let page = self.0.entry((record.serial, index)).or_default();
+            let touched = page.touched[kind].get_or_insert_with(|| Box::new([0; _]));
+            let mut new = 0;
+            bits::for_words(range, |word, mask| {
+                new += match mask & !touched[word] {
+                    0 => 0,
+                    u64::MAX => 64,
+                    some => some.count_ones(),
+                };
+                touched[word] |= mask;
+            });
+            if new > 0 && page.records.last() != number.as_ref() {
+                page.records.extend(number);
+            }
+            total += u64::from(new);
+        });
+        total
+    }
+
+    /// The pages in which the record touches a byte that one of these kinds has touched.
+    pub(super) fn collisions(&self, record: &Record, kinds: Kinds) -> Vec<u32> {
+        let mut found = Vec::new();
+        each_piece(record, |index, range| {
+            let Some(page) = self.0.get(&(record.serial, index)) else {
+                return;
+            };
+            let mut common = 0;
+            for touched in bits::ones(kinds.0.into()).flat_map(|kind| &page.touched[kind]) {
+                bits::for_words(range.clone(), |word, mask| common |= touched[word] & mask);
+            }
+            if common != 0 && found.last() != Some(&index) {
+                found.push(index);
+            }
+        });
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// The page's offsets, and the records that it has listed since the last call.
+    pub(super) fn take_records(&mut self, serial: u32, index: u32) -> (Range<u64>, Vec<u32>) {
+        let page = self.0.entry((serial, index)).or_default();
+        let start = u64::from(index) * PAGE;
+        (start..start + PAGE, std::mem::take(&mut page.records))
+    }
+}

@@ -1,0 +1,117 @@
+//! The accesses of a launch's committed blocks to global memory.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    cells::{Cells, Conflict, Earlier},
+    footprint::{Footprint, Kinds},
+    trace::Record,
+};
+
+/// What has been done to one allocation.
+#[derive(Default)]
+struct Summary {
+    kinds: Kinds,
+    /// Most allocations are only read, so reads wait here until something could race with them, or
+    /// until they take too much room.
+    waiting: Vec<Record>,
+    waiting_weight: usize,
+    /// How many of its bytes the footprint has as read.
+    bytes_read: u64,
+}
+
+/// The records that were first to touch some byte, and where they did.
+#[derive(Default)]
+struct Index {
+    footprint: Footprint,
+    records: Vec<Record>,
+}
+
+impl Index {
+    fn add(&mut self, record: &Record) -> u64 {
+        let new = self.footprint.add(record, Some(self.records.len() as u32));
+        if new > 0 {
+            self.records.push(record.clone());
+        }
+        new
+    }
+
+    fn add_waiting(&mut self, summary: &mut Summary) {
+        for record in summary.waiting.drain(..) {
+            summary.bytes_read += self.add(&record);
+        }
+        summary.waiting_weight = 0;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// By serial number.
+    summaries: FxHashMap<u32, Summary>,
+    index: Index,
+    cells: Cells,
+}
+
+impl History {
+    /// `size` is that of the record's allocation.
+    pub(super) fn add(&mut self, record: &Record, size: usize) {
+        let summary = self.summaries.entry(record.serial).or_default();
+        let kind = Kinds::of(record.action);
+        summary.kinds.0 |= kind.0;
+        if kind != Kinds::READ {
+            self.index.add(record);
+        } else if summary.bytes_read < size as u64 {
+            summary.waiting_weight += record.weight();
+            summary.waiting.push(record.clone());
+            if summary.waiting_weight > size / 2 {
+                self.index.add_waiting(summary);
+            }
+        }
+    }
+
+    fn collisions(&mut self, record: &Record) -> Vec<u32> {
+        let Some(summary) = self.summaries.get_mut(&record.serial) else {
+            return Vec::new();
+        };
+        let rivals = Kinds(summary.kinds.0 & Kinds::of(record.action).rivals().0);
+        if rivals == Kinds::default() {
+            return Vec::new();
+        }
+        if rivals.0 & Kinds::READ.0 != 0 {
+            self.index.add_waiting(summary);
+        }
+        self.index.footprint.collisions(record, rivals)
+    }
+
+    /// Whether it races with an earlier block, unless something orders the two.
+    pub(super) fn conflicts_with(&mut self, record: &Record) -> bool {
+        !self.collisions(record).is_empty()
+    }
+
+    /// `is_known` says whether an access of an earlier block happens before a thread's in the record.
+    pub(super) fn compare(
+        &mut self,
+        record: &Record,
+        is_known: impl Fn(Earlier, u32) -> bool,
+    ) -> Vec<Conflict> {
+        let mut conflicts = Vec::new();
+        for page in self.collisions(record) {
+            let (range, numbers) = self.index.footprint.take_records(record.serial, page);
+            for number in numbers {
+                let old = &self.index.records[number as usize];
+                old.each_within(&range, |offset, stamp| {
+                    self.cells.replay(old, offset, stamp);
+                });
+            }
+            record.each_within(&range, |offset, stamp| {
+                // The block's own accesses have been compared with each other as they were made.
+                let is_before = |earlier: Earlier| {
+                    earlier.block == record.block || is_known(earlier, stamp.thread())
+                };
+                self.cells
+                    .visit(record, offset, stamp, is_before, &mut conflicts);
+            });
+        }
+        conflicts
+    }
+}

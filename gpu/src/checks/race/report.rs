@@ -1,0 +1,88 @@
+//! Turns conflicts into faults: decides which are worth a report, and whose mistake they are.
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    cells::{Conflict, Stamp},
+    order::Order,
+};
+use crate::{
+    checks::blame,
+    model::{Culprit, Fault, Findings, Owner, Problem, Race, Space, View},
+};
+
+#[derive(Default)]
+pub(super) struct Reporter {
+    /// The pairs of instructions that have been judged in this launch, with their allocation.
+    judged: FxHashSet<([u32; 2], u64, bool)>,
+}
+
+impl Reporter {
+    #[inline]
+    pub(super) fn report(
+        &mut self,
+        view: View<'_>,
+        order: &Order,
+        conflicts: &[Conflict],
+        findings: &mut Findings,
+    ) {
+        for conflict in conflicts {
+            let pcs = [conflict.later.point.pc, conflict.earlier.point.pc];
+            if self
+                .judged
+                .insert((pcs, conflict.base, conflict.is_same_value))
+            {
+                report(view, order, conflict, findings);
+            }
+        }
+    }
+}
+
+#[cold]
+fn report(view: View<'_>, order: &Order, conflict: &Conflict, findings: &mut Findings) {
+    let kernel = view.block.kernel;
+    let stamps = [conflict.later, conflict.earlier];
+    let place = view.describe(conflict.base + conflict.offset);
+    let owner = place.owner();
+    let is_in_runtime = stamps
+        .iter()
+        .all(|stamp| blame::is_in_runtime(kernel, stamp.point.pc, owner));
+    // In an SPMD kernel, every thread may repeat the stores to a team's own variables.
+    let is_mapped = Space::Global.holds(conflict.base) && owner != Some(&Owner::Heap);
+    if conflict.is_same_value && (is_in_runtime || !is_mapped) {
+        return;
+    }
+    let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));
+    lines.sort_unstable();
+    let key = |is_same_value: bool| blame::key(("race", lines, is_same_value));
+    if findings.seen.contains(&key(false)) || !findings.admits(key(conflict.is_same_value)) {
+        return;
+    }
+
+    let is_in_one_block = conflict.later.block == conflict.earlier.block;
+    let is_sequential = |stamp: &Stamp| blame::is_sequential(view, stamp.thread());
+    let culprit = if is_in_runtime {
+        Culprit::Runtime
+    } else if is_in_one_block && stamps.iter().all(is_sequential) {
+        Culprit::Compiler
+    } else {
+        Culprit::Program
+    };
+    let problem = Problem::Race(Race {
+        later: conflict.later.action.direction,
+        earlier: conflict.earlier.action.direction,
+        size: conflict.later.action.size.into(),
+        is_same_value: conflict.is_same_value,
+        has_narrow_scope: !is_in_one_block && order.has_narrow_scope,
+    });
+    let sites = stamps.map(|stamp| view.site(stamp.block, stamp.thread(), stamp.point));
+    // An error says all that a warning about the same instruction would.
+    findings.pending.retain(|other| {
+        !matches!(other.problem, Problem::Race(race) if race.is_same_value)
+            || other.sites[0].instructions != sites[0].instructions
+    });
+    findings.pending.push(Fault {
+        culprit,
+        ..Fault::in_kernel(problem, kernel, sites.into()).at(place)
+    });
+}

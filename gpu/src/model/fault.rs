@@ -1,0 +1,205 @@
+//! What can go wrong, as data. `reports` puts it in words.
+
+use std::sync::Arc;
+
+use super::{Direction, Kernel, Owner, Site};
+
+#[derive(Clone)]
+pub(crate) struct Fault {
+    pub(crate) problem: Problem,
+    /// `None` for a fault of the host's.
+    pub(crate) kernel: Option<Arc<Kernel>>,
+    /// The problem says what each thread was doing there.
+    pub(crate) sites: Vec<Site>,
+    pub(crate) place: Option<Place>,
+    pub(crate) culprit: Culprit,
+}
+
+impl Fault {
+    pub(crate) fn new(problem: Problem) -> Self {
+        Self {
+            problem,
+            kernel: None,
+            sites: Vec::new(),
+            place: None,
+            culprit: Culprit::Program,
+        }
+    }
+
+    pub(crate) fn in_kernel(problem: Problem, kernel: &Arc<Kernel>, sites: Vec<Site>) -> Self {
+        Self {
+            kernel: Some(kernel.clone()),
+            sites,
+            ..Self::new(problem)
+        }
+    }
+
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self {
+            place: Some(place),
+            ..self
+        }
+    }
+}
+
+/// Whose mistake a fault most likely is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Culprit {
+    Program,
+    Compiler,
+    Runtime,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Problem {
+    /// A kernel's access of this many bytes.
+    Access(Direction, u64, Flaw),
+    /// The host's copy of this many bytes.
+    Copy(Direction, u64, Flaw),
+    FreeByHost,
+    FreeByKernel,
+    Call(BadCall),
+    /// The number of calls that the thread is in.
+    TooDeep(usize),
+    /// The limit in bytes.
+    StackTooLarge(u64),
+    Trap,
+    Assertion {
+        condition: String,
+        file: String,
+        line: u32,
+    },
+    Barrier(BadBarrier),
+    Launch(BadLaunch),
+    /// Its sites are the later access and the earlier.
+    Race(Race),
+    /// Its sites are the use and the read.
+    Uninitialized(Use),
+    /// Its sites are the use, and the exchange that read a thread which took no part.
+    AbsentLane(Use),
+    /// The size of the allocation.
+    UnreadResult(u64),
+    Unfinished,
+    /// The system's message.
+    CannotReachHost(String),
+    Unsupported(Lack),
+    /// The size of the allocation that the simulator itself could not make.
+    OutOfMemory(u64),
+}
+
+/// Why an address may not be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    Null,
+    Host,
+    Wild,
+    Freed,
+    OutsideAllocation,
+    OutsideVariable,
+    OutsideFrames,
+    EndedThread,
+    OtherThread,
+    Misaligned,
+    OtherSpace,
+    Constant,
+    AtomicOnStack,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum BadCall {
+    HostFunction,
+    NoFunction,
+    TooFewArguments(Arc<str>),
+    BranchIndex { index: u64, targets: usize },
+}
+
+/// For the last two, the sites are the places at which threads stand.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum BadBarrier {
+    Operands,
+    NotInMask,
+    /// The number of threads at each place.
+    Stuck(Vec<u64>),
+    /// Likewise, for a barrier that all must reach through one instruction.
+    Diverged(Vec<u64>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum BadLaunch {
+    Threads { asked: u64, most: u64 },
+    Blocks { asked: u64, most: u64 },
+    SharedBytes { asked: u64, most: u64 },
+    Arguments { passed: u64, needed: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Race {
+    pub(crate) later: Direction,
+    pub(crate) earlier: Direction,
+    /// That of the later access, in bytes.
+    pub(crate) size: u64,
+    pub(crate) is_same_value: bool,
+    /// Whether the threads are in different blocks, and one has synchronized only within its own.
+    pub(crate) has_narrow_scope: bool,
+}
+
+/// What a value decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Branch,
+    Address,
+    Callee,
+    Argument,
+    Barrier,
+    Members,
+    Vote,
+    AtomicUpdate,
+    Output,
+    Result,
+}
+
+/// What offgpu cannot do.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Lack {
+    DriverCall(String),
+    DeviceAttribute(u32),
+    FunctionAttribute(u32),
+    LaunchOption(u64),
+    /// Why the image cannot be loaded.
+    Image(String),
+    Conversion(String),
+    /// The condition that the stand-in device runtime needs.
+    StandIn(String),
+}
+
+/// What lies at an address.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Place {
+    Nowhere(u64),
+    Stack {
+        thread: usize,
+        offset: i64,
+    },
+    /// A variable on a thread's stack. Only debug information has its name.
+    Private {
+        name: Option<Arc<str>>,
+        size: u64,
+        offset: i64,
+    },
+    Allocation {
+        base: u64,
+        owner: Owner,
+        size: u64,
+        offset: i64,
+        is_freed: bool,
+    },
+}
+
+impl Place {
+    pub(crate) fn owner(&self) -> Option<&Owner> {
+        match self {
+            Self::Allocation { owner, .. } => Some(owner),
+            _ => None,
+        }
+    }
+}

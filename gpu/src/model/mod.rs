@@ -1,0 +1,26 @@
+//! What every simulated GPU has: memory, launches, events and faults.
+//!
+//! Nothing here knows a vendor, or how many threads execute together.
+
+pub(crate) mod address;
+mod allocation;
+pub(crate) mod bits;
+#[expect(unsafe_code)]
+mod bytes;
+mod definedness;
+mod event;
+mod fault;
+mod launch;
+mod memory;
+mod process;
+mod source;
+
+pub(crate) use address::Space;
+pub(crate) use allocation::{Allocation, Contents, Owner, PAGE};
+pub(crate) use bytes::{Allocator, ON_OUT_OF_MEMORY};
+pub(crate) use event::*;
+pub(crate) use fault::*;
+pub(crate) use launch::{BlockOrder, CallTree, Calls, Geometry, Kernel, Levels, Runtime, Site};
+pub(crate) use memory::Memory;
+pub(crate) use process::{HostUpdate, Piece, Process};
+pub(crate) use source::{Location, SourceMap, demangle};

@@ -1,0 +1,48 @@
+//! What a device needs from the program that uses it.
+
+use std::io;
+
+use super::{Fault, Runtime};
+
+/// A `printf` format that takes at most one value, and that value.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Piece {
+    pub(crate) format: Vec<u8>,
+    pub(crate) value: u64,
+    pub(crate) is_double: bool,
+}
+
+/// An atomic update that the program makes of its own memory, for a kernel.
+#[derive(Clone, Copy)]
+pub(crate) enum HostUpdate {
+    Add(u64),
+    AddFloat(u64),
+    CompareAndSwap { expected: u64, new: u64 },
+}
+
+/// The program. Unless a method says otherwise, an error means that it is gone.
+pub(crate) trait Process {
+    /// Reads memory that the program has passed to a driver call.
+    fn read(&mut self, address: u64, into: &mut [u8]) -> io::Result<()>;
+    fn write(&mut self, address: u64, bytes: &[u8]) -> io::Result<()>;
+    fn string(&mut self, address: u64) -> io::Result<String>;
+    /// Gives 0 if the program has no room.
+    fn allocate(&mut self, size: u64) -> io::Result<u64>;
+    fn free(&mut self, address: u64) -> io::Result<()>;
+
+    /// Whether the program `requires unified_shared_memory`.
+    fn shares_all_memory(&mut self) -> bool;
+    /// Reads memory for a kernel. The program may have none there.
+    fn peek(&mut self, address: u64, into: &mut [u8]) -> io::Result<()>;
+    /// Writes memory for a kernel, where `peek` has found some.
+    fn poke(&mut self, address: u64, bytes: &[u8]) -> io::Result<()>;
+    /// Returns the old value, which has `size` bytes.
+    fn update(&mut self, address: u64, size: usize, update: HostUpdate) -> io::Result<u64>;
+    fn print(&mut self, piece: &Piece);
+
+    /// Whether it still waits for the driver call.
+    fn is_waiting(&mut self) -> bool;
+    fn report(&mut self, fault: &Fault);
+    fn begin_launch(&mut self, runtime: Option<Runtime>);
+    fn end_launch(&mut self);
+}

@@ -1,0 +1,232 @@
+//! Loads an image onto the device, and finds its kernels and variables by name.
+
+use std::{convert::Infallible, sync::Arc};
+
+use anyhow::Context;
+use rustc_hash::FxHashMap;
+
+use super::{Answer, Driver, Status, fail};
+use crate::{
+    model::{
+        self, Event, Fault, Lack, Levels, Memory, Owner, Problem, Process, Runtime, SourceMap,
+        address,
+    },
+    nvidia::{
+        image::{self, Image, Stage},
+        program::{Function, Placement, Program},
+        ptx::{self, Linkage, Space},
+    },
+};
+
+/// The variable in which each device runtime has a thread's level of parallel regions, the level's
+/// offset in it, and its stride.
+const LEVELS: [(&str, u64, u64); 3] = [
+    ("__offgpu_threads", 0, 8),
+    ("_ZN4ompx5state9TeamStateE", 4, 0),
+    ("_ZN4_OMP5state9TeamStateE", 4, 0),
+];
+
+pub(super) struct Module {
+    pub(super) program: Program,
+    pub(super) source: Arc<SourceMap>,
+    pub(super) runtime: Option<Runtime>,
+    pub(super) levels: Option<Levels>,
+    kernels: FxHashMap<String, usize>,
+    variables: FxHashMap<String, (u64, u64)>,
+}
+
+struct OnDevice<'m> {
+    memory: &'m mut Memory,
+    module: usize,
+    shared_variables: usize,
+}
+
+impl Placement for OnDevice<'_> {
+    fn code(&mut self) -> u64 {
+        address::of_code(self.module)
+    }
+
+    fn variable(&mut self, variable: &ptx::Variable<'_>) -> anyhow::Result<u64> {
+        let space = variable.space.in_memory().unwrap_or(model::Space::Global);
+        // Each block has its own shared memory. All the dynamic arrays there are one, the first.
+        if space == model::Space::Shared {
+            self.shared_variables += usize::from(variable.bytes > 0);
+            let slot = if variable.bytes > 0 {
+                self.shared_variables
+            } else {
+                0
+            };
+            return Ok(address::of_allocation(space, slot));
+        }
+        let owner = Owner::Variable(variable.name.into());
+        let address = self.memory.allocate(space, variable.bytes, owner);
+        address.with_context(|| format!("the device has no room for `{}`", variable.name))
+    }
+}
+
+impl Module {
+    pub(super) fn reduces_across_teams(&self, kernel: &Function, memory: &Memory) -> bool {
+        /// Where a kernel's environment has the size of its reduction's variables.
+        const REDUCTION_SIZE: usize = 20;
+        let environment = self
+            .variables
+            .get(&format!("{}_kernel_environment", kernel.name));
+        environment
+            .and_then(|(address, _)| memory.find(*address))
+            .is_some_and(|own| own.reach > REDUCTION_SIZE && own.value(REDUCTION_SIZE, 4) != 0)
+    }
+
+    fn new(mut program: Program) -> Self {
+        program.analyze();
+        let source = Arc::new(std::mem::take(&mut program.source));
+        let levels = program.variables.iter().find_map(|variable| {
+            let (_, offset, stride) = LEVELS.iter().find(|(name, ..)| *name == variable.name)?;
+            Some(Levels {
+                address: variable.address + offset,
+                stride: *stride,
+            })
+        });
+        let has = |prefix| {
+            program
+                .variables
+                .iter()
+                .any(|variable| variable.name.starts_with(prefix))
+        };
+        let is_own = has("__omp_rtl_device_environment") || has("omptarget_device_environment");
+        let kernels = program
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, function)| function.is_kernel);
+        let mut variables: Vec<_> = program
+            .variables
+            .iter()
+            .filter(|variable| variable.space != Space::Shared)
+            .collect();
+        // A visible variable hides another unit's internal one.
+        variables.sort_by_key(|variable| variable.linkage != Linkage::Internal);
+        Self {
+            runtime: if program.has_stand_in() {
+                Some(Runtime::StandIn)
+            } else {
+                is_own.then_some(Runtime::Toolchain)
+            },
+            source,
+            levels,
+            kernels: kernels
+                .map(|(index, kernel)| (kernel.name.to_string(), index))
+                .collect(),
+            variables: variables
+                .iter()
+                .map(|own| (own.name.clone(), (own.address, own.bytes)))
+                .collect(),
+            program,
+        }
+    }
+}
+
+/// A module's handle is its index plus one. A kernel's has that in the upper half, above its index.
+pub(super) fn kernel_of(modules: &[Option<Module>], handle: u64) -> Answer<(&Module, &Function)> {
+    let module = module_of(modules, handle >> 32)?;
+    let kernel = module
+        .program
+        .functions
+        .get(handle as u32 as usize)
+        .filter(|function| function.is_kernel);
+    Ok((module, kernel.ok_or(Status::InvalidHandle)?))
+}
+
+fn module_of(modules: &[Option<Module>], handle: u64) -> Answer<&Module> {
+    Ok(modules
+        .get((handle as usize).wrapping_sub(1))
+        .and_then(Option::as_ref)
+        .ok_or(Status::InvalidHandle)?)
+}
+
+impl<P: Process> Driver<P> {
+    /// Like NVIDIA's driver, this takes PTX text as well as an ELF image.
+    fn read_program(&mut self, at: u64) -> Answer<anyhow::Result<Program>> {
+        let architecture = self.architecture;
+        if self.read(at, 1)? != b"\x7f" {
+            let text = self.process.string(at)?;
+            let units = vec![&*text];
+            return Ok(self.link(&Image {
+                architecture,
+                units,
+            }));
+        }
+        let mut header = [0; image::HEADER_BYTES];
+        self.process.read(at, &mut header)?;
+        Ok(match image::size(&header) {
+            Ok(size) => {
+                Image::read(&self.read(at, size as u64)?).and_then(|image| self.link(&image))
+            }
+            Err(error) => Err(error),
+        })
+    }
+
+    fn link(&mut self, image: &Image<'_>) -> anyhow::Result<Program> {
+        let mut placement = OnDevice {
+            memory: &mut self.device.memory,
+            module: self.modules.len(),
+            shared_variables: 0,
+        };
+        image.link(Stage::Linked, &mut placement)
+    }
+
+    pub(super) fn load(&mut self, result: u64, image: u64) -> Answer {
+        let program = self.read_program(image)?.or_else(|error| {
+            let problem = Problem::Unsupported(Lack::Image(format!("{error:#}")));
+            fail(Status::InvalidImage, Fault::new(problem))
+        })?;
+        for variable in &program.variables {
+            if let Some((allocation, range)) =
+                self.device.memory.span(variable.address, variable.bytes)
+            {
+                let Ok(()) = allocation.fill(range, |bytes| {
+                    let (contents, rest) = bytes.split_at_mut(variable.contents.len());
+                    contents.copy_from_slice(&variable.contents);
+                    rest.fill(0);
+                    Ok::<_, Infallible>(())
+                });
+            }
+        }
+        self.modules.push(Some(Module::new(program)));
+        self.give_word(result, self.modules.len() as u64)
+    }
+
+    pub(super) fn unload(&mut self, handle: u64) -> Answer {
+        for variable in &module_of(&self.modules, handle)?.program.variables {
+            if let Some(allocation) = self.device.memory.free(variable.address, |_| true) {
+                self.device.checks.announce(&Event::Free(allocation));
+            }
+        }
+        self.modules[handle as usize - 1] = None;
+        Ok(())
+    }
+
+    pub(super) fn function(&mut self, result: u64, module: u64, name: u64) -> Answer {
+        let name = self.process.string(name)?;
+        let index = *module_of(&self.modules, module)?
+            .kernels
+            .get(&name)
+            .ok_or(Status::NotFound)?;
+        self.give_word(result, module << 32 | index as u64)
+    }
+
+    pub(super) fn global(
+        &mut self,
+        address_result: u64,
+        size_result: u64,
+        module: u64,
+        name: u64,
+    ) -> Answer {
+        let name = self.process.string(name)?;
+        let (address, size) = *module_of(&self.modules, module)?
+            .variables
+            .get(&name)
+            .ok_or(Status::NotFound)?;
+        self.give_word(address_result, address)?;
+        self.give_word(size_result, size)
+    }
+}

@@ -1,0 +1,258 @@
+//! A device image: an ELF file that looks like a cubin, and holds PTX in place of machine code.
+//!
+//! The linker wrapper resolves names by its symbols, and libomptarget reads a kernel's environment
+//! from its data. offgpu itself reads only the section with the PTX.
+
+use std::{fmt, str::FromStr};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use object::{
+    BinaryFormat, Endianness, Object as _, ObjectSection, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope,
+    read::elf::ElfFile64,
+    write::{Object, StandardSection, Symbol, SymbolSection},
+};
+
+use super::{
+    program::{Placement, Program},
+    ptx::{self, Linkage, Space},
+};
+use crate::model::{Runtime, demangle};
+
+pub(crate) const MAX_BYTES: usize = 1 << 30;
+pub(crate) const HEADER_BYTES: usize = 64;
+
+const SECTION: &str = ".offgpu.ptx";
+/// The section starts with this, the format's version, the architecture and a checksum, on one line.
+/// Each unit follows, ended by a zero byte.
+const MARKER: &str = "\0offgpu image ";
+const VERSION: &str = "1";
+/// The flag `EF_CUDA_64BIT_ADDRESS`, without which libomptarget ignores the image.
+const WIDE_ADDRESSES: u16 = 0x400;
+/// A larger variable without an initializer takes no room in the file.
+const MAX_STORED_ZEROS: u64 = 4096;
+
+/// A compute capability: 70 stands for `sm_70`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Architecture(pub(crate) u8);
+
+impl Architecture {
+    pub(crate) const DEFAULT: Self = Self(70);
+
+    pub(crate) fn runs_on(self, device: Self) -> bool {
+        self.0 / 10 == device.0 / 10 && self.0 <= device.0
+    }
+
+    /// That of the first image in a program's file.
+    pub(crate) fn embedded_in(program: &[u8]) -> Option<Self> {
+        memchr::memmem::find_iter(program, MARKER).find_map(|start| {
+            let word = program[start + MARKER.len()..]
+                .split(|byte| *byte == b' ')
+                .nth(1)?;
+            str::from_utf8(word).ok()?.parse().ok()
+        })
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let number = name
+            .strip_prefix("sm_")
+            .and_then(|rest| rest.trim_end_matches(['a', 'f']).parse().ok());
+        number
+            .map(Self)
+            .with_context(|| format!("`{name:.40}` is not an architecture such as sm_70"))
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "sm_{}", self.0)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Relocatable,
+    Linked,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Image<'t> {
+    pub(crate) architecture: Architecture,
+    /// The text of each PTX file.
+    pub(crate) units: Vec<&'t str>,
+}
+
+/// The size of an ELF file that ends with its section headers, as those written here do.
+pub(crate) fn size(header: &[u8; HEADER_BYTES]) -> Result<usize> {
+    let field = |at: usize, bytes: usize| {
+        header[at..at + bytes]
+            .iter()
+            .rev()
+            .fold(0, |sum, byte| sum << 8 | usize::from(*byte))
+    };
+    let size = field(0x28, 8).saturating_add(field(0x3a, 2) * field(0x3c, 2));
+    ensure!(
+        size <= MAX_BYTES,
+        "the image is damaged, or past the limit of {MAX_BYTES} bytes"
+    );
+    Ok(size)
+}
+
+impl<'t> Image<'t> {
+    pub(crate) fn read(bytes: &'t [u8]) -> Result<Self> {
+        let damaged = |error| anyhow!("the image is damaged: {error}");
+        let file = ElfFile64::<Endianness>::parse(bytes).map_err(damaged)?;
+        let Some(section) = file.section_by_name(SECTION) else {
+            bail!(
+                "the image holds no PTX, and offgpu cannot run machine code; build it under `offgpu run`"
+            );
+        };
+        let text = str::from_utf8(section.data().map_err(damaged)?).ok();
+        let parts = text.and_then(|text| text.strip_prefix(MARKER)?.split_once('\n'));
+        let (header, body) = parts.context("the image is damaged: its PTX is not text")?;
+        match header.split(' ').collect::<Vec<_>>()[..] {
+            [VERSION, architecture, checksum]
+                if checksum == blake3::hash(body.as_bytes()).to_hex().as_str() =>
+            {
+                Ok(Self {
+                    architecture: architecture.parse()?,
+                    units: body.split_terminator('\0').collect(),
+                })
+            }
+            [version, ..] if version != VERSION => {
+                bail!("the image has format version {version:.8}, and this offgpu reads {VERSION}")
+            }
+            _ => bail!("the image is damaged: its PTX does not match its checksum"),
+        }
+    }
+
+    pub(crate) fn link(&self, stage: Stage, placement: &mut impl Placement) -> Result<Program> {
+        let units: Vec<_> = self
+            .units
+            .iter()
+            .map(|text| ptx::parse(text))
+            .collect::<Result<_, _>>()?;
+        let program = Program::link(&units, placement)?;
+        let describe = |(name, user): &(String, String)| {
+            let (name, user) = (demangle(name), demangle(user));
+            if name.starts_with("__nv_") {
+                format!("offgpu does not simulate libdevice's `{name}`, which `{user}` calls")
+            } else if program.has_stand_in()
+                && ["__kmpc_", "omp"]
+                    .iter()
+                    .any(|start| name.starts_with(start))
+            {
+                format!(
+                    "undefined reference to `{name}` in `{user}`; {} lacks it",
+                    Runtime::StandIn
+                )
+            } else {
+                format!("undefined reference to `{name}` in `{user}`")
+            }
+        };
+        let undefined: Vec<_> = program.undefined.iter().map(describe).collect();
+        ensure!(
+            stage != Stage::Linked || undefined.is_empty(),
+            "{}",
+            undefined.join("\n")
+        );
+        Ok(program)
+    }
+
+    /// Fails unless the PTX is valid, and offgpu simulates all of it.
+    pub(crate) fn write(&self, stage: Stage) -> Result<Vec<u8>> {
+        ensure!(
+            self.units.iter().all(|text| !text.contains('\0')),
+            "the PTX has a zero byte"
+        );
+        let mut file = Object::new(
+            BinaryFormat::Elf,
+            object::Architecture::X86_64,
+            Endianness::Little,
+        );
+        add_symbols(&mut file, &self.link(stage, &mut ())?, stage);
+        let body: String = self.units.iter().flat_map(|text| [text, "\0"]).collect();
+        let text = format!(
+            "{MARKER}{VERSION} {} {}\n{body}",
+            self.architecture,
+            blake3::hash(body.as_bytes())
+        );
+        let section = file.add_section(Vec::new(), SECTION.into(), SectionKind::Other);
+        file.set_section_data(section, text.into_bytes(), 1);
+
+        // The `object` crate writes no CUDA files, so the header is put right afterwards: the OS
+        // ABI and its version, the file's type, the machine, and the architecture in the flags.
+        let mut bytes = file.write()?;
+        ensure!(
+            bytes.len() <= MAX_BYTES,
+            "the image is past the limit of {MAX_BYTES} bytes"
+        );
+        bytes[7..9].copy_from_slice(&[0x33, 7]);
+        bytes[0x10..0x14].copy_from_slice(&[if stage == Stage::Linked { 2 } else { 1 }, 0, 190, 0]);
+        bytes[0x30..0x32]
+            .copy_from_slice(&(u16::from(self.architecture.0) | WIDE_ADDRESSES).to_le_bytes());
+        Ok(bytes)
+    }
+}
+
+fn add_symbols(file: &mut Object<'_>, program: &Program, stage: Stage) {
+    let symbol = |name: &str, kind, linkage| Symbol {
+        name: name.into(),
+        value: 0,
+        size: 0,
+        kind,
+        scope: if linkage == Linkage::Internal {
+            SymbolScope::Compilation
+        } else {
+            SymbolScope::Dynamic
+        },
+        weak: linkage == Linkage::Weak,
+        section: SymbolSection::Undefined,
+        flags: SymbolFlags::None,
+    };
+    let [text, data, zeros] = [
+        StandardSection::Text,
+        StandardSection::Data,
+        StandardSection::UninitializedData,
+    ]
+    .map(|kind| file.section_id(kind));
+    // The linker wrapper would take an object's internal name for the definition that another needs.
+    let is_listed = |linkage| {
+        linkage != Linkage::Extern && (linkage != Linkage::Internal || stage == Stage::Linked)
+    };
+    for function in program
+        .functions
+        .iter()
+        .filter(|own| is_listed(own.linkage))
+    {
+        let id = file.add_symbol(symbol(&function.name, SymbolKind::Text, function.linkage));
+        file.add_symbol_data(id, text, &[0], 1);
+    }
+    for variable in program
+        .variables
+        .iter()
+        .filter(|own| is_listed(own.linkage))
+    {
+        let id = file.add_symbol(symbol(&variable.name, SymbolKind::Data, variable.linkage));
+        if variable.space == Space::Shared
+            || variable.bytes - variable.contents.len() as u64 > MAX_STORED_ZEROS
+        {
+            file.add_symbol_bss(id, zeros, variable.bytes, 8);
+        } else {
+            let mut contents = variable.contents.clone();
+            contents.resize(variable.bytes as usize, 0);
+            file.add_symbol_data(id, data, &contents, 8);
+        }
+    }
+    for name in program
+        .externals
+        .iter()
+        .filter(|_| stage == Stage::Relocatable)
+    {
+        file.add_symbol(symbol(name, SymbolKind::Unknown, Linkage::Extern));
+    }
+}

@@ -1,0 +1,220 @@
+//! The host's memory that a kernel may use: pinned, managed, or all of it for a program that
+//! `requires unified_shared_memory`.
+//!
+//! A kernel works on a mirror, into which each page is fetched when it is first touched. Only the
+//! bytes that the kernel changed are written back, because the host's other threads go on using the
+//! rest. An atomic access is made in the program itself. Everything is written back before one, and
+//! fetched anew after it, which is all the order that it could ask for.
+
+use std::{io, sync::Arc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Step, Stop, atomic::Updates, execute::Runner, spread::Spread};
+use crate::{
+    model::{Fault, HostUpdate, Kernel, Memory, Owner, PAGE, Problem, Process, Space, address},
+    nvidia::{
+        lanes::{Mask, lanes},
+        operation::{Operation, ieee::Format},
+        program::{Access, Atomic, Source},
+    },
+};
+
+/// Unified shared memory is mirrored in allocations of this size.
+const CHUNK: u64 = 1 << 20;
+
+/// What a block may use when no other runs beside it.
+pub(super) struct Exclusive<'e> {
+    pub(super) memory: &'e mut Memory,
+    pub(super) process: &'e mut dyn Process,
+    kernel: &'e Arc<Kernel>,
+    /// The mirror of each chunk of unified shared memory, by its host address.
+    chunks: FxHashMap<u64, u64>,
+    /// The pages of the mirrors that hold what the host has.
+    fetched: FxHashSet<u64>,
+}
+
+impl<'e> Exclusive<'e> {
+    pub(super) fn new(
+        memory: &'e mut Memory,
+        process: &'e mut dyn Process,
+        kernel: &'e Arc<Kernel>,
+    ) -> Self {
+        Self {
+            memory,
+            process,
+            kernel,
+            chunks: FxHashMap::default(),
+            fetched: FxHashSet::default(),
+        }
+    }
+
+    fn unreachable(&self, error: &io::Error) -> Stop {
+        let problem = Problem::CannotReachHost(error.to_string());
+        Fault::in_kernel(problem, self.kernel, Vec::new()).into()
+    }
+
+    /// The mirror's address for a host address. `None` if the kernel may not use it.
+    fn mirror(&mut self, host: u64) -> Step<Option<u64>> {
+        let start = host - host % CHUNK;
+        let address = match (self.memory.mirror_of(host), self.chunks.get(&start)) {
+            (Some(pinned), _) => pinned,
+            (None, Some(chunk)) => chunk + host % CHUNK,
+            (None, None) if address::is_host(host) && self.process.shares_all_memory() => {
+                let owner = Owner::Unified(start);
+                let Some(chunk) = self.memory.allocate(Space::Global, CHUNK, owner) else {
+                    return Err(self.unreachable(&io::ErrorKind::OutOfMemory.into()));
+                };
+                self.chunks.insert(start, chunk);
+                chunk + host % CHUNK
+            }
+            (None, None) => return Ok(None),
+        };
+        let within = address % PAGE as u64;
+        let page = address - within;
+        if !self.fetched.contains(&page)
+            && let Some((mirror, range)) = self.memory.span(page, 0)
+        {
+            let range = range.start..mirror.size.min(range.start + PAGE);
+            match mirror.fill(range, |bytes| self.process.peek(host - within, bytes)) {
+                Ok(()) => self.fetched.insert(page),
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                    return Err(self.unreachable(&error));
+                }
+                Err(_) => return Ok(None),
+            };
+        }
+        Ok(Some(address))
+    }
+
+    /// Writes back what the kernel has changed, and forgets what it has fetched.
+    fn flush(&mut self) -> Step {
+        let mut result = Ok(());
+        self.fetched.clear();
+        self.memory.take_saved_pages(|mirror, offset, old| {
+            let Some(host) = mirror.owner.mirrored().filter(|_| !mirror.is_freed) else {
+                return;
+            };
+            let (old, new) = (
+                &old.bytes,
+                mirror.contents(offset..offset + old.bytes.len()).bytes,
+            );
+            let mut end = 0;
+            while let Some(start) = (end..old.len()).find(|at| old[*at] != new[*at]) {
+                end = (start..old.len())
+                    .find(|at| old[*at] == new[*at])
+                    .unwrap_or(old.len());
+                if result.is_ok() {
+                    result = self
+                        .process
+                        .poke(host + (offset + start) as u64, &new[start..end]);
+                }
+            }
+        });
+        result.map_err(|error| self.unreachable(&error))
+    }
+
+    pub(super) fn finish(mut self) -> Step {
+        let result = self.flush();
+        for chunk in self.chunks.into_values() {
+            self.memory.free(chunk, |_| true);
+        }
+        result
+    }
+}
+
+impl Runner<'_, '_, '_> {
+    /// The addresses in a mirror, if all are the host's and one mirror has them.
+    pub(super) fn reach_host<S: Spread>(
+        &mut self,
+        addresses: &S,
+        access: &Access,
+        mask: Mask,
+    ) -> Step<Option<S>> {
+        let span = addresses.span(mask);
+        if !address::is_host(span.lowest) || !address::is_host(span.highest) {
+            return Ok(None);
+        }
+        let exclusive = self.world.exclusive()?;
+        if access.scope.is_some() {
+            exclusive.flush()?;
+        }
+        let Some(lowest) = exclusive.mirror(span.lowest)? else {
+            return Ok(None);
+        };
+        let distance = lowest - span.lowest;
+        let is_short = span.highest - span.lowest < PAGE as u64;
+        let others = lanes(if is_short { 0 } else { mask }).map(|lane| addresses.at(lane));
+        for host in others.chain([span.highest]) {
+            if exclusive.mirror(host)? != Some(host + distance) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(addresses.shifted(distance)))
+    }
+
+    /// Repeats in the program an atomic store that has been made to its mirror.
+    pub(super) fn write_through(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        access: &Access,
+        source: Source,
+    ) -> Step {
+        for lane in lanes(mask) {
+            let bytes = self.lane(source, lane).to_le_bytes();
+            let bytes = &bytes[..access.element.bytes() as usize];
+            let exclusive = self.world.exclusive()?;
+            exclusive.memory.take_saved_pages(|_, _, _| {});
+            let result = exclusive.process.poke(addresses.at(lane), bytes);
+            result.map_err(|error| exclusive.unreachable(&error))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn update_in_host(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        atomic: &Atomic,
+        updates: &mut Updates,
+    ) -> Step {
+        let element = atomic.access.element;
+        let operation = &atomic.updates[0];
+        for lane in lanes(mask) {
+            let [a, b] = atomic.operands.map(|source| self.lane(source, lane));
+            let new = |old| operation.apply_rarely([old, a, b]) & element.mask();
+            let exclusive = self.world.exclusive()?;
+            exclusive.fetched.clear();
+            // A sum is the program's to make, since a swap could fail forever beside a busy thread.
+            let sum = match operation {
+                Operation::Add => Some(HostUpdate::Add(a)),
+                Operation::Float(float)
+                    if matches!(float.format, Format::Single | Format::Double) =>
+                {
+                    Some(HostUpdate::AddFloat(a))
+                }
+                _ => None,
+            };
+            let mut expected = 0;
+            let old = loop {
+                let swap = HostUpdate::CompareAndSwap {
+                    expected,
+                    new: new(expected),
+                };
+                let size = element.bytes() as usize;
+                let old = exclusive
+                    .process
+                    .update(addresses.at(lane), size, sum.unwrap_or(swap));
+                let old = old.map_err(|error| exclusive.unreachable(&error))?;
+                if sum.is_some() || old == expected || new(old) == old {
+                    break old;
+                }
+                expected = old;
+            };
+            updates.old[lane] = old;
+            updates.new[lane] = new(old);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Executes a kernel. `grid` shares out its blocks, `block` gives a block's warps their turns, and
+//! `execute` runs the lanes of a warp that are at the same instruction.
+
+mod access;
+mod atomic;
+mod barrier;
+mod block;
+mod collective;
+mod compute;
+mod control;
+mod doubt;
+mod execute;
+mod grid;
+mod host_memory;
+mod printf;
+mod service;
+mod spread;
+mod stack;
+mod uses;
+mod values;
+mod warp;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::program::Program;
+use crate::{
+    checks::{Checks, Selection},
+    model::{Event, Fault, Kernel, Memory, Process, Repeat},
+};
+use block::{Role, Worker};
+use host_memory::Exclusive;
+
+pub(crate) const CAPACITY: u64 = 8 << 30;
+pub(crate) const MAX_THREADS: u64 = 1024;
+/// The hardware's limit for a thread's local memory.
+pub(crate) const MAX_STACK_BYTES: u64 = 512 << 10;
+
+/// Why a kernel ended early.
+pub(crate) enum Stop {
+    Fault(Box<Fault>),
+    /// The program that launched it is gone.
+    Abandoned(Box<Fault>),
+    /// Only while blocks run at the same time.
+    Repeat(Repeat),
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
+type Step<T = ()> = Result<T, Stop>;
+
+pub(crate) struct Launch<'l> {
+    pub(crate) program: &'l Program,
+    /// The kernel's index in the program.
+    pub(crate) function: u32,
+    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) dynamic_shared_bytes: u64,
+    /// What the parameters' registers start with.
+    pub(crate) arguments: Vec<u64>,
+    /// It chooses the order of each block's warps.
+    pub(crate) seed: Option<u64>,
+}
+
+/// What outlives a launch.
+pub(crate) struct Device {
+    pub(crate) memory: Memory,
+    pub(crate) checks: Checks,
+    /// How many threads may run blocks.
+    jobs: usize,
+    /// The instructions executed so far, counting one for a whole warp.
+    clock: u64,
+    /// The blocks of all earlier launches.
+    blocks_run: u64,
+    /// Kept for their memory.
+    workers: Vec<Worker>,
+    /// The kernels whose blocks have turned out not to run at the same time.
+    sequential: FxHashSet<(u64, u32)>,
+}
+
+impl Device {
+    pub(crate) fn new(selection: Selection, jobs: usize) -> Self {
+        let checks = Checks::new(selection);
+        Self {
+            memory: Memory::new(CAPACITY, checks.follows_values()),
+            checks,
+            jobs,
+            clock: 0,
+            blocks_run: 0,
+            workers: Vec::new(),
+            sequential: FxHashSet::default(),
+        }
+    }
+
+    /// The result is always that of running the blocks one after another. Running them at the same
+    /// time is only tried, and undone if anything could have come out otherwise.
+    pub(crate) fn launch(&mut self, launch: &Launch<'_>, process: &mut dyn Process) -> Step {
+        let blocks = launch.kernel.geometry.blocks();
+        let kernel = (launch.program.code_address, launch.function);
+        let mut result = Err(Stop::Repeat(Repeat::Always));
+        if self.jobs > 1 && blocks > 1 && !self.sequential.contains(&kernel) {
+            self.checks.announce(&Event::Launch);
+            self.memory.keeps_old_contents = true;
+            result = grid::run_together(self, launch, process);
+            self.memory.keeps_old_contents = false;
+            if let Err(Stop::Repeat(why)) = result {
+                self.memory.undo();
+                self.sequential
+                    .extend((why == Repeat::Always).then_some(kernel));
+            }
+        }
+        if let Err(Stop::Repeat(_)) = result {
+            self.checks.announce(&Event::Launch);
+            result = self.run_alone(launch, process);
+        }
+        self.memory.keep_writes();
+        self.checks.announce(&Event::Finish);
+        self.blocks_run += blocks;
+        result
+    }
+
+    fn run_alone(&mut self, launch: &Launch<'_>, process: &mut dyn Process) -> Step {
+        let mut worker = self.workers.pop().unwrap_or_default();
+        worker.prepare(launch, self.checks.follows_values());
+        let mut exclusive = Exclusive::new(&mut self.memory, process, &launch.kernel);
+        let role = Role::Alone(&mut exclusive);
+        let (mut world, warps) = worker.world(launch, role, self.blocks_run);
+        world.clock_base = self.clock;
+        let result = (0..launch.kernel.geometry.blocks() as u32)
+            .try_for_each(|position| world.run_block(position, warps, &mut self.checks));
+        self.clock += world.clock;
+        self.workers.push(worker);
+        let written_back = exclusive.finish();
+        result.and(written_back)
+    }
+}

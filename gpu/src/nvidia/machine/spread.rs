@@ -1,0 +1,116 @@
+//! How the addresses of one access are spread over memory.
+
+use crate::{
+    model::Offsets,
+    nvidia::lanes::{Linear, Mask, Row, WARP, first, has, last},
+};
+
+/// What bounds and alignment depend on.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) lowest: u64,
+    pub(super) highest: u64,
+    /// Has at least the low bits that any address has.
+    pub(super) bits: u64,
+}
+
+/// An address, or an offset, for each lane. Each access is compiled once for both kinds.
+pub(super) trait Spread: Sized {
+    fn at(&self, lane: usize) -> u64;
+    fn span(&self, mask: Mask) -> Span;
+    fn shifted(&self, distance: u64) -> Self;
+    fn stride(&self) -> Option<u64>;
+    fn offsets(&self) -> Offsets<'_>;
+    fn pattern(&self) -> Pattern;
+}
+
+/// A `Spread` that is kept for later.
+pub(super) enum Pattern {
+    Linear(Linear),
+    Listed(Box<Row>),
+}
+
+/// With a stride below this, a line cannot wrap all the way around.
+pub(super) const LONGEST_STRIDE: u64 = 1 << 48;
+
+impl Spread for Linear {
+    #[inline(always)]
+    fn at(&self, lane: usize) -> u64 {
+        Linear::at(*self, lane)
+    }
+
+    #[inline(always)]
+    fn span(&self, mask: Mask) -> Span {
+        let start = self.at(first(mask));
+        let end = self.at(last(mask));
+        Span {
+            lowest: start.min(end),
+            highest: start.max(end),
+            bits: start | self.stride,
+        }
+    }
+
+    #[inline(always)]
+    fn shifted(&self, distance: u64) -> Self {
+        self.plus(distance)
+    }
+
+    #[inline(always)]
+    fn stride(&self) -> Option<u64> {
+        Some(self.stride)
+    }
+
+    #[inline(always)]
+    fn offsets(&self) -> Offsets<'_> {
+        Offsets::Strided {
+            start: self.base,
+            stride: self.stride,
+        }
+    }
+
+    fn pattern(&self) -> Pattern {
+        Pattern::Linear(*self)
+    }
+}
+
+impl Spread for Row {
+    #[inline(always)]
+    fn at(&self, lane: usize) -> u64 {
+        self[lane]
+    }
+
+    #[inline(always)]
+    fn span(&self, mask: Mask) -> Span {
+        let mut span = Span {
+            lowest: u64::MAX,
+            highest: 0,
+            bits: 0,
+        };
+        for lane in 0..WARP {
+            let counts = u64::from(has(mask, lane)).wrapping_neg();
+            span.lowest = span.lowest.min(self[lane] | !counts);
+            span.highest = span.highest.max(self[lane] & counts);
+            span.bits |= self[lane] & counts;
+        }
+        span
+    }
+
+    #[inline(always)]
+    fn shifted(&self, distance: u64) -> Self {
+        Self::from_fn(|lane| self[lane].wrapping_add(distance))
+    }
+
+    #[inline(always)]
+    fn stride(&self) -> Option<u64> {
+        None
+    }
+
+    #[inline(always)]
+    fn offsets(&self) -> Offsets<'_> {
+        Offsets::Listed(&self[..])
+    }
+
+    fn pattern(&self) -> Pattern {
+        Pattern::Listed(Box::new(self.clone()))
+    }
+}

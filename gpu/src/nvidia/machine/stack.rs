@@ -1,0 +1,362 @@
+//! The threads' stacks. A word of them is a value like a register's, so that unoptimized code, which
+//! keeps every variable there, gains as much from linear values.
+
+use super::{
+    MAX_STACK_BYTES, Step,
+    access::Load,
+    doubt::{Doubt, Origin},
+    execute::Runner,
+    spread::Spread,
+};
+use crate::{
+    model::{
+        Flaw, Place, Problem, Space, Use,
+        address::{POISON, stack},
+        bits,
+    },
+    nvidia::{
+        lanes::{Linear, Mask, Row, WARP, first, is_single, lanes},
+        operation::Operation,
+        program::{Access, Private, Source, Target, WordCopy},
+        ptx::Type,
+    },
+};
+
+/// The index of the word, and the first bit in it.
+#[inline(always)]
+fn place(address: u64) -> (usize, u32) {
+    let offset = stack::offset(address) as usize;
+    (offset / 8, 8 * (offset % 8) as u32)
+}
+
+impl Runner<'_, '_, '_> {
+    #[inline(always)]
+    fn own_stack(&self, lane: usize) -> u64 {
+        stack::start(self.world.serial(), self.warp.index * WARP + lane)
+    }
+
+    /// The variable that a pointer was made from, and the pointer's distance from its start. `None`
+    /// if its function has returned.
+    #[inline(always)]
+    fn private(&self, variable: usize, offset: i64) -> Option<(&Private, i64)> {
+        let private = self.program.privates.get(variable)?;
+        let frames = [&self.path.frame]
+            .into_iter()
+            .chain(self.path.callers.iter().rev());
+        let mut innermost = None;
+        for frame in frames.filter(|frame| frame.function == private.function) {
+            let distance = offset - i64::from(frame.stack_start) - private.bytes.start as i64;
+            if (distance as u64) < private.bytes.end - private.bytes.start {
+                return Some((private, distance));
+            }
+            innermost = innermost.or(Some((private, distance)));
+        }
+        innermost
+    }
+
+    /// How many bytes a lane may use from a stack address on, and the flaw of using more.
+    #[inline(always)]
+    pub(super) fn room_on_stack(&self, address: u64, lane: usize) -> (Flaw, u64) {
+        let own = self.own_stack(lane);
+        let offset = stack::offset(address);
+        let in_frames = u64::from(self.path.frame.stack_top).saturating_sub(offset as u64);
+        match stack::variable(address) {
+            _ if !stack::is_in_same_block(address, own) => (Flaw::EndedThread, 0),
+            _ if !stack::is_same(address, own) => (Flaw::OtherThread, 0),
+            None => (Flaw::OutsideFrames, in_frames),
+            Some(variable) => match self.private(variable, offset) {
+                None => (Flaw::OutsideFrames, 0),
+                Some((private, distance)) => {
+                    let size = private.bytes.end - private.bytes.start;
+                    let room = size.saturating_sub(distance as u64);
+                    (Flaw::OutsideVariable, room.min(in_frames))
+                }
+            },
+        }
+    }
+
+    pub(super) fn describe(&self, address: u64, lane: usize) -> Place {
+        let is_own = stack::is_same(address, self.own_stack(lane));
+        let variable = stack::variable(address).filter(|_| is_own);
+        match variable.and_then(|variable| self.private(variable, stack::offset(address))) {
+            Some((private, offset)) => Place::Private {
+                name: private.name.clone(),
+                size: private.bytes.end - private.bytes.start,
+                offset,
+            },
+            None => self.world.view().describe(address),
+        }
+    }
+
+    /// The first lane's address, if each lane may go to that same place in its own stack.
+    #[inline(always)]
+    fn common_place(&self, addresses: &impl Spread, mask: Mask, access: &Access) -> Option<u64> {
+        let address = addresses.at(first(mask));
+        let is_allowed = Space::Local.holds(address)
+            && (addresses.stride() == Some(stack::STRIDE) || is_single(mask))
+            && address & (access.align - 1) == 0
+            && access.space.is_none_or(|space| space == Space::Local)
+            && self.room_on_stack(address, first(mask)).1 >= access.element.bytes();
+        is_allowed.then_some(address)
+    }
+
+    /// Returns whether this was such a load.
+    #[inline(always)]
+    pub(super) fn load_from_stack(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        load: &Load<'_>,
+    ) -> bool {
+        let Some(address) = self.common_place(addresses, mask, load.access) else {
+            return false;
+        };
+        self.read_stack(address, mask, load);
+        true
+    }
+
+    #[inline(always)]
+    pub(super) fn read_stack(&mut self, address: u64, mask: Mask, load: &Load<'_>) {
+        let (index, shift) = place(address);
+        let element = load.access.element;
+        let extract = Operation::Extract(element, shift);
+        let slot = *self.warp.stacks.slot(index);
+        let line = match slot.line {
+            _ if is_single(mask) => {
+                let word = self.warp.stacks.lane(index, first(mask));
+                Some(Linear::uniform(extract.apply([word, 0, 0])))
+            }
+            _ if mask & !slot.linear != 0 => None,
+            line if element.bits == 64 => Some(line),
+            Linear { base, stride: 0 } => Some(Linear::uniform(extract.apply([base, 0, 0]))),
+            line => extract.apply_to_lines([line; 3], mask),
+        };
+        if let Some(line) = line {
+            self.set_line(load.target, mask, line);
+        } else {
+            self.warp.stacks.fill(index, mask);
+            let words = self.warp.stacks.row(index);
+            let row = Row::from_fn(|lane| extract.apply([words[lane], 0, 0]));
+            self.set_row(load.target, mask, &row);
+        }
+        if slot.doubtful & mask != 0 {
+            let bits = self
+                .warp
+                .stacks
+                .stored_doubt(index)
+                .same_bits(slot.doubtful & mask);
+            if bits.is_none_or(|bits| bits >> shift & element.mask() != 0) {
+                self.read_doubt_from_stack(address, mask, load);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn read_doubt_from_stack(&mut self, address: u64, mask: Mask, load: &Load<'_>) {
+        let (index, shift) = place(address);
+        let word = self.warp.stacks.doubt(index, mask);
+        let none = Doubt::default();
+        let extract = Operation::Extract(load.access.element, shift);
+        let width = bits::low(load.target.bits.into());
+        let mut doubt = Doubt::of_result(&extract, [&word, &none, &none], |_| [0; 3], mask, width);
+        if let unexplained @ 1.. = doubt.unexplained() {
+            let lane = first(unexplained);
+            let own = address + (lane - first(mask)) as u64 * stack::STRIDE;
+            let origin = Origin::Unwritten(self.path.point(), self.describe(own, lane));
+            doubt.explain(unexplained, origin);
+        }
+        self.pass_on(doubt, load.target, false);
+    }
+
+    /// Returns whether this was such a store.
+    #[inline(always)]
+    pub(super) fn store_to_stack(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        access: &Access,
+        source: Source,
+    ) -> Step<bool> {
+        let Some(address) = self.common_place(addresses, mask, access) else {
+            return Ok(false);
+        };
+        let (index, shift) = place(address);
+        let insert = Operation::Insert(access.element, shift);
+        let is_whole = access.element.bits == 64;
+        let (old, new) = (*self.warp.stacks.slot(index), self.slot(source));
+        let doubtful = if is_whole {
+            new.doubtful
+        } else {
+            new.doubtful | old.doubtful
+        };
+        let doubt = match doubtful & mask {
+            0 => None,
+            _ => self.doubt_for_stack(address, mask, access, source)?,
+        };
+        let line = if is_single(mask) {
+            let lane = first(mask);
+            let operands = [
+                self.warp.stacks.lane(index, lane),
+                self.lane(source, lane),
+                0,
+            ];
+            Some(Linear::uniform(insert.apply(operands)))
+        } else if is_whole {
+            (mask & !new.linear == 0).then_some(new.line)
+        } else if mask & !(old.linear & new.linear) != 0 {
+            None
+        } else if old.line.stride | new.line.stride == 0 {
+            Some(Linear::uniform(insert.apply([
+                old.line.base,
+                new.line.base,
+                0,
+            ])))
+        } else {
+            insert.apply_to_lines([old.line, new.line, new.line], mask)
+        };
+        if let Some(line) = line {
+            self.warp.stacks.set_line(index, mask, line);
+        } else {
+            let values = self.row(source, mask);
+            self.warp
+                .stacks
+                .fill(index, if is_whole { 0 } else { mask });
+            let words = self.warp.stacks.row(index);
+            let row = Row::from_fn(|lane| insert.apply([words[lane], values[lane], 0]));
+            self.warp.stacks.set_row(index, mask, &row);
+        }
+        match doubt {
+            None => {}
+            Some(Left::Same) => self.warp.stacks.restore_doubt(index, old.doubtful),
+            Some(Left::New(doubt)) => self.warp.stacks.add_doubt(index, *doubt),
+        }
+        Ok(true)
+    }
+
+    /// The doubt of a word after a store to it.
+    #[inline(never)]
+    fn doubt_for_stack(
+        &mut self,
+        address: u64,
+        mask: Mask,
+        access: &Access,
+        source: Source,
+    ) -> Step<Option<Left>> {
+        let (index, shift) = place(address);
+        let field = access.element.mask() << shift;
+        let stacks = &self.warp.stacks;
+        // The other half of a word often stays unwritten for good.
+        if self.slot(source).doubtful & mask == 0 && mask & !stacks.slot(index).doubtful == 0 {
+            match stacks.stored_doubt(index).same_bits(mask) {
+                Some(bits) if bits & field == 0 => return Ok(Some(Left::Same)),
+                Some(bits) if bits & !field == 0 => return Ok(None),
+                _ => {}
+            }
+        }
+        let new = self.stored_doubt(source, access, mask)?;
+        let old = self.warp.stacks.doubt(index, mask);
+        let mut doubt = match (old.same_bits(mask), new.same_bits(mask)) {
+            (Some(old), Some(new)) => Doubt::undefined(mask, old & !field | new << shift),
+            _ => Doubt::undefined_each(mask, |lane| {
+                old.bits(lane) & !field | new.bits(lane) << shift
+            }),
+        };
+        doubt.inherit(&new, mask);
+        if old.same_bits(mask).is_none_or(|bits| bits & !field != 0) {
+            doubt.inherit(&old, mask);
+        }
+        Ok(Some(Left::New(Box::new(doubt))))
+    }
+
+    /// The lanes of a path share one stack pointer, so each gets as much as the greediest.
+    fn most(&mut self, source: Source, of: fn(u64) -> u64) -> Step<u64> {
+        self.decide(source, self.path.mask, Use::Address)?;
+        Ok(match source {
+            Source::Constant(value) => of(value),
+            _ => lanes(self.path.mask).fold(0, |most, lane| most.max(of(self.lane(source, lane)))),
+        })
+    }
+
+    pub(super) fn allocate(&mut self, size: Source, align: u64, target: Target) -> Step {
+        let old_top = u64::from(self.path.frame.stack_top);
+        let start = old_top.next_multiple_of(align.min(MAX_STACK_BYTES));
+        let size = self.most(size, |size| size.min(2 * MAX_STACK_BYTES))?;
+        let top = start + size.next_multiple_of(8);
+        if top > MAX_STACK_BYTES {
+            return Err(self.stop(Problem::StackTooLarge(MAX_STACK_BYTES)));
+        }
+        let (stacks, mask) = (&mut self.warp.stacks, self.path.mask);
+        stacks.reserve(top as usize / 8);
+        for index in old_top as usize / 8..top as usize / 8 {
+            stacks.set_line(index, mask, Linear::uniform(POISON));
+            if self.checks.follows_values() {
+                stacks.undefine(index, mask);
+            }
+        }
+        self.path.frame.stack_top = top as u32;
+        self.point_to_stack(target, start);
+        Ok(())
+    }
+
+    pub(super) fn point_to_stack(&mut self, target: Target, offset: u64) {
+        let line = Linear {
+            base: self.own_stack(0) + offset,
+            stride: stack::STRIDE,
+        };
+        self.set_line(target, self.path.mask, line);
+    }
+
+    pub(super) fn restore_stack(&mut self, saved: Source) -> Step {
+        let top = self.most(saved, |address| stack::offset(address) as u64)? & !7;
+        self.path.frame.stack_top = top.min(self.path.frame.stack_top.into()) as u32;
+        Ok(())
+    }
+
+    /// Does the rounds of a copying loop by words, but for the last, which leaves the loop.
+    pub(super) fn copy_words(&mut self, copy: &WordCopy, mask: Mask) -> Step {
+        let uniform = |source: Source| {
+            let slot = self.slot(source);
+            let is_uniform = slot.irregular() & mask == 0 && slot.line.stride == 0;
+            is_uniform.then_some(slot.line.base)
+        };
+        let (Some(start), Some(length)) = (uniform(copy.index.into()), uniform(copy.length)) else {
+            return Ok(());
+        };
+        let length = length & copy.counter.mask();
+        let words = length.saturating_sub(start) / 8;
+        let is_aligned = |access: &Access| {
+            let slot = self.slot(access.base);
+            let offset = access.offset.wrapping_add(start);
+            let bits = match mask & !slot.linear {
+                0 => slot.line.base.wrapping_add(offset) | slot.line.stride,
+                _ => lanes(mask).fold(0, |bits, lane| {
+                    bits | self.lane(access.base, lane).wrapping_add(offset)
+                }),
+            };
+            bits % 8 == 0
+        };
+        if words == 0 || !is_aligned(&copy.from) || !is_aligned(&copy.to) {
+            return Ok(());
+        }
+        let [mut from, mut to] = [&copy.from, &copy.to].map(|access| Access {
+            offset: access.offset.wrapping_add(start),
+            ..access.clone()
+        });
+        for _ in 0..words {
+            self.load(&from, copy.temporary, true, mask)?;
+            self.store(&to, copy.temporary.into(), mask)?;
+            from.offset = from.offset.wrapping_add(Type::WORD.bytes());
+            to.offset = to.offset.wrapping_add(Type::WORD.bytes());
+        }
+        self.world.clock += 2 * words;
+        let next = (start + 8 * words).min(length - 1);
+        self.set_line(copy.index, mask, Linear::uniform(next));
+        Ok(())
+    }
+}
+
+/// What a store leaves of a word's doubt.
+enum Left {
+    Same,
+    New(Box<Doubt>),
+}

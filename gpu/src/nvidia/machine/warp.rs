@@ -1,0 +1,228 @@
+//! A warp's registers and stacks, and the paths into which its lanes diverge.
+//!
+//! The path that is furthest behind in the code runs first, so that the others wait for it where
+//! the branches join. A path that spins steps back, since it may be waiting for one of them.
+
+use super::{Launch, values::Values};
+use crate::{
+    model::{Calls, Point},
+    nvidia::{
+        lanes::{Linear, Mask},
+        program::{Program, RESULT_REGISTERS, Source},
+    },
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Ready,
+    /// It runs again when no other path of its warp can.
+    Spinning,
+    /// It stands at a barrier with this number and this count of threads.
+    Waiting(u32, Option<u32>),
+    /// It stands at a warp-wide instruction.
+    Gathering,
+}
+
+/// One call of a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Frame {
+    pub(super) pc: u32,
+    /// Its first register.
+    pub(super) base: u32,
+    pub(super) function: u32,
+    pub(super) calls: Calls,
+    /// The part of each thread's stack that it holds.
+    pub(super) stack_start: u32,
+    pub(super) stack_top: u32,
+}
+
+/// Lanes that are at the same instruction, through the same calls.
+#[derive(Clone)]
+pub(super) struct Path {
+    pub(super) mask: Mask,
+    pub(super) frame: Frame,
+    /// Each stands at its call instruction.
+    pub(super) callers: Vec<Frame>,
+    pub(super) state: State,
+    /// Whether it has read an atomic and changed nothing, since it last branched backward.
+    pub(super) has_polled: bool,
+}
+
+impl Path {
+    #[inline(always)]
+    pub(super) fn point(&self) -> Point {
+        Point {
+            pc: self.frame.pc,
+            calls: self.frame.calls,
+        }
+    }
+
+    /// Sorts by progress. A call lies between its own instruction and the next.
+    fn progress(&self, program: &Program) -> impl Iterator<Item = u64> {
+        let rank = |frame: &Frame| 2 * u64::from(program.code[frame.pc as usize].rank);
+        let callers = self.callers.iter().map(move |caller| rank(caller) + 1);
+        callers.chain([rank(&self.frame)])
+    }
+
+    /// Enough of it to reach its registers.
+    pub(super) fn without_callers(&self) -> Self {
+        Self {
+            callers: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// Takes these lanes out, as a path of their own.
+    pub(super) fn split(&mut self, mask: Mask) -> Self {
+        self.mask &= !mask;
+        Self {
+            mask,
+            ..self.clone()
+        }
+    }
+}
+
+/// How far the running path may go before another one of its warp is behind it.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    /// The instruction at which one waits.
+    pub(super) pc: u32,
+    /// The lowest rank at which one is in the same call.
+    pub(super) rank: u32,
+    pub(super) has_rival: bool,
+}
+
+pub(super) struct Warp {
+    pub(super) index: usize,
+    /// Each lane uses only its own column, so the frames of different paths may overlap.
+    pub(super) registers: Values,
+    /// The stacks are interleaved as on hardware: a value holds eight bytes of each.
+    pub(super) stacks: Values,
+    /// All but the running one.
+    pub(super) paths: Vec<Path>,
+}
+
+impl Warp {
+    pub(super) fn new(index: usize) -> Self {
+        Self {
+            index,
+            registers: Values::default(),
+            stacks: Values::default(),
+            paths: Vec::new(),
+        }
+    }
+
+    pub(super) fn start(&mut self, mask: Mask, launch: &Launch<'_>) {
+        let kernel = &launch.program.functions[launch.function as usize];
+        self.registers.reset(mask, kernel.extent as usize);
+        self.stacks.reset(mask, 0);
+        for (register, word) in (RESULT_REGISTERS as usize..).zip(&launch.arguments) {
+            self.registers
+                .set_line(register, mask, Linear::uniform(*word));
+        }
+        self.paths.clear();
+        self.paths.push(Path {
+            mask,
+            frame: Frame {
+                pc: kernel.entry,
+                base: 0,
+                function: launch.function,
+                calls: Calls::default(),
+                stack_start: 0,
+                stack_top: 0,
+            },
+            callers: Vec::new(),
+            state: State::Ready,
+            has_polled: false,
+        });
+    }
+
+    /// The lanes that have not exited.
+    pub(super) fn live(&self) -> Mask {
+        self.registers.live
+    }
+
+    #[inline(always)]
+    pub(super) fn lane(&self, path: &Path, source: Source, lane: usize) -> u64 {
+        match source {
+            Source::Register(register) => {
+                let index = path.frame.base as usize + register as usize;
+                self.registers.lane(index, lane)
+            }
+            Source::Constant(value) => value,
+        }
+    }
+
+    pub(super) fn exit(&mut self, mask: Mask) {
+        self.registers.live &= !mask;
+        self.stacks.live &= !mask;
+    }
+
+    #[inline]
+    pub(super) fn can_run(&self) -> bool {
+        self.paths
+            .iter()
+            .any(|path| matches!(path.state, State::Ready | State::Spinning))
+    }
+
+    #[inline(always)]
+    pub(super) fn take_next_path(&mut self, program: &Program) -> Option<Path> {
+        match &self.paths[..] {
+            [only] if only.state == State::Ready => self.paths.pop(),
+            _ if self.can_run() => self.choose_path(program),
+            _ => None,
+        }
+    }
+
+    fn choose_path(&mut self, program: &Program) -> Option<Path> {
+        if self.paths.iter().all(|path| path.state != State::Ready) {
+            let spinning = self
+                .paths
+                .iter_mut()
+                .filter(|path| path.state == State::Spinning);
+            spinning.for_each(|path| path.state = State::Ready);
+        }
+        let ready = self.paths.iter().enumerate();
+        let ready = ready.filter(|(_, path)| path.state == State::Ready);
+        let (index, _) = ready
+            .min_by(|(_, one), (_, other)| one.progress(program).cmp(other.progress(program)))?;
+        let mut path = self.paths.swap_remove(index);
+        self.paths.retain(|other| {
+            let joins = other.state == State::Ready
+                && other.frame == path.frame
+                && other.callers == path.callers;
+            path.mask |= if joins { other.mask } else { 0 };
+            !joins
+        });
+        Some(path)
+    }
+
+    #[inline(always)]
+    pub(super) fn put(&mut self, path: Path) {
+        if path.mask != 0 {
+            self.paths.push(path);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn limit(&self, running: &Path, program: &Program) -> Limit {
+        let mut limit = Limit {
+            pc: u32::MAX,
+            rank: u32::MAX,
+            has_rival: false,
+        };
+        let depth = running.callers.len();
+        for path in self.paths.iter().filter(|path| path.state == State::Ready) {
+            limit.has_rival = true;
+            if path.callers.starts_with(&running.callers) {
+                let pc = path.callers.get(depth).unwrap_or(&path.frame).pc;
+                let rank = program.code[pc as usize].rank;
+                if rank < limit.rank && pc != running.frame.pc {
+                    limit.rank = rank;
+                    limit.pc = pc;
+                }
+            }
+        }
+        limit
+    }
+}

@@ -1,0 +1,283 @@
+//! Reads PTX text into a syntax tree. `program` gives the instructions their meaning.
+
+mod lex;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use parse::parse;
+
+use crate::model;
+
+/// The most bytes of PTX in one unit.
+pub(crate) const MAX_BYTES: usize = 256 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub(crate) struct Error {
+    pub(crate) line: u32,
+    pub(crate) message: String,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// One PTX file.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Unit<'t> {
+    /// With those that a function declares in global, constant or shared memory.
+    pub(crate) variables: Vec<Variable<'t>>,
+    pub(crate) functions: Vec<Function<'t>>,
+    /// Each alias with the function that it stands for.
+    pub(crate) aliases: Vec<(&'t str, &'t str)>,
+    /// The source files that `.loc` names by number.
+    pub(crate) files: Vec<(u64, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    Internal,
+    Visible,
+    Weak,
+    Extern,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Register,
+    Parameter,
+    Local,
+    Shared,
+    Global,
+    Constant,
+}
+
+impl Space {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "reg" => Self::Register,
+            "param" | "param::entry" | "param::func" => Self::Parameter,
+            "local" => Self::Local,
+            "shared" | "shared::cta" => Self::Shared,
+            "global" => Self::Global,
+            "const" => Self::Constant,
+            _ => return None,
+        })
+    }
+
+    /// `None` for those that have no addresses.
+    pub(crate) fn in_memory(self) -> Option<model::Space> {
+        match self {
+            Self::Register | Self::Parameter => None,
+            Self::Local => Some(model::Space::Local),
+            Self::Shared => Some(model::Space::Shared),
+            Self::Global => Some(model::Space::Global),
+            Self::Constant => Some(model::Space::Constant),
+        }
+    }
+}
+
+/// A fundamental type, such as `.s32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Type {
+    pub(crate) kind: Kind,
+    pub(crate) bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Predicate,
+    Unsigned,
+    Signed,
+    Float,
+    Brain,
+    /// Two 16-bit floats in one register: `.f16x2` and `.bf16x2`.
+    FloatPair,
+    BrainPair,
+}
+
+impl Type {
+    pub(crate) const WORD: Self = Self::unsigned(64);
+
+    pub(crate) const fn unsigned(bits: u32) -> Self {
+        Self {
+            kind: Kind::Unsigned,
+            bits,
+        }
+    }
+
+    pub(crate) const fn signed(bits: u32) -> Self {
+        Self {
+            kind: Kind::Signed,
+            bits,
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let (kind, bits) = match name {
+            "pred" => (Kind::Predicate, 1),
+            "f16x2" => (Kind::FloatPair, 32),
+            "bf16x2" => (Kind::BrainPair, 32),
+            "bf16" => (Kind::Brain, 16),
+            _ => match name.split_at_checked(1)? {
+                ("b" | "u", bits @ ("8" | "16" | "32" | "64")) => {
+                    (Kind::Unsigned, bits.parse().ok()?)
+                }
+                ("s", bits @ ("8" | "16" | "32" | "64")) => (Kind::Signed, bits.parse().ok()?),
+                ("f", bits @ ("16" | "32" | "64")) => (Kind::Float, bits.parse().ok()?),
+                _ => return None,
+            },
+        };
+        Some(Self { kind, bits })
+    }
+
+    pub(crate) fn is_integer(self) -> bool {
+        matches!(self.kind, Kind::Unsigned | Kind::Signed)
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        !self.is_integer() && self.kind != Kind::Predicate
+    }
+
+    pub(crate) fn is_pair(self) -> bool {
+        matches!(self.kind, Kind::FloatPair | Kind::BrainPair)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_signed(self) -> bool {
+        self.kind == Kind::Signed
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> u64 {
+        self.bits.div_ceil(8).into()
+    }
+
+    /// The bits of a word that a value of this type takes up.
+    #[inline(always)]
+    pub(crate) fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits)
+    }
+
+    /// The sign's bit, or 0 if the type has none.
+    #[inline(always)]
+    pub(crate) fn sign(self) -> u64 {
+        u64::from(self.is_signed()) << (self.bits - 1)
+    }
+
+    /// A number that sorts as the integer of this type does.
+    #[inline(always)]
+    pub(crate) fn rank(self, value: u64) -> u64 {
+        value & self.mask() ^ self.sign()
+    }
+
+    /// Extends a value of this type to a whole word, by its sign or with zeros.
+    #[inline(always)]
+    pub(crate) fn extend(self, value: u64) -> u64 {
+        self.rank(value).wrapping_sub(self.sign())
+    }
+
+    /// The number that an integer of this type stands for.
+    pub(crate) fn widen(self, value: u64) -> i128 {
+        match self.kind {
+            Kind::Signed => (self.extend(value) as i64).into(),
+            _ => self.extend(value).into(),
+        }
+    }
+
+    /// The upper half of a product of two integers of this type.
+    pub(crate) fn high_product(self, a: u64, b: u64) -> u64 {
+        (self.widen(a).wrapping_mul(self.widen(b)) >> self.bits) as u64
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Variable<'t> {
+    pub(crate) line: u32,
+    pub(crate) name: &'t str,
+    pub(crate) linkage: Linkage,
+    pub(crate) space: Space,
+    pub(crate) element: Type,
+    pub(crate) align: u64,
+    /// Zero for an array of unknown length.
+    pub(crate) bytes: u64,
+    /// For `%r<5>`, which declares `%r0` to `%r4`.
+    pub(crate) numbered: Option<u64>,
+    pub(crate) initializer: Vec<Datum<'t>>,
+}
+
+/// One element of an initializer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Datum<'t> {
+    pub(crate) value: Value<'t>,
+    /// How far to shift the value right. `0xFF00(x)` is the second byte of an address.
+    pub(crate) shift: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Function<'t> {
+    pub(crate) name: &'t str,
+    pub(crate) linkage: Linkage,
+    pub(crate) is_kernel: bool,
+    pub(crate) results: Vec<Variable<'t>>,
+    pub(crate) parameters: Vec<Variable<'t>>,
+    pub(crate) max_threads: Option<u64>,
+    /// `None` for a declaration.
+    pub(crate) body: Option<Vec<Statement<'t>>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Statement<'t> {
+    Open,
+    Close,
+    Declaration(Variable<'t>),
+    Label(&'t str),
+    /// The labels that a `brx.idx` chooses from.
+    Targets(&'t str, Vec<&'t str>),
+    /// `.loc`, with the position that it was inlined at.
+    Position(Position, Option<Position>),
+    Instruction(Instruction<'t>),
+}
+
+/// A file's number, a line and a column.
+pub(crate) type Position = [u64; 3];
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Instruction<'t> {
+    pub(crate) line: u32,
+    pub(crate) guard: Option<Value<'t>>,
+    /// With its modifiers, as in `ld.global.u32`.
+    pub(crate) opcode: &'t str,
+    pub(crate) operands: Vec<Operand<'t>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Operand<'t> {
+    Value(Value<'t>),
+    Address(Value<'t>),
+    /// `{a, b}`, `(a, b)` or `a|b`.
+    List(Vec<Value<'t>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Value<'t> {
+    /// A register, variable, function or label, plus an offset.
+    Name(&'t str, i64),
+    /// `!p`.
+    Not(&'t str),
+    /// An integer, or the bits of a float as in `0f3F800000`.
+    Bits(u64),
+    /// A double, which takes the precision of its instruction.
+    Double(f64),
+}
+
+impl Value<'_> {
+    /// The bits of a number, as a value of this type.
+    pub(crate) fn literal(self, of: Type) -> Option<u64> {
+        match self {
+            Self::Bits(bits) => Some(bits),
+            Self::Double(value) if of.bits == 32 => Some((value as f32).to_bits().into()),
+            Self::Double(value) => Some(value.to_bits()),
+            Self::Name(..) | Self::Not(_) => None,
+        }
+    }
+}
