@@ -10,6 +10,9 @@ typedef void Gather(void *list, int32_t warps);
 typedef void Transfer(void *buffer, int32_t record, void *list);
 
 enum { EVERY_LANE_COMBINES = 0, LOWER_LANES_COMBINE = 1 };
+// Added to a distance if all 32 lanes take part, which spares each shuffle finding that out. A
+// shuffle ignores this bit, and with EVERY_LANE_COMBINES the compiler's function only passes it on.
+enum { WHOLE_WARP = 256 };
 
 INLINE uint32_t team_lanes(void) {
   uint32_t left = thread_count() - thread_number() / WARP * WARP;
@@ -17,7 +20,9 @@ INLINE uint32_t team_lanes(void) {
 }
 
 int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
-  uint32_t members = UINT32_MAX >> (WARP - team_lanes()) << (hardware_thread() - thread_number()) % WARP;
+  uint32_t members = UINT32_MAX;
+  if (!(distance & WHOLE_WARP))
+    members = members >> (WARP - team_lanes()) << (hardware_thread() - thread_number()) % WARP;
   __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, %2, %3;"
                    : "+r"(value)
                    : "r"((int32_t)distance), "r"((WARP - width) << 8 | (WARP - 1)), "r"(members));
@@ -31,9 +36,14 @@ int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
 
 // Leaves the result of the first `lanes` lanes in lane 0.
 INLINE void reduce_warp(void *list, Shuffle *shuffle, uint32_t lanes) {
-  int16_t method = lanes == WARP ? EVERY_LANE_COMBINES : LOWER_LANES_COMBINE;
+  if (team_lanes() == WARP && (lanes & (lanes - 1)) == 0) {
+#pragma nounroll
+    for (uint32_t distance = lanes / 2; distance > 0; distance /= 2)
+      shuffle(list, 0, WHOLE_WARP | distance, EVERY_LANE_COMBINES);
+    return;
+  }
   for (; lanes > 1; lanes -= lanes / 2)
-    shuffle(list, hardware_thread() % WARP, lanes / 2, method);
+    shuffle(list, hardware_thread() % WARP, lanes / 2, LOWER_LANES_COMBINE);
 }
 
 int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(Location location, uint64_t size, void *list,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// The positions of the bits that are set, from the lowest.
 #[inline(always)]
-pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+pub(crate) fn ones(mut word: u128) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let position = (word != 0).then_some(word.trailing_zeros() as usize)?;
         word &= word - 1;

@@ -172,7 +172,7 @@ impl Definedness {
             let end = range.end.min(start + 64);
             match *word {
                 0 => self.undefine(start..end),
-                _ => bits::ones(!word & bits::low((end - start) as u64))
+                _ => bits::ones((!word & bits::low((end - start) as u64)).into())
                     .for_each(|byte| self.undefine(start + byte..start + byte + 1)),
             }
         }

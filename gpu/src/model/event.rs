@@ -82,11 +82,11 @@ pub(crate) struct Point {
     pub(crate) calls: Calls,
 }
 
-/// Some threads of one group. Lane `n` is the thread `first + n`.
+/// Some threads that execute in step. Lane `n` is the thread `first + n`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Threads {
     pub(crate) first: u32,
-    pub(crate) lanes: u64,
+    pub(crate) lanes: u128,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +148,7 @@ pub(crate) struct Access<'a> {
     /// From the first byte that any lane touches to the last.
     pub(crate) hull: Range<u64>,
     /// The lanes whose plain write leaves memory as it was.
-    pub(crate) unchanged: u64,
+    pub(crate) unchanged: u128,
 }
 
 /// A use of undefined bits.

@@ -94,7 +94,7 @@ pub(crate) struct Kernel {
     pub(crate) name: Arc<str>,
     pub(crate) geometry: Geometry,
     pub(crate) order: BlockOrder,
-    /// How many threads execute together, as a *group*. It is at most 64.
+    /// How many threads the hardware executes together, as a *group*. It is at most 64.
     pub(crate) group_size: u32,
     pub(crate) source: Arc<SourceMap>,
     /// `None` if the kernel uses no OpenMP runtime.

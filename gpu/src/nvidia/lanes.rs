@@ -1,29 +1,65 @@
-//! A warp's 32 threads execute together, so a value has a word for each lane.
+//! Threads execute in step, so a value has a word for each of their *lanes*.
+//!
+//! On hardware those are the 32 threads of a warp. Here they are a *gang* of up to four warps, since
+//! most of an instruction's cost is the same for any number of lanes.
 
 use std::ops::{Deref, DerefMut};
+
+use smallvec::SmallVec;
 
 use crate::model::bits;
 
 pub(crate) const WARP: usize = 32;
+pub(crate) const LANES: usize = 128;
+pub(crate) const WARPS: usize = LANES / WARP;
 
 /// A bit for each lane.
-pub(crate) type Mask = u32;
+pub(crate) type Mask = u128;
 pub(crate) const ALL: Mask = Mask::MAX;
 
 /// The lanes in `mask`, in order.
 #[inline(always)]
 pub(crate) fn lanes(mask: Mask) -> impl Iterator<Item = usize> {
-    bits::ones(mask.into()).map(|lane| lane % WARP)
+    bits::ones(mask).map(|lane| lane % LANES)
+}
+
+/// The warps that have lanes in `mask`, each with those.
+#[inline(always)]
+pub(crate) fn warps(mask: Mask) -> impl Iterator<Item = (usize, u32)> {
+    let parts = (0..WARPS).map(move |warp| (warp, part(mask, warp)));
+    parts.filter(|(_, part)| *part != 0)
+}
+
+#[inline(always)]
+pub(crate) fn part(mask: Mask, warp: usize) -> u32 {
+    (mask >> (WARP * warp)) as u32
+}
+
+/// These lanes of one warp.
+#[inline(always)]
+pub(crate) fn in_warp(warp: usize, part: u32) -> Mask {
+    Mask::from(part) << (WARP * warp)
+}
+
+/// The same as a loop over `lanes`, and quicker.
+#[inline(always)]
+pub(crate) fn each_lane(mask: Mask, mut each: impl FnMut(usize)) {
+    for (warp, mut part) in warps(mask) {
+        while part != 0 {
+            each((WARP * warp + part.trailing_zeros() as usize) % LANES);
+            part &= part - 1;
+        }
+    }
 }
 
 #[inline(always)]
 pub(crate) fn first(mask: Mask) -> usize {
-    mask.trailing_zeros() as usize % WARP
+    mask.trailing_zeros() as usize % LANES
 }
 
 #[inline(always)]
 pub(crate) fn last(mask: Mask) -> usize {
-    (mask.leading_zeros() as usize ^ (WARP - 1)) % WARP
+    (mask.leading_zeros() as usize ^ (LANES - 1)) % LANES
 }
 
 /// Whether a mask that is not empty has one lane, as in the sequential part of a kernel.
@@ -32,49 +68,133 @@ pub(crate) fn is_single(mask: Mask) -> bool {
     mask & mask.wrapping_sub(1) == 0
 }
 
-/// Whether the lane is in the mask, in the form that becomes vector code.
 #[inline(always)]
 pub(crate) fn has(mask: Mask, lane: usize) -> bool {
-    u64::from(mask) & 1 << lane != 0
+    mask >> lane & 1 != 0
 }
 
-/// The lanes for which `holds` is true. It is asked about every lane, so as to become vector code.
+/// Whether a warp's part of a mask has a lane of that warp, in the form that becomes vector code.
 #[inline(always)]
-pub(crate) fn select(holds: impl Fn(usize) -> bool) -> Mask {
-    let mut found = 0_u64;
-    for lane in 0..WARP {
-        found |= u64::from(holds(lane)) << lane;
+pub(crate) fn part_has(part: u32, lane: usize) -> bool {
+    u64::from(part) & 1 << lane != 0
+}
+
+/// The lanes of `mask` for which `holds` is true. It is asked about all lanes of their warps, so as
+/// to become vector code.
+#[inline(always)]
+pub(crate) fn select(mask: Mask, holds: impl Fn(usize) -> bool) -> Mask {
+    let mut found = 0;
+    for (warp, _) in warps(mask) {
+        let mut part = 0_u64;
+        for lane in 0..WARP {
+            part |= u64::from(holds(WARP * warp + lane)) << lane;
+        }
+        found |= in_warp(warp, part as u32);
     }
-    found as Mask
+    found & mask
+}
+
+/// One warp's words.
+pub(crate) type Section = [u64; WARP];
+
+#[inline(always)]
+pub(crate) fn section(value: impl Fn(usize) -> u64) -> Section {
+    let mut words = [0; WARP];
+    for (lane, word) in words.iter_mut().enumerate() {
+        *word = value(lane);
+    }
+    words
 }
 
 /// A value narrower than 64 bits is in the low bits of its word. The other bits mean nothing.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[repr(align(64))]
-pub(crate) struct Row([u64; WARP]);
+pub(crate) struct Row([u64; LANES]);
 
-impl Row {
+impl Default for Row {
     #[inline(always)]
-    pub(crate) fn from_fn(value: impl Fn(usize) -> u64) -> Self {
-        let mut row = Self::default();
-        for lane in 0..WARP {
-            row[lane] = value(lane);
-        }
-        row
-    }
-
-    /// Sets each lane in `mask`, and leaves the others. `value` is asked about every lane.
-    #[inline(always)]
-    pub(crate) fn blend(&mut self, mask: Mask, value: impl Fn(usize) -> u64) {
-        for lane in 0..WARP {
-            let new = value(lane);
-            self[lane] = if has(mask, lane) { new } else { self[lane] };
-        }
+    fn default() -> Self {
+        Self([0; LANES])
     }
 }
 
+impl Row {
+    #[inline(always)]
+    pub(crate) fn sections(&self) -> &[Section] {
+        self.0.as_chunks().0
+    }
+
+    #[inline(always)]
+    pub(crate) fn section_mut(&mut self, warp: usize) -> &mut Section {
+        &mut self.0.as_chunks_mut().0[warp]
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_fn(mask: Mask, value: impl Fn(usize) -> u64) -> Self {
+        let mut row = Self::default();
+        row.set(mask, value);
+        row
+    }
+
+    /// Sets all lanes of the warps in `mask`.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, mask: Mask, value: impl Fn(usize) -> u64) {
+        for (warp, _) in warps(mask) {
+            *self.section_mut(warp) = section(|lane| value(WARP * warp + lane));
+        }
+    }
+
+    /// Sets each lane in `mask`, and leaves the others. `value` is asked about their whole warps.
+    #[inline(always)]
+    pub(crate) fn blend(&mut self, mask: Mask, value: impl Fn(usize) -> u64) {
+        for (warp, part) in warps(mask) {
+            let new = section(|lane| value(WARP * warp + lane));
+            blend(self.section_mut(warp), part, &new);
+        }
+    }
+
+    /// The row as a few lines, each with its lanes. Those of a collapsed loop make one for each turn
+    /// of the outer loop.
+    #[inline(always)]
+    pub(crate) fn lines(&self, mask: Mask) -> Option<SmallVec<[(Linear, Mask); MOST_LINES]>> {
+        let pairs = mask & mask >> 1;
+        let middle = pairs & ALL << ((first(pairs) + last(pairs)) / 2);
+        let [low, mid, high] = [first(pairs), first(middle), last(pairs)]
+            .map(|lane| self[(lane + 1) % LANES].wrapping_sub(self[lane]));
+        if pairs == 0 || low != mid && low != high && mid != high {
+            return None;
+        }
+        let stride = if low == high { low } else { mid };
+        let mut lines = SmallVec::new();
+        let mut rest = mask;
+        while rest != 0 && lines.len() < MOST_LINES {
+            let line = Linear::through(first(rest), self[first(rest)], stride);
+            let fitting = select(rest, |lane| self[lane] == line.at(lane));
+            lines.push((line, fitting));
+            rest &= !fitting;
+        }
+        (rest == 0).then_some(lines)
+    }
+}
+
+const MOST_LINES: usize = 6;
+
+#[inline(always)]
+pub(crate) fn blend(words: &mut Section, part: u32, new: &Section) {
+    *words = match part {
+        u32::MAX => *new,
+        _ => section(|lane| {
+            if part_has(part, lane) {
+                new[lane]
+            } else {
+                words[lane]
+            }
+        }),
+    };
+}
+
 impl Deref for Row {
-    type Target = [u64; WARP];
+    type Target = [u64; LANES];
 
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
@@ -89,9 +209,26 @@ impl DerefMut for Row {
     }
 }
 
+/// The first and the last lane of a mask.
+#[derive(Clone, Copy)]
+pub(crate) struct Ends {
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+}
+
+impl Ends {
+    #[inline(always)]
+    pub(crate) fn of(mask: Mask) -> Self {
+        Self {
+            first: first(mask),
+            last: last(mask),
+        }
+    }
+}
+
 /// A value that grows by the same amount from each lane to the next. Most are such: whatever is the
 /// same in all threads, a thread's number, and the indices and addresses that come from those. One
-/// step of arithmetic then serves the whole warp.
+/// step of arithmetic then serves the whole gang.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Linear {
     /// The value of lane 0. The sum wraps around.
@@ -129,16 +266,5 @@ impl Linear {
             base: self.base.wrapping_add(offset),
             ..self
         }
-    }
-
-    /// The one that a row is in these lanes, if its first two neighbours give it away.
-    #[inline(always)]
-    pub(crate) fn fitting(row: &Row, mask: Mask) -> Option<Self> {
-        let lane = first(mask & mask >> 1);
-        let stride = row[(lane + 1) % WARP].wrapping_sub(row[lane]);
-        let line = Self::through(lane, row[lane], stride);
-        let fits = row[last(mask)] == line.at(last(mask))
-            && mask & select(|lane| row[lane] != line.at(lane)) == 0;
-        fits.then_some(line)
     }
 }

@@ -11,16 +11,18 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{order::Time, trace::Record};
-use crate::model::{Action, Direction, Point, Scope, Threads, bits};
+use crate::model::{Action, Direction, Point, Scope, bits};
 
-/// How many like accesses a word keeps. There is room for one write of the same value by each group.
+/// How many like accesses a word keeps. There is room for one write of the same value by each 32 threads.
 const MOST_READS: usize = 4;
 const MOST_WRITES: usize = 36;
 
 /// An access of some threads to one word.
 #[derive(Clone, Copy)]
 pub(super) struct Stamp {
-    pub(super) threads: Threads,
+    /// Up to 32 threads: `first`, plus the position of each bit.
+    pub(super) first: u32,
+    pub(super) lanes: u32,
     pub(super) block: u32,
     pub(super) time: Time,
     pub(super) point: Point,
@@ -32,14 +34,14 @@ pub(super) struct Stamp {
 impl Stamp {
     /// The first, if there are several.
     pub(super) fn thread(&self) -> u32 {
-        self.threads.first + self.threads.lanes.trailing_zeros()
+        self.first + self.lanes.trailing_zeros()
     }
 
     fn find_lane(&self, holds: impl Fn(Earlier) -> bool) -> Option<usize> {
-        bits::ones(self.threads.lanes).find(|lane| {
+        bits::ones(self.lanes.into()).find(|lane| {
             holds(Earlier {
                 block: self.block,
-                thread: self.threads.first + *lane as u32,
+                thread: self.first + *lane as u32,
                 time: self.time,
             })
         })
@@ -145,7 +147,7 @@ impl Cells {
             }
             if let Some(lane) = old.stamp.find_lane(|earlier| !is_before(earlier)) {
                 let mut earlier = old.stamp;
-                earlier.threads.lanes = 1 << lane;
+                earlier.lanes = 1 << lane;
                 conflicts.push(Conflict {
                     base: record.base,
                     offset,
@@ -169,9 +171,8 @@ impl Cells {
 
 fn insert(entries: &mut SmallVec<[Entry; 1]>, new: Entry) {
     let is_alike = |old: &Entry| old.stamp.action == new.stamp.action && old.bytes == new.bytes;
-    let is_in_group = |old: &Entry| {
-        old.stamp.block == new.stamp.block && old.stamp.threads.first == new.stamp.threads.first
-    };
+    let is_in_group =
+        |old: &Entry| old.stamp.block == new.stamp.block && old.stamp.first == new.stamp.first;
     entries.retain(|old| {
         if new.stamp.is_plain_write() && !new.stamp.is_silent {
             old.bytes &= !new.bytes;
@@ -180,9 +181,9 @@ fn insert(entries: &mut SmallVec<[Entry; 1]>, new: Entry) {
         }
         // Whatever follows a thread's access also follows its earlier ones.
         if is_alike(old) && is_in_group(old) {
-            old.stamp.threads.lanes &= !new.stamp.threads.lanes;
+            old.stamp.lanes &= !new.stamp.lanes;
         }
-        old.bytes != 0 && old.stamp.threads.lanes != 0
+        old.bytes != 0 && old.stamp.lanes != 0
     });
     let twin = entries.iter_mut().rev().find(|old| {
         is_alike(old)
@@ -192,7 +193,7 @@ fn insert(entries: &mut SmallVec<[Entry; 1]>, new: Entry) {
             && old.settled == new.settled
     });
     if let Some(twin) = twin {
-        twin.stamp.threads.lanes |= new.stamp.threads.lanes;
+        twin.stamp.lanes |= new.stamp.lanes;
         return;
     }
     // The oldest and the newest are the likeliest to lack an order with what comes next.

@@ -207,9 +207,9 @@ impl Order {
         self.groups
             .resize(self.all_groups.count_ones() as usize, None);
         let members = |group: usize| group * self.group_size..(group + 1) * self.group_size;
-        let of_groups = bits::ones(groups).flat_map(|group| &self.groups[group]);
+        let of_groups = bits::ones(groups.into()).flat_map(|group| &self.groups[group]);
         let mut all = Knowledge::of_all(of_groups);
-        for group in bits::ones(groups) {
+        for group in bits::ones(groups.into()) {
             let threads = self.threads.iter_mut().skip(group * self.group_size);
             for thread in threads.take(self.group_size) {
                 if let Some(knowledge) = thread.knowledge.take() {
@@ -217,14 +217,14 @@ impl Order {
                 }
             }
         }
-        bits::ones(groups).for_each(|group| all.learn(members(group), self.now));
+        bits::ones(groups.into()).for_each(|group| all.learn(members(group), self.now));
         let all = Arc::new(all);
-        bits::ones(groups).for_each(|group| self.groups[group] = Some(all.clone()));
+        bits::ones(groups.into()).for_each(|group| self.groups[group] = Some(all.clone()));
     }
 
     pub(super) fn converge(&mut self, Threads { first, lanes }: Threads) {
         self.now += 1;
-        if lanes == bits::low(self.group_size as u64) {
+        if lanes == bits::low(self.group_size as u64).into() {
             return self.meet(1 << (first as usize / self.group_size));
         }
         let members = || bits::ones(lanes).map(|lane| first as usize + lane);

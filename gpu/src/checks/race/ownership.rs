@@ -4,10 +4,14 @@
 //! has the same stride and nearly the same origin cuts memory into the same *stripes*, one for each
 //! thread, so two threads never meet. A loop moves the origin by a whole number of stripes. That is
 //! harmless if each move is a multiple of a *period* that is no less than the number of threads.
+//!
+//! Any other access is harmless if it lies wholly beside those that it could race with.
 
 use std::ops::Range;
 
-use crate::model::{Access, Direction, Offsets, address};
+use smallvec::SmallVec;
+
+use crate::model::{Access, Direction, Offsets, address, bits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Proof {
@@ -72,7 +76,7 @@ impl Owners {
     #[inline(always)]
     fn add(&mut self, access: &Access<'_>) {
         let lanes = access.threads.lanes;
-        let last = access.threads.first + 63 - lanes.leading_zeros();
+        let last = access.threads.first + 127 - lanes.leading_zeros();
         let is_single = lanes & (lanes - 1) == 0;
         let size = i64::from(access.action.size);
         let origin = |stride: i64| {
@@ -142,10 +146,45 @@ impl Usage {
         }
     }
 
+    /// Adds an access, and returns whether it cannot race with those before it, or with itself.
     #[inline(always)]
-    fn is_safe(&self) -> bool {
-        let are_apart = self.read.end <= self.written.start || self.written.end <= self.read.start;
-        !self.all.is_mixed() || are_apart && !self.writers.is_mixed() || !self.has_plain_access
+    fn add(&mut self, access: &Access<'_>) -> bool {
+        let hull = &access.hull;
+        let misses = |other: &Range<u64>| hull.end <= other.start || other.end <= hull.start;
+        let widen =
+            |other: &mut Range<u64>| *other = other.start.min(hull.start)..other.end.max(hull.end);
+        self.has_plain_access |= access.action.atomic.is_none();
+        self.all.add(access);
+        let is_apart = match access.action.direction {
+            Direction::Read => {
+                widen(&mut self.read);
+                misses(&self.written)
+            }
+            Direction::Write => {
+                self.writers.add(access);
+                let is_alone =
+                    !self.writers.is_mixed() || misses(&self.written) && are_lanes_apart(access);
+                widen(&mut self.written);
+                is_alone && misses(&self.read)
+            }
+        };
+        is_apart || !self.all.is_mixed() || !self.has_plain_access
+    }
+}
+
+/// Whether no two lanes of one access touch the same byte, as far as is quick to tell.
+fn are_lanes_apart(access: &Access<'_>) -> bool {
+    let size = u64::from(access.action.size);
+    match access.offsets {
+        Offsets::Strided { stride, .. } => {
+            (stride as i64).unsigned_abs() >= size || access.threads.lanes.is_power_of_two()
+        }
+        Offsets::Listed(offsets) => {
+            let lanes = bits::ones(access.threads.lanes);
+            let mut sorted = SmallVec::<[u64; 128]>::from_iter(lanes.map(|lane| offsets[lane]));
+            sorted.sort_unstable();
+            sorted.is_sorted_by(|one, next| one + size <= *next)
+        }
     }
 }
 
@@ -173,17 +212,7 @@ impl Usages {
         } else if usage.has_failed {
             return Proof::Failed;
         }
-        usage.has_plain_access |= access.action.atomic.is_none();
-        usage.all.add(access);
-        let hull = match access.action.direction {
-            Direction::Read => &mut usage.read,
-            Direction::Write => {
-                usage.writers.add(access);
-                &mut usage.written
-            }
-        };
-        *hull = hull.start.min(access.hull.start)..hull.end.max(access.hull.end);
-        if usage.is_safe() {
+        if usage.add(access) {
             return Proof::Holds;
         }
         usage.has_failed = true;

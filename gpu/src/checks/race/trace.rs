@@ -1,4 +1,4 @@
-//! A block's accesses, in little space: a loop's regular accesses by one group make one record.
+//! A block's accesses, in little space: a loop's regular accesses make one record.
 
 use std::ops::Range;
 
@@ -57,7 +57,7 @@ enum Layout {
     Listed(Box<[u64]>),
 }
 
-/// What one instruction of one group did to one allocation, once or in several rounds.
+/// What one instruction did to one allocation, once or in several rounds.
 #[derive(Clone)]
 pub(super) struct Record {
     pub(super) base: u64,
@@ -68,7 +68,7 @@ pub(super) struct Record {
     pub(super) is_tested: bool,
     point: Point,
     threads: Threads,
-    unchanged: u64,
+    unchanged: u128,
     /// That of the last round.
     time: Time,
     layout: Layout,
@@ -160,14 +160,14 @@ impl Record {
             // The lanes from `lane` on whose bytes adjoin.
             let lane = lanes.trailing_zeros() as usize;
             let (count, length) = match grid.stride {
-                0 => (64, size),
+                0 => (128, size),
                 stride if stride == size => {
                     let count = u64::from((lanes >> lane).trailing_ones());
                     (count, count * size)
                 }
                 _ => (1, size),
             };
-            lanes &= !(bits::low(count) << lane);
+            lanes &= u128::MAX.unbounded_shl(lane as u32 + count as u32);
             if grid.step <= length {
                 each(grid.at(0, lane)..grid.at(grid.rounds - 1, lane) + length);
             } else {
@@ -180,10 +180,8 @@ impl Record {
 
     fn stamp(&self, lane: usize, time: Time) -> Stamp {
         Stamp {
-            threads: Threads {
-                lanes: 1 << lane,
-                ..self.threads
-            },
+            first: self.threads.first + lane as u32 / 32 * 32,
+            lanes: 1 << (lane % 32),
             block: self.block,
             time,
             point: self.point,

@@ -1,4 +1,4 @@
-//! Loads and stores. One that stays within an allocation is checked and done for the whole warp at
+//! Loads and stores. One that stays within an allocation is checked and done for the whole gang at
 //! once. Any other is taken apart into its lanes.
 
 use std::ops::Range;
@@ -11,13 +11,16 @@ use super::{
 };
 use crate::{
     model::{
-        self, Action, Allocation, Direction, Event, Fault, Flaw, Owner, PAGE, Problem, Space, Use,
-        View,
+        self, Action, Allocation, Direction, Event, Fault, Flaw, Memory, Owner, PAGE, Problem,
+        Space, Use, View,
         address::{self, POISON},
         bits,
     },
     nvidia::{
-        lanes::{ALL, Linear, Mask, Row, WARP, first, is_single, lanes, select},
+        lanes::{
+            Linear, Mask, Row, Section, WARP, blend, each_lane, first, in_warp, is_single, lanes,
+            section, warps,
+        },
         program::{Access, Source, Target},
     },
 };
@@ -51,21 +54,26 @@ pub(super) fn locate<'v>(
     is_allowed.then_some(allocation)
 }
 
-/// The distance between the lanes' elements is their size, and a whole row of them is in bounds.
+/// Where a warp's elements start, if they adjoin and all of them are in bounds.
 #[inline(always)]
-fn row_start(offsets: &impl Spread, size: usize, allocation: &Allocation) -> Option<usize> {
-    let start = offsets.at(0) as usize;
+fn section_start(
+    offsets: &impl Spread,
+    warp: usize,
+    size: usize,
+    allocation: &Allocation,
+) -> Option<usize> {
+    let start = offsets.at(WARP * warp) as usize;
     let room = allocation.reach.checked_sub(WARP * size)?;
     (offsets.stride() == Some(size as u64) && start <= room).then_some(start)
 }
 
 #[inline(always)]
-fn read_row(allocation: &Allocation, offset: usize, size: usize) -> Row {
+fn read_section(allocation: &Allocation, offset: usize, size: usize) -> Section {
     #[inline(always)]
-    fn of_size<const SIZE: usize>(allocation: &Allocation, offset: usize) -> Row {
+    fn of_size<const SIZE: usize>(allocation: &Allocation, offset: usize) -> Section {
         let mut elements = [[0; SIZE]; WARP];
         allocation.read(offset, elements.as_flattened_mut());
-        Row::from_fn(|lane| {
+        section(|lane| {
             let mut word = [0; 8];
             word[..SIZE].copy_from_slice(&elements[lane]);
             u64::from_le_bytes(word)
@@ -80,21 +88,39 @@ fn read_row(allocation: &Allocation, offset: usize, size: usize) -> Row {
 }
 
 #[inline(always)]
-fn write_row(allocation: &Allocation, offset: usize, size: usize, row: &Row) {
+fn write_section(allocation: &Allocation, offset: usize, size: usize, words: &Section) {
     #[inline(always)]
-    fn of_size<const SIZE: usize>(allocation: &Allocation, offset: usize, row: &Row) {
+    fn of_size<const SIZE: usize>(allocation: &Allocation, offset: usize, words: &Section) {
         let mut elements = [[0; SIZE]; WARP];
-        for (element, word) in elements.iter_mut().zip(row.iter()) {
+        for (element, word) in elements.iter_mut().zip(words) {
             element.copy_from_slice(&word.to_le_bytes()[..SIZE]);
         }
         allocation.write(offset, elements.as_flattened_mut());
     }
     match size {
-        8 => of_size::<8>(allocation, offset, row),
-        4 => of_size::<4>(allocation, offset, row),
-        2 => of_size::<2>(allocation, offset, row),
-        _ => of_size::<1>(allocation, offset, row),
+        8 => of_size::<8>(allocation, offset, words),
+        4 => of_size::<4>(allocation, offset, words),
+        2 => of_size::<2>(allocation, offset, words),
+        _ => of_size::<1>(allocation, offset, words),
     }
+}
+
+#[inline(always)]
+pub(super) fn prepare_write(
+    memory: &Memory,
+    allocation: &Allocation,
+    hull: Range<usize>,
+    offsets: &impl Spread,
+    size: usize,
+    mask: Mask,
+) {
+    if hull.len() <= PAGE || !memory.saves_pages_of(allocation) {
+        return memory.prepare_write(allocation, hull);
+    }
+    each_lane(mask, |lane| {
+        let offset = offsets.at(lane) as usize;
+        memory.prepare_write(allocation, offset..hull.end.min(offset + size));
+    });
 }
 
 /// Runs `work` with the size as a constant.
@@ -119,40 +145,67 @@ fn element(offsets: &impl Spread, lane: usize, size: usize) -> Range<usize> {
     offset..offset + size
 }
 
-/// Calls `$method` with the addresses of an access, in whichever form they have.
-macro_rules! with_addresses {
-    ($runner:ident.$method:ident($access:expr, $mask:expr $(, $argument:expr)*)) => {
-        match $runner.linear_addresses($access, $mask)? {
-            Some(line) => $runner.$method(&line, $mask $(, $argument)*),
-            None => {
-                let row = $runner.row($access.base, $mask).shifted($access.offset);
-                $runner.$method(&row, $mask $(, $argument)*)
-            }
-        }
-    };
+pub(super) enum Addresses {
+    Linear(Linear),
+    /// Each line with its lanes.
+    Lines(Vec<(Linear, Mask)>),
+    /// `listed_addresses` has them.
+    Listed,
 }
-pub(super) use with_addresses;
+
+#[inline(always)]
+fn is_short(line: Linear) -> bool {
+    line.stride.wrapping_add(LONGEST_STRIDE) < 2 * LONGEST_STRIDE
+}
 
 impl Runner<'_, '_, '_> {
     #[inline(always)]
-    pub(super) fn linear_addresses(&mut self, access: &Access, mask: Mask) -> Step<Option<Linear>> {
+    pub(super) fn addresses(&mut self, access: &Access, mask: Mask) -> Step<Addresses> {
         self.decide(access.base, mask, Use::Address)?;
-        let slot = self.slot(access.base);
-        let line = match access.base {
-            _ if is_single(mask) => Linear::uniform(self.lane(access.base, first(mask))),
-            Source::Register(register) if mask & !slot.linear != 0 => {
-                let index = self.index(register);
-                self.warp.registers.fill(index, mask);
-                let Some(line) = Linear::fitting(self.warp.registers.row(index), mask) else {
-                    return Ok(None);
-                };
-                self.warp.registers.note_line(index, mask, line);
-                line
+        Ok(match self.line(access.base, mask) {
+            Some(line) if is_short(line) => Addresses::Linear(line.plus(access.offset)),
+            _ => self.find_lines(access, mask),
+        })
+    }
+
+    #[inline(never)]
+    fn find_lines(&mut self, access: &Access, mask: Mask) -> Addresses {
+        let index = self.index(access.base.register().unwrap_or_default());
+        let lines = self.vectorized(
+            #[inline(always)]
+            |runner| {
+                runner.gang.registers.fill(index, mask);
+                runner.gang.registers.row(index).lines(mask)
+            },
+        );
+        match lines.as_deref() {
+            Some(&[(line, _)]) if is_short(line) => {
+                self.gang.registers.note_line(index, mask, line);
+                Addresses::Linear(line.plus(access.offset))
             }
-            _ => slot.line,
-        };
-        let is_short = line.stride.wrapping_add(LONGEST_STRIDE) < 2 * LONGEST_STRIDE;
-        Ok(is_short.then_some(line.plus(access.offset)))
+            Some(lines) if is_short(lines[0].0) => {
+                let moved = lines
+                    .iter()
+                    .map(|(line, mask)| (line.plus(access.offset), *mask));
+                Addresses::Lines(moved.collect())
+            }
+            _ => Addresses::Listed,
+        }
+    }
+
+    /// Only after `addresses` has found no line.
+    pub(super) fn listed_addresses(&mut self, access: &Access, mask: Mask) -> Row {
+        let index = self.index(access.base.register().unwrap_or_default());
+        self.vectorized(
+            #[inline(always)]
+            |runner| {
+                runner
+                    .gang
+                    .registers
+                    .row(index)
+                    .shifted(access.offset, mask)
+            },
+        )
     }
 
     /// An atomic in global memory sees what the earlier blocks did.
@@ -178,28 +231,35 @@ impl Runner<'_, '_, '_> {
             target,
             is_needed,
         };
-        self.vectorized(
-            #[inline(always)]
-            |runner| with_addresses!(runner.load_from(access, mask, &load)),
-        )
+        match self.addresses(access, mask)? {
+            Addresses::Linear(line) => self.load_at(&line, mask, &load),
+            Addresses::Lines(lines) => lines
+                .iter()
+                .try_for_each(|(line, mask)| self.load_at(line, *mask, &load)),
+            Addresses::Listed => self.load_listed(mask, &load),
+        }
     }
 
     #[inline(never)]
-    pub(super) fn load_rarely(
-        &mut self,
-        addresses: &impl Spread,
-        mask: Mask,
-        load: &Load<'_>,
-    ) -> Step {
-        self.load_from(addresses, mask, load)
+    fn load_listed(&mut self, mask: Mask, load: &Load<'_>) -> Step {
+        let addresses = self.listed_addresses(load.access, mask);
+        self.load_at(&addresses, mask, load)
     }
 
     #[inline(always)]
-    fn load_from(&mut self, addresses: &impl Spread, mask: Mask, load: &Load<'_>) -> Step {
-        let Load { access, target, .. } = *load;
-        if self.load_from_stack(addresses, mask, load) {
-            return Ok(());
+    fn load_at(&mut self, addresses: &impl Spread, mask: Mask, load: &Load<'_>) -> Step {
+        match self.load_from_stack(addresses, mask, load) {
+            true => Ok(()),
+            false => self.vectorized(
+                #[inline(always)]
+                |runner| runner.load_from_memory(addresses, mask, load),
+            ),
         }
+    }
+
+    #[inline(always)]
+    fn load_from_memory(&mut self, addresses: &impl Spread, mask: Mask, load: &Load<'_>) -> Step {
+        let Load { access, target, .. } = *load;
         let span = addresses.span(mask);
         if access.scope.is_some() || access.is_guess {
             self.prepare_atomic(span, mask)?;
@@ -210,52 +270,53 @@ impl Runner<'_, '_, '_> {
         let Some(allocation) = locate(view, span, size as u64, access, Direction::Read) else {
             return self.load_irregular(addresses, mask, load);
         };
-        let offsets = addresses.shifted(allocation.base.wrapping_neg());
+        let offsets = addresses.shifted(allocation.base.wrapping_neg(), mask);
         let hull = hull(span, size, allocation);
 
         let index = self.index(target.register);
-        let registers = &mut self.warp.registers;
+        let registers = &mut self.gang.registers;
         if span.lowest == span.highest {
             let value = access.element.extend(allocation.value(hull.start, size));
             registers.set_line(index, mask, Linear::uniform(value));
-        } else if let Some(start) = row_start(&offsets, size, allocation) {
-            let row = read_row(allocation, start, size);
-            match access.element.is_signed() {
-                true => registers.set_row(
-                    index,
-                    mask,
-                    &Row::from_fn(|lane| access.element.extend(row[lane])),
-                ),
-                false => registers.set_row(index, mask, &row),
-            }
         } else {
             let row = registers.overwrite(index, mask);
-            with_size(
-                size,
-                #[inline(always)]
-                |size| {
-                    for lane in lanes(mask) {
-                        let value = allocation.value(offsets.at(lane) as usize, size);
-                        row[lane] = access.element.extend(value);
-                    }
-                },
-            );
+            for (warp, part) in warps(mask) {
+                let words = row.section_mut(warp);
+                if let Some(start) = section_start(&offsets, warp, size, allocation) {
+                    let values = read_section(allocation, start, size);
+                    blend(
+                        words,
+                        part,
+                        &section(|lane| access.element.extend(values[lane])),
+                    );
+                    continue;
+                }
+                with_size(
+                    size,
+                    #[inline(always)]
+                    |size| {
+                        for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
+                            let offset = offsets.at(WARP * warp + lane) as usize;
+                            words[lane] = access.element.extend(allocation.value(offset, size));
+                        }
+                    },
+                );
+            }
         }
 
         if !self.checks.is_listening() || access.is_guess || access.used.is_empty() {
             return Ok(());
         }
         let is_defined = !allocation.may_have_gaps()
-            || hull.len() <= 1024 && allocation.is_defined(hull.clone())
+            || hull.len() <= PAGE && allocation.is_defined(hull.clone())
             || lanes(mask).all(|lane| allocation.is_defined(element(&offsets, lane, size)));
         let may_go_unused =
             !load.is_needed && access.scope.is_none() && self.checks.follows_values();
-        if may_go_unused || !is_defined {
+        if may_go_unused || !is_defined || access.used.start != 0 {
             let base = allocation.base;
             return self.doubt_load(base, &offsets, access.used.clone(), mask, load);
         }
-        let (skipped, used) = (u64::from(access.used.start), access.used.len() as u64);
-        let offsets = offsets.shifted(skipped);
+
         let event = model::Access {
             allocation,
             point: self.path.point(),
@@ -263,10 +324,10 @@ impl Runner<'_, '_, '_> {
             action: Action {
                 direction: Direction::Read,
                 atomic: access.scope,
-                size: used as u8,
+                size: access.used.end,
             },
             is_update: false,
-            offsets: offsets.offsets(),
+            offsets: offsets.offsets(mask),
             hull: hull.start as u64..hull.end as u64,
             unchanged: 0,
         };
@@ -274,7 +335,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    /// Finishes a load that may go unused, or has undefined bits.
+    /// Finishes a load that may go unused, in whole or at its start, or has undefined bits.
     #[inline(never)]
     fn doubt_load(
         &mut self,
@@ -294,7 +355,7 @@ impl Runner<'_, '_, '_> {
                 size: used.len() as u8,
             },
             base,
-            offsets: offsets.shifted(used.start.into()).pattern(),
+            offsets: offsets.shifted(used.start.into(), mask).pattern(),
             unannounced: mask.into(),
         };
         let mut doubt = Doubt::unannounced(mask, read);
@@ -334,10 +395,10 @@ impl Runner<'_, '_, '_> {
     fn load_irregular(&mut self, addresses: &impl Spread, mask: Mask, load: &Load<'_>) -> Step {
         let access = load.access;
         if let Some(mirrored) = self.reach_host(addresses, access, mask)? {
-            return self.load_rarely(&mirrored, mask, load);
+            return self.load_at(&mirrored, mask, load);
         } else if !is_single(mask) {
             return lanes(mask).try_for_each(|lane| {
-                self.load_rarely(&Linear::uniform(addresses.at(lane)), 1 << lane, load)
+                self.load_at(&Linear::uniform(addresses.at(lane)), 1 << lane, load)
             });
         }
 
@@ -379,102 +440,120 @@ impl Runner<'_, '_, '_> {
             doubt.explain(mask, Origin::Invalid(fault));
             doubt.absorb(self.doubt(load.target.into(), mask).without_bits_in(mask));
             let index = self.index(load.target.register);
-            self.warp.registers.clear_doubt(index, mask);
-            self.warp.registers.add_doubt(index, doubt);
+            self.gang.registers.clear_doubt(index, mask);
+            self.gang.registers.add_doubt(index, doubt);
         }
         Ok(())
     }
 
     #[inline(never)]
     pub(super) fn store(&mut self, access: &Access, source: Source, mask: Mask) -> Step {
-        self.vectorized(
-            #[inline(always)]
-            |runner| with_addresses!(runner.store_to(access, mask, access, source)),
-        )
+        match self.addresses(access, mask)? {
+            Addresses::Linear(line) => self.store_at(&line, mask, access, source),
+            Addresses::Lines(lines) => lines
+                .iter()
+                .try_for_each(|(line, mask)| self.store_at(line, *mask, access, source)),
+            Addresses::Listed => self.store_listed(mask, access, source),
+        }
     }
 
     #[inline(never)]
-    pub(super) fn store_rarely(
-        &mut self,
-        addresses: &impl Spread,
-        mask: Mask,
-        access: &Access,
-        source: Source,
-    ) -> Step {
-        self.store_to(addresses, mask, access, source)
+    fn store_listed(&mut self, mask: Mask, access: &Access, source: Source) -> Step {
+        let addresses = self.listed_addresses(access, mask);
+        self.store_at(&addresses, mask, access, source)
     }
 
     #[inline(always)]
-    fn store_to(
+    fn store_at(
         &mut self,
         addresses: &impl Spread,
         mask: Mask,
         access: &Access,
         source: Source,
     ) -> Step {
-        if self.store_to_stack(addresses, mask, access, source)? {
-            return Ok(());
+        match self.store_to_stack(addresses, mask, access, source)? {
+            true => Ok(()),
+            false => self.vectorized(
+                #[inline(always)]
+                |runner| runner.store_to_memory(addresses, mask, access, source),
+            ),
         }
+    }
+
+    #[inline(always)]
+    fn store_to_memory(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        access: &Access,
+        source: Source,
+    ) -> Step {
         let span = addresses.span(mask);
         if access.scope.is_some() {
             self.prepare_atomic(span, mask)?;
         }
-        let values = (!is_single(mask)).then(
-            #[inline(always)]
-            || self.row(source, mask),
-        );
         let size = access.element.bytes() as usize;
-        let view = self.world.view();
+        let (view, scratch) = self.world.view_and_scratch();
         let Some(allocation) = locate(view, span, size as u64, access, Direction::Write) else {
             return self.store_irregular(addresses, mask, access, source);
         };
-        let offsets = addresses.shifted(allocation.base.wrapping_neg());
+        let offsets = addresses.shifted(allocation.base.wrapping_neg(), mask);
         let hull = hull(span, size, allocation);
-        let memory = view.memory_of(allocation.base);
-        if hull.len() <= PAGE || !memory.saves_pages_of(allocation) {
-            memory.prepare_write(allocation, hull.clone());
-        } else {
-            lanes(mask)
-                .for_each(|lane| memory.prepare_write(allocation, element(&offsets, lane, size)));
-        }
+        prepare_write(
+            view.memory_of(allocation.base),
+            allocation,
+            hull.clone(),
+            &offsets,
+            size,
+            mask,
+        );
 
         let compares = self.checks.follows_values() && access.scope.is_none();
         let width = access.element.mask();
         let mut unchanged = 0;
-        match (&values, row_start(&offsets, size, allocation)) {
-            (None, _) => {
-                let value = self.lane(source, first(mask));
-                if compares && allocation.value(hull.start, size) == value & width {
-                    unchanged = mask;
-                }
-                allocation.set_value(hull.start, size, value);
-                allocation.define(hull.clone());
+        if is_single(mask) {
+            let value = self.gang.lane(&self.path, source, first(mask));
+            if compares && allocation.value(hull.start, size) == value & width {
+                unchanged = mask;
             }
-            (Some(values), Some(start)) if mask == ALL => {
-                if compares {
-                    let old = read_row(allocation, start, size);
-                    unchanged = select(|lane| old[lane] == values[lane] & width);
-                }
-                write_row(allocation, start, size, values);
-                allocation.define(hull.clone());
-            }
-            (Some(values), _) => {
-                with_size(
-                    size,
-                    #[inline(always)]
-                    |size| {
-                        for lane in lanes(mask) {
-                            let offset = offsets.at(lane) as usize;
-                            let is_same =
-                                compares && allocation.value(offset, size) == values[lane] & width;
-                            unchanged |= Mask::from(is_same) << lane;
-                            allocation.set_value(offset, size, values[lane]);
+            allocation.set_value(hull.start, size, value);
+            allocation.define(hull.clone());
+        } else {
+            let base = self.path.frame.base;
+            let [values] =
+                self.gang
+                    .registers
+                    .operands(&[source], base, mask, &mut scratch.uniforms);
+            for (warp, part) in warps(mask) {
+                let values = values.section(warp);
+                let mut same = 0_u64;
+                match section_start(&offsets, warp, size, allocation) {
+                    Some(start) if part == u32::MAX => {
+                        if compares {
+                            let old = read_section(allocation, start, size);
+                            for lane in 0..WARP {
+                                same |= u64::from(old[lane] == values[lane] & width) << lane;
+                            }
                         }
-                    },
-                );
-                if allocation.may_have_gaps() {
-                    lanes(mask).for_each(|lane| allocation.define(element(&offsets, lane, size)));
+                        write_section(allocation, start, size, values);
+                        allocation.define(start..start + WARP * size);
+                    }
+                    _ => with_size(
+                        size,
+                        #[inline(always)]
+                        |size| {
+                            for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
+                                let offset = offsets.at(WARP * warp + lane) as usize;
+                                let is_same = compares
+                                    && allocation.value(offset, size) == values[lane] & width;
+                                same |= u64::from(is_same) << lane;
+                                allocation.set_value(offset, size, values[lane]);
+                                allocation.define(offset..offset + size);
+                            }
+                        },
+                    ),
                 }
+                unchanged |= in_warp(warp, same as u32);
             }
         }
 
@@ -482,16 +561,16 @@ impl Runner<'_, '_, '_> {
             let event = model::Access {
                 allocation,
                 point: self.path.point(),
-                threads: self.threads(mask),
+                threads: self.gang.threads(mask),
                 action: Action {
                     direction: Direction::Write,
                     atomic: access.scope,
                     size: size as u8,
                 },
                 is_update: false,
-                offsets: offsets.offsets(),
+                offsets: offsets.offsets(mask),
                 hull: hull.start as u64..hull.end as u64,
-                unchanged: unchanged.into(),
+                unchanged,
             };
             self.checks.announce(&Event::Access(view, &event));
         }
@@ -520,7 +599,8 @@ impl Runner<'_, '_, '_> {
         };
         let is_element =
             access.is_lone || addresses.stride() == Some(size) || allocation.size as u64 == size;
-        let whole = select(|lane| doubt.bits(lane) == width);
+        let whole = lanes(doubt.undefined).filter(|lane| doubt.bits(*lane) == width);
+        let whole: Mask = whole.map(|lane| 1 << lane).sum();
         let results = match allocation.owner {
             _ if !Space::Global.holds(address) => 0,
             Owner::Host | Owner::Pinned(_) | Owner::Unified(_) if is_element => {
@@ -560,14 +640,14 @@ impl Runner<'_, '_, '_> {
         source: Source,
     ) -> Step {
         if let Some(mirrored) = self.reach_host(addresses, access, mask)? {
-            self.store_rarely(&mirrored, mask, access, source)?;
+            self.store_at(&mirrored, mask, access, source)?;
             return match access.scope {
                 Some(_) => self.write_through(addresses, mask, access, source),
                 None => Ok(()),
             };
         } else if !is_single(mask) {
             return lanes(mask).try_for_each(|lane| {
-                self.store_rarely(
+                self.store_at(
                     &Linear::uniform(addresses.at(lane)),
                     1 << lane,
                     access,

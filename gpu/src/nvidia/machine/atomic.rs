@@ -2,7 +2,7 @@
 
 use super::{
     Step,
-    access::{locate, with_addresses},
+    access::{Addresses, locate, prepare_write},
     doubt::{Doubt, Origin},
     execute::Runner,
     spread::Spread,
@@ -10,7 +10,8 @@ use super::{
 use crate::{
     model::{self, Action, Direction, Event, Flaw, Space, Use, bits},
     nvidia::{
-        lanes::{Linear, Mask, Row, first, is_single, lanes, select},
+        lanes::{Linear, Mask, Row, each_lane, first, is_single, lanes, select},
+        operation::Operation,
         program::Atomic,
     },
 };
@@ -28,12 +29,18 @@ impl Runner<'_, '_, '_> {
             self.decide(operand, mask, Use::AtomicUpdate)?;
         }
         let mut updates = Updates::default();
-        with_addresses!(self.update(&atomic.access, mask, atomic, &mut updates))?;
+        match self.addresses(&atomic.access, mask)? {
+            Addresses::Linear(line) => self.update(&line, mask, atomic, &mut updates)?,
+            Addresses::Lines(_) | Addresses::Listed => {
+                let row = self.listed_addresses(&atomic.access, mask);
+                self.update(&row, mask, atomic, &mut updates)?;
+            }
+        }
         let Updates { old, new } = &updates;
         self.path.has_polled |= lanes(mask).all(|lane| old[lane] == new[lane]);
         match is_single(mask) {
             true => self.set_line(atomic.target, mask, Linear::uniform(old[first(mask)])),
-            false => self.set_row(atomic.target, mask, old),
+            false => self.set_row(atomic.target, mask, |lane| old[lane]),
         }
         Ok(())
     }
@@ -67,22 +74,33 @@ impl Runner<'_, '_, '_> {
             return Err(self.refuse(span.lowest, first(mask), access).into());
         };
         let base = allocation.base;
-        let offsets = addresses.shifted(base.wrapping_neg());
+        let offsets = addresses.shifted(base.wrapping_neg(), mask);
         if let Some(host) = allocation.owner.mirrored() {
-            self.update_in_host(&offsets.shifted(host), mask, atomic, updates)?;
+            self.update_in_host(&offsets.shifted(host, mask), mask, atomic, updates)?;
         } else {
             let operation = &atomic.updates[usize::from(Space::Shared.holds(base))];
             let memory = view.memory_of(base);
-            for lane in lanes(mask) {
+            let operands = atomic
+                .operands
+                .map(|source| self.line(source, mask).ok_or(source));
+            let hull = (span.lowest - base) as usize
+                ..allocation.size.min((span.highest - base) as usize + size);
+            prepare_write(memory, allocation, hull, &offsets, size, mask);
+            each_lane(mask, |lane| {
                 let offset = offsets.at(lane) as usize;
-                let [a, b] = atomic.operands.map(|source| self.lane(source, lane));
+                let [a, b] = operands.map(|operand| match operand {
+                    Ok(line) => line.at(lane),
+                    Err(source) => self.lane(source, lane),
+                });
                 let old = allocation.value(offset, size);
-                let new = operation.apply_rarely([old, a, b]) & access.element.mask();
-                memory.prepare_write(allocation, offset..allocation.size.min(offset + size));
+                let new = match operation {
+                    Operation::Add => Operation::Add.apply([old, a, b]),
+                    _ => operation.apply_rarely([old, a, b]),
+                };
                 allocation.set_value(offset, size, new);
                 updates.old[lane] = old;
-                updates.new[lane] = new;
-            }
+                updates.new[lane] = new & access.element.mask();
+            });
         }
         if !atomic.may_be_widened() {
             return self.finish_update(base, &offsets, mask, atomic, size as u8);
@@ -90,13 +108,13 @@ impl Runner<'_, '_, '_> {
 
         // The word may hold other variables, so only the bytes that it changes count.
         let changed = |lane: usize| bits::nonzero_bytes(updates.old[lane] ^ updates.new[lane]);
-        let failed = mask & select(|lane| updates.old[lane] == updates.new[lane]);
+        let failed = select(mask, |lane| updates.old[lane] == updates.new[lane]);
         let mut rest = mask & !failed;
         while rest != 0 {
             let bytes = changed(first(rest));
             let alike = lanes(rest).filter(|lane| changed(*lane) == bytes);
             let alike = alike.fold(0, |all, lane| all | 1 << lane);
-            let offsets = offsets.shifted(bytes.start.into());
+            let offsets = offsets.shifted(bytes.start.into(), alike);
             self.finish_update(base, &offsets, alike, atomic, bytes.len() as u8)?;
             rest &= !alike;
         }
@@ -142,14 +160,14 @@ impl Runner<'_, '_, '_> {
                 size,
             },
             is_update: true,
-            offsets: offsets.offsets(),
+            offsets: offsets.offsets(mask),
             hull,
             unchanged: 0,
         };
         self.checks.announce(&Event::Access(view, &event));
 
         let mut doubt = Doubt::default();
-        for lane in lanes(mask).filter(|_| allocation.may_have_gaps()) {
+        for lane in lanes(if allocation.may_have_gaps() { mask } else { 0 }) {
             let offset = offsets.at(lane) as usize;
             let is_undefined = match size {
                 0 => allocation.undefined_bits(offset, 4) == bits::low(32),

@@ -4,24 +4,27 @@ use super::{
     Step,
     block::World,
     execute::Runner,
-    warp::{Path, State, Warp},
+    gang::{Gang, Path, State},
 };
 use crate::{
     checks::Checks,
-    model::{BadBarrier, Event, Problem},
+    model::{BadBarrier, Event, Problem, bits},
     nvidia::{
-        lanes::{ALL, Mask, WARP, lanes},
+        lanes::{Mask, WARP, in_warp, warps},
         program::{Barrier, Op, Program, Vote},
     },
 };
 
 pub(super) const BARRIERS: usize = 16;
 
+/// A bit for each warp of the block.
+type Warps = u64;
+
 #[derive(Clone, Copy, Default)]
 struct Arrivals {
-    warps: Mask,
+    warps: Warps,
     /// Those that did not just pass by with `bar.arrive`.
-    waiting: Mask,
+    waiting: Warps,
     needed: u32,
     voters: u32,
     ayes: u32,
@@ -32,9 +35,9 @@ struct Arrivals {
 pub(super) struct Barriers {
     arrivals: [Arrivals; BARRIERS],
     /// The barriers that a warp has arrived at.
-    in_use: Mask,
-    block: Mask,
-    exited: Mask,
+    in_use: u32,
+    block: Warps,
+    exited: Warps,
 }
 
 fn barrier_of<'p>(program: &'p Program, path: &Path) -> Option<&'p Barrier> {
@@ -44,111 +47,148 @@ fn barrier_of<'p>(program: &'p Program, path: &Path) -> Option<&'p Barrier> {
     }
 }
 
+fn is_at(number: u32, path: &Path) -> bool {
+    matches!(path.state, State::Waiting(own, _) if own == number)
+}
+
+impl Vote {
+    pub(super) fn of_block(self, ayes: u32, voters: u32) -> u32 {
+        match self {
+            Self::All => u32::from(ayes == voters),
+            Self::Any => u32::from(ayes > 0),
+            _ => ayes,
+        }
+    }
+}
+
 impl Barriers {
-    pub(super) fn new(warps: usize) -> Self {
+    pub(super) fn new(threads: u64) -> Self {
         Self {
             arrivals: Default::default(),
             in_use: 0,
-            block: ALL >> (WARP - warps),
+            block: bits::low(threads.div_ceil(WARP as u64)),
             exited: 0,
         }
     }
 
-    /// Notes where a warp stands after its turn, and opens the barriers that are complete.
-    #[inline]
+    /// Notes where a gang's warps stand after its turn, and opens the barriers that are complete.
     pub(super) fn settle(
         &mut self,
         world: &mut World<'_, '_>,
-        warps: &mut [Warp],
+        gangs: &mut [Gang],
         index: usize,
         checks: &mut Checks,
     ) -> Step {
-        let warp = &mut warps[index];
-        let is_at = |number: u32, path: &Path| matches!(path.state, State::Waiting(own, _) if own == number);
-        match warp.paths.first().map(|path| path.state) {
-            None => self.exited |= 1 << index,
-            Some(State::Waiting(number, threads))
-                if warp.paths[1..].iter().all(|path| is_at(number, path)) =>
-            {
-                self.in_use |= 1 << number;
-                let arrivals = &mut self.arrivals[number as usize];
-                arrivals.needed =
-                    threads.map_or(self.block.count_ones(), |threads| threads / WARP as u32);
-                if !arrivals.add(warp, world.launch.program) {
-                    let diverged = |sizes| Problem::Barrier(BadBarrier::Diverged(sizes));
-                    let fault = world.describe_paths(warps, |path| is_at(number, path), diverged);
-                    return Err(fault.into());
+        for (warp, _) in warps(gangs[index].lanes) {
+            let gang = &mut gangs[index];
+            let bit: Warps = 1 << (gang.first_thread / WARP + warp);
+            let lanes = in_warp(warp, u32::MAX);
+            let mut paths = gang.paths.iter().filter(|path| path.mask & lanes != 0);
+            match paths.next().map(|path| path.state) {
+                None if self.exited & bit == 0 => self.exited |= bit,
+                Some(State::Waiting(number, threads))
+                    if self.arrivals[number as usize].waiting & bit == 0
+                        && paths.all(|path| is_at(number, path)) =>
+                {
+                    self.in_use |= 1 << number;
+                    let arrivals = &mut self.arrivals[number as usize];
+                    arrivals.needed =
+                        threads.map_or(self.block.count_ones(), |threads| threads / WARP as u32);
+                    if !arrivals.add(gang, lanes, bit, world.launch.program) {
+                        let diverged = |sizes| Problem::Barrier(BadBarrier::Diverged(sizes));
+                        let is_there = |path: &Path| is_at(number, path);
+                        return Err(world.describe_paths(gangs, is_there, diverged).into());
+                    }
+                    if arrivals.waiting & bit == 0 {
+                        arrivals.release(world, gang, lanes, checks);
+                    }
                 }
-                if arrivals.waiting >> index & 1 == 0 {
-                    arrivals.release(world, warp, checks);
-                }
+                _ => continue,
             }
-            _ => return Ok(()),
+            self.open_complete(world, gangs, checks);
         }
-        for number in lanes(self.in_use) {
+        Ok(())
+    }
+
+    fn open_complete(
+        &mut self,
+        world: &mut World<'_, '_>,
+        gangs: &mut [Gang],
+        checks: &mut Checks,
+    ) {
+        for number in bits::ones(self.in_use.into()) {
             let arrivals = self.arrivals[number];
             // A barrier for the whole block does not wait for warps that have exited.
             let is_whole = arrivals.needed == self.block.count_ones();
             let present = arrivals.warps | if is_whole { self.exited } else { 0 };
-            if present.count_ones() >= arrivals.needed {
-                self.arrivals[number] = Arrivals::default();
-                self.in_use &= !(1 << number);
-                for index in lanes(arrivals.waiting) {
-                    arrivals.release(world, &mut warps[index], checks);
-                }
-                let groups = (arrivals.warps | self.exited).into();
-                checks.announce(&Event::Barrier { groups });
+            if present.count_ones() < arrivals.needed {
+                continue;
             }
+            self.arrivals[number] = Arrivals::default();
+            self.in_use &= !(1 << number);
+            for gang in &mut *gangs {
+                let waiting = arrivals.waiting >> (gang.first_thread / WARP);
+                let own = warps(gang.lanes).filter(|(warp, _)| waiting >> warp & 1 != 0);
+                let lanes = own.map(|(warp, part)| in_warp(warp, part)).sum();
+                arrivals.release(world, gang, lanes, checks);
+            }
+            let groups = arrivals.warps | self.exited;
+            checks.announce(&Event::Barrier { groups });
         }
-        Ok(())
     }
 }
 
 impl Arrivals {
     /// Returns false if the warp comes to an aligned barrier through another instruction than the
     /// rest of itself, or of its block.
-    #[inline]
-    fn add(&mut self, warp: &Warp, program: &Program) -> bool {
-        self.warps |= 1 << warp.index;
-        for path in &warp.paths {
+    fn add(&mut self, gang: &Gang, lanes: Mask, warp: Warps, program: &Program) -> bool {
+        self.warps |= warp;
+        let paths = || gang.paths.iter().filter(|path| path.mask & lanes != 0);
+        for path in paths() {
             let Some(barrier) = barrier_of(program, path) else {
                 continue;
             };
             let pc = path.frame.pc;
             if barrier.is_aligned {
-                let is_apart = warp.paths.iter().any(|other| other.frame.pc != pc)
+                let is_apart = paths().any(|other| other.frame.pc != pc)
                     || barrier.threads.is_none() && *self.instruction.get_or_insert(pc) != pc;
                 if is_apart {
                     return false;
                 }
             }
-            self.waiting |= Mask::from(barrier.waits) << warp.index;
+            self.waiting |= if barrier.waits { warp } else { 0 };
             if let Some((_, predicate, _)) = barrier.reduction {
-                let index = (path.frame.base + predicate.register) as usize;
-                let truth = warp.registers.slot(index).truth;
-                let ayes = if predicate.is_negated { !truth } else { truth };
-                self.voters += path.mask.count_ones();
-                self.ayes += (ayes & path.mask).count_ones();
+                self.voters += (path.mask & lanes).count_ones();
+                self.ayes += (gang.truth(path, predicate) & path.mask & lanes).count_ones();
             }
         }
         true
     }
 
-    #[inline]
-    fn release(&self, world: &mut World<'_, '_>, warp: &mut Warp, checks: &mut Checks) {
-        for index in 0..warp.paths.len() {
-            let path = &warp.paths[index];
+    fn release(
+        &self,
+        world: &mut World<'_, '_>,
+        gang: &mut Gang,
+        lanes: Mask,
+        checks: &mut Checks,
+    ) {
+        for index in 0..gang.paths.len() {
+            let path = &mut gang.paths[index];
+            let mask = path.mask & lanes;
+            if mask == 0 {
+                continue;
+            } else if mask != path.mask {
+                let staying = path.split(path.mask & !lanes);
+                gang.paths.push(staying);
+            }
+            let path = &gang.paths[index];
             let barrier = barrier_of(world.launch.program, path);
             if let Some((vote, _, target)) = barrier.and_then(|barrier| barrier.reduction) {
-                let outcome = match vote {
-                    Vote::All => u32::from(self.ayes == self.voters),
-                    Vote::Any => u32::from(self.ayes > 0),
-                    _ => self.ayes,
-                };
-                let (mask, path) = (path.mask, path.without_callers());
-                Runner::new(world, checks, warp, path).set_outcome(target, mask, outcome);
+                let outcome = vote.of_block(self.ayes, self.voters);
+                let path = path.without_callers();
+                Runner::new(world, checks, gang, path).set_outcome(target, mask, outcome);
             }
-            let path = &mut warp.paths[index];
+            let path = &mut gang.paths[index];
             path.state = State::Ready;
             path.frame.pc += 1;
         }

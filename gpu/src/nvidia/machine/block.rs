@@ -1,4 +1,4 @@
-//! Runs one block: its warps take turns until all have ended.
+//! Runs one block: its gangs take turns until all have ended.
 
 use pulp::Arch;
 
@@ -7,27 +7,28 @@ use super::{
     barrier::Barriers,
     compute::Scratch,
     execute::Runner,
+    gang::{Gang, Path, State},
     grid::Turns,
     host_memory::Exclusive,
-    warp::{Path, State, Warp},
 };
 use crate::{
     checks::Checks,
     model::{
         BadBarrier, BlockState, CallTree, Event, Fault, Memory, Owner, Problem, Repeat, Site,
-        Space, View,
+        Space, View, bits,
     },
     nvidia::{
-        lanes::{ALL, Mask, WARP, first, lanes},
+        lanes::{ALL, LANES, WARP, first},
         ptx,
     },
 };
 
-/// How many instructions a warp runs before the next gets its turn. Warps also take turns where
-/// lanes diverge, so that they advance evenly, as on hardware.
+/// How many instructions a gang runs before the next gets its turn.
 const TURN: u64 = 256;
+/// After this many turns, a path lets the others of its gang go first. It may be waiting for one.
+const PATIENCE: u32 = 4096;
 /// How many instructions pass between two looks at the other threads, or at the program.
-const POLL_IN_CREW: u64 = 1 << 15;
+const POLL_IN_CREW: u64 = 1 << 14;
 const POLL_ALONE: u64 = 1 << 20;
 /// The most places that one report lists.
 const PLACES: usize = 4;
@@ -35,7 +36,7 @@ const PLACES: usize = 4;
 /// What a thread that runs blocks keeps from one launch to the next.
 #[derive(Default)]
 pub(super) struct Worker {
-    warps: Vec<Warp>,
+    gangs: Vec<Gang>,
     calls: CallTree,
     scratch: Box<Scratch>,
     shared: Option<SharedMemory>,
@@ -69,10 +70,22 @@ impl SharedMemory {
     }
 }
 
+impl Launch<'_> {
+    /// With a seed, each warp goes its own way, as it may on hardware.
+    fn gang_size(&self) -> usize {
+        if self.seed.is_some() { WARP } else { LANES }
+    }
+
+    fn gangs(&self) -> usize {
+        (self.kernel.geometry.threads() as usize).div_ceil(self.gang_size())
+    }
+}
+
 impl Worker {
     pub(super) fn prepare(&mut self, launch: &Launch<'_>, tracks_definedness: bool) {
-        let count = launch.kernel.geometry.threads().div_ceil(WARP as u64) as usize;
-        self.warps.extend((self.warps.len()..count).map(Warp::new));
+        let count = launch.gangs();
+        self.gangs
+            .resize_with(count.max(self.gangs.len()), Gang::default);
         self.calls.clear();
         let needed = (launch.program.code_address, launch.dynamic_shared_bytes);
         if self
@@ -89,8 +102,8 @@ impl Worker {
         launch: &'w Launch<'w>,
         role: Role<'w, 'e>,
         blocks_run: u64,
-    ) -> (World<'w, 'e>, &'w mut [Warp]) {
-        let count = launch.kernel.geometry.threads().div_ceil(WARP as u64) as usize;
+    ) -> (World<'w, 'e>, &'w mut [Gang]) {
+        let count = launch.gangs();
         let shared = self.shared.as_mut().expect("the worker is prepared");
         let mut world = World {
             launch,
@@ -112,7 +125,7 @@ impl Worker {
             scratch: &mut self.scratch,
         };
         world.schedule_poll();
-        (world, &mut self.warps[..count])
+        (world, &mut self.gangs[..count])
     }
 }
 
@@ -122,7 +135,17 @@ pub(super) enum Role<'r, 'e> {
     InCrew(&'r Memory, &'r mut dyn Turns),
 }
 
-/// All that surrounds the warps of the running block.
+impl Role<'_, '_> {
+    #[inline(always)]
+    fn memory(&self) -> &Memory {
+        match self {
+            Self::Alone(exclusive) => exclusive.memory,
+            Self::InCrew(memory, _) => memory,
+        }
+    }
+}
+
+/// All that surrounds the gangs of the running block.
 pub(super) struct World<'w, 'e> {
     pub(super) launch: &'w Launch<'w>,
     pub(super) block: BlockState<'w>,
@@ -146,11 +169,17 @@ impl<'e> World<'_, 'e> {
     pub(super) fn view(&self) -> View<'_> {
         View {
             block: &self.block,
-            global: match &self.role {
-                Role::Alone(exclusive) => exclusive.memory,
-                Role::InCrew(memory, _) => memory,
-            },
+            global: self.role.memory(),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn view_and_scratch(&mut self) -> (View<'_>, &mut Scratch) {
+        let view = View {
+            block: &self.block,
+            global: self.role.memory(),
+        };
+        (view, self.scratch)
     }
 
     /// Counts the blocks of all launches.
@@ -196,18 +225,19 @@ impl<'e> World<'_, 'e> {
     pub(super) fn run_block(
         &mut self,
         position: u32,
-        warps: &mut [Warp],
+        gangs: &mut [Gang],
         checks: &mut Checks,
     ) -> Step {
         self.block.position = position;
         self.block.shared.reset(self.shared_variables);
         self.coordinates = self.launch.kernel.block_at(position);
-        for warp in &mut *warps {
-            let threads = self.launch.kernel.geometry.threads() as usize - warp.index * WARP;
-            warp.start(ALL >> WARP.saturating_sub(threads), self.launch);
+        let size = self.launch.gang_size();
+        for (gang, first_thread) in gangs.iter_mut().zip((0..).step_by(size)) {
+            let threads = size.min(self.launch.kernel.geometry.threads() as usize - first_thread);
+            gang.start(first_thread, ALL >> (LANES - threads), self.launch);
         }
         checks.announce(&Event::StartBlock(self.view()));
-        let result = self.run_warps(warps, checks);
+        let result = self.run_gangs(gangs, checks);
         checks.announce(&Event::EndBlock);
         match self.has_turn {
             true => self.commit(checks).and(result),
@@ -215,52 +245,60 @@ impl<'e> World<'_, 'e> {
         }
     }
 
-    fn run_warps(&mut self, warps: &mut [Warp], checks: &mut Checks) -> Step {
+    fn run_gangs(&mut self, gangs: &mut [Gang], checks: &mut Checks) -> Step {
         let seed =
             |seed: u64| seed ^ u64::from(self.block.position).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut random = self.launch.seed.map(seed).map(fastrand::Rng::with_seed);
-        let mut barriers = Barriers::new(warps.len());
+        let mut barriers = Barriers::new(self.launch.kernel.geometry.threads());
         loop {
-            let ready: Mask = warps
+            let ready = gangs
                 .iter()
-                .map(|warp| Mask::from(warp.can_run()) << warp.index)
-                .sum();
-            if ready == 0 && warps.iter().all(|warp| warp.paths.is_empty()) {
+                .rev()
+                .fold(0, |ready: u32, gang| ready << 1 | u32::from(gang.can_run()));
+            if ready == 0 && gangs.iter().all(|gang| gang.paths.is_empty()) {
                 return Ok(());
             } else if ready == 0 {
                 let stuck = |sizes| Problem::Barrier(BadBarrier::Stuck(sizes));
-                return Err(self.describe_paths(warps, |_| true, stuck).into());
+                return Err(self.describe_paths(gangs, |_| true, stuck).into());
             } else if self.clock >= self.next_poll && !self.poll(checks)? {
-                let fault = self.describe_paths(warps, |_| true, |_| Problem::Unfinished);
+                let fault = self.describe_paths(gangs, |_| true, |_| Problem::Unfinished);
                 return Err(Stop::Abandoned(Box::new(fault)));
             }
             let (chosen, turn) = match &mut random {
                 Some(random) => {
                     let choice = random.u32(..ready.count_ones()) as usize;
-                    let warp = lanes(ready).nth(choice).unwrap_or(0);
-                    (1 << warp, 1 << random.u32(..14))
+                    let gang = bits::ones(ready.into()).nth(choice).unwrap_or(0);
+                    (1 << gang, 1 << random.u32(..14))
                 }
                 None => (ready, TURN),
             };
-            for index in lanes(chosen) {
-                self.run_warp(&mut warps[index], turn, checks)?;
-                barriers.settle(self, warps, index, checks)?;
+            for index in bits::ones(chosen.into()) {
+                self.run_gang(&mut gangs[index], turn, checks)?;
+                barriers.settle(self, gangs, index, checks)?;
             }
         }
     }
 
-    fn run_warp(&mut self, warp: &mut Warp, turn: u64, checks: &mut Checks) -> Step {
+    fn run_gang(&mut self, gang: &mut Gang, turn: u64, checks: &mut Checks) -> Step {
         let deadline = self.clock + turn;
-        while let Some(path) = warp.take_next_path(self.launch.program) {
-            let mut runner = Runner::new(self, checks, warp, path);
-            let yields = runner.run(deadline)?;
-            let path = runner.path;
-            let may_complete = path.state == State::Gathering || path.mask == 0;
-            warp.put(path);
-            if may_complete && !warp.paths.is_empty() {
-                self.complete_collectives(warp, checks);
+        while let Some(path) = gang.take_next_path(self.launch.program) {
+            let mut runner = Runner::new(self, checks, gang, path);
+            runner.run(deadline)?;
+            let mut path = runner.path;
+            let is_over = self.clock >= deadline;
+            if is_over && path.state == State::Ready && gang.can_run() {
+                gang.unfair_turns += 1;
+                if gang.unfair_turns.is_multiple_of(PATIENCE) {
+                    path.state = State::Spinning;
+                }
             }
-            if yields || self.clock >= deadline {
+            let may_complete = path.state == State::Gathering || path.mask == 0;
+            let yields = path.state == State::Spinning;
+            gang.put(path);
+            if may_complete && !gang.paths.is_empty() {
+                self.complete_collectives(gang, checks);
+            }
+            if is_over || yields {
                 break;
             }
         }
@@ -290,34 +328,34 @@ impl<'e> World<'_, 'e> {
         }
     }
 
-    pub(super) fn site(&self, warp: usize, path: &Path, lane: usize) -> Site {
-        let thread = (warp * WARP + lane) as u32;
+    pub(super) fn site(&self, gang: &Gang, path: &Path, lane: usize) -> Site {
+        let thread = (gang.first_thread + lane) as u32;
         self.view().site(self.block.position, thread, path.point())
     }
 
     /// A fault with a thread from each place at which some stand. `problem` gets their numbers.
     pub(super) fn describe_paths(
         &self,
-        warps: &[Warp],
+        gangs: &[Gang],
         is_wanted: impl Fn(&Path) -> bool,
         problem: impl FnOnce(Vec<u64>) -> Problem,
     ) -> Fault {
-        let mut places: Vec<(&Warp, &Path, u64)> = Vec::new();
-        for warp in warps {
-            for path in warp.paths.iter().filter(|path| is_wanted(path)) {
+        let mut places: Vec<(&Gang, &Path, u64)> = Vec::new();
+        for gang in gangs {
+            for path in gang.paths.iter().filter(|path| is_wanted(path)) {
                 let threads = u64::from(path.mask.count_ones());
                 match places
                     .iter_mut()
                     .find(|place| place.1.point() == path.point())
                 {
                     Some((.., total)) => *total += threads,
-                    None => places.push((warp, path, threads)),
+                    None => places.push((gang, path, threads)),
                 }
             }
         }
         let sizes = places.iter().map(|(.., threads)| *threads).collect();
         let sites = places.iter().take(PLACES);
-        let sites = sites.map(|(warp, path, _)| self.site(warp.index, path, first(path.mask)));
+        let sites = sites.map(|(gang, path, _)| self.site(gang, path, first(path.mask)));
         Fault::in_kernel(problem(sizes), self.block.kernel, sites.collect())
     }
 }

@@ -1,20 +1,85 @@
-//! The instructions that only change registers.
-//!
-//! Each tries three ways in turn: once for the whole warp, if its operands are linear; with vector
-//! instructions over rows; and the same with the operands' doubts, if they have any.
+//! The instructions that only change registers, where `quick` has given up: with vector instructions
+//! over rows, and with the operands' doubts if they have any.
 
-use super::{doubt::Doubt, execute::Runner};
+use super::{doubt::Doubt, execute::Runner, quick::all_if, values::Values};
 use crate::{
     model::bits,
     nvidia::{
-        lanes::{ALL, Linear, Mask, Row, first, is_single, lanes, select},
-        operation::{Evaluator, Operation},
+        lanes::{
+            ALL, Ends, Linear, Mask, Row, Section, WARP, first, is_single, part_has, section,
+            select, warps,
+        },
+        operation::Evaluator,
         program::{Compute, Connective, Predicate, Source, Target},
     },
 };
 
+/// A value's words. One that is the same in all lanes has only one warp's.
+#[derive(Clone, Copy)]
+pub(super) struct Operand<'o>(&'o [Section]);
+
+impl<'o> Operand<'o> {
+    #[inline(always)]
+    pub(super) fn section(self, warp: usize) -> &'o Section {
+        self.0.get(warp).unwrap_or(&self.0[0])
+    }
+}
+
+/// The words of a value that is the same in all lanes.
+#[derive(Default)]
+#[repr(align(64))]
+pub(super) struct Uniform([Section; 1]);
+
+/// Room for an instruction's operands and its result.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) uniforms: [Uniform; 3],
+    pub(super) result: Box<Row>,
+}
+
+impl Values {
+    /// The words of some sources in the lanes of `mask`, for a frame that starts at `base`.
+    #[inline(always)]
+    pub(super) fn operands<'o, const N: usize>(
+        &'o mut self,
+        sources: &[Source; N],
+        base: u32,
+        mask: Mask,
+        uniforms: &'o mut [Uniform; 3],
+    ) -> [Operand<'o>; N] {
+        let mut rows = [None; N];
+        for index in 0..N {
+            let value = match sources[index] {
+                Source::Constant(value) => value,
+                Source::Register(register) => {
+                    let register = base as usize + register as usize;
+                    match self.slots[register].line_in(mask) {
+                        Some(Linear { base, stride: 0 }) => base,
+                        _ => {
+                            self.fill(register, mask);
+                            rows[index] = Some(register);
+                            continue;
+                        }
+                    }
+                }
+            };
+            if uniforms[index].0[0][0] != value {
+                uniforms[index].0 = [[value; WARP]];
+            }
+        }
+        let mut operands = [Operand(&[]); N];
+        for index in 0..N {
+            operands[index] = Operand(match rows[index] {
+                Some(register) => self.row(register).sections(),
+                None => &uniforms[index].0,
+            });
+        }
+        operands
+    }
+}
+
 struct Rows<'r> {
-    operands: [&'r Row; 3],
+    operands: [Operand<'r>; 3],
     mask: Mask,
     result: &'r mut Row,
 }
@@ -25,223 +90,119 @@ impl Evaluator for Rows<'_> {
     #[inline(always)]
     fn quick(self, meaning: impl Fn(u64, u64, u64) -> u64) {
         let [a, b, c] = self.operands;
-        for (lane, word) in self.result.iter_mut().enumerate() {
-            *word = meaning(a[lane], b[lane], c[lane]);
+        for (warp, _) in warps(self.mask) {
+            let (a, b, c) = (a.section(warp), b.section(warp), c.section(warp));
+            let mut words = [0; WARP];
+            for lane in 0..WARP {
+                words[lane] = meaning(a[lane], b[lane], c[lane]);
+            }
+            *self.result.section_mut(warp) = words;
         }
     }
 
     #[inline(always)]
     fn slow(self, meaning: impl Fn(u64, u64, u64) -> u64) {
         let [a, b, c] = self.operands;
-        for lane in lanes(self.mask) {
-            self.result[lane] = meaning(a[lane], b[lane], c[lane]);
+        for (warp, part) in warps(self.mask) {
+            let (a, b, c) = (a.section(warp), b.section(warp), c.section(warp));
+            let words = self.result.section_mut(warp);
+            for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
+                words[lane] = meaning(a[lane], b[lane], c[lane]);
+            }
         }
     }
-}
-
-/// Rows for an instruction's constants and its result.
-#[derive(Default)]
-pub(super) struct Scratch {
-    constants: [Row; 3],
-    result: Row,
-}
-
-#[inline(always)]
-fn all_if(holds: bool) -> Mask {
-    Mask::from(holds).wrapping_neg()
 }
 
 impl Runner<'_, '_, '_> {
-    /// The operands, if all are linear and free of doubt.
-    #[inline(always)]
-    fn lines(&self, [a, b, c]: &[Source; 3], mask: Mask) -> Option<[Linear; 3]> {
-        let [a, b, c] = [self.slot(*a), self.slot(*b), self.slot(*c)];
-        let irregular = a.irregular() | b.irregular() | c.irregular();
-        (irregular & mask == 0).then_some([a.line, b.line, c.line])
-    }
-
-    #[inline(always)]
-    pub(super) fn compute(&mut self, compute: &Compute, is_needed: bool, mask: Mask) {
-        if let Some(lines @ [a, b, c]) = self.lines(&compute.sources, mask) {
-            let result = match a.stride | b.stride | c.stride {
-                0 => Some(Linear::uniform(
-                    compute.operation.apply([a.base, b.base, c.base]),
-                )),
-                _ => compute.operation.apply_to_lines(lines, mask),
-            };
-            if let Some(line) = result {
-                return self.set_line(compute.target, mask, line);
-            }
-        }
-        self.compute_each(compute, None, is_needed, mask);
-    }
-
-    #[inline(always)]
-    pub(super) fn test(&mut self, compute: &Compute, holds: bool, is_needed: bool, mask: Mask) {
-        if let Some(lines @ [a, b, _]) = self.lines(&compute.sources, mask) {
-            let result = match (&compute.operation, a.stride | b.stride) {
-                (Operation::Less(of), 0) => Some(Operation::Less(*of).apply([a.base, b.base, 0])),
-                (Operation::Equal(of), 0) => Some(Operation::Equal(*of).apply([a.base, b.base, 0])),
-                (operation, 0) => Some(operation.apply_rarely([a.base, b.base, 0])),
-                (operation, _) => operation.decide_for_lines(lines, mask).map(u64::from),
-            };
-            if let Some(result) = result {
-                return self.set_truth(compute.target, mask, all_if((result & 1 != 0) == holds));
-            }
-        }
-        self.compute_each(compute, Some(holds), is_needed, mask);
-    }
-
     /// With `holds`, the target is a predicate.
-    #[inline(never)]
-    fn compute_each(
+    #[inline(always)]
+    pub(super) fn compute(
         &mut self,
         compute: &Compute,
         holds: Option<bool>,
         is_needed: bool,
         mask: Mask,
     ) {
+        let [a, b, c] = compute.sources;
+        let doubtful = self.slot(a).doubtful | self.slot(b).doubtful | self.slot(c).doubtful;
+        let doubt = (doubtful & mask != 0).then(|| self.doubt_of_result(compute, mask));
+        if !self.compute_once(compute, holds, mask) {
+            self.compute_rows(compute, holds, mask);
+        }
+        if let Some(doubt) = doubt {
+            self.pass_on(*doubt, compute.target, is_needed);
+        }
+    }
+
+    /// Returns whether one step has done for all lanes.
+    #[inline(always)]
+    fn compute_once(&mut self, compute: &Compute, holds: Option<bool>, mask: Mask) -> bool {
+        let [a, b, c] = compute.sources;
+        let line = |source| match is_single(mask) {
+            true => Some(Linear::uniform(self.lane(source, first(mask)))),
+            false => self.slot(source).line_in(mask),
+        };
+        let lines = (|| Some([line(a)?, line(b)?, line(c)?]))();
+        let result = lines.and_then(|lines| compute.operation.apply_once(lines, Ends::of(mask)));
+        match (result, holds) {
+            (None, _) => return false,
+            (Some(line), None) => self.set_line(compute.target, mask, line),
+            (Some(line), Some(holds)) => {
+                self.set_truth(compute.target, mask, all_if((line.base & 1 != 0) == holds));
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn compute_rows(&mut self, compute: &Compute, holds: Option<bool>, mask: Mask) {
         self.vectorized(
             #[inline(always)]
             |runner| {
-                let [a, b, c] = compute.sources;
-                let doubtful =
-                    runner.slot(a).doubtful | runner.slot(b).doubtful | runner.slot(c).doubtful;
-                if doubtful & mask != 0 {
-                    return runner.compute_in_doubt(compute, holds, is_needed, mask);
+                let target = runner.index(compute.target.register);
+                let base = runner.path.frame.base;
+                let registers = &mut runner.gang.registers;
+                let Scratch { uniforms, result } = &mut *runner.world.scratch;
+                compute.operation.with_meaning(Rows {
+                    operands: registers.operands(&compute.sources, base, mask, uniforms),
+                    mask,
+                    result,
+                });
+                match holds {
+                    Some(holds) => {
+                        let truth = select(mask, |lane| result[lane] & 1 != 0);
+                        registers.set_truth(target, mask, truth ^ all_if(!holds));
+                    }
+                    None => registers.take_row(target, mask, result),
                 }
-                runner.compute_values(compute, holds, mask);
             },
         );
     }
 
-    #[inline(always)]
-    fn compute_values(&mut self, compute: &Compute, holds: Option<bool>, mask: Mask) {
-        let target = self.index(compute.target.register);
-        if is_single(mask) {
-            let operands = compute.sources.map(|source| self.lane(source, first(mask)));
-            let result = compute.operation.apply_rarely(operands);
-            let registers = &mut self.warp.registers;
-            return match holds {
-                Some(holds) => {
-                    registers.set_truth(target, mask, all_if((result & 1 != 0) == holds))
-                }
-                None => registers.set_line(target, mask, Linear::uniform(result)),
-            };
-        }
-        let base = self.path.frame.base as usize;
-        let registers = &mut self.warp.registers;
-        let Scratch { constants, result } = &mut *self.world.scratch;
-        for (source, constant) in compute.sources.iter().zip(&mut *constants) {
-            match *source {
-                Source::Register(register) => registers.fill(base + register as usize, mask),
-                Source::Constant(value) if constant[0] != value => constant.fill(value),
-                Source::Constant(_) => {}
-            }
-        }
-        let operand = |index: usize| match compute.sources[index] {
-            Source::Register(register) => registers.row(base + register as usize),
-            Source::Constant(_) => &constants[index],
-        };
-        compute.operation.with_meaning(Rows {
-            operands: [operand(0), operand(1), operand(2)],
-            mask,
-            result,
-        });
-        match holds {
-            Some(holds) => {
-                let truth = select(|lane| result[lane] & 1 != 0);
-                registers.set_truth(target, mask, truth ^ all_if(!holds));
-            }
-            None => registers.set_row(target, mask, result),
-        }
-    }
-
     #[cold]
     #[inline(never)]
-    fn compute_in_doubt(
-        &mut self,
-        compute: &Compute,
-        holds: Option<bool>,
-        is_needed: bool,
-        mask: Mask,
-    ) {
+    fn doubt_of_result(&mut self, compute: &Compute, mask: Mask) -> Box<Doubt> {
         let doubts = compute.sources.map(|source| self.doubt(source, mask));
-        let doubt = Doubt::of_result(
+        Box::new(Doubt::of_result(
             &compute.operation,
             doubts.each_ref(),
             |lane| compute.sources.map(|source| self.lane(source, lane)),
             mask,
             bits::low(compute.target.bits.into()),
-        );
-        // The values take the usual way, with their doubts set aside.
-        let registers = compute
-            .sources
-            .map(|source| Some(self.index(source.register()?)));
-        let hidden = registers.map(|index| Some(self.warp.registers.hide_doubt(index?)));
-        self.compute_without_doubt(compute, holds, mask);
-        let target = self.index(compute.target.register);
-        for (index, doubtful) in registers
-            .into_iter()
-            .flatten()
-            .zip(hidden.into_iter().flatten())
-        {
-            self.warp.registers.restore_doubt(index, doubtful);
-        }
-        self.warp.registers.clear_doubt(target, mask);
-        self.pass_on(doubt, compute.target, is_needed);
+        ))
     }
 
-    fn compute_without_doubt(&mut self, compute: &Compute, holds: Option<bool>, mask: Mask) {
-        let lines = self
-            .lines(&compute.sources, mask)
-            .filter(|_| holds.is_none());
-        let line = lines.and_then(|lines| match lines.map(|line| line.stride) {
-            [0, 0, 0] => Some(Linear::uniform(
-                compute.operation.apply_rarely(lines.map(|own| own.base)),
-            )),
-            _ => compute.operation.apply_to_lines(lines, mask),
-        });
-        match line {
-            Some(line) => self.set_line(compute.target, mask, line),
-            None => self.compute_each(compute, holds, false, mask),
-        }
-    }
-
-    #[inline(always)]
+    /// An operand does not matter where the other one settles the result by itself.
+    #[inline(never)]
     pub(super) fn logic(
         &mut self,
         connective: Connective,
-        [one, other]: [Predicate; 2],
+        operands: [Predicate; 2],
         target: Target,
         is_needed: bool,
         mask: Mask,
     ) {
-        let truths @ [a, b] = [self.truth(one), self.truth(other)];
-        let doubtful =
-            |predicate: Predicate| self.slot(Source::Register(predicate.register)).doubtful;
-        let doubt = ((doubtful(one) | doubtful(other)) & mask != 0)
-            .then(|| self.doubt_of_logic(connective, [one, other], truths, mask));
-        let truth = match connective {
-            Connective::And => a & b,
-            Connective::Or => a | b,
-            Connective::Xor => a ^ b,
-        };
-        self.set_truth(target, mask, truth);
-        if let Some(doubt) = doubt {
-            self.pass_on(*doubt, target, is_needed);
-        }
-    }
-
-    /// An operand does not matter where the other one settles the result by itself.
-    #[cold]
-    fn doubt_of_logic(
-        &mut self,
-        connective: Connective,
-        operands: [Predicate; 2],
-        truths: [Mask; 2],
-        mask: Mask,
-    ) -> Box<Doubt> {
+        let truths = operands.map(|operand| self.truth(operand));
         let doubts = operands.map(|own| self.doubt(Source::Register(own.register), mask));
         let settles = |index: usize| match connective {
             _ if operands[0] == operands[1] => 0,
@@ -253,33 +214,15 @@ impl Runner<'_, '_, '_> {
         let mut doubt = Doubt::undefined(one.undefined | other.undefined, 1);
         doubt.inherit(&one, ALL);
         doubt.inherit(&other, ALL);
-        Box::new(doubt)
-    }
-
-    #[inline(always)]
-    pub(super) fn select(
-        &mut self,
-        predicate: Predicate,
-        sources: &[Source; 2],
-        target: Target,
-        is_needed: bool,
-        mask: Mask,
-    ) {
-        let chosen = self.truth(predicate) & mask;
-        let source = self.slot(sources[usize::from(chosen == 0)]);
-        let doubtful = self.slot(Source::Register(predicate.register)).doubtful;
-        if (chosen == 0 || chosen == mask) && (source.irregular() | doubtful) & mask == 0 {
-            self.set_line(target, mask, source.line);
-        } else {
-            self.select_each(predicate, sources, target, is_needed, mask);
-        }
+        self.set_truth(target, mask, connective.apply(truths[0], truths[1]));
+        self.pass_on(doubt, target, is_needed);
     }
 
     #[inline(never)]
-    fn select_each(
+    pub(super) fn select(
         &mut self,
         predicate: Predicate,
-        &[a, b]: &[Source; 2],
+        sources @ &[a, b]: &[Source; 2],
         target: Target,
         is_needed: bool,
         mask: Mask,
@@ -296,24 +239,39 @@ impl Runner<'_, '_, '_> {
             let mut doubt = Doubt::undefined(condition.undefined, bits::low(target.bits.into()));
             doubt.inherit(&condition, ALL);
             doubt.absorb(choice.without_bits_in(condition.undefined));
-            doubt
+            Box::new(doubt)
         });
-        if is_single(mask) {
-            let value = self.lane(if chosen == 0 { b } else { a }, first(mask));
-            self.set_line(target, mask, Linear::uniform(value));
-        } else {
-            self.vectorized(
+        let only = if chosen == 0 { b } else { a };
+        match self
+            .line(only, mask)
+            .filter(|_| chosen == 0 || chosen == mask)
+        {
+            Some(line) => self.set_line(target, mask, line),
+            None => self.vectorized(
                 #[inline(always)]
                 |runner| {
-                    let mut row = runner.row(b, mask & !chosen);
-                    let first_choice = runner.row(a, chosen);
-                    row.blend(chosen, |lane| first_choice[lane]);
-                    runner.set_row(target, mask, &row);
+                    let target = runner.index(target.register);
+                    let registers = &mut runner.gang.registers;
+                    let Scratch { uniforms, result } = &mut *runner.world.scratch;
+                    let [a, b] =
+                        registers.operands(sources, runner.path.frame.base, mask, uniforms);
+                    for (warp, _) in warps(mask) {
+                        let (a, b) = (a.section(warp), b.section(warp));
+                        let chosen = crate::nvidia::lanes::part(chosen, warp);
+                        *result.section_mut(warp) = section(|lane| {
+                            if part_has(chosen, lane) {
+                                a[lane]
+                            } else {
+                                b[lane]
+                            }
+                        });
+                    }
+                    registers.take_row(target, mask, result);
                 },
-            );
+            ),
         }
         if let Some(doubt) = doubt {
-            self.pass_on(doubt, target, is_needed);
+            self.pass_on(*doubt, target, is_needed);
         }
     }
 }

@@ -4,13 +4,13 @@ use super::{
     MAX_STACK_BYTES, Step,
     barrier::BARRIERS,
     execute::Runner,
-    warp::{Frame, State},
+    gang::{Frame, State},
 };
 use crate::{
-    model::{BadBarrier, BadCall, Problem, Use, address},
+    model::{BadBarrier, BadCall, Event, Problem, Use, address, bits},
     nvidia::{
-        lanes::{Mask, WARP, first, lanes},
-        program::{Barrier, Call, Collective, Exchange, Op, Source},
+        lanes::{WARP, first, lanes},
+        program::{Barrier, Call, Op, Source},
     },
 };
 
@@ -22,12 +22,11 @@ impl Runner<'_, '_, '_> {
     /// The value that the path's first lane has. Lanes with another leave the path, and will execute
     /// the instruction by themselves.
     #[inline(always)]
-    fn agree(&mut self, source: Source, width: u64, usage: Use) -> Step<u64> {
+    pub(super) fn agree(&mut self, source: Source, width: u64, usage: Use) -> Step<u64> {
         let mask = self.path.mask;
         self.decide(source, mask, usage)?;
-        let slot = self.slot(source);
-        if mask & !slot.linear == 0 && slot.line.stride == 0 {
-            return Ok(slot.line.base & width);
+        if let Some(line) = self.line(source, mask).filter(|line| line.stride == 0) {
+            return Ok(line.base & width);
         }
         let leader = self.lane(source, first(mask)) & width;
         let alike = lanes(mask).filter(|lane| self.lane(source, *lane) & width == leader);
@@ -38,7 +37,7 @@ impl Runner<'_, '_, '_> {
         Ok(leader)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn steer(&mut self, op: &Op) -> Step {
         match op {
             Op::Barrier(barrier) => return self.wait(barrier),
@@ -56,7 +55,7 @@ impl Runner<'_, '_, '_> {
             }
             Op::Return | Op::Exit => match self.path.callers.pop() {
                 Some(caller) if matches!(op, Op::Return) => self.path.frame = caller,
-                _ => self.warp.exit(std::mem::take(&mut self.path.mask)),
+                _ => self.gang.exit(std::mem::take(&mut self.path.mask)),
             },
             Op::Allocate(size, align, target) => self.allocate(*size, *align, *target)?,
             Op::SaveStack(target) => self.point_to_stack(*target, self.path.frame.stack_top.into()),
@@ -82,35 +81,26 @@ impl Runner<'_, '_, '_> {
         if let Some((_, vote, _)) = barrier.reduction {
             self.decide(Source::Register(vote.register), self.path.mask, Use::Vote)?;
         }
-        self.announce_held(self.path.mask);
-        self.path.state = State::Waiting(number, threads);
-        Ok(())
-    }
-
-    fn gather(&mut self, collective: &Collective) -> Step {
-        let members = self.agree(collective.members, NARROW, Use::Members)? as Mask;
         let mask = self.path.mask;
-        if mask & !members != 0 {
-            return Err(self.stop(Problem::Barrier(BadBarrier::NotInMask)));
+        self.announce_held(mask);
+        let block = self.world.block.kernel.geometry.threads() as u32;
+        let warps = block.div_ceil(WARP as u32);
+        let is_everyone = self.gang.lanes.count_ones() == block && mask == self.gang.live();
+        if !is_everyone
+            || !barrier.waits
+            || threads.is_some_and(|threads| threads / WARP as u32 != warps)
+        {
+            self.path.state = State::Waiting(number, threads);
+            return Ok(());
         }
-        let [value, distance, bounds] = collective.sources;
-        match collective.exchange {
-            Exchange::Nothing => self.announce_held(mask),
-            Exchange::Vote(_) | Exchange::MatchAny(_) => self.decide(value, mask, Use::Vote)?,
-            Exchange::Shuffle(_) => {
-                self.decide(distance, mask, Use::Members)?;
-                self.decide(bounds, mask, Use::Members)?;
-                if self.slot(value).doubtful & mask != 0 {
-                    let mut doubt = self.doubt(value, mask);
-                    self.announce_reads(&mut doubt);
-                }
-            }
+        // The path has all that is left of the block, so it need not wait.
+        if let Some((vote, predicate, target)) = barrier.reduction {
+            let ayes = (self.truth(predicate) & mask).count_ones();
+            self.set_outcome(target, mask, vote.of_block(ayes, mask.count_ones()));
         }
-        if members & self.warp.live() == mask {
-            self.exchange_within_path(collective);
-        } else {
-            self.path.state = State::Gathering;
-        }
+        let groups = bits::low(warps.into());
+        self.checks.announce(&Event::Barrier { groups });
+        self.path.frame.pc += 1;
         Ok(())
     }
 
@@ -135,7 +125,7 @@ impl Runner<'_, '_, '_> {
             return Err(self.stop(Problem::TooDeep(self.path.callers.len())));
         }
         self.announce_held(mask);
-        let registers = &mut self.warp.registers;
+        let registers = &mut self.gang.registers;
         registers.reserve((base + function.extent) as usize);
         // The callee's registers hold what an earlier call left.
         if registers.has_doubts {

@@ -4,10 +4,7 @@
 //! struct with its padding. So a load is no fault by itself. Its value carries a doubt instead, which
 //! goes wherever the value does, and is judged where the value is used.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU32, Ordering::Relaxed},
-};
+use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
@@ -15,7 +12,7 @@ use super::spread::Pattern;
 use crate::{
     model::{Action, Fault, Place, Point},
     nvidia::{
-        lanes::{Mask, Row, has, select},
+        lanes::{Mask, Row, first, has, lanes},
         operation::Operation,
     },
 };
@@ -36,7 +33,7 @@ pub(super) struct Read {
     /// The allocation's address, and the offsets from it.
     pub(super) base: u64,
     pub(super) offsets: Pattern,
-    pub(super) unannounced: AtomicU32,
+    pub(super) unannounced: Mutex<Mask>,
 }
 
 /// Things that each hold for some lanes.
@@ -52,6 +49,13 @@ fn add<T>(list: &mut ForLanes<T>, item: &Arc<T>, mask: Mask) {
 
 fn lanes_of<T>(list: &ForLanes<T>) -> Mask {
     list.iter().fold(0, |all, (_, mask)| all | mask)
+}
+
+fn those(mask: Mask, holds: impl Fn(usize) -> bool) -> Mask {
+    lanes(mask)
+        .filter(|lane| holds(*lane))
+        .map(|lane| 1 << lane)
+        .sum()
 }
 
 #[derive(Clone)]
@@ -90,14 +94,15 @@ impl Doubt {
     }
 
     pub(super) fn undefined_each(mask: Mask, bits: impl Fn(usize) -> u64) -> Self {
-        let row = Row::from_fn(|lane| if has(mask, lane) { bits(lane) } else { 0 });
-        let undefined = select(|lane| row[lane] != 0);
-        let some = row.iter().fold(0, |any, bits| any | bits);
-        match select(|lane| row[lane] == some) & undefined == undefined {
+        let mut row = Box::<Row>::default();
+        lanes(mask).for_each(|lane| row[lane] = bits(lane));
+        let undefined = those(mask, |lane| row[lane] != 0);
+        let some = row[first(undefined)];
+        match lanes(undefined).all(|lane| row[lane] == some) {
             true => Self::undefined(undefined, some),
             false => Self {
                 undefined,
-                bits: Bits::Each(Box::new(row)),
+                bits: Bits::Each(row),
                 ..Self::default()
             },
         }
@@ -163,7 +168,7 @@ impl Doubt {
             *lanes != 0
         });
         self.reads.retain(|(read, lanes)| {
-            *lanes &= mask & read.unannounced.load(Relaxed);
+            *lanes &= mask & *read.unannounced.lock().unwrap();
             *lanes != 0
         });
     }
@@ -193,13 +198,23 @@ impl Doubt {
         result
     }
 
-    /// Whether it says no more than that nothing was ever written to these lanes.
+    /// Makes it say only that nothing was ever written to these bits, if that is quick to do.
     #[inline(always)]
-    pub(super) fn is_blank(&self, mask: Mask) -> bool {
-        self.undefined == mask
-            && matches!(self.bits, Bits::Same(u64::MAX))
-            && self.computed | self.unmapped == 0
-            && self.origins.is_empty()
+    pub(super) fn make_blank(&mut self, mask: Mask, undefined: u64) -> bool {
+        let (Bits::Same(bits), []) = (&mut self.bits, &self.origins[..]) else {
+            return false;
+        };
+        *bits = undefined;
+        self.undefined = mask;
+        self.computed = 0;
+        self.unmapped = 0;
+        true
+    }
+
+    /// The undefined bits, if all these lanes have the same and nothing has read them yet.
+    #[inline(always)]
+    pub(super) fn blank_bits(&self, mask: Mask) -> Option<u64> {
+        self.same_bits(mask).filter(|_| self.origins.is_empty())
     }
 
     /// Joins a doubt whose undefined bits are in other lanes.
@@ -234,7 +249,7 @@ impl Doubt {
 
     /// Gives each lane the undefined bits of another.
     pub(super) fn shuffled(&self, mask: Mask, source: impl Fn(usize) -> usize) -> Self {
-        let moved = |lanes: Mask| mask & select(|lane| has(lanes, source(lane)));
+        let moved = |lanes: Mask| those(mask, |lane| has(lanes, source(lane)));
         let mut result = Self::undefined_each(mask, |lane| self.bits(source(lane)));
         result.computed = moved(self.computed);
         for (origin, lanes) in &self.origins {
@@ -267,14 +282,14 @@ impl Doubt {
         let mut result = if undefined == 0 {
             Self::default()
         } else if is_uniform {
-            let lane = undefined.trailing_zeros() as usize;
+            let lane = first(undefined);
             Self::undefined(mask, operation.undefined_bits([0; 3], bits(lane)) & width)
         } else {
             let mut result = Self::undefined_each(undefined, |lane| {
                 operation.undefined_bits(values(lane), bits(lane)) & width
             });
-            result.computed = select(|lane| {
-                has(result.undefined, lane) && !operation.only_carries(values(lane), bits(lane))
+            result.computed = those(result.undefined, |lane| {
+                !operation.only_carries(values(lane), bits(lane))
             });
             result
         };

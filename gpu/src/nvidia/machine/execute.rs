@@ -1,16 +1,17 @@
-//! Runs one path of a warp until it has to make way.
+//! Runs one path of a gang until it has to make way.
 
 use super::{
     Step, Stop,
     block::World,
+    gang::{Gang, Path, State},
+    quick::Quick,
     values::Slot,
-    warp::{Path, State, Warp},
 };
 use crate::{
     checks::Checks,
-    model::{Event, Fault, Problem, Threads, Use},
+    model::{Event, Fault, Problem, Scope, Threads, Use},
     nvidia::{
-        lanes::{Linear, Mask, Row, WARP, first},
+        lanes::{Ends, Linear, Mask, WARP, first, in_warp, is_single, part, warps},
         program::{Instruction, Op, Predicate, Program, Source, Special, Target},
     },
 };
@@ -20,7 +21,7 @@ pub(super) struct Runner<'r, 'w, 'e> {
     pub(super) world: &'r mut World<'w, 'e>,
     pub(super) checks: &'r mut Checks,
     pub(super) program: &'w Program,
-    pub(super) warp: &'r mut Warp,
+    pub(super) gang: &'r mut Gang,
     pub(super) path: Path,
 }
 
@@ -29,14 +30,14 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
     pub(super) fn new(
         world: &'r mut World<'w, 'e>,
         checks: &'r mut Checks,
-        warp: &'r mut Warp,
+        gang: &'r mut Gang,
         path: Path,
     ) -> Self {
         Self {
             program: world.launch.program,
             world,
             checks,
-            warp,
+            gang,
             path,
         }
     }
@@ -51,9 +52,9 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
         )
     }
 
-    /// Returns whether the other warps should get their turn now.
+    /// Runs until the path must wait, another is behind it, or the clock reaches the deadline.
     #[inline(never)]
-    pub(super) fn run(&mut self, deadline: u64) -> Step<bool> {
+    pub(super) fn run(&mut self, deadline: u64) -> Step {
         self.vectorized(
             #[inline(always)]
             |runner| runner.run_until(deadline),
@@ -61,75 +62,96 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
     }
 
     #[inline(always)]
-    fn run_until(&mut self, deadline: u64) -> Step<bool> {
+    fn run_until(&mut self, deadline: u64) -> Step {
         let code = &self.program.code[..];
-        let limit = self.warp.limit(&self.path, self.program);
-        let mut pc = self.path.frame.pc;
+        let limit = self.gang.limit(&self.path, self.program);
+        let mask = self.path.mask;
+        let ends = Ends::of(mask);
+        let others = self.gang.live() & !mask;
         loop {
+            let base = self.path.frame.base as usize;
+            let mut quick = Quick {
+                slots: &mut self.gang.registers.slots[base..],
+                truths: &mut self.gang.registers.truths[base..],
+                mask,
+                ends,
+                others,
+            };
+            // A branch backward may make a path that has polled step back.
+            let allowed = match self.path.has_polled {
+                true => 0,
+                false => deadline.wrapping_sub(self.world.clock) as i64,
+            };
+            let mut budget = allowed;
+            let pc = quick.run(code, self.path.frame.pc, limit, &mut budget);
+            self.world.clock += (allowed - budget) as u64;
             self.path.frame.pc = pc;
             if pc == limit.pc {
-                return Ok(false);
+                return Ok(());
             }
-            let instruction = &code[pc as usize];
             self.world.clock += 1;
-            let mut mask = self.path.mask;
-            if let Some(guard) = instruction.guard {
-                self.decide(Source::Register(guard.register), mask, Use::Branch)?;
-                mask &= self.truth(guard);
-                if mask == 0 && !matches!(instruction.op, Op::Branch(_)) {
-                    pc += 1;
-                    continue;
-                }
+            if !self.execute(&code[pc as usize])? {
+                continue;
             }
-            let is_needed = instruction.is_needed;
-            match &instruction.op {
-                Op::Compute(compute) => self.compute(compute, is_needed, mask),
-                Op::Test(compute, holds) => self.test(compute, *holds, is_needed, mask),
-                Op::Logic(connective, operands, target) => {
-                    self.logic(*connective, *operands, *target, is_needed, mask);
-                }
-                Op::Select(predicate, sources, target) => {
-                    self.select(*predicate, sources, *target, is_needed, mask);
-                }
-                Op::Load(access, target) => self.load(access, *target, is_needed, mask)?,
-                Op::Store(access, source) => self.store(access, *source, mask)?,
-                Op::Special(special, target) => self.special(*special, *target, mask)?,
-                Op::Branch([taken, otherwise]) => {
-                    if mask != 0 && mask != self.path.mask {
-                        self.part(mask, *otherwise);
-                        self.jump(instruction, *taken);
-                        return Ok(true);
-                    }
-                    pc = if mask == 0 { *otherwise } else { *taken };
-                    let is_behind = code[pc as usize].rank < limit.rank;
-                    if !is_behind || self.path.has_polled || self.world.clock >= deadline {
-                        self.jump(instruction, pc);
-                        if self.path.state == State::Spinning {
-                            return Ok(true);
-                        } else if !is_behind || self.world.clock >= deadline {
-                            return Ok(false);
-                        }
-                    }
-                    continue;
-                }
-                _ => {
-                    let paths = self.warp.paths.len();
-                    self.execute_rarely(instruction, mask)?;
-                    let has_split = self.warp.paths.len() > paths;
-                    let has_jumped = self.path.frame.pc != pc + 1;
-                    if has_split
-                        || self.path.mask == 0
-                        || self.path.state != State::Ready
-                        || has_jumped && (limit.has_rival || self.world.clock >= deadline)
-                    {
-                        return Ok(has_split);
-                    }
-                    pc = self.path.frame.pc;
-                    continue;
-                }
+            let is_ahead = match code[pc as usize].op {
+                Op::Branch(_) => code[self.path.frame.pc as usize].rank >= limit.rank,
+                _ => limit.has_rival && self.path.frame.pc != pc + 1,
+            };
+            if is_ahead
+                || self.path.mask != mask
+                || self.path.state != State::Ready
+                || self.world.clock >= deadline
+            {
+                return Ok(());
             }
-            pc += 1;
         }
+    }
+
+    /// Executes any instruction, and moves the path on unless it must wait. Returns whether the
+    /// instruction is one that can change the path's course.
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction) -> Step<bool> {
+        let mut mask = self.path.mask;
+        if let Some(guard) = instruction.guard {
+            self.decide(Source::Register(guard.register), mask, Use::Branch)?;
+            mask &= self.truth(guard);
+        }
+        let is_needed = instruction.is_needed;
+        match &instruction.op {
+            Op::Branch([taken, otherwise]) => {
+                if mask != 0 && mask != self.path.mask {
+                    self.part(mask, *otherwise);
+                }
+                self.jump(instruction, if mask == 0 { *otherwise } else { *taken });
+                return Ok(true);
+            }
+            _ if mask == 0 => {}
+            Op::Compute(compute) => self.compute(compute, None, is_needed, mask),
+            Op::Test(compute, holds) => self.compute(compute, Some(*holds), is_needed, mask),
+            Op::Logic(connective, operands, target) => {
+                self.logic(*connective, *operands, *target, is_needed, mask);
+            }
+            Op::Select(predicate, sources, target) => {
+                self.select(*predicate, sources, *target, is_needed, mask);
+            }
+            Op::Load(access, target) => self.load(access, *target, is_needed, mask)?,
+            Op::Store(access, source) => self.store(access, *source, mask)?,
+            Op::CopyWords(copy) => self.copy_words(copy, mask)?,
+            Op::Atomic(atomic) => self.atomic(atomic, mask)?,
+            Op::Special(special, target) => self.special(*special, *target, mask)?,
+            Op::Service(service) => self.serve(*service, mask)?,
+            Op::Fence(scope) => self.fence(*scope, mask),
+            // All that follows changes the path as a whole, so other lanes must leave it.
+            op => {
+                if mask != self.path.mask {
+                    self.part(mask, self.path.frame.pc + 1);
+                }
+                self.steer(op)?;
+                return Ok(true);
+            }
+        }
+        self.path.frame.pc += 1;
+        Ok(false)
     }
 
     /// The lanes outside `mask` go on as a path of their own.
@@ -137,7 +159,7 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
     pub(super) fn part(&mut self, mask: Mask, pc: u32) {
         let mut others = self.path.split(self.path.mask & !mask);
         others.frame.pc = pc;
-        self.warp.put(others);
+        self.gang.put(others);
     }
 
     #[inline(always)]
@@ -149,31 +171,14 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
         self.path.frame.pc = to;
     }
 
-    /// Also moves the path on, unless it must wait.
     #[inline(never)]
-    fn execute_rarely(&mut self, instruction: &Instruction, mask: Mask) -> Step {
-        match &instruction.op {
-            Op::CopyWords(copy) => self.copy_words(copy, mask)?,
-            Op::Atomic(atomic) => self.atomic(atomic, mask)?,
-            Op::Service(service) => self.serve(*service, mask)?,
-            Op::Fence(scope) => {
-                self.announce_held(mask);
-                self.checks
-                    .announce(&Event::Fence(self.threads(mask), *scope));
-            }
-            // All that follows changes the path as a whole, so other lanes must leave it.
-            op => {
-                if mask != self.path.mask {
-                    self.part(mask, self.path.frame.pc + 1);
-                }
-                return self.steer(op);
-            }
-        }
-        self.path.frame.pc += 1;
-        Ok(())
+    fn fence(&mut self, scope: Scope, mask: Mask) {
+        self.announce_held(mask);
+        self.checks
+            .announce(&Event::Fence(self.threads(mask), scope));
     }
 
-    /// A register's index in the warp's.
+    /// A register's index in the gang's.
     #[inline(always)]
     pub(super) fn index(&self, register: u32) -> usize {
         self.path.frame.base as usize + register as usize
@@ -182,55 +187,49 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
     #[inline(always)]
     pub(super) fn slot(&self, source: Source) -> Slot {
         match source {
-            Source::Register(register) => *self.warp.registers.slot(self.index(register)),
+            Source::Register(register) => self.gang.registers.slots[self.index(register)],
             Source::Constant(value) => Slot::constant(value),
         }
     }
 
     #[inline(always)]
     pub(super) fn lane(&self, source: Source, lane: usize) -> u64 {
-        self.warp.lane(&self.path, source, lane)
+        self.gang.lane(&self.path, source, lane)
     }
 
-    /// The value in the lanes of `mask`.
+    /// The value, if it is linear in these lanes.
     #[inline(always)]
-    pub(super) fn row(&mut self, source: Source, mask: Mask) -> Row {
-        match source {
-            Source::Register(register) => {
-                let index = self.index(register);
-                self.warp.registers.fill(index, mask);
-                self.warp.registers.row(index).clone()
-            }
-            Source::Constant(value) => Row::from_fn(|_| value),
+    pub(super) fn line(&self, source: Source, mask: Mask) -> Option<Linear> {
+        match is_single(mask) {
+            true => Some(Linear::uniform(self.lane(source, first(mask)))),
+            false => self.slot(source).line_in(mask),
         }
     }
 
     #[inline(always)]
     pub(super) fn truth(&self, predicate: Predicate) -> Mask {
-        let truth = self
-            .warp
-            .registers
-            .slot(self.index(predicate.register))
-            .truth;
-        truth ^ Mask::from(predicate.is_negated).wrapping_neg()
+        self.gang.truth(&self.path, predicate)
     }
 
     #[inline(always)]
     pub(super) fn set_line(&mut self, target: Target, mask: Mask, line: Linear) {
         let index = self.index(target.register);
-        self.warp.registers.set_line(index, mask, line);
+        self.gang.registers.set_line(index, mask, line);
     }
 
     #[inline(always)]
-    pub(super) fn set_row(&mut self, target: Target, mask: Mask, row: &Row) {
+    pub(super) fn set_row(&mut self, target: Target, mask: Mask, value: impl Fn(usize) -> u64) {
         let index = self.index(target.register);
-        self.warp.registers.set_row(index, mask, row);
+        self.gang
+            .registers
+            .overwrite(index, mask)
+            .blend(mask, value);
     }
 
     #[inline(always)]
     pub(super) fn set_truth(&mut self, target: Target, mask: Mask, truth: Mask) {
         let index = self.index(target.register);
-        self.warp.registers.set_truth(index, mask, truth);
+        self.gang.registers.set_truth(index, mask, truth);
     }
 
     /// Gives all the lanes one number, or one truth.
@@ -241,16 +240,29 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn threads(&self, mask: Mask) -> Threads {
-        Threads {
-            first: (self.warp.index * WARP) as u32,
-            lanes: mask.into(),
+    /// The same, with another outcome for each warp.
+    pub(super) fn set_for_each_warp(
+        &mut self,
+        target: Target,
+        mask: Mask,
+        outcome: impl Fn(usize) -> u32,
+    ) {
+        let leader = outcome(first(mask) / WARP);
+        if warps(mask).all(|(warp, _)| outcome(warp) == leader) {
+            return self.set_outcome(target, mask, leader);
+        }
+        for (warp, part) in warps(mask) {
+            self.set_outcome(target, in_warp(warp, part), outcome(warp));
         }
     }
 
+    #[inline(always)]
+    pub(super) fn threads(&self, mask: Mask) -> Threads {
+        self.gang.threads(mask)
+    }
+
     pub(super) fn fault_of(&self, lane: usize, problem: Problem) -> Fault {
-        let site = self.world.site(self.warp.index, &self.path, lane);
+        let site = self.world.site(self.gang, &self.path, lane);
         Fault::in_kernel(problem, self.world.block.kernel, vec![site])
     }
 
@@ -259,26 +271,31 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
         self.fault_of(first(self.path.mask), problem).into()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn special(&mut self, special: Special, target: Target, mask: Mask) -> Step {
-        let geometry = &self.world.block.kernel.geometry;
-        let start = self.warp.index * WARP;
+        let geometry = self.world.block.kernel.geometry;
+        let start = self.gang.first_thread;
         let (base, stride) = match special {
             Special::Thread(axis) if geometry.block[1..] == [1, 1] => match axis {
                 0 => (start as u64, 1),
                 _ => (0, 0),
             },
-            Special::Thread(axis) => {
-                let row = Row::from_fn(|lane| geometry.thread((start + lane) as u32)[axis].into());
-                self.set_row(target, mask, &row);
+            Special::Lane if mask <= u32::MAX.into() => (0, 1),
+            Special::Thread(_) | Special::Lane | Special::Warp => {
+                self.set_row(target, mask, |lane| match special {
+                    Special::Thread(axis) => geometry.thread((start + lane) as u32)[axis].into(),
+                    Special::Lane => (lane % WARP) as u64,
+                    _ => ((start + lane) / WARP) as u64,
+                });
                 return Ok(());
             }
-            Special::Lane => (0, 1),
             Special::BlockSize(axis) => (geometry.block[axis].into(), 0),
             Special::Block(axis) => (self.world.coordinates[axis].into(), 0),
             Special::GridSize(axis) => (geometry.grid[axis].into(), 0),
-            Special::Warp => (self.warp.index as u64, 0),
-            Special::ActiveMask => (mask.into(), 0),
+            Special::ActiveMask => {
+                self.set_for_each_warp(target, mask, |warp| part(mask, warp));
+                return Ok(());
+            }
             Special::Clock => {
                 self.world.take_turn(self.checks)?;
                 (self.world.clock_base + self.world.clock, 0)

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// A task should run about this many instructions. A launch with fewer gets no further thread.
-const TASK: u64 = 1 << 15;
+const TASK: u64 = 1 << 14;
 /// How many tasks for each thread may wait for an earlier one to end.
 const BACKLOG: usize = 4;
 /// A turn often comes sooner than a sleeping thread would wake.
@@ -181,14 +181,14 @@ impl Member<'_> {
         let mut instructions_ahead = 0;
         let mut instructions_in_turn = 0;
         while let Some((blocks, mut checks)) = self.claim(size)? {
-            let (mut world, warps) = worker.world(
+            let (mut world, gangs) = worker.world(
                 crew.launch,
                 Role::InCrew(crew.memory, self),
                 crew.blocks_run,
             );
             checks.announce(&Event::RunAhead);
             for position in blocks.clone() {
-                world.run_block(position, warps, &mut checks)?;
+                world.run_block(position, gangs, &mut checks)?;
             }
             let instructions = world.clock;
             let task = Task {

@@ -150,7 +150,7 @@ impl Runner<'_, '_, '_> {
                 return Ok(None);
             }
         }
-        Ok(Some(addresses.shifted(distance)))
+        Ok(Some(addresses.shifted(distance, mask)))
     }
 
     /// Repeats in the program an atomic store that has been made to its mirror.

@@ -1,5 +1,5 @@
-//! Executes a kernel. `grid` shares out its blocks, `block` gives a block's warps their turns, and
-//! `execute` runs the lanes of a warp that are at the same instruction.
+//! Executes a kernel. `grid` shares out its blocks, `block` gives a block's gangs their turns, and
+//! `execute` runs the lanes of a gang that are at the same instruction.
 
 mod access;
 mod atomic;
@@ -10,15 +10,16 @@ mod compute;
 mod control;
 mod doubt;
 mod execute;
+mod gang;
 mod grid;
 mod host_memory;
 mod printf;
+mod quick;
 mod service;
 mod spread;
 mod stack;
 mod uses;
 mod values;
-mod warp;
 
 use std::sync::Arc;
 
@@ -72,7 +73,7 @@ pub(crate) struct Device {
     pub(crate) checks: Checks,
     /// How many threads may run blocks.
     jobs: usize,
-    /// The instructions executed so far, counting one for a whole warp.
+    /// The instructions executed so far, counting one for a whole gang.
     clock: u64,
     /// The blocks of all earlier launches.
     blocks_run: u64,
@@ -128,10 +129,10 @@ impl Device {
         worker.prepare(launch, self.checks.follows_values());
         let mut exclusive = Exclusive::new(&mut self.memory, process, &launch.kernel);
         let role = Role::Alone(&mut exclusive);
-        let (mut world, warps) = worker.world(launch, role, self.blocks_run);
+        let (mut world, gangs) = worker.world(launch, role, self.blocks_run);
         world.clock_base = self.clock;
         let result = (0..launch.kernel.geometry.blocks() as u32)
-            .try_for_each(|position| world.run_block(position, warps, &mut self.checks));
+            .try_for_each(|position| world.run_block(position, gangs, &mut self.checks));
         self.clock += world.clock;
         self.workers.push(worker);
         let written_back = exclusive.finish();

@@ -2,7 +2,7 @@
 
 use crate::{
     model::Offsets,
-    nvidia::lanes::{Linear, Mask, Row, WARP, first, has, last},
+    nvidia::lanes::{Linear, Mask, Row, WARP, first, last, part_has, warps},
 };
 
 /// What bounds and alignment depend on.
@@ -18,9 +18,9 @@ pub(super) struct Span {
 pub(super) trait Spread: Sized {
     fn at(&self, lane: usize) -> u64;
     fn span(&self, mask: Mask) -> Span;
-    fn shifted(&self, distance: u64) -> Self;
+    fn shifted(&self, distance: u64, mask: Mask) -> Self;
     fn stride(&self) -> Option<u64>;
-    fn offsets(&self) -> Offsets<'_>;
+    fn offsets(&self, mask: Mask) -> Offsets<'_>;
     fn pattern(&self) -> Pattern;
 }
 
@@ -51,7 +51,7 @@ impl Spread for Linear {
     }
 
     #[inline(always)]
-    fn shifted(&self, distance: u64) -> Self {
+    fn shifted(&self, distance: u64, _: Mask) -> Self {
         self.plus(distance)
     }
 
@@ -61,7 +61,7 @@ impl Spread for Linear {
     }
 
     #[inline(always)]
-    fn offsets(&self) -> Offsets<'_> {
+    fn offsets(&self, _: Mask) -> Offsets<'_> {
         Offsets::Strided {
             start: self.base,
             stride: self.stride,
@@ -86,18 +86,21 @@ impl Spread for Row {
             highest: 0,
             bits: 0,
         };
-        for lane in 0..WARP {
-            let counts = u64::from(has(mask, lane)).wrapping_neg();
-            span.lowest = span.lowest.min(self[lane] | !counts);
-            span.highest = span.highest.max(self[lane] & counts);
-            span.bits |= self[lane] & counts;
+        for (warp, part) in warps(mask) {
+            for lane in 0..WARP {
+                let counts = u64::from(part_has(part, lane)).wrapping_neg();
+                let address = self[WARP * warp + lane];
+                span.lowest = span.lowest.min(address | !counts);
+                span.highest = span.highest.max(address & counts);
+                span.bits |= address & counts;
+            }
         }
         span
     }
 
     #[inline(always)]
-    fn shifted(&self, distance: u64) -> Self {
-        Self::from_fn(|lane| self[lane].wrapping_add(distance))
+    fn shifted(&self, distance: u64, mask: Mask) -> Self {
+        Self::from_fn(mask, |lane| self[lane].wrapping_add(distance))
     }
 
     #[inline(always)]
@@ -106,8 +109,8 @@ impl Spread for Row {
     }
 
     #[inline(always)]
-    fn offsets(&self) -> Offsets<'_> {
-        Offsets::Listed(&self[..])
+    fn offsets(&self, mask: Mask) -> Offsets<'_> {
+        Offsets::Listed(&self[..=last(mask)])
     }
 
     fn pattern(&self) -> Pattern {

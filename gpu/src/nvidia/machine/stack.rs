@@ -6,6 +6,7 @@ use super::{
     access::Load,
     doubt::{Doubt, Origin},
     execute::Runner,
+    gang::Gang,
     spread::Spread,
 };
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
         bits,
     },
     nvidia::{
-        lanes::{Linear, Mask, Row, WARP, first, is_single, lanes},
+        lanes::{Ends, Linear, Mask, blend, first, is_single, lanes, section, warps},
         operation::Operation,
         program::{Access, Private, Source, Target, WordCopy},
         ptx::Type,
@@ -32,7 +33,7 @@ fn place(address: u64) -> (usize, u32) {
 impl Runner<'_, '_, '_> {
     #[inline(always)]
     fn own_stack(&self, lane: usize) -> u64 {
-        stack::start(self.world.serial(), self.warp.index * WARP + lane)
+        stack::start(self.world.serial(), self.gang.first_thread + lane)
     }
 
     /// The variable that a pointer was made from, and the pointer's distance from its start. `None`
@@ -120,28 +121,24 @@ impl Runner<'_, '_, '_> {
         let (index, shift) = place(address);
         let element = load.access.element;
         let extract = Operation::Extract(element, shift);
-        let slot = *self.warp.stacks.slot(index);
-        let line = match slot.line {
+        let slot = self.gang.stacks.slots[index];
+        let line = match slot.line_in(mask) {
             _ if is_single(mask) => {
-                let word = self.warp.stacks.lane(index, first(mask));
+                let word = self.gang.stacks.lane(index, first(mask));
                 Some(Linear::uniform(extract.apply([word, 0, 0])))
             }
-            _ if mask & !slot.linear != 0 => None,
-            line if element.bits == 64 => Some(line),
-            Linear { base, stride: 0 } => Some(Linear::uniform(extract.apply([base, 0, 0]))),
-            line => extract.apply_to_lines([line; 3], mask),
+            None => None,
+            line if element.bits == 64 => line,
+            Some(Linear { base, stride: 0 }) => Some(Linear::uniform(extract.apply([base, 0, 0]))),
+            Some(line) => extract.apply_to_lines([line; 3], Ends::of(mask)),
         };
-        if let Some(line) = line {
-            self.set_line(load.target, mask, line);
-        } else {
-            self.warp.stacks.fill(index, mask);
-            let words = self.warp.stacks.row(index);
-            let row = Row::from_fn(|lane| extract.apply([words[lane], 0, 0]));
-            self.set_row(load.target, mask, &row);
+        match line {
+            Some(line) => self.set_line(load.target, mask, line),
+            None => self.read_row_from_stack(index, (element, shift), mask, load.target),
         }
         if slot.doubtful & mask != 0 {
             let bits = self
-                .warp
+                .gang
                 .stacks
                 .stored_doubt(index)
                 .same_bits(slot.doubtful & mask);
@@ -152,9 +149,34 @@ impl Runner<'_, '_, '_> {
     }
 
     #[inline(never)]
+    fn read_row_from_stack(
+        &mut self,
+        index: usize,
+        (field, shift): (Type, u32),
+        mask: Mask,
+        target: Target,
+    ) {
+        self.vectorized(
+            #[inline(always)]
+            |runner| {
+                let target = runner.index(target.register);
+                runner.gang.stacks.fill(index, mask);
+                let words = runner.gang.stacks.row(index);
+                let extract =
+                    |lane: usize| Operation::Extract(field, shift).apply([words[lane], 0, 0]);
+                runner
+                    .gang
+                    .registers
+                    .overwrite(target, mask)
+                    .blend(mask, extract);
+            },
+        );
+    }
+
+    #[inline(never)]
     fn read_doubt_from_stack(&mut self, address: u64, mask: Mask, load: &Load<'_>) {
         let (index, shift) = place(address);
-        let word = self.warp.stacks.doubt(index, mask);
+        let word = self.gang.stacks.doubt(index, mask);
         let none = Doubt::default();
         let extract = Operation::Extract(load.access.element, shift);
         let width = bits::low(load.target.bits.into());
@@ -183,54 +205,77 @@ impl Runner<'_, '_, '_> {
         let (index, shift) = place(address);
         let insert = Operation::Insert(access.element, shift);
         let is_whole = access.element.bits == 64;
-        let (old, new) = (*self.warp.stacks.slot(index), self.slot(source));
-        let doubtful = if is_whole {
-            new.doubtful
-        } else {
-            new.doubtful | old.doubtful
+        let old = &self.gang.stacks.slots[index];
+        let new = self.slot(source);
+        let field = access.element.mask() << shift;
+        // The other half of a word often stays unwritten for good.
+        let still_blank = match old.doubtful & mask {
+            _ if new.doubtful & mask != 0 => None,
+            0 => Some(0),
+            _ if is_whole => Some(0),
+            doubtful if doubtful == mask => self.gang.stacks.stored_doubt(index).blank_bits(mask),
+            _ => None,
         };
-        let doubt = match doubtful & mask {
-            0 => None,
-            _ => self.doubt_for_stack(address, mask, access, source)?,
+        let line = match (old.line_in(mask), new.line_in(mask)) {
+            _ if is_single(mask) => {
+                let lane = first(mask);
+                let operands = [
+                    self.gang.stacks.lane(index, lane),
+                    self.lane(source, lane),
+                    0,
+                ];
+                Some(Linear::uniform(insert.apply(operands)))
+            }
+            (_, new) if is_whole => new,
+            (Some(old), Some(new)) if old.stride | new.stride == 0 => {
+                Some(Linear::uniform(insert.apply([old.base, new.base, 0])))
+            }
+            (Some(old), Some(new)) => insert.apply_to_lines([old, new, new], Ends::of(mask)),
+            _ => None,
         };
-        let line = if is_single(mask) {
-            let lane = first(mask);
-            let operands = [
-                self.warp.stacks.lane(index, lane),
-                self.lane(source, lane),
-                0,
-            ];
-            Some(Linear::uniform(insert.apply(operands)))
-        } else if is_whole {
-            (mask & !new.linear == 0).then_some(new.line)
-        } else if mask & !(old.linear & new.linear) != 0 {
-            None
-        } else if old.line.stride | new.line.stride == 0 {
-            Some(Linear::uniform(insert.apply([
-                old.line.base,
-                new.line.base,
-                0,
-            ])))
-        } else {
-            insert.apply_to_lines([old.line, new.line, new.line], mask)
+        let doubt = match still_blank {
+            Some(_) => None,
+            None => Some(self.doubt_for_stack(address, mask, access, source)?),
         };
-        if let Some(line) = line {
-            self.warp.stacks.set_line(index, mask, line);
-        } else {
-            let values = self.row(source, mask);
-            self.warp
-                .stacks
-                .fill(index, if is_whole { 0 } else { mask });
-            let words = self.warp.stacks.row(index);
-            let row = Row::from_fn(|lane| insert.apply([words[lane], values[lane], 0]));
-            self.warp.stacks.set_row(index, mask, &row);
+        match line {
+            Some(line) => self.gang.stacks.set_line(index, mask, line),
+            None => self.write_row_to_stack(index, (access.element, shift), mask, source),
         }
-        match doubt {
-            None => {}
-            Some(Left::Same) => self.warp.stacks.restore_doubt(index, old.doubtful),
-            Some(Left::New(doubt)) => self.warp.stacks.add_doubt(index, *doubt),
+        if let Some(doubt) = doubt {
+            self.gang.stacks.add_doubt(index, *doubt);
+        } else if let Some(bits @ 1..) = still_blank.map(|bits| bits & !field) {
+            self.gang.stacks.undefine(index, mask, bits);
         }
         Ok(true)
+    }
+
+    #[inline(never)]
+    fn write_row_to_stack(
+        &mut self,
+        index: usize,
+        (field, shift): (Type, u32),
+        mask: Mask,
+        source: Source,
+    ) {
+        self.vectorized(
+            #[inline(always)]
+            |runner| {
+                let Gang {
+                    registers, stacks, ..
+                } = &mut *runner.gang;
+                let uniforms = &mut runner.world.scratch.uniforms;
+                let [values] =
+                    registers.operands(&[source], runner.path.frame.base, mask, uniforms);
+                stacks.fill(index, if field.bits == 64 { 0 } else { mask });
+                let row = stacks.overwrite(index, mask);
+                for (warp, part) in warps(mask) {
+                    let (words, values) = (row.section_mut(warp), values.section(warp));
+                    let insert = Operation::Insert(field, shift);
+                    let new = section(|lane| insert.apply([words[lane], values[lane], 0]));
+                    blend(words, part, &new);
+                }
+            },
+        );
     }
 
     /// The doubt of a word after a store to it.
@@ -241,20 +286,11 @@ impl Runner<'_, '_, '_> {
         mask: Mask,
         access: &Access,
         source: Source,
-    ) -> Step<Option<Left>> {
+    ) -> Step<Box<Doubt>> {
         let (index, shift) = place(address);
         let field = access.element.mask() << shift;
-        let stacks = &self.warp.stacks;
-        // The other half of a word often stays unwritten for good.
-        if self.slot(source).doubtful & mask == 0 && mask & !stacks.slot(index).doubtful == 0 {
-            match stacks.stored_doubt(index).same_bits(mask) {
-                Some(bits) if bits & field == 0 => return Ok(Some(Left::Same)),
-                Some(bits) if bits & !field == 0 => return Ok(None),
-                _ => {}
-            }
-        }
         let new = self.stored_doubt(source, access, mask)?;
-        let old = self.warp.stacks.doubt(index, mask);
+        let old = self.gang.stacks.doubt(index, mask);
         let mut doubt = match (old.same_bits(mask), new.same_bits(mask)) {
             (Some(old), Some(new)) => Doubt::undefined(mask, old & !field | new << shift),
             _ => Doubt::undefined_each(mask, |lane| {
@@ -265,7 +301,7 @@ impl Runner<'_, '_, '_> {
         if old.same_bits(mask).is_none_or(|bits| bits & !field != 0) {
             doubt.inherit(&old, mask);
         }
-        Ok(Some(Left::New(Box::new(doubt))))
+        Ok(Box::new(doubt))
     }
 
     /// The lanes of a path share one stack pointer, so each gets as much as the greediest.
@@ -285,12 +321,12 @@ impl Runner<'_, '_, '_> {
         if top > MAX_STACK_BYTES {
             return Err(self.stop(Problem::StackTooLarge(MAX_STACK_BYTES)));
         }
-        let (stacks, mask) = (&mut self.warp.stacks, self.path.mask);
+        let (stacks, mask) = (&mut self.gang.stacks, self.path.mask);
         stacks.reserve(top as usize / 8);
         for index in old_top as usize / 8..top as usize / 8 {
             stacks.set_line(index, mask, Linear::uniform(POISON));
             if self.checks.follows_values() {
-                stacks.undefine(index, mask);
+                stacks.undefine(index, mask, u64::MAX);
             }
         }
         self.path.frame.stack_top = top as u32;
@@ -316,7 +352,7 @@ impl Runner<'_, '_, '_> {
     pub(super) fn copy_words(&mut self, copy: &WordCopy, mask: Mask) -> Step {
         let uniform = |source: Source| {
             let slot = self.slot(source);
-            let is_uniform = slot.irregular() & mask == 0 && slot.line.stride == 0;
+            let is_uniform = slot.irregular & mask == 0 && slot.line.stride == 0;
             is_uniform.then_some(slot.line.base)
         };
         let (Some(start), Some(length)) = (uniform(copy.index.into()), uniform(copy.length)) else {
@@ -325,11 +361,10 @@ impl Runner<'_, '_, '_> {
         let length = length & copy.counter.mask();
         let words = length.saturating_sub(start) / 8;
         let is_aligned = |access: &Access| {
-            let slot = self.slot(access.base);
             let offset = access.offset.wrapping_add(start);
-            let bits = match mask & !slot.linear {
-                0 => slot.line.base.wrapping_add(offset) | slot.line.stride,
-                _ => lanes(mask).fold(0, |bits, lane| {
+            let bits = match self.line(access.base, mask) {
+                Some(line) => line.base.wrapping_add(offset) | line.stride,
+                None => lanes(mask).fold(0, |bits, lane| {
                     bits | self.lane(access.base, lane).wrapping_add(offset)
                 }),
             };
@@ -353,10 +388,4 @@ impl Runner<'_, '_, '_> {
         self.set_line(copy.index, mask, Linear::uniform(next));
         Ok(())
     }
-}
-
-/// What a store leaves of a word's doubt.
-enum Left {
-    Same,
-    New(Box<Doubt>),
 }

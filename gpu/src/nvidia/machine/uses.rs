@@ -1,7 +1,5 @@
 //! Judges a value's doubt where the value is used.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::{
     Step,
     doubt::{Doubt, Origin, Read},
@@ -25,7 +23,7 @@ impl Runner<'_, '_, '_> {
         match source {
             Source::Register(register) => {
                 let index = self.index(register);
-                self.warp.registers.doubt(index, mask)
+                self.gang.registers.doubt(index, mask)
             }
             Source::Constant(_) => Doubt::default(),
         }
@@ -38,7 +36,7 @@ impl Runner<'_, '_, '_> {
             self.announce_reads(&mut doubt);
         }
         let index = self.index(target.register);
-        self.warp.registers.add_doubt(index, doubt);
+        self.gang.registers.add_doubt(index, doubt);
     }
 
     /// The value decides something.
@@ -60,7 +58,7 @@ impl Runner<'_, '_, '_> {
         // What follows from it needs no further report.
         if let Some(register) = source.register() {
             let index = self.index(register);
-            self.warp.registers.clear_doubt(index, mask);
+            self.gang.registers.clear_doubt(index, mask);
         }
         Ok(())
     }
@@ -99,8 +97,8 @@ impl Runner<'_, '_, '_> {
     /// The loads that have gone into a value turn out to be used.
     pub(super) fn announce_reads(&mut self, doubt: &mut Doubt) {
         for (read, lanes) in doubt.reads.drain(..) {
-            let unannounced = read.unannounced.load(Relaxed);
-            read.unannounced.store(unannounced & !lanes, Relaxed);
+            let unannounced = *read.unannounced.lock().unwrap();
+            *read.unannounced.lock().unwrap() &= !lanes;
             match (&read.offsets, unannounced & lanes) {
                 (_, 0) => {}
                 (Pattern::Linear(line), mask) => self.announce_read(&read, line, mask),
@@ -121,7 +119,7 @@ impl Runner<'_, '_, '_> {
             threads: self.threads(mask),
             action: read.action,
             is_update: false,
-            offsets: offsets.offsets(),
+            offsets: offsets.offsets(mask),
             hull: span.lowest..span.highest + u64::from(read.action.size),
             unchanged: 0,
         };
@@ -131,7 +129,7 @@ impl Runner<'_, '_, '_> {
     /// The thread is about to synchronize, so the loads that it may yet use must count now.
     #[inline(always)]
     pub(super) fn announce_held(&mut self, mask: Mask) {
-        if self.warp.registers.has_doubts {
+        if self.gang.registers.has_doubts {
             self.announce_held_in_doubt(mask);
         }
     }

@@ -4,7 +4,7 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::Operation::{self, *};
 use crate::nvidia::{
-    lanes::{ALL, Linear, lanes},
+    lanes::{ALL, Ends, Linear, has, lanes},
     ptx::Type,
 };
 
@@ -70,10 +70,16 @@ proptest! {
     #[test]
     fn a_linear_result_is_that_of_each_lane(
         lines in [line(), line(), line()],
-        mask in prop_oneof![Just(ALL), 1..=ALL, (0..31).prop_map(|lane| 3 << lane)],
+        mask in prop_oneof![Just(ALL), 1..=ALL, (0..127).prop_map(|lane| 3 << lane), Just(u32::MAX.into())],
     ) {
         for (operation, counted) in operations() {
-            let Some(result) = operation.apply_to_lines(lines, mask) else { continue };
+            if let Some(truth) = operation.compare_lines([lines[0], lines[1]], Ends::of(mask)) {
+                for lane in lanes(mask) {
+                    let expected = operation.apply(lines.map(|line| line.at(lane)));
+                    prop_assert_eq!(u64::from(has(truth, lane)), expected, "{:?}", operation);
+                }
+            }
+            let Some(result) = operation.apply_to_lines(lines, Ends::of(mask)) else { continue };
             for lane in lanes(mask) {
                 let expected = operation.apply(lines.map(|line| line.at(lane)));
                 prop_assert_eq!(result.at(lane) & counted, expected & counted, "{:?}", operation);
@@ -106,7 +112,6 @@ fn the_usual_index_arithmetic_stays_linear() {
     for (operation, other, base, stride) in [
         (Extract(S32, 0), 0, 992, 1),
         (MultiplyWide(S32), 8, 7936, 8),
-        (Less(S32), 1024, 1, 0),
         (Divide(S32), 96, 10, 0),
         (Remainder(S32), 96, 32, 1),
         (And, 31, 0, 1),
@@ -114,7 +119,7 @@ fn the_usual_index_arithmetic_stays_linear() {
         (Or, 4096, 5088, 1),
     ] {
         let operands = [index, Linear::uniform(other), Linear::default()];
-        let result = operation.apply_to_lines(operands, ALL);
+        let result = operation.apply_to_lines(operands, Ends::of(u32::MAX.into()));
         assert_eq!(result, Some(Linear { base, stride }), "{operation:?}");
     }
 }

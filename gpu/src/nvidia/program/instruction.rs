@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     model::{Scope, Space},
-    nvidia::{operation::Operation, ptx::Type},
+    nvidia::{lanes::Mask, operation::Operation, ptx::Type},
 };
 
 pub(crate) struct Instruction {
@@ -116,6 +116,17 @@ pub(crate) enum Connective {
     And,
     Or,
     Xor,
+}
+
+impl Connective {
+    #[inline(always)]
+    pub(crate) fn apply(self, one: Mask, other: Mask) -> Mask {
+        match self {
+            Self::And => one & other,
+            Self::Or => one | other,
+            Self::Xor => one ^ other,
+        }
+    }
 }
 
 #[derive(Clone)]

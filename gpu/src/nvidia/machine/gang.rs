@@ -1,21 +1,21 @@
-//! A warp's registers and stacks, and the paths into which its lanes diverge.
+//! A gang's registers and stacks, and the paths into which its lanes diverge.
 //!
 //! The path that is furthest behind in the code runs first, so that the others wait for it where
 //! the branches join. A path that spins steps back, since it may be waiting for one of them.
 
-use super::{Launch, values::Values};
+use super::{Launch, quick::all_if, values::Values};
 use crate::{
-    model::{Calls, Point},
+    model::{Calls, Point, Threads},
     nvidia::{
         lanes::{Linear, Mask},
-        program::{Program, RESULT_REGISTERS, Source},
+        program::{Predicate, Program, RESULT_REGISTERS, Source},
     },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
     Ready,
-    /// It runs again when no other path of its warp can.
+    /// It runs again when no other path of its gang can.
     Spinning,
     /// It stands at a barrier with this number and this count of threads.
     Waiting(u32, Option<u32>),
@@ -82,7 +82,7 @@ impl Path {
     }
 }
 
-/// How far the running path may go before another one of its warp is behind it.
+/// How far the running path may go before another one of its gang is behind it.
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
     /// The instruction at which one waits.
@@ -92,8 +92,13 @@ pub(super) struct Limit {
     pub(super) has_rival: bool,
 }
 
-pub(super) struct Warp {
-    pub(super) index: usize,
+#[derive(Default)]
+pub(super) struct Gang {
+    /// The thread of lane 0, and the lanes that have a thread.
+    pub(super) first_thread: usize,
+    pub(super) lanes: Mask,
+    /// How many turns have ended with a path still running, and another one waiting to.
+    pub(super) unfair_turns: u32,
     /// Each lane uses only its own column, so the frames of different paths may overlap.
     pub(super) registers: Values,
     /// The stacks are interleaved as on hardware: a value holds eight bytes of each.
@@ -102,17 +107,11 @@ pub(super) struct Warp {
     pub(super) paths: Vec<Path>,
 }
 
-impl Warp {
-    pub(super) fn new(index: usize) -> Self {
-        Self {
-            index,
-            registers: Values::default(),
-            stacks: Values::default(),
-            paths: Vec::new(),
-        }
-    }
-
-    pub(super) fn start(&mut self, mask: Mask, launch: &Launch<'_>) {
+impl Gang {
+    pub(super) fn start(&mut self, first_thread: usize, mask: Mask, launch: &Launch<'_>) {
+        self.first_thread = first_thread;
+        self.lanes = mask;
+        self.unfair_turns = 0;
         let kernel = &launch.program.functions[launch.function as usize];
         self.registers.reset(mask, kernel.extent as usize);
         self.stacks.reset(mask, 0);
@@ -153,6 +152,20 @@ impl Warp {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn truth(&self, path: &Path, predicate: Predicate) -> Mask {
+        let index = path.frame.base as usize + predicate.register as usize;
+        self.registers.truths[index] ^ all_if(predicate.is_negated)
+    }
+
+    #[inline(always)]
+    pub(super) fn threads(&self, mask: Mask) -> Threads {
+        Threads {
+            first: self.first_thread as u32,
+            lanes: mask,
+        }
+    }
+
     pub(super) fn exit(&mut self, mask: Mask) {
         self.registers.live &= !mask;
         self.stacks.live &= !mask;
@@ -182,10 +195,14 @@ impl Warp {
                 .filter(|path| path.state == State::Spinning);
             spinning.for_each(|path| path.state = State::Ready);
         }
+        let rank = |path: &Path| program.code[path.frame.pc as usize].rank;
         let ready = self.paths.iter().enumerate();
         let ready = ready.filter(|(_, path)| path.state == State::Ready);
-        let (index, _) = ready
-            .min_by(|(_, one), (_, other)| one.progress(program).cmp(other.progress(program)))?;
+        let (index, _) =
+            ready.min_by(|(_, one), (_, other)| match one.callers == other.callers {
+                true => rank(one).cmp(&rank(other)),
+                false => one.progress(program).cmp(other.progress(program)),
+            })?;
         let mut path = self.paths.swap_remove(index);
         self.paths.retain(|other| {
             let joins = other.state == State::Ready
