@@ -7,7 +7,7 @@ mod race;
 mod uninitialized;
 mod unread;
 
-use crate::model::{Event, Findings, Observer};
+use crate::model::{Access, Event, Findings, Observer, View};
 use race::Races;
 use uninitialized::Uninitialized;
 use unread::Unread;
@@ -63,6 +63,12 @@ impl Checks {
     #[inline(always)]
     pub(crate) fn is_listening(&self) -> bool {
         self.selection == Selection::All || self.findings.is_tentative
+    }
+
+    /// The most frequent event, compiled once for all the places that announce it.
+    #[inline(never)]
+    pub(crate) fn announce_access(&mut self, view: View<'_>, access: &Access<'_>) {
+        self.announce(&Event::Access(view, access));
     }
 
     #[inline(always)]

@@ -11,7 +11,6 @@ use crate::model::bits;
 
 pub(crate) const WARP: usize = 32;
 pub(crate) const LANES: usize = 128;
-pub(crate) const WARPS: usize = LANES / WARP;
 
 /// A bit for each lane.
 pub(crate) type Mask = u128;
@@ -26,8 +25,14 @@ pub(crate) fn lanes(mask: Mask) -> impl Iterator<Item = usize> {
 /// The warps that have lanes in `mask`, each with those.
 #[inline(always)]
 pub(crate) fn warps(mask: Mask) -> impl Iterator<Item = (usize, u32)> {
-    let parts = (0..WARPS).map(move |warp| (warp, part(mask, warp)));
-    parts.filter(|(_, part)| *part != 0)
+    // A loop of known length would be unrolled, and the code for each warp is long.
+    let mut rest = mask;
+    std::iter::from_fn(move || {
+        let warp = (rest != 0).then(|| first(rest) / WARP)?;
+        let part = part(rest, warp);
+        rest ^= in_warp(warp, part);
+        Some((warp, part))
+    })
 }
 
 #[inline(always)]
@@ -44,11 +49,16 @@ pub(crate) fn in_warp(warp: usize, part: u32) -> Mask {
 /// The same as a loop over `lanes`, and quicker.
 #[inline(always)]
 pub(crate) fn each_lane(mask: Mask, mut each: impl FnMut(usize)) {
-    for (warp, mut part) in warps(mask) {
-        while part != 0 {
-            each((WARP * warp + part.trailing_zeros() as usize) % LANES);
-            part &= part - 1;
-        }
+    for (warp, part) in warps(mask) {
+        each_in_part(part, |lane| each((WARP * warp + lane) % LANES));
+    }
+}
+
+#[inline(always)]
+pub(crate) fn each_in_part(mut part: u32, mut each: impl FnMut(usize)) {
+    while part != 0 {
+        each(part.trailing_zeros() as usize);
+        part &= part - 1;
     }
 }
 

@@ -188,6 +188,7 @@ impl<P: Process> Driver<P> {
         }
         let launch = Launch {
             program: &module.program,
+            plan: &module.plan,
             function: handle as u32,
             kernel: Arc::new(kernel),
             dynamic_shared_bytes: shared_bytes,

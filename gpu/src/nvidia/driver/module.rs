@@ -13,6 +13,7 @@ use crate::{
     },
     nvidia::{
         image::{self, Image, Stage},
+        machine::Plan,
         program::{Function, Placement, Program},
         ptx::{self, Linkage, Space},
     },
@@ -28,6 +29,7 @@ const LEVELS: [(&str, u64, u64); 3] = [
 
 pub(super) struct Module {
     pub(super) program: Program,
+    pub(super) plan: Plan,
     pub(super) source: Arc<SourceMap>,
     pub(super) runtime: Option<Runtime>,
     pub(super) levels: Option<Levels>,
@@ -111,6 +113,7 @@ impl Module {
             } else {
                 is_own.then_some(Runtime::Toolchain)
             },
+            plan: Plan::of(&program),
             source,
             levels,
             kernels: kernels

@@ -11,15 +11,15 @@ use super::{
 };
 use crate::{
     model::{
-        self, Action, Allocation, Direction, Event, Fault, Flaw, Memory, Owner, PAGE, Problem,
-        Space, Use, View,
+        self, Action, Allocation, Direction, Fault, Flaw, Memory, Owner, PAGE, Problem, Space, Use,
+        View,
         address::{self, POISON},
         bits,
     },
     nvidia::{
         lanes::{
-            Linear, Mask, Row, Section, WARP, blend, each_lane, first, in_warp, is_single, lanes,
-            section, warps,
+            Linear, Mask, Row, Section, WARP, blend, each_in_part, each_lane, first, in_warp,
+            is_single, lanes, section, warps,
         },
         program::{Access, Source, Target},
     },
@@ -291,16 +291,24 @@ impl Runner<'_, '_, '_> {
                     );
                     continue;
                 }
+                // The shorter this loop, the more of its cache misses overlap.
+                let offsets = section(|lane| offsets.at(WARP * warp + lane));
                 with_size(
                     size,
                     #[inline(always)]
                     |size| {
-                        for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
-                            let offset = offsets.at(WARP * warp + lane) as usize;
-                            words[lane] = access.element.extend(allocation.value(offset, size));
-                        }
+                        each_in_part(part, |lane| {
+                            words[lane] = allocation.value(offsets[lane] as usize, size)
+                        });
                     },
                 );
+                if access.element.is_signed() {
+                    blend(
+                        words,
+                        part,
+                        &section(|lane| access.element.extend(words[lane])),
+                    );
+                }
             }
         }
 
@@ -331,7 +339,7 @@ impl Runner<'_, '_, '_> {
             hull: hull.start as u64..hull.end as u64,
             unchanged: 0,
         };
-        self.checks.announce(&Event::Access(view, &event));
+        self.checks.announce_access(view, &event);
         Ok(())
     }
 
@@ -542,14 +550,18 @@ impl Runner<'_, '_, '_> {
                         size,
                         #[inline(always)]
                         |size| {
-                            for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
-                                let offset = offsets.at(WARP * warp + lane) as usize;
-                                let is_same = compares
-                                    && allocation.value(offset, size) == values[lane] & width;
-                                same |= u64::from(is_same) << lane;
-                                allocation.set_value(offset, size, values[lane]);
-                                allocation.define(offset..offset + size);
-                            }
+                            each_in_part(
+                                part,
+                                #[inline(always)]
+                                |lane| {
+                                    let offset = offsets.at(WARP * warp + lane) as usize;
+                                    let is_same = compares
+                                        && allocation.value(offset, size) == values[lane] & width;
+                                    same |= u64::from(is_same) << lane;
+                                    allocation.set_value(offset, size, values[lane]);
+                                    allocation.define(offset..offset + size);
+                                },
+                            );
                         },
                     ),
                 }
@@ -572,7 +584,7 @@ impl Runner<'_, '_, '_> {
                 hull: hull.start as u64..hull.end as u64,
                 unchanged,
             };
-            self.checks.announce(&Event::Access(view, &event));
+            self.checks.announce_access(view, &event);
         }
         match self.slot(source).doubtful & mask {
             0 => Ok(()),

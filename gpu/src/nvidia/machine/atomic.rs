@@ -1,5 +1,7 @@
 //! Atomic updates. The lanes take turns, in order.
 
+use std::ops::Range;
+
 use super::{
     Step,
     access::{Addresses, locate, prepare_write},
@@ -8,9 +10,9 @@ use super::{
     spread::Spread,
 };
 use crate::{
-    model::{self, Action, Direction, Event, Flaw, Space, Use, bits},
+    model::{self, Action, Direction, Flaw, Space, Use, bits},
     nvidia::{
-        lanes::{Linear, Mask, Row, each_lane, first, is_single, lanes, select},
+        lanes::{Linear, Mask, Row, WARP, each_in_part, first, is_single, lanes, select, warps},
         operation::Operation,
         program::Atomic,
     },
@@ -24,6 +26,7 @@ pub(super) struct Updates {
 }
 
 impl Runner<'_, '_, '_> {
+    #[inline(never)]
     pub(super) fn atomic(&mut self, atomic: &Atomic, mask: Mask) -> Step {
         for operand in atomic.operands {
             self.decide(operand, mask, Use::AtomicUpdate)?;
@@ -52,12 +55,26 @@ impl Runner<'_, '_, '_> {
         atomic: &Atomic,
         updates: &mut Updates,
     ) -> Step {
+        self.vectorized(
+            #[inline(always)]
+            |runner| runner.update_lanes(addresses, mask, atomic, updates),
+        )
+    }
+
+    #[inline(always)]
+    fn update_lanes(
+        &mut self,
+        addresses: &impl Spread,
+        mask: Mask,
+        atomic: &Atomic,
+        updates: &mut Updates,
+    ) -> Step {
         let access = &atomic.access;
         let span = addresses.span(mask);
         self.prepare_atomic(span, mask)?;
         let size = access.element.bytes() as usize;
         let needed = if atomic.may_be_widened() { 1 } else { size };
-        let view = self.world.view();
+        let (view, scratch) = self.world.view_and_scratch();
         let Some(allocation) = locate(view, span, needed as u64, access, Direction::Write) else {
             if let Some(mirrored) = self.reach_host(addresses, access, mask)? {
                 return self.update(&mirrored, mask, atomic, updates);
@@ -80,30 +97,37 @@ impl Runner<'_, '_, '_> {
         } else {
             let operation = &atomic.updates[usize::from(Space::Shared.holds(base))];
             let memory = view.memory_of(base);
-            let operands = atomic
-                .operands
-                .map(|source| self.line(source, mask).ok_or(source));
+            let frame = self.path.frame.base;
+            let [a, b] =
+                self.gang
+                    .registers
+                    .operands(&atomic.operands, frame, mask, &mut scratch.uniforms);
             let hull = (span.lowest - base) as usize
                 ..allocation.size.min((span.highest - base) as usize + size);
             prepare_write(memory, allocation, hull, &offsets, size, mask);
-            each_lane(mask, |lane| {
-                let offset = offsets.at(lane) as usize;
-                let [a, b] = operands.map(|operand| match operand {
-                    Ok(line) => line.at(lane),
-                    Err(source) => self.lane(source, lane),
-                });
-                let old = allocation.value(offset, size);
-                let new = match operation {
-                    Operation::Add => Operation::Add.apply([old, a, b]),
-                    _ => operation.apply_rarely([old, a, b]),
-                };
-                allocation.set_value(offset, size, new);
-                updates.old[lane] = old;
-                updates.new[lane] = new & access.element.mask();
-            });
+            for (warp, part) in warps(mask) {
+                let (a, b) = (a.section(warp), b.section(warp));
+                let (old, new) = (updates.old.section_mut(warp), updates.new.section_mut(warp));
+                each_in_part(
+                    part,
+                    #[inline(always)]
+                    |lane| {
+                        let offset = offsets.at(WARP * warp + lane) as usize;
+                        old[lane] = allocation.value(offset, size);
+                        let operands = [old[lane], a[lane], b[lane]];
+                        new[lane] = access.element.mask()
+                            & match operation {
+                                Operation::Add => Operation::Add.apply(operands),
+                                _ => operation.apply_rarely(operands),
+                            };
+                        allocation.set_value(offset, size, new[lane]);
+                    },
+                );
+            }
         }
         if !atomic.may_be_widened() {
-            return self.finish_update(base, &offsets, mask, atomic, size as u8);
+            let hull = span.lowest - base..span.highest - base + size as u64;
+            return self.finish_update(base, &offsets, hull, mask, atomic, size as u8);
         }
 
         // The word may hold other variables, so only the bytes that it changes count.
@@ -115,12 +139,14 @@ impl Runner<'_, '_, '_> {
             let alike = lanes(rest).filter(|lane| changed(*lane) == bytes);
             let alike = alike.fold(0, |all, lane| all | 1 << lane);
             let offsets = offsets.shifted(bytes.start.into(), alike);
-            self.finish_update(base, &offsets, alike, atomic, bytes.len() as u8)?;
+            let span = offsets.span(alike);
+            let hull = span.lowest..span.highest + bytes.len() as u64;
+            self.finish_update(base, &offsets, hull, alike, atomic, bytes.len() as u8)?;
             rest &= !alike;
         }
         match failed {
             0 => Ok(()),
-            _ => self.finish_update(base, &offsets, failed, atomic, 0),
+            _ => self.finish_update(base, &offsets, 0..0, failed, atomic, 0),
         }
     }
 
@@ -129,6 +155,7 @@ impl Runner<'_, '_, '_> {
         &mut self,
         base: u64,
         offsets: &impl Spread,
+        hull: Range<u64>,
         mask: Mask,
         atomic: &Atomic,
         size: u8,
@@ -137,11 +164,10 @@ impl Runner<'_, '_, '_> {
         let Some(allocation) = view.memory_of(base).find(base) else {
             return Ok(());
         };
-        let span = offsets.span(mask);
-        let hull = span.lowest..span.highest + u64::from(size);
         if hull.end > allocation.size as u64 {
-            let lane = lanes(mask).find(|lane| offsets.at(*lane) == span.highest);
-            let (lane, address) = (lane.unwrap_or(0), base + span.highest / 4 * 4);
+            let highest = hull.end - u64::from(size);
+            let lane = lanes(mask).find(|lane| offsets.at(*lane) == highest);
+            let (lane, address) = (lane.unwrap_or(0), base + highest / 4 * 4);
             let flaw = Flaw::OutsideAllocation;
             let fault = self.access_fault(address, lane, &atomic.access, Direction::Write, flaw);
             return Err(fault.into());
@@ -164,7 +190,7 @@ impl Runner<'_, '_, '_> {
             hull,
             unchanged: 0,
         };
-        self.checks.announce(&Event::Access(view, &event));
+        self.checks.announce_access(view, &event);
 
         let mut doubt = Doubt::default();
         for lane in lanes(if allocation.may_have_gaps() { mask } else { 0 }) {

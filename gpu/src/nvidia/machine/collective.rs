@@ -12,14 +12,14 @@ use crate::{
     checks::Checks,
     model::{BadBarrier, Event, Problem, Threads, Use},
     nvidia::{
-        lanes::{Mask, Row, WARP, first, has, in_warp, part, section, select, warps},
-        program::{Collective, Exchange, Op, Shuffle, Source, Target, Vote},
+        lanes::{LANES, Mask, Row, WARP, blend, first, has, in_warp, lanes, part, select, warps},
+        program::{Collective, Exchange, Op, Shuffle, Target, Vote},
     },
 };
 
-/// The lane of its warp that a shuffle reads. It is `WARP` or more if that is out of range.
+/// The lane of its warp that a shuffle reads. `None` if that is out of range.
 #[inline(always)]
-fn source_lane(shuffle: Shuffle, lane: usize, distance: u64, bounds: u64) -> u64 {
+fn source_lane(shuffle: Shuffle, lane: usize, [distance, bounds]: [u64; 2]) -> Option<usize> {
     let lane = lane as i64;
     let distance = (distance & 31) as i64;
     let limit = (bounds & 31) as i64;
@@ -35,7 +35,24 @@ fn source_lane(shuffle: Shuffle, lane: usize, distance: u64, bounds: u64) -> u64
         Shuffle::Up => source >= edge,
         _ => source <= edge,
     };
-    if is_in_range { source as u64 } else { u64::MAX }
+    is_in_range.then_some(source as usize)
+}
+
+/// The lane that each lane of a warp reads, for the last shuffle of each distance.
+#[derive(Default)]
+pub(super) struct Routes([(Option<(Shuffle, u64)>, [u8; WARP]); WARP]);
+
+impl Routes {
+    #[inline(always)]
+    fn sources(&mut self, shuffle: Shuffle, distance: u64, bounds: u64) -> &[u8; WARP] {
+        let (known, sources) = &mut self.0[distance as usize % WARP];
+        if known.replace((shuffle, bounds)) != Some((shuffle, bounds)) {
+            let source =
+                |lane| source_lane(shuffle, lane, [distance, bounds]).unwrap_or(lane) as u8;
+            *sources = std::array::from_fn(source);
+        }
+        sources
+    }
 }
 
 /// What the members have brought to an exchange. Each warp's exchange is its own.
@@ -108,14 +125,11 @@ impl Runner<'_, '_, '_> {
             }
         }
         if members & self.gang.live() == mask {
-            self.vectorized(
-                #[inline(always)]
-                |runner| {
-                    let mut pool = Pool::default();
-                    runner.contribute(collective, &mut pool);
-                    runner.receive(collective, &pool, true);
-                },
-            );
+            if !self.shuffle_alike(collective, members) {
+                let mut pool = Pool::default();
+                self.contribute(collective, &mut pool);
+                self.receive(collective, &pool, true);
+            }
             self.path.frame.pc += 1;
             return Ok(());
         }
@@ -128,7 +142,6 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    #[inline(always)]
     fn contribute(&mut self, collective: &Collective, pool: &mut Pool) {
         let (source, mask) = (collective.sources[0], self.path.mask);
         let base = self.path.frame.base;
@@ -138,7 +151,7 @@ impl Runner<'_, '_, '_> {
             .registers
             .operands(&[source], base, mask, uniforms);
         for (warp, part) in warps(mask) {
-            crate::nvidia::lanes::blend(pool.values.section_mut(warp), part, values.section(warp));
+            blend(pool.values.section_mut(warp), part, values.section(warp));
         }
         pool.members |= mask;
         if self.slot(source).doubtful & mask != 0 {
@@ -146,7 +159,6 @@ impl Runner<'_, '_, '_> {
         }
     }
 
-    #[inline(always)]
     fn receive(&mut self, collective: &Collective, pool: &Pool, is_first: bool) {
         let Pool {
             members, values, ..
@@ -189,67 +201,76 @@ impl Runner<'_, '_, '_> {
         }
     }
 
-    #[inline(always)]
+    /// The shortcut for whole warps that all move their words in the same way, as in a reduction.
+    /// Returns false, and does nothing, for any other exchange.
+    fn shuffle_alike(&mut self, collective: &Collective, members: Mask) -> bool {
+        let mask = self.path.mask;
+        let [value, distance, bounds] = &collective.sources;
+        let uniform = |source| self.sure_line(source).filter(|line| line.stride == 0);
+        let (Exchange::Shuffle(shuffle), Some(target), None, Some(distance), Some(bounds)) = (
+            collective.exchange,
+            collective.result,
+            collective.in_range,
+            uniform(distance),
+            uniform(bounds),
+        ) else {
+            return false;
+        };
+        let is_whole = members == mask && warps(mask).all(|(_, part)| part == u32::MAX);
+        if !is_whole || self.slot(*value).doubtful & mask != 0 {
+            return false;
+        }
+        self.vectorized(
+            #[inline(always)]
+            |runner| {
+                let target = runner.index(target.register);
+                let Scratch {
+                    uniforms,
+                    result,
+                    routes,
+                } = &mut *runner.world.scratch;
+                let sources = routes.sources(shuffle, distance.base, bounds.base);
+                let registers = &mut runner.gang.registers;
+                let [values] =
+                    registers.operands(&[*value], runner.path.frame.base, mask, uniforms);
+                for (warp, _) in warps(mask) {
+                    let values = values.section(warp);
+                    for (word, source) in result.section_mut(warp).iter_mut().zip(sources) {
+                        *word = values[usize::from(*source) % WARP];
+                    }
+                }
+                registers.take_row(target, mask, result);
+            },
+        );
+        true
+    }
+
     fn shuffle(&mut self, shuffle: Shuffle, collective: &Collective, target: Target, pool: &Pool) {
         let mask = self.path.mask;
-        let Scratch { uniforms, result } = &mut *self.world.scratch;
-        let controls: [Source; 2] = [collective.sources[1], collective.sources[2]];
-        let base = self.path.frame.base;
-        let [distances, bounds] = self
-            .gang
-            .registers
-            .operands(&controls, base, mask, uniforms);
-        for (warp, _) in warps(mask) {
-            let (distances, bounds) = (distances.section(warp), bounds.section(warp));
-            *result.section_mut(warp) =
-                section(|lane| source_lane(shuffle, lane, distances[lane], bounds[lane]));
-        }
-        let in_range = select(mask, |lane| result[lane] < WARP as u64);
-        // From here on, the row has the lane of the gang that each reads.
-        for (warp, _) in warps(mask) {
-            let sources = result.section_mut(warp);
-            *sources = section(|lane| {
-                let source = if sources[lane] < WARP as u64 {
-                    sources[lane]
-                } else {
-                    lane as u64
-                };
-                (WARP * warp) as u64 + source
-            });
-        }
-        let is_whole = warps(pool.members).all(|(_, members)| members == u32::MAX);
-        let absent = match is_whole {
-            true => 0,
-            false => select(mask, |lane| !has(pool.members, result[lane] as usize)),
-        };
-        // What a lane gets from one that takes no part is undefined. It keeps its own.
-        result.blend(absent, |lane| lane as u64);
-        let absent = if self.checks.follows_values() {
-            absent
-        } else {
-            0
-        };
-        let doubt = (absent | pool.doubt.undefined != 0).then(|| {
-            let mut doubt = Doubt::undefined(absent, u32::MAX.into());
-            doubt.computed = absent;
-            doubt.explain(absent, Origin::AbsentLane(self.path.point()));
-            doubt.absorb(
-                pool.doubt
-                    .shuffled(mask & !absent, |lane| result[lane] as usize),
-            );
-            doubt
-        });
-        for (warp, _) in warps(mask) {
-            for word in result.section_mut(warp) {
-                *word = pool.values[*word as usize % pool.values.len()];
+        let [_, distance, bounds] = collective.sources;
+        let mut sources: [usize; LANES] = std::array::from_fn(|lane| lane);
+        let (mut in_range, mut absent) = (0, 0);
+        for lane in lanes(mask) {
+            let controls = [distance, bounds].map(|control| self.lane(control, lane));
+            if let Some(source) = source_lane(shuffle, lane % WARP, controls) {
+                let source = lane / WARP * WARP + source;
+                in_range |= 1 << lane;
+                // What a lane gets from one that takes no part is undefined. It keeps its own.
+                match has(pool.members, source) {
+                    true => sources[lane] = source,
+                    false => absent |= 1 << lane,
+                }
             }
         }
-        let index = base as usize + target.register as usize;
-        self.gang.registers.take_row(index, mask, result);
+        self.set_row(target, mask, |lane| pool.values[sources[lane]]);
         if let Some(target) = collective.in_range {
             self.set_truth(target, mask, in_range);
         }
-        if let Some(doubt) = doubt {
+        if self.checks.follows_values() && absent | pool.doubt.undefined != 0 {
+            let mut doubt = Doubt::undefined(absent, u32::MAX.into());
+            doubt.computed = absent;
+            doubt.explain(absent, Origin::AbsentLane(self.path.point()));
+            doubt.absorb(pool.doubt.shuffled(mask & !absent, |lane| sources[lane]));
             self.pass_on(doubt, target, false);
         }
     }

@@ -1,15 +1,15 @@
 //! The instructions that only change registers, where `quick` has given up: with vector instructions
 //! over rows, and with the operands' doubts if they have any.
 
-use super::{doubt::Doubt, execute::Runner, quick::all_if, values::Values};
+use super::{collective::Routes, doubt::Doubt, execute::Runner, quick::all_if, values::Values};
 use crate::{
     model::bits,
     nvidia::{
         lanes::{
-            ALL, Ends, Linear, Mask, Row, Section, WARP, first, is_single, part_has, section,
-            select, warps,
+            ALL, Ends, Linear, Mask, Row, Section, WARP, each_in_part, first, is_single, part,
+            part_has, section, select, warps,
         },
-        operation::Evaluator,
+        operation::{Evaluator, Operation},
         program::{Compute, Connective, Predicate, Source, Target},
     },
 };
@@ -35,14 +35,15 @@ pub(super) struct Uniform([Section; 1]);
 pub(super) struct Scratch {
     pub(super) uniforms: [Uniform; 3],
     pub(super) result: Box<Row>,
+    pub(super) routes: Routes,
 }
 
 impl Values {
-    /// The words of some sources in the lanes of `mask`, for a frame that starts at `base`.
+    /// The words of the first sources in the lanes of `mask`, for a frame that starts at `base`.
     #[inline(always)]
     pub(super) fn operands<'o, const N: usize>(
         &'o mut self,
-        sources: &[Source; N],
+        sources: &[Source],
         base: u32,
         mask: Mask,
         uniforms: &'o mut [Uniform; 3],
@@ -106,16 +107,18 @@ impl Evaluator for Rows<'_> {
         for (warp, part) in warps(self.mask) {
             let (a, b, c) = (a.section(warp), b.section(warp), c.section(warp));
             let words = self.result.section_mut(warp);
-            for lane in bits::ones(part.into()).map(|lane| lane % WARP) {
-                words[lane] = meaning(a[lane], b[lane], c[lane]);
-            }
+            each_in_part(
+                part,
+                #[inline(always)]
+                |lane| words[lane] = meaning(a[lane], b[lane], c[lane]),
+            );
         }
     }
 }
 
 impl Runner<'_, '_, '_> {
     /// With `holds`, the target is a predicate.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn compute(
         &mut self,
         compute: &Compute,
@@ -127,7 +130,10 @@ impl Runner<'_, '_, '_> {
         let doubtful = self.slot(a).doubtful | self.slot(b).doubtful | self.slot(c).doubtful;
         let doubt = (doubtful & mask != 0).then(|| self.doubt_of_result(compute, mask));
         if !self.compute_once(compute, holds, mask) {
-            self.compute_rows(compute, holds, mask);
+            self.vectorized(
+                #[inline(always)]
+                |runner| runner.compute_rows::<3>(&compute.operation, compute, holds, mask),
+            );
         }
         if let Some(doubt) = doubt {
             self.pass_on(*doubt, compute.target, is_needed);
@@ -154,29 +160,35 @@ impl Runner<'_, '_, '_> {
         true
     }
 
-    #[inline(never)]
-    fn compute_rows(&mut self, compute: &Compute, holds: Option<bool>, mask: Mask) {
-        self.vectorized(
-            #[inline(always)]
-            |runner| {
-                let target = runner.index(compute.target.register);
-                let base = runner.path.frame.base;
-                let registers = &mut runner.gang.registers;
-                let Scratch { uniforms, result } = &mut *runner.world.scratch;
-                compute.operation.with_meaning(Rows {
-                    operands: registers.operands(&compute.sources, base, mask, uniforms),
-                    mask,
-                    result,
-                });
-                match holds {
-                    Some(holds) => {
-                        let truth = select(mask, |lane| result[lane] & 1 != 0);
-                        registers.set_truth(target, mask, truth ^ all_if(!holds));
-                    }
-                    None => registers.take_row(target, mask, result),
-                }
-            },
-        );
+    /// Only the first `COUNT` operands may be other than zero.
+    #[inline(always)]
+    pub(super) fn compute_rows<const COUNT: usize>(
+        &mut self,
+        operation: &Operation,
+        compute: &Compute,
+        holds: Option<bool>,
+        mask: Mask,
+    ) {
+        let target = self.index(compute.target.register);
+        let registers = &mut self.gang.registers;
+        let Scratch {
+            uniforms, result, ..
+        } = &mut *self.world.scratch;
+        let given: [_; COUNT] =
+            registers.operands(&compute.sources, self.path.frame.base, mask, uniforms);
+        let operand = |index: usize| given.get(index).copied().unwrap_or(Operand(&[[0; WARP]]));
+        operation.with_meaning(Rows {
+            operands: [operand(0), operand(1), operand(2)],
+            mask,
+            result,
+        });
+        match holds {
+            Some(holds) => {
+                let truth = select(mask, |lane| result[lane] & 1 != 0);
+                registers.set_truth(target, mask, truth ^ all_if(!holds));
+            }
+            None => registers.take_row(target, mask, result),
+        }
     }
 
     #[cold]
@@ -252,12 +264,14 @@ impl Runner<'_, '_, '_> {
                 |runner| {
                     let target = runner.index(target.register);
                     let registers = &mut runner.gang.registers;
-                    let Scratch { uniforms, result } = &mut *runner.world.scratch;
+                    let Scratch {
+                        uniforms, result, ..
+                    } = &mut *runner.world.scratch;
                     let [a, b] =
                         registers.operands(sources, runner.path.frame.base, mask, uniforms);
                     for (warp, _) in warps(mask) {
                         let (a, b) = (a.section(warp), b.section(warp));
-                        let chosen = crate::nvidia::lanes::part(chosen, warp);
+                        let chosen = part(chosen, warp);
                         *result.section_mut(warp) = section(|lane| {
                             if part_has(chosen, lane) {
                                 a[lane]

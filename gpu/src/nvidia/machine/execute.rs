@@ -3,18 +3,21 @@
 use super::{
     Step, Stop,
     block::World,
-    gang::{Gang, Path, State},
-    quick::Quick,
+    gang::{Gang, Limit, Path, State},
+    quick::Active,
     values::Slot,
 };
 use crate::{
     checks::Checks,
     model::{Event, Fault, Problem, Scope, Threads, Use},
     nvidia::{
-        lanes::{Ends, Linear, Mask, WARP, first, in_warp, is_single, part, warps},
+        lanes::{Linear, Mask, WARP, first, in_warp, is_single, part, warps},
         program::{Instruction, Op, Predicate, Program, Source, Special, Target},
     },
 };
+
+/// In place of the next instruction, if the path does not go on for now.
+pub(super) const STOP: u32 = u32::MAX;
 
 /// A path, with all that its instructions can reach.
 pub(super) struct Runner<'r, 'w, 'e> {
@@ -23,6 +26,11 @@ pub(super) struct Runner<'r, 'w, 'e> {
     pub(super) program: &'w Program,
     pub(super) gang: &'r mut Gang,
     pub(super) path: Path,
+    pub(super) active: Active,
+    limit: Limit,
+    deadline: u64,
+    /// Why the kernel cannot go on.
+    failure: Option<Stop>,
 }
 
 impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
@@ -38,7 +46,11 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
             world,
             checks,
             gang,
+            active: Active::of(path.mask),
             path,
+            limit: Limit::NONE,
+            deadline: 0,
+            failure: None,
         }
     }
 
@@ -53,64 +65,47 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
     }
 
     /// Runs until the path must wait, another is behind it, or the clock reaches the deadline.
-    #[inline(never)]
-    pub(super) fn run(&mut self, deadline: u64) -> Step {
-        self.vectorized(
-            #[inline(always)]
-            |runner| runner.run_until(deadline),
-        )
-    }
-
     #[inline(always)]
-    fn run_until(&mut self, deadline: u64) -> Step {
+    pub(super) fn run(&mut self, deadline: u64) -> Step {
+        self.limit = self.gang.limit(&self.path, self.program);
+        self.deadline = deadline;
+        self.gang.registers.activate(self.active.mask);
+        self.gang.stacks.activate(self.active.mask);
         let code = &self.program.code[..];
-        let limit = self.gang.limit(&self.path, self.program);
-        let mask = self.path.mask;
-        let ends = Ends::of(mask);
-        let others = self.gang.live() & !mask;
-        loop {
-            let base = self.path.frame.base as usize;
-            let mut quick = Quick {
-                slots: &mut self.gang.registers.slots[base..],
-                truths: &mut self.gang.registers.truths[base..],
-                mask,
-                ends,
-                others,
-            };
-            // A branch backward may make a path that has polled step back.
-            let allowed = match self.path.has_polled {
-                true => 0,
-                false => deadline.wrapping_sub(self.world.clock) as i64,
-            };
-            let mut budget = allowed;
-            let pc = quick.run(code, self.path.frame.pc, limit, &mut budget);
-            self.world.clock += (allowed - budget) as u64;
-            self.path.frame.pc = pc;
-            if pc == limit.pc {
-                return Ok(());
+        let handlers = &self.world.launch.plan.0[..code.len()];
+        let mut pc = self.path.frame.pc;
+        while let Some(instruction) = code.get(pc as usize) {
+            if pc == self.limit.pc {
+                self.path.frame.pc = pc;
+                break;
             }
             self.world.clock += 1;
-            if !self.execute(&code[pc as usize])? {
-                continue;
-            }
-            let is_ahead = match code[pc as usize].op {
-                Op::Branch(_) => code[self.path.frame.pc as usize].rank >= limit.rank,
-                _ => limit.has_rival && self.path.frame.pc != pc + 1,
-            };
-            if is_ahead
-                || self.path.mask != mask
-                || self.path.state != State::Ready
-                || self.world.clock >= deadline
-            {
-                return Ok(());
-            }
+            pc = handlers[pc as usize](self, instruction, pc);
         }
+        self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// Executes any instruction, and moves the path on unless it must wait. Returns whether the
-    /// instruction is one that can change the path's course.
+    #[cold]
+    pub(super) fn fail(&mut self, stop: Stop) -> u32 {
+        self.failure = Some(stop);
+        STOP
+    }
+
+    /// Whether the path may go on after a branch.
     #[inline(always)]
-    fn execute(&mut self, instruction: &Instruction) -> Step<bool> {
+    pub(super) fn may_go_to(&self, pc: u32) -> bool {
+        self.world.clock < self.deadline
+            && (!self.limit.has_rival || self.program.code[pc as usize].rank < self.limit.rank)
+    }
+
+    #[inline(always)]
+    fn is_whole_and_ready(&self) -> bool {
+        self.path.mask == self.active.mask && self.path.state == State::Ready
+    }
+
+    /// Executes any instruction, and moves the path on unless it must wait. Returns whether it may go on.
+    #[inline(always)]
+    pub(super) fn execute(&mut self, instruction: &Instruction) -> Step<bool> {
         let mut mask = self.path.mask;
         if let Some(guard) = instruction.guard {
             self.decide(Source::Register(guard.register), mask, Use::Branch)?;
@@ -123,7 +118,7 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
                     self.part(mask, *otherwise);
                 }
                 self.jump(instruction, if mask == 0 { *otherwise } else { *taken });
-                return Ok(true);
+                return Ok(self.is_whole_and_ready() && self.may_go_to(self.path.frame.pc));
             }
             _ if mask == 0 => {}
             Op::Compute(compute) => self.compute(compute, None, is_needed, mask),
@@ -146,12 +141,14 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
                 if mask != self.path.mask {
                     self.part(mask, self.path.frame.pc + 1);
                 }
+                let next = self.path.frame.pc + 1;
                 self.steer(op)?;
-                return Ok(true);
+                let may_jump = !self.limit.has_rival && self.world.clock < self.deadline;
+                return Ok(self.is_whole_and_ready() && (self.path.frame.pc == next || may_jump));
             }
         }
         self.path.frame.pc += 1;
-        Ok(false)
+        Ok(true)
     }
 
     /// The lanes outside `mask` go on as a path of their own.

@@ -92,6 +92,14 @@ pub(super) struct Limit {
     pub(super) has_rival: bool,
 }
 
+impl Limit {
+    pub(super) const NONE: Self = Self {
+        pc: u32::MAX,
+        rank: u32::MAX,
+        has_rival: false,
+    };
+}
+
 #[derive(Default)]
 pub(super) struct Gang {
     /// The thread of lane 0, and the lanes that have a thread.
@@ -155,7 +163,7 @@ impl Gang {
     #[inline(always)]
     pub(super) fn truth(&self, path: &Path, predicate: Predicate) -> Mask {
         let index = path.frame.base as usize + predicate.register as usize;
-        self.registers.truths[index] ^ all_if(predicate.is_negated)
+        self.registers.slots[index].truth ^ all_if(predicate.is_negated)
     }
 
     #[inline(always)]
@@ -223,15 +231,11 @@ impl Gang {
 
     #[inline(always)]
     pub(super) fn limit(&self, running: &Path, program: &Program) -> Limit {
-        let mut limit = Limit {
-            pc: u32::MAX,
-            rank: u32::MAX,
-            has_rival: false,
-        };
+        let mut limit = Limit::NONE;
         let depth = running.callers.len();
         for path in self.paths.iter().filter(|path| path.state == State::Ready) {
             limit.has_rival = true;
-            if path.callers.starts_with(&running.callers) {
+            if depth == 0 || path.callers.starts_with(&running.callers) {
                 let pc = path.callers.get(depth).unwrap_or(&path.frame).pc;
                 let rank = program.code[pc as usize].rank;
                 if rank < limit.rank && pc != running.frame.pc {

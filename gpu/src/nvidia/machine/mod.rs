@@ -13,6 +13,7 @@ mod execute;
 mod gang;
 mod grid;
 mod host_memory;
+mod one_value;
 mod printf;
 mod quick;
 mod service;
@@ -32,6 +33,7 @@ use crate::{
 };
 use block::{Role, Worker};
 use host_memory::Exclusive;
+pub(crate) use quick::Plan;
 
 pub(crate) const CAPACITY: u64 = 8 << 30;
 pub(crate) const MAX_THREADS: u64 = 1024;
@@ -57,6 +59,7 @@ type Step<T = ()> = Result<T, Stop>;
 
 pub(crate) struct Launch<'l> {
     pub(crate) program: &'l Program,
+    pub(crate) plan: &'l Plan,
     /// The kernel's index in the program.
     pub(crate) function: u32,
     pub(crate) kernel: Arc<Kernel>,

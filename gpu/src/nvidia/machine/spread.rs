@@ -14,6 +14,17 @@ pub(super) struct Span {
     pub(super) bits: u64,
 }
 
+impl Span {
+    #[inline(always)]
+    pub(super) fn of(address: u64) -> Self {
+        Self {
+            lowest: address,
+            highest: address,
+            bits: address,
+        }
+    }
+}
+
 /// An address, or an offset, for each lane. Each access is compiled once for both kinds.
 pub(super) trait Spread: Sized {
     fn at(&self, lane: usize) -> u64;

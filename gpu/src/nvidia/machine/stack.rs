@@ -41,18 +41,22 @@ impl Runner<'_, '_, '_> {
     #[inline(always)]
     fn private(&self, variable: usize, offset: i64) -> Option<(&Private, i64)> {
         let private = self.program.privates.get(variable)?;
-        let frames = [&self.path.frame]
-            .into_iter()
-            .chain(self.path.callers.iter().rev());
+        let mut callers = self.path.callers.iter();
+        let mut frame = &self.path.frame;
         let mut innermost = None;
-        for frame in frames.filter(|frame| frame.function == private.function) {
-            let distance = offset - i64::from(frame.stack_start) - private.bytes.start as i64;
-            if (distance as u64) < private.bytes.end - private.bytes.start {
-                return Some((private, distance));
+        loop {
+            if frame.function == private.function {
+                let distance = offset - i64::from(frame.stack_start) - private.bytes.start as i64;
+                if (distance as u64) < private.bytes.end - private.bytes.start {
+                    return Some((private, distance));
+                }
+                innermost = innermost.or(Some((private, distance)));
             }
-            innermost = innermost.or(Some((private, distance)));
+            let Some(caller) = callers.next_back() else {
+                return innermost;
+            };
+            frame = caller;
         }
-        innermost
     }
 
     /// How many bytes a lane may use from a stack address on, and the flaw of using more.
@@ -62,8 +66,10 @@ impl Runner<'_, '_, '_> {
         let offset = stack::offset(address);
         let in_frames = u64::from(self.path.frame.stack_top).saturating_sub(offset as u64);
         match stack::variable(address) {
-            _ if !stack::is_in_same_block(address, own) => (Flaw::EndedThread, 0),
-            _ if !stack::is_same(address, own) => (Flaw::OtherThread, 0),
+            _ if !stack::is_same(address, own) => match stack::is_in_same_block(address, own) {
+                true => (Flaw::OtherThread, 0),
+                false => (Flaw::EndedThread, 0),
+            },
             None => (Flaw::OutsideFrames, in_frames),
             Some(variable) => match self.private(variable, offset) {
                 None => (Flaw::OutsideFrames, 0),
@@ -99,6 +105,18 @@ impl Runner<'_, '_, '_> {
             && access.space.is_none_or(|space| space == Space::Local)
             && self.room_on_stack(address, first(mask)).1 >= access.element.bytes();
         is_allowed.then_some(address)
+    }
+
+    /// The word and the first bit in it, if each of the path's lanes may go there in its own stack.
+    #[inline(always)]
+    pub(super) fn sure_place(&self, addresses: Linear, access: &Access) -> Option<(usize, u32)> {
+        let lane = self.active.ends.first;
+        let address = addresses.at(lane);
+        let is_allowed = (addresses.stride == stack::STRIDE || self.active.is_single)
+            && address & (access.align - 1) == 0
+            && access.space.is_none_or(|space| space == Space::Local)
+            && self.room_on_stack(address, lane).1 >= access.element.bytes();
+        is_allowed.then(|| place(address))
     }
 
     /// Returns whether this was such a load.
@@ -162,13 +180,11 @@ impl Runner<'_, '_, '_> {
                 let target = runner.index(target.register);
                 runner.gang.stacks.fill(index, mask);
                 let words = runner.gang.stacks.row(index);
-                let extract =
-                    |lane: usize| Operation::Extract(field, shift).apply([words[lane], 0, 0]);
-                runner
-                    .gang
-                    .registers
-                    .overwrite(target, mask)
-                    .blend(mask, extract);
+                runner.gang.registers.overwrite(target, mask).blend(
+                    mask,
+                    #[inline(always)]
+                    |lane| Operation::Extract(field, shift).apply([words[lane], 0, 0]),
+                );
             },
         );
     }
@@ -270,8 +286,12 @@ impl Runner<'_, '_, '_> {
                 let row = stacks.overwrite(index, mask);
                 for (warp, part) in warps(mask) {
                     let (words, values) = (row.section_mut(warp), values.section(warp));
-                    let insert = Operation::Insert(field, shift);
-                    let new = section(|lane| insert.apply([words[lane], values[lane], 0]));
+                    let new = section(
+                        #[inline(always)]
+                        |lane| {
+                            Operation::Insert(field, shift).apply([words[lane], values[lane], 0])
+                        },
+                    );
                     blend(words, part, &new);
                 }
             },
@@ -378,8 +398,12 @@ impl Runner<'_, '_, '_> {
             ..access.clone()
         });
         for _ in 0..words {
-            self.load(&from, copy.temporary, true, mask)?;
-            self.store(&to, copy.temporary.into(), mask)?;
+            if !self.load_one_value(&from, copy.temporary, true) {
+                self.load(&from, copy.temporary, true, mask)?;
+            }
+            if !self.store_one_value(&to, &copy.temporary.into()) {
+                self.store(&to, copy.temporary.into(), mask)?;
+            }
             from.offset = from.offset.wrapping_add(Type::WORD.bytes());
             to.offset = to.offset.wrapping_add(Type::WORD.bytes());
         }

@@ -123,7 +123,7 @@ impl Runner<'_, '_, '_> {
             hull: span.lowest..span.highest + u64::from(read.action.size),
             unchanged: 0,
         };
-        self.checks.announce(&Event::Access(view, &access));
+        self.checks.announce_access(view, &access);
     }
 
     /// The thread is about to synchronize, so the loads that it may yet use must count now.

@@ -8,16 +8,26 @@ use pulp::Arch;
 use super::doubt::Doubt;
 use crate::nvidia::lanes::{ALL, Linear, Mask, Row};
 
+/// Says in one word what the masks of a slot do, for the lanes of one path. It is that path's
+/// `Values::stamp` if the last thing done to the slot was to set a line in just those lanes.
+type Stamp = u64;
+const NO_STAMP: Stamp = 0;
+/// That of a path with all of the gang's lanes.
+const WHOLE: Stamp = 1;
+
 #[derive(Clone, Copy)]
-#[repr(align(64))]
+#[repr(C, align(32))]
 pub(super) struct Slot {
     pub(super) line: Linear,
+    stamp: Stamp,
     /// The lanes in which the line may not hold, or is in doubt.
     pub(super) irregular: Mask,
     /// The lanes in which only the line holds. The row holds in all others.
-    pub(super) unwritten: Mask,
+    unwritten: Mask,
     /// The lanes of which its `Doubt` has something to say.
     pub(super) doubtful: Mask,
+    /// A predicate is only this: the lanes in which it is true.
+    pub(super) truth: Mask,
 }
 
 impl Slot {
@@ -25,9 +35,11 @@ impl Slot {
     pub(super) const fn constant(value: u64) -> Self {
         Self {
             line: Linear::uniform(value),
+            stamp: WHOLE,
             irregular: 0,
             unwritten: ALL,
             doubtful: 0,
+            truth: 0,
         }
     }
 
@@ -39,8 +51,9 @@ impl Slot {
 
     /// No other lane may need the old line.
     #[inline(always)]
-    pub(super) fn set(&mut self, mask: Mask, line: Linear) {
+    fn set(&mut self, mask: Mask, line: Linear, stamp: Stamp) {
         self.line = line;
+        self.stamp = stamp;
         self.irregular = !mask;
         self.unwritten = mask;
         self.doubtful &= !mask;
@@ -48,6 +61,7 @@ impl Slot {
 
     #[inline(always)]
     fn set_doubtful(&mut self, doubtful: Mask) {
+        self.stamp = NO_STAMP;
         self.doubtful = doubtful;
         self.irregular = self.irregular & !self.unwritten | doubtful;
     }
@@ -56,14 +70,17 @@ impl Slot {
 #[derive(Default)]
 pub(super) struct Values {
     pub(super) slots: Vec<Slot>,
-    /// A predicate is only this: the lanes in which it is true.
-    pub(super) truths: Vec<Mask>,
     /// These two are at least as long as `slots`.
     #[expect(clippy::vec_box, reason = "a result changes places with its row")]
     rows: Vec<Box<Row>>,
     doubts: Vec<Doubt>,
-    /// The lanes whose values still matter.
+    /// The gang's lanes, and those whose values still matter.
+    lanes: Mask,
     pub(super) live: Mask,
+    /// The lanes of the running path, their stamp, and the last that any lanes were given.
+    active: Mask,
+    stamp: Stamp,
+    last_stamp: Stamp,
     /// Whether any value has been doubtful since the reset.
     pub(super) has_doubts: bool,
     arch: Arch,
@@ -73,17 +90,54 @@ impl Values {
     /// All are 0 afterwards, so that nothing of an earlier block shows through.
     pub(super) fn reset(&mut self, live: Mask, count: usize) {
         self.slots.clear();
-        self.truths.clear();
+        self.lanes = live;
         self.live = live;
+        self.active = live;
+        self.stamp = WHOLE;
+        self.last_stamp = WHOLE;
         self.has_doubts = false;
         self.reserve(count);
+    }
+
+    /// A path with these lanes is about to run.
+    #[inline(always)]
+    pub(super) fn activate(&mut self, mask: Mask) {
+        if mask != self.active {
+            self.active = mask;
+            self.last_stamp += 1;
+            self.stamp = if mask == self.lanes {
+                WHOLE
+            } else {
+                self.last_stamp
+            };
+        }
+    }
+
+    /// The value, if it is linear and free of doubt in the running path.
+    #[inline(always)]
+    pub(super) fn sure_line(&self, index: usize) -> Option<Linear> {
+        let slot = self.slots.get(index)?;
+        (slot.stamp == self.stamp || slot.irregular & self.active == 0).then_some(slot.line)
+    }
+
+    /// Sets a value in the running path.
+    #[inline(always)]
+    pub(super) fn put_line(&mut self, index: usize, line: Linear) {
+        match self.slots.get_mut(index) {
+            Some(slot) if slot.stamp == self.stamp => slot.line = line,
+            _ => self.put_first_line(index, line.base, line.stride),
+        }
+    }
+
+    #[inline(never)]
+    fn put_first_line(&mut self, index: usize, base: u64, stride: u64) {
+        self.set_line(index, self.active, Linear { base, stride });
     }
 
     #[inline]
     pub(super) fn reserve(&mut self, count: usize) {
         if self.slots.len() < count {
             self.slots.resize(count, Slot::constant(0));
-            self.truths.resize(count, 0);
         }
         if self.rows.len() < count {
             self.rows.resize_with(count, Box::default);
@@ -104,7 +158,15 @@ impl Values {
     pub(super) fn set_line(&mut self, index: usize, mask: Mask, line: Linear) {
         let slot = &mut self.slots[index];
         match slot.unwritten & self.live & !mask {
-            0 => slot.set(mask, line),
+            0 => slot.set(
+                mask,
+                line,
+                if mask == self.active {
+                    self.stamp
+                } else {
+                    NO_STAMP
+                },
+            ),
             _ => self.set_line_beside_another(index, mask, line),
         }
     }
@@ -120,7 +182,7 @@ impl Values {
             #[inline(always)]
             || self.fill(index, !mask),
         );
-        self.slots[index].set(mask, line);
+        self.slots[index].set(mask, line, NO_STAMP);
     }
 
     /// The row, which has been filled, has turned out to be linear in these lanes.
@@ -129,6 +191,7 @@ impl Values {
         let slot = &mut self.slots[index];
         if slot.unwritten & self.live == 0 {
             slot.line = line;
+            slot.stamp = NO_STAMP;
             slot.irregular = !mask | slot.doubtful;
             slot.unwritten = 0;
         }
@@ -140,6 +203,7 @@ impl Values {
         let slot = &mut self.slots[index];
         if slot.unwritten & mask != 0 {
             let line = slot.line;
+            slot.stamp = NO_STAMP;
             let unwritten = std::mem::take(&mut slot.unwritten) & self.live;
             self.rows[index].blend(unwritten, |lane| line.at(lane));
         }
@@ -155,6 +219,7 @@ impl Values {
     #[inline(always)]
     pub(super) fn overwrite(&mut self, index: usize, mask: Mask) -> &mut Box<Row> {
         let slot = &mut self.slots[index];
+        slot.stamp = NO_STAMP;
         slot.irregular |= mask;
         slot.unwritten &= !mask;
         slot.doubtful &= !mask;
@@ -174,8 +239,11 @@ impl Values {
 
     #[inline(always)]
     pub(super) fn set_truth(&mut self, index: usize, mask: Mask, truth: Mask) {
-        self.truths[index] = self.truths[index] & !mask | truth & mask;
-        self.slots[index].doubtful &= !mask;
+        let slot = &mut self.slots[index];
+        slot.truth = slot.truth & !mask | truth & mask;
+        if self.has_doubts {
+            slot.doubtful &= !mask;
+        }
     }
 
     /// It says nothing of lanes that are not doubtful.

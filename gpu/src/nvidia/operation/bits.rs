@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// What becomes of a count of bits that is 32 or more.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Limit {
     Wrap,
     Clamp,
@@ -21,7 +21,7 @@ impl Limit {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum BitOperation {
     /// `b` above `a`, shifted by `c`.
     FunnelLeft(Limit),

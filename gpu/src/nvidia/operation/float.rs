@@ -59,7 +59,7 @@ pub(crate) enum Function {
     Classify(Class),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Float {
     pub(crate) function: Function,
     pub(crate) format: Format,
@@ -200,7 +200,7 @@ impl Float {
 }
 
 /// From a float, to one, or both. A pair is made of two operands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Conversion {
     pub(crate) from: Type,
     pub(crate) to: Type,

@@ -4,7 +4,7 @@
 use std::f64::consts::{PI, SQRT_2};
 
 use super::{
-    BitOperation, Conversion, Float, Function, Operation,
+    BitOperation, Conversion, Float, Function, Operation, Routine,
     ieee::{self, Format, NEAREST, Round},
 };
 use crate::nvidia::ptx::Type;
@@ -26,6 +26,10 @@ pub(crate) fn function(name: &str) -> Option<Definition> {
     (integer(name).or_else(|| rounded(name)).map(pure))
         .or_else(|| real(name, Format::Double))
         .or_else(|| real(single?, Format::Single))
+}
+
+fn library(function: fn(Format, [u64; 3]) -> u64, format: Format) -> Operation {
+    Operation::Library(Routine(function), format)
 }
 
 fn pure((values, result): (u32, Operation)) -> Definition {
@@ -63,7 +67,7 @@ fn logb(x: f64) -> f64 {
 /// The operation that gives an expression of its first operands, each read as a number.
 macro_rules! number {
     ($format:expr, |$($operand:ident),*| $result:expr) => {
-        Operation::Library(
+        library(
             |format, [$($operand,)* ..]| {
                 $(let $operand = format.widen($operand);)*
                 format.narrow($result, NEAREST)
@@ -92,7 +96,7 @@ fn unary(name: &str, format: Format) -> Option<Operation> {
         "sinpi" => number!(format, |x| sin_pi(x)),
         "cospi" => number!(format, |x| cos_pi(x)),
         "normcdf" => number!(format, |x| libm::erfc(-x / SQRT_2) / 2.0),
-        "saturate" => Operation::Library(|format, [a, ..]| format.saturate(a), format),
+        "saturate" => library(|format, [a, ..]| format.saturate(a), format),
         "logb" => number!(format, |x| logb(x)),
         _ => from_libm!(
             acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp10 exp2 expm1 floor
@@ -159,13 +163,13 @@ fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
             return unary.or_else(|| Some((2, binary(name, format)?)));
         }
     };
-    Some((values, Operation::Library(function, format)))
+    Some((values, library(function, format)))
 }
 
 /// Those that store further results through pointers.
 fn with_outputs(name: &str, format: Format) -> Option<Definition> {
     let float = |operation| (format.scalar(), operation);
-    let int = |function| (INT, Operation::Library(function, format));
+    let int = |function| (INT, library(function, format));
     let (values, result, outputs) = match name {
         "modf" => (
             1,
@@ -249,7 +253,7 @@ fn type_named(name: &str) -> Option<Type> {
 }
 
 fn integer(name: &str) -> Option<(u32, Operation)> {
-    let library = |function| Operation::Library(function, Format::Double);
+    let of_bits = |function| library(function, Format::Double);
     Some(match name {
         "abs" => (1, Operation::Absolute(INT)),
         "llabs" => (1, Operation::Absolute(LONG)),
@@ -269,15 +273,15 @@ fn integer(name: &str) -> Option<(u32, Operation)> {
         "popcll" => (1, Operation::Bits(BitOperation::CountOnes, Type::WORD)),
         "ffs" => (
             1,
-            library(|_, [a, ..]| (((a as u32).trailing_zeros() + 1) % 33).into()),
+            of_bits(|_, [a, ..]| (((a as u32).trailing_zeros() + 1) % 33).into()),
         ),
         "ffsll" => (
             1,
-            library(|_, [a, ..]| ((a.trailing_zeros() + 1) % 65).into()),
+            of_bits(|_, [a, ..]| ((a.trailing_zeros() + 1) % 65).into()),
         ),
         "byte_perm" => (
             3,
-            library(|_, [a, b, c]| BitOperation::Permute.apply(UNSIGNED, a, b, c & 0x7777)),
+            of_bits(|_, [a, b, c]| BitOperation::Permute.apply(UNSIGNED, a, b, c & 0x7777)),
         ),
         "mulhi" => (2, Operation::MultiplyHigh(INT)),
         "umulhi" => (2, Operation::MultiplyHigh(UNSIGNED)),
@@ -285,7 +289,7 @@ fn integer(name: &str) -> Option<(u32, Operation)> {
         "umul64hi" => (2, Operation::MultiplyHigh(Type::WORD)),
         "half2float" => return rounded("half2float_rn"),
         "double2hiint" => (1, Operation::Extract(UNSIGNED, 32)),
-        "hiloint2double" => (2, library(|_, [a, b, _]| a << 32 | b & 0xffff_ffff)),
+        "hiloint2double" => (2, of_bits(|_, [a, b, _]| a << 32 | b & 0xffff_ffff)),
         "double2loint" | "double_as_longlong" | "longlong_as_double" | "float_as_int"
         | "float_as_uint" | "int_as_float" | "uint_as_float" => (1, Operation::Copy),
         _ => return None,

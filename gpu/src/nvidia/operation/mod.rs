@@ -19,7 +19,7 @@ use super::ptx::Type;
 use ieee::Format;
 
 /// The operands are `a`, `b` and `c`. Without a type, the result's low bits are right for any width.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 // A tag of its own is quicker to dispatch on.
 #[repr(u8)]
 pub(crate) enum Operation {
@@ -53,7 +53,17 @@ pub(crate) enum Operation {
     Float(Float),
     Convert(Conversion),
     /// A function of libdevice.
-    Library(fn(Format, [u64; 3]) -> u64, Format),
+    Library(Routine, Format),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Routine(fn(Format, [u64; 3]) -> u64);
+
+/// Nothing needs to recognize one.
+impl PartialEq for Routine {
+    fn eq(&self, _: &Self) -> bool {
+        false
+    }
 }
 
 /// Something to do with an operation's meaning, which is compiled into it for each operation.
@@ -159,7 +169,7 @@ impl Operation {
             Self::Bits(operation, of) => lanes.slow(|a, b, c| operation.apply(of, a, b, c)),
             Self::Float(float) => float.with_meaning(lanes),
             Self::Convert(conversion) => conversion.with_meaning(lanes),
-            Self::Library(function, format) => lanes.slow(|a, b, c| function(format, [a, b, c])),
+            Self::Library(routine, format) => lanes.slow(|a, b, c| routine.0(format, [a, b, c])),
         }
     }
 }

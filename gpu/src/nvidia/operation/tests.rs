@@ -70,7 +70,7 @@ proptest! {
     #[test]
     fn a_linear_result_is_that_of_each_lane(
         lines in [line(), line(), line()],
-        mask in prop_oneof![Just(ALL), 1..=ALL, (0..127).prop_map(|lane| 3 << lane), Just(u32::MAX.into())],
+        mask in prop_oneof![Just(ALL), 1..=ALL, (0..127).prop_map(|lane| 3_u128 << lane), Just(u32::MAX.into())],
     ) {
         for (operation, counted) in operations() {
             if let Some(truth) = operation.compare_lines([lines[0], lines[1]], Ends::of(mask)) {

@@ -1,0 +1,160 @@
+//! Shortcuts for a load or a store that moves one line: to the same place in each lane's stack, or
+//! to one address for all lanes. Each returns false, and does nothing, if it does not apply.
+
+use super::{access::locate, execute::Runner, spread::Span};
+use crate::{
+    model::{self, Action, Direction, Offsets, Space},
+    nvidia::{
+        lanes::Linear,
+        operation::Operation,
+        program::{Access, Source, Target},
+    },
+};
+
+impl Runner<'_, '_, '_> {
+    #[inline(always)]
+    pub(super) fn load_one_value(
+        &mut self,
+        access: &Access,
+        target: Target,
+        is_needed: bool,
+    ) -> bool {
+        let Some(addresses) = self.sure_line(&access.base) else {
+            return false;
+        };
+        let addresses = addresses.plus(access.offset);
+        let address = addresses.at(self.active.ends.first);
+        let line = if Space::Local.holds(address) {
+            self.line_on_stack(addresses, access)
+        } else if addresses.stride == 0 || self.active.is_single {
+            self.value_in_memory(address, access, is_needed)
+                .map(Linear::uniform)
+        } else {
+            None
+        };
+        line.map(|line| self.put_line(target, line)).is_some()
+    }
+
+    #[inline(always)]
+    fn line_on_stack(&self, addresses: Linear, access: &Access) -> Option<Linear> {
+        let (index, shift) = self.sure_place(addresses, access)?;
+        let word = self.gang.stacks.sure_line(index)?;
+        let extract = Operation::Extract(access.element, shift);
+        match word.stride {
+            _ if access.element.bits == 64 => Some(word),
+            0 => Some(Linear::uniform(extract.apply([word.base, 0, 0]))),
+            _ => extract.apply_once([word; 3], self.active.ends),
+        }
+    }
+
+    #[inline(always)]
+    fn value_in_memory(&mut self, address: u64, access: &Access, is_needed: bool) -> Option<u64> {
+        let size = access.element.bytes();
+        let view = self.world.view();
+        let allocation = locate(view, Span::of(address), size, access, Direction::Read)?;
+        let offset = address - allocation.base;
+        if access.scope.is_some() || access.is_guess {
+            return None;
+        } else if self.checks.is_listening() {
+            let is_usual = is_needed
+                && access.used.len() as u64 == size
+                && allocation.is_defined(offset as usize..(offset + size) as usize);
+            if !is_usual {
+                return None;
+            }
+            let event = self.event(allocation, offset, Direction::Read, size);
+            self.checks.announce_access(view, &event);
+        }
+        Some(
+            access
+                .element
+                .extend(allocation.value(offset as usize, size as usize)),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn store_one_value(&mut self, access: &Access, source: &Source) -> bool {
+        let (Some(addresses), Some(value)) = (self.sure_line(&access.base), self.sure_line(source))
+        else {
+            return false;
+        };
+        let addresses = addresses.plus(access.offset);
+        let lane = self.active.ends.first;
+        if Space::Local.holds(addresses.at(lane)) {
+            self.put_on_stack(addresses, access, value).is_some()
+        } else {
+            self.active.is_single
+                && self
+                    .put_in_memory(addresses.at(lane), access, value.at(lane))
+                    .is_some()
+        }
+    }
+
+    #[inline(always)]
+    fn put_on_stack(&mut self, addresses: Linear, access: &Access, value: Linear) -> Option<()> {
+        let (index, shift) = self.sure_place(addresses, access)?;
+        let insert = Operation::Insert(access.element, shift);
+        let word = match access.element.bits {
+            64 => value,
+            _ => match self.gang.stacks.sure_line(index)? {
+                old if old.stride | value.stride == 0 => {
+                    Linear::uniform(insert.apply([old.base, value.base, 0]))
+                }
+                old => insert.apply_once([old, value, value], self.active.ends)?,
+            },
+        };
+        self.gang.stacks.put_line(index, word);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn put_in_memory(&mut self, address: u64, access: &Access, value: u64) -> Option<()> {
+        let size = access.element.bytes();
+        let view = self.world.view();
+        let allocation = locate(view, Span::of(address), size, access, Direction::Write)
+            .filter(|_| access.scope.is_none())?;
+        let offset = (address - allocation.base) as usize;
+        let bytes = offset..offset + size as usize;
+        view.memory_of(address)
+            .prepare_write(allocation, bytes.clone());
+        if self.checks.is_listening() {
+            let mut event = self.event(allocation, offset as u64, Direction::Write, size);
+            if self.checks.follows_values()
+                && allocation.value(offset, bytes.len()) == value & access.element.mask()
+            {
+                event.unchanged = self.active.mask;
+            }
+            self.checks.announce_access(view, &event);
+        }
+        allocation.set_value(offset, bytes.len(), value);
+        allocation.define(bytes);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn event<'a>(
+        &self,
+        allocation: &'a model::Allocation,
+        offset: u64,
+        direction: Direction,
+        size: u64,
+    ) -> model::Access<'a> {
+        model::Access {
+            allocation,
+            point: self.path.point(),
+            threads: self.gang.threads(self.active.mask),
+            action: Action {
+                direction,
+                atomic: None,
+                size: size as u8,
+            },
+            is_update: false,
+            offsets: Offsets::Strided {
+                start: offset,
+                stride: 0,
+            },
+            hull: offset..offset + size,
+            unchanged: 0,
+        }
+    }
+}
