@@ -15,6 +15,9 @@ enum { EVERY_LANE_COMBINES = 0, LOWER_LANES_COMBINE = 1 };
 enum { WHOLE_WARP = 256 };
 
 INLINE uint32_t team_lanes(void) {
+  // The first answer is the same in every warp, which keeps what follows from it cheap.
+  if (thread_count() % WARP == 0)
+    return WARP;
   uint32_t left = thread_count() - thread_number() / WARP * WARP;
   return left < WARP ? left : WARP;
 }

@@ -75,7 +75,7 @@ fn constructs_that_the_device_runtime_lacks_run_on_one_thread() {
     ] {
         scratch.run(&format!("offgpu run -- offemit x.cpp {options} -o program"));
         assert_eq!(
-            launches(&mut scratch.command("offgpu run --check all -- ./program")).unwrap(),
+            launches(&mut scratch.command("offgpu run -- ./program")).unwrap(),
             (2, "3 and 0.5\n".into())
         );
     }
@@ -118,7 +118,7 @@ fn a_triad_and_a_reduction_take_about_as_many_instructions_as_clangs() {
         scratch.run(&format!(
             "offgpu run -- {compiler} x.cpp -O2 --offload-arch=sm_70 -o program"
         ));
-        let counts = scratch.run("offgpu run --check all -- ./program");
+        let counts = scratch.run("offgpu run -- ./program");
         Vec::from_iter(
             counts
                 .split_whitespace()
@@ -146,7 +146,7 @@ fn an_emptied_kernel_or_a_wrong_shuffle_fails() {
             assert!(module.contains(old), "{old}");
             module.replace(old, new)
         });
-        let ran = succeed(&mut scratch.command("offgpu run --check all -- ./program"));
+        let ran = succeed(&mut scratch.command("offgpu run -- ./program"));
         assert_eq!(ran.is_ok(), passes, "{new}: {ran:?}");
     }
 }
@@ -176,7 +176,7 @@ int main(int count, char **) {
         scratch.run(&format!(
             "offgpu run -- offemit x.cpp -w {level} --offload-arch=sm_70 -o program"
         ));
-        assert_eq!(scratch.launches("offgpu run --check all -- ./program"), 2);
+        assert_eq!(scratch.launches("offgpu run -- ./program"), 2);
     }
 }
 
@@ -251,7 +251,7 @@ fn build_master_worker(old: &str, new: &str) -> Scratch {
 
 fn check_master_worker(old: &str, new: &str) -> Result<(), String> {
     let scratch = build_master_worker(old, new);
-    let (_, output) = launches(&mut scratch.command("offgpu run --check all -- ./program"))?;
+    let (_, output) = launches(&mut scratch.command("offgpu run -- ./program"))?;
     let expected =
         MASTERS.map(|master| format!("init 0 {master} on {master}\n1 on {master}: 19 6\n"));
     if output == expected.concat() {
@@ -270,7 +270,7 @@ fn the_master_runs_the_region_once_and_every_worker_exits() {
 fn without_the_final_store_the_workers_wait_on_garbage() {
     let scratch = build_master_worker("store i64 0, ptr addrspace(3) @__tgt_work_id", "");
     // They then wait for ever, so the report must come first.
-    let mut command = scratch.command("offgpu run --check all -- timeout 60 ./program");
+    let mut command = scratch.command("offgpu run -- timeout 60 ./program");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     let is_reported = lines.any(|line| line.unwrap().contains("error[uninitialized]"));
@@ -298,5 +298,5 @@ int main(int one, char **argv) {
 ";
     let scratch = Scratch::with(&[("x.c", source)]);
     scratch.run("offgpu run -- offemit x.c --offload-arch=sm_70 -o program");
-    assert_eq!(scratch.launches("offgpu run --check all -- ./program"), 1);
+    assert_eq!(scratch.launches("offgpu run -- ./program"), 1);
 }

@@ -196,6 +196,16 @@ pub(crate) enum Place {
 }
 
 impl Place {
+    /// How far it is from the start of its allocation or variable.
+    pub(crate) fn distance(&self) -> u64 {
+        match self {
+            Self::Nowhere(address) => *address,
+            Self::Stack { offset, .. }
+            | Self::Private { offset, .. }
+            | Self::Allocation { offset, .. } => offset.unsigned_abs(),
+        }
+    }
+
     pub(crate) fn owner(&self) -> Option<&Owner> {
         match self {
             Self::Allocation { owner, .. } => Some(owner),

@@ -289,7 +289,7 @@ pub(super) fn place(place: &Place) -> String {
             offset,
         } => {
             let what = match name {
-                Some(name) => format!("the private variable `{name}` of {}", bytes(size)),
+                Some(name) => format!("the private variable `{name}` of at most {}", bytes(size)),
                 None => format!("a private variable of at most {}", bytes(size)),
             };
             relative(offset, size, &what)

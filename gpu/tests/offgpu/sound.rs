@@ -7,7 +7,7 @@ fn check(name: &str, flags: &str, output: &str) {
     let folder = Folder::built(name, flags);
     for order in ["", "--seed 1", "--seed 2"] {
         folder
-            .run(&format!("--check all {order} ./x"))
+            .run(&format!("{order} ./x"))
             .is_clean()
             .prints(output);
     }

@@ -71,8 +71,6 @@ pub(crate) struct Settings {
     pub(crate) text_diff: TextDiff,
     /// Whether device modules are taken after LLVM's optimizer.
     pub(crate) optimized: bool,
-    /// Whether every run on the simulated GPU has the slow checks too, for both toolchains.
-    pub(crate) checks_races: bool,
     /// Whether the runtime's trace has the transfers as well as the launches.
     pub(crate) traces_copies: bool,
     /// The limit for a program's run, if that is not the compilers'.
@@ -96,7 +94,7 @@ impl Settings {
             leeway: Leeway::default(),
             text_diff: TextDiff::FirstParts,
             optimized: false,
-            checks_races: false,
+
             traces_copies: true,
             run_timeout: None,
         }

@@ -18,7 +18,7 @@ use super::{
     tree::Program,
 };
 use crate::{
-    model::{Cause, Class, CompileFault, Device, ProgramFault, Role, Skip},
+    model::{Cause, Class, CompileFault, Device, Role, Skip},
     toolchain::{Kind, Toolchain},
 };
 
@@ -264,11 +264,6 @@ fn excuse(symptom: &Symptom) -> Option<String> {
     let name = cause.name()?;
     Some(match (cause.rule(), cause.difference()) {
         _ if cause.class() != Class::Unsupported && symptom.is_fault_of(Role::Candidate) => {
-            return None;
-        }
-        // A case has the GPU's slow checks only under `--sanitize gpu`.
-        _ if matches!(cause, Cause::Program { fault: ProgramFault::OnGpu(check), .. } if ["data-race", "uninitialized"].contains(&check.as_str())) =>
-        {
             return None;
         }
         (Some(rule), _) => format!("audit: {rule}"),

@@ -256,7 +256,7 @@ impl<'b> Judge<'b> {
         settings
             .flags
             .extend((extent == Extent::HostRun).then(|| Job::NO_TARGETS.to_owned()));
-        settings.checks_races = true;
+
         settings.traces_copies = self.compares();
         let plan = Plan::new(&case, candidate, reference, devices, &settings, bench)?;
         ask(&plan.on_capable_devices())

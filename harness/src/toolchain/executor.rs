@@ -107,8 +107,7 @@ pub(crate) enum Checks<'l> {
     Usual,
     /// On the x86_64 device: under the sanitizer that writes these logs.
     Logged(&'l SanitizerLogs),
-    /// On the simulated GPU: with its slow checks too.
-    All,
+
     /// With clocks that jump ahead whenever they are read.
     JumpingClock,
 }

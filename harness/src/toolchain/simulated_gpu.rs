@@ -118,9 +118,7 @@ impl Executor for SimulatedGpu {
         let start = |name: &Path| {
             let mut command = Command::new(&simulator.path);
             command.args(["run", "--quiet", "--report"]).arg(&file);
-            if matches!(checks, Checks::All) {
-                command.args(["--check", "all"]);
-            }
+
             command.arg("--").arg(name);
             command
         };

@@ -43,6 +43,7 @@ impl Stamp {
                 block: self.block,
                 thread: self.first + *lane as u32,
                 time: self.time,
+                is_atomic: self.action.atomic.is_some(),
             })
         })
     }
@@ -72,6 +73,7 @@ pub(super) struct Earlier {
     pub(super) block: u32,
     pub(super) thread: u32,
     pub(super) time: Time,
+    pub(super) is_atomic: bool,
 }
 
 pub(super) struct Conflict {

@@ -88,11 +88,12 @@ impl History {
         !self.collisions(record).is_empty()
     }
 
-    /// `is_known` says whether an access of an earlier block happens before a thread's in the record.
+    /// `is_known` says whether an access of an earlier block happens before a thread's in the record,
+    /// at an address.
     pub(super) fn compare(
         &mut self,
         record: &Record,
-        is_known: impl Fn(Earlier, u32) -> bool,
+        is_known: impl Fn(Earlier, u32, u64) -> bool,
     ) -> Vec<Conflict> {
         let mut conflicts = Vec::new();
         for page in self.collisions(record) {
@@ -106,7 +107,8 @@ impl History {
             record.each_within(&range, |offset, stamp| {
                 // The block's own accesses have been compared with each other as they were made.
                 let is_before = |earlier: Earlier| {
-                    earlier.block == record.block || is_known(earlier, stamp.thread())
+                    earlier.block == record.block
+                        || is_known(earlier, stamp.thread(), record.base + offset)
                 };
                 self.cells
                     .visit(record, offset, stamp, is_before, &mut conflicts);

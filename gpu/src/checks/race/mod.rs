@@ -202,9 +202,13 @@ impl Races {
     #[inline(never)]
     fn test_at_once(&mut self, view: View<'_>, access: &Access<'_>, findings: &mut Findings) {
         let Past { history, releases } = &mut *self.past.lock().unwrap();
-        let conflicts = history.compare(&Record::new(access, &self.order), |earlier, thread| {
-            self.order.knows_of_other_block(thread, earlier, releases)
-        });
+        let conflicts = history.compare(
+            &Record::new(access, &self.order),
+            |earlier, thread, address| {
+                self.order
+                    .knows_of_other_block(thread, earlier, address, releases)
+            },
+        );
         self.reporter
             .report(view, &self.order, &conflicts, findings);
     }
@@ -246,7 +250,7 @@ impl Races {
                 if was_ahead && history.conflicts_with(record) {
                     findings.repeat = Some(Repeat::Always);
                 } else if !was_ahead && self.selection == Selection::All {
-                    let conflicts = history.compare(record, |_, _| false);
+                    let conflicts = history.compare(record, |_, _, _| false);
                     self.reporter
                         .report(view, &self.order, &conflicts, findings);
                 }

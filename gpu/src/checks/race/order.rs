@@ -312,11 +312,15 @@ impl Order {
         &self,
         thread: u32,
         earlier: Earlier,
+        accessed: u64,
         releases: &Releases,
     ) -> bool {
         let is_released = |(address, last): &(u64, u32)| {
             let released = releases.blocks.get(&(*address, earlier.block));
-            earlier.block <= *last && released.is_some_and(|released| released.covers(earlier))
+            // The atomic that made the release comes after its fence, and yet has been seen.
+            let is_seen = earlier.is_atomic && *address == accessed / 4 * 4;
+            earlier.block <= *last
+                && released.is_some_and(|released| is_seen || released.covers(earlier))
         };
         self.knowledge_of(thread as usize).any(|knowledge| {
             earlier.block < knowledge.foreign.blocks

@@ -247,6 +247,23 @@ impl Doubt {
         self.unmapped |= operand.unmapped & self.undefined;
     }
 
+    /// Of a loop's reads past an array, the first says the most.
+    #[cold]
+    fn inherit_nearest_invalid(&mut self, operands: [&Self; 3]) {
+        let origins = operands.iter().flat_map(|operand| &operand.origins);
+        let mut invalid = Vec::from_iter(origins.filter_map(|(origin, lanes)| match &**origin {
+            Origin::Invalid(fault) => {
+                Some((fault.place.as_ref().map(Place::distance), origin, lanes))
+            }
+            _ => None,
+        }));
+        invalid.sort_by_key(|(distance, ..)| *distance);
+        for (_, origin, lanes) in invalid {
+            let unexplained = self.unexplained();
+            add(&mut self.origins, origin, lanes & unexplained);
+        }
+    }
+
     /// Gives each lane the undefined bits of another.
     pub(super) fn shuffled(&self, mask: Mask, source: impl Fn(usize) -> usize) -> Self {
         let moved = |lanes: Mask| those(mask, |lane| has(lanes, source(lane)));
@@ -293,6 +310,9 @@ impl Doubt {
             });
             result
         };
+        if any_invalid != 0 {
+            result.inherit_nearest_invalid(operands);
+        }
         for (operand, counted) in operands.into_iter().zip(counted) {
             result.inherit(operand, counted);
         }

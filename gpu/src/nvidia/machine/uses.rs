@@ -7,7 +7,7 @@ use super::{
     spread::{Pattern, Spread},
 };
 use crate::{
-    model::{Access, Event, Undefined, Use},
+    model::{Access, Event, Place, Undefined, Use},
     nvidia::{
         lanes::{Mask, first},
         program::{Source, Target},
@@ -69,7 +69,8 @@ impl Runner<'_, '_, '_> {
             Origin::Invalid(fault) => Some((first(mask), fault)),
             _ => None,
         });
-        match faults.min_by_key(|(lane, _)| *lane) {
+        match faults.min_by_key(|(lane, fault)| (fault.place.as_ref().map(Place::distance), *lane))
+        {
             Some((_, fault)) => Err(fault.clone().into()),
             None => Ok(()),
         }

@@ -177,7 +177,8 @@ impl Program {
         let mut uses = Vec::new();
         let files: Vec<_> = units.iter().map(Decoder::files).collect();
         for (index, (unit, function)) in (0..).zip(&kept.functions) {
-            let decoder = Decoder::new(&mut program, &symbols[*unit], &files[*unit]);
+            let locals = &units[*unit].locals;
+            let decoder = Decoder::new(&mut program, &symbols[*unit], &files[*unit], locals);
             uses.push(decoder.function(function)?);
             reached.extend(function.is_kernel.then_some((Symbol::Function(index), "")));
         }

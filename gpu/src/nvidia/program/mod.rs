@@ -79,7 +79,7 @@ pub(crate) struct Variable {
 /// A variable on the stack whose address is taken.
 pub(crate) struct Private {
     pub(crate) function: u32,
-    /// Its place in the function's frame. Without debug information, it reaches to the next one.
+    /// Its place in the function's frame. It reaches to the next variable that is known.
     pub(crate) bytes: Range<u64>,
     pub(crate) name: Option<Arc<str>>,
 }

@@ -1,16 +1,21 @@
 //! Reads PTX text into a syntax tree. `program` gives the instructions their meaning.
 
+mod debug;
 mod lex;
 mod parse;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use debug::{Local, Locals};
 pub(crate) use parse::parse;
 
 use crate::model;
 
 /// The most bytes of PTX in one unit.
 pub(crate) const MAX_BYTES: usize = 256 << 20;
+
+/// How the name starts of the one array in which LLVM keeps all of a function's stack.
+pub(crate) const DEPOT: &str = "__local_depot";
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -31,6 +36,7 @@ pub(crate) struct Unit<'t> {
     pub(crate) aliases: Vec<(&'t str, &'t str)>,
     /// The source files that `.loc` names by number.
     pub(crate) files: Vec<(u64, String)>,
+    pub(crate) locals: Locals<'t>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

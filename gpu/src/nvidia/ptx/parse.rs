@@ -3,6 +3,7 @@
 use super::{
     Datum, Error, Function, Instruction, Linkage, MAX_BYTES, Operand, Position, Result, Space,
     Statement, Type, Unit, Value, Variable,
+    debug::Sections,
     lex::{Lexer, Token, unescape},
 };
 
@@ -14,6 +15,7 @@ pub(crate) fn parse(text: &str) -> Result<Unit<'_>> {
         lexer: Lexer::new(text),
         token: Token::End,
         unit: Unit::default(),
+        sections: Sections::default(),
     };
     if text.len() > MAX_BYTES {
         return parser.fail(format!("the file is past the limit of {MAX_BYTES} bytes"));
@@ -25,6 +27,8 @@ pub(crate) fn parse(text: &str) -> Result<Unit<'_>> {
     while parser.token != Token::End {
         parser.directive()?;
     }
+    // No instruction depends on debug information, so damage to it only makes the checks coarser.
+    let _ = parser.sections.read_into(&mut parser.unit.locals);
     Ok(parser.unit)
 }
 
@@ -32,6 +36,7 @@ struct Parser<'t> {
     lexer: Lexer<'t>,
     token: Token<'t>,
     unit: Unit<'t>,
+    sections: Sections<'t>,
 }
 
 fn number(word: &str) -> Option<Value<'static>> {
@@ -154,7 +159,7 @@ impl<'t> Parser<'t> {
             "version" | "target" => drop(self.separated(Self::word)?),
             "address_size" if self.accept(Token::Word("64"))? => {}
             "address_size" => return self.fail("offgpu runs only 64-bit code".into()),
-            "section" => self.skip_past('}')?,
+            "section" => self.section()?,
             "pragma" => self.skip_past(';')?,
             "file" => {
                 let (number, mut path) = (self.integer()?, std::path::PathBuf::new());
@@ -174,6 +179,36 @@ impl<'t> Parser<'t> {
             _ => return self.unsupported(&format!(".{directive}")),
         }
         Ok(())
+    }
+
+    /// Assembles the sections that describe variables. A label or a difference of two counts as 0.
+    fn section(&mut self) -> Result<()> {
+        let name = self.word()?;
+        let mut bytes = Vec::new();
+        let mut width = 0;
+        while !matches!(self.token, Token::End | Token::Mark('}')) {
+            match self.advance()? {
+                Token::Word(".b8") => width = 1,
+                Token::Word(".b16") => width = 2,
+                Token::Word(".b32") => width = 4,
+                Token::Word(".b64") => width = 8,
+                Token::Mark(',') => {}
+                _ => continue,
+            }
+            if let Token::Word(word) = self.token {
+                let value = match number(word) {
+                    Some(Value::Bits(bits)) => bits,
+                    _ => self.sections.address_of(word),
+                };
+                bytes.extend(&value.to_le_bytes()[..width]);
+            }
+        }
+        match name {
+            ".debug_info" => self.sections.info = bytes,
+            ".debug_abbrev" => self.sections.abbreviations = bytes,
+            _ => {}
+        }
+        self.mark('}')
     }
 
     fn definition(&mut self, linkage: Linkage) -> Result<()> {

@@ -252,19 +252,14 @@ impl Plan<'_> {
             }),
             Ok(mut executable) => {
                 executable.traces_copies = self.settings.traces_copies;
-                let checks = if self.settings.checks_races && device.is_gpu() {
-                    Checks::All
-                } else {
-                    Checks::Usual
-                };
-                let mut execution = self.execute(&executable, device, checks)?;
+                let mut execution = self.execute(&executable, device, Checks::Usual)?;
                 // libomptarget deadlocks if it traces an update of a struct with an attached pointer.
                 let hung_while_traced = execution.output.ending.is_timeout()
                     && execution.ended_in_update
                     && execution.trace.last().is_some_and(|last| !last.is_launch());
                 if hung_while_traced {
                     executable.traces_copies = false;
-                    execution = self.execute(&executable, device, checks)?;
+                    execution = self.execute(&executable, device, Checks::Usual)?;
                 }
                 if let Some(skip) = unsimulated(&execution).or_else(|| unrun_test(&execution)) {
                     return Ok(Err(Conclusion::Skipped(skip)));

@@ -2,7 +2,7 @@
 //!
 //! Parameters live in registers, eight bytes in each, unless their address is taken.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,6 +58,25 @@ pub(super) fn private_start(instruction: &ptx::Instruction<'_>) -> Option<u64> {
         ) => Some(*start),
         _ => None,
     }
+}
+
+/// The name and end of the variable that starts these bytes, as far as debug information tells.
+///
+/// That also lists the variables whose address is never taken, so an array may end sooner. But the
+/// names that one line binds to the parts of a struct are not variables of their own.
+fn describe_private<'l>(locals: &[&'l ptx::Local], bytes: Range<u64>) -> (Option<&'l str>, u64) {
+    let [first, last] =
+        [bytes.start, bytes.end].map(|at| locals.partition_point(|local| local.offset < at));
+    let [own, others @ ..] = &locals[first..last] else {
+        return (None, bytes.end);
+    };
+    if own.offset != bytes.start || others.first().is_some_and(|next| next.offset == own.offset) {
+        return (None, bytes.end);
+    }
+    let next = others
+        .iter()
+        .find(|next| own.is_array && next.line != own.line);
+    (Some(&own.name), next.map_or(bytes.end, |next| next.offset))
 }
 
 fn words(variable: &Variable<'_>) -> u64 {
@@ -247,7 +266,7 @@ impl<'t> Decoder<'_, 't> {
                 Statement::Declaration(variable) if variable.space == Space::Local => {
                     let offset = place(variable);
                     frame.planned.insert(index, Binding::Local(offset));
-                    if variable.name.starts_with("__local_depot") {
+                    if variable.name.starts_with(ptx::DEPOT) {
                         depot = Some((variable, offset));
                     }
                 }
@@ -274,12 +293,15 @@ impl<'t> Decoder<'_, 't> {
         if let Some((depot, offset)) = depot {
             starts.retain(|start| *start < depot.bytes);
             let ends = starts.iter().skip(1).chain([&depot.bytes]);
+            let mut locals = Vec::from_iter(self.locals.get(depot.name).into_iter().flatten());
+            locals.sort_by_key(|local| local.offset);
             for (start, end) in starts.iter().zip(ends) {
+                let (name, end) = describe_private(&locals, *start..*end);
                 frame.privates.insert(*start, self.program.privates.len());
                 self.program.privates.push(Private {
                     function: self.program.functions.len() as u32,
                     bytes: offset + start..offset + end,
-                    name: None,
+                    name: name.map(Into::into),
                 });
             }
         }

@@ -46,6 +46,7 @@ pub(super) struct Decoder<'d, 't> {
     program: &'d mut Program,
     symbols: &'d Symbols<'t>,
     files: &'d Files,
+    locals: &'d ptx::Locals<'t>,
     used: Vec<Symbol<'t>>,
     frame: Frame<'t>,
     /// The labels that branches name. A branch holds an index into this until all are placed.
@@ -73,11 +74,13 @@ impl<'d, 't> Decoder<'d, 't> {
         program: &'d mut Program,
         symbols: &'d Symbols<'t>,
         files: &'d Files,
+        locals: &'d ptx::Locals<'t>,
     ) -> Self {
         Self {
             program,
             symbols,
             files,
+            locals,
             used: Vec::new(),
             frame: Frame::default(),
             jumps: Vec::new(),
