@@ -19,5 +19,7 @@ int main(void) {
   fill_once(cells);
   return cells[0] != 7 || cells[127] != 7;
 }
+//@ known: reference faults data-race
+//@ known: candidate faults data-race
 //@ known: run memory data-race
 //@ because: OpenMPOpt makes the race, in the kernel of either compiler

@@ -69,7 +69,9 @@ INLINE void fence(Scope scope) {
 }
 
 INLINE bool try_lock(uint32_t *word, Scope scope) {
-  bool was_free = __nvvm_atom_cas_gen_i((int *)word, 0, 1) == 0;
+  // A stronger order would add fences that reach every team.
+  uint32_t open = 0;
+  bool was_free = __atomic_compare_exchange_n(word, &open, 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   if (was_free)
     fence(scope);
   return was_free;

@@ -45,8 +45,8 @@ fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
     );
     folder.run("cmake -DCMAKE_C_COMPILER=clang-22 .").exits(0);
     folder.run("cmake --build .").exits(0);
-    folder.run("ctest").is_clean();
-    folder.run("--check all ctest").exits(1).says("data-race");
+    folder.run("--check addresses ctest").is_clean();
+    folder.run("ctest").exits(1).says("data-race");
 }
 
 #[test]
@@ -93,8 +93,21 @@ fn release_19_runs_with_its_own_runtime() {
     ))
     .exits(0)
     .is_silent();
-    run("run --check all ./x")
+    run("run ./x")
         .is_clean()
         .prints("4950 4950 64 99\n")
         .says("the toolchain's own device runtime");
+}
+
+#[test]
+fn a_library_may_require_unified_memory_though_its_program_does_not() {
+    let folder = Folder::built("unified_library.c", "-shared -fPIC");
+    folder.write(
+        "main.c",
+        "int work(void);\nint main(void) { return work(); }\n",
+    );
+    folder
+        .run("clang-22 main.c ./x -o main -Wl,--allow-shlib-undefined")
+        .exits(0);
+    folder.run("./main").is_clean();
 }

@@ -34,7 +34,7 @@ fn the_status_is_the_commands() {
 fn the_json_report_has_each_access() {
     let folder = Folder::built("missing_reduction.c", "");
     folder
-        .run("--quiet --check all --report r.json ./x")
+        .run("--quiet --report r.json ./x")
         .exits(1)
         .is_silent();
     let json: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();

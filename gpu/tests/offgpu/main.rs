@@ -5,5 +5,6 @@ mod builds;
 mod checks;
 mod command;
 mod damage;
+mod reports;
 mod sound;
 mod support;

@@ -65,3 +65,39 @@ fn cxx() {
 fn fortran() {
     check("loops.f90", "-O2", "5050 5050 100\n");
 }
+
+#[test]
+fn loads_that_llvm_hoists_or_widens() {
+    check("added_loads.c", "-O0", "10 5 64 63\n");
+    check("added_loads.c", "-O2", "10 5 64 63\n");
+}
+
+#[test]
+fn a_maximum_that_the_user_defines() {
+    check("own_maximum.cpp", "-O2", "99\n");
+}
+
+#[test]
+fn the_host_writes_pinned_memory_during_a_kernel() {
+    check("pinned.c", "-O1", "1 2\n");
+}
+
+#[test]
+fn the_host_and_a_kernel_update_one_counter() {
+    check("unified_atomics.c", "-O1", "20000\n");
+}
+
+#[test]
+fn corners_of_arithmetic() {
+    let folder = Folder::with_ptx();
+    for (kernel, result) in [
+        ("carry_after_borrow", "0\n"),
+        ("subnormal_in_shared", "2\n"),
+        ("approximate_division", "0\n"),
+    ] {
+        folder
+            .run(&format!("./x {kernel} 1 1"))
+            .is_clean()
+            .prints(result);
+    }
+}

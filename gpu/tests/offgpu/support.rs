@@ -38,6 +38,14 @@ impl Folder {
         folder
     }
 
+    /// With `./x`, which launches the kernels of kernels.ptx.
+    pub(crate) fn with_ptx() -> Self {
+        let folder = Self::with("run_kernel.c");
+        folder.write("kernels.ptx", include_str!("programs/kernels.ptx"));
+        folder.run("clang-22 -w run_kernel.c -o x").exits(0);
+        folder
+    }
+
     pub(crate) fn build(&self, name: &str, flags: &str) {
         let compiler = match name.rsplit('.').next() {
             Some("cpp") => "clang++-22",
@@ -65,9 +73,14 @@ impl Folder {
 
     /// offgpu, with arguments that are separated by blanks.
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(OFFGPU);
+        let mut command = self.command_of(OFFGPU);
+        command.args(arguments.split_whitespace());
         command
-            .args(arguments.split_whitespace())
+    }
+
+    pub(crate) fn command_of(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
             .current_dir(self.0.path())
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env_remove("OMP_TARGET_OFFLOAD");

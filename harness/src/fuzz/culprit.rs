@@ -17,8 +17,6 @@ use crate::{
 const OTHER_RUNTIME: &str = "offemit:19";
 /// The checks that say that a kernel has an address that no GPU could use.
 const BAD_ADDRESSES: [&str; 3] = ["host-address", "foreign-stack", "wrong-space"];
-/// The checks that can report a read that the optimizer has hoisted or widened.
-const SPARE_READS: [&str; 2] = ["data-race", "out-of-bounds"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Culprit {
@@ -86,19 +84,6 @@ pub(super) fn attribute(
             _ if gist.contains("_FortranA") => Culprit::Runtime,
             _ => Culprit::Compiler,
         },
-        (
-            Cause::Program {
-                fault: ProgramFault::OnGpu(check),
-                ..
-            },
-            _,
-        ) if SPARE_READS.contains(&check.as_str()) && program.is_optimized => {
-            inquiry.evidence.push(
-                "passes without optimization, which may add a read whose value is not used"
-                    .to_owned(),
-            );
-            Culprit::Undecided
-        }
         (Cause::Program { fault, .. }, Some(role)) => {
             inquiry.of_run(judge.toolchain(role), device, fault)?
         }

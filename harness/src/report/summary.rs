@@ -279,7 +279,7 @@ pub(super) fn notes(run: &Run) -> Vec<String> {
         (
             cases(|outcome| reran_on(outcome, Sanitizer::Gpu.device())),
             "case",
-            "reran the program with all of the simulated GPU's checks".to_owned(),
+            "reran the program on the simulated GPU with line tables".to_owned(),
         ),
         (
             cases(|outcome| checked_reference_only(outcome) && is_fortran(outcome)),

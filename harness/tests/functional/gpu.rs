@@ -88,7 +88,7 @@ fn every_report_names_the_gpu_and_the_runtime() {
         ))
         .exits(0)
         .says(&format!("1 case ran on {SIMULATED}"))
-        .says("1 case reran the program with all of the simulated GPU's checks")
+        .says("1 case reran the program on the simulated GPU with line tables")
         .says("ok: 1 case: 1 passed");
     assert_eq!(
         gpu_of_first_outcome(&project, "r.json"),
@@ -105,19 +105,19 @@ fn every_report_names_the_gpu_and_the_runtime() {
 }
 
 #[test]
-fn only_the_sanitizer_finds_a_race_and_a_lost_result() {
+fn every_run_finds_a_race_and_a_lost_result_and_the_sanitizer_adds_lines() {
     let lost = sample("lost_write.c").replace("!= 7", "!= 0");
     let project = Project::with(&[
         ("race.c", &sample("missing_reduction.c")),
         ("lost.c", &lost),
     ]);
     let diff = |rest| project.run(&format!("diff {ON_GPU} --candidate clang-22 {rest}"));
-    diff("race.c").exits(0);
+    diff("race.c").fails().says("fact: run memory data-race");
     diff("race.c --sanitize gpu")
         .exits(1)
         .says("fact: run memory data-race")
         .says("race.c:6");
-    diff("lost.c --sanitize gpu")
+    diff("lost.c")
         .exits(0)
         .says("warning[sanitize]: offgpu warns about the program of the candidate clang-22: unread-result");
 }

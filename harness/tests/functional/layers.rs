@@ -9,19 +9,40 @@ use std::{
 use regex::Regex;
 use walkdir::WalkDir;
 
-/// A module may use the earlier ones, in its own layer too.
-const LAYERS: [&[&str]; 8] = [
-    // `rules` is a crate of its own, so the compiler keeps it from using any of these.
-    &["rules", "model"],
-    &["ir"],
-    &["contract", "audit"],
-    &["toolchain"],
-    &["case"],
-    &["engine"],
-    &["report", "gate", "bisect", "reduce", "export", "fuzz"],
-    &["command"],
-];
-const LAYERS_WITHOUT_IO: usize = 3;
+struct Layers {
+    folder: &'static str,
+    /// A module may use the earlier ones, in its own layer too.
+    modules: &'static [&'static [&'static str]],
+    without_io: usize,
+}
+
+const OFFCHECK: Layers = Layers {
+    folder: "src",
+    modules: &[
+        // `rules` is a crate of its own, so the compiler keeps it from using any of these.
+        &["rules", "model"],
+        &["ir"],
+        &["contract", "audit"],
+        &["toolchain"],
+        &["case"],
+        &["engine"],
+        &["report", "gate", "bisect", "reduce", "export", "fuzz"],
+        &["command"],
+    ],
+    without_io: 3,
+};
+const OFFGPU: Layers = Layers {
+    folder: "../gpu/src",
+    modules: &[
+        &["model"],
+        &["checks"],
+        &["nvidia"],
+        &["host"],
+        &["reports"],
+        &["command"],
+    ],
+    without_io: 2,
+};
 
 /// The top-level modules that a file's `crate::` paths name.
 fn modules_used(code: &str) -> BTreeSet<&str> {
@@ -50,8 +71,8 @@ fn io_call(code: &str) -> Option<&str> {
 }
 
 /// What a file at this path under `src` may not do.
-fn violations(path: &Path, code: &str) -> Vec<String> {
-    let order = LAYERS.concat();
+fn violations(layers: &Layers, path: &Path, code: &str) -> Vec<String> {
+    let order = layers.modules.concat();
     let module = path.iter().next().unwrap().to_str().unwrap();
     let Some(rank) = order.iter().position(|own| *own == module) else {
         return vec![format!("{module} is in no layer")];
@@ -71,7 +92,10 @@ fn violations(path: &Path, code: &str) -> Vec<String> {
             path.display()
         ));
     }
-    if LAYERS[..LAYERS_WITHOUT_IO].concat().contains(&module) {
+    if layers.modules[..layers.without_io]
+        .concat()
+        .contains(&module)
+    {
         violations.extend(
             io_call(outside_tests).map(|call| format!("{} does I/O: {call}", path.display())),
         );
@@ -79,9 +103,8 @@ fn violations(path: &Path, code: &str) -> Vec<String> {
     violations
 }
 
-#[test]
-fn each_layer_uses_only_those_before_it() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+fn all_violations(layers: &Layers) -> Vec<String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(layers.folder);
     let files = WalkDir::new(&root)
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
@@ -92,12 +115,19 @@ fn each_layer_uses_only_those_before_it() {
             .any(|name| file == root.join(name))
         {
             found.extend(violations(
+                layers,
                 file.strip_prefix(&root).unwrap(),
                 &fs::read_to_string(&file).unwrap(),
             ));
         }
     }
-    for entry in WalkDir::new(root.with_file_name("rules/src")) {
+    found
+}
+
+#[test]
+fn each_layer_uses_only_those_before_it() {
+    let mut found = [OFFCHECK, OFFGPU].each_ref().map(all_violations).concat();
+    for entry in WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/src")) {
         let code = fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
         found.extend(io_call(&code).map(|call| format!("the matcher does I/O: {call}")));
     }
@@ -125,7 +155,7 @@ fn a_violation_is_noticed() {
         ("audit/x.rs", "fs::read(path)", "audit/x.rs does I/O: fs::"),
         ("extra/x.rs", "", "extra is in no layer"),
     ] {
-        assert_eq!(violations(Path::new(path), code), [violation]);
+        assert_eq!(violations(&OFFCHECK, Path::new(path), code), [violation]);
     }
 }
 

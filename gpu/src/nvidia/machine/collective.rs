@@ -40,12 +40,19 @@ fn source_lane(shuffle: Shuffle, lane: usize, [distance, bounds]: [u64; 2]) -> O
 
 /// The lane that each lane of a warp reads, for the last shuffle of each distance.
 #[derive(Default)]
-pub(super) struct Routes([(Option<(Shuffle, u64)>, [u8; WARP]); WARP]);
+pub(super) struct Routes([Route; WARP]);
+
+#[derive(Default)]
+struct Route {
+    /// The kind of shuffle, and its bounds.
+    known: Option<(Shuffle, u64)>,
+    sources: [u8; WARP],
+}
 
 impl Routes {
     #[inline(always)]
     fn sources(&mut self, shuffle: Shuffle, distance: u64, bounds: u64) -> &[u8; WARP] {
-        let (known, sources) = &mut self.0[distance as usize % WARP];
+        let Route { known, sources } = &mut self.0[distance as usize % WARP];
         if known.replace((shuffle, bounds)) != Some((shuffle, bounds)) {
             let source =
                 |lane| source_lane(shuffle, lane, [distance, bounds]).unwrap_or(lane) as u8;

@@ -127,7 +127,8 @@ fn binary(name: &str, format: Format) -> Option<Operation> {
 
 /// The number of operands, and the operation.
 fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
-    let (values, function): (u32, fn(Format, [u64; 3]) -> u64) = match name {
+    type Meaning = fn(Format, [u64; 3]) -> u64;
+    let (values, function): (u32, Meaning) = match name {
         "fma" => {
             let fused = Float::plain(Function::FusedMultiplyAdd, format);
             return Some((3, Operation::Float(fused)));

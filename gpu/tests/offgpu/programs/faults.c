@@ -114,6 +114,89 @@ int main(int count, char **words) {
 #pragma omp target is_device_ptr(device)
     printf("%d\n", *device); // uninitialized-print
   }
+  WHEN("call-of-data") {
+#pragma omp target map(result) is_device_ptr(device)
+    result = ((int (*)(void))device)(); // call-of-data
+  }
+  WHEN("private-array") {
+#pragma omp target teams distribute parallel for map(cells)
+    for (int i = 0; i < 64; i++) {
+      double weights[5];
+      for (int k = 0; k < 4 + count; k++)
+        weights[k] = k; // private-array
+      cells[i] = weights[count];
+    }
+  }
+  WHEN("atomic-past-end") {
+    char *bytes = (char *)cells;
+#pragma omp target map(bytes[ : 5])
+#pragma omp atomic
+    ((int *)bytes)[1] += 0x01010101; // atomic-past-end
+  }
+  WHEN("race-beside-reduction") {
+    struct { long first; int *cells; } holder = {0, cells};
+#pragma omp target teams distribute parallel for reduction(+ : result) map(holder, holder.cells[ : 4]) num_teams(2)
+    for (int i = 0; i < 64; i++)
+      result += holder.cells[0] = i; // race-beside-reduction
+  }
+  WHEN("race-after-two-writers") {
+#pragma omp target teams num_teams(3) thread_limit(1) map(cells, result)
+    if (omp_get_team_num() < 2)
+      cells[0] = 1;
+    else
+      result = cells[0]; // race-after-two-writers
+  }
+  WHEN("race-with-atomic") {
+#pragma omp target teams distribute parallel for map(cells, result)
+    for (int i = 0; i < 64; i++) {
+#pragma omp atomic
+      result++;
+      cells[i] = result; // race-with-atomic
+    }
+  }
+  WHEN("race-in-atomic-word") {
+#pragma omp target teams distribute parallel for map(result)
+    for (int i = 0; i < 64; i++)
+      if (i == 50)
+        *(char *)&result = -1; // race-in-atomic-word
+      else
+#pragma omp atomic
+        result++;
+  }
+  WHEN("race-under-two-locks") {
+#pragma omp target parallel num_threads(2) map(result)
+    if (omp_get_thread_num() == 0)
+#pragma omp critical(one)
+      result += 1;
+    else
+#pragma omp critical(other)
+      result += 2; // race-under-two-locks
+  }
+  WHEN("race-of-critical-teams") {
+#pragma omp target teams num_teams(2) map(result)
+#pragma omp parallel num_threads(2)
+#pragma omp critical
+    result++; // race-of-critical-teams
+  }
+  WHEN("uninitialized-copy") {
+    int *copy = omp_target_alloc(sizeof cells, 0);
+    omp_target_memcpy(copy, device, sizeof cells, 0, 0, 0, 0);
+#pragma omp target is_device_ptr(copy) map(result)
+    if (copy[3] > 0) // uninitialized-copy
+      result = 1;
+  }
+  WHEN("uninitialized-tile") {
+#pragma omp target teams num_teams(1) map(cells)
+    {
+      int tile[64];
+#pragma omp parallel for
+      for (int i = 0; i < 63; i++)
+        tile[i] = i;
+#pragma omp parallel for
+      for (int i = 0; i < 64; i++)
+        cells[i] = tile[i]; // uninitialized-tile
+    }
+  }
   WHEN("endless") {
     setbuf(stdout, NULL);
 #pragma omp target map(result)
