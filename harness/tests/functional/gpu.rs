@@ -71,7 +71,7 @@ fn a_gate_requires_all_checks_of_the_gpu() {
         ("corpus/x.c", &(sample("never_copied.c") + "//@ run\n")),
         ("gate.toml", POLICY),
     ]);
-    project.run("test --bless --device nvptx64").exits(0);
+    project.run("test --bless --device nvptx64").exits(1);
     project
         .run("gate --policy gate.toml")
         .exits(1)
@@ -112,7 +112,9 @@ fn every_run_finds_a_race_and_a_lost_result_and_the_sanitizer_adds_lines() {
         ("lost.c", &lost),
     ]);
     let diff = |rest| project.run(&format!("diff {ON_GPU} --candidate clang-22 {rest}"));
-    diff("race.c").fails().says("fact: run memory data-race");
+    diff("race.c")
+        .exits(1)
+        .says("fact: candidate faults data-race");
     diff("race.c --sanitize gpu")
         .exits(1)
         .says("fact: run memory data-race")
