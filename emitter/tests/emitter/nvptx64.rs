@@ -243,6 +243,11 @@ fn build_master_worker(old: &str, new: &str) -> Scratch {
             "call void @__kmpc_kernel_init",
             "call void @started",
         );
+        // The scheme is older than the rule that a whole block reaches an aligned barrier together.
+        let module = module.replace(
+            "call void @llvm.nvvm.barrier0()",
+            "call void @llvm.nvvm.barrier.cta.sync.all(i32 0)",
+        );
         let module = replace(&module, "declare i32 @getpid", "declare i32 @unused");
         replace(&module, old, new).replace("@getpid", "@llvm.nvvm.read.ptx.sreg.tid.x")
     });

@@ -26,12 +26,16 @@ pub(crate) fn lanes(mask: Mask) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub(crate) fn warps(mask: Mask) -> impl Iterator<Item = (usize, u32)> {
     // A loop of known length would be unrolled, and the code for each warp is long.
-    let mut rest = mask;
+    let (mut rest, mut warp) = (mask, 0);
     std::iter::from_fn(move || {
-        let warp = (rest != 0).then(|| first(rest) / WARP)?;
-        let part = part(rest, warp);
-        rest ^= in_warp(warp, part);
-        Some((warp, part))
+        while rest != 0 {
+            let next = (warp % (LANES / WARP), rest as u32);
+            (rest, warp) = (rest >> WARP, warp + 1);
+            if next.1 != 0 {
+                return Some(next);
+            }
+        }
+        None
     })
 }
 
@@ -81,12 +85,6 @@ pub(crate) fn is_single(mask: Mask) -> bool {
 #[inline(always)]
 pub(crate) fn has(mask: Mask, lane: usize) -> bool {
     mask >> lane & 1 != 0
-}
-
-/// Whether a warp's part of a mask has a lane of that warp, in the form that becomes vector code.
-#[inline(always)]
-pub(crate) fn part_has(part: u32, lane: usize) -> bool {
-    u64::from(part) & 1 << lane != 0
 }
 
 /// The lanes of `mask` for which `holds` is true. It is asked about all lanes of their warps, so as
@@ -189,18 +187,39 @@ impl Row {
 
 const MOST_LINES: usize = 6;
 
+/// For each byte of a mask, its bits as whole words. Any test of the bits themselves may be compiled
+/// into a branch for each lane.
+static SPREAD_BITS: [Eight; 256] = {
+    let mut table = [Eight([0; 8]); 256];
+    let mut bit = 0;
+    while bit < 256 * 8 {
+        table[bit / 8].0[bit % 8] = ((bit / 8) as u64 >> (bit % 8) & 1).wrapping_neg();
+        bit += 1;
+    }
+    table
+};
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Eight([u64; 8]);
+
+/// The words of `one` in the lanes of `part`, and those of `other` in the rest.
+#[inline(always)]
+pub(crate) fn choose(part: u32, one: &Section, other: &Section) -> Section {
+    let mut masks = [[0; 8]; WARP / 8];
+    for (index, mask) in masks.iter_mut().enumerate() {
+        *mask = SPREAD_BITS[(part >> (8 * index)) as usize % 256].0;
+    }
+    let masks = masks.as_flattened();
+    section(|lane| other[lane] ^ (one[lane] ^ other[lane]) & masks[lane])
+}
+
 #[inline(always)]
 pub(crate) fn blend(words: &mut Section, part: u32, new: &Section) {
-    *words = match part {
-        u32::MAX => *new,
-        _ => section(|lane| {
-            if part_has(part, lane) {
-                new[lane]
-            } else {
-                words[lane]
-            }
-        }),
-    };
+    match part {
+        u32::MAX => *words = *new,
+        _ => *words = choose(part, new, words),
+    }
 }
 
 impl Deref for Row {

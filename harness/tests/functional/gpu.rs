@@ -121,7 +121,7 @@ fn every_run_finds_a_race_and_a_lost_result_and_the_sanitizer_adds_lines() {
         .says("race.c:6");
     diff("lost.c")
         .exits(0)
-        .says("warning[sanitize]: offgpu warns about the program of the candidate clang-22: unread-result");
+        .says("warning[sanitize]: offgpu warns about the program of clang-22: unread-result");
 }
 
 #[test]

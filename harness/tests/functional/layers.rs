@@ -34,7 +34,7 @@ const OFFCHECK: Layers = Layers {
 const OFFGPU: Layers = Layers {
     folder: "../gpu/src",
     modules: &[
-        &["model"],
+        &["model", "protocol"],
         &["checks"],
         &["nvidia"],
         &["host"],

@@ -17,7 +17,7 @@ impl Kinds {
     pub(super) const READ: Self = Self(1);
     const WRITE: Self = Self(2);
     const ATOMIC_READ: Self = Self(4);
-    const ATOMIC_WRITE: Self = Self(8);
+    pub(super) const ATOMIC_WRITE: Self = Self(8);
 
     pub(super) fn of(action: Action) -> Self {
         match (action.direction, action.atomic) {

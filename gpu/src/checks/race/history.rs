@@ -8,6 +8,9 @@ use super::{
     trace::Record,
 };
 
+/// The reads of a small allocation may wait until they take four times its size, up to this.
+const ROOMY: usize = 32 << 20;
+
 /// What has been done to one allocation.
 #[derive(Default)]
 struct Summary {
@@ -16,8 +19,9 @@ struct Summary {
     /// until they take too much room.
     waiting: Vec<Record>,
     waiting_weight: usize,
-    /// How many of its bytes the footprint has as read.
+    /// How many of its bytes the footprint has as read, and as atomically written.
     bytes_read: u64,
+    bytes_updated: u64,
 }
 
 /// The records that were first to touch some byte, and where they did.
@@ -58,12 +62,16 @@ impl History {
         let summary = self.summaries.entry(record.serial).or_default();
         let kind = Kinds::of(record.action);
         summary.kinds.0 |= kind.0;
-        if kind != Kinds::READ {
+        if kind == Kinds::ATOMIC_WRITE {
+            if summary.bytes_updated < size as u64 {
+                summary.bytes_updated += self.index.add(record);
+            }
+        } else if kind != Kinds::READ {
             self.index.add(record);
         } else if summary.bytes_read < size as u64 {
             summary.waiting_weight += record.weight();
             summary.waiting.push(record.clone());
-            if summary.waiting_weight > size / 2 {
+            if summary.waiting_weight > (4 * size).min(ROOMY).max(size / 2) {
                 self.index.add_waiting(summary);
             }
         }

@@ -297,7 +297,7 @@ fn compare_in_block(
 }
 
 /// LLVM's runtime has one lock for each `critical` on the whole device, but OpenMP promises only
-/// that it excludes the threads of one team.
+/// that it excludes the threads of one team. A compiler's own lock for reductions may rely on more.
 fn is_critical_lock(allocation: &Allocation) -> bool {
-    matches!(&allocation.owner, Owner::Variable(name) if name.contains("gomp_critical_user"))
+    matches!(&allocation.owner, Owner::Variable(name) if name.contains("gomp_critical_user") && !name.contains("$reduction$"))
 }

@@ -162,8 +162,9 @@ impl Usage {
             }
             Direction::Write => {
                 self.writers.add(access);
-                let is_alone =
-                    !self.writers.is_mixed() || misses(&self.written) && are_lanes_apart(access);
+                let is_alone = !self.has_plain_access
+                    || !self.writers.is_mixed()
+                    || misses(&self.written) && are_lanes_apart(access);
                 widen(&mut self.written);
                 is_alone && misses(&self.read)
             }

@@ -1,6 +1,6 @@
 //! A block's accesses, in little space: a loop's regular accesses make one record.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use super::{
     cells::Stamp,
@@ -54,7 +54,7 @@ impl Grid {
 #[derive(Clone)]
 enum Layout {
     Grid(Grid),
-    Listed(Box<[u64]>),
+    Listed(Arc<[u64]>),
 }
 
 /// What one instruction did to one allocation, once or in several rounds.

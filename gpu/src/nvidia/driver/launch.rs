@@ -131,13 +131,18 @@ impl<P: Process> Driver<P> {
                 .map(Ok);
         }
         let (mut buffer, mut passed) = (0, 0);
-        for entry in (extra..).step_by(16).take_while(|entry| *entry != 0) {
-            match self.word(entry)? {
-                0 => break,
-                BUFFER_POINTER => buffer = self.word(entry + 8)?,
-                BUFFER_SIZE => passed = self.word(entry + 8).and_then(|size| self.word(size))?,
-                key => return refuse(Lack::LaunchOption(key)),
+        // A key is followed by its value and the next key, which saves a round trip for each.
+        let mut key = if extra == 0 { 0 } else { self.word(extra)? };
+        let mut entry = extra;
+        while key != 0 {
+            let words = self.read(entry + 8, 16)?;
+            let value = word(&words[..8]);
+            match key {
+                BUFFER_POINTER => buffer = value,
+                BUFFER_SIZE => passed = self.word(value)?,
+                _ => return refuse(Lack::LaunchOption(key)),
             }
+            (key, entry) = (word(&words[8..]), entry + 16);
         }
         let bytes = match parameters.last().map(|last| last.offset + last.bytes) {
             Some(needed) if passed < needed => {
@@ -192,6 +197,10 @@ impl<P: Process> Driver<P> {
             function: handle as u32,
             kernel: Arc::new(kernel),
             dynamic_shared_bytes: shared_bytes,
+            thread_state: module
+                .levels
+                .filter(|levels| levels.stride > 0)
+                .map_or(0, |levels| levels.address),
             arguments,
             seed: self.random.as_mut().map(|random| random.u64(..)),
         };

@@ -19,7 +19,7 @@ use crate::{
     nvidia::{
         lanes::{
             Linear, Mask, Row, Section, WARP, blend, each_in_part, each_lane, first, in_warp,
-            is_single, lanes, section, warps,
+            is_single, lanes, last, section, select, warps,
         },
         program::{Access, Source, Target},
     },
@@ -208,6 +208,11 @@ impl Runner<'_, '_, '_> {
         )
     }
 
+    #[inline(always)]
+    pub(super) fn is_watched(&self, allocation: &Allocation) -> bool {
+        self.checks.is_listening() && allocation.base != self.world.launch.thread_state
+    }
+
     /// An atomic in global memory sees what the earlier blocks did.
     #[inline(always)]
     pub(super) fn prepare_atomic(&mut self, span: Span, mask: Mask) -> Step {
@@ -297,9 +302,11 @@ impl Runner<'_, '_, '_> {
                     size,
                     #[inline(always)]
                     |size| {
-                        each_in_part(part, |lane| {
-                            words[lane] = allocation.value(offsets[lane] as usize, size)
-                        });
+                        each_in_part(
+                            part,
+                            #[inline(always)]
+                            |lane| words[lane] = allocation.value(offsets[lane] as usize, size),
+                        );
                     },
                 );
                 if access.element.is_signed() {
@@ -310,9 +317,14 @@ impl Runner<'_, '_, '_> {
                     );
                 }
             }
+            // Threads often have copies of one value, such as the size of their team.
+            let some = row[first(mask)];
+            if row[last(mask)] == some && select(mask, |lane| row[lane] == some) == mask {
+                registers.note_line(index, mask, Linear::uniform(some));
+            }
         }
 
-        if !self.checks.is_listening() || access.is_guess || access.used.is_empty() {
+        if !self.is_watched(allocation) || access.is_guess || access.used.is_empty() {
             return Ok(());
         }
         let is_defined = !allocation.may_have_gaps()
@@ -501,6 +513,7 @@ impl Runner<'_, '_, '_> {
             self.prepare_atomic(span, mask)?;
         }
         let size = access.element.bytes() as usize;
+        let thread_state = self.world.launch.thread_state;
         let (view, scratch) = self.world.view_and_scratch();
         let Some(allocation) = locate(view, span, size as u64, access, Direction::Write) else {
             return self.store_irregular(addresses, mask, access, source);
@@ -516,7 +529,8 @@ impl Runner<'_, '_, '_> {
             mask,
         );
 
-        let compares = self.checks.follows_values() && access.scope.is_none();
+        let is_watched = self.checks.is_listening() && allocation.base != thread_state;
+        let compares = is_watched && self.checks.follows_values() && access.scope.is_none();
         let width = access.element.mask();
         let mut unchanged = 0;
         if is_single(mask) {
@@ -569,7 +583,7 @@ impl Runner<'_, '_, '_> {
             }
         }
 
-        if self.checks.is_listening() {
+        if is_watched {
             let event = model::Access {
                 allocation,
                 point: self.path.point(),

@@ -6,8 +6,8 @@ use crate::{
     model::bits,
     nvidia::{
         lanes::{
-            ALL, Ends, Linear, Mask, Row, Section, WARP, each_in_part, first, is_single, part,
-            part_has, section, select, warps,
+            ALL, Ends, Linear, Mask, Row, Section, WARP, choose, each_in_part, first, is_single,
+            part, select, warps,
         },
         operation::{Evaluator, Operation},
         program::{Compute, Connective, Predicate, Source, Target},
@@ -271,14 +271,7 @@ impl Runner<'_, '_, '_> {
                         registers.operands(sources, runner.path.frame.base, mask, uniforms);
                     for (warp, _) in warps(mask) {
                         let (a, b) = (a.section(warp), b.section(warp));
-                        let chosen = part(chosen, warp);
-                        *result.section_mut(warp) = section(|lane| {
-                            if part_has(chosen, lane) {
-                                a[lane]
-                            } else {
-                                b[lane]
-                            }
-                        });
+                        *result.section_mut(warp) = choose(part(chosen, warp), a, b);
                     }
                     registers.take_row(target, mask, result);
                 },

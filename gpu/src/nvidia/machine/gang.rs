@@ -64,6 +64,14 @@ impl Path {
         callers.chain([rank(&self.frame)])
     }
 
+    #[inline(always)]
+    fn joins(&self, other: &Self) -> bool {
+        self.frame == other.frame
+            && self.state == State::Ready
+            && other.state == State::Ready
+            && self.callers == other.callers
+    }
+
     /// Enough of it to reach its registers.
     pub(super) fn without_callers(&self) -> Self {
         Self {
@@ -213,9 +221,7 @@ impl Gang {
             })?;
         let mut path = self.paths.swap_remove(index);
         self.paths.retain(|other| {
-            let joins = other.state == State::Ready
-                && other.frame == path.frame
-                && other.callers == path.callers;
+            let joins = other.joins(&path);
             path.mask |= if joins { other.mask } else { 0 };
             !joins
         });
@@ -224,8 +230,10 @@ impl Gang {
 
     #[inline(always)]
     pub(super) fn put(&mut self, path: Path) {
-        if path.mask != 0 {
-            self.paths.push(path);
+        match self.paths.iter_mut().find(|other| other.joins(&path)) {
+            Some(other) => other.mask |= path.mask,
+            None if path.mask != 0 => self.paths.push(path),
+            None => {}
         }
     }
 

@@ -64,6 +64,9 @@ pub(crate) struct Launch<'l> {
     pub(crate) function: u32,
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) dynamic_shared_bytes: u64,
+    /// The address of the stand-in runtime's state for each thread, or 0. Every query reads it, and
+    /// no thread touches another's, so the checks are spared it.
+    pub(crate) thread_state: u64,
     /// What the parameters' registers start with.
     pub(crate) arguments: Vec<u64>,
     /// It chooses the order of each block's warps.

@@ -1,5 +1,5 @@
 //! Shortcuts for a load or a store that moves one line: to the same place in each lane's stack, or
-//! to one address for all lanes. Each returns false, and does nothing, if it does not apply.
+//! to one address for all lanes. Each says so, and does nothing, if it does not apply.
 
 use super::{access::locate, execute::Runner, spread::Span};
 use crate::{
@@ -55,7 +55,7 @@ impl Runner<'_, '_, '_> {
         let offset = address - allocation.base;
         if access.scope.is_some() || access.is_guess {
             return None;
-        } else if self.checks.is_listening() {
+        } else if self.is_watched(allocation) {
             let is_usual = is_needed
                 && access.used.len() as u64 == size
                 && allocation.is_defined(offset as usize..(offset + size) as usize);
@@ -117,7 +117,7 @@ impl Runner<'_, '_, '_> {
         let bytes = offset..offset + size as usize;
         view.memory_of(address)
             .prepare_write(allocation, bytes.clone());
-        if self.checks.is_listening() {
+        if self.is_watched(allocation) {
             let mut event = self.event(allocation, offset as u64, Direction::Write, size);
             if self.checks.follows_values()
                 && allocation.value(offset, bytes.len()) == value & access.element.mask()
@@ -128,6 +128,35 @@ impl Runner<'_, '_, '_> {
         }
         allocation.set_value(offset, bytes.len(), value);
         allocation.define(bytes);
+        Some(())
+    }
+
+    /// Copies words that all lanes share, as flang does with an array's descriptor before each use.
+    #[inline(always)]
+    pub(super) fn copy_to_stack(&mut self, from: &Access, to: &Access, words: u64) -> Option<()> {
+        let source = self.sure_line(&from.base).filter(|line| line.stride == 0)?;
+        let address = source.base.wrapping_add(from.offset);
+        let target = self.sure_line(&to.base)?.plus(to.offset);
+        let bytes = words.checked_mul(8)?;
+        let view = self.world.view();
+        let allocation = locate(view, Span::of(address), bytes, from, Direction::Read)?;
+        let start = (address - allocation.base) as usize;
+        let (first, _) = self.sure_place(target, to)?;
+        let (last, _) = self.sure_place(target.plus(bytes - 8), to)?;
+        let is_usual = Space::Local.holds(target.at(self.active.ends.first))
+            && last + 1 == first + words as usize
+            && allocation.is_defined(start..start + bytes as usize);
+        if !is_usual {
+            return None;
+        }
+        for (index, offset) in (first..=last).zip((start..).step_by(8)) {
+            if self.is_watched(allocation) {
+                let event = self.event(allocation, offset as u64, Direction::Read, 8);
+                self.checks.announce_access(view, &event);
+            }
+            let word = Linear::uniform(allocation.value(offset, 8));
+            self.gang.stacks.put_line(index, word);
+        }
         Some(())
     }
 

@@ -56,10 +56,10 @@ macro_rules! specialized {
         let compute: &Compute = $compute;
         $($(if compute.operation == $operation && compute.sources[$count..].iter().all(|own| *own == Source::ZERO) {
             return |runner, instruction, pc| {
-                runner.$method::<$count>(instruction, pc, #[inline(always)] |_| $operation)
+                runner.$method::<$count>(instruction, pc, #[inline(always)] |_| &const { $operation })
             };
         })*)*
-        |runner, instruction, pc| runner.$method::<3>(instruction, pc, #[inline(always)] |own| *own)
+        |runner, instruction, pc| runner.$method::<3>(instruction, pc, #[inline(always)] |own| own)
     }};
 }
 
@@ -164,7 +164,7 @@ impl Runner<'_, '_, '_> {
         &mut self,
         instruction: &Instruction,
         pc: u32,
-        known: impl Fn(&Operation) -> Operation,
+        known: impl Fn(&Operation) -> &Operation,
     ) -> u32 {
         if let Op::Compute(compute) = &instruction.op
             && let Some(lines @ [a, b, c]) = self.sure_lines::<COUNT>(&compute.sources)
@@ -187,7 +187,7 @@ impl Runner<'_, '_, '_> {
         &mut self,
         instruction: &Instruction,
         pc: u32,
-        known: impl Fn(&Operation) -> Operation,
+        known: impl Fn(&Operation) -> &Operation,
     ) -> u32 {
         if let Op::Test(compute, holds) = &instruction.op
             && let Some([a, b, _]) = self.sure_lines::<2>(&compute.sources)
@@ -210,7 +210,7 @@ impl Runner<'_, '_, '_> {
         &mut self,
         instruction: &Instruction,
         pc: u32,
-        known: impl Fn(&Operation) -> Operation,
+        known: impl Fn(&Operation) -> &Operation,
     ) -> u32 {
         let (compute, holds) = match &instruction.op {
             Op::Compute(compute) if !self.active.is_single => (compute, None),
@@ -226,7 +226,7 @@ impl Runner<'_, '_, '_> {
             #[inline(always)]
             |runner| {
                 runner.compute_rows::<COUNT>(
-                    &known(&compute.operation),
+                    known(&compute.operation),
                     compute,
                     holds,
                     runner.active.mask,

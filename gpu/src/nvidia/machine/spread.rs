@@ -2,7 +2,7 @@
 
 use crate::{
     model::Offsets,
-    nvidia::lanes::{Linear, Mask, Row, WARP, first, last, part_has, warps},
+    nvidia::lanes::{Linear, Mask, Row, WARP, choose, first, last, warps},
 };
 
 /// What bounds and alignment depend on.
@@ -97,13 +97,12 @@ impl Spread for Row {
             highest: 0,
             bits: 0,
         };
+        let any = [self[first(mask)]; WARP];
         for (warp, part) in warps(mask) {
-            for lane in 0..WARP {
-                let counts = u64::from(part_has(part, lane)).wrapping_neg();
-                let address = self[WARP * warp + lane];
-                span.lowest = span.lowest.min(address | !counts);
-                span.highest = span.highest.max(address & counts);
-                span.bits |= address & counts;
+            for address in choose(part, &self.sections()[warp], &any) {
+                span.lowest = span.lowest.min(address);
+                span.highest = span.highest.max(address);
+                span.bits |= address;
             }
         }
         span

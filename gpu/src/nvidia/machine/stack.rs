@@ -397,7 +397,8 @@ impl Runner<'_, '_, '_> {
             offset: access.offset.wrapping_add(start),
             ..access.clone()
         });
-        for _ in 0..words {
+        let is_done = self.copy_to_stack(&from, &to, words).is_some();
+        for _ in 0..if is_done { 0 } else { words } {
             if !self.load_one_value(&from, copy.temporary, true) {
                 self.load(&from, copy.temporary, true, mask)?;
             }

@@ -6,7 +6,7 @@
 use pulp::Arch;
 
 use super::doubt::Doubt;
-use crate::nvidia::lanes::{ALL, Linear, Mask, Row};
+use crate::nvidia::lanes::{ALL, Linear, Mask, Row, blend, warps};
 
 /// Says in one word what the masks of a slot do, for the lanes of one path. It is that path's
 /// `Values::stamp` if the last thing done to the slot was to set a line in just those lanes.
@@ -233,7 +233,11 @@ impl Values {
         let old = self.overwrite(index, mask);
         match is_everyone {
             true => std::mem::swap(old, row),
-            false => old.blend(mask, |lane| row[lane]),
+            false => {
+                for (warp, part) in warps(mask) {
+                    blend(old.section_mut(warp), part, &row.sections()[warp]);
+                }
+            }
         }
     }
 

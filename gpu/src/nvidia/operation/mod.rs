@@ -107,6 +107,26 @@ fn divide(of: Type, a: u64, b: u64) -> [u64; 2] {
     }
 }
 
+/// The same for up to 32 bits. No processor divides vectors of integers, but a double holds these.
+#[inline(always)]
+fn divide_narrow(of: Type, a: u64, b: u64) -> [u64; 2] {
+    /// The lowest bits of a sum with this are the other term, rounded to an integer.
+    const SHIFTER: f64 = (1_u64 << 52) as f64;
+    let (a, b) = (of.extend(a) as i64, of.extend(b) as i64);
+    let (dividend, divisor) = (a.unsigned_abs(), b.unsigned_abs());
+    let real = |number: u64| f64::from_bits(SHIFTER.to_bits() | number) - SHIFTER;
+    let nearest = u64::from((real(dividend) / real(divisor) + SHIFTER).to_bits() as u32);
+    let size = (nearest - u64::from(nearest * u64::from(divisor as u32) > dividend)) as i64;
+    let quotient = if a ^ b < 0 { -size } else { size };
+    match b {
+        0 => [u64::MAX; 2],
+        _ => [
+            quotient as u64,
+            a.wrapping_sub(quotient.wrapping_mul(b)) as u64,
+        ],
+    }
+}
+
 impl Operation {
     #[inline(always)]
     pub(crate) fn apply(&self, operands: [u64; 3]) -> u64 {
@@ -150,6 +170,10 @@ impl Operation {
             }
             Self::MultiplyHigh(of) => {
                 lanes.quick(|a, b, c| (product(of, a, b) >> of.bits).wrapping_add(c))
+            }
+            Self::Divide(of) if of.bits <= 32 => lanes.quick(|a, b, _| divide_narrow(of, a, b)[0]),
+            Self::Remainder(of) if of.bits <= 32 => {
+                lanes.quick(|a, b, _| divide_narrow(of, a, b)[1])
             }
             Self::Divide(of) => lanes.slow(|a, b, _| divide(of, a, b)[0]),
             Self::Remainder(of) => lanes.slow(|a, b, _| divide(of, a, b)[1]),

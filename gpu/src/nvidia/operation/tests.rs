@@ -88,6 +88,14 @@ proptest! {
     }
 
     #[test]
+    fn division_through_doubles_is_exact(a in number(), b in number()) {
+        for of in [Type::signed(32), Type::unsigned(32), Type::signed(16)] {
+            let [ours, exact] = [super::divide_narrow, super::divide].map(|divide| divide(of, a, b));
+            prop_assert_eq!(ours, exact);
+        }
+    }
+
+    #[test]
     fn a_defined_bit_does_not_depend_on_undefined_ones(
         values in [number(), number(), number()],
         undefined in [number().boxed(), prop_oneof![Just(0), number()].boxed()],
