@@ -10,6 +10,7 @@ use std::{
     ffi::{CStr, c_char, c_int, c_void},
     io::{self, Read, Write},
     os::{
+        fd::AsRawFd,
         linux::net::SocketAddrExt,
         unix::net::{SocketAddr, UnixStream},
     },
@@ -22,11 +23,21 @@ use std::{
 
 const NOT_INITIALIZED: c_int = 3;
 
+const POLLIN: i16 = 1;
+
+#[repr(C)]
+struct PollRequest {
+    file: c_int,
+    wanted: i16,
+    seen: i16,
+}
+
 unsafe extern "C" {
     fn printf(format: *const c_char, ...) -> c_int;
     fn fflush(stream: *mut c_void) -> c_int;
     safe fn valloc(size: usize) -> *mut c_void;
     fn free(address: *mut c_void);
+    fn poll(only: &mut PollRequest, count: u64, milliseconds: c_int) -> c_int;
 }
 
 fn connect() -> io::Result<UnixStream> {
@@ -72,6 +83,13 @@ fn call(
     message.extend(arguments.iter().flat_map(|word| word.to_le_bytes()));
     stream.write_all(&message)?;
     loop {
+        let mut waiting = PollRequest {
+            file: stream.as_raw_fd(),
+            wanted: POLLIN,
+            seen: 0,
+        };
+        // SAFETY: the count is that of the one request.
+        protocol::linger_until(|| unsafe { poll(&mut waiting, 1, 0) } != 0);
         let mut words = [[0; 8]; 3];
         stream.read_exact(words.as_flattened_mut())?;
         let [request, word, length] = words.map(u64::from_le_bytes);

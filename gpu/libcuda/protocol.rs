@@ -33,3 +33,12 @@ pub(crate) const ADD: u64 = 9;
 pub(crate) const ADD_FLOAT: u64 = 10;
 /// This one stores the second word, if the old value is the first.
 pub(crate) const SWAP: u64 = 11;
+
+/// Waits a moment for the other side without sleeping. It usually answers sooner than a sleeping
+/// thread would wake, and a launch takes several answers.
+pub(crate) fn linger_until(mut has_come: impl FnMut() -> bool) {
+    let end = std::time::Instant::now() + std::time::Duration::from_micros(60);
+    while !has_come() && std::time::Instant::now() < end {
+        std::thread::yield_now();
+    }
+}

@@ -37,6 +37,7 @@ impl Connection {
 
     fn receive(&mut self, bytes: &mut [u8]) -> io::Result<()> {
         self.0.flush()?;
+        protocol::linger_until(|| self.has_event());
         self.0.get_mut().read_exact(bytes)
     }
 
@@ -123,10 +124,11 @@ impl Connection {
 
     /// The program sends nothing during a call, so any event means that it has ended.
     pub(super) fn is_open(&mut self) -> bool {
-        self.0.flush().is_ok()
-            && poll(
-                &mut [PollFd::new(self.0.get_ref(), PollFlags::IN)],
-                Some(&Timespec::default()),
-            ) != Ok(1)
+        self.0.flush().is_ok() && !self.has_event()
+    }
+
+    fn has_event(&self) -> bool {
+        let mut socket = [PollFd::new(self.0.get_ref(), PollFlags::IN)];
+        poll(&mut socket, Some(&Timespec::default())) == Ok(1)
     }
 }
