@@ -12,7 +12,7 @@ use super::spread::Pattern;
 use crate::{
     model::{Action, Fault, Place, Point},
     nvidia::{
-        lanes::{Mask, Row, first, has, lanes},
+        lanes::{Mask, Row, first, has, is_single, lanes},
         operation::Operation,
     },
 };
@@ -143,6 +143,7 @@ impl Doubt {
         match self.bits {
             _ if self.undefined & mask == 0 => Some(0),
             Bits::Same(bits) if mask & !self.undefined == 0 => Some(bits),
+            Bits::Each(ref row) if is_single(mask) => Some(row[first(mask)]),
             _ => None,
         }
     }
@@ -174,7 +175,13 @@ impl Doubt {
     }
 
     pub(super) fn within(&self, mask: Mask) -> Self {
-        let mut part = self.clone();
+        let bits = self.same_bits(self.undefined & mask);
+        let mut part = Self {
+            bits: bits.map_or_else(|| self.bits.clone(), Bits::Same),
+            origins: self.origins.clone(),
+            reads: self.reads.clone(),
+            ..*self
+        };
         part.keep(mask);
         part
     }
@@ -214,7 +221,8 @@ impl Doubt {
     /// The undefined bits, if all these lanes have the same and nothing has read them yet.
     #[inline(always)]
     pub(super) fn blank_bits(&self, mask: Mask) -> Option<u64> {
-        self.same_bits(mask).filter(|_| self.origins.is_empty())
+        self.same_bits(mask)
+            .filter(|_| lanes_of(&self.origins) & mask == 0)
     }
 
     /// Joins a doubt whose undefined bits are in other lanes.
@@ -227,8 +235,19 @@ impl Doubt {
                 .same_bits(self.undefined)
                 .is_none_or(|bits| other.same_bits(other.undefined) != Some(bits))
         {
-            self.bits =
-                Self::undefined_each(undefined, |lane| self.bits(lane) | other.bits(lane)).bits;
+            let mut row = match std::mem::take(&mut self.bits) {
+                Bits::Same(bits) => Box::new(Row::from_fn(self.undefined, |_| bits)),
+                Bits::Each(row) => row,
+            };
+            for lane in lanes(other.undefined) {
+                row[lane] = other.bits(lane)
+                    | if has(self.undefined, lane) {
+                        row[lane]
+                    } else {
+                        0
+                    };
+            }
+            self.bits = Bits::Each(row);
         }
         self.undefined = undefined;
         self.inherit(&other, undefined);
