@@ -231,9 +231,7 @@ impl Doubt {
         if self.undefined == 0 {
             self.bits = other.bits.clone();
         } else if other.undefined != 0
-            && self
-                .same_bits(self.undefined)
-                .is_none_or(|bits| other.same_bits(other.undefined) != Some(bits))
+            && !matches!(self.bits, Bits::Same(bits) if other.same_bits(other.undefined) == Some(bits))
         {
             let mut row = match std::mem::take(&mut self.bits) {
                 Bits::Same(bits) => Box::new(Row::from_fn(self.undefined, |_| bits)),
@@ -336,5 +334,34 @@ impl Doubt {
             result.inherit(operand, counted);
         }
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Doubt;
+    use crate::nvidia::lanes::{Mask, has};
+
+    #[test]
+    fn each_lane_keeps_its_own_bits_however_they_are_stored() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut doubt, mut expected) = (Doubt::default(), [0; 4]);
+        for _ in 0..5000 {
+            let [kept, set]: [Mask; 2] = [random.u128(..16), random.u128(..16)];
+            let bits = [(); 4].map(|()| random.u64(..3));
+            match random.bool() {
+                true => doubt.keep(kept & !set),
+                false => doubt = doubt.within(kept & !set),
+            }
+            doubt.absorb(Doubt::undefined_each(set, |lane| bits[lane]));
+            for (lane, own) in expected.iter_mut().enumerate() {
+                *own = if has(set, lane) {
+                    bits[lane]
+                } else {
+                    *own * u64::from(has(kept, lane))
+                };
+                assert_eq!(doubt.bits(lane), *own);
+            }
+        }
     }
 }
