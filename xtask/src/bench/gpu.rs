@@ -30,7 +30,27 @@ const C_KERNELS: [&str; 12] = [
     "reduction",
     "serial",
 ];
+/// Written after the others had been used for tuning. Do not tune against these.
+const FRESH_KERNELS: [&str; 8] = [
+    "blur",
+    "product",
+    "search",
+    "options",
+    "fractal",
+    "histogram",
+    "distance",
+    "chase",
+];
 const FORTRAN_KERNELS: [&str; 3] = ["stencil", "matrix", "reduction"];
+/// Those with atomics, or with one thread.
+const SEQUENTIAL: [&str; 6] = [
+    "atomics",
+    "reduction",
+    "serial",
+    "histogram",
+    "distance",
+    "chase",
+];
 const OFFLOAD: [&str; 2] = ["-fopenmp", "--offload-arch=sm_70"];
 
 /// The elements, and how often the kernel runs.
@@ -41,7 +61,8 @@ const SMALL: Size = [1 << 15, 1];
 
 const ON_ONE_CORE: [&str; 3] = ["taskset", "--cpu-list", "0"];
 const OCLGRIND: [&str; 3] = ["oclgrind", "--num-threads", "1"];
-const OCLGRIND_CHECKS: [&str; 2] = ["--data-races", "--uninitialized"];
+/// Its `--uninitialized` stops at LLVM's `freeze`, which several of the kernels have.
+const OCLGRIND_CHECKS: [&str; 1] = ["--data-races"];
 const ADDRESSES: [&str; 2] = ["--check", "addresses"];
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
@@ -62,12 +83,32 @@ fn beside_native_code(bench: &mut Bench, offgpu: &[&str], c_for_gpu: &Path) -> R
     let sanitized = build(bench, &["env"], C, "sanitized", &["-fsanitize=thread"])?;
     let fortran_native = build(bench, &["env"], FORTRAN, "fortran-native", &[])?;
     let fortran_for_gpu = build(bench, offgpu, FORTRAN, "fortran-gpu", &OFFLOAD)?;
-    let c = C_KERNELS.map(|name| ("C", name, &c_native, c_for_gpu));
-    let fortran = FORTRAN_KERNELS.map(|name| ("Fortran", name, &fortran_native, &*fortran_for_gpu));
+    let in_c = |name| ("C", name, &*c_native, c_for_gpu);
+    let fortran =
+        FORTRAN_KERNELS.map(|name| ("Fortran", name, &*fortran_native, &*fortran_for_gpu));
+    println!("  the kernels that offgpu was tuned on");
+    compare(
+        bench,
+        offgpu,
+        &sanitized,
+        &[&C_KERNELS.map(in_c)[..], &fortran].concat(),
+    )?;
+    println!("  the fresh kernels");
+    compare(bench, offgpu, &sanitized, &FRESH_KERNELS.map(in_c))
+}
 
+/// Its language and its name, and its programs for the CPU and for the GPU.
+type Kernel<'k> = (&'k str, &'k str, &'k Path, &'k Path);
+
+fn compare(
+    bench: &mut Bench,
+    offgpu: &[&str],
+    sanitized: &Path,
+    kernels: &[Kernel<'_>],
+) -> Result<()> {
     println!("  kernel time over native   addresses  all checks     TSan  speed-up with -j 2");
     let [mut addresses, mut all, mut sanitizer, mut speedups] = [const { Vec::new() }; 4];
-    for (language, name, native, for_gpu) in c.into_iter().chain(fortran) {
+    for &(language, name, native, for_gpu) in kernels {
         let native = Run::of(&ON_ONE_CORE, native, name, LARGE)?;
         let ratio = |runner: &[&[&str]], program: &Path| -> Result<f64> {
             let run = Run::of(&runner.concat(), program, name, LARGE)?;
@@ -80,15 +121,15 @@ fn beside_native_code(bench: &mut Bench, offgpu: &[&str], c_for_gpu: &Path) -> R
         let mut third = String::new();
         // flang has no ThreadSanitizer.
         if language == "C" {
-            let ratio = ratio(&[&ON_ONE_CORE], &sanitized)?;
+            let ratio = ratio(&[&ON_ONE_CORE], sanitized)?;
             third = format!("{ratio:.1}");
             sanitizer.push(ratio);
         }
         println!("  {language:<8}{name:<16}{quick:>11.1}{checked:>12.1}{third:>9}{speedup:>9.2}");
         addresses.push(quick);
         all.push(checked);
-        // The others have atomics, or one thread.
-        speedups.extend((!["atomics", "reduction", "serial"].contains(&name)).then_some(speedup));
+
+        speedups.extend((!SEQUENTIAL.contains(&name)).then_some(speedup));
     }
     println!("  ThreadSanitizer's mean is {:.1}", mean(&sanitizer));
     for (checks, ratios, most) in [
@@ -122,7 +163,7 @@ fn beside_oclgrind(bench: &mut Bench, offgpu: &[&str], for_gpu: &Path) -> Result
         ("all checks", &[], &OCLGRIND_CHECKS),
     ] {
         let [mut kernels, mut wholes] = [const { Vec::new() }; 2];
-        for name in C_KERNELS {
+        for name in C_KERNELS.into_iter().chain(FRESH_KERNELS) {
             let ours = Run::of(&[&ON_ONE_CORE, offgpu, ours].concat(), for_gpu, name, SMALL)?;
             let oclgrind = [&ON_ONE_CORE, &OCLGRIND, theirs].concat();
             let theirs = Run::of(&oclgrind, &for_opencl, name, SMALL)?;

@@ -39,6 +39,38 @@
        int steps = 0;                                                                              \
        for (long x = index[i] + 1; x != 1; steps++) x = x % 2 ? 3 * x + 1 : x / 2;                 \
        a[i] = steps;)                                                                              \
+  EACH(blur, n - 8,                                                                                \
+       float sum = 0;                                                                              \
+       for (int k = 0; k < 9; k++) sum += (float)b[i + k] * (5 - abs(k - 4));                      \
+       a[i] = sum / 25;)                                                                           \
+  EACH(product, side,                                                                              \
+       double sum = 0;                                                                             \
+       for (int k = 0; k < side; k++) sum += b[i * side + k] * c[k];                               \
+       a[i] = sum;)                                                                                \
+  EACH(search, n / 8,                                                                              \
+       int low = 0; int high = n;                                                                  \
+       while (high - low > 1) {                                                                    \
+         int middle = (low + high) / 2;                                                            \
+         if (middle + b[middle] < index[i]) low = middle; else high = middle;                      \
+       }                                                                                           \
+       a[i] = low;)                                                                                \
+  EACH(options, n / 4,                                                                             \
+       double d = log(1 + b[i]) / sqrt(0.1 + c[i]);                                                \
+       a[i] = pow(1 + c[i], 0.3) * erf(d) + cos(d);)                                               \
+  EACH(fractal, n / 16,                                                                            \
+       double x = 0; double y = 0; int k = 0;                                                      \
+       for (; k < 200 && x * x + y * y < 4; k++) {                                                 \
+         double next = x * x - y * y + 3 * b[i] - 2;                                               \
+         y = 2 * x * y + 2 * c[i] - 1;                                                             \
+         x = next;                                                                                 \
+       }                                                                                           \
+       a[i] = k;)                                                                                  \
+  EACH(histogram, n, if (b[i] > 0.25) { ATOMIC_INCREMENT(counts[(int)(c[i] * c[i] * BINS)]); })    \
+  REDUCTION(distance, side,                                                                        \
+            for (int k = 0; k < side; k++) total += fabs(b[k * side + i] - c[k * side + i]);)      \
+  SERIAL(chase, 1,                                                                                 \
+         for (int k = 0; k < n; k++)                                                               \
+           if (index[k] % 3 == 0) a[index[k] % 512] += b[k];)                                      \
   REDUCTION(reduction, n, total += b[i] * c[i];)                                                   \
   SERIAL(serial, 1,                                                                                \
          unsigned state = 1;                                                                       \
