@@ -13,12 +13,14 @@ mod execute;
 mod gang;
 mod grid;
 mod host_memory;
+mod load;
 mod one_value;
 mod printf;
 mod quick;
 mod service;
 mod spread;
 mod stack;
+mod store;
 mod uses;
 mod values;
 

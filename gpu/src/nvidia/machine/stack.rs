@@ -3,10 +3,10 @@
 
 use super::{
     MAX_STACK_BYTES, Step,
-    access::Load,
     doubt::{Doubt, Origin},
     execute::Runner,
     gang::Gang,
+    load::Load,
     spread::Spread,
 };
 use crate::{
