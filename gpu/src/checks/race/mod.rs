@@ -56,8 +56,8 @@ use std::sync::{Arc, Mutex};
 
 use super::Selection;
 use crate::model::{
-    Access, Allocation, Direction, Event, Findings, Observer, Owner, Repeat, Scope, Space, View,
-    address, bits,
+    Access, Allocation, Direction, Event, Findings, Observer, Owner, Repeat, Runtime, Scope, Space,
+    View, address, bits,
 };
 use cells::{Cells, Conflict};
 use history::History;
@@ -195,7 +195,16 @@ impl Races {
             }
         }
         if is_compared && let Some(scope) = access.action.atomic {
+            // The `critical` of releases 14 to 16 lacks its fences, which is no fault of the program's.
+            let lacks_fences = view.block.kernel.runtime == Some(Runtime::Toolchain)
+                && is_critical_lock(access.allocation);
+            if lacks_fences {
+                self.order.fence(access.threads, Scope::Block);
+            }
             self.synchronize(access, scope);
+            if lacks_fences {
+                self.order.fence(access.threads, Scope::Block);
+            }
         }
     }
 
