@@ -2,7 +2,9 @@
 //!
 //! It knows nothing about CUDA. It forwards each call to the offgpu process, and reads and writes
 //! the program's memory when offgpu asks. Device memory is therefore in another process.
+//! It is preloaded for the sake of `heap`.
 
+mod heap;
 mod protocol;
 
 use std::{
@@ -35,8 +37,7 @@ struct PollRequest {
 unsafe extern "C" {
     fn printf(format: *const c_char, ...) -> c_int;
     fn fflush(stream: *mut c_void) -> c_int;
-    safe fn valloc(size: usize) -> *mut c_void;
-    fn free(address: *mut c_void);
+
     fn poll(only: &mut PollRequest, count: u64, milliseconds: c_int) -> c_int;
 }
 
@@ -107,14 +108,31 @@ fn call(
             protocol::WRITE => {
                 stream.read_exact(unsafe { slice::from_raw_parts_mut(address, length) })?;
             }
+            protocol::PATCH => {
+                let mut both = vec![0; 2 * length];
+                stream.read_exact(&mut both)?;
+                let (old, new) = both.split_at(length);
+                for at in (0..length).filter(|at| old[*at] != new[*at]) {
+                    unsafe { address.add(at).write_volatile(new[at]) };
+                }
+            }
+            protocol::ANSWER => stream.write_all(&[0; 8])?,
             protocol::MEASURE => {
                 let length = unsafe { CStr::from_ptr(address.cast()) }.count_bytes();
                 stream.write_all(&(length as u64).to_le_bytes())?;
             }
             protocol::ALLOCATE => {
-                stream.write_all(&(valloc(word as usize) as u64).to_le_bytes())?
+                stream.write_all(&(heap::pin(word as usize) as u64).to_le_bytes())?
             }
-            protocol::FREE => unsafe { free(address.cast()) },
+            protocol::FREE => unsafe { heap::release(address.cast()) },
+            protocol::TRACK_BLOCKS => stream.write_all(&u64::from(heap::track()).to_le_bytes())?,
+            protocol::LIST_BLOCKS => {
+                let blocks = heap::within(word, word + length as u64);
+                let words = [blocks.len() as u64]
+                    .into_iter()
+                    .chain(blocks.into_iter().flatten());
+                stream.write_all(&Vec::from_iter(words.flat_map(u64::to_le_bytes)))?;
+            }
             protocol::PRINT_INTEGER => unsafe {
                 printf(text()?.as_ptr().cast(), word);
             },

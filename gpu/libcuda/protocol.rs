@@ -33,6 +33,16 @@ pub(crate) const ADD: u64 = 9;
 pub(crate) const ADD_FLOAT: u64 = 10;
 /// This one stores the second word, if the old value is the first.
 pub(crate) const SWAP: u64 = 11;
+/// The library starts a table of the blocks from `malloc`, and answers with 1 if it can.
+pub(crate) const TRACK_BLOCKS: u64 = 12;
+/// An address and a length. The library answers with the number of blocks there, and then with four
+/// words for each: where the gap before it starts, its address, its size, and where the next gap ends.
+pub(crate) const LIST_BLOCKS: u64 = 13;
+/// An address and a length, followed by that many old bytes and as many new ones. The library stores
+/// those that differ.
+pub(crate) const PATCH: u64 = 14;
+/// The library only answers.
+pub(crate) const ANSWER: u64 = 15;
 
 /// Waits a moment for the other side without sleeping. It usually answers sooner than a sleeping
 /// thread would wake, and a launch takes several answers.

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     host::{self, Recorder},
-    model::{Fault, Runtime},
+    model::{Fault, Omission, Runtime},
     nvidia::{Architecture, Settings},
     reports::{Log, Report},
 };
@@ -36,6 +36,10 @@ impl Recorder for Scribe {
         let text = (!self.is_quiet).then(|| report.to_string());
         self.log.add(report);
         text
+    }
+
+    fn omit(&self, omission: Omission) {
+        self.log.omit(omission);
     }
 
     fn begin_launch(&self, runtime: Option<Runtime>) {

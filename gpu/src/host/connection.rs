@@ -2,28 +2,37 @@
 
 use std::{
     io::{self, BufWriter, Read, Write},
+    ops::Range,
     os::unix::net::UnixStream,
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
-    model::{HostUpdate, Piece},
+    model::{HostBlock, HostUpdate, Piece},
     protocol,
 };
 
 pub(super) type Arguments = [u64; protocol::ARGUMENTS];
 
 /// Requests that need no answer wait in the buffer, so that most calls take one round trip.
-pub(super) struct Connection(BufWriter<UnixStream>);
+pub(super) struct Connection {
+    stream: BufWriter<UnixStream>,
+    /// Whether a request has been made since the last answer.
+    is_ahead: bool,
+}
 
 impl Connection {
     pub(super) fn new(stream: UnixStream) -> Self {
-        Self(BufWriter::new(stream))
+        Self {
+            stream: BufWriter::new(stream),
+            is_ahead: false,
+        }
     }
 
     fn request(&mut self, request: u64, word: u64, length: usize) -> io::Result<()> {
-        self.0.write_all(
+        self.is_ahead = true;
+        self.stream.write_all(
             [request, word, length as u64]
                 .map(u64::to_le_bytes)
                 .as_flattened(),
@@ -32,13 +41,14 @@ impl Connection {
 
     fn send(&mut self, request: u64, word: u64, bytes: &[u8]) -> io::Result<()> {
         self.request(request, word, bytes.len())?;
-        self.0.write_all(bytes)
+        self.stream.write_all(bytes)
     }
 
     fn receive(&mut self, bytes: &mut [u8]) -> io::Result<()> {
-        self.0.flush()?;
+        self.stream.flush()?;
+        self.is_ahead = false;
         protocol::linger_until(|| self.has_event());
-        self.0.get_mut().read_exact(bytes)
+        self.stream.get_mut().read_exact(bytes)
     }
 
     fn ask(&mut self, request: u64, word: u64, length: usize) -> io::Result<u64> {
@@ -84,6 +94,24 @@ impl Connection {
         self.send(protocol::WRITE, address, bytes)
     }
 
+    pub(super) fn patch(&mut self, address: u64, old: &[u8], new: &[u8]) -> io::Result<()> {
+        let Some(first) = old.iter().zip(new).position(|(old, new)| old != new) else {
+            return Ok(());
+        };
+        // Where the memory is read-only, this gives the program an error and not a crash.
+        self.write(address + first as u64, &new[first..=first])?;
+        self.send(protocol::PATCH, address, old)?;
+        self.stream.write_all(new)
+    }
+
+    /// Waits until the library has carried out all requests.
+    pub(super) fn finish_writes(&mut self) -> io::Result<()> {
+        match self.is_ahead {
+            true => self.ask(protocol::ANSWER, 0, 0).map(drop),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn update(
         &mut self,
         address: u64,
@@ -96,7 +124,7 @@ impl Connection {
             HostUpdate::CompareAndSwap { expected, new } => (protocol::SWAP, [expected, new]),
         };
         self.request(request, address, size)?;
-        self.0
+        self.stream
             .write_all(operands.map(u64::to_le_bytes).as_flattened())?;
         self.answer()
     }
@@ -107,6 +135,31 @@ impl Connection {
 
     pub(super) fn free(&mut self, address: u64) -> io::Result<()> {
         self.request(protocol::FREE, address, 0)
+    }
+
+    /// Returns whether the library can do it.
+    pub(super) fn track_blocks(&mut self) -> io::Result<bool> {
+        Ok(self.ask(protocol::TRACK_BLOCKS, 0, 0)? != 0)
+    }
+
+    pub(super) fn blocks(
+        &mut self,
+        Range { start, end }: Range<u64>,
+    ) -> io::Result<Vec<HostBlock>> {
+        let count = self.ask(protocol::LIST_BLOCKS, start, (end - start) as usize)?;
+        let mut blocks = vec![[[0; 8]; 4]; count as usize];
+        self.stream
+            .get_mut()
+            .read_exact(blocks.as_flattened_mut().as_flattened_mut())?;
+        let block = |words: [_; 4]| {
+            let [before, address, size, after] = words.map(u64::from_le_bytes);
+            HostBlock {
+                address,
+                size,
+                surroundings: before..after,
+            }
+        };
+        Ok(blocks.into_iter().map(block).collect())
     }
 
     pub(super) fn print(&mut self, piece: &Piece) -> io::Result<()> {
@@ -124,11 +177,11 @@ impl Connection {
 
     /// The program sends nothing during a call, so any event means that it has ended.
     pub(super) fn is_open(&mut self) -> bool {
-        self.0.flush().is_ok() && !self.has_event()
+        self.stream.flush().is_ok() && !self.has_event()
     }
 
     fn has_event(&self) -> bool {
-        let mut socket = [PollFd::new(self.0.get_ref(), PollFlags::IN)];
+        let mut socket = [PollFd::new(self.stream.get_ref(), PollFlags::IN)];
         poll(&mut socket, Some(&Timespec::default())) == Ok(1)
     }
 }

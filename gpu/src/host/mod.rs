@@ -6,6 +6,7 @@ mod executable;
 use std::{
     fs::{self, File},
     io::{self, Write},
+    ops::Range,
     os::unix::{fs::FileExt, net::UnixStream},
     path::PathBuf,
 };
@@ -13,7 +14,7 @@ use std::{
 use rustix::{net::sockopt::socket_peercred, process::geteuid};
 
 use crate::{
-    model::{Fault, HostUpdate, Piece, Process, Runtime},
+    model::{Fault, HostBlock, HostUpdate, Omission, Piece, Process, Runtime},
     nvidia::{Architecture, Driver, Settings},
 };
 use connection::Connection;
@@ -22,6 +23,7 @@ use connection::Connection;
 pub(crate) trait Recorder {
     /// Returns the text to show, if any.
     fn record(&self, fault: &Fault) -> Option<String>;
+    fn omit(&self, omission: Omission);
     fn begin_launch(&self, runtime: Option<Runtime>);
     fn end_launch(&self);
 }
@@ -34,6 +36,8 @@ struct Program<R> {
     /// Opened when a kernel first needs it.
     memory: Option<File>,
     shares_all_memory: bool,
+    /// Whether its library keeps a table of the blocks from `malloc`.
+    tracks_blocks: bool,
 }
 
 /// Answers a process's driver calls until it ends.
@@ -57,10 +61,14 @@ pub(crate) fn serve(
         folder,
         memory: None,
         shares_all_memory: false,
+        tracks_blocks: false,
     };
     let mut driver = Driver::new(program, architecture, settings);
     loop {
         let (name, arguments) = driver.process.connection.next_call().ok()?;
+        if name == "cuInit" {
+            driver.process.track_blocks().ok()?;
+        }
         let status = driver.call(&name, arguments)?;
         let is_idle = driver.is_idle_call(&name);
         driver
@@ -75,12 +83,17 @@ impl<R> Program<R> {
     fn memory(&mut self) -> io::Result<&File> {
         let file = match self.memory.take() {
             Some(file) => file,
-            None => File::options()
-                .read(true)
-                .write(true)
-                .open(self.folder.join("mem"))?,
+            None => File::open(self.folder.join("mem"))?,
         };
         Ok(self.memory.insert(file))
+    }
+
+    /// The OpenMP runtime starts the driver before `main`, so few blocks are older.
+    fn track_blocks(&mut self) -> io::Result<()> {
+        if executable::requires_unified_memory(&self.folder) {
+            self.tracks_blocks = self.connection.track_blocks()?;
+        }
+        Ok(())
     }
 
     fn shares_stderr(&self) -> bool {
@@ -115,12 +128,21 @@ impl<R: Recorder> Process for Program<R> {
         self.shares_all_memory
     }
 
+    fn blocks(&mut self, addresses: Range<u64>) -> io::Result<Vec<HostBlock>> {
+        if !self.tracks_blocks {
+            self.omit(Omission::HostBounds);
+            return Ok(Vec::new());
+        }
+        self.connection.blocks(addresses)
+    }
+
     fn peek(&mut self, address: u64, into: &mut [u8]) -> io::Result<()> {
+        self.connection.finish_writes()?;
         self.memory()?.read_exact_at(into, address)
     }
 
-    fn poke(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        self.memory()?.write_all_at(bytes, address)
+    fn poke(&mut self, address: u64, old: &[u8], new: &[u8]) -> io::Result<()> {
+        self.connection.patch(address, old, new)
     }
 
     fn update(&mut self, address: u64, size: usize, update: HostUpdate) -> io::Result<u64> {
@@ -148,6 +170,10 @@ impl<R: Recorder> Process for Program<R> {
         if !is_seen {
             let _ = io::stderr().write_all(text.as_bytes());
         }
+    }
+
+    fn omit(&mut self, omission: Omission) {
+        self.recorder.omit(omission);
     }
 
     fn begin_launch(&mut self, runtime: Option<Runtime>) {

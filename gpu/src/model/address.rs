@@ -9,6 +9,9 @@ const CODE: u64 = 5;
 const SLOT_SHIFT: u32 = 36;
 pub(crate) const SLOTS: usize = 1 << (SPACE_SHIFT - SLOT_SHIFT);
 
+/// The largest allocation that leaves room in its window for an access to miss it.
+pub(crate) const LARGEST: u64 = 1 << (SLOT_SHIFT - 2);
+
 /// Each word of memory holds this before anything is written. As a pointer it is in no state space.
 pub(crate) const POISON: u64 = 0xcdcd_cdcd_cdcd_cdcd;
 
@@ -58,6 +61,11 @@ pub(crate) fn of_allocation(space: Space, slot: usize) -> u64 {
 #[inline(always)]
 pub(crate) fn slot(address: u64) -> usize {
     (address >> SLOT_SHIFT) as usize % SLOTS
+}
+
+#[inline(always)]
+pub(crate) fn is_in_same_window(one: u64, other: u64) -> bool {
+    (one ^ other) >> SLOT_SHIFT == 0
 }
 
 /// The distance from the start of the allocation.

@@ -36,6 +36,8 @@ pub(crate) enum Owner {
     Pinned(u64),
     /// Its view of a part of unified shared memory, which starts at this host address.
     Unified(u64),
+    /// The same for one block from the host's `malloc`.
+    HostBlock(u64),
 }
 
 impl Owner {
@@ -43,12 +45,19 @@ impl Owner {
     #[inline(always)]
     pub(crate) fn mirrored(&self) -> Option<u64> {
         match self {
-            Self::Pinned(host) | Self::Unified(host) => Some(*host),
+            Self::Pinned(host) | Self::Unified(host) | Self::HostBlock(host) => Some(*host),
             _ => None,
         }
     }
-}
 
+    /// How much of the device's memory an allocation of this size takes.
+    pub(super) fn cost(&self, size: u64) -> u64 {
+        match self {
+            Self::Unified(_) | Self::HostBlock(_) => 0,
+            _ => size,
+        }
+    }
+}
 /// Some bytes, and which of them are defined.
 pub(crate) struct Contents {
     pub(crate) bytes: Vec<u8>,

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use super::{Allocation, CallTree, Calls, Fault, Kernel, Memory, Place, Site, Space, Use};
+use super::{Allocation, CallTree, Calls, Fault, Kernel, Memory, Place, Site, Space, Use, bits};
 
 /// A check. Each thread that runs blocks has a copy of its own.
 pub(crate) trait Observer {
@@ -142,13 +142,30 @@ pub(crate) struct Access<'a> {
     pub(crate) point: Point,
     pub(crate) threads: Threads,
     pub(crate) action: Action,
-    /// Whether it both reads and writes, as one atomic step.
-    pub(crate) is_update: bool,
+    /// `None` unless it both reads and writes, as one atomic step.
+    pub(crate) update: Option<Update>,
     pub(crate) offsets: Offsets<'a>,
     /// From the first byte that any lane touches to the last.
     pub(crate) hull: Range<u64>,
     /// The lanes whose plain write leaves memory as it was.
     pub(crate) unchanged: u128,
+}
+
+impl Access<'_> {
+    /// Each lane's thread, and the address of the four aligned bytes in which it starts.
+    pub(crate) fn words(&self) -> impl Iterator<Item = (u32, u64)> {
+        bits::ones(self.threads.lanes).map(|lane| {
+            let word = self.allocation.base + self.offsets.at(lane) / 4 * 4;
+            (self.threads.first + lane as u32, word)
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Update {
+    /// An attempt to take one of the device runtime's locks.
+    Lock,
+    Other,
 }
 
 /// A use of undefined bits.

@@ -73,6 +73,8 @@ pub(crate) enum Problem {
     Launch(BadLaunch),
     /// Its sites are the later access and the earlier.
     Race(Race),
+    /// Its sites are the taking of the lock, and its release by the last holder.
+    UnfencedLock,
     /// Its sites are the use and the read.
     Uninitialized(Use),
     /// Its sites are the use, and the exchange that read a thread which took no part.
@@ -136,9 +138,12 @@ pub(crate) enum BadLaunch {
 pub(crate) struct Race {
     pub(crate) later: Direction,
     pub(crate) earlier: Direction,
-    /// That of the later access, in bytes.
-    pub(crate) size: u64,
+    /// That of the later access, in bytes. `None` for an atomic one, of which only the bytes that it
+    /// changes may count.
+    pub(crate) size: Option<u64>,
     pub(crate) is_same_value: bool,
+    /// Whether both threads were inside one of the device runtime's locks.
+    pub(crate) is_locked: bool,
     /// Whether the threads are in different blocks, and one has synchronized only within its own.
     pub(crate) has_narrow_scope: bool,
 }
@@ -156,6 +161,17 @@ pub(crate) enum Use {
     AtomicUpdate,
     Output,
     Result,
+}
+
+/// What a run has not checked.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Omission {
+    /// All that does not stop a kernel.
+    Values,
+    /// Where a private array ends, and the scalars after it begin.
+    PrivateBounds,
+    /// Where the host's blocks end, under unified shared memory.
+    HostBounds,
 }
 
 /// What offgpu cannot do.

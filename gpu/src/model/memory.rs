@@ -54,7 +54,7 @@ impl Memory {
     pub(crate) fn allocate(&mut self, space: Space, size: u64, owner: Owner) -> Option<u64> {
         let reused = self.freed.front().filter(|_| self.freed.len() > QUARANTINE);
         let slot = reused.copied().unwrap_or(self.slots.len());
-        if size > self.room || slot >= address::SLOTS {
+        if owner.cost(size) > self.room || slot >= address::SLOTS {
             return None;
         }
         let base = address::of_allocation(space, slot);
@@ -62,7 +62,7 @@ impl Memory {
             self.mirrors.insert(host, base);
         }
         self.allocations_made = self.allocations_made.wrapping_add(1);
-        self.room -= size;
+        self.room -= owner.cost(size);
         let allocation = Allocation::new(
             base,
             size as usize,
@@ -93,7 +93,7 @@ impl Memory {
             self.mirrors.remove(&host);
         }
         allocation.release();
-        self.room += allocation.size as u64;
+        self.room += allocation.owner.cost(allocation.size as u64);
         self.freed.push_back(address::slot(base));
         Some(allocation)
     }

@@ -22,5 +22,5 @@ pub(crate) use event::*;
 pub(crate) use fault::*;
 pub(crate) use launch::{BlockOrder, CallTree, Calls, Geometry, Kernel, Levels, Runtime, Site};
 pub(crate) use memory::Memory;
-pub(crate) use process::{HostUpdate, Piece, Process};
+pub(crate) use process::{HostBlock, HostUpdate, Piece, Process};
 pub(crate) use source::{Location, SourceMap, demangle};

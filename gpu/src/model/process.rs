@@ -1,8 +1,8 @@
 //! What a device needs from the program that uses it.
 
-use std::io;
+use std::{io, ops::Range};
 
-use super::{Fault, Runtime};
+use super::{Fault, Omission, Runtime};
 
 /// A `printf` format that takes at most one value, and that value.
 #[derive(Debug, PartialEq)]
@@ -20,6 +20,14 @@ pub(crate) enum HostUpdate {
     CompareAndSwap { expected: u64, new: u64 },
 }
 
+#[derive(Clone)]
+pub(crate) struct HostBlock {
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    /// The block and the gaps around it, in which no other object is.
+    pub(crate) surroundings: Range<u64>,
+}
+
 /// The program. Unless a method says otherwise, an error means that it is gone.
 pub(crate) trait Process {
     /// Reads memory that the program has passed to a driver call.
@@ -32,10 +40,12 @@ pub(crate) trait Process {
 
     /// Whether the program `requires unified_shared_memory`.
     fn shares_all_memory(&mut self) -> bool;
+    /// The blocks from its `malloc` that concern these addresses.
+    fn blocks(&mut self, addresses: Range<u64>) -> io::Result<Vec<HostBlock>>;
     /// Reads memory for a kernel. The program may have none there.
     fn peek(&mut self, address: u64, into: &mut [u8]) -> io::Result<()>;
-    /// Writes memory for a kernel, where `peek` has found some.
-    fn poke(&mut self, address: u64, bytes: &[u8]) -> io::Result<()>;
+    /// Writes the bytes that a kernel has changed, where `peek` has found memory.
+    fn poke(&mut self, address: u64, old: &[u8], new: &[u8]) -> io::Result<()>;
     /// Returns the old value, which has `size` bytes.
     fn update(&mut self, address: u64, size: usize, update: HostUpdate) -> io::Result<u64>;
     fn print(&mut self, piece: &Piece);
@@ -43,6 +53,7 @@ pub(crate) trait Process {
     /// Whether it still waits for the driver call.
     fn is_waiting(&mut self) -> bool;
     fn report(&mut self, fault: &Fault);
+    fn omit(&mut self, omission: Omission);
     fn begin_launch(&mut self, runtime: Option<Runtime>);
     fn end_launch(&mut self);
 }

@@ -141,7 +141,7 @@ impl<'t> Image<'t> {
             let (name, user) = (demangle(name), demangle(user));
             if name.starts_with("__nv_") {
                 format!("offgpu does not simulate libdevice's `{name}`, which `{user}` calls")
-            } else if program.has_stand_in()
+            } else if program.runtime() == Some(Runtime::StandIn)
                 && ["__kmpc_", "omp"]
                     .iter()
                     .any(|start| name.starts_with(start))

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::{
     report::{Report, Severity, StoredRuntime},
-    wording::count,
+    wording::{self, count},
 };
-use crate::model::Runtime;
+use crate::model::{Omission, Runtime};
 
 #[derive(Default)]
 pub(crate) struct Log {
@@ -28,6 +28,10 @@ impl Log {
 
     pub(crate) fn add(&self, report: Report) {
         self.lock().reports.push(report);
+    }
+
+    pub(crate) fn omit(&self, omission: Omission) {
+        self.lock().omissions.insert(omission);
     }
 
     pub(crate) fn begin_launch(&self, runtime: Option<Runtime>) {
@@ -59,6 +63,7 @@ pub(crate) struct Record {
     running: u64,
     runtimes: BTreeSet<StoredRuntime>,
     reports: Vec<Report>,
+    omissions: BTreeSet<Omission>,
 }
 
 #[derive(Serialize)]
@@ -68,6 +73,7 @@ struct Json<'r> {
     launches: u64,
     runtimes: &'r BTreeSet<StoredRuntime>,
     reports: Vec<JsonReport<'r>>,
+    not_checked: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -83,6 +89,10 @@ impl Record {
             .iter()
             .filter(|report| report.severity == severity)
             .count() as u64
+    }
+
+    fn not_checked(&self) -> Vec<&'static str> {
+        Vec::from_iter(self.omissions.iter().copied().map(wording::omission))
     }
 
     pub(crate) fn has_error(&self) -> bool {
@@ -104,6 +114,7 @@ impl Record {
             launches: self.launches,
             runtimes: &self.runtimes,
             reports,
+            not_checked: self.not_checked(),
         };
         serde_json::to_string_pretty(&json).map(|text| text + "\n")
     }
@@ -139,6 +150,9 @@ impl fmt::Display for Record {
             none if none.is_empty() && self.launches == 0 => Ok(()),
             none if none.is_empty() => out.write_str(": no errors"),
             found => write!(out, ": {found}"),
-        }
+        }?;
+        self.not_checked()
+            .iter()
+            .try_for_each(|what| write!(out, "; not checked: {what}"))
     }
 }

@@ -1,8 +1,8 @@
 //! The words for every fault: the check's name, the headline, the roles of its sites, and advice.
 
 use crate::model::{
-    BadBarrier, BadCall, BadLaunch, Culprit, Direction, Fault, Flaw, Lack, Owner, Place, Problem,
-    Race, Space, Use,
+    BadBarrier, BadCall, BadLaunch, Culprit, Direction, Fault, Flaw, Lack, Omission, Owner, Place,
+    Problem, Race, Space, Use,
     address::{self, POISON},
     demangle,
 };
@@ -39,7 +39,7 @@ pub(super) fn check(problem: &Problem) -> &'static str {
         Problem::Trap | Problem::Assertion { .. } => "trap",
         Problem::Barrier(_) => "barrier",
         Problem::Launch(_) => "invalid-launch",
-        Problem::Race(_) => "data-race",
+        Problem::Race(_) | Problem::UnfencedLock => "data-race",
         Problem::Uninitialized(_) | Problem::AbsentLane(_) => "uninitialized",
         Problem::UnreadResult(_) => "unread-result",
         Problem::Unfinished => "unfinished",
@@ -61,6 +61,8 @@ pub(super) fn role(problem: &Problem, site: usize) -> &'static str {
         (Problem::Access(way, ..), _) => direction(*way),
         (Problem::Race(race), 0) => direction(race.later),
         (Problem::Race(race), _) => direction(race.earlier),
+        (Problem::UnfencedLock, 0) => "lock",
+        (Problem::UnfencedLock, _) => "unlock",
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), 0) => "use",
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), _) => "read",
         (Problem::Barrier(BadBarrier::Stuck(_) | BadBarrier::Diverged(_)), _) => "waiting",
@@ -104,16 +106,27 @@ pub(super) fn headline(problem: &Problem) -> String {
         Problem::Barrier(barrier) => bad_barrier(barrier),
         Problem::Launch(launch) => bad_launch(launch),
         Problem::Race(race) => format!(
-            "a {} of {} races with another thread's {}{}",
-            direction(race.later),
-            bytes(race.size),
+            "{} races with another thread's {}{}",
+            match race.size {
+                Some(size) => format!("a {} of {}", direction(race.later), bytes(size)),
+                None => format!("an atomic {}", direction(race.later)),
+            },
             direction(race.earlier),
-            if race.is_same_value {
-                " of the same value"
-            } else {
-                ""
+            match race {
+                Race {
+                    is_locked: true, ..
+                } => ", because a lock has let both threads in",
+                Race {
+                    is_same_value: true,
+                    ..
+                } => " of the same value",
+                _ => "",
             }
         ),
+        Problem::UnfencedLock => {
+            "a lock passes to another thread without fences, so that thread may see stale data"
+                .into()
+        }
         Problem::Uninitialized(how) => format!("{} depends on uninitialized memory", usage(*how)),
         Problem::AbsentLane(how) => format!(
             "{} depends on a shuffle from a thread that took no part in it",
@@ -238,6 +251,16 @@ fn unsupported(lack: &Lack) -> String {
     format!("offgpu does not simulate {what}")
 }
 
+pub(super) fn omission(omission: Omission) -> &'static str {
+    match omission {
+        Omission::Values => "races, uninitialized memory and unread results (--check addresses)",
+        Omission::PrivateBounds => "the exact ends of private arrays (compile with -g)",
+        Omission::HostBounds => {
+            "the ends of the host's heap blocks (the program does not use offgpu's malloc)"
+        }
+    }
+}
+
 pub(super) fn advice(fault: &Fault) -> Option<&'static str> {
     let owner = fault.place.as_ref().and_then(Place::owner);
     Some(match (&fault.problem, fault.culprit) {
@@ -339,6 +362,7 @@ fn allocation(base: u64, owner: &Owner, size: u64) -> String {
         Owner::Runtime => format!("{size} that the runtime keeps for a reduction"),
         Owner::Heap => format!("an allocation of {size} that a kernel made"),
         Owner::Team => format!("a local variable of {size} that a team shares"),
+        Owner::HostBlock(_) => format!("a block of {size} from the host's heap"),
         Owner::Dynamic => format!("{size} of dynamic shared memory"),
         Owner::Pinned(_) | Owner::Unified(_) => format!("{size} of pinned or managed host memory"),
         Owner::Variable(name) => {

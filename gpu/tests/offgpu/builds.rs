@@ -88,15 +88,42 @@ fn release_19_runs_with_its_own_runtime() {
         Ran::of(folder.command(arguments).envs(paths))
     };
     let headers = "usr/lib/llvm-19/lib/clang/19/include";
-    run(&format!(
-        "run clang-19 {OFFLOAD} -O2 -idirafter {headers} sound_parallel.c -o x"
-    ))
-    .exits(0)
-    .is_silent();
+    let build = |arguments: &str| {
+        run(&format!(
+            "run clang-19 {OFFLOAD} -idirafter {headers} {arguments} -o x"
+        ))
+        .exits(0)
+        .is_silent();
+    };
+    build("-O2 sound_parallel.c");
     run("run ./x")
         .is_clean()
         .prints("4950 4950 64 99\n")
         .says("the toolchain's own device runtime");
+
+    // Its lock lets every thread in, and the program is blamed only for a race of its own.
+    folder.write("locked.c", include_str!("programs/locked.c"));
+    for level in ["-O0", "-O2"] {
+        build(&format!("{level} locked.c"));
+        run("run ./x")
+            .exits(0)
+            .says("in the runtime[data-race]")
+            .says("a lock has let both threads in");
+        run("run ./x unlocked").exits(1).says("error[data-race]");
+    }
+}
+
+#[test]
+fn a_program_may_bring_its_own_allocator() {
+    let folder = Folder::built("unified.c", "-O1 -Xarch_host -fsanitize=address");
+    folder
+        .run("env ASAN_OPTIONS=detect_leaks=0 ./x")
+        .is_clean()
+        .says("not checked: the ends of the host's heap blocks");
+    // GCC's AddressSanitizer is a shared library, which wants to be loaded first.
+    folder.write("host.c", "int main(void) {}\n");
+    folder.run("cc -fsanitize=address host.c -o host").exits(0);
+    folder.run("--quiet ./host").exits(0).is_silent();
 }
 
 #[test]

@@ -38,6 +38,14 @@ fn a_vector_load_is_checked_as_far_as_it_is_used() {
 }
 
 #[test]
+fn a_counter_may_lie_in_the_variable_that_it_indexes() {
+    let folder = Folder::built("own_counters.c", "-O0");
+    folder.run("./x").is_clean().prints("4 12 6\n");
+    folder.build("own_counters.c", "-O2");
+    folder.run("./x").is_clean().says("no errors\n");
+}
+
+#[test]
 fn a_race_is_reported_once_with_both_accesses() {
     let ran = Folder::built("missing_reduction.c", "-g").run("./x");
     ran.exits(1).says("error[data-race]").says(": 1 error\n");

@@ -77,7 +77,8 @@ fn each_fault_of_a_program() {
     for (name, _) in SILENT {
         folder
             .run(&format!("--check addresses ./x {name}"))
-            .is_clean();
+            .is_clean()
+            .says("no errors; not checked: races,");
     }
     compare("long-copy", folder.run("./x long-copy").exits(1));
 }
@@ -101,6 +102,27 @@ fn each_fault_that_takes_ptx() {
 fn a_local_that_was_not_globalized() {
     let folder = Folder::built("shared_local.c", "-fopenmp-cuda-mode -O0");
     compare("foreign-stack", folder.run("./x").fails());
+}
+
+#[test]
+fn a_block_of_the_hosts_heap_has_bounds_under_unified_memory() {
+    let folder = Folder::built("host_blocks.c", "-g");
+    folder.run("./x").is_clean().says("no errors\n");
+    for side in ["after", "before"] {
+        compare(
+            &format!("{side}-host-block"),
+            folder.run(&format!("./x {side}")).fails(),
+        );
+    }
+}
+
+#[test]
+fn without_debug_information_a_private_array_ends_at_its_counter() {
+    let folder = Folder::built("faults.c", "-O0");
+    compare(
+        "private-array-without-names",
+        folder.run("./x private-array").fails(),
+    );
 }
 
 #[test]

@@ -31,6 +31,11 @@ fn reductions_atomics_and_single() {
 }
 
 #[test]
+fn a_lock() {
+    check("locked.c", "-O1", "");
+}
+
+#[test]
 fn the_load_that_starts_a_swap_loop_is_no_race() {
     check("swap_loops.c", "-O0", "4 1 24\n");
     check("swap_loops.c", "-O2", "4 1 24\n");

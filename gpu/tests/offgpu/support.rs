@@ -159,7 +159,7 @@ impl Ran {
     /// It launched a kernel, and no check had anything to say.
     #[track_caller]
     pub(crate) fn is_clean(&self) -> &Self {
-        let is_summary = self.stderr.lines().count() == 1 && self.stderr.ends_with(": no errors\n");
+        let is_summary = self.stderr.lines().count() == 1 && self.stderr.contains(": no errors");
         self.exits(0)
             .require(is_summary, "only a summary with no errors")
     }

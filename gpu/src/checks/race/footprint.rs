@@ -17,7 +17,8 @@ impl Kinds {
     pub(super) const READ: Self = Self(1);
     const WRITE: Self = Self(2);
     const ATOMIC_READ: Self = Self(4);
-    pub(super) const ATOMIC_WRITE: Self = Self(8);
+    const ATOMIC_WRITE: Self = Self(8);
+    pub(super) const COUNT: usize = 4;
 
     pub(super) fn of(action: Action) -> Self {
         match (action.direction, action.atomic) {
@@ -26,6 +27,11 @@ impl Kinds {
             (Direction::Read, _) => Self::READ,
             (Direction::Write, _) => Self::WRITE,
         }
+    }
+
+    /// That of a single kind.
+    pub(super) fn index(self) -> usize {
+        self.0.ilog2() as usize
     }
 
     /// Those that can race with this one.
@@ -41,7 +47,7 @@ impl Kinds {
 
 #[derive(Default)]
 struct Page {
-    touched: [Option<Box<[u64; PAGE as usize / 64]>>; 4],
+    touched: [Option<Box<[u64; PAGE as usize / 64]>>; Kinds::COUNT],
     /// The numbers of the records that were first to touch something here.
     records: Vec<u32>,
 }
@@ -69,7 +75,7 @@ fn each_piece(record: &Record, mut each: impl FnMut(u32, Range<usize>)) {
 impl Footprint {
     /// Returns how many of the record's bytes are new. Each page with such bytes lists `number`.
     pub(super) fn add(&mut self, record: &Record, number: Option<u32>) -> u64 {
-        let kind = Kinds::of(record.action).0.ilog2() as usize;
+        let kind = Kinds::of(record.action).index();
         let mut total = 0;
         each_piece(record, |index, range| {
             let page = self.0.entry((record.serial, index)).or_default();

@@ -19,9 +19,8 @@ struct Summary {
     /// until they take too much room.
     waiting: Vec<Record>,
     waiting_weight: usize,
-    /// How many of its bytes the footprint has as read, and as atomically written.
-    bytes_read: u64,
-    bytes_updated: u64,
+    /// How many of its bytes the footprint has, for each kind of access.
+    covered: [u64; Kinds::COUNT],
 }
 
 /// The records that were first to touch some byte, and where they did.
@@ -32,17 +31,17 @@ struct Index {
 }
 
 impl Index {
-    fn add(&mut self, record: &Record) -> u64 {
+    fn add(&mut self, record: &Record, summary: &mut Summary) {
         let new = self.footprint.add(record, Some(self.records.len() as u32));
         if new > 0 {
             self.records.push(record.clone());
         }
-        new
+        summary.covered[Kinds::of(record.action).index()] += new;
     }
 
     fn add_waiting(&mut self, summary: &mut Summary) {
-        for record in summary.waiting.drain(..) {
-            summary.bytes_read += self.add(&record);
+        for record in std::mem::take(&mut summary.waiting) {
+            self.add(&record, summary);
         }
         summary.waiting_weight = 0;
     }
@@ -62,18 +61,15 @@ impl History {
         let summary = self.summaries.entry(record.serial).or_default();
         let kind = Kinds::of(record.action);
         summary.kinds.0 |= kind.0;
-        if kind == Kinds::ATOMIC_WRITE {
-            if summary.bytes_updated < size as u64 {
-                summary.bytes_updated += self.index.add(record);
-            }
+        if summary.covered[kind.index()] == size as u64 {
+            return;
         } else if kind != Kinds::READ {
-            self.index.add(record);
-        } else if summary.bytes_read < size as u64 {
-            summary.waiting_weight += record.weight();
-            summary.waiting.push(record.clone());
-            if summary.waiting_weight > (4 * size).min(ROOMY).max(size / 2) {
-                self.index.add_waiting(summary);
-            }
+            return self.index.add(record, summary);
+        }
+        summary.waiting_weight += record.weight();
+        summary.waiting.push(record.clone());
+        if summary.waiting_weight > (4 * size).min(ROOMY).max(size / 2) {
+            self.index.add_waiting(summary);
         }
     }
 

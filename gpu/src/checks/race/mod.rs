@@ -45,6 +45,7 @@
 mod cells;
 mod footprint;
 mod history;
+mod locks;
 mod order;
 mod ownership;
 mod report;
@@ -56,11 +57,11 @@ use std::sync::{Arc, Mutex};
 
 use super::Selection;
 use crate::model::{
-    Access, Allocation, Direction, Event, Findings, Observer, Owner, Repeat, Runtime, Scope, Space,
-    View, address, bits,
+    Access, Direction, Event, Findings, Observer, Repeat, Scope, Space, View, address,
 };
 use cells::{Cells, Conflict};
 use history::History;
+use locks::Locks;
 use order::{Order, Releases};
 use ownership::{Proof, Usages};
 use report::Reporter;
@@ -95,6 +96,7 @@ pub(super) struct Races {
     is_ahead: bool,
     is_only_block: bool,
     order: Order,
+    locks: Locks,
     shared: Watch,
     global: Watch,
     /// The traces of the blocks that have ended, and are not committed yet.
@@ -114,6 +116,7 @@ impl Observer for Races {
                 self.is_only_block = view.block.kernel.geometry.blocks() == 1;
                 self.order
                     .start_block(view.block.kernel, view.block.position);
+                self.locks = Locks::default();
             }
             Event::EndBlock => self.end_block(),
             Event::Commit(view) => self.commit(view, findings),
@@ -123,7 +126,10 @@ impl Observer for Races {
                 }
             }
             Event::Converge(threads) => self.order.converge(threads),
-            Event::Fence(threads, scope) => self.order.fence(threads, scope),
+            Event::Fence(threads, scope) => {
+                self.order.fence(threads, scope);
+                self.locks.fence(threads);
+            }
             Event::Copy(_) | Event::Free(_) | Event::Undefined(..) => {}
         }
     }
@@ -136,6 +142,7 @@ impl Races {
             is_ahead: false,
             is_only_block: false,
             order: Order::default(),
+            locks: Locks::default(),
             shared: Watch::default(),
             global: Watch::default(),
             ended: Vec::new(),
@@ -160,6 +167,7 @@ impl Races {
         self.shared.end_epoch();
         self.global.end_epoch();
         self.shared.trace.clear();
+        self.locks.end_epoch();
     }
 
     fn end_block(&mut self) {
@@ -186,7 +194,7 @@ impl Races {
             {
                 let conflicts = compare_in_block(watch, &self.order, access, proof);
                 self.reporter
-                    .report(view, &self.order, &conflicts, findings);
+                    .report(view, &self.order, &self.locks, &conflicts, findings);
             }
             let is_tested = is_global && self.order.knows_other_blocks();
             watch.trace.add(access, &self.order, is_tested);
@@ -195,16 +203,10 @@ impl Races {
             }
         }
         if is_compared && let Some(scope) = access.action.atomic {
-            // The `critical` of releases 14 to 16 lacks its fences, which is no fault of the program's.
-            let lacks_fences = view.block.kernel.runtime == Some(Runtime::Toolchain)
-                && is_critical_lock(access.allocation);
-            if lacks_fences {
-                self.order.fence(access.threads, Scope::Block);
-            }
+            self.locks.before_atomic(access, &mut self.order);
             self.synchronize(access, scope);
-            if lacks_fences {
-                self.order.fence(access.threads, Scope::Block);
-            }
+            self.locks
+                .after_atomic(view, access, &mut self.order, findings);
         }
     }
 
@@ -219,7 +221,7 @@ impl Races {
             },
         );
         self.reporter
-            .report(view, &self.order, &conflicts, findings);
+            .report(view, &self.order, &self.locks, &conflicts, findings);
     }
 
     /// An atomic read may acquire what an atomic write of the same word has released.
@@ -231,14 +233,12 @@ impl Races {
         if !self.order.has_fenced() && releases.as_ref().is_none_or(|own| own.is_empty()) {
             return;
         }
-        if is_critical_lock(access.allocation) {
+        if locks::binds_to_team(access.allocation) {
             releases = None;
             self.order.has_narrow_scope = true;
         }
-        for lane in bits::ones(access.threads.lanes) {
-            let thread = access.threads.first + lane as u32;
-            let word = access.allocation.base + access.offsets.at(lane) / 4 * 4;
-            if access.is_update || access.action.direction == Direction::Read {
+        for (thread, word) in access.words() {
+            if access.update.is_some() || access.action.direction == Direction::Read {
                 self.order.atomic_read(thread, word, releases.as_deref());
             }
             if access.action.direction == Direction::Write {
@@ -261,7 +261,7 @@ impl Races {
                 } else if !was_ahead && self.selection == Selection::All {
                     let conflicts = history.compare(record, |_, _, _| false);
                     self.reporter
-                        .report(view, &self.order, &conflicts, findings);
+                        .report(view, &self.order, &self.locks, &conflicts, findings);
                 }
             }
         };
@@ -303,10 +303,4 @@ fn compare_in_block(
             .visit(&record, offset, stamp, is_before, &mut conflicts);
     });
     conflicts
-}
-
-/// LLVM's runtime has one lock for each `critical` on the whole device, but OpenMP promises only
-/// that it excludes the threads of one team. A compiler's own lock for reductions may rely on more.
-fn is_critical_lock(allocation: &Allocation) -> bool {
-    matches!(&allocation.owner, Owner::Variable(name) if name.contains("gomp_critical_user") && !name.contains("$reduction$"))
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     cells::{Conflict, Stamp},
+    locks::Locks,
     order::Order,
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Reporter {
     /// The pairs of instructions that have been judged in this launch, with their allocation.
-    judged: FxHashSet<([u32; 2], u64, bool)>,
+    judged: FxHashSet<([u32; 2], u64, [bool; 2])>,
 }
 
 impl Reporter {
@@ -23,30 +24,39 @@ impl Reporter {
         &mut self,
         view: View<'_>,
         order: &Order,
+        locks: &Locks,
         conflicts: &[Conflict],
         findings: &mut Findings,
     ) {
         for conflict in conflicts {
             let pcs = [conflict.later.point.pc, conflict.earlier.point.pc];
+            let is_locked = locks.cover(conflict);
             if self
                 .judged
-                .insert((pcs, conflict.base, conflict.is_same_value))
+                .insert((pcs, conflict.base, [conflict.is_same_value, is_locked]))
             {
-                report(view, order, conflict, findings);
+                report(view, order, conflict, is_locked, findings);
             }
         }
     }
 }
 
 #[cold]
-fn report(view: View<'_>, order: &Order, conflict: &Conflict, findings: &mut Findings) {
+fn report(
+    view: View<'_>,
+    order: &Order,
+    conflict: &Conflict,
+    is_locked: bool,
+    findings: &mut Findings,
+) {
     let kernel = view.block.kernel;
     let stamps = [conflict.later, conflict.earlier];
     let place = view.describe(conflict.base + conflict.offset);
     let owner = place.owner();
-    let is_in_runtime = stamps
-        .iter()
-        .all(|stamp| blame::is_in_runtime(kernel, stamp.point.pc, owner));
+    let is_in_runtime = is_locked
+        || stamps
+            .iter()
+            .all(|stamp| blame::is_in_runtime(kernel, stamp.point.pc, owner));
     // In an SPMD kernel, every thread may repeat the stores to a team's own variables.
     let is_mapped = Space::Global.holds(conflict.base) && owner != Some(&Owner::Heap);
     if conflict.is_same_value && (is_in_runtime || !is_mapped) {
@@ -54,7 +64,7 @@ fn report(view: View<'_>, order: &Order, conflict: &Conflict, findings: &mut Fin
     }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));
     lines.sort_unstable();
-    let key = |is_same_value: bool| blame::key(("race", lines, is_same_value));
+    let key = |is_same_value: bool| blame::key(("race", lines, is_locked, is_same_value));
     if findings.seen.contains(&key(false)) || !findings.admits(key(conflict.is_same_value)) {
         return;
     }
@@ -68,11 +78,13 @@ fn report(view: View<'_>, order: &Order, conflict: &Conflict, findings: &mut Fin
     } else {
         Culprit::Program
     };
+    let action = conflict.later.action;
     let problem = Problem::Race(Race {
-        later: conflict.later.action.direction,
+        later: action.direction,
         earlier: conflict.earlier.action.direction,
-        size: conflict.later.action.size.into(),
+        size: action.atomic.is_none().then_some(action.size.into()),
         is_same_value: conflict.is_same_value,
+        is_locked,
         has_narrow_scope: !is_in_one_block && order.has_narrow_scope,
     });
     let sites = stamps.map(|stamp| view.site(stamp.block, stamp.thread(), stamp.point));

@@ -6,12 +6,12 @@ use super::Races;
 use crate::{
     checks::Selection,
     model::{
-        Access, Action, BlockOrder, BlockState, CallTree, Direction, Event, Findings, Geometry,
-        Kernel, Memory, Observer, Offsets, Owner, Point, Problem, Repeat, Scope, SourceMap, Space,
-        Threads, View,
+        Access, Action, BlockOrder, BlockState, CallTree, Culprit, Direction, Event, Findings,
+        Geometry, Kernel, Memory, Observer, Offsets, Owner, Point, Problem, Repeat, Scope,
+        SourceMap, Space, Threads, Update, View,
     },
 };
-use Step::{Atomic, Barrier, Fence, Next, Read, RunAhead, Same, Write, WriteEach};
+use Step::{Atomic, Barrier, Fence, Lock, Next, Read, RunAhead, Same, Write, WriteEach};
 
 const THREADS: u32 = 64;
 const WHOLE: u64 = 0b11;
@@ -25,6 +25,8 @@ enum Step {
     /// A write that leaves memory as it was.
     Same(u32, u64),
     Atomic(u32, u64, Scope),
+    /// Takes a lock of the runtime's. An atomic releases it.
+    Lock(u32, u64),
     /// By all threads, from this offset on and with this stride.
     WriteEach(u64, u64),
     Fence(u32, Scope),
@@ -85,9 +87,11 @@ fn run(steps: &[Step]) -> Findings {
         for step in steps {
             pc += 1;
             let (threads, start, stride) = match *step {
-                Read(thread, at) | Write(thread, at) | Same(thread, at) | Atomic(thread, at, _) => {
-                    (one(thread), at, 0)
-                }
+                Read(thread, at)
+                | Write(thread, at)
+                | Same(thread, at)
+                | Atomic(thread, at, _)
+                | Lock(thread, at) => (one(thread), at, 0),
                 WriteEach(at, stride) => (
                     Threads {
                         first: 0,
@@ -111,6 +115,7 @@ fn run(steps: &[Step]) -> Findings {
             };
             let atomic = match step {
                 Atomic(.., scope) => Some(*scope),
+                Lock(..) => Some(Scope::Device),
                 _ => None,
             };
             let direction = match step {
@@ -129,7 +134,10 @@ fn run(steps: &[Step]) -> Findings {
                     atomic,
                     size: 4,
                 },
-                is_update: atomic.is_some(),
+                update: atomic.map(|_| match step {
+                    Lock(..) => Update::Lock,
+                    _ => Update::Other,
+                }),
                 offsets: Offsets::Strided { start, stride },
                 hull: start..start + stride * u64::from(THREADS - 1) + 4,
                 unchanged: if matches!(step, Same(..)) {
@@ -235,6 +243,45 @@ fn a_flag_passes_data_on_with_two_fences_that_reach_far_enough() {
         steps.remove(fence);
         expect(1, &steps);
     }
+}
+
+#[test]
+fn a_lock_of_the_runtime_orders_a_team_and_the_runtime_is_blamed_where_it_fails() {
+    let guarded = |thread, lock, fences: &[Step]| {
+        let release = Atomic(thread, lock, Scope::Device);
+        [
+            &[Lock(thread, lock)],
+            fences,
+            &[Write(thread, 0)],
+            fences,
+            &[release],
+        ]
+        .concat()
+    };
+    let culprits = |parts: &[&[Step]]| {
+        Vec::from_iter(
+            run(&parts.concat())
+                .pending
+                .iter()
+                .map(|fault| fault.culprit),
+        )
+    };
+    let (first, second) = (guarded(0, FLAG, &[]), guarded(40, FLAG, &[]));
+    assert_eq!(culprits(&[&first, &second]), [Culprit::Runtime]);
+    assert_eq!(culprits(&[&first, &first]), []);
+    assert_eq!(culprits(&[&first, &[Barrier(WHOLE)], &second]), []);
+    assert_eq!(culprits(&[&first, &[Next], &second]), [Culprit::Program]);
+    assert_eq!(
+        culprits(&[&first, &guarded(40, FLAG + 4, &[])]),
+        [Culprit::Program]
+    );
+    assert_eq!(culprits(&[&first, &[Write(40, 0)]]), [Culprit::Program]);
+    assert_eq!(
+        culprits(&[&[Lock(40, FLAG)], &first, &[Write(40, 0)]]),
+        [Culprit::Runtime]
+    );
+    let fenced = |thread| guarded(thread, FLAG, &[Fence(thread, Scope::Block)]);
+    assert_eq!(culprits(&[&fenced(0), &fenced(40)]), []);
 }
 
 #[test]

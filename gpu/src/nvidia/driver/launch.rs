@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     model::{
-        BadLaunch, BlockOrder, Fault, Geometry, Kernel, Lack, Memory, Owner, Problem, Process,
+        BadLaunch, BlockOrder, Fault, Geometry, Kernel, Lack, Memory, Omission, Owner, Problem,
+        Process,
     },
     nvidia::{
         lanes::WARP,
@@ -206,6 +207,12 @@ impl<P: Process> Driver<P> {
         };
 
         self.process.begin_launch(module.runtime);
+        if !self.device.checks.follows_values() {
+            self.process.omit(Omission::Values);
+        }
+        if function.hides_scalars {
+            self.process.omit(Omission::PrivateBounds);
+        }
         let result = self.device.launch(&launch, &mut self.process);
         let findings = &mut self.device.checks.findings.pending;
         let answer = match result {

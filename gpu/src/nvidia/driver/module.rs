@@ -88,13 +88,6 @@ impl Module {
                 stride: *stride,
             })
         });
-        let has = |prefix| {
-            program
-                .variables
-                .iter()
-                .any(|variable| variable.name.starts_with(prefix))
-        };
-        let is_own = has("__omp_rtl_device_environment") || has("omptarget_device_environment");
         let kernels = program
             .functions
             .iter()
@@ -108,11 +101,7 @@ impl Module {
         // A visible variable hides another unit's internal one.
         variables.sort_by_key(|variable| variable.linkage != Linkage::Internal);
         Self {
-            runtime: if program.has_stand_in() {
-                Some(Runtime::StandIn)
-            } else {
-                is_own.then_some(Runtime::Toolchain)
-            },
+            runtime: program.runtime(),
             plan: Plan::of(&program),
             source,
             levels,

@@ -173,8 +173,9 @@ impl Runner<'_, '_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn is_watched(&self, allocation: &Allocation) -> bool {
-        self.checks.is_listening() && allocation.base != self.world.launch.thread_state
+    pub(super) fn is_watched(&self, address: u64) -> bool {
+        self.checks.is_listening()
+            && !address::is_in_same_window(address, self.world.launch.thread_state)
     }
 
     /// An atomic in global memory sees what the earlier blocks did.

@@ -10,7 +10,7 @@ use super::{
     spread::Spread,
 };
 use crate::{
-    model::{self, Action, Direction, Flaw, Space, Use, bits},
+    model::{self, Action, Direction, Flaw, Space, Update, Use, bits},
     nvidia::{
         lanes::{Linear, Mask, Row, WARP, each_in_part, first, is_single, lanes, select, warps},
         operation::Operation,
@@ -185,7 +185,11 @@ impl Runner<'_, '_, '_> {
                 atomic: atomic.access.scope,
                 size,
             },
-            is_update: true,
+            update: Some(if atomic.takes_lock {
+                Update::Lock
+            } else {
+                Update::Other
+            }),
             offsets: offsets.offsets(mask),
             hull,
             unchanged: 0,

@@ -6,13 +6,20 @@
 //! rest. An atomic access is made in the program itself. Everything is written back before one, and
 //! fetched anew after it, which is all the order that it could ask for.
 
-use std::{io, sync::Arc};
+use std::{
+    collections::{BTreeMap, hash_map::Entry},
+    io,
+    sync::Arc,
+};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Step, Stop, atomic::Updates, execute::Runner, spread::Spread};
 use crate::{
-    model::{Fault, HostUpdate, Kernel, Memory, Owner, PAGE, Problem, Process, Space, address},
+    model::{
+        Fault, HostBlock, HostUpdate, Kernel, Memory, Omission, Owner, PAGE, Problem, Process,
+        Space, address,
+    },
     nvidia::{
         lanes::{Mask, lanes},
         operation::{Operation, ieee::Format},
@@ -20,7 +27,8 @@ use crate::{
     },
 };
 
-/// Unified shared memory is mirrored in allocations of this size.
+/// Each block from the host's `malloc` has a mirror of its own size. The rest of unified shared memory
+/// is mirrored in allocations of this size.
 const CHUNK: u64 = 1 << 20;
 
 /// What a block may use when no other runs beside it.
@@ -28,8 +36,11 @@ pub(super) struct Exclusive<'e> {
     pub(super) memory: &'e mut Memory,
     pub(super) process: &'e mut dyn Process,
     kernel: &'e Arc<Kernel>,
-    /// The mirror of each chunk of unified shared memory, by its host address.
-    chunks: FxHashMap<u64, u64>,
+    /// The mirrors of unified shared memory, by their owner and size.
+    mirrors: FxHashMap<(Owner, u64), u64>,
+    /// The host's blocks by the start of their surroundings, and the host's pages for which all are there.
+    blocks: BTreeMap<u64, HostBlock>,
+    listed: FxHashSet<u64>,
     /// The pages of the mirrors that hold what the host has.
     fetched: FxHashSet<u64>,
 }
@@ -44,7 +55,9 @@ impl<'e> Exclusive<'e> {
             memory,
             process,
             kernel,
-            chunks: FxHashMap::default(),
+            mirrors: FxHashMap::default(),
+            blocks: BTreeMap::new(),
+            listed: FxHashSet::default(),
             fetched: FxHashSet::default(),
         }
     }
@@ -54,21 +67,53 @@ impl<'e> Exclusive<'e> {
         Fault::in_kernel(problem, self.kernel, Vec::new()).into()
     }
 
+    /// The block that holds an address, or that the address has just missed.
+    fn block_at(&mut self, host: u64) -> Step<Option<HostBlock>> {
+        let known = |blocks: &BTreeMap<u64, HostBlock>| {
+            let (_, block) = blocks.range(..=host).next_back()?;
+            block.surroundings.contains(&host).then(|| block.clone())
+        };
+        let page = host - host % PAGE as u64;
+        if known(&self.blocks).is_none() && self.listed.insert(page) {
+            let blocks = self.process.blocks(page..page + PAGE as u64);
+            let blocks = blocks.map_err(|error| self.unreachable(&error))?;
+            self.blocks.extend(
+                blocks
+                    .into_iter()
+                    .map(|block| (block.surroundings.start, block)),
+            );
+        }
+        Ok(known(&self.blocks))
+    }
+
+    fn unified_mirror(&mut self, host: u64) -> Step<u64> {
+        let chunk = host - host % CHUNK;
+        let (owner, start, size) = match self.block_at(host)? {
+            Some(HostBlock { address, size, .. }) if size <= address::LARGEST => {
+                (Owner::HostBlock(address), address, size)
+            }
+            too_large => {
+                too_large.inspect(|_| self.process.omit(Omission::HostBounds));
+                (Owner::Unified(chunk), chunk, CHUNK)
+            }
+        };
+        let base = match self.mirrors.entry((owner.clone(), size)) {
+            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Vacant(new) => self
+                .memory
+                .allocate(Space::Global, size, owner)
+                .map(|base| *new.insert(base)),
+        };
+        let base = base.ok_or_else(|| self.unreachable(&io::ErrorKind::OutOfMemory.into()))?;
+        Ok(base + host - start)
+    }
+
     /// The mirror's address for a host address. `None` if the kernel may not use it.
     fn mirror(&mut self, host: u64) -> Step<Option<u64>> {
-        let start = host - host % CHUNK;
-        let address = match (self.memory.mirror_of(host), self.chunks.get(&start)) {
-            (Some(pinned), _) => pinned,
-            (None, Some(chunk)) => chunk + host % CHUNK,
-            (None, None) if address::is_host(host) && self.process.shares_all_memory() => {
-                let owner = Owner::Unified(start);
-                let Some(chunk) = self.memory.allocate(Space::Global, CHUNK, owner) else {
-                    return Err(self.unreachable(&io::ErrorKind::OutOfMemory.into()));
-                };
-                self.chunks.insert(start, chunk);
-                chunk + host % CHUNK
-            }
-            (None, None) => return Ok(None),
+        let address = match self.memory.mirror_of(host) {
+            Some(pinned) => pinned,
+            None if self.process.shares_all_memory() => self.unified_mirror(host)?,
+            None => return Ok(None),
         };
         let within = address % PAGE as u64;
         let page = address - within;
@@ -91,24 +136,17 @@ impl<'e> Exclusive<'e> {
     fn flush(&mut self) -> Step {
         let mut result = Ok(());
         self.fetched.clear();
+        self.blocks.clear();
+        self.listed.clear();
         self.memory.take_saved_pages(|mirror, offset, old| {
             let Some(host) = mirror.owner.mirrored().filter(|_| !mirror.is_freed) else {
                 return;
             };
-            let (old, new) = (
-                &old.bytes,
-                mirror.contents(offset..offset + old.bytes.len()).bytes,
-            );
-            let mut end = 0;
-            while let Some(start) = (end..old.len()).find(|at| old[*at] != new[*at]) {
-                end = (start..old.len())
-                    .find(|at| old[*at] == new[*at])
-                    .unwrap_or(old.len());
-                if result.is_ok() {
-                    result = self
-                        .process
-                        .poke(host + (offset + start) as u64, &new[start..end]);
-                }
+            let new = mirror.contents(offset..offset + old.bytes.len());
+            if result.is_ok() {
+                result = self
+                    .process
+                    .poke(host + offset as u64, &old.bytes, &new.bytes);
             }
         });
         result.map_err(|error| self.unreachable(&error))
@@ -116,8 +154,8 @@ impl<'e> Exclusive<'e> {
 
     pub(super) fn finish(mut self) -> Step {
         let result = self.flush();
-        for chunk in self.chunks.into_values() {
-            self.memory.free(chunk, |_| true);
+        for mirror in self.mirrors.into_values() {
+            self.memory.free(mirror, |_| true);
         }
         result
     }
@@ -143,9 +181,18 @@ impl Runner<'_, '_, '_> {
             return Ok(None);
         };
         let distance = lowest - span.lowest;
-        let is_short = span.highest - span.lowest < PAGE as u64;
+        if exclusive.mirror(span.highest)? != Some(span.highest + distance) {
+            return Ok(None);
+        }
+        // The lanes between those two are then in the same mirror, and in a page that is fetched.
+        let is_short = span.highest - span.lowest < PAGE as u64
+            && exclusive
+                .blocks
+                .range(span.lowest + 1..span.highest + 1)
+                .next()
+                .is_none();
         let others = lanes(if is_short { 0 } else { mask }).map(|lane| addresses.at(lane));
-        for host in others.chain([span.highest]) {
+        for host in others {
             if exclusive.mirror(host)? != Some(host + distance) {
                 return Ok(None);
             }
@@ -166,7 +213,7 @@ impl Runner<'_, '_, '_> {
             let bytes = &bytes[..access.element.bytes() as usize];
             let exclusive = self.world.exclusive()?;
             exclusive.memory.take_saved_pages(|_, _, _| {});
-            let result = exclusive.process.poke(addresses.at(lane), bytes);
+            let result = exclusive.process.write(addresses.at(lane), bytes);
             result.map_err(|error| exclusive.unreachable(&error))?;
         }
         Ok(())

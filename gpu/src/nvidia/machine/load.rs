@@ -134,7 +134,7 @@ impl Runner<'_, '_, '_> {
             }
         }
 
-        if !self.is_watched(allocation) || access.is_guess || access.used.is_empty() {
+        if !self.is_watched(allocation.base) || access.is_guess || access.used.is_empty() {
             return Ok(());
         }
         let is_defined = !allocation.may_have_gaps()
@@ -156,7 +156,7 @@ impl Runner<'_, '_, '_> {
                 atomic: access.scope,
                 size: access.used.end,
             },
-            is_update: false,
+            update: None,
             offsets: offsets.offsets(mask),
             hull: hull.start as u64..hull.end as u64,
             unchanged: 0,

@@ -55,7 +55,7 @@ impl Runner<'_, '_, '_> {
         let offset = address - allocation.base;
         if access.scope.is_some() || access.is_guess {
             return None;
-        } else if self.is_watched(allocation) {
+        } else if self.is_watched(allocation.base) {
             let is_usual = is_needed
                 && access.used.len() as u64 == size
                 && allocation.is_defined(offset as usize..(offset + size) as usize);
@@ -117,7 +117,7 @@ impl Runner<'_, '_, '_> {
         let bytes = offset..offset + size as usize;
         view.memory_of(address)
             .prepare_write(allocation, bytes.clone());
-        if self.is_watched(allocation) {
+        if self.is_watched(allocation.base) {
             let mut event = self.event(allocation, offset as u64, Direction::Write, size);
             if self.checks.follows_values()
                 && allocation.value(offset, bytes.len()) == value & access.element.mask()
@@ -150,7 +150,7 @@ impl Runner<'_, '_, '_> {
             return None;
         }
         for (index, offset) in (first..=last).zip((start..).step_by(8)) {
-            if self.is_watched(allocation) {
+            if self.is_watched(allocation.base) {
                 let event = self.event(allocation, offset as u64, Direction::Read, 8);
                 self.checks.announce_access(view, &event);
             }
@@ -177,7 +177,7 @@ impl Runner<'_, '_, '_> {
                 atomic: None,
                 size: size as u8,
             },
-            is_update: false,
+            update: None,
             offsets: Offsets::Strided {
                 start: offset,
                 stride: 0,

@@ -368,6 +368,16 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
+    fn copy_word(&mut self, from: &Access, to: &Access, temporary: Target, mask: Mask) -> Step {
+        if !self.load_one_value(from, temporary, true) {
+            self.load(from, temporary, true, mask)?;
+        }
+        if !self.store_one_value(to, &temporary.into()) {
+            self.store(to, temporary.into(), mask)?;
+        }
+        Ok(())
+    }
+
     /// Does the rounds of a copying loop by words, but for the last, which leaves the loop.
     pub(super) fn copy_words(&mut self, copy: &WordCopy, mask: Mask) -> Step {
         let uniform = |source: Source| {
@@ -393,20 +403,16 @@ impl Runner<'_, '_, '_> {
         if words == 0 || !is_aligned(&copy.from) || !is_aligned(&copy.to) {
             return Ok(());
         }
-        let [mut from, mut to] = [&copy.from, &copy.to].map(|access| Access {
-            offset: access.offset.wrapping_add(start),
-            ..access.clone()
-        });
-        let is_done = self.copy_to_stack(&from, &to, words).is_some();
-        for _ in 0..if is_done { 0 } else { words } {
-            if !self.load_one_value(&from, copy.temporary, true) {
-                self.load(&from, copy.temporary, true, mask)?;
+        let [from, to] = [&copy.from, &copy.to].map(|access| access.moved(start));
+        if self.copy_to_stack(&from, &to, words).is_none() {
+            for distance in (0..words).map(|word| 8 * word) {
+                self.copy_word(
+                    &from.moved(distance),
+                    &to.moved(distance),
+                    copy.temporary,
+                    mask,
+                )?;
             }
-            if !self.store_one_value(&to, &copy.temporary.into()) {
-                self.store(&to, copy.temporary.into(), mask)?;
-            }
-            from.offset = from.offset.wrapping_add(Type::WORD.bytes());
-            to.offset = to.offset.wrapping_add(Type::WORD.bytes());
         }
         self.world.clock += 2 * words;
         let next = (start + 8 * words).min(length - 1);

@@ -83,7 +83,7 @@ impl Runner<'_, '_, '_> {
             self.prepare_atomic(span, mask)?;
         }
         let size = access.element.bytes() as usize;
-        let thread_state = self.world.launch.thread_state;
+        let is_watched = self.is_watched(span.lowest);
         let (view, scratch) = self.world.view_and_scratch();
         let Some(allocation) = locate(view, span, size as u64, access, Direction::Write) else {
             return self.store_irregular(addresses, mask, access, source);
@@ -99,7 +99,6 @@ impl Runner<'_, '_, '_> {
             mask,
         );
 
-        let is_watched = self.checks.is_listening() && allocation.base != thread_state;
         let compares = is_watched && self.checks.follows_values() && access.scope.is_none();
         let width = access.element.mask();
         let mut unchanged = 0;
@@ -163,7 +162,7 @@ impl Runner<'_, '_, '_> {
                     atomic: access.scope,
                     size: size as u8,
                 },
-                is_update: false,
+                update: None,
                 offsets: offsets.offsets(mask),
                 hull: hull.start as u64..hull.end as u64,
                 unchanged,
@@ -199,7 +198,9 @@ impl Runner<'_, '_, '_> {
         let whole: Mask = whole.map(|lane| 1 << lane).sum();
         let results = match allocation.owner {
             _ if !Space::Global.holds(address) => 0,
-            Owner::Host | Owner::Pinned(_) | Owner::Unified(_) if is_element => {
+            Owner::Host | Owner::Pinned(_) | Owner::Unified(_) | Owner::HostBlock(_)
+                if is_element =>
+            {
                 doubt.computed | whole
             }
             _ => doubt.computed | doubt.unmapped & whole,

@@ -119,7 +119,7 @@ impl Runner<'_, '_, '_> {
             point: read.point,
             threads: self.threads(mask),
             action: read.action,
-            is_update: false,
+            update: None,
             offsets: offsets.offsets(mask),
             hull: span.lowest..span.highest + u64::from(read.action.size),
             unchanged: 0,

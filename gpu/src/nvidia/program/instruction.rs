@@ -162,6 +162,13 @@ impl Access {
             is_lone: false,
         }
     }
+
+    pub(crate) fn moved(&self, distance: u64) -> Self {
+        Self {
+            offset: self.offset.wrapping_add(distance),
+            ..self.clone()
+        }
+    }
 }
 
 /// Stands at the head of a loop that copies a byte in each round, which is what LLVM makes of a
@@ -183,6 +190,8 @@ pub(crate) struct Atomic {
     pub(crate) updates: [Operation; 2],
     pub(crate) operands: [Source; 2],
     pub(crate) target: Target,
+    /// For the swap in the lock of LLVM's device runtime.
+    pub(crate) takes_lock: bool,
 }
 
 impl Atomic {

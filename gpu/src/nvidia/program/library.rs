@@ -60,6 +60,7 @@ pub(super) fn define(name: &str, program: &mut Program) {
         name: name.into(),
         linkage: Linkage::Extern,
         is_kernel: false,
+        hides_scalars: false,
         entry: program.code.len() as u32,
         parameters: Vec::new(),
         passed: registers,

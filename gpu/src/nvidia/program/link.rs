@@ -3,7 +3,11 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{MAX_INSTRUCTIONS, Program, Variable, decode::Decoder, library};
+use super::{
+    MAX_INSTRUCTIONS, Program, Variable,
+    decode::{self, Decoder},
+    library,
+};
 use crate::nvidia::ptx::{self, Datum, Linkage, Space, Unit, Value};
 
 /// Chooses the addresses of a program's parts.
@@ -176,10 +180,12 @@ impl Program {
         }
         let mut uses = Vec::new();
         let files: Vec<_> = units.iter().map(Decoder::files).collect();
+        let hides_scalars = Vec::from_iter(units.iter().map(decode::hides_scalars));
         for (index, (unit, function)) in (0..).zip(&kept.functions) {
             let locals = &units[*unit].locals;
             let decoder = Decoder::new(&mut program, &symbols[*unit], &files[*unit], locals);
             uses.push(decoder.function(function)?);
+            program.functions[index as usize].hides_scalars = hides_scalars[*unit];
             reached.extend(function.is_kernel.then_some((Symbol::Function(index), "")));
         }
         kept.library

@@ -15,7 +15,7 @@ pub(crate) use library::RESULT;
 pub(crate) use link::Placement;
 
 use super::ptx::{Linkage, Space};
-use crate::model::SourceMap;
+use crate::model::{Runtime, SourceMap};
 
 /// A frame starts with registers for the result, at least this many, and then the parameters. The
 /// caller writes those in place, just past its own registers.
@@ -48,6 +48,8 @@ pub(crate) struct Function {
     pub(crate) name: Arc<str>,
     pub(crate) linkage: Linkage,
     pub(crate) is_kernel: bool,
+    /// Whether its unit has scalars on the stack, and does not say where.
+    pub(crate) hides_scalars: bool,
     pub(crate) entry: u32,
     pub(crate) parameters: Vec<Parameter>,
     /// The registers that hold the result and the parameters.
@@ -77,6 +79,7 @@ pub(crate) struct Variable {
 }
 
 /// A variable on the stack whose address is taken.
+#[derive(Clone)]
 pub(crate) struct Private {
     pub(crate) function: u32,
     /// Its place in the function's frame. It reaches to the next variable that is known.
@@ -87,10 +90,19 @@ pub(crate) struct Private {
 impl Program {
     const FUNCTION_ALIGN: u64 = 16;
 
-    pub(crate) fn has_stand_in(&self) -> bool {
-        self.variables
-            .iter()
-            .any(|variable| variable.name.starts_with("__offgpu_"))
+    /// `None` if it uses no OpenMP runtime.
+    pub(crate) fn runtime(&self) -> Option<Runtime> {
+        let has = |prefix| {
+            self.variables
+                .iter()
+                .any(|variable| variable.name.starts_with(prefix))
+        };
+        if has("__offgpu_") {
+            Some(Runtime::StandIn)
+        } else {
+            (has("__omp_rtl_device_environment") || has("omptarget_device_environment"))
+                .then_some(Runtime::Toolchain)
+        }
     }
 
     fn address_of(&self, function: u32) -> u64 {

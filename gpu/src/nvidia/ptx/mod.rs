@@ -244,6 +244,15 @@ pub(crate) enum Statement<'t> {
     Instruction(Instruction<'t>),
 }
 
+pub(crate) fn instructions<'s, 't>(
+    statements: &'s [Statement<'t>],
+) -> impl Iterator<Item = &'s Instruction<'t>> {
+    statements.iter().filter_map(|statement| match statement {
+        Statement::Instruction(instruction) => Some(instruction),
+        _ => None,
+    })
+}
+
 /// A file's number, a line and a column.
 pub(crate) type Position = [u64; 3];
 

@@ -5,6 +5,7 @@ mod runtime;
 
 use std::{
     env,
+    ffi::OsString,
     fs::{self, File, Permissions},
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
@@ -20,6 +21,7 @@ pub(crate) use runtime::DEFAULT_COMPILER;
 pub(crate) const CUDA_VERSION: u32 = 11080;
 /// Releases of LLVM up to the first number warn about any CUDA after the second.
 const OLDER_CUDA: (u32, u32) = (16, 11050);
+const LIBCUDA_NAME: &str = "libcuda.so.1";
 const LIBCUDA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
 /// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
 const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
@@ -123,7 +125,7 @@ fn cuda_folder(version: u32) -> Result<PathBuf> {
         ("bin", "ptxas", ptxas.as_bytes()),
         ("bin", "nvlink", nvlink.as_bytes()),
         ("include", "cuda.h", header.as_bytes()),
-        ("lib64", "libcuda.so.1", LIBCUDA),
+        ("lib64", LIBCUDA_NAME, LIBCUDA),
         ("nvvm/libdevice", "libdevice.10.bc", &libdevice),
     ];
     cached("cuda", &files.map(|file| file.2), |folder| {
@@ -134,7 +136,7 @@ fn cuda_folder(version: u32) -> Result<PathBuf> {
                 .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(symlink("libcuda.so.1", folder.join("lib64/libcuda.so"))?)
+        Ok(symlink(LIBCUDA_NAME, folder.join("lib64/libcuda.so"))?)
     })
 }
 
@@ -143,6 +145,21 @@ fn search_path(variable: &str) -> Vec<PathBuf> {
         .filter(|value| !value.is_empty())
         .map(|value| env::split_paths(&value).collect())
         .unwrap_or_default()
+}
+
+/// The driver's library comes first, so that it can wrap `malloc`.
+fn preloaded(cuda: &Path) -> OsString {
+    let mut list = cuda.join("lib64").join(LIBCUDA_NAME).into_os_string();
+    // A blank would split the path, but the loader also finds the name in `LD_LIBRARY_PATH`.
+    if list.as_encoded_bytes().contains(&b' ') {
+        list = LIBCUDA_NAME.into();
+    }
+    list.extend(
+        env::var_os("LD_PRELOAD")
+            .into_iter()
+            .flat_map(|users| [":".into(), users]),
+    );
+    list
 }
 
 /// `compiler` is the clang or flang that the command may build with.
@@ -168,6 +185,9 @@ pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Re
         let value = env::join_paths(folders.concat())
             .with_context(|| format!("cannot put {} in {variable}", cuda.display()))?;
         command.envs((!value.is_empty()).then_some((variable, value)));
+    }
+    if !is_compiler(command.get_program().as_ref()) {
+        command.env("LD_PRELOAD", preloaded(&cuda));
     }
     command.env(
         PROGRAM_VARIABLE,

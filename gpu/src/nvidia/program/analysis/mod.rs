@@ -1,18 +1,21 @@
 //! What the machine needs to know of a function beyond each instruction by itself.
 
 mod flow;
+mod locks;
 mod operands;
 mod pointers;
 mod uses;
 mod widths;
 
 use super::{Program, library};
+use crate::model::Runtime;
 use flow::Graph;
 
 impl Program {
     /// Makes a linked program ready to run.
     pub(crate) fn analyze(&mut self) {
-        if self.has_stand_in() {
+        let runtime = self.runtime();
+        if runtime == Some(Runtime::StandIn) {
             library::serve_team_locals(self);
         }
         for (index, function) in self.functions.iter().enumerate() {
@@ -23,6 +26,9 @@ impl Program {
             graph.rank(code);
             pointers::mark_accesses(code, function, &graph);
             widths::narrow_loads(code, function);
+            if runtime == Some(Runtime::Toolchain) {
+                locks::mark_locks(code);
+            }
             self.held.extend(uses::mark_needed(code, function, &graph));
             flow::skip_jumps(code, function.entry);
         }

@@ -2,13 +2,11 @@
 //!
 //! Parameters live in registers, eight bytes in each, unless their address is taken.
 
-use std::{collections::BTreeSet, ops::Range};
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Decoder;
 use crate::nvidia::{
-    program::{Access, Function, Op, Parameter, Private, RESULT_REGISTERS, Source, Target},
+    program::{Access, Function, Op, Parameter, RESULT_REGISTERS, Source, Target},
     ptx::{self, Operand, Space, Statement, Type, Value, Variable},
 };
 
@@ -40,43 +38,6 @@ pub(super) struct Frame<'t> {
     pub(super) carry: u32,
     temporaries: u32,
     pub(super) registers: u32,
-    /// The index of each private variable in the program, by its offset in LLVM's depot.
-    pub(super) privates: FxHashMap<u64, usize>,
-}
-
-/// LLVM keeps all of a function's stack in one array, the *depot*, and takes the address of a
-/// variable in it with an instruction that it writes for nothing else. This is the variable's offset.
-pub(super) fn private_start(instruction: &ptx::Instruction<'_>) -> Option<u64> {
-    match (instruction.opcode, &instruction.operands[..]) {
-        (
-            "add.u64",
-            [
-                _,
-                Operand::Value(Value::Name("%SP" | "%SPL", 0)),
-                Operand::Value(Value::Bits(start)),
-            ],
-        ) => Some(*start),
-        _ => None,
-    }
-}
-
-/// The name and end of the variable that starts these bytes, as far as debug information tells.
-///
-/// That also lists the variables whose address is never taken, so an array may end sooner. But the
-/// names that one line binds to the parts of a struct are not variables of their own.
-fn describe_private<'l>(locals: &[&'l ptx::Local], bytes: Range<u64>) -> (Option<&'l str>, u64) {
-    let [first, last] =
-        [bytes.start, bytes.end].map(|at| locals.partition_point(|local| local.offset < at));
-    let [own, others @ ..] = &locals[first..last] else {
-        return (None, bytes.end);
-    };
-    if own.offset != bytes.start || others.first().is_some_and(|next| next.offset == own.offset) {
-        return (None, bytes.end);
-    }
-    let next = others
-        .iter()
-        .find(|next| own.is_array && next.line != own.line);
-    (Some(&own.name), next.map_or(bytes.end, |next| next.offset))
 }
 
 fn words(variable: &Variable<'_>) -> u64 {
@@ -171,10 +132,7 @@ impl<'t> Frame<'t> {
 
 /// The names that instructions use as values.
 fn named_values<'t>(body: &[Statement<'t>]) -> FxHashSet<&'t str> {
-    let operands = body.iter().flat_map(|statement| match statement {
-        Statement::Instruction(instruction) => &instruction.operands[..],
-        _ => &[],
-    });
+    let operands = ptx::instructions(body).flat_map(|instruction| &instruction.operands);
     let name = |operand: &Operand<'t>| match operand {
         Operand::Value(Value::Name(name, _)) if !name.starts_with('%') => Some(*name),
         _ => None,
@@ -241,7 +199,7 @@ impl<'t> Decoder<'_, 't> {
 
         let (mut depth, mut line) = (0, 0);
         let mut depot = None;
-        let mut starts = BTreeSet::new();
+
         for (index, statement) in body.iter().enumerate() {
             match statement {
                 Statement::Open if depth == MAX_NESTING => {
@@ -249,10 +207,7 @@ impl<'t> Decoder<'_, 't> {
                 }
                 Statement::Open => depth += 1,
                 Statement::Close => depth -= 1,
-                Statement::Instruction(instruction) => {
-                    line = instruction.line;
-                    starts.extend(private_start(instruction));
-                }
+                Statement::Instruction(instruction) => line = instruction.line,
                 Statement::Declaration(variable) if variable.space == Space::Register => {
                     let register = take(variable.numbered.unwrap_or(1), variable.line)?;
                     frame.planned.insert(
@@ -291,24 +246,14 @@ impl<'t> Decoder<'_, 't> {
         take(window, line)?;
 
         if let Some((depot, offset)) = depot {
-            starts.retain(|start| *start < depot.bytes);
-            let ends = starts.iter().skip(1).chain([&depot.bytes]);
-            let mut locals = Vec::from_iter(self.locals.get(depot.name).into_iter().flatten());
-            locals.sort_by_key(|local| local.offset);
-            for (start, end) in starts.iter().zip(ends) {
-                let (name, end) = describe_private(&locals, *start..*end);
-                frame.privates.insert(*start, self.program.privates.len());
-                self.program.privates.push(Private {
-                    function: self.program.functions.len() as u32,
-                    bytes: offset + start..offset + end,
-                    name: name.map(Into::into),
-                });
-            }
+            self.find_privates(body, depot, offset);
         }
+        let frame = &self.frame;
         self.program.functions.push(Function {
             name: function.name.into(),
             linkage: function.linkage,
             is_kernel: function.is_kernel,
+            hides_scalars: false,
             entry: self.program.code.len() as u32,
             parameters,
             passed: frame.stack,

@@ -221,6 +221,7 @@ impl<'t> Decoder<'_, 't> {
             updates,
             operands,
             target,
+            takes_lock: false,
         })));
         ordering.fence_if(ordering.acquires, self);
         Ok(())

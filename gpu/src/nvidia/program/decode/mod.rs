@@ -10,6 +10,7 @@ mod integer;
 mod memory;
 mod opcode;
 mod operand;
+mod private;
 
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ use crate::{
 };
 use frame::Frame;
 use opcode::Opcode;
+use private::Privates;
+pub(super) use private::hides_scalars;
 
 enum Refusal {
     Unsupported,
@@ -49,6 +52,7 @@ pub(super) struct Decoder<'d, 't> {
     locals: &'d ptx::Locals<'t>,
     used: Vec<Symbol<'t>>,
     frame: Frame<'t>,
+    privates: Privates,
     /// The labels that branches name. A branch holds an index into this until all are placed.
     jumps: Vec<(&'t str, usize, u32)>,
     /// Each label's index in `places`, by the scope that holds it. Inline assembly repeats its labels.
@@ -83,6 +87,7 @@ impl<'d, 't> Decoder<'d, 't> {
             locals,
             used: Vec::new(),
             frame: Frame::default(),
+            privates: Privates::default(),
             jumps: Vec::new(),
             labels: FxHashMap::default(),
             places: Vec::new(),
@@ -186,7 +191,7 @@ impl<'d, 't> Decoder<'d, 't> {
             .guard
             .map(|guard| self.predicate(&Operand::Value(guard)))
             .transpose()?;
-        if let Some(start) = frame::private_start(instruction) {
+        if let Some(start) = private::start_of(instruction) {
             return self.address_of_private(&instruction.operands, start);
         }
         let (code, operands) = (
@@ -213,6 +218,7 @@ impl<'d, 't> Decoder<'d, 't> {
             }
             _ => self.integer(code, operands),
         }?;
+        self.narrow_private(instruction)?;
         code.finish()
     }
 

@@ -1,14 +1,11 @@
 //! Operands, and the instructions that only copy them: `mov`, `cvta` and `selp`.
 
 use super::{Decoded, Decoder, Opcode, Refusal, frame::Binding, invalid};
-use crate::{
-    model::address::stack,
-    nvidia::{
-        lanes::WARP,
-        operation::Operation,
-        program::{Compute, Op, Predicate, Source, Special, Target},
-        ptx::{Kind, Operand, Space, Type, Value},
-    },
+use crate::nvidia::{
+    lanes::WARP,
+    operation::Operation,
+    program::{Compute, Op, Predicate, Source, Special, Target},
+    ptx::{Kind, Operand, Space, Type, Value},
 };
 
 pub(super) fn exactly<'o, 't, const N: usize>(
@@ -185,16 +182,6 @@ impl<'t> Decoder<'_, 't> {
 
     pub(super) fn assign(&mut self, target: Target, source: Source) {
         self.compute(Operation::Copy, &[source], target);
-    }
-
-    /// LLVM takes the address of a variable on the stack. The result names that variable.
-    pub(super) fn address_of_private(&mut self, operands: &[Operand<'t>], start: u64) -> Decoded {
-        let (target, sources) = self.operands(operands, 2, Type::WORD)?;
-        let variable = self.frame.privates.get(&start).copied();
-        let tag = variable.and_then(stack::tag).unwrap_or(0);
-        let offset = Source::Constant(start.wrapping_add(tag));
-        self.compute(Operation::Add, &[sources[0], offset], target);
-        Ok(())
     }
 
     /// `mov`, which also packs and unpacks vectors, and `cvta`.
