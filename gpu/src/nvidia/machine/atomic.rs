@@ -97,7 +97,7 @@ impl Runner<'_, '_, '_> {
         } else {
             let operation = &atomic.updates[usize::from(Space::Shared.holds(base))];
             let memory = view.memory_of(base);
-            let frame = self.path.frame.base;
+            let frame = &self.path.frame;
             let [a, b] =
                 self.gang
                     .registers

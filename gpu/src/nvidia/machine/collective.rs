@@ -151,12 +151,12 @@ impl Runner<'_, '_, '_> {
 
     fn contribute(&mut self, collective: &Collective, pool: &mut Pool) {
         let (source, mask) = (collective.sources[0], self.path.mask);
-        let base = self.path.frame.base;
+        let frame = &self.path.frame;
         let uniforms = &mut self.world.scratch.uniforms;
         let [values] = self
             .gang
             .registers
-            .operands(&[source], base, mask, uniforms);
+            .operands(&[source], frame, mask, uniforms);
         for (warp, part) in warps(mask) {
             blend(pool.values.section_mut(warp), part, values.section(warp));
         }
@@ -238,8 +238,7 @@ impl Runner<'_, '_, '_> {
                 } = &mut *runner.world.scratch;
                 let sources = routes.sources(shuffle, distance.base, bounds.base);
                 let registers = &mut runner.gang.registers;
-                let [values] =
-                    registers.operands(&[*value], runner.path.frame.base, mask, uniforms);
+                let [values] = registers.operands(&[*value], &runner.path.frame, mask, uniforms);
                 for (warp, _) in warps(mask) {
                     let values = values.section(warp);
                     for (word, source) in result.section_mut(warp).iter_mut().zip(sources) {

@@ -1,7 +1,9 @@
 //! The instructions that only change registers, where `quick` has given up: with vector instructions
 //! over rows, and with the operands' doubts if they have any.
 
-use super::{collective::Routes, doubt::Doubt, execute::Runner, quick::all_if, values::Values};
+use super::{
+    collective::Routes, doubt::Doubt, execute::Runner, gang::Frame, quick::all_if, values::Values,
+};
 use crate::{
     model::bits,
     nvidia::{
@@ -39,12 +41,12 @@ pub(super) struct Scratch {
 }
 
 impl Values {
-    /// The words of the first sources in the lanes of `mask`, for a frame that starts at `base`.
+    /// The words of the first sources in the lanes of `mask`.
     #[inline(always)]
     pub(super) fn operands<'o, const N: usize>(
         &'o mut self,
         sources: &[Source],
-        base: u32,
+        frame: &Frame,
         mask: Mask,
         uniforms: &'o mut [Uniform; 3],
     ) -> [Operand<'o>; N] {
@@ -53,7 +55,7 @@ impl Values {
             let value = match sources[index] {
                 Source::Constant(value) => value,
                 Source::Register(register) => {
-                    let register = base as usize + register as usize;
+                    let register = frame.index(register);
                     match self.slots[register].line_in(mask) {
                         Some(Linear { base, stride: 0 }) => base,
                         _ => {
@@ -175,7 +177,7 @@ impl Runner<'_, '_, '_> {
             uniforms, result, ..
         } = &mut *self.world.scratch;
         let given: [_; COUNT] =
-            registers.operands(&compute.sources, self.path.frame.base, mask, uniforms);
+            registers.operands(&compute.sources, &self.path.frame, mask, uniforms);
         let operand = |index: usize| given.get(index).copied().unwrap_or(Operand(&[[0; WARP]]));
         operation.with_meaning(Rows {
             operands: [operand(0), operand(1), operand(2)],
@@ -267,8 +269,7 @@ impl Runner<'_, '_, '_> {
                     let Scratch {
                         uniforms, result, ..
                     } = &mut *runner.world.scratch;
-                    let [a, b] =
-                        registers.operands(sources, runner.path.frame.base, mask, uniforms);
+                    let [a, b] = registers.operands(sources, &runner.path.frame, mask, uniforms);
                     for (warp, _) in warps(mask) {
                         let (a, b) = (a.section(warp), b.section(warp));
                         *result.section_mut(warp) = choose(part(chosen, warp), a, b);

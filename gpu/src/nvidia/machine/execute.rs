@@ -175,10 +175,9 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
             .announce(&Event::Fence(self.threads(mask), scope));
     }
 
-    /// A register's index in the gang's.
     #[inline(always)]
     pub(super) fn index(&self, register: u32) -> usize {
-        self.path.frame.base as usize + register as usize
+        self.path.frame.index(register)
     }
 
     #[inline(always)]

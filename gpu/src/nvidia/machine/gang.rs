@@ -8,7 +8,7 @@ use crate::{
     model::{Calls, Point, Threads},
     nvidia::{
         lanes::{Linear, Mask},
-        program::{Predicate, Program, RESULT_REGISTERS, Source},
+        program::{Predicate, Program, RESULT_REGISTERS, SCRATCH, SCRATCH_REGISTERS, Source},
     },
 };
 
@@ -34,6 +34,19 @@ pub(super) struct Frame {
     /// The part of each thread's stack that it holds.
     pub(super) stack_start: u32,
     pub(super) stack_top: u32,
+}
+
+impl Frame {
+    /// A register's index in the gang's, of which the scratch registers are the first.
+    #[inline(always)]
+    pub(super) fn index(&self, register: u32) -> usize {
+        let start = if register < SCRATCH {
+            self.base
+        } else {
+            SCRATCH
+        };
+        start.wrapping_add(register) as usize
+    }
 }
 
 /// Lanes that are at the same instruction, through the same calls.
@@ -129,9 +142,11 @@ impl Gang {
         self.lanes = mask;
         self.unfair_turns = 0;
         let kernel = &launch.program.functions[launch.function as usize];
-        self.registers.reset(mask, kernel.extent as usize);
-        self.stacks.reset(mask, 0);
-        for (register, word) in (RESULT_REGISTERS as usize..).zip(&launch.arguments) {
+        let base = SCRATCH_REGISTERS;
+        self.registers
+            .reset(mask, base as usize, (base + kernel.extent) as usize);
+        self.stacks.reset(mask, 0, 0);
+        for (register, word) in ((base + RESULT_REGISTERS) as usize..).zip(&launch.arguments) {
             self.registers
                 .set_line(register, mask, Linear::uniform(*word));
         }
@@ -140,7 +155,7 @@ impl Gang {
             mask,
             frame: Frame {
                 pc: kernel.entry,
-                base: 0,
+                base,
                 function: launch.function,
                 calls: Calls::default(),
                 stack_start: 0,
@@ -160,17 +175,14 @@ impl Gang {
     #[inline(always)]
     pub(super) fn lane(&self, path: &Path, source: Source, lane: usize) -> u64 {
         match source {
-            Source::Register(register) => {
-                let index = path.frame.base as usize + register as usize;
-                self.registers.lane(index, lane)
-            }
+            Source::Register(register) => self.registers.lane(path.frame.index(register), lane),
             Source::Constant(value) => value,
         }
     }
 
     #[inline(always)]
     pub(super) fn truth(&self, path: &Path, predicate: Predicate) -> Mask {
-        let index = path.frame.base as usize + predicate.register as usize;
+        let index = path.frame.index(predicate.register);
         self.registers.slots[index].truth ^ all_if(predicate.is_negated)
     }
 

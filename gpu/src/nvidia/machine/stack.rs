@@ -280,8 +280,7 @@ impl Runner<'_, '_, '_> {
                     registers, stacks, ..
                 } = &mut *runner.gang;
                 let uniforms = &mut runner.world.scratch.uniforms;
-                let [values] =
-                    registers.operands(&[source], runner.path.frame.base, mask, uniforms);
+                let [values] = registers.operands(&[source], &runner.path.frame, mask, uniforms);
                 stacks.fill(index, if field.bits == 64 { 0 } else { mask });
                 let row = stacks.overwrite(index, mask);
                 for (warp, part) in warps(mask) {

@@ -110,11 +110,11 @@ impl Runner<'_, '_, '_> {
             allocation.set_value(hull.start, size, value);
             allocation.define(hull.clone());
         } else {
-            let base = self.path.frame.base;
+            let frame = &self.path.frame;
             let [values] =
                 self.gang
                     .registers
-                    .operands(&[source], base, mask, &mut scratch.uniforms);
+                    .operands(&[source], frame, mask, &mut scratch.uniforms);
             for (warp, part) in warps(mask) {
                 let values = values.section(warp);
                 let mut same = 0_u64;

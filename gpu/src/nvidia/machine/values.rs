@@ -77,6 +77,8 @@ pub(super) struct Values {
     /// The gang's lanes, and those whose values still matter.
     lanes: Mask,
     pub(super) live: Mask,
+    /// How many of the first values matter only to the running path.
+    scratch: usize,
     /// The lanes of the running path, their stamp, and the last that any lanes were given.
     active: Mask,
     stamp: Stamp,
@@ -87,16 +89,29 @@ pub(super) struct Values {
 }
 
 impl Values {
-    /// All are 0 afterwards, so that nothing of an earlier block shows through.
-    pub(super) fn reset(&mut self, live: Mask, count: usize) {
-        self.slots.clear();
+    /// Nothing of an earlier block shows through afterwards: the values are 0, but for the first
+    /// `scratch`, which are written before they are read.
+    pub(super) fn reset(&mut self, live: Mask, scratch: usize, count: usize) {
+        let is_fit = live == self.lanes && !self.has_doubts;
+        self.slots.truncate(if is_fit { scratch } else { 0 });
+        self.scratch = scratch;
         self.lanes = live;
         self.live = live;
         self.active = live;
         self.stamp = WHOLE;
-        self.last_stamp = WHOLE;
+        self.last_stamp = self.last_stamp.max(WHOLE);
         self.has_doubts = false;
         self.reserve(count);
+    }
+
+    /// The lanes in which a value may yet be read.
+    #[inline(always)]
+    fn readers(&self, index: usize) -> Mask {
+        if index < self.scratch {
+            self.active
+        } else {
+            self.live
+        }
     }
 
     /// A path with these lanes is about to run.
@@ -156,8 +171,9 @@ impl Values {
 
     #[inline(always)]
     pub(super) fn set_line(&mut self, index: usize, mask: Mask, line: Linear) {
+        let readers = self.readers(index);
         let slot = &mut self.slots[index];
-        match slot.unwritten & self.live & !mask {
+        match slot.unwritten & readers & !mask {
             0 => slot.set(
                 mask,
                 line,
@@ -188,8 +204,9 @@ impl Values {
     /// The row, which has been filled, has turned out to be linear in these lanes.
     #[inline(always)]
     pub(super) fn note_line(&mut self, index: usize, mask: Mask, line: Linear) {
+        let readers = self.readers(index);
         let slot = &mut self.slots[index];
-        if slot.unwritten & self.live == 0 {
+        if slot.unwritten & readers == 0 {
             slot.line = line;
             slot.stamp = NO_STAMP;
             slot.irregular = !mask | slot.doubtful;
@@ -200,11 +217,12 @@ impl Values {
     /// Makes the row hold in these lanes.
     #[inline(always)]
     pub(super) fn fill(&mut self, index: usize, mask: Mask) {
+        let readers = self.readers(index);
         let slot = &mut self.slots[index];
         if slot.unwritten & mask != 0 {
             let line = slot.line;
             slot.stamp = NO_STAMP;
-            let unwritten = std::mem::take(&mut slot.unwritten) & self.live;
+            let unwritten = std::mem::take(&mut slot.unwritten) & readers;
             self.rows[index].blend(unwritten, |lane| line.at(lane));
         }
     }
@@ -229,7 +247,7 @@ impl Values {
     /// Takes these lanes of a row, and may leave anything in its place.
     #[inline(always)]
     pub(super) fn take_row(&mut self, index: usize, mask: Mask, row: &mut Box<Row>) {
-        let is_everyone = self.live & !mask == 0;
+        let is_everyone = self.readers(index) & !mask == 0;
         let old = self.overwrite(index, mask);
         match is_everyone {
             true => std::mem::swap(old, row),
@@ -272,9 +290,10 @@ impl Values {
         if doubt.lanes() == 0 {
             return;
         }
+        let readers = self.readers(index);
         let slot = &mut self.slots[index];
         let stored = &mut self.doubts[index];
-        if slot.doubtful & self.live == 0 {
+        if slot.doubtful & readers == 0 {
             *stored = doubt;
         } else {
             stored.keep(slot.doubtful);

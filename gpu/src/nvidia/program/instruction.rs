@@ -25,7 +25,7 @@ pub(crate) struct Predicate {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
-    /// Counted from the start of the frame.
+    /// Counted from the start of the frame, or from `SCRATCH`.
     Register(u32),
     Constant(u64),
 }

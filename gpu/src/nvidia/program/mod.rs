@@ -21,6 +21,9 @@ use crate::model::{Runtime, SourceMap};
 /// caller writes those in place, just past its own registers.
 pub(crate) const RESULT_REGISTERS: u32 = 2;
 
+/// The registers from this number on are in no frame. A value there lasts only while its path runs.
+pub(crate) const SCRATCH: u32 = 1 << 31;
+pub(crate) const SCRATCH_REGISTERS: u32 = 128;
 const MAX_INSTRUCTIONS: u32 = 1 << 24;
 
 #[derive(Default)]

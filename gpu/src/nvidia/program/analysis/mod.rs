@@ -4,6 +4,7 @@ mod flow;
 mod locks;
 mod operands;
 mod pointers;
+mod registers;
 mod uses;
 mod widths;
 
@@ -18,9 +19,10 @@ impl Program {
         if runtime == Some(Runtime::StandIn) {
             library::serve_team_locals(self);
         }
-        for (index, function) in self.functions.iter().enumerate() {
+        for index in 0..self.functions.len() {
             let next = self.functions.get(index + 1);
             let end = next.map_or(self.code.len(), |next| next.entry as usize);
+            let function = &mut self.functions[index];
             let code = &mut self.code[function.entry as usize..end];
             let graph = Graph::of(code, function.entry);
             graph.rank(code);
@@ -29,7 +31,9 @@ impl Program {
             if runtime == Some(Runtime::Toolchain) {
                 locks::mark_locks(code);
             }
-            self.held.extend(uses::mark_needed(code, function, &graph));
+            let mut held = uses::mark_needed(code, function, &graph);
+            registers::renumber(code, function, &graph, &mut held);
+            self.held.extend(held);
             flow::skip_jumps(code, function.entry);
         }
     }

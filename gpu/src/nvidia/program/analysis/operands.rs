@@ -1,7 +1,9 @@
 //! The registers that an instruction reads and writes.
 
+use smallvec::SmallVec;
+
 use crate::nvidia::program::{
-    Connective, Exchange, Function, Instruction, Op, RESULT_REGISTERS, Source, Target,
+    Access, Connective, Exchange, Function, Instruction, Op, RESULT_REGISTERS, Source, Target,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,6 +92,70 @@ impl Instruction {
             Op::Collective(collective) => collective.result,
             _ => None,
         }
+    }
+
+    /// Calls `each` with every register that it names, and with whether it writes that. Reads come first.
+    pub(super) fn each_register(&mut self, mut each: impl FnMut(&mut u32, bool)) {
+        let mut sources = SmallVec::<[&mut Source; 4]>::new();
+        let mut predicates = SmallVec::<[_; 4]>::from_iter(&mut self.guard);
+        let mut targets = SmallVec::<[&mut Target; 2]>::new();
+        match &mut self.op {
+            Op::Compute(compute) | Op::Test(compute, _) => {
+                sources.extend(&mut compute.sources);
+                targets.push(&mut compute.target);
+            }
+            Op::Logic(_, operands, target) => {
+                predicates.extend(operands);
+                targets.push(target);
+            }
+            Op::Select(predicate, choices, target) => {
+                predicates.push(predicate);
+                sources.extend(choices);
+                targets.push(target);
+            }
+            Op::Load(Access { base: source, .. }, target) | Op::Allocate(source, _, target) => {
+                sources.push(source);
+                targets.push(target);
+            }
+            Op::Store(access, value) => sources.extend([&mut access.base, value]),
+            Op::CopyWords(copy) => {
+                sources.extend([&mut copy.from.base, &mut copy.to.base, &mut copy.length]);
+                targets.extend([&mut copy.index, &mut copy.temporary]);
+            }
+            Op::Atomic(atomic) => {
+                sources.push(&mut atomic.access.base);
+                sources.extend(&mut atomic.operands);
+                targets.push(&mut atomic.target);
+            }
+            Op::Special(_, target) | Op::SaveStack(target) => targets.push(target),
+            Op::RestoreStack(source) | Op::Switch(source, _) => sources.push(source),
+            Op::Call(call) => sources.push(&mut call.callee),
+            Op::Barrier(barrier) => {
+                sources.push(&mut barrier.number);
+                sources.extend(&mut barrier.threads);
+                if let Some((_, vote, target)) = &mut barrier.reduction {
+                    predicates.push(vote);
+                    targets.push(target);
+                }
+            }
+            Op::Collective(collective) => {
+                sources.push(&mut collective.members);
+                sources.extend(&mut collective.sources);
+                targets.extend(collective.result.iter_mut().chain(&mut collective.in_range));
+            }
+            Op::Service(_) | Op::Fence(_) | Op::Branch(_) | Op::Return | Op::Exit | Op::Trap => {}
+        }
+        for source in sources {
+            if let Source::Register(register) = source {
+                each(register, false);
+            }
+        }
+        predicates
+            .into_iter()
+            .for_each(|predicate| each(&mut predicate.register, false));
+        targets
+            .into_iter()
+            .for_each(|target| each(&mut target.register, true));
     }
 
     /// Whether it may order the thread's accesses with another's.
