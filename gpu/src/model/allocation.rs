@@ -134,7 +134,13 @@ impl Allocation {
 
     /// Whether the host allocated it, and nothing has written any of it.
     pub(crate) fn is_unwritten_mapping(&self) -> bool {
-        self.owner == Owner::Host && self.was_untouched && self.written_end.load(Relaxed) == 0
+        self.owner == Owner::Host && self.was_untouched && !self.is_written()
+    }
+
+    /// Whether the running launch has written any of it.
+    #[inline(always)]
+    pub(crate) fn is_written(&self) -> bool {
+        self.written_end.load(Relaxed) > 0
     }
 
     #[inline(always)]

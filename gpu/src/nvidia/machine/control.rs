@@ -16,6 +16,7 @@ use crate::{
 
 /// The registers of all the calls that a thread is in.
 const MAX_REGISTERS: u32 = 1 << 18;
+const MAX_CALLS: usize = 1 << 14;
 const NARROW: u64 = u32::MAX as u64;
 
 impl Runner<'_, '_, '_> {
@@ -121,7 +122,7 @@ impl Runner<'_, '_, '_> {
         if call.passed < function.passed {
             let problem = Problem::Call(BadCall::TooFewArguments(function.name.clone()));
             return Err(self.stop(problem));
-        } else if base + function.extent > MAX_REGISTERS {
+        } else if base + function.extent > MAX_REGISTERS || self.path.callers.len() == MAX_CALLS {
             return Err(self.stop(Problem::TooDeep(self.path.callers.len())));
         }
         self.announce_held(mask);

@@ -132,6 +132,9 @@ pub(super) struct Gang {
     pub(super) registers: Values,
     /// The stacks are interleaved as on hardware: a value holds eight bytes of each.
     pub(super) stacks: Values,
+    /// The words that lanes have copied to their stacks since they last synchronized: the instruction,
+    /// the address, the length and the lanes. The checks need not hear of them again.
+    pub(super) copied: Vec<(u32, u64, u64, Mask)>,
     /// All but the running one.
     pub(super) paths: Vec<Path>,
 }
@@ -150,6 +153,7 @@ impl Gang {
             self.registers
                 .set_line(register, mask, Linear::uniform(*word));
         }
+        self.copied.clear();
         self.paths.clear();
         self.paths.push(Path {
             mask,

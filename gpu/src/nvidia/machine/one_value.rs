@@ -11,6 +11,9 @@ use crate::{
     },
 };
 
+/// How many of a gang's copies are remembered.
+const MOST_COPIES: usize = 16;
+
 impl Runner<'_, '_, '_> {
     #[inline(always)]
     pub(super) fn load_one_value(
@@ -149,8 +152,14 @@ impl Runner<'_, '_, '_> {
         if !is_usual {
             return None;
         }
+        let copy = (self.path.frame.pc, address, words, self.active.mask);
+        let is_known = self.gang.copied.contains(&copy);
+        let is_news = self.is_watched(address) && (!is_known || allocation.is_written());
+        if is_news && !is_known && self.gang.copied.len() < MOST_COPIES {
+            self.gang.copied.push(copy);
+        }
         for (index, offset) in (first..=last).zip((start..).step_by(8)) {
-            if self.is_watched(allocation.base) {
+            if is_news {
                 let event = self.event(allocation, offset as u64, Direction::Read, 8);
                 self.checks.announce_access(view, &event);
             }

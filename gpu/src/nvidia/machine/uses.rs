@@ -130,6 +130,7 @@ impl Runner<'_, '_, '_> {
     /// The thread is about to synchronize, so the loads that it may yet use must count now.
     #[inline(always)]
     pub(super) fn announce_held(&mut self, mask: Mask) {
+        self.gang.copied.clear();
         if self.gang.registers.has_doubts {
             self.announce_held_in_doubt(mask);
         }
