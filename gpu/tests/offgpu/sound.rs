@@ -93,6 +93,13 @@ fn the_host_and_a_kernel_update_one_counter() {
 }
 
 #[test]
+fn a_shuffle_from_an_absent_lane_that_is_only_copied() {
+    Folder::with_ptx()
+        .run("./x absent_lane_unused 1 16")
+        .is_clean();
+}
+
+#[test]
 fn corners_of_arithmetic() {
     let folder = Folder::with_ptx();
     for (kernel, result) in [

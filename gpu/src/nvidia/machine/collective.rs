@@ -274,7 +274,6 @@ impl Runner<'_, '_, '_> {
         }
         if self.checks.follows_values() && absent | pool.doubt.undefined != 0 {
             let mut doubt = Doubt::undefined(absent, u32::MAX.into());
-            doubt.computed = absent;
             doubt.explain(absent, Origin::AbsentLane(self.path.point()));
             doubt.absorb(pool.doubt.shuffled(mask & !absent, |lane| sources[lane]));
             self.pass_on(doubt, target, false);
