@@ -137,10 +137,8 @@ pub(crate) fn track() -> bool {
         let is_added = blocks().contains_key(&(block as u64));
         if is_added {
             // Blocks are aligned to 16 bytes, so a size that falls short of that leaves room for a header.
-            HEADER.store(
-                next::malloc_usable_size(block).wrapping_neg() as u64 % 16 / 8 * 8,
-                Relaxed,
-            );
+            let shortfall = next::malloc_usable_size(block).wrapping_neg() % 16;
+            HEADER.store(if shortfall == 8 { 8 } else { 0 }, Relaxed);
         }
         release(block);
         is_added && !blocks().contains_key(&(block as u64))

@@ -65,12 +65,14 @@ pub(super) fn renumber(
     for register in held.iter().flat_map(|(_, registers)| registers) {
         lasts[*register as usize] = true;
     }
-    let count =
-        |next: &mut u32, lasts: &bool| Some(std::mem::replace(next, *next + u32::from(*lasts)));
-    let mut numbers = Vec::from_iter(lasts.iter().scan(0, count));
-    let removed = lasts.iter().filter(|lasts| !**lasts).count() as u32;
-    function.registers -= removed;
-    function.extent -= removed;
+    let mut numbers = Vec::new();
+    let mut kept = 0;
+    for lasts in &lasts {
+        numbers.push(kept);
+        kept += u32::from(*lasts);
+    }
+    function.registers -= function.extent - kept;
+    function.extent = kept;
 
     for register in held.iter_mut().flat_map(|(_, registers)| registers) {
         *register = numbers[*register as usize];
