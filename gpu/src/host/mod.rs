@@ -79,7 +79,7 @@ pub(crate) fn serve(
     }
 }
 
-impl<R> Program<R> {
+impl<R: Recorder> Program<R> {
     fn memory(&mut self) -> io::Result<&File> {
         let file = match self.memory.take() {
             Some(file) => file,
@@ -90,7 +90,7 @@ impl<R> Program<R> {
 
     /// The OpenMP runtime starts the driver before `main`, so few blocks are older.
     fn track_blocks(&mut self) -> io::Result<()> {
-        if executable::requires_unified_memory(&self.folder) {
+        if self.shares_all_memory() {
             self.tracks_blocks = self.connection.track_blocks()?;
         }
         Ok(())

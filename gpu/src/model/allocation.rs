@@ -58,6 +58,7 @@ impl Owner {
         }
     }
 }
+
 /// Some bytes, and which of them are defined.
 pub(crate) struct Contents {
     pub(crate) bytes: Vec<u8>,

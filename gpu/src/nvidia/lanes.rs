@@ -87,8 +87,15 @@ pub(crate) fn has(mask: Mask, lane: usize) -> bool {
     mask >> lane & 1 != 0
 }
 
-/// The lanes of `mask` for which `holds` is true. It is asked about all lanes of their warps, so as
-/// to become vector code.
+/// The lanes of `mask` for which `holds` is true.
+pub(crate) fn those(mask: Mask, holds: impl Fn(usize) -> bool) -> Mask {
+    lanes(mask)
+        .filter(|lane| holds(*lane))
+        .map(|lane| 1 << lane)
+        .sum()
+}
+
+/// The same, but it asks about all lanes of their warps, so as to become vector code.
 #[inline(always)]
 pub(crate) fn select(mask: Mask, holds: impl Fn(usize) -> bool) -> Mask {
     let mut found = 0;

@@ -12,7 +12,9 @@ use super::{
 use crate::{
     model::{self, Action, Direction, Flaw, Space, Update, Use, bits},
     nvidia::{
-        lanes::{Linear, Mask, Row, WARP, each_in_part, first, is_single, lanes, select, warps},
+        lanes::{
+            Linear, Mask, Row, WARP, each_in_part, first, is_single, lanes, select, those, warps,
+        },
         operation::Operation,
         program::Atomic,
     },
@@ -74,7 +76,7 @@ impl Runner<'_, '_, '_> {
         self.prepare_atomic(span, mask)?;
         let size = access.element.bytes() as usize;
         let needed = if atomic.may_be_widened() { 1 } else { size };
-        let (view, scratch) = self.world.view_and_scratch();
+        let (view, buffers) = self.world.view_and_buffers();
         let Some(allocation) = locate(view, span, needed as u64, access, Direction::Write) else {
             if let Some(mirrored) = self.reach_host(addresses, access, mask)? {
                 return self.update(&mirrored, mask, atomic, updates);
@@ -101,7 +103,7 @@ impl Runner<'_, '_, '_> {
             let [a, b] =
                 self.gang
                     .registers
-                    .operands(&atomic.operands, frame, mask, &mut scratch.uniforms);
+                    .operands(&atomic.operands, frame, mask, &mut buffers.uniforms);
             let hull = (span.lowest - base) as usize
                 ..allocation.size.min((span.highest - base) as usize + size);
             prepare_write(memory, allocation, hull, &offsets, size, mask);
@@ -136,8 +138,7 @@ impl Runner<'_, '_, '_> {
         let mut rest = mask & !failed;
         while rest != 0 {
             let bytes = changed(first(rest));
-            let alike = lanes(rest).filter(|lane| changed(*lane) == bytes);
-            let alike = alike.fold(0, |all, lane| all | 1 << lane);
+            let alike = those(rest, |lane| changed(lane) == bytes);
             let offsets = offsets.shifted(bytes.start.into(), alike);
             let span = offsets.span(alike);
             let hull = span.lowest..span.highest + bytes.len() as u64;

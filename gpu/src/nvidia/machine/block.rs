@@ -5,7 +5,7 @@ use pulp::Arch;
 use super::{
     CAPACITY, Launch, Step, Stop,
     barrier::Barriers,
-    compute::Scratch,
+    compute::Buffers,
     execute::Runner,
     gang::{Gang, Path, State},
     grid::Turns,
@@ -38,7 +38,7 @@ const PLACES: usize = 4;
 pub(super) struct Worker {
     gangs: Vec<Gang>,
     calls: CallTree,
-    scratch: Box<Scratch>,
+    buffers: Box<Buffers>,
     shared: Option<SharedMemory>,
 }
 
@@ -122,7 +122,7 @@ impl Worker {
             clock_base: 0,
             next_poll: 0,
             arch: Arch::new(),
-            scratch: &mut self.scratch,
+            buffers: &mut self.buffers,
         };
         world.schedule_poll();
         (world, &mut self.gangs[..count])
@@ -161,7 +161,7 @@ pub(super) struct World<'w, 'e> {
     next_poll: u64,
     /// The widest vector instructions that this machine has.
     pub(super) arch: Arch,
-    pub(super) scratch: &'w mut Scratch,
+    pub(super) buffers: &'w mut Buffers,
 }
 
 impl<'e> World<'_, 'e> {
@@ -174,12 +174,12 @@ impl<'e> World<'_, 'e> {
     }
 
     #[inline(always)]
-    pub(super) fn view_and_scratch(&mut self) -> (View<'_>, &mut Scratch) {
+    pub(super) fn view_and_buffers(&mut self) -> (View<'_>, &mut Buffers) {
         let view = View {
             block: &self.block,
             global: self.role.memory(),
         };
-        (view, self.scratch)
+        (view, self.buffers)
     }
 
     /// Counts the blocks of all launches.

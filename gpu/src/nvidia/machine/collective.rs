@@ -3,7 +3,7 @@
 use super::{
     Step,
     block::World,
-    compute::Scratch,
+    compute::Buffers,
     doubt::{Doubt, Origin},
     execute::Runner,
     gang::{Gang, Path, State},
@@ -152,7 +152,7 @@ impl Runner<'_, '_, '_> {
     fn contribute(&mut self, collective: &Collective, pool: &mut Pool) {
         let (source, mask) = (collective.sources[0], self.path.mask);
         let frame = &self.path.frame;
-        let uniforms = &mut self.world.scratch.uniforms;
+        let uniforms = &mut self.world.buffers.uniforms;
         let [values] = self
             .gang
             .registers
@@ -231,11 +231,11 @@ impl Runner<'_, '_, '_> {
             #[inline(always)]
             |runner| {
                 let target = runner.index(target.register);
-                let Scratch {
+                let Buffers {
                     uniforms,
                     result,
                     routes,
-                } = &mut *runner.world.scratch;
+                } = &mut *runner.world.buffers;
                 let sources = routes.sources(shuffle, distance.base, bounds.base);
                 let registers = &mut runner.gang.registers;
                 let [values] = registers.operands(&[*value], &runner.path.frame, mask, uniforms);

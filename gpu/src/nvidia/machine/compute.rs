@@ -34,7 +34,7 @@ pub(super) struct Uniform([Section; 1]);
 
 /// Room for an instruction's operands and its result.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct Buffers {
     pub(super) uniforms: [Uniform; 3],
     pub(super) result: Box<Row>,
     pub(super) routes: Routes,
@@ -173,9 +173,9 @@ impl Runner<'_, '_, '_> {
     ) {
         let target = self.index(compute.target.register);
         let registers = &mut self.gang.registers;
-        let Scratch {
+        let Buffers {
             uniforms, result, ..
-        } = &mut *self.world.scratch;
+        } = &mut *self.world.buffers;
         let given: [_; COUNT] =
             registers.operands(&compute.sources, &self.path.frame, mask, uniforms);
         let operand = |index: usize| given.get(index).copied().unwrap_or(Operand(&[[0; WARP]]));
@@ -266,9 +266,9 @@ impl Runner<'_, '_, '_> {
                 |runner| {
                     let target = runner.index(target.register);
                     let registers = &mut runner.gang.registers;
-                    let Scratch {
+                    let Buffers {
                         uniforms, result, ..
-                    } = &mut *runner.world.scratch;
+                    } = &mut *runner.world.buffers;
                     let [a, b] = registers.operands(sources, &runner.path.frame, mask, uniforms);
                     for (warp, _) in warps(mask) {
                         let (a, b) = (a.section(warp), b.section(warp));

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::{BadBarrier, BadCall, Event, Problem, Use, address, bits},
     nvidia::{
-        lanes::{WARP, first, lanes},
+        lanes::{WARP, first, those},
         program::{Barrier, Call, Op, Source},
     },
 };
@@ -30,8 +30,7 @@ impl Runner<'_, '_, '_> {
             return Ok(line.base & width);
         }
         let leader = self.lane(source, first(mask)) & width;
-        let alike = lanes(mask).filter(|lane| self.lane(source, *lane) & width == leader);
-        let alike = alike.fold(0, |all, lane| all | 1 << lane);
+        let alike = those(mask, |lane| self.lane(source, lane) & width == leader);
         if alike != mask {
             self.part(alike, self.path.frame.pc);
         }

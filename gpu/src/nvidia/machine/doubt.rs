@@ -12,7 +12,7 @@ use super::spread::Pattern;
 use crate::{
     model::{Action, Fault, Place, Point},
     nvidia::{
-        lanes::{Mask, Row, first, has, is_single, lanes},
+        lanes::{Mask, Row, first, has, is_single, lanes, those},
         operation::Operation,
     },
 };
@@ -49,13 +49,6 @@ fn add<T>(list: &mut ForLanes<T>, item: &Arc<T>, mask: Mask) {
 
 fn lanes_of<T>(list: &ForLanes<T>) -> Mask {
     list.iter().fold(0, |all, (_, mask)| all | mask)
-}
-
-fn those(mask: Mask, holds: impl Fn(usize) -> bool) -> Mask {
-    lanes(mask)
-        .filter(|lane| holds(*lane))
-        .map(|lane| 1 << lane)
-        .sum()
 }
 
 #[derive(Clone)]

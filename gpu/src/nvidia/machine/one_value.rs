@@ -1,7 +1,7 @@
 //! Shortcuts for a load or a store that moves one line: to the same place in each lane's stack, or
 //! to one address for all lanes. Each says so, and does nothing, if it does not apply.
 
-use super::{access::locate, execute::Runner, spread::Span};
+use super::{Step, access::locate, execute::Runner, spread::Span};
 use crate::{
     model::{self, Action, Direction, Offsets, Space},
     nvidia::{
@@ -15,13 +15,30 @@ use crate::{
 const MOST_COPIES: usize = 16;
 
 impl Runner<'_, '_, '_> {
+    /// Loads in all of the path's lanes, by a shortcut if one applies.
     #[inline(always)]
-    pub(super) fn load_one_value(
+    pub(super) fn load_for_path(
         &mut self,
         access: &Access,
         target: Target,
         is_needed: bool,
-    ) -> bool {
+    ) -> Step {
+        match self.load_one_value(access, target, is_needed) {
+            true => Ok(()),
+            false => self.load(access, target, is_needed, self.active.mask),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store_for_path(&mut self, access: &Access, source: &Source) -> Step {
+        match self.store_one_value(access, source) {
+            true => Ok(()),
+            false => self.store(access, *source, self.active.mask),
+        }
+    }
+
+    #[inline(always)]
+    fn load_one_value(&mut self, access: &Access, target: Target, is_needed: bool) -> bool {
         let Some(addresses) = self.sure_line(&access.base) else {
             return false;
         };
@@ -76,7 +93,7 @@ impl Runner<'_, '_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn store_one_value(&mut self, access: &Access, source: &Source) -> bool {
+    fn store_one_value(&mut self, access: &Access, source: &Source) -> bool {
         let (Some(addresses), Some(value)) = (self.sure_line(&access.base), self.sure_line(source))
         else {
             return false;

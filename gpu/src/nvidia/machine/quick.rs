@@ -16,7 +16,7 @@ use crate::nvidia::{
         ieee::{Format, NEAREST},
     },
     program::{Compute, Instruction, Op, Predicate, Program, Source, Target},
-    ptx::Type,
+    ptx::{F32, F64, S32, S64, Type, U32, U64},
 };
 
 /// Executes the instruction at this index, and returns the next, or `STOP`.
@@ -62,13 +62,6 @@ macro_rules! specialized {
         |runner, instruction, pc| runner.$method::<3>(instruction, pc, #[inline(always)] |own| own)
     }};
 }
-
-const S32: Type = Type::signed(32);
-const S64: Type = Type::signed(64);
-const U32: Type = Type::unsigned(32);
-const U64: Type = Type::WORD;
-const F32: Type = Format::Single.scalar();
-const F64: Type = Format::Double.scalar();
 
 #[inline(always)]
 const fn single(function: Function) -> Operation {
@@ -305,10 +298,7 @@ impl Runner<'_, '_, '_> {
             return in_general(self, instruction, pc);
         };
         self.path.frame.pc = pc;
-        if self.load_one_value(access, *target, instruction.is_needed) {
-            return pc + 1;
-        }
-        match self.load(access, *target, instruction.is_needed, self.active.mask) {
+        match self.load_for_path(access, *target, instruction.is_needed) {
             Ok(()) => pc + 1,
             Err(stop) => self.fail(stop),
         }
@@ -320,10 +310,7 @@ impl Runner<'_, '_, '_> {
             return in_general(self, instruction, pc);
         };
         self.path.frame.pc = pc;
-        if self.store_one_value(access, source) {
-            return pc + 1;
-        }
-        match self.store(access, *source, self.active.mask) {
+        match self.store_for_path(access, source) {
             Ok(()) => pc + 1,
             Err(stop) => self.fail(stop),
         }

@@ -95,15 +95,20 @@ impl Runner<'_, '_, '_> {
         }
     }
 
+    #[inline(always)]
+    fn may_use_stack(&self, address: u64, lane: usize, access: &Access) -> bool {
+        address & (access.align - 1) == 0
+            && access.space.is_none_or(|space| space == Space::Local)
+            && self.room_on_stack(address, lane).1 >= access.element.bytes()
+    }
+
     /// The first lane's address, if each lane may go to that same place in its own stack.
     #[inline(always)]
     fn common_place(&self, addresses: &impl Spread, mask: Mask, access: &Access) -> Option<u64> {
         let address = addresses.at(first(mask));
         let is_allowed = Space::Local.holds(address)
             && (addresses.stride() == Some(stack::STRIDE) || is_single(mask))
-            && address & (access.align - 1) == 0
-            && access.space.is_none_or(|space| space == Space::Local)
-            && self.room_on_stack(address, first(mask)).1 >= access.element.bytes();
+            && self.may_use_stack(address, first(mask), access);
         is_allowed.then_some(address)
     }
 
@@ -113,9 +118,7 @@ impl Runner<'_, '_, '_> {
         let lane = self.active.ends.first;
         let address = addresses.at(lane);
         let is_allowed = (addresses.stride == stack::STRIDE || self.active.is_single)
-            && address & (access.align - 1) == 0
-            && access.space.is_none_or(|space| space == Space::Local)
-            && self.room_on_stack(address, lane).1 >= access.element.bytes();
+            && self.may_use_stack(address, lane, access);
         is_allowed.then(|| place(address))
     }
 
@@ -279,7 +282,7 @@ impl Runner<'_, '_, '_> {
                 let Gang {
                     registers, stacks, ..
                 } = &mut *runner.gang;
-                let uniforms = &mut runner.world.scratch.uniforms;
+                let uniforms = &mut runner.world.buffers.uniforms;
                 let [values] = registers.operands(&[source], &runner.path.frame, mask, uniforms);
                 stacks.fill(index, if field.bits == 64 { 0 } else { mask });
                 let row = stacks.overwrite(index, mask);
@@ -367,16 +370,6 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    fn copy_word(&mut self, from: &Access, to: &Access, temporary: Target, mask: Mask) -> Step {
-        if !self.load_one_value(from, temporary, true) {
-            self.load(from, temporary, true, mask)?;
-        }
-        if !self.store_one_value(to, &temporary.into()) {
-            self.store(to, temporary.into(), mask)?;
-        }
-        Ok(())
-    }
-
     /// Does the rounds of a copying loop by words, but for the last, which leaves the loop.
     pub(super) fn copy_words(&mut self, copy: &WordCopy, mask: Mask) -> Step {
         let uniform = |source: Source| {
@@ -405,12 +398,8 @@ impl Runner<'_, '_, '_> {
         let [from, to] = [&copy.from, &copy.to].map(|access| access.moved(start));
         if self.copy_to_stack(&from, &to, words).is_none() {
             for distance in (0..words).map(|word| 8 * word) {
-                self.copy_word(
-                    &from.moved(distance),
-                    &to.moved(distance),
-                    copy.temporary,
-                    mask,
-                )?;
+                self.load_for_path(&from.moved(distance), copy.temporary, true)?;
+                self.store_for_path(&to.moved(distance), &copy.temporary.into())?;
             }
         }
         self.world.clock += 2 * words;

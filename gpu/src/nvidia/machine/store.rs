@@ -11,7 +11,8 @@ use crate::{
     model::{self, Action, Allocation, Direction, Owner, Space, Use},
     nvidia::{
         lanes::{
-            Linear, Mask, Section, WARP, each_in_part, first, in_warp, is_single, lanes, warps,
+            Linear, Mask, Section, WARP, each_in_part, first, in_warp, is_single, lanes, those,
+            warps,
         },
         program::{Access, Source},
     },
@@ -84,7 +85,7 @@ impl Runner<'_, '_, '_> {
         }
         let size = access.element.bytes() as usize;
         let is_watched = self.is_watched(span.lowest);
-        let (view, scratch) = self.world.view_and_scratch();
+        let (view, buffers) = self.world.view_and_buffers();
         let Some(allocation) = locate(view, span, size as u64, access, Direction::Write) else {
             return self.store_irregular(addresses, mask, access, source);
         };
@@ -114,7 +115,7 @@ impl Runner<'_, '_, '_> {
             let [values] =
                 self.gang
                     .registers
-                    .operands(&[source], frame, mask, &mut scratch.uniforms);
+                    .operands(&[source], frame, mask, &mut buffers.uniforms);
             for (warp, part) in warps(mask) {
                 let values = values.section(warp);
                 let mut same = 0_u64;
@@ -194,16 +195,14 @@ impl Runner<'_, '_, '_> {
         };
         let is_element =
             access.is_lone || addresses.stride() == Some(size) || allocation.size as u64 == size;
-        let whole = lanes(doubt.undefined).filter(|lane| doubt.bits(*lane) == width);
-        let whole: Mask = whole.map(|lane| 1 << lane).sum();
-        let results = match allocation.owner {
-            _ if !Space::Global.holds(address) => 0,
-            Owner::Host | Owner::Pinned(_) | Owner::Unified(_) | Owner::HostBlock(_)
-                if is_element =>
-            {
-                doubt.computed | whole
-            }
-            _ => doubt.computed | doubt.unmapped & whole,
+        let whole = those(doubt.undefined, |lane| doubt.bits(lane) == width);
+        let is_hosts = allocation.owner == Owner::Host || allocation.owner.mirrored().is_some();
+        let results = if !Space::Global.holds(address) {
+            0
+        } else if is_hosts && is_element {
+            doubt.computed | whole
+        } else {
+            doubt.computed | doubt.unmapped & whole
         };
         // What follows from a reported one needs no further report.
         for lane in lanes(doubt.undefined & !results) {

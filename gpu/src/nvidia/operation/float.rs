@@ -8,7 +8,7 @@ use super::{
     Evaluator,
     ieee::{self, Arithmetic, Format, NEAREST, Round},
 };
-use crate::nvidia::ptx::{Kind, Type};
+use crate::nvidia::ptx::{F32, F64, Kind, S32, S64, Type, U32, U64};
 
 /// A NaN is in no relation but the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -226,12 +226,6 @@ impl Conversion {
 
     #[inline(always)]
     pub(super) fn with_meaning<E: Evaluator>(self, lanes: E) -> E::Output {
-        const S32: Type = Type::signed(32);
-        const S64: Type = Type::signed(64);
-        const U32: Type = Type::unsigned(32);
-        const U64: Type = Type::unsigned(64);
-        const F32: Type = Format::Single.scalar();
-        const F64: Type = Format::Double.scalar();
         const TRUNCATE: Round = Round::TowardZero;
         macro_rules! frequent {
             ($($from:ident $to:ident $round:ident,)*) => {

@@ -15,7 +15,7 @@ mod undefined;
 pub(crate) use bits::{BitOperation, Limit};
 pub(crate) use float::{Class, Conversion, Float, Function, Relation};
 
-use super::ptx::Type;
+use super::ptx::{S32, Type, U32};
 use ieee::Format;
 
 /// The operands are `a`, `b` and `c`. Without a type, the result's low bits are right for any width.
@@ -141,8 +141,6 @@ impl Operation {
 
     #[inline(always)]
     pub(crate) fn with_meaning<E: Evaluator>(&self, lanes: E) -> E::Output {
-        const S32: Type = Type::signed(32);
-        const U32: Type = Type::unsigned(32);
         match *self {
             Self::Copy => lanes.quick(|a, _, _| a),
             Self::Extract(field, shift) => lanes.quick(|a, _, _| field.extend(a >> shift)),

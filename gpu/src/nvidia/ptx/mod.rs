@@ -101,6 +101,19 @@ pub(crate) enum Kind {
     BrainPair,
 }
 
+pub(crate) const S32: Type = Type::signed(32);
+pub(crate) const S64: Type = Type::signed(64);
+pub(crate) const U32: Type = Type::unsigned(32);
+pub(crate) const U64: Type = Type::unsigned(64);
+pub(crate) const F32: Type = Type {
+    kind: Kind::Float,
+    bits: 32,
+};
+pub(crate) const F64: Type = Type {
+    kind: Kind::Float,
+    bits: 64,
+};
+
 impl Type {
     pub(crate) const WORD: Self = Self::unsigned(64);
 

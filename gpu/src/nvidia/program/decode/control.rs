@@ -11,10 +11,8 @@ use crate::nvidia::{
         Barrier, Call, Collective, Exchange, Op, RESULT_REGISTERS, Shuffle, Source, Special,
         Target, Vote,
     },
-    ptx::{Operand, Type, Value},
+    ptx::{Operand, Type, U32, Value},
 };
-
-const U32: Type = Type::unsigned(32);
 
 fn name<'t>(operand: &Operand<'t>) -> Decoded<&'t str> {
     match scalar(operand)? {
