@@ -129,11 +129,10 @@ impl<R: Recorder> Process for Program<R> {
     }
 
     fn blocks(&mut self, addresses: Range<u64>) -> io::Result<Vec<HostBlock>> {
-        if !self.tracks_blocks {
-            self.omit(Omission::HostBounds);
-            return Ok(Vec::new());
+        match self.tracks_blocks {
+            true => self.connection.blocks(addresses),
+            false => Ok(Vec::new()),
         }
-        self.connection.blocks(addresses)
     }
 
     fn peek(&mut self, address: u64, into: &mut [u8]) -> io::Result<()> {

@@ -170,7 +170,7 @@ pub(crate) enum Omission {
     Values,
     /// Where a private array ends, and the scalars after it begin.
     PrivateBounds,
-    /// Where the host's blocks end, under unified shared memory.
+    /// Where the host's objects end, in the unified shared memory that is in no known block.
     HostBounds,
 }
 

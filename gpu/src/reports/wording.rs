@@ -256,7 +256,7 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         Omission::Values => "races, uninitialized memory and unread results (--check addresses)",
         Omission::PrivateBounds => "the exact ends of private arrays (compile with -g)",
         Omission::HostBounds => {
-            "the ends of the host's heap blocks (the program does not use offgpu's malloc)"
+            "the ends of the host's variables, and of heap blocks that offgpu's malloc did not make"
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{env, fmt::Write};
 
 use fastrand::Rng;
 
-use crate::support::Folder;
+use crate::support::{Folder, PRIVATE_ENDS};
 
 const INTEGERS: [(&str, u32); 10] = [
     ("int8_t", 8),
@@ -231,7 +231,11 @@ fn both_targets_compute_the_same_bits() {
     for seed in 0..seeds {
         println!("seed {seed}");
         folder.write("x.c", Generator(Rng::with_seed(seed)).program().unwrap());
-        folder.build("x.c", &format!("{EXACT} -O{}", 2 * (seed % 2)));
-        folder.run("--check all ./x").is_clean();
+        let (level, omissions) = match seed % 2 {
+            0 => ("-O0", &[PRIVATE_ENDS][..]),
+            _ => ("-O2", &[][..]),
+        };
+        folder.build("x.c", &format!("{EXACT} {level}"));
+        folder.run("--check all ./x").is_clean_without(omissions);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, OFFLOAD, Ran};
+use crate::support::{Folder, HOST_ENDS, OFFLOAD, PRIVATE_ENDS, Ran, VALUES};
 
 /// Both units use the runtime's state.
 const LIBRARY: &str = "#include <omp.h>\n#pragma omp declare target\nint base = 8;\n\
@@ -45,7 +45,9 @@ fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
     );
     folder.run("cmake -DCMAKE_C_COMPILER=clang-22 .").exits(0);
     folder.run("cmake --build .").exits(0);
-    folder.run("--check addresses ctest").is_clean();
+    folder
+        .run("--check addresses ctest")
+        .is_clean_without(&[VALUES, PRIVATE_ENDS]);
     folder.run("ctest").exits(1).says("data-race");
 }
 
@@ -63,7 +65,7 @@ fn the_gpu_poses_as_the_architecture_of_the_program() {
     folder
         .run("clang-22 -fopenmp --offload-arch=sm_90 main.c add.c -o x")
         .exits(0);
-    folder.run("./x").is_clean();
+    folder.run("./x").is_clean_without(&[PRIVATE_ENDS]);
     // The region must not fall back to the host, and pass there.
     folder
         .run("--arch sm_70 ./x")
@@ -118,8 +120,7 @@ fn a_program_may_bring_its_own_allocator() {
     let folder = Folder::built("unified.c", "-O1 -Xarch_host -fsanitize=address");
     folder
         .run("env ASAN_OPTIONS=detect_leaks=0 ./x")
-        .is_clean()
-        .says("not checked: the ends of the host's heap blocks");
+        .is_clean_without(&[HOST_ENDS]);
     // GCC's AddressSanitizer is a shared library, which wants to be loaded first.
     folder.write("host.c", "int main(void) {}\n");
     folder.run("cc -fsanitize=address host.c -o host").exits(0);
@@ -136,5 +137,7 @@ fn a_library_may_require_unified_memory_though_its_program_does_not() {
     folder
         .run("clang-22 main.c ./x -o main -Wl,--allow-shlib-undefined")
         .exits(0);
-    folder.run("./main").is_clean();
+    folder
+        .run("./main")
+        .is_clean_without(&[PRIVATE_ENDS, HOST_ENDS]);
 }

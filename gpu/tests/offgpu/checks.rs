@@ -1,6 +1,6 @@
 //! Each check finds its fault, and says where it is.
 
-use crate::support::{Folder, STAND_IN};
+use crate::support::{Folder, HOST_ENDS, PRIVATE_ENDS, STAND_IN};
 
 #[test]
 fn a_report_names_the_kernel_thread_line_address_and_runtime() {
@@ -40,9 +40,12 @@ fn a_vector_load_is_checked_as_far_as_it_is_used() {
 #[test]
 fn a_counter_may_lie_in_the_variable_that_it_indexes() {
     let folder = Folder::built("own_counters.c", "-O0");
-    folder.run("./x").is_clean().prints("4 12 6\n");
+    folder
+        .run("./x")
+        .is_clean_without(&[PRIVATE_ENDS])
+        .prints("4 12 6\n");
     folder.build("own_counters.c", "-O2");
-    folder.run("./x").is_clean().says("no errors\n");
+    folder.run("./x").is_clean();
 }
 
 #[test]
@@ -65,7 +68,9 @@ fn an_unrolled_use_of_uninitialized_memory_is_reported_once() {
 #[test]
 fn unified_shared_memory_lets_a_kernel_use_what_the_host_has() {
     let folder = Folder::built("unified.c", "");
-    folder.run("./x").is_clean();
+    folder
+        .run("./x")
+        .is_clean_without(&[PRIVATE_ENDS, HOST_ENDS]);
     folder
         .run("./x unmapped")
         .fails()

@@ -1,6 +1,6 @@
 //! The whole report of each check, as a snapshot. `INSTA_UPDATE=always` rewrites those, for you to read.
 
-use crate::support::{Folder, OFFGPU, Ran};
+use crate::support::{Folder, OFFGPU, Ran, VALUES};
 
 /// The arguments of faults.c that stop the kernel, with their checks.
 const FATAL: [(&str, &str); 14] = [
@@ -77,8 +77,7 @@ fn each_fault_of_a_program() {
     for (name, _) in SILENT {
         folder
             .run(&format!("--check addresses ./x {name}"))
-            .is_clean()
-            .says("no errors; not checked: races,");
+            .is_clean_without(&[VALUES]);
     }
     compare("long-copy", folder.run("./x long-copy").exits(1));
 }
@@ -107,7 +106,7 @@ fn a_local_that_was_not_globalized() {
 #[test]
 fn a_block_of_the_hosts_heap_has_bounds_under_unified_memory() {
     let folder = Folder::built("host_blocks.c", "-g");
-    folder.run("./x").is_clean().says("no errors\n");
+    folder.run("./x").is_clean();
     for side in ["after", "before"] {
         compare(
             &format!("{side}-host-block"),

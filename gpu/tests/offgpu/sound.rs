@@ -1,14 +1,19 @@
 //! Sound programs give their results, and no check reports anything.
 
-use crate::support::Folder;
+use crate::support::{Folder, HOST_ENDS, PRIVATE_ENDS};
 
 #[track_caller]
 fn check(name: &str, flags: &str, output: &str) {
+    check_without(&[], name, flags, output);
+}
+
+#[track_caller]
+fn check_without(omissions: &[&str], name: &str, flags: &str, output: &str) {
     let folder = Folder::built(name, flags);
     for order in ["", "--seed 1", "--seed 2"] {
         folder
             .run(&format!("{order} ./x"))
-            .is_clean()
+            .is_clean_without(omissions)
             .prints(output);
     }
 }
@@ -17,7 +22,7 @@ const PRINTED: &str = "text| 2.00|5  |10000000000|c|%\n";
 
 #[test]
 fn every_construct_without_optimization() {
-    check("constructs.c", "-O0", PRINTED);
+    check_without(&[PRIVATE_ENDS], "constructs.c", "-O0", PRINTED);
 }
 
 #[test]
@@ -37,18 +42,19 @@ fn a_lock() {
 
 #[test]
 fn the_load_that_starts_a_swap_loop_is_no_race() {
-    check("swap_loops.c", "-O0", "4 1 24\n");
+    check_without(&[PRIVATE_ENDS], "swap_loops.c", "-O0", "4 1 24\n");
     check("swap_loops.c", "-O2", "4 1 24\n");
 }
 
 #[test]
 fn two_regions_of_a_generic_kernel() {
-    check("generic_two_parallel.c", "-O1", "1 2\n");
+    // One of its functions is `optnone`.
+    check_without(&[PRIVATE_ENDS], "generic_two_parallel.c", "-O1", "1 2\n");
 }
 
 #[test]
 fn a_local_that_threads_share() {
-    check("shared_local.c", "-O0 -foffload-lto", "");
+    check_without(&[PRIVATE_ENDS], "shared_local.c", "-O0 -foffload-lto", "");
 }
 
 #[test]
@@ -58,7 +64,12 @@ fn a_buffer_that_a_team_shares() {
 
 #[test]
 fn rounding_modes_shuffles_and_votes() {
-    check("instructions.c", "-O0 -ffp-contract=off", "");
+    check_without(
+        &[PRIVATE_ENDS],
+        "instructions.c",
+        "-O0 -ffp-contract=off",
+        "",
+    );
 }
 
 #[test]
@@ -73,7 +84,7 @@ fn fortran() {
 
 #[test]
 fn loads_that_llvm_hoists_or_widens() {
-    check("added_loads.c", "-O0", "10 5 64 63\n");
+    check_without(&[PRIVATE_ENDS], "added_loads.c", "-O0", "10 5 64 63\n");
     check("added_loads.c", "-O2", "10 5 64 63\n");
 }
 
@@ -89,7 +100,7 @@ fn the_host_writes_pinned_memory_during_a_kernel() {
 
 #[test]
 fn the_host_and_a_kernel_update_one_counter() {
-    check("unified_atomics.c", "-O1", "20000\n");
+    check_without(&[HOST_ENDS], "unified_atomics.c", "-O1", "20000\n");
 }
 
 #[test]

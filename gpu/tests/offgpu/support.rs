@@ -14,6 +14,12 @@ const QUICK_LINK: &str = "-Wl,--allow-shlib-undefined";
 pub(crate) const OFFLOAD: &str = "-fopenmp --offload-arch=sm_70";
 pub(crate) const STAND_IN: &str = "offgpu's stand-in device runtime";
 
+pub(crate) const VALUES: &str =
+    "races, uninitialized memory and unread results (--check addresses)";
+pub(crate) const PRIVATE_ENDS: &str = "the exact ends of private arrays (compile with -g)";
+pub(crate) const HOST_ENDS: &str =
+    "the ends of the host's variables, and of heap blocks that offgpu's malloc did not make";
+
 pub(crate) struct Folder(TempDir);
 
 impl Folder {
@@ -156,11 +162,23 @@ impl Ran {
         self.require(self.stderr.is_empty(), "no message")
     }
 
-    /// It launched a kernel, and no check had anything to say.
+    /// It launched a kernel, every check ran, and none had anything to say.
     #[track_caller]
     pub(crate) fn is_clean(&self) -> &Self {
-        let is_summary = self.stderr.lines().count() == 1 && self.stderr.contains(": no errors");
-        self.exits(0)
-            .require(is_summary, "only a summary with no errors")
+        self.is_clean_without(&[])
+    }
+
+    /// The same, except that the summary names exactly these as not checked.
+    #[track_caller]
+    pub(crate) fn is_clean_without(&self, omissions: &[&str]) -> &Self {
+        let ending = [&[": no errors"], omissions]
+            .concat()
+            .join("; not checked: ")
+            + "\n";
+        let is_summary = self.stderr.lines().count() == 1 && self.stderr.ends_with(&ending);
+        self.exits(0).require(
+            is_summary,
+            &format!("only a summary that ends with `{ending}`"),
+        )
     }
 }

@@ -92,17 +92,17 @@ impl<'e> Exclusive<'e> {
             Some(HostBlock { address, size, .. }) if size <= address::LARGEST => {
                 (Owner::HostBlock(address), address, size)
             }
-            too_large => {
-                too_large.inspect(|_| self.process.omit(Omission::HostBounds));
-                (Owner::Unified(chunk), chunk, CHUNK)
-            }
+            _ => (Owner::Unified(chunk), chunk, CHUNK),
         };
         let base = match self.mirrors.entry((owner.clone(), size)) {
             Entry::Occupied(known) => Some(*known.get()),
-            Entry::Vacant(new) => self
-                .memory
-                .allocate(Space::Global, size, owner)
-                .map(|base| *new.insert(base)),
+            Entry::Vacant(new) => {
+                if let Owner::Unified(_) = owner {
+                    self.process.omit(Omission::HostBounds);
+                }
+                let base = self.memory.allocate(Space::Global, size, owner);
+                base.map(|base| *new.insert(base))
+            }
         };
         let base = base.ok_or_else(|| self.unreachable(&io::ErrorKind::OutOfMemory.into()))?;
         Ok(base + host - start)

@@ -23,7 +23,7 @@ int main(int count, char **words) {
       wait(0);
   pthread_join(other, 0);
 
-  char *rows[64];
+  char **rows = malloc(64 * sizeof *rows);
   for (int row = 0; row < 64; row++)
     rows[row] = row % 3 == 0   ? calloc(row + 1, 1)
                 : row % 3 == 1 ? realloc(malloc(500), row + 1)
