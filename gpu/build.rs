@@ -1,18 +1,27 @@
-//! Builds the stand-in `libcuda.so`. `cargo install` installs only programs, so offgpu embeds it.
+//! Builds the stand-in `libcuda.so` and the compilers' plugin. `cargo install` installs only programs,
+//! so offgpu embeds them.
 
-use std::{env, path::PathBuf, process::Command};
+use std::{env, process::Command};
 
 fn main() {
-    println!("cargo::rerun-if-changed=libcuda");
     let variable = |name| env::var_os(name).expect("cargo sets it");
-    let status = Command::new(variable("RUSTC"))
-        .args(["libcuda/lib.rs", "--crate-name=cuda", "--crate-type=cdylib"])
-        .args(["--edition=2024", "-O", "-Cpanic=abort", "-Cstrip=symbols"])
-        .arg("--target")
-        .arg(variable("TARGET"))
-        .arg("-o")
-        .arg(PathBuf::from(variable("OUT_DIR")).join("libcuda.so"))
-        .status()
-        .expect("rustc starts");
-    assert!(status.success(), "libcuda/lib.rs does not compile");
+    for (folder, name) in [("libcuda", "cuda"), ("pass", "offgpu_pass")] {
+        println!("cargo::rerun-if-changed={folder}");
+        let status = Command::new(variable("RUSTC"))
+            .args([&format!("{folder}/lib.rs"), "--crate-name", name])
+            .args([
+                "--crate-type=cdylib",
+                "--edition=2024",
+                "-O",
+                "-Ccodegen-units=1",
+            ])
+            .args(["-Cpanic=abort", "-Cstrip=symbols"])
+            .arg("--target")
+            .arg(variable("TARGET"))
+            .arg("--out-dir")
+            .arg(variable("OUT_DIR"))
+            .status()
+            .expect("rustc starts");
+        assert!(status.success(), "{folder}/lib.rs does not compile");
+    }
 }

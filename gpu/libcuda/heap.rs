@@ -1,55 +1,53 @@
-//! Wraps the program's allocator, so that offgpu can learn where the host's blocks end.
+//! Wraps the program's allocator, so that offgpu can learn where the host's blocks end, and when
+//! those that it watches are freed.
 //!
-//! That matters only under unified shared memory. Until offgpu asks for it, each function just calls
-//! the allocator's own, and the blocks from that time stay unknown.
+//! Until offgpu asks for that, each function just calls the allocator's own, and the blocks from that
+//! time stay unknown.
 
 use std::{
     alloc::{GlobalAlloc, Layout},
     collections::BTreeMap,
     ffi::{CStr, c_char, c_int, c_void},
     hint::black_box,
-    mem, process, ptr,
+    mem,
+    ops::Range,
+    ptr,
     sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed},
+        Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::Relaxed},
     },
+};
+
+use crate::{
+    notes,
+    protocol::Note,
+    stack,
+    system::{RTLD_DEFAULT, RTLD_NEXT, dlsym, lock},
 };
 
 type Block = *mut c_void;
 type Address = AtomicPtr<c_void>;
-type Handler = extern "C" fn();
 
-const RTLD_DEFAULT: isize = 0;
-const RTLD_NEXT: isize = -1;
-
-unsafe extern "C" {
-    fn dlsym(handle: isize, name: *const c_char) -> *mut c_void;
-    safe fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Option<Handler>)
-    -> c_int;
-}
-
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
 /// The unused bytes that are added to each block. A kernel that goes there has overrun it.
-const GAP: u64 = 64;
-
-/// The process that keeps the table, or 0.
-static TRACKER: AtomicU32 = AtomicU32::new(0);
-/// How many forks are under way. In a child, its own never ends.
-static FORKS: AtomicU32 = AtomicU32::new(0);
+static GAP: AtomicU64 = AtomicU64::new(0);
 /// The bytes before each block that the allocator keeps for itself.
 static HEADER: AtomicU64 = AtomicU64::new(0);
 
-/// The child of a fork has no device, and another thread may have held the table's lock.
 fn is_tracking() -> bool {
-    match TRACKER.load(Relaxed) {
-        0 => false,
-        tracker => FORKS.load(Relaxed) == 0 || tracker == process::id(),
-    }
+    IS_WANTED.load(Relaxed) && notes::are_wanted()
 }
 
-/// The size of each block, by its address.
-fn blocks() -> MutexGuard<'static, BTreeMap<u64, u64>> {
-    static BLOCKS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
-    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+#[derive(Clone, Copy)]
+struct Known {
+    size: u64,
+    is_watched: bool,
+}
+
+/// By their address.
+fn blocks() -> MutexGuard<'static, BTreeMap<u64, Known>> {
+    static BLOCKS: Mutex<BTreeMap<u64, Known>> = Mutex::new(BTreeMap::new());
+    lock(&BLOCKS)
 }
 
 /// Defines functions that call those of the same name in the libraries after this one.
@@ -107,10 +105,15 @@ struct Untracked;
 #[global_allocator]
 static ALLOCATOR: Untracked = Untracked;
 
-// SAFETY: `memalign` gives the size and the alignment, and `free` takes what it gave.
+// SAFETY: these give the size and the alignment, and `free` takes what they gave.
 unsafe impl GlobalAlloc for Untracked {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         unsafe { next::memalign(layout.align().max(8), layout.size()).cast() }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        assert!(layout.align() <= 16);
+        unsafe { next::calloc(1, layout.size()).cast() }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
@@ -119,15 +122,9 @@ unsafe impl GlobalAlloc for Untracked {
 }
 
 /// Returns whether the program's `malloc` is the one here.
-pub(crate) fn track() -> bool {
-    extern "C" fn begin_fork() {
-        FORKS.fetch_add(1, Relaxed);
-    }
-    extern "C" fn end_fork() {
-        FORKS.fetch_sub(1, Relaxed);
-    }
-    pthread_atfork(begin_fork, end_fork, None);
-    TRACKER.store(process::id(), Relaxed);
+pub(crate) fn track(gap: u64) -> bool {
+    GAP.store(gap, Relaxed);
+    IS_WANTED.store(true, Relaxed);
     // SAFETY: any `malloc` and `free` have these signatures.
     let is_ours = unsafe {
         let allocate: extern "C" fn(usize) -> Block =
@@ -143,19 +140,26 @@ pub(crate) fn track() -> bool {
         release(block);
         is_added && !blocks().contains_key(&(block as u64))
     };
-    if !is_ours {
-        TRACKER.store(0, Relaxed);
-    }
+    IS_WANTED.store(is_ours, Relaxed);
     is_ours
 }
 
 /// The blocks that have a byte in the range, or a gap, as `LIST_BLOCKS` gives them.
 pub(crate) fn within(start: u64, end: u64) -> Vec<[u64; 4]> {
-    let header = HEADER.load(Relaxed);
+    let (header, gap) = (HEADER.load(Relaxed), GAP.load(Relaxed));
     let blocks = blocks();
     let downward = blocks.range(..end + header).rev();
-    let listed = downward.map(|(at, size)| [at - header, *at, *size, at + size + GAP]);
+    let listed = downward.map(|(at, known)| [at - header, *at, known.size, at + known.size + gap]);
     Vec::from_iter(listed.take_while(|[.., after]| *after > start))
+}
+
+/// offgpu is to hear when a block with any of these bytes is freed.
+pub(crate) fn watch(bytes: Range<u64>) {
+    blocks()
+        .range_mut(..bytes.end)
+        .rev()
+        .take_while(|(at, known)| **at + known.size > bytes.start)
+        .for_each(|(_, known)| known.is_watched = true);
 }
 
 /// `allocate` gets the size to ask for.
@@ -163,16 +167,27 @@ fn add(size: usize, allocate: impl FnOnce(usize) -> Block) -> Block {
     if !is_tracking() {
         return allocate(size);
     }
-    let block = allocate(size.saturating_add(GAP as usize));
+    let block = allocate(size.saturating_add(GAP.load(Relaxed) as usize));
     if !block.is_null() {
-        blocks().insert(block as u64, size as u64);
+        let known = Known {
+            size: size as u64,
+            is_watched: false,
+        };
+        blocks().insert(block as u64, known);
     }
     block
 }
 
-/// Returns its size, if it was known.
-fn remove(block: Block) -> Option<u64> {
-    is_tracking().then(|| blocks().remove(&(block as u64)))?
+fn remove(block: Block) -> Option<Known> {
+    let known = is_tracking().then(|| blocks().remove(&(block as u64)))??;
+    if known.is_watched {
+        notes::add(Note::Free {
+            address: block as u64,
+            size: known.size,
+            stack: stack::current(),
+        });
+    }
+    Some(known)
 }
 
 /// Pinned memory. The names below would not do for it, since a program may define some of its own.
@@ -205,13 +220,13 @@ unsafe extern "C" fn calloc(count: usize, size: usize) -> Block {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn realloc(old: Block, size: usize) -> Block {
-    let old_size = remove(old);
+    let known = remove(old);
     if size == 0 {
         return unsafe { next::realloc(old, 0) };
     }
     let new = add(size, |size| unsafe { next::realloc(old, size) });
-    if let Some(old_size) = old_size.filter(|_| new.is_null()) {
-        blocks().insert(old as u64, old_size);
+    if let Some(known) = known.filter(|_| new.is_null()) {
+        blocks().insert(old as u64, known);
     }
     new
 }
@@ -246,7 +261,7 @@ unsafe extern "C" fn malloc_usable_size(block: Block) -> usize {
     let known = is_tracking().then(|| blocks().get(&(block as u64)).copied());
     known.flatten().map_or_else(
         || unsafe { next::malloc_usable_size(block) },
-        |size| size as usize,
+        |known| known.size as usize,
     )
 }
 

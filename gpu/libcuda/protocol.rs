@@ -1,15 +1,35 @@
 //! How the stand-in `libcuda.so` talks to offgpu. Both sides compile this file.
 //!
-//! The library sends a call: its name, padded with zeros, and its arguments as raw words. offgpu
-//! then sends requests of three words each, until `RETURN` ends the call.
+//! The library sends a call: its name, padded with zeros, a `Header`, and the notes that it has made
+//! since the last. offgpu then sends requests of three words each, until `RETURN` ends the call.
 
 /// The environment variable that names offgpu's abstract socket.
 pub(crate) const SOCKET_VARIABLE: &str = "OFFGPU_SOCKET";
+/// Has a line `NAME=VALUE` for each variable that every process needs. `NAME+VALUE` is a list, whose
+/// first item it needs.
+pub(crate) const NEEDED_VARIABLE: &str = "OFFGPU_NEEDED";
 pub(crate) const NAME_BYTES: usize = 64;
 /// `cuLaunchKernel` has the most arguments.
 pub(crate) const ARGUMENTS: usize = 11;
+/// The call that only delivers notes. Its status is 1 if the process has had an error.
+pub(crate) const DELIVER: &str = "deliver";
 
-/// The call's status, and 1 if the library may skip this function until another call fails.
+/// The words of a call after its arguments.
+pub(crate) mod header {
+    pub(crate) const TASK: usize = super::ARGUMENTS;
+    /// The thread's current context.
+    pub(crate) const CONTEXT: usize = TASK + 1;
+    /// The number of the thread's stack, or 0.
+    pub(crate) const STACK: usize = TASK + 2;
+    /// 1 if the OpenMP runtime makes the call, and waits for its effect.
+    pub(crate) const IS_RUNTIMES: usize = TASK + 3;
+    /// How many words of notes follow.
+    pub(crate) const NOTES: usize = TASK + 4;
+    pub(crate) const END: usize = TASK + 5;
+}
+
+/// The call's status, and 1 if the library may skip the runtime's calls of this function until another
+/// call fails.
 pub(crate) const RETURN: u64 = 0;
 /// An address and a length. The library answers with those bytes.
 pub(crate) const READ: u64 = 1;
@@ -33,7 +53,8 @@ pub(crate) const ADD: u64 = 9;
 pub(crate) const ADD_FLOAT: u64 = 10;
 /// This one stores the second word, if the old value is the first.
 pub(crate) const SWAP: u64 = 11;
-/// The library starts a table of the blocks from `malloc`, and answers with 1 if it can.
+/// The unused bytes to put after each block. The library starts a table of the blocks from `malloc`,
+/// and answers with 1 if it can.
 pub(crate) const TRACK_BLOCKS: u64 = 12;
 /// An address and a length. The library answers with the number of blocks there, and then with four
 /// words for each: where the gap before it starts, its address, its size, and where the next gap ends.
@@ -43,6 +64,131 @@ pub(crate) const LIST_BLOCKS: u64 = 13;
 pub(crate) const PATCH: u64 = 14;
 /// The library only answers.
 pub(crate) const ANSWER: u64 = 15;
+/// An address and a length, followed by a word of `watch` flags to set on those pages.
+pub(crate) const WATCH: u64 = 16;
+/// The same, to clear them.
+pub(crate) const UNWATCH: u64 = 17;
+/// A page's address and a length, followed by a bit for each of its bytes that is stale, and then by
+/// one for each that is undefined. With the length 0, no byte is either.
+pub(crate) const MARK: u64 = 18;
+/// A kernel may be waiting for the program, so no thread should wait for the kernel.
+pub(crate) const GO_ON: u64 = 19;
+
+/// What offgpu wants to hear about a page of the program's memory.
+pub(crate) mod watch {
+    /// Writes, and reads while tasks may run at the same time.
+    pub(crate) const MAPPED: u8 = 1;
+    /// Reads and writes.
+    pub(crate) const RACY: u8 = 2;
+    /// The library asks for the page's marks before it is read.
+    pub(crate) const STALE: u8 = 4;
+}
+
+/// The values of `Note::Access::kind`.
+pub(crate) mod access {
+    pub(crate) const READ: u64 = 0;
+    pub(crate) const WRITE: u64 = 1;
+    pub(crate) const ATOMIC_WRITE: u64 = 2;
+    /// The bytes become a new variable.
+    pub(crate) const RENEW: u64 = 3;
+    /// Code that is not instrumented gets the address.
+    pub(crate) const LEND: u64 = 4;
+}
+
+/// The values of `Note::Construct::kind`.
+pub(crate) mod construct {
+    pub(crate) const KERNEL: u64 = 0;
+    pub(crate) const ENTER: u64 = 1;
+    pub(crate) const EXIT: u64 = 2;
+    pub(crate) const UPDATE: u64 = 3;
+}
+
+macro_rules! notes {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident),* })*) => {
+        /// Something that a task has done.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub(crate) enum Note {
+            $($(#[$doc])* $name { $($field: u64),* }),*
+        }
+
+        enum Tag {
+            $($name),*
+        }
+
+        #[allow(dead_code, reason = "each side goes one way")]
+        impl Note {
+            pub(crate) fn encode(self, task: u64, words: &mut Vec<u64>) {
+                match self {
+                    $(Self::$name { $($field),* } => {
+                        words.extend([task << 8 | Tag::$name as u64, $($field),*]);
+                    })*
+                }
+            }
+
+            pub(crate) fn decode(words: &mut impl Iterator<Item = u64>) -> Option<(u64, Self)> {
+                let first = words.next()?;
+                $(if first % 256 == Tag::$name as u64 {
+                    return Some((first >> 8, Self::$name { $($field: words.next()?),* }));
+                })*
+                None
+            }
+        }
+    };
+}
+
+notes! {
+    /// The process has LLVM's OpenMP runtime.
+    Start {}
+    /// It registers an image, with this table of offload entries.
+    Image { entries, end }
+    /// The runtime will tell of tasks and of mappings.
+    Tool {}
+    /// The next return address of the next stack, from the innermost.
+    Frame { address }
+    /// That stack is complete. Stacks are numbered from 1.
+    Stack {}
+
+    /// A target construct begins. `place` is the address of the compiler's string for it, or 0, and
+    /// `teams` and `threads` are what it asks for, or 0.
+    Construct { kind, stack, place, is_instrumented, teams, threads }
+    /// One of its map entries, or of a mapper's. `name` is the address of a string, or 0.
+    Entry { address, size, flags, name }
+    EndConstruct {}
+    /// The runtime has allocated or associated device memory for host memory.
+    Map { host, device, size }
+    Disassociate { host, device }
+    /// A region runs on the host for want of a device.
+    FallBack { stack }
+
+    Fork { region }
+    /// The task is one of the region's implicit tasks.
+    Implicit { region, team_size }
+    Join { region }
+    /// Only the task of a `nowait` construct has a stack.
+    Create { child, is_deferred, stack }
+    /// `kind` is OMPT's.
+    Depend { address, kind }
+    Fulfil { detached }
+    Complete {}
+    EnterBarrier {}
+    LeaveBarrier {}
+    AwaitChildren {}
+    BeginGroup {}
+    EndGroup {}
+    Acquire { lock }
+    Release { lock }
+
+    Access { kind, address, size, pc }
+    /// A block with watched bytes is freed.
+    Free { address, size, stack }
+    /// The library needs the marks of this address's page.
+    Ask { address }
+    /// A read has met marked bytes. `element` is the size of its values, or 0 if it only copies.
+    Hit { address, size, element, stack }
+    /// What was in a register at a crash, or is passed as a buffer, and is no host address.
+    Pointer { value, stack }
+    Exit {}
+}
 
 /// Waits a moment for the other side without sleeping. It usually answers sooner than a sleeping
 /// thread would wake, and a launch takes several answers.

@@ -48,6 +48,8 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("gdb", Need::Test, "stopping inside a region"),
     ("make", Need::Test, "offemit as a project's compiler"),
     ("cmake", Need::Test, "offemit as a project's compiler"),
+    ("mpich", Need::Test, "offgpu under mpirun"),
+    ("libmpich-dev", Need::Test, "offgpu under mpirun"),
     ("git", Need::Test, "tests on generated repositories"),
     ("meson", Need::Test, "a writer of compilation databases"),
     ("ninja-build", Need::Test, "Meson's back end"),

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{Kernel, Owner, View, address, demangle};
+use crate::model::{HostFrame, HostStack, Kernel, Owner, View, address, demangle};
 
 pub(super) fn key(parts: impl Hash) -> u64 {
     FxBuildHasher.hash_one(parts)
@@ -57,4 +57,9 @@ pub(super) fn is_sequential(view: View<'_>, thread: u32) -> bool {
         let variable = view.block.shared.find(at);
         variable.is_some_and(|variable| offset < variable.size && variable.value(offset, 1) == 0)
     })
+}
+
+/// The start of a stack, which stands for a construct however the program got to it.
+pub(super) fn callers(stack: &HostStack) -> &[HostFrame] {
+    &stack[..stack.len().min(1)]
 }

@@ -1,21 +1,26 @@
-//! The checks that listen to a device's events, and let the kernel go on.
+//! The checks that listen to the events of a device and its host, and let the kernel go on.
 //!
 //! A fault that leaves a kernel no way to go on, such as a bad address, stops the machine itself.
 
 mod blame;
+mod host;
 mod race;
 mod uninitialized;
-mod unread;
 
-use crate::model::{Access, Event, Findings, Observer, View};
-use race::Races;
+use std::sync::Arc;
+
+use crate::model::{Access, Event, Findings, Kernel, Observer, View};
+pub(crate) use host::HostChecks;
+use race::{LaunchFootprint, Races};
 use uninitialized::Uninitialized;
-use unread::Unread;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Selection {
     /// Only what stops a kernel.
     Addresses,
+    /// Also what goes wrong within a kernel.
+    Kernels,
+    /// Also what goes wrong between the host and the device.
     All,
 }
 
@@ -23,7 +28,6 @@ pub(crate) struct Checks {
     selection: Selection,
     races: Races,
     uninitialized: Uninitialized,
-    unread: Unread,
     pub(crate) findings: Findings,
 }
 
@@ -33,7 +37,7 @@ impl Checks {
             selection,
             races: Races::new(selection),
             uninitialized: Uninitialized,
-            unread: Unread::default(),
+
             findings: Findings::default(),
         }
     }
@@ -44,7 +48,7 @@ impl Checks {
             selection: self.selection,
             races: self.races.fork(),
             uninitialized: Uninitialized,
-            unread: self.unread.fork(),
+
             findings: Findings {
                 seen: self.findings.seen.clone(),
                 is_tentative: true,
@@ -56,13 +60,18 @@ impl Checks {
     /// Whether the machine must follow undefined bits, and loads that may go unused.
     #[inline(always)]
     pub(crate) fn follows_values(&self) -> bool {
-        self.selection == Selection::All
+        self.selection >= Selection::Kernels
     }
 
     /// Whether anything listens to a running block.
     #[inline(always)]
     pub(crate) fn is_listening(&self) -> bool {
-        self.selection == Selection::All || self.findings.is_tentative
+        self.selection >= Selection::Kernels || self.findings.is_tentative
+    }
+
+    /// A launch has ended. The result is empty unless all checks are on.
+    pub(crate) fn finish(&mut self, kernel: &Arc<Kernel>) -> LaunchFootprint {
+        self.races.finish(kernel)
     }
 
     /// The most frequent event, compiled once for all the places that announce it.
@@ -74,12 +83,11 @@ impl Checks {
     #[inline(always)]
     pub(crate) fn announce(&mut self, event: &Event<'_>) {
         // Races are also what makes it wrong to run blocks at the same time.
-        if self.is_listening() || matches!(event, Event::Launch | Event::Finish) {
+        if self.is_listening() || matches!(event, Event::Launch) {
             self.races.observe(event, &mut self.findings);
         }
-        if self.selection == Selection::All {
+        if self.selection >= Selection::Kernels {
             self.uninitialized.observe(event, &mut self.findings);
-            self.unread.observe(event, &mut self.findings);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod child;
+mod outputs;
 mod run;
 mod serve;
 mod tools;

@@ -1,31 +1,40 @@
 //! `offgpu run`: starts the command, and serves its driver calls until it ends.
 
 use std::{
-    ffi::OsString,
-    fs::File,
+    env,
+    ffi::{OsStr, OsString},
+    fs,
     io::{self, Write},
     num::NonZeroUsize,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
-    process::{Child, Command, ExitStatus},
-    sync::{Arc, Mutex, OnceLock},
+    process::Command,
+    sync::Arc,
     thread,
 };
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
+use clap::{builder::PossibleValuesParser, value_parser};
+use rustix::process::Pid;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     iterator::Signals,
 };
 
-use super::serve::{self, Options};
+use super::{
+    child::{Shortage, die_of, wait},
+    outputs::Outputs,
+    serve::{self, Options},
+};
 use crate::{
     checks::Selection,
-    model::{Fault, ON_OUT_OF_MEMORY, Problem},
-    nvidia::{Architecture, Settings, toolkit},
+    model::{Fault, Problem},
+    nvidia::{
+        Architecture, Settings,
+        toolkit::{self, Needed},
+    },
     protocol,
-    reports::{Log, Report},
+    reports::{CHECKS, Log, Policy, Report, Symbols, suppressions},
 };
 
 /// These three are as in `env` and `timeout`.
@@ -45,7 +54,9 @@ It is 125 if offgpu itself fails, and 126 or 127 if the command cannot start.";
 enum Checks {
     /// Only the faults that stop a kernel: addresses, traps and barriers
     Addresses,
-    /// Also data races, uninitialized memory and unread results
+    /// Also races and uninitialized memory within a kernel
+    Kernels,
+    /// Also stale copies, and races between kernels, transfers and the host
     All,
 }
 
@@ -54,15 +65,34 @@ pub(super) struct Arguments {
     /// What to check
     #[arg(long, value_enum, default_value = "all", value_name = "SET")]
     check: Checks,
+    /// Report nothing of this check; can be repeated
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CHECKS), hide_possible_values = true)]
+    skip_check: Vec<String>,
+    /// Leave out the reports that this file lists
+    #[arg(long, value_name = "FILE")]
+    suppressions: Option<PathBuf>,
+    /// Write a suppression for each report to this file, in place of reporting it
+    #[arg(long, value_name = "FILE")]
+    save_suppressions: Option<PathBuf>,
+    /// Let an OpenMP program pass that launches no kernel
+    #[arg(long)]
+    allow_no_launch: bool,
+    /// GPUs for each process
+    #[arg(long, value_name = "N", default_value = "1", value_parser = value_parser!(u8).range(1..=16))]
+    devices: u8,
     /// Threads for one kernel [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Run blocks and warps in another legal order, which this number chooses
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Also write the reports to this file, as JSON
+    /// Also write the reports to this file: .json, .xml for JUnit, or .sarif; can be repeated
     #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
+    report: Vec<PathBuf>,
+    /// Write the launches, the transfers and the lines that never ran to this file: .html, .json, or
+    /// .info for lcov; can be repeated
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
     /// Print no reports and no summary
     #[arg(long)]
     quiet: bool,
@@ -78,6 +108,88 @@ pub(super) struct Arguments {
     command: Vec<OsString>,
 }
 
+impl Arguments {
+    fn policy(&self) -> Result<Policy> {
+        let read = |path: &PathBuf| {
+            let text = fs::read_to_string(path).map_err(anyhow::Error::from);
+            let parsed = text.and_then(|text| suppressions::parse(&text));
+            parsed.with_context(|| format!("cannot read the suppressions in {}", path.display()))
+        };
+        // Saving adds to a file, and so loses none of the reasons that are written there.
+        let saved = self
+            .save_suppressions
+            .as_ref()
+            .filter(|path| path.metadata().is_ok_and(|file| file.len() > 0));
+        let mut suppressions = Vec::new();
+        for path in self.suppressions.iter().chain(saved) {
+            suppressions.extend(read(path)?);
+        }
+        suppressions.sort();
+        suppressions.dedup();
+        Ok(Policy {
+            skipped_checks: self.skip_check.clone(),
+            suppressions,
+            suppresses_all: self.save_suppressions.is_some(),
+            allows_no_launch: self.allow_no_launch,
+        })
+    }
+
+    fn options(&self) -> Options {
+        let is_profiled = !self.profile.is_empty();
+        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok());
+        Options {
+            settings: Settings {
+                checks: match self.check {
+                    Checks::Addresses => Selection::Addresses,
+                    Checks::Kernels => Selection::Kernels,
+                    Checks::All => Selection::All,
+                },
+                seed: self.seed,
+                // An attempt on several threads may be repeated, and would be counted twice.
+                jobs: jobs.filter(|_| !is_profiled).map_or(1, NonZeroUsize::get),
+                devices: self.devices,
+                is_profiled,
+            },
+            architecture: self.arch,
+            is_quiet: self.quiet,
+        }
+    }
+
+    /// A build may start its programs, as to list their tests.
+    fn is_build(&self) -> bool {
+        const TOOLS: [&str; 6] = ["make", "gmake", "ninja", "cmake", "meson", "configure"];
+        const RUNS: [&str; 8] = [
+            "test",
+            "tests",
+            "check",
+            "run",
+            "bench",
+            "benchmark",
+            "-E",
+            "-P",
+        ];
+        let tool = Path::new(&self.command[0]).file_name().unwrap_or_default();
+        let runs = |word: &OsString| {
+            let word = word.to_string_lossy();
+            RUNS.contains(&&*word)
+                || !word.contains(['=', '/'])
+                    && word.split(['-', '_']).any(|part| RUNS.contains(&part))
+        };
+        TOOLS.iter().any(|name| tool == *name) && !self.command[1..].iter().any(runs)
+    }
+}
+
+/// The library passes the variables on, even where a test runner clears the environment.
+fn give_environment(command: &mut Command, variables: &[Needed]) {
+    let line = |needed: &Needed| {
+        let mark = if needed.is_list { "+" } else { "=" };
+        OsString::from_iter([needed.name.as_ref(), mark.as_ref(), &*needed.value])
+    };
+    let lines = Vec::from_iter(variables.iter().map(line));
+    command.envs(variables.iter().map(|needed| (needed.name, &needed.value)));
+    command.env(protocol::NEEDED_VARIABLE, lines.join(OsStr::new("\n")));
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let program = Path::new(&arguments.command[0]);
     let is_compiler = toolkit::is_compiler(program);
@@ -89,41 +201,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         None if is_compiler => which::which(program).ok(),
         None => which::which(toolkit::DEFAULT_COMPILER).ok(),
     };
-    // Opening it first finds a bad path early, and leaves no stale report behind.
-    let cannot_write = |path: &Path| format!("cannot write the report {}", path.display());
-    let report = arguments
-        .report
-        .as_deref()
-        .map(|path| {
-            File::create(path)
-                .map(|file| (path, file))
-                .with_context(|| cannot_write(path))
-        })
-        .transpose()?;
-
+    let log = Arc::new(Log::new(arguments.policy()?));
+    let outputs = Outputs::open(
+        &arguments.report,
+        &arguments.profile,
+        arguments.save_suppressions.as_deref(),
+    )?;
+    let mut variables =
+        toolkit::environment(program, compiler.as_deref(), arguments.check == Checks::All)?;
+    variables.push(Needed::new(
+        protocol::SOCKET_VARIABLE,
+        serve::listen(arguments.options(), log.clone())?,
+    ));
     let mut command = Command::new(program);
     command.args(&arguments.command[1..]);
-    toolkit::put_in_place(&mut command, compiler.as_deref())?;
-    let log = Arc::new(Log::default());
-    let jobs = arguments
-        .jobs
-        .or_else(|| thread::available_parallelism().ok());
-    let options = Options {
-        settings: Settings {
-            checks: match arguments.check {
-                Checks::Addresses => Selection::Addresses,
-                Checks::All => Selection::All,
-            },
-            seed: arguments.seed,
-            jobs: jobs.map_or(1, NonZeroUsize::get),
-        },
-        architecture: arguments.arch,
-        is_quiet: arguments.quiet,
-    };
-    command.env(
-        protocol::SOCKET_VARIABLE,
-        serve::listen(options, log.clone())?,
-    );
+    give_environment(&mut command, &variables);
 
     let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let (status, shortage) = match command.spawn() {
@@ -145,81 +237,32 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         }
     };
 
-    if let Some(size) = shortage {
-        let report = Report::from(&Fault::new(Problem::OutOfMemory(size)));
-        if !arguments.quiet {
-            let _ = write!(io::stderr(), "{report}");
+    let mut record = log.finish();
+    let mut text = String::new();
+    let last_faults = match shortage {
+        Some(size) => vec![Fault::new(Problem::OutOfMemory(size))],
+        None if status.code().is_some() => {
+            record.last_faults(status.success() && !arguments.is_build())
         }
-        log.add(report);
+        None => Vec::new(),
+    };
+    for fault in last_faults {
+        let report = Report::new(&fault, None, &mut Symbols::default());
+        if !record.excuses(&report) {
+            text += &record.add(report);
+        }
     }
-    let record = log.finish();
-    if let Some((path, mut file)) = report {
-        file.write_all(record.to_json()?.as_bytes())
-            .with_context(|| cannot_write(path))?;
+    if env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        text += &record.annotations();
     }
+    outputs.write(&record)?;
     if !arguments.quiet && !is_compiler {
-        let _ = writeln!(io::stderr(), "offgpu: {record}");
+        let _ = writeln!(io::stderr(), "{text}offgpu: {record}");
     }
     Ok(match status.code() {
         _ if shortage.is_some() => OWN_FAILURE,
-        Some(0) => record.has_error().into(),
+        Some(0) => record.fails_run().into(),
         Some(code) => code as u8,
         None => die_of(status.signal().unwrap_or(SIGTERM)),
     })
-}
-
-/// Ends the command if offgpu runs out of memory, and keeps back enough to write the reports.
-struct Shortage {
-    reserve: Mutex<Vec<u8>>,
-    size: OnceLock<u64>,
-}
-
-impl Shortage {
-    const RESERVE: usize = 16 << 20;
-
-    fn watch(command: Pid) -> Arc<Self> {
-        let shortage = Arc::new(Self {
-            reserve: Mutex::new(Vec::with_capacity(Self::RESERVE)),
-            size: OnceLock::new(),
-        });
-        let watched = shortage.clone();
-        let _ = ON_OUT_OF_MEMORY.set(Box::new(move |size| {
-            if watched.size.set(size as u64).is_ok() {
-                *watched.reserve.lock().unwrap() = Vec::new();
-                let _ = kill_process(command, Signal::KILL);
-            }
-        }));
-        shortage
-    }
-
-    /// That of the allocation which failed.
-    fn size(&self) -> Option<u64> {
-        self.size.get().copied()
-    }
-}
-
-/// Passes signals on to the command meanwhile.
-fn wait(mut child: Child, mut signals: Signals) -> io::Result<ExitStatus> {
-    let (pid, handle) = (Pid::from_child(&child), signals.handle());
-    thread::spawn(move || {
-        for signal in signals.forever().filter_map(Signal::from_named_raw) {
-            let _ = kill_process(pid, signal);
-        }
-    });
-    let status = child.wait();
-    handle.close();
-    status
-}
-
-/// Ends as the command did, but leaves no second core dump.
-fn die_of(signal: i32) -> u8 {
-    let _ = setrlimit(
-        Resource::Core,
-        Rlimit {
-            current: Some(0),
-            maximum: Some(0),
-        },
-    );
-    let _ = signal_hook::low_level::emulate_default_handler(signal);
-    128 + signal as u8
 }

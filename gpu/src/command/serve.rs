@@ -1,4 +1,4 @@
-//! Gives each process that connects a device, and records what happens on them.
+//! Gives each process that connects its devices, and records what happens on them.
 
 use std::{
     os::{
@@ -12,10 +12,10 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    host::{self, Recorder},
-    model::{Fault, Omission, Runtime},
+    host::{self, Recorder, Verdict},
+    model::{Fault, Identity, Omission, Profile, Runtime},
     nvidia::{Architecture, Settings},
-    reports::{Log, Report},
+    reports::{Log, Report, Symbols},
 };
 
 #[derive(Clone, Copy)]
@@ -28,26 +28,55 @@ pub(super) struct Options {
 struct Scribe {
     log: Arc<Log>,
     is_quiet: bool,
+    process: Identity,
+    symbols: Symbols,
+}
+
+impl Scribe {
+    fn report(&mut self, fault: &Fault) -> Report {
+        Report::new(fault, Some(&self.process), &mut self.symbols)
+    }
 }
 
 impl Recorder for Scribe {
-    fn record(&self, fault: &Fault) -> Option<String> {
-        let report = Report::from(fault);
-        let text = (!self.is_quiet).then(|| report.to_string());
-        self.log.add(report);
-        text
+    fn begin_program(&mut self) {
+        self.log.lock().begin_program();
     }
 
-    fn omit(&self, omission: Omission) {
-        self.log.omit(omission);
+    fn record(&mut self, fault: &Fault) -> Verdict {
+        let report = self.report(fault);
+        let mut record = self.log.lock();
+        let is_wanted = !record.excuses(&report);
+        Verdict {
+            is_error: is_wanted && report.is_error(),
+            text: is_wanted
+                .then(|| record.add(report))
+                .filter(|_| !self.is_quiet),
+        }
     }
 
-    fn begin_launch(&self, runtime: Option<Runtime>) {
-        self.log.begin_launch(runtime);
+    fn excuses(&mut self, fault: &Fault) -> bool {
+        let report = self.report(fault);
+        self.log.lock().excuses(&report)
     }
 
-    fn end_launch(&self) {
-        self.log.end_launch();
+    fn omit(&mut self, omission: Omission) {
+        self.log.lock().omit(omission);
+    }
+
+    fn begin_launch(&mut self, runtime: Option<Runtime>) {
+        self.log.lock().add_launch(&self.process, runtime);
+        self.log.begin_work();
+    }
+
+    fn end_launch(&mut self) {
+        self.log.end_work();
+    }
+
+    fn profile(&mut self, profile: &Profile) {
+        self.log
+            .lock()
+            .add_profile(&self.process, profile, &mut self.symbols);
     }
 }
 
@@ -61,12 +90,19 @@ pub(super) fn listen(options: Options, log: Arc<Log>) -> Result<String> {
         .context("cannot open a socket for libcuda.so")?;
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let scribe = Scribe {
-                log: log.clone(),
-                is_quiet: options.is_quiet,
-            };
+            let log = log.clone();
             thread::spawn(move || {
-                host::serve(stream, options.architecture, options.settings, scribe)
+                // A process that crashes hands in its profile only when its connection ends.
+                options.settings.is_profiled.then(|| log.begin_work());
+                host::serve(stream, options.architecture, options.settings, |process| {
+                    Scribe {
+                        log: log.clone(),
+                        is_quiet: options.is_quiet,
+                        process,
+                        symbols: Symbols::default(),
+                    }
+                });
+                options.settings.is_profiled.then(|| log.end_work());
             });
         }
     });

@@ -9,16 +9,22 @@ use std::{
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
-    model::{HostBlock, HostUpdate, Piece},
-    protocol,
+    model::{ByteSet, HostBlock, HostUpdate, Interest, Piece, Request},
+    protocol::{self, Note, header, watch},
 };
 
-pub(super) type Arguments = [u64; protocol::ARGUMENTS];
+pub(super) struct Call {
+    pub(super) name: String,
+    /// Its arguments and its header.
+    pub(super) words: [u64; header::END],
+    /// Each with its task.
+    pub(super) notes: Vec<(u64, Note)>,
+}
 
 /// Requests that need no answer wait in the buffer, so that most calls take one round trip.
 pub(super) struct Connection {
     stream: BufWriter<UnixStream>,
-    /// Whether a request has been made since the last answer.
+    /// Whether the program has been asked to write since its last answer.
     is_ahead: bool,
 }
 
@@ -31,7 +37,7 @@ impl Connection {
     }
 
     fn request(&mut self, request: u64, word: u64, length: usize) -> io::Result<()> {
-        self.is_ahead = true;
+        self.is_ahead |= matches!(request, protocol::WRITE | protocol::PATCH);
         self.stream.write_all(
             [request, word, length as u64]
                 .map(u64::to_le_bytes)
@@ -62,17 +68,55 @@ impl Connection {
         Ok(u64::from_le_bytes(answer))
     }
 
-    pub(super) fn next_call(&mut self) -> io::Result<(String, Arguments)> {
-        let mut message = [0; protocol::NAME_BYTES + 8 * protocol::ARGUMENTS];
+    pub(super) fn next_call(&mut self) -> io::Result<Call> {
+        let mut message = [0; protocol::NAME_BYTES + 8 * header::END];
         self.receive(&mut message)?;
         let (name, words) = message.split_at(protocol::NAME_BYTES);
-        let arguments = std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index]));
-        Ok((
-            String::from_utf8_lossy(name)
+        let words = std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index]));
+        let mut notes = vec![[0; 8]; words[header::NOTES] as usize];
+        self.stream.get_mut().read_exact(notes.as_flattened_mut())?;
+        let mut notes = notes.into_iter().map(u64::from_le_bytes);
+        Ok(Call {
+            name: String::from_utf8_lossy(name)
                 .trim_end_matches('\0')
                 .to_owned(),
-            arguments,
-        ))
+            words,
+            notes: std::iter::from_fn(|| Note::decode(&mut notes)).collect(),
+        })
+    }
+
+    pub(super) fn pass_on(&mut self, request: &Request) -> io::Result<()> {
+        let (request, bytes, interest) = match request {
+            Request::Watch(bytes, interest) => (protocol::WATCH, bytes, interest),
+            Request::Unwatch(bytes, interest) => (protocol::UNWATCH, bytes, interest),
+            Request::Mark {
+                page,
+                stale: ByteSet::Empty,
+                undefined: ByteSet::Empty,
+            } => {
+                return self.request(protocol::MARK, *page, 0);
+            }
+            Request::Mark {
+                page,
+                stale,
+                undefined,
+            } => {
+                let bits = [stale, undefined].map(|set| set.words().map(u64::to_le_bytes));
+                return self.send(protocol::MARK, *page, bits.as_flattened().as_flattened());
+            }
+        };
+        let flags = match interest {
+            Interest::Mapped => watch::MAPPED,
+            Interest::Racy => watch::RACY,
+            Interest::Stale => watch::STALE,
+        };
+        self.request(request, bytes.start, (bytes.end - bytes.start) as usize)?;
+        self.stream.write_all(&u64::from(flags).to_le_bytes())
+    }
+
+    pub(super) fn let_go_on(&mut self) -> io::Result<()> {
+        self.request(protocol::GO_ON, 0, 0)?;
+        self.stream.flush()
     }
 
     pub(super) fn finish_call(&mut self, status: u32, is_idle: bool) -> io::Result<()> {
@@ -104,7 +148,7 @@ impl Connection {
         self.stream.write_all(new)
     }
 
-    /// Waits until the library has carried out all requests.
+    /// Waits until the library has carried out all writes.
     pub(super) fn finish_writes(&mut self) -> io::Result<()> {
         match self.is_ahead {
             true => self.ask(protocol::ANSWER, 0, 0).map(drop),
@@ -138,8 +182,8 @@ impl Connection {
     }
 
     /// Returns whether the library can do it.
-    pub(super) fn track_blocks(&mut self) -> io::Result<bool> {
-        Ok(self.ask(protocol::TRACK_BLOCKS, 0, 0)? != 0)
+    pub(super) fn track_blocks(&mut self, gap: u64) -> io::Result<bool> {
+        Ok(self.ask(protocol::TRACK_BLOCKS, gap, 0)? != 0)
     }
 
     pub(super) fn blocks(

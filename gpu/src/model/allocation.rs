@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    Place,
+    ByteSet, Place,
     address::POISON,
     bits,
     bytes::Bytes,
@@ -68,12 +68,13 @@ pub(crate) struct Contents {
 pub(crate) struct Allocation {
     pub(crate) base: u64,
     pub(crate) size: usize,
-    /// The size, or 0 once it is freed.
+    /// The size, or 0 once it is freed, and while kernels run on another device.
     pub(crate) reach: usize,
     pub(crate) is_freed: bool,
     /// Tells it from earlier allocations at the same address.
     pub(crate) serial: u32,
     pub(crate) owner: Owner,
+    pub(crate) device: u8,
     /// Whether nothing had written any of it when the launch began.
     pub(crate) was_untouched: bool,
     /// Each is stored as its difference from the poison, so that untouched memory is zeros. A word
@@ -106,6 +107,7 @@ impl Allocation {
             is_freed: false,
             serial,
             owner,
+            device: 0,
             was_untouched: true,
             bytes: Bytes::zeroed(size + 8),
             definedness: Definedness::new(size, tracks_definedness),
@@ -114,11 +116,24 @@ impl Allocation {
         }
     }
 
+    pub(crate) fn is_foreign_to(&self, device: u8) -> bool {
+        self.device != device && self.owner.mirrored().is_none()
+    }
+
+    pub(super) fn set_reach(&mut self, device: u8) {
+        self.reach = if self.is_freed || self.is_foreign_to(device) {
+            0
+        } else {
+            self.size
+        };
+    }
+
     /// Keeps only what a report needs to describe it.
     pub(super) fn release(&mut self) {
         *self = Self {
             size: self.size,
             is_freed: true,
+            device: self.device,
             ..Self::new(self.base, 0, self.serial, self.owner.clone(), false)
         };
     }
@@ -211,6 +226,23 @@ impl Allocation {
         for (at, bits) in (offset..offset + size).zip(undefined.to_le_bytes()) {
             self.definedness.set_undefined_bits(at, bits);
         }
+    }
+
+    /// Fills `into` with a page's worth of bytes from this address on, as far as they are its own.
+    /// Returns the undefined ones.
+    pub(crate) fn read_page(&self, address: u64, into: &mut [u8; PAGE]) -> ByteSet {
+        let offset = |at: u64| at.saturating_sub(address).min(PAGE as u64) as usize;
+        let own = offset(self.base)..offset(self.base + self.size as u64);
+        if own.is_empty() || self.is_freed {
+            return ByteSet::Empty;
+        }
+        let start = (address + own.start as u64 - self.base) as usize;
+        self.read(start, &mut into[own.clone()]);
+        let Some(extract) = self.definedness.extract(start..start + own.len()) else {
+            return ByteSet::Empty;
+        };
+        let [undefined, _] = extract.undefined_bytes().shifted(own.start);
+        &undefined & &own.into()
     }
 
     pub(crate) fn contents(&self, range: Range<usize>) -> Contents {

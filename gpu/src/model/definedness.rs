@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use super::{allocation::PAGE, bits, bytes::Words};
+use super::{ByteSet, allocation::PAGE, bits, bytes::Words};
 
 /// The defined bits of each byte of a page.
 type PartialPage = Box<[AtomicU8]>;
@@ -32,6 +32,17 @@ pub(crate) struct Extract {
     whole: Vec<u64>,
     /// The offset and the undefined bits of each byte that is defined in part.
     partial: Vec<(usize, u8)>,
+}
+
+impl Extract {
+    /// Those of its first page of which no bit is defined.
+    pub(super) fn undefined_bytes(&self) -> ByteSet {
+        let mut words = std::array::from_fn(|index| self.whole.get(index).map_or(0, |word| !word));
+        for (offset, _) in &self.partial {
+            words[offset / 64] &= !(1 << (offset % 64));
+        }
+        ByteSet::from(&words)
+    }
 }
 
 impl Definedness {

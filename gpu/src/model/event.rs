@@ -1,10 +1,13 @@
-//! What a device announces, and the one interface through which the checks hear it.
+//! What a device and its host announce, and the one interface through which the checks hear it.
 
 use std::{ops::Range, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use super::{Allocation, CallTree, Calls, Fault, Kernel, Memory, Place, Site, Space, Use, bits};
+use super::{
+    Allocation, CallTree, Calls, Fault, HostEvent, Kernel, Memory, Place, Request, Scene, Site,
+    Space, Use, bits,
+};
 
 /// A check. Each thread that runs blocks has a copy of its own.
 pub(crate) trait Observer {
@@ -12,13 +15,10 @@ pub(crate) trait Observer {
 }
 
 pub(crate) enum Event<'e> {
-    /// The host copies from the allocation.
-    Copy(&'e Allocation),
-    Free(&'e Allocation),
+    Host(Scene<'e>, &'e HostEvent<'e>),
     /// A launch starts, or starts over.
     Launch,
-    /// It has ended, and its results stand.
-    Finish,
+
     /// The blocks from here to the next `Commit` may run at the same time as earlier ones.
     RunAhead,
     StartBlock(View<'e>),
@@ -89,7 +89,7 @@ pub(crate) struct Threads {
     pub(crate) lanes: u128,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Direction {
     Read,
     Write,
@@ -198,6 +198,8 @@ pub(crate) struct Findings {
     /// Whether blocks are running at the same time.
     pub(crate) is_tentative: bool,
     pub(crate) repeat: Option<Repeat>,
+    /// What the checks need of the program, before it goes on.
+    pub(crate) requests: Vec<Request>,
 }
 
 impl Findings {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Direction, Kernel, Owner, Site};
+use super::{Direction, HostFrame, HostStack, Kernel, Mapping, Owner, Site};
 
 #[derive(Clone)]
 pub(crate) struct Fault {
@@ -11,7 +11,11 @@ pub(crate) struct Fault {
     pub(crate) kernel: Option<Arc<Kernel>>,
     /// The problem says what each thread was doing there.
     pub(crate) sites: Vec<Site>,
+    /// What else had a part in it.
+    pub(crate) steps: Vec<Step>,
     pub(crate) place: Option<Place>,
+    /// The host's static variable that the place is or stands for, if it has no other name.
+    pub(crate) symbol: Option<HostFrame>,
     pub(crate) culprit: Culprit,
 }
 
@@ -21,7 +25,9 @@ impl Fault {
             problem,
             kernel: None,
             sites: Vec::new(),
+            steps: Vec::new(),
             place: None,
+            symbol: None,
             culprit: Culprit::Program,
         }
     }
@@ -34,12 +40,54 @@ impl Fault {
         }
     }
 
+    pub(crate) fn after(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
     pub(crate) fn at(self, place: Place) -> Self {
         Self {
             place: Some(place),
             ..self
         }
     }
+}
+
+/// Something that the host did, or had a device do.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub(crate) role: Role,
+    pub(crate) stack: HostStack,
+    /// The kernel that the host launched there, and its instruction if that is known.
+    pub(crate) kernel: Option<(Arc<Kernel>, Option<u32>)>,
+}
+
+impl Step {
+    pub(crate) fn new(role: Role, stack: &HostStack) -> Self {
+        Self {
+            role,
+            stack: stack.clone(),
+            kernel: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// The host's own code goes that way.
+    Host(Direction),
+    /// A kernel does, other than the fault's own.
+    Kernel(Direction),
+    /// A transfer does, in the memory that the fault is about.
+    Transfer(Direction),
+    /// That of the fault's own kernel.
+    Launch,
+    Map,
+    Allocate,
+    Unmap,
+    Free,
+    /// Any other call or construct.
+    Call,
 }
 
 /// Whose mistake a fault most likely is.
@@ -79,14 +127,46 @@ pub(crate) enum Problem {
     Uninitialized(Use),
     /// Its sites are the use, and the exchange that read a thread which took no part.
     AbsentLane(Use),
-    /// The size of the allocation.
-    UnreadResult(u64),
+    /// Its site is the read, and its step the host's write if that is known.
+    StaleDeviceCopy,
+    /// Its steps are the host's read, and the device's write.
+    StaleHostCopy,
+    /// Its steps are the host's read, and the transfer.
+    UnwrittenCopy,
+    /// Its last step is the device's write.
+    UnreadResult(Loss),
+    /// What the later did, and what the earlier. Its steps are the two, but for one that has a site.
+    HostRace([Role; 2]),
+    DeviceAddressOnHost,
+    /// A transfer goes this way in this many bytes of the host's.
+    DeviceAddressInCopy(Direction, u64),
+    LongSection(Direction, u64),
+    FreedWhileMapped,
+    /// Its name.
+    MissingKernel(String),
+    /// A region runs on the host, for want of a device.
+    FallBack,
+    NoLaunch,
+    /// What it says.
+    UnusedSuppression(String),
     Unfinished,
     /// The system's message.
     CannotReachHost(String),
     Unsupported(Lack),
     /// The size of the allocation that the simulator itself could not make.
     OutOfMemory(u64),
+}
+
+/// How it shows that a kernel's results were not copied back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loss {
+    /// The host reads the old bytes after the mapping has ended.
+    ReadByHost,
+    /// It maps them again, and another kernel reads them.
+    ReadByKernel,
+    /// The kernel's own construct discards all that it wrote.
+    Discarded,
+    LeftAtExit,
 }
 
 /// Why an address may not be used.
@@ -105,6 +185,7 @@ pub(crate) enum Flaw {
     OtherSpace,
     Constant,
     AtomicOnStack,
+    OtherDevice,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -168,6 +249,14 @@ pub(crate) enum Use {
 pub(crate) enum Omission {
     /// All that does not stop a kernel.
     Values,
+    /// All between the host and the device.
+    Host,
+    /// The same, since the OpenMP runtime does not tell of its mappings and tasks.
+    Mappings,
+    /// What code reads and writes that is not instrumented.
+    HostAccesses,
+    /// The ends and the release of mapped blocks, if the program has an allocator of its own.
+    HostHeap,
     /// Where a private array ends, and the scalars after it begin.
     PrivateBounds,
     /// Where the host's objects end, in the unified shared memory that is in no known block.
@@ -209,15 +298,39 @@ pub(crate) enum Place {
         offset: i64,
         is_freed: bool,
     },
+    /// An allocation whose origin is known, or the host's side of one.
+    Mapped {
+        mapping: Arc<Mapping>,
+        offset: i64,
+        is_freed: bool,
+    },
+    /// The host's memory of a mapping with this name, which ends after `room` bytes. `size` is that of
+    /// its block, if it is on the heap.
+    HostBlock {
+        name: Option<Arc<str>>,
+        size: Option<u64>,
+        room: u64,
+    },
+    Host(u64),
 }
 
 impl Place {
+    pub(crate) fn on_host(mapping: &Arc<Mapping>, host: u64) -> Self {
+        Self::Mapped {
+            mapping: mapping.clone(),
+            offset: host.wrapping_sub(mapping.host) as i64,
+            is_freed: false,
+        }
+    }
+
     /// How far it is from the start of its allocation or variable.
     pub(crate) fn distance(&self) -> u64 {
         match self {
-            Self::Nowhere(address) => *address,
+            Self::Nowhere(address) | Self::Host(address) => *address,
+            Self::HostBlock { room, .. } => *room,
             Self::Stack { offset, .. }
             | Self::Private { offset, .. }
+            | Self::Mapped { offset, .. }
             | Self::Allocation { offset, .. } => offset.unsigned_abs(),
         }
     }
@@ -225,6 +338,7 @@ impl Place {
     pub(crate) fn owner(&self) -> Option<&Owner> {
         match self {
             Self::Allocation { owner, .. } => Some(owner),
+            Self::Mapped { .. } => Some(&Owner::Host),
             _ => None,
         }
     }

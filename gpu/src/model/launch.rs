@@ -89,6 +89,16 @@ pub(crate) struct Levels {
     pub(crate) stride: u64,
 }
 
+/// How the OpenMP runtime uses a kernel's threads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mode {
+    /// One thread of each team runs the code outside parallel regions, and the others wait.
+    Generic,
+    Spmd,
+    /// The optimizer has made the first into the second.
+    GenericSpmd,
+}
+
 /// A kernel as one launch runs it.
 pub(crate) struct Kernel {
     pub(crate) name: Arc<str>,
@@ -100,6 +110,7 @@ pub(crate) struct Kernel {
     /// `None` if the kernel uses no OpenMP runtime.
     pub(crate) runtime: Option<Runtime>,
     pub(crate) levels: Option<Levels>,
+    pub(crate) mode: Option<Mode>,
 }
 
 impl Kernel {

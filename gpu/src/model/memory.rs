@@ -1,4 +1,4 @@
-//! A table of allocations: the device's, or those in one block's shared memory.
+//! A table of allocations: the devices', or those in one block's shared memory.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -26,8 +26,11 @@ pub(crate) struct Memory {
     slots: Vec<Allocation>,
     freed: VecDeque<usize>,
     allocations_made: u32,
-    /// How many more bytes fit.
-    room: u64,
+    /// How many more bytes fit on each device.
+    room: Vec<u64>,
+    /// The device that gets new allocations, and the one whose allocations kernels can reach.
+    pub(crate) device: u8,
+    reachable: u8,
     tracks_definedness: bool,
     /// The address of each mirror of pinned or managed memory, by its host address.
     mirrors: BTreeMap<u64, u64>,
@@ -37,12 +40,14 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn new(capacity: u64, tracks_definedness: bool) -> Self {
+    pub(crate) fn new(capacities: Vec<u64>, tracks_definedness: bool) -> Self {
         Self {
             slots: Vec::new(),
             freed: VecDeque::new(),
             allocations_made: 0,
-            room: capacity,
+            room: capacities,
+            device: 0,
+            reachable: 0,
             tracks_definedness,
             mirrors: BTreeMap::new(),
             keeps_old_contents: false,
@@ -54,7 +59,8 @@ impl Memory {
     pub(crate) fn allocate(&mut self, space: Space, size: u64, owner: Owner) -> Option<u64> {
         let reused = self.freed.front().filter(|_| self.freed.len() > QUARANTINE);
         let slot = reused.copied().unwrap_or(self.slots.len());
-        if owner.cost(size) > self.room || slot >= address::SLOTS {
+        let room = &mut self.room[usize::from(self.device)];
+        if owner.cost(size) > *room || slot >= address::SLOTS {
             return None;
         }
         let base = address::of_allocation(space, slot);
@@ -62,14 +68,16 @@ impl Memory {
             self.mirrors.insert(host, base);
         }
         self.allocations_made = self.allocations_made.wrapping_add(1);
-        self.room -= owner.cost(size);
-        let allocation = Allocation::new(
+        *room -= owner.cost(size);
+        let mut allocation = Allocation::new(
             base,
             size as usize,
             self.allocations_made,
             owner,
             self.tracks_definedness,
         );
+        allocation.device = self.device;
+        allocation.set_reach(self.reachable);
         if slot < self.slots.len() {
             self.freed.pop_front();
             self.slots[slot] = allocation;
@@ -93,9 +101,18 @@ impl Memory {
             self.mirrors.remove(&host);
         }
         allocation.release();
-        self.room += allocation.owner.cost(allocation.size as u64);
+        self.room[usize::from(allocation.device)] += allocation.owner.cost(allocation.size as u64);
         self.freed.push_back(address::slot(base));
         Some(allocation)
+    }
+
+    /// Kernels are about to run on the current device.
+    pub(crate) fn hide_other_devices(&mut self) {
+        if std::mem::replace(&mut self.reachable, self.device) != self.device {
+            self.slots
+                .iter_mut()
+                .for_each(|allocation| allocation.set_reach(self.device));
+        }
     }
 
     /// The allocation in this slot, whatever its state.
@@ -214,6 +231,7 @@ impl Memory {
         let is_tracked = self.tracks_definedness;
         self.take_written(|old, _| {
             if old.was_untouched {
+                let device = old.device;
                 *old = Allocation::new(
                     old.base,
                     old.size,
@@ -221,6 +239,7 @@ impl Memory {
                     old.owner.clone(),
                     is_tracked,
                 );
+                old.device = device;
             }
         });
     }
@@ -230,7 +249,7 @@ impl Memory {
     pub(crate) fn reset(&mut self, count: usize) {
         self.take_written(Allocation::clear);
         if self.slots.len() > count {
-            self.room += self
+            self.room[0] += self
                 .slots
                 .drain(count..)
                 .map(|own| own.reach as u64)

@@ -2,7 +2,7 @@
 
 use std::{io, ops::Range};
 
-use super::{Fault, Omission, Runtime};
+use super::{Direction, Fault, Memory, Omission, Operation, Runtime};
 
 /// A `printf` format that takes at most one value, and that value.
 #[derive(Debug, PartialEq)]
@@ -28,6 +28,16 @@ pub(crate) struct HostBlock {
     pub(crate) surroundings: Range<u64>,
 }
 
+/// Which process it is.
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub(crate) id: u32,
+    pub(crate) command: Vec<String>,
+    pub(crate) rank: Option<u32>,
+    /// Whether a test runner has started it, and so decides whether a crash is a failure.
+    pub(crate) is_test: bool,
+}
+
 /// The program. Unless a method says otherwise, an error means that it is gone.
 pub(crate) trait Process {
     /// Reads memory that the program has passed to a driver call.
@@ -39,7 +49,7 @@ pub(crate) trait Process {
     fn free(&mut self, address: u64) -> io::Result<()>;
 
     /// Whether the program `requires unified_shared_memory`.
-    fn shares_all_memory(&mut self) -> bool;
+    fn shares_all_memory(&self) -> bool;
     /// The blocks from its `malloc` that concern these addresses.
     fn blocks(&mut self, addresses: Range<u64>) -> io::Result<Vec<HostBlock>>;
     /// Reads memory for a kernel. The program may have none there.
@@ -50,9 +60,17 @@ pub(crate) trait Process {
     fn update(&mut self, address: u64, size: usize, update: HostUpdate) -> io::Result<u64>;
     fn print(&mut self, piece: &Piece);
 
+    /// It may be waiting for a kernel that is about to wait for it.
+    fn stop_waiting(&mut self);
+    /// How many of these bytes a transfer may touch. It reports the rest.
+    fn extent(&mut self, address: u64, size: u64, direction: Direction) -> io::Result<u64>;
+    fn witness(&mut self, memory: &Memory, operation: Operation<'_>);
+
     /// Whether it still waits for the driver call.
     fn is_waiting(&mut self) -> bool;
     fn report(&mut self, fault: &Fault);
+    /// Whether the user has said that the fault is to be ignored.
+    fn excuses(&mut self, fault: &Fault) -> bool;
     fn omit(&mut self, omission: Omission);
     fn begin_launch(&mut self, runtime: Option<Runtime>);
     fn end_launch(&mut self);

@@ -1,6 +1,6 @@
 //! Which function and which source line an instruction belongs to.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub(crate) struct SourceMap {
@@ -16,16 +16,6 @@ pub(crate) struct Location {
     pub(crate) line: u64,
     pub(crate) column: u64,
     pub(crate) inlined_at: Option<u32>,
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)?;
-        match self.column {
-            0 => Ok(()),
-            column => write!(out, ":{column}"),
-        }
-    }
 }
 
 impl SourceMap {
@@ -44,6 +34,15 @@ impl SourceMap {
     }
 }
 
+/// flang's `_QMgridFstepPinner` is `grid::step::inner`. A capital begins each part.
+fn demangle_fortran(name: &str) -> Option<String> {
+    let parts = name
+        .strip_prefix("_Q")
+        .filter(|rest| rest.starts_with(['M', 'F', 'P', 'Q']))?;
+    let parts = parts.split(|letter: char| letter.is_ascii_uppercase());
+    Some(Vec::from_iter(parts.filter(|part| !part.is_empty())).join("::"))
+}
+
 pub(crate) fn demangle(name: &str) -> String {
     let symbol = name
         .starts_with("_Z")
@@ -51,5 +50,6 @@ pub(crate) fn demangle(name: &str) -> String {
         .flatten();
     symbol
         .and_then(|symbol| symbol.demangle().ok())
+        .or_else(|| demangle_fortran(name))
         .unwrap_or_else(|| name.to_owned())
 }

@@ -9,6 +9,6 @@ mod program;
 mod ptx;
 pub(crate) mod toolkit;
 
-pub(crate) use driver::{Driver, Settings};
+pub(crate) use driver::{Caller, Driver, Settings};
 pub(crate) use image::{Architecture, Image, MAX_BYTES as MAX_IMAGE_BYTES, Stage};
 pub(crate) use ptx::MAX_BYTES as MAX_PTX_BYTES;

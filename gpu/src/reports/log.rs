@@ -1,57 +1,69 @@
-//! What all the processes of one `offgpu run` did: the summary line, and the JSON report.
+//! What all the processes of one `offgpu run` did, and the summary line.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     sync::{Condvar, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use serde::Serialize;
-
 use super::{
-    report::{Report, Severity, StoredRuntime},
+    frames::Symbols,
+    profile::Profiles,
+    report::{Process, Report, Severity, StoredRuntime},
+    suppressions::{self, Suppression},
     wording::{self, count},
 };
-use crate::model::{Omission, Runtime};
+use crate::model::{Fault, Identity, Omission, Problem, Profile, Runtime};
 
+/// Which reports the user does not want.
 #[derive(Default)]
+pub(crate) struct Policy {
+    pub(crate) skipped_checks: Vec<String>,
+    pub(crate) suppressions: Vec<Suppression>,
+    /// Whether every report gets a suppression.
+    pub(crate) suppresses_all: bool,
+    pub(crate) allows_no_launch: bool,
+}
+
 pub(crate) struct Log {
     record: Mutex<Record>,
-    launch_ended: Condvar,
+    changed: Condvar,
 }
 
 impl Log {
-    fn lock(&self) -> MutexGuard<'_, Record> {
+    pub(crate) fn new(policy: Policy) -> Self {
+        let record = Record {
+            uses: vec![0; policy.suppressions.len()],
+            policy,
+            ..Record::default()
+        };
+        Self {
+            record: Mutex::new(record),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Record> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn add(&self, report: Report) {
-        self.lock().reports.push(report);
+    /// A process has something under way that the summary should wait for.
+    pub(crate) fn begin_work(&self) {
+        self.lock().unfinished += 1;
     }
 
-    pub(crate) fn omit(&self, omission: Omission) {
-        self.lock().omissions.insert(omission);
-    }
-
-    pub(crate) fn begin_launch(&self, runtime: Option<Runtime>) {
-        let mut record = self.lock();
-        record.launches += 1;
-        record.running += 1;
-        record.runtimes.extend(runtime.map(StoredRuntime));
-    }
-
-    pub(crate) fn end_launch(&self) {
-        self.lock().running -= 1;
-        self.launch_ended.notify_all();
+    pub(crate) fn end_work(&self) {
+        self.lock().unfinished -= 1;
+        self.changed.notify_all();
     }
 
     /// Gives the kernels of a program that has ended a moment to say where they were.
     pub(crate) fn finish(&self) -> MutexGuard<'_, Record> {
         let waited =
-            self.launch_ended
+            self.changed
                 .wait_timeout_while(self.lock(), Duration::from_secs(2), |record| {
-                    record.running > 0
+                    record.unfinished > 0
                 });
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
@@ -59,31 +71,143 @@ impl Log {
 
 #[derive(Default)]
 pub(crate) struct Record {
-    launches: u64,
-    running: u64,
-    runtimes: BTreeSet<StoredRuntime>,
-    reports: Vec<Report>,
+    policy: Policy,
+    /// How many reports each suppression has matched.
+    uses: Vec<u64>,
+    unfinished: u64,
+    has_openmp_program: bool,
+    /// The launches of each process that has made some.
+    pub(super) launches: BTreeMap<Process, u64>,
+    pub(super) runtimes: BTreeSet<StoredRuntime>,
+    pub(super) reports: Vec<Report>,
     omissions: BTreeSet<Omission>,
-}
-
-#[derive(Serialize)]
-struct Json<'r> {
-    version: u32,
-    gpu: &'static str,
-    launches: u64,
-    runtimes: &'r BTreeSet<StoredRuntime>,
-    reports: Vec<JsonReport<'r>>,
-    not_checked: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-struct JsonReport<'r> {
-    #[serde(flatten)]
-    report: &'r Report,
-    text: String,
+    pub(super) profiles: Profiles,
 }
 
 impl Record {
+    pub(crate) fn begin_program(&mut self) {
+        self.has_openmp_program = true;
+    }
+
+    pub(crate) fn omit(&mut self, omission: Omission) {
+        self.omissions.insert(omission);
+    }
+
+    pub(crate) fn add_launch(&mut self, process: &Identity, runtime: Option<Runtime>) {
+        *self.launches.entry(process.into()).or_default() += 1;
+        self.runtimes.extend(runtime.map(StoredRuntime));
+    }
+
+    pub(crate) fn add_profile(
+        &mut self,
+        process: &Identity,
+        profile: &Profile,
+        symbols: &mut Symbols,
+    ) {
+        self.profiles.add(process.into(), profile, symbols);
+    }
+
+    /// Whether the user does not want it.
+    pub(crate) fn excuses(&mut self, report: &Report) -> bool {
+        let Policy {
+            skipped_checks,
+            suppressions,
+            suppresses_all,
+            allows_no_launch,
+        } = &mut self.policy;
+        if skipped_checks.iter().any(|check| check == report.check)
+            || *allows_no_launch && report.check == "no-launch"
+        {
+            return true;
+        } else if report.severity == Severity::Runtime {
+            return false;
+        }
+        let mut is_matched = false;
+        for (suppression, uses) in suppressions.iter().zip(&mut self.uses) {
+            let matches = suppression.matches(report);
+            *uses += u64::from(matches);
+            is_matched |= matches;
+        }
+        if let Some(new) = Suppression::of(report).filter(|_| *suppresses_all && !is_matched) {
+            suppressions.push(new);
+            self.uses.push(1);
+            return true;
+        }
+        is_matched
+    }
+
+    /// Returns the text to print. What another rank has reported takes only a line.
+    pub(crate) fn add(&mut self, report: Report) -> String {
+        let gist = |report: &Report| {
+            let process = report
+                .process
+                .as_ref()
+                .filter(|process| process.rank.is_some())?;
+            let lines = Vec::from_iter(
+                report
+                    .trails()
+                    .map(|trail| trail.own_line().map(|(_, line)| line.clone())),
+            );
+            Some((
+                process.command.clone(),
+                report.check,
+                report.kernel.clone(),
+                report.variable.clone(),
+                lines,
+            ))
+        };
+        let rank = |report: &Report| report.process.as_ref()?.rank;
+        let same = gist(&report).and_then(|own| {
+            let mut others = self
+                .reports
+                .iter()
+                .filter(|other| rank(other) != rank(&report));
+            others
+                .find(|other| gist(other).as_ref() == Some(&own))
+                .and_then(rank)
+        });
+        let text = match same.zip(rank(&report)) {
+            Some((first, own)) => format!(
+                "offgpu: MPI rank {own} has the same {} as rank {first}\n",
+                report.check
+            ),
+            None => report.to_string(),
+        };
+        self.reports.push(report);
+        text
+    }
+
+    /// What is wrong with the run as a whole.
+    pub(crate) fn last_faults(&self, needs_launch: bool) -> Vec<Fault> {
+        let has_launch = !self.launches.is_empty();
+        let is_explained = self.reports.iter().any(Report::is_error);
+        let lacks_launch = self.has_openmp_program && !has_launch && needs_launch && !is_explained;
+        let suppressions = self.policy.suppressions.iter().zip(&self.uses);
+        let unused = suppressions
+            .filter(|(_, uses)| **uses == 0 && has_launch && !self.policy.suppresses_all);
+        let unused =
+            unused.map(|(suppression, _)| Problem::UnusedSuppression(suppression.to_string()));
+        lacks_launch
+            .then_some(Problem::NoLaunch)
+            .into_iter()
+            .chain(unused)
+            .map(Fault::new)
+            .collect()
+    }
+
+    pub(crate) fn suppressions_text(&self) -> anyhow::Result<String> {
+        let sorted = BTreeSet::from_iter(self.policy.suppressions.iter().cloned());
+        suppressions::to_text(sorted.into_iter().collect())
+    }
+
+    pub(super) fn suppressed(&self) -> u64 {
+        self.uses.iter().sum()
+    }
+
+    pub(super) fn count_launches(&self) -> u64 {
+        self.launches.values().sum()
+    }
+
     fn count(&self, severity: Severity) -> u64 {
         self.reports
             .iter()
@@ -91,40 +215,31 @@ impl Record {
             .count() as u64
     }
 
-    fn not_checked(&self) -> Vec<&'static str> {
-        Vec::from_iter(self.omissions.iter().copied().map(wording::omission))
-    }
-
-    pub(crate) fn has_error(&self) -> bool {
-        self.count(Severity::Error) > 0
-    }
-
-    pub(crate) fn to_json(&self) -> serde_json::Result<String> {
-        let reports = self
-            .reports
+    pub(super) fn not_checked(&self) -> Vec<String> {
+        let omissions = self
+            .omissions
             .iter()
-            .map(|report| JsonReport {
-                report,
-                text: report.to_string(),
-            })
-            .collect();
-        let json = Json {
-            version: 1,
-            gpu: "simulated",
-            launches: self.launches,
-            runtimes: &self.runtimes,
-            reports,
-            not_checked: self.not_checked(),
-        };
-        serde_json::to_string_pretty(&json).map(|text| text + "\n")
+            .map(|omission| wording::omission(*omission).into());
+        let skipped = &self.policy.skipped_checks;
+        let skipped =
+            (!skipped.is_empty()).then(|| format!("{} (--skip-check)", skipped.join(", ")));
+        omissions.chain(skipped).collect()
+    }
+
+    /// Whether a command that has succeeded should fail all the same.
+    pub(crate) fn fails_run(&self) -> bool {
+        self.reports
+            .iter()
+            .any(|report| report.is_error() && !report.is_left_to_runner)
     }
 }
 
 impl fmt::Display for Record {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.launches {
+        let launches = self.count_launches();
+        match launches {
             0 => out.write_str("no kernel was launched on the simulated GPU")?,
-            launches => write!(
+            _ => write!(
                 out,
                 "{} on the simulated GPU",
                 count(launches, "kernel launch")
@@ -138,16 +253,17 @@ impl fmt::Display for Record {
             )?;
         }
         let kinds = [
-            (Severity::Error, "error", ""),
-            (Severity::Warning, "warning", ""),
-            (Severity::Runtime, "fault", " in the runtime"),
+            (self.count(Severity::Error), "error", ""),
+            (self.count(Severity::Warning), "warning", ""),
+            (self.count(Severity::Runtime), "fault", " in the runtime"),
+            (self.suppressed(), "suppressed report", ""),
         ];
         let found = kinds
             .into_iter()
-            .filter(|kind| self.count(kind.0) > 0)
-            .map(|(severity, noun, place)| count(self.count(severity), noun) + place);
+            .filter(|kind| kind.0 > 0)
+            .map(|(number, noun, place)| count(number, noun) + place);
         match found.collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() && self.launches == 0 => Ok(()),
+            none if none.is_empty() && launches == 0 => return Ok(()),
             none if none.is_empty() => out.write_str(": no errors"),
             found => write!(out, ": {found}"),
         }?;

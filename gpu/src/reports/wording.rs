@@ -1,11 +1,36 @@
-//! The words for every fault: the check's name, the headline, the roles of its sites, and advice.
+//! The words for every fault: the check's name, the headline, and the roles of its sites and steps.
 
 use crate::model::{
-    BadBarrier, BadCall, BadLaunch, Culprit, Direction, Fault, Flaw, Lack, Omission, Owner, Place,
-    Problem, Race, Space, Use,
-    address::{self, POISON},
-    demangle,
+    BadBarrier, BadCall, BadLaunch, Direction, Flaw, Lack, Loss, Omission, Problem, Race, Role,
+    Use, demangle,
 };
+
+/// The checks that a user can skip or suppress.
+pub(crate) const CHECKS: [&str; 23] = [
+    "host-address",
+    "invalid-address",
+    "out-of-bounds",
+    "use-after-free",
+    "invalid-free",
+    "misaligned",
+    "foreign-stack",
+    "wrong-space",
+    "wrong-device",
+    "trap",
+    "stack-overflow",
+    "invalid-call",
+    "barrier",
+    "invalid-launch",
+    "data-race",
+    "uninitialized",
+    "stale-device-copy",
+    "stale-host-copy",
+    "unread-result",
+    "device-address",
+    "long-section",
+    "freed-while-mapped",
+    "unfinished",
+];
 
 pub(super) fn count(number: u64, noun: &str) -> String {
     match (number, noun.ends_with("ch")) {
@@ -15,7 +40,7 @@ pub(super) fn count(number: u64, noun: &str) -> String {
     }
 }
 
-fn bytes(number: u64) -> String {
+pub(super) fn bytes(number: u64) -> String {
     count(number, "byte")
 }
 
@@ -30,6 +55,7 @@ pub(super) fn check(problem: &Problem) -> &'static str {
             }
             Flaw::EndedThread | Flaw::OtherThread => "foreign-stack",
             Flaw::Misaligned => "misaligned",
+            Flaw::OtherDevice => "wrong-device",
             Flaw::OtherSpace | Flaw::Constant | Flaw::AtomicOnStack => "wrong-space",
         },
         Problem::FreeByHost | Problem::FreeByKernel => "invalid-free",
@@ -39,8 +65,18 @@ pub(super) fn check(problem: &Problem) -> &'static str {
         Problem::Trap | Problem::Assertion { .. } => "trap",
         Problem::Barrier(_) => "barrier",
         Problem::Launch(_) => "invalid-launch",
-        Problem::Race(_) | Problem::UnfencedLock => "data-race",
-        Problem::Uninitialized(_) | Problem::AbsentLane(_) => "uninitialized",
+        Problem::Race(_) | Problem::UnfencedLock | Problem::HostRace(_) => "data-race",
+        Problem::Uninitialized(_) | Problem::AbsentLane(_) | Problem::UnwrittenCopy => {
+            "uninitialized"
+        }
+        Problem::StaleDeviceCopy => "stale-device-copy",
+        Problem::StaleHostCopy => "stale-host-copy",
+        Problem::DeviceAddressOnHost | Problem::DeviceAddressInCopy(..) => "device-address",
+        Problem::LongSection(..) => "long-section",
+        Problem::FreedWhileMapped => "freed-while-mapped",
+        Problem::MissingKernel(_) => "missing-kernel",
+        Problem::FallBack | Problem::NoLaunch => "no-launch",
+        Problem::UnusedSuppression(_) => "unused-suppression",
         Problem::UnreadResult(_) => "unread-result",
         Problem::Unfinished => "unfinished",
         Problem::CannotReachHost(_) | Problem::Unsupported(_) => "unsupported",
@@ -66,24 +102,58 @@ pub(super) fn role(problem: &Problem, site: usize) -> &'static str {
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), 0) => "use",
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), _) => "read",
         (Problem::Barrier(BadBarrier::Stuck(_) | BadBarrier::Diverged(_)), _) => "waiting",
-        (Problem::UnreadResult(_), _) => "write",
+        (Problem::UnreadResult(_) | Problem::StaleDeviceCopy, _) => "read",
+        (Problem::HostRace([Role::Kernel(way), _]), _) => direction(*way),
         (Problem::Unfinished, _) => "stopped",
         _ => "thread",
     }
 }
 
-pub(super) fn headline(problem: &Problem) -> String {
+pub(super) fn step(role: Role) -> &'static str {
+    match role {
+        Role::Host(Direction::Read) => "host read",
+        Role::Host(Direction::Write) => "host write",
+        Role::Kernel(Direction::Read) => "kernel read",
+        Role::Kernel(Direction::Write) => "kernel write",
+        Role::Transfer(_) => "copied",
+        Role::Launch => "launched",
+        Role::Map => "mapped",
+        Role::Allocate => "allocated",
+        Role::Unmap => "unmapped",
+        Role::Free => "freed",
+        Role::Call => "host",
+    }
+}
+
+fn deed(role: Role) -> String {
+    match role {
+        Role::Host(way) => format!("the host's {}", direction(way)),
+        Role::Kernel(way) => format!("a kernel's {}", direction(way)),
+        Role::Transfer(way) => format!("a transfer's {}", direction(way)),
+        Role::Unmap => "the unmapping".into(),
+        _ => "the freeing".into(),
+    }
+}
+
+fn preposition(way: Direction) -> &'static str {
+    match way {
+        Direction::Read => "from",
+        Direction::Write => "to",
+    }
+}
+
+pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
+    let subject = variable.map_or(String::new(), |name| format!(" of `{name}`"));
+    let variable = variable.map_or("a variable".into(), |name| format!("`{name}`"));
     match problem {
         Problem::Access(way, size, flaw) => {
             format!("{} of {} {}", direction(*way), bytes(*size), access(*flaw))
         }
         Problem::Copy(way, length, flaw) => {
-            let preposition = match way {
-                Direction::Read => "from",
-                Direction::Write => "to",
-            };
+            let preposition = preposition(*way);
             let place = match flaw {
                 Flaw::Freed => "freed memory",
+                Flaw::OtherDevice => "the memory of another device than it names",
                 Flaw::OutsideAllocation => "an allocation that is too small for it",
                 Flaw::Host => "a host address in place of a device address",
                 _ => "an invalid address",
@@ -132,10 +202,54 @@ pub(super) fn headline(problem: &Problem) -> String {
             "{} depends on a shuffle from a thread that took no part in it",
             usage(*how)
         ),
-        Problem::UnreadResult(size) => format!(
-            "a kernel's results in {} are freed without being read or copied back",
+        Problem::StaleDeviceCopy => {
+            format!("a kernel reads the device's copy of {variable}, but the host's is newer")
+        }
+        Problem::StaleHostCopy => {
+            format!("the host reads its copy of {variable}, but the device's is newer")
+        }
+        Problem::UnwrittenCopy => format!(
+            "the host reads bytes of {variable} that were copied back, though nothing had written them"
+        ),
+        Problem::UnreadResult(Loss::ReadByHost) => format!(
+            "the host reads {variable}, but a kernel's results in it were never copied back"
+        ),
+        Problem::UnreadResult(Loss::ReadByKernel) => format!(
+            "a kernel reads {variable}, but an earlier kernel's results in it were never copied back"
+        ),
+        Problem::UnreadResult(Loss::Discarded) => {
+            format!("a kernel's results in {variable} are freed without being copied back")
+        }
+        Problem::UnreadResult(Loss::LeftAtExit) => format!(
+            "{variable} is still mapped at exit, and the last kernel's results in it were never copied back"
+        ),
+        Problem::HostRace([later, earlier]) => format!(
+            "{}{subject} races with {}",
+            deed(*later),
+            deed(*earlier).replace(
+                "a kernel",
+                if matches!(later, Role::Kernel(_)) {
+                    "another kernel"
+                } else {
+                    "a kernel"
+                }
+            )
+        ),
+        Problem::DeviceAddressOnHost => "the host uses a device address".into(),
+        Problem::DeviceAddressInCopy(_, size) => format!(
+            "a device address is given as the host side of a copy of {}",
             bytes(*size)
         ),
+        Problem::LongSection(way, size) => format!(
+            "{} are copied {} {variable}, which is more than the host has there",
+            bytes(*size),
+            preposition(*way)
+        ),
+        Problem::FreedWhileMapped => format!("the host frees {variable} while it is mapped"),
+        Problem::MissingKernel(name) => format!("the device's image lacks the kernel {name}"),
+        Problem::FallBack => "a target region finds no device".into(),
+        Problem::NoLaunch => "an OpenMP program ran, but no kernel was launched".into(),
+        Problem::UnusedSuppression(text) => format!("nothing matches the suppression {text}"),
         Problem::Unfinished => "the program ended while a kernel was running".into(),
         Problem::CannotReachHost(error) => {
             format!("offgpu cannot reach the program's own memory for a kernel: {error}")
@@ -162,6 +276,7 @@ fn access(flaw: Flaw) -> &'static str {
         Flaw::Misaligned => "at a misaligned address",
         Flaw::OtherSpace => "in another state space than the instruction names",
         Flaw::Constant => "in constant memory",
+        Flaw::OtherDevice => "in another device's memory",
         Flaw::AtomicOnStack => "by an atomic instruction, which cannot reach the stack",
     }
 }
@@ -253,134 +368,18 @@ fn unsupported(lack: &Lack) -> String {
 
 pub(super) fn omission(omission: Omission) -> &'static str {
     match omission {
-        Omission::Values => "races, uninitialized memory and unread results (--check addresses)",
+        Omission::Values => "races, uninitialized memory and stale copies (--check addresses)",
+        Omission::Host => "stale copies, and races with the host (--check kernels)",
+        Omission::Mappings => {
+            "stale copies, and races with the host (they need libomptarget 19 or later, no other OMPT tool, and the right to read the program's memory)"
+        }
+        Omission::HostAccesses => {
+            "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
+        }
+        Omission::HostHeap => "mapped blocks of the program's own allocator",
         Omission::PrivateBounds => "the exact ends of private arrays (compile with -g)",
         Omission::HostBounds => {
             "the ends of the host's variables, and of heap blocks that offgpu's malloc did not make"
         }
-    }
-}
-
-pub(super) fn advice(fault: &Fault) -> Option<&'static str> {
-    let owner = fault.place.as_ref().and_then(Place::owner);
-    Some(match (&fault.problem, fault.culprit) {
-        (_, Culprit::Runtime) => return None,
-        (_, Culprit::Compiler) => {
-            "the compiler is the likely cause: it lets every thread of the team run code that lies outside any parallel region; try -mllvm -openmp-opt-disable-spmdization"
-        }
-        (Problem::Access(.., Flaw::Host), _) => {
-            "map what the pointer points to; mapping a struct does not map what its members point to"
-        }
-        (Problem::Access(.., Flaw::OtherThread), _) => {
-            "a GPU thread can reach only its own stack, so the compiler must move a shared local out of it; -fopenmp-cuda-mode turns that off"
-        }
-        (Problem::Barrier(BadBarrier::Stuck(_) | BadBarrier::Diverged(_)), _) => {
-            "every thread of a team must reach the same barriers, in the same order"
-        }
-        (
-            Problem::Race(Race {
-                has_narrow_scope: true,
-                ..
-            }),
-            _,
-        ) => {
-            "`critical`, a lock or a block's fence orders only the threads of one team; between teams, use a reduction or an atomic"
-        }
-        (Problem::Race(_), _) => {
-            "make the variable private, or use a reduction, an atomic or a barrier"
-        }
-        (Problem::Uninitialized(_), _) if owner == Some(&Owner::Host) => {
-            "`from` and `alloc` copy nothing to the device; map the variable with `to` or `tofrom`"
-        }
-        (Problem::UnreadResult(_), _) => {
-            "if the host needs them, map the variable with `from` or `tofrom`"
-        }
-        (Problem::OutOfMemory(_), _) => {
-            "use a smaller input, or `--check addresses -j1`, which needs little more than the program's own data"
-        }
-        _ => return None,
-    })
-}
-
-pub(super) fn place(place: &Place) -> String {
-    match *place {
-        Place::Nowhere(address) => nowhere(address),
-        Place::Stack { thread, offset } => format!("byte {offset} of the stack of thread {thread}"),
-        Place::Private {
-            ref name,
-            size,
-            offset,
-        } => {
-            let what = match name {
-                Some(name) => format!("the private variable `{name}` of at most {}", bytes(size)),
-                None => format!("a private variable of at most {}", bytes(size)),
-            };
-            relative(offset, size, &what)
-        }
-        Place::Allocation {
-            owner: Owner::Unified(host),
-            offset,
-            ..
-        } => format!(
-            "{:#x}, in the host's memory",
-            host.wrapping_add_signed(offset)
-        ),
-        Place::Allocation {
-            base,
-            ref owner,
-            size,
-            offset,
-            is_freed,
-        } => {
-            let freed = if is_freed {
-                ", which has been freed"
-            } else {
-                ""
-            };
-            relative(offset, size, &allocation(base, owner, size)) + freed
-        }
-    }
-}
-
-fn nowhere(address: u64) -> String {
-    match address {
-        0 => "a null pointer".into(),
-        _ if address::is_null(address) => format!("{} past a null pointer", bytes(address)),
-        _ if address::is_host(address) => format!("{address:#x}, which is not in device memory"),
-        _ if address::is_code(address) => format!("{address:#x}, in the device's code"),
-        _ if address >> 32 == POISON >> 32 => {
-            format!("{address:#x}, which is what memory holds before it is written")
-        }
-        _ => format!("{address:#x}, which is in no allocation"),
-    }
-}
-
-fn allocation(base: u64, owner: &Owner, size: u64) -> String {
-    let size = bytes(size);
-    match owner {
-        Owner::Host => format!("an allocation of {size} that the host made"),
-        Owner::Runtime => format!("{size} that the runtime keeps for a reduction"),
-        Owner::Heap => format!("an allocation of {size} that a kernel made"),
-        Owner::Team => format!("a local variable of {size} that a team shares"),
-        Owner::HostBlock(_) => format!("a block of {size} from the host's heap"),
-        Owner::Dynamic => format!("{size} of dynamic shared memory"),
-        Owner::Pinned(_) | Owner::Unified(_) => format!("{size} of pinned or managed host memory"),
-        Owner::Variable(name) => {
-            let space = match Space::of(base) {
-                Some(Space::Shared) => "shared",
-                Some(Space::Constant) => "constant",
-                _ => "global",
-            };
-            format!("the {space} variable `{}` of {size}", demangle(name))
-        }
-    }
-}
-
-fn relative(offset: i64, size: u64, what: &str) -> String {
-    match u64::try_from(offset) {
-        Err(_) => format!("{} before {what}", bytes(offset.unsigned_abs())),
-        Ok(offset) if offset == size => format!("the first byte past the end of {what}"),
-        Ok(offset) if offset > size => format!("{} past the end of {what}", bytes(offset - size)),
-        Ok(offset) => format!("byte {offset} of {what}"),
     }
 }

@@ -6,7 +6,7 @@ use std::{env, fmt::Write};
 
 use fastrand::Rng;
 
-use crate::support::{Folder, PRIVATE_ENDS};
+use crate::support::{Folder, HOST_ACCESSES, PRIVATE_ENDS};
 
 const INTEGERS: [(&str, u32); 10] = [
     ("int8_t", 8),
@@ -232,8 +232,8 @@ fn both_targets_compute_the_same_bits() {
         println!("seed {seed}");
         folder.write("x.c", Generator(Rng::with_seed(seed)).program().unwrap());
         let (level, omissions) = match seed % 2 {
-            0 => ("-O0", &[PRIVATE_ENDS][..]),
-            _ => ("-O2", &[][..]),
+            0 => ("-O0", &[HOST_ACCESSES, PRIVATE_ENDS][..]),
+            _ => ("-O2", &[HOST_ACCESSES][..]),
         };
         folder.build("x.c", &format!("{EXACT} {level}"));
         folder.run("--check all ./x").is_clean_without(omissions);

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, HOST_ENDS, OFFLOAD, PRIVATE_ENDS, Ran, VALUES};
+use crate::support::{
+    Folder, HOST_ACCESSES, HOST_ENDS, HOST_HEAP, OFFLOAD, PRIVATE_ENDS, Ran, VALUES,
+};
 
 /// Both units use the runtime's state.
 const LIBRARY: &str = "#include <omp.h>\n#pragma omp declare target\nint base = 8;\n\
@@ -28,13 +30,13 @@ fn make_links_an_archive_with_and_without_lto() {
         ));
         folder
             .run("make --always-make")
-            .is_clean()
+            .is_clean_without(&[HOST_ACCESSES])
             .says("1 kernel launch");
     }
 }
 
 #[test]
-fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
+fn cmake_builds_a_test_that_ctest_fails() {
     let folder = Folder::with("missing_reduction.c");
     folder.write(
         "CMakeLists.txt",
@@ -48,7 +50,7 @@ fn an_error_fails_ctest_even_if_the_program_exits_with_0() {
     folder
         .run("--check addresses ctest")
         .is_clean_without(&[VALUES, PRIVATE_ENDS]);
-    folder.run("ctest").exits(1).says("data-race");
+    folder.run("ctest").exits(8).says("data-race");
 }
 
 #[test]
@@ -65,7 +67,9 @@ fn the_gpu_poses_as_the_architecture_of_the_program() {
     folder
         .run("clang-22 -fopenmp --offload-arch=sm_90 main.c add.c -o x")
         .exits(0);
-    folder.run("./x").is_clean_without(&[PRIVATE_ENDS]);
+    folder
+        .run("./x")
+        .is_clean_without(&[HOST_ACCESSES, PRIVATE_ENDS]);
     // The region must not fall back to the host, and pass there.
     folder
         .run("--arch sm_70 ./x")
@@ -99,7 +103,7 @@ fn release_19_runs_with_its_own_runtime() {
     };
     build("-O2 sound_parallel.c");
     run("run ./x")
-        .is_clean()
+        .is_clean_without(&[HOST_ACCESSES])
         .prints("4950 4950 64 99\n")
         .says("the toolchain's own device runtime");
 
@@ -120,7 +124,7 @@ fn a_program_may_bring_its_own_allocator() {
     let folder = Folder::built("unified.c", "-O1 -Xarch_host -fsanitize=address");
     folder
         .run("env ASAN_OPTIONS=detect_leaks=0 ./x")
-        .is_clean_without(&[HOST_ENDS]);
+        .is_clean_without(&[HOST_ACCESSES, HOST_HEAP, HOST_ENDS]);
     // GCC's AddressSanitizer is a shared library, which wants to be loaded first.
     folder.write("host.c", "int main(void) {}\n");
     folder.run("cc -fsanitize=address host.c -o host").exits(0);
@@ -139,5 +143,5 @@ fn a_library_may_require_unified_memory_though_its_program_does_not() {
         .exits(0);
     folder
         .run("./main")
-        .is_clean_without(&[PRIVATE_ENDS, HOST_ENDS]);
+        .is_clean_without(&[HOST_ACCESSES, PRIVATE_ENDS, HOST_ENDS]);
 }

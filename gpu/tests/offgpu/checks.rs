@@ -1,6 +1,6 @@
 //! Each check finds its fault, and says where it is.
 
-use crate::support::{Folder, HOST_ENDS, PRIVATE_ENDS, STAND_IN};
+use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, PRIVATE_ENDS, STAND_IN};
 
 #[test]
 fn a_report_names_the_kernel_thread_line_address_and_runtime() {
@@ -8,7 +8,7 @@ fn a_report_names_the_kernel_thread_line_address_and_runtime() {
         .run("./x")
         .fails()
         .says("error[host-address]: read of 4 bytes at a host address")
-        .says("_main_l7\n       read: thread 0 of block 0\n")
+        .says("region at line 7 of main\n         read: thread 0 of block 0\n")
         .says("host_pointer.c:8:")
         .says("which is not in device memory")
         .says(&format!("runtime: {STAND_IN}"));
@@ -19,14 +19,17 @@ fn the_first_read_past_a_section_is_reported() {
     Folder::built("short_section.c", "-O2")
         .run("./x")
         .fails()
-        .says("the first byte past the end of an allocation of 200 bytes")
+        .says("the first byte past the end of a mapping of 200 bytes")
         .says("compile with -g");
 }
 
 #[test]
 fn a_vector_load_is_checked_as_far_as_it_is_used() {
     let folder = Folder::built("vector_load.c", "-O2");
-    folder.run("./x last-short").is_clean().prints("5\n");
+    folder
+        .run("./x last-short")
+        .is_clean_without(&[HOST_ACCESSES])
+        .prints("5\n");
     folder
         .run("./x next-short")
         .fails()
@@ -42,10 +45,10 @@ fn a_counter_may_lie_in_the_variable_that_it_indexes() {
     let folder = Folder::built("own_counters.c", "-O0");
     folder
         .run("./x")
-        .is_clean_without(&[PRIVATE_ENDS])
+        .is_clean_without(&[HOST_ACCESSES, PRIVATE_ENDS])
         .prints("4 12 6\n");
     folder.build("own_counters.c", "-O2");
-    folder.run("./x").is_clean();
+    folder.run("./x").is_clean_without(&[HOST_ACCESSES]);
 }
 
 #[test]
@@ -70,7 +73,7 @@ fn unified_shared_memory_lets_a_kernel_use_what_the_host_has() {
     let folder = Folder::built("unified.c", "");
     folder
         .run("./x")
-        .is_clean_without(&[PRIVATE_ENDS, HOST_ENDS]);
+        .is_clean_without(&[HOST_ACCESSES, PRIVATE_ENDS, HOST_ENDS]);
     folder
         .run("./x unmapped")
         .fails()
@@ -87,7 +90,7 @@ fn the_compiler_is_blamed_for_a_race_that_the_source_lacks_and_the_advice_works(
         .says("the compiler is the likely cause")
         .says(flag);
     folder.build("team_result_store.cpp", &format!("-O2 {flag}"));
-    folder.run("./x").is_clean();
+    folder.run("./x").is_clean_without(&[HOST_ACCESSES]);
 }
 
 #[test]

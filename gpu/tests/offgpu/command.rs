@@ -83,5 +83,5 @@ fn a_seed_chooses_the_order_and_a_signal_ends_an_endless_kernel() {
     Ran::from(child.wait_with_output().unwrap())
         .fails()
         .says("warning[unfinished]")
-        .says("in __omp_offloading_");
+        .says("in a target region of main at ");
 }

@@ -3,8 +3,10 @@
 mod arithmetic;
 mod builds;
 mod checks;
+mod ci;
 mod command;
 mod damage;
+mod host;
 mod reports;
 mod sound;
 mod support;

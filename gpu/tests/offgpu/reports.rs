@@ -37,17 +37,19 @@ const SILENT: [(&str, &str); 13] = [
     ("uninitialized-tile", "uninitialized"),
 ];
 
-fn compare(name: &str, ran: &Ran) {
+pub(crate) fn compare(name: &str, ran: &Ran) {
     let own = ran
         .stderr
         .lines()
         .filter(|line| line.starts_with("offgpu: ") || line.starts_with(' '));
     // Inodes, folders and host addresses differ from run to run, and lines whenever a program grows.
     let filters = vec![
-        (r"__omp_offloading_\w+?_\w+?_main_l\d+", "KERNEL"),
-        (r"\S*/(\w+\.c)", "$1"),
-        (r"(\.c):\d+(:\d+)?", "$1:LINE"),
-        (r"0x[0-9a-f]{6,}", "ADDRESS"),
+        (r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_", "KERNEL_"),
+        (r"/\S*/(\w+\.(c|f90|hpp))", "$1"),
+        (r"(\.c|\.cpp|\.f90):\d+(:\d+)?", "$1:LINE"),
+        (r"at line \d+", "at line LINE"),
+        (r" +\d+ \| ", "                LINE | "),
+        (r"0x[0-9a-f]{4,}", "ADDRESS"),
     ];
     insta::with_settings!({filters => filters, omit_expression => true, prepend_module_to_snapshot => false}, {
         insta::assert_snapshot!(name, Vec::from_iter(own).join("\n"));

@@ -1,6 +1,6 @@
 //! Sound programs give their results, and no check reports anything.
 
-use crate::support::{Folder, HOST_ENDS, PRIVATE_ENDS};
+use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, PRIVATE_ENDS};
 
 #[track_caller]
 fn check(name: &str, flags: &str, output: &str) {
@@ -13,7 +13,7 @@ fn check_without(omissions: &[&str], name: &str, flags: &str, output: &str) {
     for order in ["", "--seed 1", "--seed 2"] {
         folder
             .run(&format!("{order} ./x"))
-            .is_clean_without(omissions)
+            .is_clean_without(&[&[HOST_ACCESSES], omissions].concat())
             .prints(output);
     }
 }

@@ -14,8 +14,10 @@ const QUICK_LINK: &str = "-Wl,--allow-shlib-undefined";
 pub(crate) const OFFLOAD: &str = "-fopenmp --offload-arch=sm_70";
 pub(crate) const STAND_IN: &str = "offgpu's stand-in device runtime";
 
-pub(crate) const VALUES: &str =
-    "races, uninitialized memory and unread results (--check addresses)";
+pub(crate) const VALUES: &str = "races, uninitialized memory and stale copies (--check addresses)";
+pub(crate) const HOST: &str = "stale copies, and races with the host (--check kernels)";
+pub(crate) const HOST_HEAP: &str = "mapped blocks of the program's own allocator";
+pub(crate) const HOST_ACCESSES: &str = "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)";
 pub(crate) const PRIVATE_ENDS: &str = "the exact ends of private arrays (compile with -g)";
 pub(crate) const HOST_ENDS: &str =
     "the ends of the host's variables, and of heap blocks that offgpu's malloc did not make";
@@ -89,7 +91,9 @@ impl Folder {
         command
             .current_dir(self.0.path())
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
-            .env_remove("OMP_TARGET_OFFLOAD");
+            .env_remove("OMP_TARGET_OFFLOAD")
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_WORKSPACE");
         command
     }
 
@@ -110,10 +114,18 @@ impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        // Only the number of a process differs from run to run.
+        let without_number = |part: &str| {
+            part.trim_start_matches(|digit: char| digit.is_ascii_digit())
+                .to_owned()
+        };
+        let mut parts = stderr.split("pid ");
+        let start = parts.next().map(str::to_owned);
         Self {
             status: output.status.code(),
             stdout,
-            stderr,
+            stderr: Vec::from_iter(start.into_iter().chain(parts.map(without_number)))
+                .join("pid N"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::trace::Record;
-use crate::model::{Action, Direction, Scope, bits};
+use crate::model::{Action, ByteSet, Direction, PageBits, Scope, Touches, bits};
 
 const PAGE: u64 = 4096;
 
@@ -46,15 +46,34 @@ impl Kinds {
 }
 
 #[derive(Default)]
-struct Page {
-    touched: [Option<Box<[u64; PAGE as usize / 64]>>; Kinds::COUNT],
+pub(super) struct Page {
+    touched: [Option<Box<PageBits>>; Kinds::COUNT],
     /// The numbers of the records that were first to touch something here.
-    records: Vec<u32>,
+    pub(super) records: Vec<u32>,
+    /// How many of them have been taken.
+    taken: usize,
+}
+
+impl Page {
+    pub(super) fn touches(&self) -> Touches {
+        let [read, written, atomic_read, atomic_written] = self
+            .touched
+            .each_ref()
+            .map(|bits| bits.as_deref().map_or(ByteSet::Empty, ByteSet::from));
+        let atomic = &atomic_read | &atomic_written;
+        Touches {
+            atomic: &(&atomic - &read) - &written,
+            // An atomic update reads too.
+            read: &read | &atomic,
+            written: &written | &atomic_written,
+            instructions: [None; 2],
+        }
+    }
 }
 
 /// By an allocation's serial number and the page's index in it.
 #[derive(Default)]
-pub(super) struct Footprint(FxHashMap<(u32, u32), Page>);
+pub(super) struct Footprint(pub(super) FxHashMap<(u32, u32), Page>);
 
 /// Calls `each` with the index of each page that the record touches, and a range in that page.
 #[inline(always)]
@@ -121,6 +140,7 @@ impl Footprint {
     pub(super) fn take_records(&mut self, serial: u32, index: u32) -> (Range<u64>, Vec<u32>) {
         let page = self.0.entry((serial, index)).or_default();
         let start = u64::from(index) * PAGE;
-        (start..start + PAGE, std::mem::take(&mut page.records))
+        let taken = std::mem::replace(&mut page.taken, page.records.len());
+        (start..start + PAGE, page.records[taken..].to_vec())
     }
 }

@@ -25,9 +25,9 @@ struct Summary {
 
 /// The records that were first to touch some byte, and where they did.
 #[derive(Default)]
-struct Index {
-    footprint: Footprint,
-    records: Vec<Record>,
+pub(super) struct Index {
+    pub(super) footprint: Footprint,
+    pub(super) records: Vec<Record>,
 }
 
 impl Index {
@@ -71,6 +71,13 @@ impl History {
         if summary.waiting_weight > (4 * size).min(ROOMY).max(size / 2) {
             self.index.add_waiting(summary);
         }
+    }
+
+    pub(super) fn into_index(mut self) -> Index {
+        self.summaries
+            .values_mut()
+            .for_each(|summary| self.index.add_waiting(summary));
+        self.index
     }
 
     fn collisions(&mut self, record: &Record) -> Vec<u32> {

@@ -45,6 +45,7 @@
 mod cells;
 mod footprint;
 mod history;
+mod launch;
 mod locks;
 mod order;
 mod ownership;
@@ -57,10 +58,11 @@ use std::sync::{Arc, Mutex};
 
 use super::Selection;
 use crate::model::{
-    Access, Direction, Event, Findings, Observer, Repeat, Scope, Space, View, address,
+    Access, Direction, Event, Findings, Kernel, Observer, Repeat, Scope, Space, View, address,
 };
 use cells::{Cells, Conflict};
 use history::History;
+pub(crate) use launch::LaunchFootprint;
 use locks::Locks;
 use order::{Order, Releases};
 use ownership::{Proof, Usages};
@@ -94,7 +96,8 @@ pub(super) struct Races {
     /// With `Addresses`, it only notices when blocks that run at the same time affect each other.
     selection: Selection,
     is_ahead: bool,
-    is_only_block: bool,
+    /// Whether nothing will ask what the block has done.
+    is_forgetful: bool,
     order: Order,
     locks: Locks,
     shared: Watch,
@@ -110,10 +113,11 @@ impl Observer for Races {
     fn observe(&mut self, event: &Event<'_>, findings: &mut Findings) {
         match *event {
             Event::Access(view, access) => self.access(view, access, findings),
-            Event::Launch | Event::Finish => self.forget_launch(),
+            Event::Launch => drop(self.take_past()),
             Event::RunAhead => self.is_ahead = true,
             Event::StartBlock(view) => {
-                self.is_only_block = view.block.kernel.geometry.blocks() == 1;
+                self.is_forgetful =
+                    view.block.kernel.geometry.blocks() == 1 && self.selection != Selection::All;
                 self.order
                     .start_block(view.block.kernel, view.block.position);
                 self.locks = Locks::default();
@@ -130,7 +134,7 @@ impl Observer for Races {
                 self.order.fence(threads, scope);
                 self.locks.fence(threads);
             }
-            Event::Copy(_) | Event::Free(_) | Event::Undefined(..) => {}
+            Event::Host(..) | Event::Undefined(..) => {}
         }
     }
 }
@@ -140,7 +144,7 @@ impl Races {
         Self {
             selection,
             is_ahead: false,
-            is_only_block: false,
+            is_forgetful: false,
             order: Order::default(),
             locks: Locks::default(),
             shared: Watch::default(),
@@ -158,9 +162,24 @@ impl Races {
         }
     }
 
-    fn forget_launch(&mut self) {
-        *self.past.lock().unwrap() = Past::default();
+    fn take_past(&mut self) -> Past {
         self.reporter = Reporter::default();
+        std::mem::take(&mut *self.past.lock().unwrap())
+    }
+
+    /// The launch has ended, and its results stand.
+    pub(super) fn finish(&mut self, kernel: &Arc<Kernel>) -> LaunchFootprint {
+        let history = self.take_past().history;
+        let is_wanted = self.selection == Selection::All;
+        LaunchFootprint::new(
+            kernel,
+            if is_wanted {
+                history
+            } else {
+                History::default()
+            }
+            .into_index(),
+        )
     }
 
     fn end_epoch(&mut self) {
@@ -172,7 +191,7 @@ impl Races {
 
     fn end_block(&mut self) {
         self.end_epoch();
-        if !self.is_only_block {
+        if !self.is_forgetful {
             self.ended.append(&mut self.global.trace.records);
         }
         self.global.trace.clear();
@@ -181,7 +200,7 @@ impl Races {
     #[inline(always)]
     fn access(&mut self, view: View<'_>, access: &Access<'_>, findings: &mut Findings) {
         let is_global = Space::Global.holds(access.allocation.base);
-        let is_compared = self.selection == Selection::All;
+        let is_compared = self.selection >= Selection::Kernels;
         let watch = if is_global {
             &mut self.global
         } else if is_compared && Space::Shared.holds(access.allocation.base) {
@@ -258,7 +277,7 @@ impl Races {
                 }
                 if was_ahead && history.conflicts_with(record) {
                     findings.repeat = Some(Repeat::Always);
-                } else if !was_ahead && self.selection == Selection::All {
+                } else if !was_ahead && self.selection >= Selection::Kernels {
                     let conflicts = history.compare(record, |_, _, _| false);
                     self.reporter
                         .report(view, &self.order, &self.locks, &conflicts, findings);

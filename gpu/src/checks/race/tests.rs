@@ -62,12 +62,13 @@ fn kernel(steps: usize) -> Arc<Kernel> {
         }),
         runtime: None,
         levels: None,
+        mode: None,
     })
 }
 
 fn run(steps: &[Step]) -> Findings {
     let kernel = kernel(steps.len());
-    let [mut global, mut shared] = [(); 2].map(|()| Memory::new(1 << 20, false));
+    let [mut global, mut shared] = [(); 2].map(|()| Memory::new(vec![1 << 20], false));
     let base = global.allocate(Space::Global, 4096, Owner::Host).unwrap();
     let (mut races, mut findings) = (Races::new(Selection::All), Findings::default());
     let (mut calls, mut pc) = (CallTree::default(), 0);

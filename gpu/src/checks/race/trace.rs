@@ -64,13 +64,17 @@ pub(super) struct Record {
     pub(super) serial: u32,
     pub(super) block: u32,
     pub(super) action: Action,
+    /// Whether it reads too, as one atomic step.
+    pub(super) is_update: bool,
     /// Whether it has been compared with the earlier blocks.
     pub(super) is_tested: bool,
-    point: Point,
+    pub(super) point: Point,
     threads: Threads,
     unchanged: u128,
     /// That of the last round.
     time: Time,
+    /// How many accesses the block had made before its first round, and before its last.
+    moments: [u32; 2],
     layout: Layout,
 }
 
@@ -82,11 +86,13 @@ impl Record {
             serial: access.allocation.serial,
             block: order.block,
             action: access.action,
+            is_update: access.update.is_some(),
             is_tested: false,
             point: access.point,
             threads: access.threads,
             unchanged: access.unchanged,
             time: order.now,
+            moments: [0; 2],
             layout: match access.offsets {
                 Offsets::Strided { start, stride } => Layout::Grid(Grid {
                     start,
@@ -112,7 +118,7 @@ impl Record {
 
     /// Takes the access as another round, if it is one.
     #[inline(always)]
-    fn extend(&mut self, access: &Access<'_>, order: &Order) -> bool {
+    fn extend(&mut self, access: &Access<'_>, order: &Order, moment: u32) -> bool {
         let (Layout::Grid(grid), Offsets::Strided { start, stride }) =
             (&mut self.layout, access.offsets)
         else {
@@ -136,6 +142,7 @@ impl Record {
                 return false;
             }
             grid.rounds += 1;
+            self.moments[1] = moment;
         }
         if is_new_epoch {
             grid.first_in_epoch = grid.rounds - 1;
@@ -201,6 +208,30 @@ impl Record {
         })
     }
 
+    /// Its first visit to a byte.
+    pub(super) fn visit(&self, offset: u64) -> Option<Visit<'_>> {
+        let starts = (offset + 1).saturating_sub(self.action.size.into())..offset + 1;
+        let visits = bits::ones(self.threads.lanes).filter_map(|lane| {
+            let round = match &self.layout {
+                Layout::Listed(offsets) => starts.contains(&offsets[lane]).then_some(0),
+                Layout::Grid(grid) => grid.rounds_within(lane, &starts).next(),
+            };
+            Some((round?, lane))
+        });
+        visits.min().map(|(round, lane)| Visit {
+            record: self,
+            thread: self.threads.first + lane as u32,
+            round,
+        })
+    }
+
+    fn rounds(&self) -> u32 {
+        match &self.layout {
+            Layout::Grid(grid) => grid.rounds,
+            Layout::Listed(_) => 1,
+        }
+    }
+
     /// Calls `each` with the offset and the stamp of each thread's accesses in its last epoch.
     #[inline]
     pub(super) fn each_in_epoch(&self, mut each: impl FnMut(u64, Stamp)) {
@@ -233,6 +264,31 @@ impl Record {
     }
 }
 
+pub(super) struct Visit<'r> {
+    pub(super) record: &'r Record,
+    pub(super) thread: u32,
+    round: u32,
+}
+
+impl Visit<'_> {
+    /// Only the moments of a record's ends are known, so this may deny what is so.
+    pub(super) fn is_before(&self, other: &Self) -> bool {
+        let (own, others) = (self.record, other.record);
+        if own.block != others.block {
+            return own.block < others.block;
+        }
+        let latest = match self.round {
+            0 => own.moments[0],
+            round => own.moments[1].saturating_sub(own.rounds() - 1 - round),
+        };
+        let are_in_one_loop = own.rounds() == others.rounds()
+            && own.moments[0] < others.moments[0]
+            && own.moments[1] < others.moments[1];
+        latest < others.moments[0].saturating_add(other.round)
+            || are_in_one_loop && self.round <= other.round
+    }
+}
+
 pub(super) struct Trace {
     pub(super) records: Vec<Record>,
     /// The indices of those that have a round in this epoch.
@@ -241,6 +297,8 @@ pub(super) struct Trace {
     recent: Box<[u32; RECENT]>,
     /// How many more bytes may come before it is thinned out.
     room: usize,
+    /// How many accesses it has had.
+    moment: u32,
 }
 
 impl Default for Trace {
@@ -250,6 +308,7 @@ impl Default for Trace {
             epoch: Vec::new(),
             recent: Box::new([0; RECENT]),
             room: MOST_BYTES,
+            moment: 0,
         }
     }
 }
@@ -259,6 +318,7 @@ impl Trace {
         self.records.clear();
         self.epoch.clear();
         self.room = MOST_BYTES;
+        self.moment = 0;
     }
 
     pub(super) fn end_epoch(&mut self) {
@@ -277,10 +337,11 @@ impl Trace {
     pub(super) fn add(&mut self, access: &Access<'_>, order: &Order, is_tested: bool) {
         let Point { pc, calls } = access.point;
         let hash = pc as usize + 61 * calls.0 as usize + 13 * access.threads.first as usize;
+        self.moment = self.moment.saturating_add(1);
         let index = &mut self.recent[hash % RECENT];
         if let Some(record) = self.records.get_mut(*index as usize) {
             let is_in_epoch = record.time >= order.epoch_start;
-            if record.is_tested == is_tested && record.extend(access, order) {
+            if record.is_tested == is_tested && record.extend(access, order, self.moment) {
                 if !is_in_epoch {
                     self.epoch.push(*index);
                 }
@@ -291,6 +352,7 @@ impl Trace {
         self.epoch.push(*index);
         let record = Record {
             is_tested,
+            moments: [self.moment; 2],
             ..Record::new(access, order)
         };
         self.room = self.room.saturating_sub(record.weight());

@@ -53,11 +53,15 @@ impl<P: Process> Driver<P> {
         let number = second as u32;
         match name {
             "cuDriverGetVersion" => self.give_int(result, CUDA_VERSION),
-            "cuDeviceGetCount" => self.give_int(result, 1),
-            "cuDeviceGet" if number != 0 => Err(Status::InvalidDevice.into()),
-            "cuDeviceGet" | "cuCtxGetDevice" | "cuDeviceCanAccessPeer" => self.give_int(result, 0),
+            "cuDeviceGetCount" => self.give_int(result, self.settings.devices.into()),
+            "cuDeviceGet" if number >= self.settings.devices.into() => {
+                Err(Status::InvalidDevice.into())
+            }
+            "cuDeviceGet" => self.give_int(result, number),
+            "cuCtxGetDevice" => self.give_int(result, self.device.memory.device.into()),
+            "cuDeviceCanAccessPeer" => self.give_int(result, 0),
             "cuDeviceGetName" => self.give(result, &NAME[..NAME.len().min(number as usize)]),
-            "cuDeviceGetUuid" => self.give(result, &NAME[..16]),
+            "cuDeviceGetUuid" => self.give(result, &[&NAME[..15], &[second as u8]].concat()),
             "cuDeviceTotalMem" => self.give_word(result, CAPACITY),
             "cuDeviceGetAttribute" => match self.attribute(number) {
                 Some(value) => self.give_int(result, value),

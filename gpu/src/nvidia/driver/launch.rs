@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     model::{
-        BadLaunch, BlockOrder, Fault, Geometry, Kernel, Lack, Memory, Omission, Owner, Problem,
-        Process,
+        BadLaunch, BlockOrder, Fault, Geometry, Kernel, Lack, Launched, Memory, Omission,
+        Operation, Owner, Problem, Process,
     },
     nvidia::{
         lanes::WARP,
@@ -157,7 +157,7 @@ impl<P: Process> Driver<P> {
     }
 
     pub(super) fn launch(&mut self, arguments: Arguments) -> Answer {
-        let [handle, sizes @ .., shared_bytes, _stream, pointers, extra] = arguments;
+        let [handle, sizes @ .., shared_bytes, stream, pointers, extra] = arguments;
         let geometry = Geometry {
             grid: [0, 1, 2].map(|axis| sizes[axis] as u32),
             block: [3, 4, 5].map(|axis| sizes[axis] as u32),
@@ -165,6 +165,8 @@ impl<P: Process> Driver<P> {
         let shared_bytes = u64::from(shared_bytes as u32);
         let parameters = kernel_of(&self.modules, handle)?.1.parameters.clone();
         let arguments = self.read_arguments(&parameters, pointers, extra)?;
+        let queue = self.enqueue(Some(stream));
+        self.tell(Operation::BeforeLaunch);
         let (module, function) = kernel_of(&self.modules, handle)?;
         let mut kernel = Kernel {
             name: function.name.clone(),
@@ -174,6 +176,10 @@ impl<P: Process> Driver<P> {
             source: module.source.clone(),
             runtime: module.runtime,
             levels: module.levels,
+            mode: module
+                .plan
+                .coverage()
+                .and_then(|_| module.mode(function, &self.device.memory)),
         };
         let arguments = match check_sizes(function, geometry, shared_bytes).and(arguments) {
             Ok(arguments) => {
@@ -214,6 +220,20 @@ impl<P: Process> Driver<P> {
             self.process.omit(Omission::PrivateBounds);
         }
         let result = self.device.launch(&launch, &mut self.process);
+        let footprint = self.device.checks.finish(&launch.kernel);
+        if result.is_ok() {
+            let launched = Launched {
+                kernel: &launch.kernel,
+                queue,
+                footprint: &footprint,
+                instructions: module
+                    .plan
+                    .coverage()
+                    .map_or(0, |coverage| coverage.take_total()),
+            };
+            self.process
+                .witness(&self.device.memory, Operation::Launched(launched));
+        }
         let findings = &mut self.device.checks.findings.pending;
         let answer = match result {
             Ok(()) | Err(Stop::Repeat(_)) => Ok(()),

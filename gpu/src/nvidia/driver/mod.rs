@@ -1,22 +1,24 @@
-//! CUDA's driver API. Each process that connects gets a device of its own.
+//! CUDA's driver API. Each process that connects gets devices of its own.
 //!
-//! Every call has finished when it returns, so streams and events have nothing to wait for.
+//! Every call has finished when it returns. `stream` tells the checks what order hardware would keep.
 
 mod device;
 mod launch;
 mod module;
+mod stream;
 mod transfer;
 
-use std::io;
+use std::{cell::LazyCell, io};
 
 use rustc_hash::FxHashMap;
 
 use super::{Architecture, machine::Device};
 use crate::{
     checks::Selection,
-    model::{Fault, Lack, Problem, Process},
+    model::{End, Fault, Lack, Memory, Operation, Problem, Process},
 };
 use module::Module;
+use stream::Streams;
 
 /// A call's arguments as raw words. An `int` has leftovers in the upper half of its word.
 type Arguments = [u64; 11];
@@ -27,6 +29,18 @@ pub(crate) struct Settings {
     pub(crate) seed: Option<u64>,
     /// How many threads may run one kernel.
     pub(crate) jobs: usize,
+    pub(crate) devices: u8,
+    pub(crate) is_profiled: bool,
+}
+
+/// Where a call comes from.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Caller {
+    /// The thread's current context.
+    pub(crate) context: u64,
+    /// The OpenMP runtime waits for what it asks for. Which of its streams it uses is chance, and
+    /// must not count as order.
+    pub(crate) is_runtime: bool,
 }
 
 /// The values of `CUresult` that offgpu returns.
@@ -34,6 +48,7 @@ pub(crate) struct Settings {
 enum Status {
     InvalidValue = 1,
     OutOfMemory = 2,
+    NoDevice = 100,
     InvalidDevice = 101,
     InvalidImage = 200,
     InvalidHandle = 400,
@@ -47,7 +62,11 @@ impl Status {
         let texts = [
             (Self::InvalidValue, "invalid argument"),
             (Self::OutOfMemory, "the simulated GPU is out of memory"),
-            (Self::InvalidDevice, "there is one simulated GPU"),
+            (
+                Self::NoDevice,
+                "CUDA_VISIBLE_DEVICES hides every simulated GPU",
+            ),
+            (Self::InvalidDevice, "there is no such simulated GPU"),
             (Self::InvalidImage, "offgpu cannot load the image"),
             (Self::InvalidHandle, "invalid handle"),
             (Self::NotFound, "named symbol not found"),
@@ -93,7 +112,11 @@ fn refuse<T>(lack: Lack) -> Answer<T> {
 pub(crate) struct Driver<P> {
     pub(crate) process: P,
     device: Device,
-    architecture: Architecture,
+    settings: Settings,
+    caller: Caller,
+    streams: Streams,
+    /// The program may not need a driver at all, so this is asked only once it does.
+    architecture: LazyCell<Architecture, Box<dyn FnOnce() -> Architecture>>,
     /// With a seed, it chooses the order of blocks and warps.
     random: Option<fastrand::Rng>,
     /// `None` once it is unloaded.
@@ -105,11 +128,18 @@ pub(crate) struct Driver<P> {
 }
 
 impl<P: Process> Driver<P> {
-    pub(crate) fn new(process: P, architecture: Architecture, settings: Settings) -> Self {
+    pub(crate) fn new(
+        process: P,
+        architecture: impl FnOnce() -> Architecture + 'static,
+        settings: Settings,
+    ) -> Self {
         Self {
             process,
-            device: Device::new(settings.checks, settings.jobs),
-            architecture,
+            device: Device::new(settings.checks, settings.jobs, settings.devices.max(1)),
+            settings,
+            caller: Caller::default(),
+            streams: Streams::default(),
+            architecture: LazyCell::new(Box::new(architecture)),
             random: settings.seed.map(fastrand::Rng::with_seed),
             modules: Vec::new(),
             texts: FxHashMap::default(),
@@ -117,13 +147,19 @@ impl<P: Process> Driver<P> {
         }
     }
 
-    /// Whether the call does nothing and succeeds, for as long as no other call fails.
+    pub(crate) fn process_and_memory(&mut self) -> (&mut P, &Memory) {
+        (&mut self.process, &self.device.memory)
+    }
+
+    fn tell(&mut self, operation: Operation<'_>) {
+        self.process.witness(&self.device.memory, operation);
+    }
+
+    /// Whether the runtime's call does nothing and succeeds, for as long as no other call fails.
     pub(crate) fn is_idle_call(&self, name: &str) -> bool {
         match name.trim_end_matches("Async") {
             "cuStreamSynchronize" | "cuStreamQuery" | "cuCtxSynchronize" => !self.has_faulted,
-            "cuInit"
-            | "cuCtxSetCurrent"
-            | "cuDevicePrimaryCtxSetFlags"
+            "cuDevicePrimaryCtxSetFlags"
             | "cuDevicePrimaryCtxRelease"
             | "cuStreamDestroy"
             | "cuStreamWaitEvent"
@@ -137,7 +173,10 @@ impl<P: Process> Driver<P> {
     }
 
     /// Returns the call's status, or `None` if the program is gone.
-    pub(crate) fn call(&mut self, name: &str, arguments: Arguments) -> Option<u32> {
+    pub(crate) fn call(&mut self, name: &str, arguments: Arguments, caller: Caller) -> Option<u32> {
+        self.caller = caller;
+        self.device.memory.device =
+            (caller.context as u8).clamp(1, self.settings.devices.max(1)) - 1;
         let answer = self.answer(name, arguments);
         for fault in self.device.checks.findings.pending.drain(..) {
             self.process.report(&fault);
@@ -155,9 +194,26 @@ impl<P: Process> Driver<P> {
 
     fn answer(&mut self, name: &str, arguments: Arguments) -> Answer {
         let [first, second, third, fourth, ..] = arguments;
+        let stream = (name.ends_with("Async") && name.starts_with("cuMemcpy")
+            || name.starts_with("cuMemset"))
+        .then_some(fourth);
+        // A stream's work goes to the stream's own device, whatever the thread's context is.
+        let on_stream = if name == "cuLaunchKernel" {
+            Some(arguments[8])
+        } else {
+            stream
+        };
+        if let Some(device) = on_stream.and_then(|stream| self.streams.device_of(stream)) {
+            self.device.memory.device = device;
+        }
         let pattern = second.to_le_bytes();
         match name.trim_end_matches("Async") {
-            _ if self.is_idle_call(name) => Ok(()),
+            _ if self.is_idle_call(name) => {
+                self.synchronize(name, first, second);
+                Ok(())
+            }
+            "cuInit" if self.settings.devices == 0 => Err(Status::NoDevice.into()),
+            "cuInit" => Ok(()),
             "cuLaunchKernel"
             | "cuMemcpyHtoD"
             | "cuMemcpyDtoH"
@@ -169,9 +225,9 @@ impl<P: Process> Driver<P> {
             {
                 Err(Status::LaunchFailed.into())
             }
-            "cuDevicePrimaryCtxRetain" | "cuStreamCreate" | "cuEventCreate" => {
-                self.give_word(first, 1)
-            }
+            "cuDevicePrimaryCtxRetain" => self.give_word(first, u64::from(second as u32) + 1),
+            "cuStreamCreate" => self.create_stream(first, second as u32),
+            "cuEventCreate" => self.create_event(first),
             "cuGetErrorString" => self.error_text(second, first as u32),
 
             "cuModuleLoadDataEx" => self.load(first, second),
@@ -186,13 +242,16 @@ impl<P: Process> Driver<P> {
 
             "cuMemAlloc" => self.allocate(first, second),
             "cuMemAllocHost" | "cuMemAllocManaged" => self.allocate_pinned(first, second),
-            "cuMemFree" | "cuMemFreeHost" => self.free(first),
-            "cuMemcpyHtoD" => self.copy_in(first, second, third),
-            "cuMemcpyDtoH" => self.copy_out(first, second, third),
-            "cuMemcpyDtoD" => self.copy_within(first, second, third),
-            "cuMemsetD8" => self.set(first, &pattern[..1], third),
-            "cuMemsetD16" => self.set(first, &pattern[..2], third),
-            "cuMemsetD32" => self.set(first, &pattern[..4], third),
+            "cuMemFree" | "cuMemFreeHost" => {
+                self.await_device();
+                self.free(first)
+            }
+            "cuMemcpyHtoD" => self.copy(End::Device(first), End::Host(second), third, stream),
+            "cuMemcpyDtoH" => self.copy(End::Host(first), End::Device(second), third, stream),
+            "cuMemcpyDtoD" => self.copy(End::Device(first), End::Device(second), third, stream),
+            "cuMemsetD8" => self.set(first, &pattern[..1], third, stream),
+            "cuMemsetD16" => self.set(first, &pattern[..2], third, stream),
+            "cuMemsetD32" => self.set(first, &pattern[..4], third, stream),
             _ => self.describe_device(name, arguments),
         }
     }

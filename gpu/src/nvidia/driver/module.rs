@@ -8,13 +8,13 @@ use rustc_hash::FxHashMap;
 use super::{Answer, Driver, Status, fail};
 use crate::{
     model::{
-        self, Event, Fault, Lack, Levels, Memory, Owner, Problem, Process, Runtime, SourceMap,
-        address,
+        self, Coverage, Fault, Lack, Levels, Memory, Mode, Operation, Owner, Problem, Process,
+        Runtime, SourceMap, address,
     },
     nvidia::{
         image::{self, Image, Stage},
         machine::Plan,
-        program::{Function, Placement, Program},
+        program::{Function, Instruction, Op, Placement, Program},
         ptx::{self, Linkage, Space},
     },
 };
@@ -75,10 +75,32 @@ impl Module {
             .get(&format!("{}_kernel_environment", kernel.name));
         environment
             .and_then(|(address, _)| memory.find(*address))
-            .is_some_and(|own| own.reach > REDUCTION_SIZE && own.value(REDUCTION_SIZE, 4) != 0)
+            .is_some_and(|own| {
+                !own.is_freed && own.size > REDUCTION_SIZE && own.value(REDUCTION_SIZE, 4) != 0
+            })
     }
 
-    fn new(mut program: Program) -> Self {
+    /// Releases before 18 have a variable for it, and later ones a byte of the kernel's environment.
+    pub(super) fn mode(&self, kernel: &Function, memory: &Memory) -> Option<Mode> {
+        let byte = [("kernel_environment", 2), ("exec_mode", 0)]
+            .into_iter()
+            .find_map(|(suffix, offset)| {
+                let (address, _) = self.variables.get(&format!("{}_{suffix}", kernel.name))?;
+                Some(
+                    memory
+                        .find(*address)
+                        .filter(|own| own.size > offset)?
+                        .value(offset, 1),
+                )
+            });
+        match byte? {
+            1 => Some(Mode::Generic),
+            3 => Some(Mode::GenericSpmd),
+            _ => Some(Mode::Spmd),
+        }
+    }
+
+    fn new(mut program: Program, is_profiled: bool) -> Self {
         program.analyze();
         let source = Arc::new(std::mem::take(&mut program.source));
         let levels = program.variables.iter().find_map(|variable| {
@@ -102,7 +124,10 @@ impl Module {
         variables.sort_by_key(|variable| variable.linkage != Linkage::Internal);
         Self {
             runtime: program.runtime(),
-            plan: Plan::of(&program),
+            plan: Plan::of(
+                &program,
+                is_profiled.then(|| coverage(&program, &source).into()),
+            ),
             source,
             levels,
             kernels: kernels
@@ -115,6 +140,24 @@ impl Module {
             program,
         }
     }
+}
+
+fn coverage(program: &Program, source: &Arc<SourceMap>) -> Coverage {
+    let kernels = program
+        .functions
+        .iter()
+        .filter(|function| function.is_kernel);
+    // The decoder adds returns, and lets a branch pass over a jump.
+    let does_work = |instruction: &Instruction| {
+        instruction.guard.is_some() || !matches!(instruction.op, Op::Branch(_) | Op::Return)
+    };
+    Coverage::new(
+        source.clone(),
+        kernels
+            .map(|kernel| (kernel.name.clone(), kernel.entry))
+            .collect(),
+        program.code.iter().map(does_work).collect(),
+    )
 }
 
 /// A module's handle is its index plus one. A kernel's has that in the upper half, above its index.
@@ -138,7 +181,7 @@ fn module_of(modules: &[Option<Module>], handle: u64) -> Answer<&Module> {
 impl<P: Process> Driver<P> {
     /// Like NVIDIA's driver, this takes PTX text as well as an ELF image.
     fn read_program(&mut self, at: u64) -> Answer<anyhow::Result<Program>> {
-        let architecture = self.architecture;
+        let architecture = *self.architecture;
         if self.read(at, 1)? != b"\x7f" {
             let text = self.process.string(at)?;
             let units = vec![&*text];
@@ -183,14 +226,20 @@ impl<P: Process> Driver<P> {
                 });
             }
         }
-        self.modules.push(Some(Module::new(program)));
+        let module = Module::new(program, self.settings.is_profiled);
+        if let Some(coverage) = module.plan.coverage() {
+            self.tell(Operation::Load(coverage));
+        }
+        self.modules.push(Some(module));
         self.give_word(result, self.modules.len() as u64)
     }
 
     pub(super) fn unload(&mut self, handle: u64) -> Answer {
         for variable in &module_of(&self.modules, handle)?.program.variables {
-            if let Some(allocation) = self.device.memory.free(variable.address, |_| true) {
-                self.device.checks.announce(&Event::Free(allocation));
+            if variable.space != Space::Shared {
+                self.process
+                    .witness(&self.device.memory, Operation::Free(variable.address));
+                self.device.memory.free(variable.address, |_| true);
             }
         }
         self.modules[handle as usize - 1] = None;
@@ -199,10 +248,12 @@ impl<P: Process> Driver<P> {
 
     pub(super) fn function(&mut self, result: u64, module: u64, name: u64) -> Answer {
         let name = self.process.string(name)?;
-        let index = *module_of(&self.modules, module)?
-            .kernels
-            .get(&name)
-            .ok_or(Status::NotFound)?;
+        let Some(&index) = module_of(&self.modules, module)?.kernels.get(&name) else {
+            return match name.starts_with("__omp_offloading_") {
+                true => fail(Status::NotFound, Fault::new(Problem::MissingKernel(name))),
+                false => Err(Status::NotFound.into()),
+            };
+        };
         self.give_word(result, module << 32 | index as u64)
     }
 
@@ -218,6 +269,7 @@ impl<P: Process> Driver<P> {
             .variables
             .get(&name)
             .ok_or(Status::NotFound)?;
+        self.tell(Operation::Variable(&name, address));
         self.give_word(address_result, address)?;
         self.give_word(size_result, size)
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::{Answer, Driver, Status, fail};
 use crate::model::{
-    Allocation, Direction, Event, Fault, Flaw, Memory, Owner, Problem, Process, Space, address,
+    Allocation, Direction, End, Fault, Flaw, Memory, Operation, Owner, Problem, Process, Space,
+    Transfer, address,
 };
 
 /// A copy goes in pieces of this size, which stay in the processor's cache.
@@ -44,7 +45,9 @@ impl<P: Process> Driver<P> {
             .device
             .memory
             .allocate(Space::Global, size, Owner::Host);
-        self.give_word(result, base.ok_or(Status::OutOfMemory)?)
+        let base = base.ok_or(Status::OutOfMemory)?;
+        self.tell(Operation::Allocate(base));
+        self.give_word(result, base)
     }
 
     /// Pinned and managed memory lives in the program. Only a running kernel uses its mirror.
@@ -67,8 +70,14 @@ impl<P: Process> Driver<P> {
         let base = memory.mirror_of(pointer).unwrap_or(pointer);
         let is_hosts =
             |owner: &Owner| matches!(owner, Owner::Host | Owner::Runtime | Owner::Pinned(_));
+        if memory
+            .find(base)
+            .is_some_and(|own| own.base == base && !own.is_freed && is_hosts(&own.owner))
+        {
+            self.process.witness(memory, Operation::Free(base));
+        }
         match memory.free(base, is_hosts) {
-            Some(allocation) => self.device.checks.announce(&Event::Free(allocation)),
+            Some(_) => {}
             None if pointer == 0 => {}
             None => {
                 let fault = Fault::new(Problem::FreeByHost).at(memory.describe(base));
@@ -88,9 +97,6 @@ impl<P: Process> Driver<P> {
         length: u64,
         mut source: impl FnMut(&mut P, u64, &mut [u8]) -> std::io::Result<()>,
     ) -> Answer {
-        if length == 0 {
-            return Ok(());
-        }
         let (allocation, range) = locate(&mut self.device.memory, to, length, Direction::Write)?;
         for piece in pieces(range.clone()) {
             let distance = (piece.start - range.start) as u64;
@@ -105,30 +111,111 @@ impl<P: Process> Driver<P> {
         Ok(())
     }
 
-    pub(super) fn copy_in(&mut self, to: u64, from: u64, length: u64) -> Answer {
+    /// Checks both ends, and tells the program's checks of the transfer that `make` makes.
+    fn transfer(
+        &mut self,
+        [from, to]: [End; 2],
+        mut size: u64,
+        stream: Option<u64>,
+        make: impl FnOnce(&mut Self, u64) -> Answer,
+    ) -> Answer {
+        if size == 0 {
+            return Ok(());
+        }
+        let has_host_end = matches!([from, to], [End::Host(_), _] | [_, End::Host(_)]);
+        let mut ends = [(from, Direction::Read), (to, Direction::Write)];
+        for (end, direction) in &mut ends {
+            let End::Device(pointer) = *end else {
+                continue;
+            };
+            let device = self.device.memory.device;
+            let (allocation, range) = locate(&mut self.device.memory, pointer, size, *direction)?;
+            // The driver would find the pointer's own device, but OpenMP names one.
+            if has_host_end && self.caller.is_runtime && allocation.is_foreign_to(device) {
+                let fault = Fault::new(Problem::Copy(*direction, size, Flaw::OtherDevice));
+                return fail(
+                    Status::InvalidValue,
+                    fault.at(allocation.describe(range.start as i64)),
+                );
+            } else if address::is_host(pointer) {
+                *end = End::Host(pointer);
+            }
+        }
+        for (end, direction) in ends {
+            match end {
+                End::Host(pointer) if self.device.memory.find(pointer).is_some() => {
+                    let fault = Fault::new(Problem::DeviceAddressInCopy(direction, size));
+                    return fail(
+                        Status::InvalidValue,
+                        fault.at(self.device.memory.describe(pointer)),
+                    );
+                }
+                End::Host(pointer) => size = self.process.extent(pointer, size, direction)?,
+                _ => {}
+            }
+        }
+        if size == 0 {
+            return Err(Status::InvalidValue.into());
+        }
+        let [(from, _), (to, _)] = ends;
+        let queue = self.enqueue(stream);
+        let transfer = Transfer {
+            from,
+            to,
+            size,
+            queue,
+        };
+        self.tell(Operation::BeforeTransfer(transfer));
+        make(self, size)?;
+        self.tell(Operation::Transferred(transfer));
+        let is_to_pageable =
+            matches!(to, End::Host(host) if self.device.memory.mirror_of(host).is_none());
+        if has_host_end && stream.is_none() || is_to_pageable {
+            self.await_queue(queue);
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy(&mut self, to: End, from: End, size: u64, stream: Option<u64>) -> Answer {
+        self.transfer([from, to], size, stream, |driver, size| match (to, from) {
+            (End::Device(to), End::Host(from)) => driver.copy_in(to, from, size),
+            (End::Host(to), End::Device(from)) => driver.copy_out(to, from, size),
+            (End::Device(to), End::Device(from)) => driver.copy_within(to, from, size),
+            _ => Err(Status::InvalidValue.into()),
+        })
+    }
+
+    fn copy_in(&mut self, to: u64, from: u64, length: u64) -> Answer {
         self.write(to, length, |process, distance, bytes| {
             process.read(from + distance, bytes)
         })
     }
 
-    pub(super) fn set(&mut self, to: u64, pattern: &[u8], count: u64) -> Answer {
-        self.write(
-            to,
-            count.saturating_mul(pattern.len() as u64),
-            |_, _, bytes| {
-                let elements = bytes.chunks_mut(pattern.len());
-                elements.for_each(|element| element.copy_from_slice(pattern));
-                Ok(())
+    pub(super) fn set(
+        &mut self,
+        to: u64,
+        pattern: &[u8],
+        count: u64,
+        stream: Option<u64>,
+    ) -> Answer {
+        let size = count.saturating_mul(pattern.len() as u64);
+        self.transfer(
+            [End::Pattern, End::Device(to)],
+            size,
+            stream,
+            |driver, size| {
+                driver.write(to, size, |_, _, bytes| {
+                    let elements = bytes.chunks_mut(pattern.len());
+                    elements.for_each(|element| element.copy_from_slice(pattern));
+                    Ok(())
+                })
             },
         )
     }
 
-    pub(super) fn copy_out(&mut self, to: u64, from: u64, length: u64) -> Answer {
-        if length == 0 {
-            return Ok(());
-        }
+    fn copy_out(&mut self, to: u64, from: u64, length: u64) -> Answer {
         let (allocation, range) = locate(&mut self.device.memory, from, length, Direction::Read)?;
-        self.device.checks.announce(&Event::Copy(allocation));
+
         let mut buffer = vec![0; PIECE.min(range.len())];
         for piece in pieces(range.clone()) {
             let distance = (piece.start - range.start) as u64;
@@ -143,19 +230,15 @@ impl<P: Process> Driver<P> {
     }
 
     /// What was undefined stays so.
-    pub(super) fn copy_within(&mut self, to: u64, from: u64, length: u64) -> Answer {
-        if length == 0 {
-            return Ok(());
-        }
+    fn copy_within(&mut self, to: u64, from: u64, length: u64) -> Answer {
         let memory = &mut self.device.memory;
-        locate(memory, to, length, Direction::Write)?;
         let (source, range) = locate(memory, from, length, Direction::Read)?;
         if address::is_host(from) {
             return self.copy_in(to, from, length);
         } else if address::is_host(to) {
             return self.copy_out(to, from, length);
         }
-        self.device.checks.announce(&Event::Copy(source));
+
         let contents = source.contents(range);
         let (target, range) = locate(memory, to, length, Direction::Write)?;
         target.set_contents(range.start, contents);

@@ -1,7 +1,9 @@
 //! What loads, stores and atomics share. An access that stays within an allocation is checked and
 //! done for the whole gang at once. Any other is taken apart into its lanes.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range};
+
+use rustc_hash::FxBuildHasher;
 
 use super::{
     Step,
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::{
     model::{
-        Allocation, Direction, Fault, Flaw, Memory, PAGE, Problem, Space, Use, View,
+        Allocation, Direction, Fault, Flaw, Memory, PAGE, Place, Problem, Space, Use, View,
         address::{self},
     },
     nvidia::{
@@ -195,6 +197,31 @@ impl Runner<'_, '_, '_> {
         self.access_fault(address, lane, access, Direction::Write, flaw)
     }
 
+    /// The kernel stops, unless this is an overrun that the user has excused.
+    #[cold]
+    pub(super) fn stop_unless_excused(&mut self, fault: Fault) -> Step {
+        let (
+            Problem::Access(way, _, Flaw::OutsideAllocation),
+            Some(Place::Allocation { base, .. }),
+        ) = (&fault.problem, &fault.place)
+        else {
+            return Err(fault.into());
+        };
+        let key = FxBuildHasher.hash_one((
+            way,
+            base,
+            self.program.code_address,
+            &fault.sites[0].instructions,
+        ));
+        if self.checks.findings.seen.contains(&key) {
+            return Ok(());
+        } else if !self.world.exclusive()?.process.excuses(&fault) {
+            return Err(fault.into());
+        }
+        self.checks.findings.admits(key);
+        Ok(())
+    }
+
     /// Why an access cannot be made, and how many of its first bytes could.
     #[cold]
     pub(super) fn diagnose(
@@ -211,6 +238,7 @@ impl Runner<'_, '_, '_> {
             None if address::is_host(address) => (Flaw::Host, 0),
             None => (Flaw::Wild, 0),
             Some(allocation) if allocation.is_freed => (Flaw::Freed, 0),
+            Some(allocation) if allocation.reach < allocation.size => (Flaw::OtherDevice, 0),
             Some(allocation) => {
                 let offset = address.wrapping_sub(allocation.base);
                 (

@@ -52,7 +52,7 @@ struct SharedMemory {
 impl SharedMemory {
     /// The dynamic part comes first, and then the variables in the order of their addresses.
     fn new(launch: &Launch<'_>, tracks_definedness: bool) -> Self {
-        let mut memory = Memory::new(CAPACITY, tracks_definedness);
+        let mut memory = Memory::new(vec![CAPACITY], tracks_definedness);
         memory.allocate(Space::Shared, launch.dynamic_shared_bytes, Owner::Dynamic);
         let mut variables = 1;
         for variable in &launch.program.variables {

@@ -72,7 +72,7 @@ impl<'r, 'w, 'e> Runner<'r, 'w, 'e> {
         self.gang.registers.activate(self.active.mask);
         self.gang.stacks.activate(self.active.mask);
         let code = &self.program.code[..];
-        let handlers = &self.world.launch.plan.0[..code.len()];
+        let handlers = &self.world.launch.plan.handlers[..code.len()];
         let mut pc = self.path.frame.pc;
         while let Some(instruction) = code.get(pc as usize) {
             if pc == self.limit.pc {

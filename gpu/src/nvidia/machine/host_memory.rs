@@ -175,6 +175,7 @@ impl Runner<'_, '_, '_> {
         }
         let exclusive = self.world.exclusive()?;
         if access.scope.is_some() {
+            exclusive.process.stop_waiting();
             exclusive.flush()?;
         }
         let Some(lowest) = exclusive.mirror(span.lowest)? else {

@@ -240,7 +240,9 @@ impl Runner<'_, '_, '_> {
             || access.scope.is_some()
             || load.is_needed && !access.used.is_empty() && room <= access.used.start.into();
         if is_hopeless {
-            return Err(fault.into());
+            self.stop_unless_excused(fault)?;
+            self.set_line(load.target, mask, Linear::uniform(0));
+            return Ok(());
         }
         // LLVM may have widened it, or moved it out of a branch. Load the part that is in bounds.
         self.set_line(

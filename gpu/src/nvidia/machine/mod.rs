@@ -92,10 +92,10 @@ pub(crate) struct Device {
 }
 
 impl Device {
-    pub(crate) fn new(selection: Selection, jobs: usize) -> Self {
+    pub(crate) fn new(selection: Selection, jobs: usize, devices: u8) -> Self {
         let checks = Checks::new(selection);
         Self {
-            memory: Memory::new(CAPACITY, checks.follows_values()),
+            memory: Memory::new(vec![CAPACITY; devices.into()], checks.follows_values()),
             checks,
             jobs,
             clock: 0,
@@ -108,6 +108,7 @@ impl Device {
     /// The result is always that of running the blocks one after another. Running them at the same
     /// time is only tried, and undone if anything could have come out otherwise.
     pub(crate) fn launch(&mut self, launch: &Launch<'_>, process: &mut dyn Process) -> Step {
+        self.memory.hide_other_devices();
         let blocks = launch.kernel.geometry.blocks();
         let kernel = (launch.program.code_address, launch.function);
         let mut result = Err(Stop::Repeat(Repeat::Always));
@@ -127,7 +128,7 @@ impl Device {
             result = self.run_alone(launch, process);
         }
         self.memory.keep_writes();
-        self.checks.announce(&Event::Finish);
+
         self.blocks_run += blocks;
         result
     }

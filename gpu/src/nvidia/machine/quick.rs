@@ -5,10 +5,13 @@
 //! which its operation is compiled. That function handles operands that are free of doubt, for the
 //! whole path, and hands anything else to `execute`.
 
+use std::sync::Arc;
+
 use super::{
     execute::{Runner, STOP},
     values::Slot,
 };
+use crate::model::Coverage;
 use crate::nvidia::{
     lanes::{Ends, Linear, Mask, is_single},
     operation::{
@@ -23,7 +26,11 @@ use crate::nvidia::{
 pub(super) type Handler = fn(&mut Runner<'_, '_, '_>, &Instruction, u32) -> u32;
 
 /// A handler for each of a program's instructions.
-pub(crate) struct Plan(pub(super) Vec<Handler>);
+pub(crate) struct Plan {
+    pub(super) handlers: Vec<Handler>,
+    /// For a profile, every handler counts its instruction here, and then calls the one beside it.
+    counted: Option<(Arc<Coverage>, Vec<Handler>)>,
+}
 
 /// The lanes of a path, in the forms that instructions ask for.
 #[derive(Clone, Copy)]
@@ -107,9 +114,31 @@ fn handler(instruction: &Instruction) -> Handler {
 }
 
 impl Plan {
-    pub(crate) fn of(program: &Program) -> Self {
-        Self(program.code.iter().map(handler).collect())
+    pub(crate) fn of(program: &Program, coverage: Option<Arc<Coverage>>) -> Self {
+        let handlers = Vec::from_iter(program.code.iter().map(handler));
+        match coverage {
+            None => Self {
+                handlers,
+                counted: None,
+            },
+            Some(coverage) => Self {
+                handlers: vec![count; handlers.len()],
+                counted: Some((coverage, handlers)),
+            },
+        }
     }
+
+    pub(crate) fn coverage(&self) -> Option<&Arc<Coverage>> {
+        self.counted.as_ref().map(|(coverage, _)| coverage)
+    }
+}
+
+fn count(runner: &mut Runner<'_, '_, '_>, instruction: &Instruction, pc: u32) -> u32 {
+    let Some((coverage, handlers)) = &runner.world.launch.plan.counted else {
+        return STOP;
+    };
+    coverage.count(pc, runner.path.mask.count_ones().into());
+    handlers[pc as usize](runner, instruction, pc)
 }
 
 #[inline(never)]

@@ -6,7 +6,7 @@ use super::{
     printf::{self, Arguments},
 };
 use crate::{
-    model::{Event, Lack, Owner, Problem, Space, Use},
+    model::{Lack, Owner, Problem, Space, Use},
     nvidia::{
         lanes::{Linear, Mask, lanes},
         program::{Access, RESULT, RESULT_REGISTERS, Service, Source},
@@ -75,9 +75,7 @@ impl Runner<'_, '_, '_> {
         } else {
             let memory = &mut self.world.exclusive()?.memory;
             let freed = memory.free(pointer, |owner| *owner == Owner::Heap);
-            freed
-                .inspect(|freed| self.checks.announce(&Event::Free(freed)))
-                .is_some()
+            freed.is_some()
         };
         if is_freed {
             return Ok(());

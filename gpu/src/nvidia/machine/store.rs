@@ -251,8 +251,6 @@ impl Runner<'_, '_, '_> {
                 )
             });
         }
-        Err(self
-            .refuse(addresses.at(first(mask)), first(mask), access)
-            .into())
+        self.stop_unless_excused(self.refuse(addresses.at(first(mask)), first(mask), access))
     }
 }

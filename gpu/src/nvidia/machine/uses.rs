@@ -64,14 +64,14 @@ impl Runner<'_, '_, '_> {
     }
 
     /// Bits that the thread had no right to load may not even be copied to memory.
-    pub(super) fn reject_invalid(&self, doubt: &Doubt) -> Step {
+    pub(super) fn reject_invalid(&mut self, doubt: &Doubt) -> Step {
         let faults = doubt.origins().filter_map(|(origin, mask)| match origin {
             Origin::Invalid(fault) => Some((first(mask), fault)),
             _ => None,
         });
         match faults.min_by_key(|(lane, fault)| (fault.place.as_ref().map(Place::distance), *lane))
         {
-            Some((_, fault)) => Err(fault.clone().into()),
+            Some((_, fault)) => self.stop_unless_excused(fault.clone()),
             None => Ok(()),
         }
     }

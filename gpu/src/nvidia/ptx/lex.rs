@@ -39,6 +39,10 @@ impl<'t> Lexer<'t> {
         }
     }
 
+    pub(super) fn rest_of_line(&self) -> &'t str {
+        self.rest.lines().next().unwrap_or_default()
+    }
+
     fn take(&mut self, length: usize) -> &'t str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;

@@ -253,7 +253,8 @@ pub(crate) enum Statement<'t> {
     /// The labels that a `brx.idx` chooses from.
     Targets(&'t str, Vec<&'t str>),
     /// `.loc`, with the position that it was inlined at.
-    Position(Position, Option<Position>),
+    /// Before release 23, LLVM says only in a comment where it was inlined. That is the last field.
+    Position(Position, Option<Position>, &'t str),
     Instruction(Instruction<'t>),
 }
 
@@ -268,6 +269,9 @@ pub(crate) fn instructions<'s, 't>(
 
 /// A file's number, a line and a column.
 pub(crate) type Position = [u64; 3];
+
+/// What comes before each caller in a comment such as `// a.h:1:5 @[ b.c:4:7 @[ b.c:9 ] ]`.
+pub(crate) const CALLER: &str = " @[ ";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Instruction<'t> {

@@ -1,8 +1,8 @@
 //! The grammar of PTX. Nothing here recurses, so no input can exhaust the stack.
 
 use super::{
-    Datum, Error, Function, Instruction, Linkage, MAX_BYTES, Operand, Position, Result, Space,
-    Statement, Type, Unit, Value, Variable,
+    CALLER, Datum, Error, Function, Instruction, Linkage, MAX_BYTES, Operand, Position, Result,
+    Space, Statement, Type, Unit, Value, Variable,
     debug::Sections,
     lex::{Lexer, Token, unescape},
 };
@@ -430,6 +430,11 @@ impl<'t> Parser<'t> {
     }
 
     fn location(&mut self) -> Result<Statement<'t>> {
+        let callers = self
+            .lexer
+            .rest_of_line()
+            .split_once(CALLER)
+            .map_or("", |(_, callers)| callers);
         self.advance()?;
         let (position, mut inlined_at) = (self.position()?, None);
         while self.accept_mark(',')? {
@@ -438,7 +443,7 @@ impl<'t> Parser<'t> {
                 _ => drop(self.value()?),
             }
         }
-        Ok(Statement::Position(position, inlined_at))
+        Ok(Statement::Position(position, inlined_at, callers))
     }
 
     fn labelled_or_instruction(&mut self) -> Result<Option<Statement<'t>>> {

@@ -5,11 +5,10 @@ mod runtime;
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, File, Permissions},
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +22,8 @@ pub(crate) const CUDA_VERSION: u32 = 11080;
 const OLDER_CUDA: (u32, u32) = (16, 11050);
 const LIBCUDA_NAME: &str = "libcuda.so.1";
 const LIBCUDA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
+const PASS_NAME: &str = "liboffgpu_pass.so";
+const PASS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/liboffgpu_pass.so"));
 /// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
 const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
 /// The file that says how many files a cached folder has.
@@ -126,6 +127,7 @@ fn cuda_folder(version: u32) -> Result<PathBuf> {
         ("bin", "nvlink", nvlink.as_bytes()),
         ("include", "cuda.h", header.as_bytes()),
         ("lib64", LIBCUDA_NAME, LIBCUDA),
+        ("lib64", PASS_NAME, PASS),
         ("nvvm/libdevice", "libdevice.10.bc", &libdevice),
     ];
     cached("cuda", &files.map(|file| file.2), |folder| {
@@ -162,15 +164,54 @@ fn preloaded(cuda: &Path) -> OsString {
     list
 }
 
-/// `compiler` is the clang or flang that the command may build with.
-pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Result<()> {
+/// The variable in which a compiler's driver finds edits for its command line.
+fn with_pass(variable: &str) -> OsString {
+    // The loader finds the plugin in `LD_LIBRARY_PATH`, so no blank in a path can split the edit.
+    let edit = format!("^-fpass-plugin={PASS_NAME}");
+    match env::var_os(variable).filter(|edits| !edits.is_empty()) {
+        Some(edits) if edits.to_string_lossy().contains(&edit) => edits,
+        Some(edits) => [edits, edit.into()].join(OsStr::new(" ")),
+        // The first character keeps the driver from printing the edits.
+        None => format!("# {edit}").into(),
+    }
+}
+
+/// A variable that every process under offgpu needs.
+pub(crate) struct Needed {
+    pub(crate) name: &'static str,
+    pub(crate) value: OsString,
+    /// Whether only its first item is needed.
+    pub(crate) is_list: bool,
+}
+
+impl Needed {
+    pub(crate) fn new(name: &'static str, value: impl Into<OsString>) -> Self {
+        Self {
+            name,
+            value: value.into(),
+            is_list: false,
+        }
+    }
+}
+
+/// The environment for `program`, which may build with the clang or flang `compiler`.
+pub(crate) fn environment(
+    program: &Path,
+    compiler: Option<&Path>,
+    instruments: bool,
+) -> Result<Vec<Needed>> {
     let (version, stand_in) = match compiler.and_then(installation) {
         Some((_, release)) if release <= OLDER_CUDA.0 => (OLDER_CUDA.1, None),
         Some((prefix, runtime::RELEASE)) => (CUDA_VERSION, runtime::stand_in_for(&prefix)?),
         _ => (CUDA_VERSION, None),
     };
     let cuda = cuda_folder(version)?;
-    for (variable, folders) in [
+    let list = |name, value| Needed {
+        is_list: true,
+        ..Needed::new(name, value)
+    };
+    let mut variables = Vec::new();
+    for (name, folders) in [
         ("PATH", [vec![cuda.join("bin")], search_path("PATH")]),
         (
             "LD_LIBRARY_PATH",
@@ -183,21 +224,28 @@ pub(crate) fn put_in_place(command: &mut Command, compiler: Option<&Path>) -> Re
         ),
     ] {
         let value = env::join_paths(folders.concat())
-            .with_context(|| format!("cannot put {} in {variable}", cuda.display()))?;
-        command.envs((!value.is_empty()).then_some((variable, value)));
+            .with_context(|| format!("cannot put {} in {name}", cuda.display()))?;
+        variables.extend((!value.is_empty()).then(|| list(name, value)));
     }
-    if !is_compiler(command.get_program().as_ref()) {
-        command.env("LD_PRELOAD", preloaded(&cuda));
+    if !is_compiler(program) {
+        variables.push(list("LD_PRELOAD", preloaded(&cuda)));
     }
-    command.env(
-        PROGRAM_VARIABLE,
-        env::current_exe().context("cannot find offgpu's own file")?,
-    );
-    // libomptarget's pool would hide the bounds of small allocations, and their release.
-    command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
-    // A runtime that finds no device would otherwise run every region on the host, unchecked.
-    if env::var_os("OMP_TARGET_OFFLOAD").is_none() {
-        command.env("OMP_TARGET_OFFLOAD", "mandatory");
+    if instruments {
+        variables.extend(
+            ["CCC_OVERRIDE_OPTIONS", "FCC_OVERRIDE_OPTIONS"]
+                .map(|name| Needed::new(name, with_pass(name))),
+        );
     }
-    Ok(())
+    let policy = env::var_os("OMP_TARGET_OFFLOAD");
+    variables.extend([
+        Needed::new(
+            PROGRAM_VARIABLE,
+            env::current_exe().context("cannot find offgpu's own file")?,
+        ),
+        // libomptarget's pool would hide the bounds of small allocations, and their release.
+        Needed::new("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0"),
+        // A runtime that finds no device would otherwise run every region on the host, unchecked.
+        Needed::new("OMP_TARGET_OFFLOAD", policy.unwrap_or("mandatory".into())),
+    ]);
+    Ok(variables)
 }

@@ -60,6 +60,7 @@ pub(super) struct Decoder<'d, 't> {
     places: Vec<u32>,
     tables: FxHashMap<&'t str, &'d [&'t str]>,
     locations: FxHashMap<Position, u32>,
+    callers: FxHashMap<&'t str, Option<u32>>,
     /// These describe the instruction at hand.
     line: u32,
     position: Option<u32>,
@@ -93,6 +94,7 @@ impl<'d, 't> Decoder<'d, 't> {
             places: Vec::new(),
             tables: FxHashMap::default(),
             locations: FxHashMap::default(),
+            callers: FxHashMap::default(),
             line: 0,
             position: None,
             guard: None,
@@ -123,7 +125,9 @@ impl<'d, 't> Decoder<'d, 't> {
                     self.places.push(self.program.code.len() as u32);
                 }
                 Statement::Targets(..) => {}
-                Statement::Position(position, inlined_at) => self.locate(*position, *inlined_at),
+                Statement::Position(position, inlined_at, callers) => {
+                    self.locate(*position, *inlined_at, callers)
+                }
                 Statement::Instruction(instruction) => self.instruction(instruction)?,
             }
         }
@@ -133,9 +137,60 @@ impl<'d, 't> Decoder<'d, 't> {
         Ok(self.used)
     }
 
-    fn locate(&mut self, position @ [file, line, column]: Position, inlined_at: Option<Position>) {
+    fn locate_callers(&mut self, callers: &'t str) -> Option<u32> {
+        const MOST: usize = 64;
+        if let Some(known) = self.callers.get(callers) {
+            return *known;
+        }
+        let mut outer = None;
+        let inner_first = Vec::from_iter(
+            callers
+                .trim_end_matches([' ', ']'])
+                .split(ptx::CALLER)
+                .take(MOST),
+        );
+        for caller in inner_first.into_iter().rev() {
+            let (rest, last) = caller.rsplit_once(':')?;
+            let with_column = rest
+                .rsplit_once(':')
+                .and_then(|(name, line)| Some((name, line.parse().ok()?)));
+            let ((name, line), column) = match with_column {
+                Some(start) => (start, last.parse().ok()?),
+                None => ((rest, last.parse().ok()?), 0),
+            };
+            let is_named = |file: &&Arc<str>| {
+                file.strip_suffix(name)
+                    .is_some_and(|start| start.is_empty() || start.ends_with('/'))
+            };
+            let file = self
+                .files
+                .values()
+                .filter(is_named)
+                .min_by_key(|file| (file.len(), *file));
+            let locations = &mut self.program.source.locations;
+            locations.push(Location {
+                file: file.cloned().unwrap_or_else(|| name.into()),
+                line,
+                column,
+                inlined_at: outer,
+            });
+            outer = Some(locations.len() as u32 - 1);
+        }
+        self.callers.insert(callers, outer);
+        outer
+    }
+
+    fn locate(
+        &mut self,
+        position @ [file, line, column]: Position,
+        inlined_at: Option<Position>,
+        callers: &'t str,
+    ) {
+        let commented = self.locate_callers(callers);
         self.position = self.files.get(&file).map(|file| {
-            let inlined_at = inlined_at.and_then(|outer| self.locations.get(&outer).copied());
+            let inlined_at = inlined_at
+                .and_then(|outer| self.locations.get(&outer).copied())
+                .or(commented);
             self.program.source.locations.push(Location {
                 file: file.clone(),
                 line,

@@ -1,0 +1,198 @@
+//! The pages that offgpu wants to hear about, and which of their bytes must not be read.
+
+use std::{
+    ops::Range,
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use crate::{
+    heap,
+    hook::FILTER_PAGES,
+    protocol::watch::{MAPPED, RACY, STALE},
+    system::lock,
+};
+
+pub(crate) const PAGE: u64 = 4096;
+/// The page's marks are up to date.
+const HAS_MARKS: u8 = 8;
+/// Instrumented code looks only at the page of an access's first byte.
+pub(crate) const WIDEST_ACCESS: u64 = 64;
+
+/// What instrumented code looks at: the flags of all pages that share an index, and a mask for reads.
+pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 1] = [const { AtomicU8::new(0) }; _];
+static REGIONS: [OnceLock<Box<Region>>; 1 << 15] = [const { OnceLock::new() }; _];
+static IN_USE: Mutex<Vec<&Region>> = Mutex::new(Vec::new());
+static HAS_RACY_PAGES: AtomicBool = AtomicBool::new(false);
+
+/// As many pages as the filter has.
+struct Region {
+    flags: Box<[AtomicU8]>,
+    marks: [OnceLock<Box<[OnceLock<Box<Marks>>]>>; FILTER_PAGES / CHUNK],
+}
+
+const CHUNK: usize = 1024;
+
+type Bits = [AtomicU64; PAGE as usize / 64];
+
+pub(crate) struct Marks {
+    stale: Bits,
+    undefined: Bits,
+}
+
+fn index(address: u64) -> usize {
+    (address / PAGE) as usize % FILTER_PAGES
+}
+
+fn region(address: u64) -> Option<&'static OnceLock<Box<Region>>> {
+    REGIONS.get((address / PAGE) as usize / FILTER_PAGES)
+}
+
+fn pages(bytes: Range<u64>) -> impl Iterator<Item = u64> {
+    (bytes.start - bytes.start % PAGE..bytes.end).step_by(PAGE as usize)
+}
+
+#[inline]
+pub(crate) fn flags(address: u64) -> u8 {
+    let region = region(address).and_then(OnceLock::get);
+    region.map_or(0, |region| region.flags[index(address)].load(Relaxed))
+}
+
+#[inline]
+pub(crate) fn are_reads_noted(flags: u8) -> bool {
+    flags & FILTER[FILTER_PAGES].load(Relaxed) & (MAPPED | RACY) != 0
+}
+
+pub(crate) fn follow_mapped_reads(is_wanted: impl Fn() -> bool) {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = lock(&ONE_AT_A_TIME);
+    let mapped = if is_wanted() { MAPPED } else { 0 };
+    FILTER[FILTER_PAGES].store(RACY | STALE | mapped, Relaxed);
+}
+
+pub(crate) fn has_racy_pages() -> bool {
+    HAS_RACY_PAGES.load(Relaxed)
+}
+
+/// Like `clear` and `mark`, it runs only during a call to offgpu, and so on one thread at a time.
+pub(crate) fn set(bytes: Range<u64>, flags: u8) {
+    FILTER[FILTER_PAGES].fetch_or(RACY | STALE, Relaxed);
+    HAS_RACY_PAGES.fetch_or(flags & RACY != 0, Relaxed);
+    heap::watch(bytes.clone());
+    let (margin, outdated) = match flags {
+        STALE => (0, HAS_MARKS),
+        _ => (WIDEST_ACCESS - 1, 0),
+    };
+    for page in pages(bytes.start.saturating_sub(margin)..bytes.end) {
+        let Some(slot) = region(page) else {
+            return;
+        };
+        let is_new = slot.get().is_none();
+        let region = slot.get_or_init(|| {
+            Box::new(Region {
+                flags: std::iter::repeat_n(0, FILTER_PAGES)
+                    .map(AtomicU8::new)
+                    .collect(),
+                marks: [const { OnceLock::new() }; _],
+            })
+        });
+        if is_new {
+            lock(&IN_USE).push(region);
+        }
+        let own = &region.flags[index(page)];
+        own.store(own.load(Relaxed) & !outdated | flags, Relaxed);
+        FILTER[index(page)].fetch_or(flags, Relaxed);
+    }
+}
+
+pub(crate) fn clear(bytes: Range<u64>, flags: u8) {
+    HAS_RACY_PAGES.fetch_and(flags & RACY == 0, Relaxed);
+    let in_use = lock(&IN_USE);
+    for page in pages(bytes) {
+        if let Some(region) = region(page).and_then(OnceLock::get) {
+            region.flags[index(page)].fetch_and(!flags, Relaxed);
+            let sharing = in_use
+                .iter()
+                .map(|other| other.flags[index(page)].load(Relaxed));
+            FILTER[index(page)].store(sharing.fold(0, |all, own| all | own) & !HAS_MARKS, Relaxed);
+        }
+    }
+}
+
+pub(crate) fn lacks_marks(flags: u8) -> bool {
+    flags & (STALE | HAS_MARKS) == STALE
+}
+
+fn marks_of(address: u64) -> Option<&'static Marks> {
+    let chunk = &region(address)?.get()?.marks[index(address) / CHUNK];
+    let chunk = chunk.get_or_init(|| (0..CHUNK).map(|_| OnceLock::new()).collect());
+    Some(chunk[index(address) % CHUNK].get_or_init(|| {
+        Box::new(Marks {
+            stale: [const { AtomicU64::new(0) }; _],
+            undefined: [const { AtomicU64::new(0) }; _],
+        })
+    }))
+}
+
+#[inline]
+pub(crate) fn marks(address: u64, flags: u8) -> Option<&'static Marks> {
+    (flags & (STALE | HAS_MARKS) == STALE | HAS_MARKS).then(|| marks_of(address))?
+}
+
+/// Marks that are there already stay, since they know of writes that offgpu has yet to hear of.
+pub(crate) fn mark(page: u64, bits: &[u8]) {
+    if !lacks_marks(flags(page)) {
+        return;
+    } else if bits.is_empty() {
+        return clear(page..page + 1, STALE);
+    }
+    if let Some((marks, region)) = marks_of(page).zip(region(page).and_then(OnceLock::get)) {
+        let words = marks.stale.iter().chain(&marks.undefined);
+        for (word, bytes) in words.zip(bits.as_chunks().0) {
+            word.store(u64::from_le_bytes(*bytes), Relaxed);
+        }
+        region.flags[index(page)].fetch_or(HAS_MARKS, Relaxed);
+    }
+}
+
+/// Each word that has a bit for some of these bytes of one page, with those bits.
+#[inline]
+fn words(bits: &Bits, bytes: Range<u64>) -> impl Iterator<Item = (&AtomicU64, u64)> {
+    let (first, last) = (bytes.start % PAGE, (bytes.end - 1) % PAGE);
+    (first / 64..last / 64 + 1).map(move |word| {
+        let from = u64::MAX << first.saturating_sub(64 * word);
+        let to = u64::MAX >> (64 * word + 63).saturating_sub(last);
+        (&bits[word as usize], from & to)
+    })
+}
+
+impl Marks {
+    /// Whether a byte is stale, or all of a value of `element` bytes is undefined.
+    #[inline]
+    pub(crate) fn forbid(&self, bytes: Range<u64>, element: u64) -> bool {
+        let any =
+            |bits| words(bits, bytes.clone()).any(|(word, mask)| word.load(Relaxed) & mask != 0);
+        let is_undefined = |start: u64| {
+            start + element <= bytes.end
+                && words(&self.undefined, start..start + element)
+                    .all(|(word, mask)| word.load(Relaxed) & mask == mask)
+        };
+        any(&self.stale)
+            || element > 0
+                && any(&self.undefined)
+                && bytes.clone().step_by(element as usize).any(is_undefined)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&self, bytes: Range<u64>) {
+        for bits in [&self.stale, &self.undefined] {
+            for (word, mask) in words(bits, bytes.clone()) {
+                if word.load(Relaxed) & mask != 0 {
+                    word.fetch_and(!mask, Relaxed);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! How instrumented code reaches the stand-in `libcuda.so`. Both the pass and the library compile this.
+//!
+//! Each program or shared library has two pointers: to a filter, and to a hook. Its constructor lets
+//! `__offgpu_attach` set them. Without offgpu they stay an empty filter and null, so the code needs
+//! nothing to link or to run.
+//!
+//! The filter has a byte for each page, modulo its length, and then a mask. A store calls the hook
+//! if its page's byte is not 0, and a load if that has a bit of the mask. The hook takes a `Kind`, an
+//! address, a size, a word that the kind explains, and the caller's address.
+
+/// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.
+pub(crate) const VERSION: u64 = 1;
+pub(crate) const FILTER_PAGES: usize = 1 << 20;
+/// The 16 bytes before an instrumented function that other units can call.
+pub(crate) const PREFIX: &[u8; 16] = b"offgpu function\0";
+
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u64)]
+#[allow(dead_code, reason = "the library makes none itself")]
+pub(crate) enum Kind {
+    /// The word is the size of its values, or 0 if they are only copied.
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+    /// A variable on the stack begins its life.
+    Renew,
+    /// A function in another unit gets the address. The word is the function.
+    Lend,
+    /// A library will read or write the bytes.
+    BufferRead,
+    BufferWrite,
+    /// MPI will read them. The size counts elements, and the word is their type.
+    MpiRead,
+    /// The same, but both are passed by reference.
+    FortranMpiRead,
+    /// flang's runtime will read or write the array that this descriptor describes.
+    ArrayRead,
+    ArrayWrite,
+    /// The thread may have synchronized with another, or is about to.
+    Synchronize,
+    /// A target construct comes next.
+    Construct,
+}

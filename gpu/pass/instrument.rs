@@ -1,0 +1,186 @@
+//! Adds the calls of the hook to a module for the host.
+
+use std::{ffi::CStr, ptr};
+
+use crate::{
+    accesses::{self, Operand, Probe},
+    hook::{self, Kind},
+    llvm::{FUNCTION_INDEX, Handle, Llvm, list, type_kind},
+};
+
+const NOT_UNDER_OFFGPU: &str = "offgpu: error: this program was built for the simulated GPU, so start it with `offgpu run --`\n";
+/// The filter is asked only about an access's first page. A longer one goes straight to the hook.
+const WIDEST_FILTERED: u64 = 64;
+const INTERNAL_LINKAGES: [i32; 2] = [8, 9];
+
+pub(crate) fn run(llvm: &Llvm, module: Handle, machine: Handle) {
+    // SAFETY: it gives a string.
+    let target = unsafe { CStr::from_ptr((llvm.target)(module)) }.to_string_lossy();
+    let has = |name: &CStr| (llvm.named_function)(module, name.as_ptr()) != Handle::NONE;
+    if !(target.starts_with("x86_64") && target.ends_with("linux-gnu")) {
+        return;
+    }
+    let has_debug_info = (llvm.count_metadata)(module, c"llvm.dbg.cu".as_ptr()) > 0;
+    if has_debug_info && !has(c"__offgpu") {
+        instrument(llvm, module, machine);
+    }
+    if embeds_gpu_code(llvm, module) && !has(c"__offgpu_guard") {
+        let guard = include_str!("guard.ll")
+            .replace("MESSAGE_BYTES", &NOT_UNDER_OFFGPU.len().to_string())
+            .replace("MESSAGE", NOT_UNDER_OFFGPU);
+        link(llvm, module, &guard);
+    }
+}
+
+/// clang embeds a unit's device code even if that is empty, so a unit also needs an offload entry.
+fn embeds_gpu_code(llvm: &Llvm, module: Handle) -> bool {
+    const TRIPLE: &[u8] = b"nvptx64-nvidia-cuda";
+    /// The triple is in the header of the embedded file.
+    const HEADER: usize = 1024;
+    let named = |prefix| {
+        list((llvm.first_global)(module), llvm.next_global)
+            .filter(move |variable| llvm.name(*variable).starts_with(prefix))
+    };
+    let is_for_gpu = |object| {
+        let mut parts = llvm.contents(object).windows(TRIPLE.len()).take(HEADER);
+        parts.any(|part| part == TRIPLE)
+    };
+    named(".offloading.entry").next().is_some() && named("llvm.embedded.object").any(is_for_gpu)
+}
+
+/// Returns whether this release understands the text.
+fn link(llvm: &Llvm, module: Handle, text: &str) -> bool {
+    let context = (llvm.context)(module);
+    let buffer = (llvm.buffer)(text.as_ptr(), text.len(), c"offgpu".as_ptr());
+    let discards_names = (llvm.discards_names)(context);
+    let (mut parsed, mut error) = (Handle::NONE, ptr::null());
+    (llvm.discard_names)(context, 0);
+    let has_failed = (llvm.parse)(context, buffer, &mut parsed, &mut error) != 0;
+    (llvm.discard_names)(context, discards_names);
+    if has_failed {
+        return false;
+    }
+    (llvm.set_target)(parsed, (llvm.target)(module));
+    (llvm.set_layout)(parsed, (llvm.layout)(module));
+    (llvm.link)(module, parsed) == 0
+}
+
+fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
+    let exemptions =
+        ["naked", "disable_sanitizer_instrumentation"].map(|name| llvm.named_attribute(name));
+    let functions = list((llvm.first_function)(module), llvm.next_function).filter(|function| {
+        let has = |kind: &u32| (llvm.attribute)(*function, FUNCTION_INDEX, *kind) != Handle::NONE;
+        (llvm.is_declaration)(*function) == 0 && !exemptions.iter().any(has)
+    });
+    let functions = Vec::from_iter(functions);
+    let prelude = include_str!("prelude.ll")
+        .replace("FILTER_BYTES", &(hook::FILTER_PAGES + 1).to_string())
+        .replace("FILTER_PAGES", &hook::FILTER_PAGES.to_string())
+        .replace("LAST_PAGE", &(hook::FILTER_PAGES - 1).to_string())
+        .replace("VERSION", &hook::VERSION.to_string());
+    if functions.is_empty() || !link(llvm, module, &prelude) {
+        return;
+    }
+
+    let context = (llvm.context)(module);
+    let named = |name: &CStr| (llvm.named_function)(module, name.as_ptr());
+    let writer = Writer {
+        llvm,
+        builder: (llvm.builder)(context),
+        word: (llvm.word_type)(context),
+        tell: named(c"__offgpu_tell"),
+        filter_read: named(c"__offgpu_filter_read"),
+        filter_write: named(c"__offgpu_filter_write"),
+    };
+    let prefix = (llvm.constant_string)(context, hook::PREFIX.as_ptr(), hook::PREFIX.len(), 1);
+    for function in functions {
+        for probe in accesses::of_function(llvm, (llvm.layout)(module), function) {
+            writer.add(&probe);
+        }
+        if !INTERNAL_LINKAGES.contains(&(llvm.linkage)(function))
+            && (llvm.has_prefix)(function) == 0
+        {
+            (llvm.set_prefix)(function, prefix);
+        }
+    }
+    (llvm.dispose_builder)(writer.builder);
+    (llvm.run_passes)(
+        module,
+        c"always-inline".as_ptr(),
+        machine,
+        (llvm.pass_options)(),
+    );
+    for helper in [writer.filter_read, writer.filter_write] {
+        match llvm.users(helper).next() {
+            None => (llvm.delete_function)(helper),
+            Some(_) => (llvm.set_linkage)(helper, INTERNAL_LINKAGES[0]),
+        }
+    }
+}
+
+struct Writer<'l> {
+    llvm: &'l Llvm,
+    builder: Handle,
+    word: Handle,
+    tell: Handle,
+    filter_read: Handle,
+    filter_write: Handle,
+}
+
+impl Writer<'_> {
+    fn word(&self, operand: &Operand) -> Handle {
+        let Self {
+            llvm,
+            builder,
+            word,
+            ..
+        } = *self;
+        let unnamed = c"".as_ptr();
+        match operand {
+            Operand::Number(number) => (llvm.constant)(word, *number, 0),
+            Operand::Value(value) if llvm.kind_of(*value) == type_kind::POINTER => {
+                (llvm.build_address)(builder, *value, word, unnamed)
+            }
+            Operand::Value(value) => (llvm.build_resize)(builder, *value, word, 0, unnamed),
+            Operand::Sum(both) => {
+                (llvm.build_add)(builder, self.word(&both[0]), self.word(&both[1]), unnamed)
+            }
+            Operand::Product(both) => {
+                (llvm.build_multiply)(builder, self.word(&both[0]), self.word(&both[1]), unnamed)
+            }
+        }
+    }
+
+    fn add(&self, probe: &Probe) {
+        let llvm = self.llvm;
+        (llvm.put_before)(self.builder, probe.before);
+        (llvm.set_location)(self.builder, (llvm.location)(probe.instruction));
+        let size = self.word(&probe.size);
+        let is_short = llvm
+            .integer(size)
+            .is_some_and(|size| size <= WIDEST_FILTERED);
+        let callee = match probe.kind {
+            Kind::Read | Kind::AtomicRead if is_short => self.filter_read,
+            Kind::Write | Kind::AtomicWrite | Kind::Renew | Kind::Lend if is_short => {
+                self.filter_write
+            }
+            _ => self.tell,
+        };
+        let kind = self.word(&Operand::Number(probe.kind as u64));
+        let arguments = [
+            kind,
+            self.word(&probe.address),
+            size,
+            self.word(&probe.word),
+        ];
+        let signature = (llvm.value_type)(callee);
+        (llvm.build_call)(
+            self.builder,
+            signature,
+            callee,
+            arguments.as_ptr(),
+            4,
+            c"".as_ptr(),
+        );
+    }
+}

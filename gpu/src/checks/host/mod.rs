@@ -1,0 +1,92 @@
+//! The checks between the host and its devices. A process has one set of them.
+
+mod freed;
+mod race;
+mod stale;
+mod unread;
+
+use std::ops::Range;
+
+use crate::model::{
+    ByteSet, Event, Findings, HostEvent, Interest, Observer, PAGE, Request, Scene, address,
+};
+
+#[derive(Default)]
+pub(crate) struct HostChecks {
+    races: race::Races,
+    stale: stale::Stale,
+    unread: unread::Unread,
+    pub(crate) findings: Findings,
+}
+
+impl HostChecks {
+    pub(crate) fn announce(&mut self, scene: Scene<'_>, event: &HostEvent<'_>) {
+        let checks: [&mut dyn Observer; 4] = [
+            &mut self.races,
+            &mut self.stale,
+            &mut self.unread,
+            &mut freed::FreedWhileMapped,
+        ];
+        for check in checks {
+            check.observe(&Event::Host(scene, event), &mut self.findings);
+        }
+    }
+}
+
+type Page = [u8; PAGE];
+
+/// A page's worth of a device's memory.
+struct DevicePage {
+    bytes: Page,
+    undefined: ByteSet,
+}
+
+impl DevicePage {
+    /// The page may begin before the allocation in which it ends.
+    fn at(scene: Scene<'_>, address: u64) -> Self {
+        let mut bytes = [0; PAGE];
+        let allocation = scene.memory.find(address);
+        let undefined = allocation.map_or(ByteSet::Empty, |own| own.read_page(address, &mut bytes));
+        Self { bytes, undefined }
+    }
+
+    /// A pointer that differs only because each side has its own addresses does not count.
+    fn differences(&self, scene: Scene<'_>, host: &Page) -> ByteSet {
+        let differences = ByteSet::differences(&self.bytes, host);
+        if differences.is_empty() {
+            return differences;
+        }
+        let is_pointer = |word: &[u8; 8]| {
+            let value = u64::from_le_bytes(*word);
+            let is_data = || {
+                scene
+                    .memory
+                    .find(value)
+                    .is_some_and(|own| value.wrapping_sub(own.base) <= own.size as u64)
+            };
+            address::is_code(value) && value >> 48 & 0xfff == 0 || is_data()
+        };
+        let pointers = ByteSet::from_words(|index| {
+            let words = self.bytes.as_chunks().0[8 * index..][..8].iter().rev();
+            words.fold(0, |all, word| {
+                all << 8 | if is_pointer(word) { 0xff } else { 0 }
+            })
+        });
+        &differences - &pointers
+    }
+}
+
+fn host_page(scene: Scene<'_>, page: u64) -> Option<Page> {
+    let mut bytes = [[0; PAGE]];
+    (scene.host.read_pages(page, &mut bytes) == 1).then_some(bytes[0])
+}
+
+/// Adds to the last request, if that is for the bytes just before.
+fn watch(findings: &mut Findings, bytes: Range<u64>, interest: Interest) {
+    match findings.requests.last_mut() {
+        Some(Request::Watch(last, same)) if *same == interest && last.end == bytes.start => {
+            last.end = bytes.end
+        }
+        _ => findings.requests.push(Request::Watch(bytes, interest)),
+    }
+}

@@ -1,0 +1,190 @@
+//! The accesses of a family's tasks that a later one could still race with.
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use super::order::{Clock, Stamp};
+use crate::model::{ByteSet, Direction, Mapping, Meaning, Role, Side, Step, page_of};
+
+/// A page keeps this many reads that nothing orders. Forgetting one can only hide a race.
+const MOST_READS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Agent {
+    /// `pc` is 0 if the access has a stack.
+    Host {
+        pc: u64,
+    },
+    Kernel {
+        is_held: bool,
+    },
+    Transfer(Meaning),
+    /// A transfer, in the bytes that it leaves as they are.
+    IdleTransfer(Meaning),
+}
+
+impl Agent {
+    pub(super) fn reading(self) -> Self {
+        match self {
+            Self::Transfer(meaning) => Self::IdleTransfer(meaning),
+            other => other,
+        }
+    }
+
+    fn meaning(self) -> Option<Meaning> {
+        match self {
+            Self::Transfer(meaning) | Self::IdleTransfer(meaning) => Some(meaning),
+            _ => None,
+        }
+    }
+
+    /// Whether nothing can go wrong between the two, in any order.
+    fn gets_on_with(self, other: Self) -> bool {
+        match (self, self.meaning(), other, other.meaning()) {
+            // That is ThreadSanitizer's business.
+            (Self::Host { .. }, _, Self::Host { .. }, _) => true,
+            (Self::Kernel { is_held }, _, _, Some(Meaning::Implied)) => is_held,
+            // Both bring one side of a mapping up to date with the other.
+            (_, Some(own), _, Some(others)) => own != Meaning::Plain && others != Meaning::Plain,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Access {
+    pub(super) agent: Agent,
+    pub(super) step: Step,
+    pub(super) is_atomic: bool,
+    pub(super) mapping: Option<Arc<Mapping>>,
+    pub(super) bytes: ByteSet,
+}
+
+impl Access {
+    fn is_write(&self) -> bool {
+        let is_read = matches!(
+            self.step.role,
+            Role::Host(Direction::Read) | Role::Kernel(Direction::Read)
+        );
+        !is_read && !matches!(self.agent, Agent::IdleTransfer(_))
+    }
+
+    fn may_race_with(&self, other: &Self) -> bool {
+        (self.is_write() || other.is_write())
+            && !(self.is_atomic && other.is_atomic)
+            && !self.agent.gets_on_with(other.agent)
+            && !other.agent.gets_on_with(self.agent)
+    }
+
+    /// Whether all that races with an earlier access also races with this one, if that follows it.
+    fn replaces(&self, earlier: &Self) -> bool {
+        let is_alike = match (self.agent, earlier.agent) {
+            (Agent::Host { .. }, Agent::Host { .. }) => true,
+            (own, earlier) => own.reading() == earlier.reading(),
+        };
+        is_alike
+            && (self.is_write() || !earlier.is_write())
+            && (!self.is_atomic || earlier.is_atomic)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct History(BTreeMap<(u64, Side), Vec<(Stamp, Access)>>);
+
+impl History {
+    fn unordered(
+        &self,
+        side: Side,
+        page: u64,
+        clock: &Clock,
+    ) -> impl Iterator<Item = &(Stamp, Access)> {
+        let all = self.0.get(&(page, side)).into_iter().flatten();
+        all.filter(|(stamp, _)| !clock.knows(*stamp))
+    }
+
+    /// The last access that it races with, and the first byte that both touch.
+    pub(super) fn conflict(
+        &self,
+        side: Side,
+        page: u64,
+        later: &Access,
+        clock: &Clock,
+    ) -> Option<(&Access, usize)> {
+        let rivals = self
+            .unordered(side, page, clock)
+            .filter(|(_, earlier)| earlier.may_race_with(later));
+        rivals
+            .filter_map(|(_, earlier)| Some((earlier, (&earlier.bytes & &later.bytes).first()?)))
+            .last()
+    }
+
+    pub(super) fn held_writes(&self, side: Side, page: u64, clock: &Clock) -> Vec<(Stamp, Access)> {
+        let is_held =
+            |access: &Access| access.agent == Agent::Kernel { is_held: true } && access.is_write();
+        Vec::from_iter(
+            self.unordered(side, page, clock)
+                .filter(|(_, access)| is_held(access))
+                .cloned(),
+        )
+    }
+
+    pub(super) fn add(
+        &mut self,
+        side: Side,
+        page: u64,
+        stamp: Stamp,
+        access: Access,
+        clock: &Clock,
+    ) {
+        let all = self.0.entry((page, side)).or_default();
+        all.retain_mut(|(earlier_stamp, earlier)| {
+            if access.replaces(earlier) && clock.knows(*earlier_stamp) {
+                earlier.bytes = &earlier.bytes - &access.bytes;
+            }
+            !earlier.bytes.is_empty()
+        });
+        let is_host = |access: &Access| matches!(access.agent, Agent::Host { .. });
+        let is_expendable =
+            |own: &Access| is_host(own) == is_host(&access) && (is_host(own) || !own.is_write());
+        let mut expendable = all
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, earlier))| is_expendable(earlier));
+        if let Some((oldest, _)) = expendable
+            .next()
+            .filter(|_| expendable.count() >= MOST_READS)
+        {
+            all.remove(oldest);
+        }
+        all.push((stamp, access));
+    }
+
+    pub(super) fn pages(&self, side: Side, bytes: &Range<u64>) -> Vec<u64> {
+        let keys = self
+            .0
+            .range((page_of(bytes.start), Side::Host)..(bytes.end, Side::Host))
+            .map(|(key, _)| key);
+        Vec::from_iter(keys.filter(|(_, own)| *own == side).map(|(page, _)| *page))
+    }
+
+    /// For `Side::Host`, it also forgets every device's copy.
+    pub(super) fn forget(&mut self, side: Side, bytes: Range<u64>) {
+        let keys = (page_of(bytes.start), Side::Host)..(bytes.end, Side::Host);
+        for ((page, own), all) in self.0.range_mut(keys) {
+            if *own == side || side == Side::Host {
+                remove(all, &ByteSet::within(*page, &bytes));
+            }
+        }
+    }
+
+    pub(super) fn renew(&mut self, page: u64, bytes: &ByteSet) {
+        let all_sides = self.0.range_mut((page, Side::Host)..=(page, Side::Device));
+        all_sides.for_each(|(_, all)| remove(all, bytes));
+    }
+}
+
+fn remove(all: &mut Vec<(Stamp, Access)>, bytes: &ByteSet) {
+    all.retain_mut(|(_, access)| {
+        access.bytes = &access.bytes - bytes;
+        !access.bytes.is_empty()
+    });
+}

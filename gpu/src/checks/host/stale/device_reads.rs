@@ -1,0 +1,199 @@
+//! Judges what a kernel has read, and takes note of what it has written.
+
+use std::sync::Arc;
+
+use super::{Deed, Stale, State, agreeing_in, each_host_page};
+use crate::{
+    checks::{blame, host::watch},
+    model::{
+        ByteSet, Direction, Fault, Findings, Interest, Launched, Loss, Mapping, Place, Problem,
+        Purpose, Role, Scene, Side, Site, Step, TouchedPage,
+    },
+};
+
+/// How many of a page's suspect bytes are looked at, if the kernel has also written them.
+const MOST_TRIES: usize = 16;
+
+struct Judge<'j> {
+    scene: Scene<'j>,
+    launched: &'j Launched<'j>,
+    findings: &'j mut Findings,
+}
+
+fn mapping_of<'s>(scene: Scene<'s>, touched: &TouchedPage) -> Option<&'s Arc<Mapping>> {
+    let first = touched
+        .touches
+        .read
+        .first()
+        .or(touched.touches.written.first())?;
+    scene.mappings.aimed_at(touched.address + first as u64)
+}
+
+impl Stale {
+    pub(super) fn launch(
+        &mut self,
+        scene: Scene<'_>,
+        launched: &Launched<'_>,
+        touched: &[TouchedPage],
+        findings: &mut Findings,
+    ) {
+        let mapped = touched
+            .iter()
+            .filter(|touched| matches!(touched.side, Side::Mapped(_)));
+        let mapped = mapped.filter_map(|touched| Some((touched, mapping_of(scene, touched)?)));
+        // The host's side of a region's own mapping matters only if the results are not copied back.
+        let (compared, postponed): (Vec<_>, Vec<_>) = mapped.partition(|(touched, mapping)| {
+            let state = self.states.get(&(touched.page, mapping.device));
+            mapping.purpose != Purpose::Region || state.is_some_and(|state| !state.lost.is_empty())
+        });
+        let addresses = Vec::from_iter(compared.iter().map(|(touched, _)| touched.page));
+        let mut judge = Judge {
+            scene,
+            launched,
+            findings,
+        };
+        each_host_page(scene, &addresses, |index, host| {
+            let (touched, mapping) = compared[index];
+            let state = self
+                .states
+                .entry((touched.page, mapping.device))
+                .or_default();
+            let touches = &touched.touches;
+            state.compare(host);
+            let mut suspects = &state.host_writes.all() & &touches.read;
+            if !suspects.is_empty() {
+                // That includes the bytes in which the kernel has just made the change that the host did.
+                let agreeing = agreeing_in(scene, mapping, touched.page, host);
+                suspects = &suspects - &agreeing;
+                state.agree(&(&agreeing & &state.host_writes.all()));
+                judge.stale_read(state, touched, mapping, &suspects);
+            }
+            judge.read_of_lost(state, touched, mapping);
+            state.known = &state.known | &touches.written;
+            judge.write(state, touched, mapping);
+        });
+        for (touched, mapping) in postponed {
+            if !touched.touches.written.is_empty() {
+                let state = self
+                    .states
+                    .entry((touched.page, mapping.device))
+                    .or_default();
+                judge.write(state, touched, mapping);
+            }
+        }
+    }
+}
+
+impl Judge<'_> {
+    /// A suspect byte that the kernel has read, the read, and the host address of its start.
+    fn first_read(&self, touched: &TouchedPage, suspects: &ByteSet) -> Option<(usize, Site, u64)> {
+        let only_read = suspects - &touched.touches.written;
+        let count = suspects.count();
+        let tries = suspects
+            .offsets()
+            .step_by(count.div_ceil(MOST_TRIES).max(1));
+        only_read
+            .first()
+            .into_iter()
+            .chain(tries)
+            .find_map(|offset| {
+                let (site, size) = self
+                    .launched
+                    .footprint
+                    .first_read(touched.address + offset as u64)?;
+                Some((offset, site, touched.page + (offset - offset % size) as u64))
+            })
+    }
+
+    fn report(&mut self, problem: Problem, site: Site, place: Place, cause: Option<Step>) {
+        let mut fault = Fault::in_kernel(problem, self.launched.kernel, vec![site]).at(place);
+        fault.steps.extend(cause);
+        self.findings.pending.push(fault);
+    }
+
+    fn stale_read(
+        &mut self,
+        state: &mut State,
+        touched: &TouchedPage,
+        mapping: &Arc<Mapping>,
+        suspects: &ByteSet,
+    ) {
+        let Some((offset, site, start)) = self.first_read(touched, suspects) else {
+            return;
+        };
+        let pc = state.host_writes.at(offset).copied().unwrap_or(0);
+        // What follows from it needs no further report.
+        state.agree(suspects);
+        // One missing update is one mistake, however many kernels read the old data.
+        let reader = (pc == 0).then_some(&self.launched.kernel.name);
+        let key = blame::key((
+            "stale device",
+            &mapping.name,
+            blame::callers(&mapping.origin),
+            reader,
+        ));
+        if self.findings.admits(key) {
+            let write = (pc != 0)
+                .then(|| Step::new(Role::Host(Direction::Write), &self.scene.host.stack_of(pc)));
+            let place = Place::on_host(mapping, start);
+            self.report(Problem::StaleDeviceCopy, site, place, write);
+        }
+    }
+
+    /// A kernel that is repeated on the same input, as in a benchmark, has lost nothing.
+    fn read_of_lost(&mut self, state: &State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
+        for (deed, lost) in state.lost.entries() {
+            let is_repeated = deed
+                .step
+                .kernel
+                .as_ref()
+                .is_some_and(|(writer, _)| writer.name == self.launched.kernel.name)
+                || blame::callers(&deed.mapping.origin) == blame::callers(&mapping.origin);
+            let suspects = &(lost & &touched.touches.read) - &state.device_writes.all();
+            let key = blame::key((
+                "lost",
+                &deed.mapping.name,
+                blame::callers(&deed.mapping.origin),
+            ));
+            if !is_repeated
+                && !self.findings.seen.contains(&key)
+                && let Some((_, site, start)) = self.first_read(touched, &suspects)
+                && self.findings.admits(key)
+            {
+                let place = Place::on_host(&deed.mapping, start);
+                self.report(
+                    Problem::UnreadResult(Loss::ReadByKernel),
+                    site,
+                    place,
+                    Some(deed.step.clone()),
+                );
+            }
+        }
+    }
+
+    fn write(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
+        let written = &touched.touches.written - &state.attached;
+        if written.is_empty() {
+            return;
+        }
+        if mapping.purpose != Purpose::Region {
+            watch(self.findings, written.hull(touched.page), Interest::Stale);
+        }
+        let step = Step {
+            kernel: Some((
+                self.launched.kernel.clone(),
+                touched.touches.instructions[1],
+            )),
+            ..Step::new(Role::Kernel(Direction::Write), &self.scene.actor.stack)
+        };
+        state.host_writes.remove(&written);
+        state.lost.remove(&written);
+        state.device_writes.add(
+            Deed {
+                step,
+                mapping: mapping.clone(),
+            },
+            written,
+        );
+    }
+}

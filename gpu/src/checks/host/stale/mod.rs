@@ -1,0 +1,367 @@
+//! Finds a read of one side's copy of a mapping, when the other side has newer data.
+//!
+//! For each byte of the host's that a device has had, `page` keeps which side has written it since the
+//! two last agreed. A kernel's reads and writes come from its footprint. The host's writes come from
+//! instrumented code, and from comparing the page with a snapshot, which also catches those of
+//! libraries. Only pages that a kernel or the host then touches are compared, so the cost does not
+//! grow with what is merely mapped.
+//!
+//! A read is reported only if the two sides really differ in the byte.
+
+mod device_reads;
+mod host_reads;
+mod page;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
+
+use super::{DevicePage, Page, host_page, watch};
+use crate::model::{
+    ByteSet, Construct, Direction, End, Event, Findings, HostAccess, HostAction, HostEvent,
+    Interest, Mapping, Meaning, Observer, PAGE, Purpose, Request, Role, Scene, Step, Transfer,
+    page_of, pages,
+};
+use page::{Deed, State};
+
+/// A page of the host's, and a device.
+type Key = (u64, u8);
+
+#[derive(Default)]
+pub(super) struct Stale {
+    states: BTreeMap<Key, State>,
+    /// Those that the host has written since the last launch.
+    written: BTreeSet<Key>,
+}
+
+impl Observer for Stale {
+    fn observe(&mut self, event: &Event<'_>, findings: &mut Findings) {
+        let Event::Host(scene, event) = *event else {
+            return;
+        };
+        match event {
+            HostEvent::Declare(bytes, devices) => self.declare(scene, bytes, *devices, findings),
+            HostEvent::Map(mapping) if mapping.purpose == Purpose::Data => {
+                watch(findings, mapping.on_host(), Interest::Mapped);
+            }
+            HostEvent::Unmap(mapping) => self.unmap(scene, mapping, findings),
+            HostEvent::Transferred(transfer, meaning) => {
+                self.transfer(scene, *transfer, *meaning, findings)
+            }
+            HostEvent::BeforeLaunch => self.forget_idle_writes(scene),
+            HostEvent::Launched(launched, touched) => {
+                self.launch(scene, launched, touched, findings)
+            }
+            HostEvent::Accesses(accesses) => accesses
+                .iter()
+                .for_each(|access| self.access(scene, access)),
+            HostEvent::FreeOnHost(bytes) => self.change(bytes.clone(), |_, state, bytes| {
+                state.lost.remove(&bytes);
+                state.undefined.remove(&bytes);
+                state.device_writes.remove(&bytes);
+            }),
+            HostEvent::Ask(address) => self.answer(scene, *address, findings),
+            HostEvent::Hit(bytes, element) => self.hit(scene, bytes.clone(), *element, findings),
+            _ => {}
+        }
+    }
+}
+
+fn keys(bytes: &Range<u64>) -> Range<Key> {
+    (page_of(bytes.start), 0)..(bytes.end.max(bytes.start), 0)
+}
+
+/// Calls `each` with the index of each of these pages that the host still has, and with its bytes.
+fn each_host_page(scene: Scene<'_>, pages: &[u64], mut each: impl FnMut(usize, &Page)) {
+    const AT_ONCE: usize = 32;
+    let mut buffer = vec![[0; PAGE]; pages.len().min(AT_ONCE)];
+    let mut index = 0;
+    let runs = pages.chunk_by(|page, next| page + PAGE as u64 == *next);
+    for run in runs.flat_map(|run| run.chunks(AT_ONCE)) {
+        let count = scene.host.read_pages(run[0], &mut buffer[..run.len()]);
+        (index..)
+            .zip(&buffer[..count])
+            .for_each(|(index, bytes)| each(index, bytes));
+        index += run.len();
+    }
+}
+
+/// Those of the bytes in which the device's copy is the same as the host's, or is no value at all.
+fn agreeing(scene: Scene<'_>, (page, device): Key, host: &Page, bytes: &ByteSet) -> ByteSet {
+    let mut agreeing = ByteSet::Empty;
+    if bytes.is_empty() {
+        return agreeing;
+    }
+    for mapping in scene
+        .mappings
+        .on_host(bytes.hull(page))
+        .filter(|own| own.device == device)
+    {
+        agreeing = &agreeing | &agreeing_in(scene, mapping, page, host);
+    }
+    &agreeing & bytes
+}
+
+fn agreeing_in(scene: Scene<'_>, mapping: &Mapping, page: u64, host: &Page) -> ByteSet {
+    let copy = DevicePage::at(scene, mapping.to_device(page));
+    &ByteSet::within(page, &mapping.on_host()) - &(&copy.differences(scene, host) - &copy.undefined)
+}
+
+impl Stale {
+    /// Calls `change` for each state that has some of these bytes, with those.
+    fn change(&mut self, bytes: Range<u64>, mut change: impl FnMut(Key, &mut State, ByteSet)) {
+        let blank = self.states.extract_if(keys(&bytes), |key, state| {
+            change(*key, state, ByteSet::within(key.0, &bytes));
+            state.is_blank()
+        });
+        blank.for_each(drop);
+    }
+
+    fn declare(
+        &mut self,
+        scene: Scene<'_>,
+        bytes: &Range<u64>,
+        devices: u8,
+        findings: &mut Findings,
+    ) {
+        watch(findings, bytes.clone(), Interest::Mapped);
+        let (addresses, offsets): (Vec<_>, Vec<_>) = pages(bytes.clone()).unzip();
+        each_host_page(scene, &addresses, |index, host| {
+            for device in 0..devices {
+                let state = self.states.entry((addresses[index], device)).or_default();
+                state.remember(offsets[index].clone(), host);
+            }
+        });
+    }
+
+    fn access(&mut self, scene: Scene<'_>, access: &HostAccess) {
+        let HostAccess { page, bytes, .. } = access;
+        match access.action {
+            HostAction::Read => {}
+            HostAction::Lend => bytes
+                .offsets()
+                .for_each(|offset| self.lend(scene, page + offset as u64)),
+            action => {
+                let pc = if action == HostAction::Renew {
+                    0
+                } else {
+                    access.pc
+                };
+                for (key, state) in self.states.range_mut(keys(&(*page..page + 1))) {
+                    state.write_on_host(pc, bytes);
+                    self.written.insert(*key);
+                }
+            }
+        }
+    }
+
+    /// A library may now give the host any value, even the one that it has already.
+    fn lend(&mut self, scene: Scene<'_>, address: u64) {
+        let states = self.states.range(keys(&(address..address + 1)));
+        let past =
+            states.flat_map(|(_, state)| state.lost.entries().chain(state.undefined.entries()));
+        let mappings = past
+            .map(|(deed, _)| &deed.mapping)
+            .chain(scene.mappings.on_host(address..address + 1));
+        let ends = mappings
+            .map(|mapping| mapping.on_host())
+            .filter(|bytes| bytes.contains(&address));
+        if let Some(end) = ends.map(|bytes| bytes.end).max() {
+            self.change(address..end, |_, state, bytes| {
+                state.device_writes.remove(&bytes);
+                state.lost.remove(&bytes);
+            });
+        }
+    }
+
+    /// A kernel may be about to overwrite the proof that the host wrote what the device had already.
+    fn forget_idle_writes(&mut self, scene: Scene<'_>) {
+        let mut keys = Vec::from_iter(std::mem::take(&mut self.written));
+        keys.retain(|key| {
+            self.states
+                .get(key)
+                .is_some_and(|state| !state.host_writes.is_empty())
+        });
+        let addresses = Vec::from_iter(keys.iter().map(|(page, _)| *page));
+        each_host_page(scene, &addresses, |index, host| {
+            let state = self.states.entry(keys[index]).or_default();
+            state.compare(host);
+            state.agree(&agreeing(
+                scene,
+                keys[index],
+                host,
+                &state.host_writes.all(),
+            ));
+        });
+    }
+
+    fn transfer(
+        &mut self,
+        scene: Scene<'_>,
+        transfer: Transfer,
+        meaning: Meaning,
+        findings: &mut Findings,
+    ) {
+        let size = transfer.size;
+        if let End::Host(host) = transfer.to {
+            self.change(host..host + size, |_, state, bytes| {
+                state.write_on_host(0, &bytes)
+            });
+            let whole = host.next_multiple_of(PAGE as u64)..page_of(host + size);
+            if !whole.is_empty() {
+                findings
+                    .requests
+                    .push(Request::Unwatch(whole, Interest::Stale));
+            }
+        }
+        let ((End::Device(address), _, End::Host(_)) | (_, _, End::Device(address))) =
+            (transfer.from, (), transfer.to)
+        else {
+            return;
+        };
+        let is_back = matches!(transfer.to, End::Host(_));
+        for mapping in scene.mappings.on_device(address..address + size) {
+            let own = mapping.on_host();
+            let start = mapping.to_host(address.max(mapping.address));
+            let bytes = start..mapping.to_host(address + size).min(own.end);
+            match meaning {
+                Meaning::Plain if is_back => {}
+                Meaning::Plain => self.write_on_device(scene, mapping, bytes, findings),
+                Meaning::Attachment => {
+                    for (page, offsets) in pages(bytes) {
+                        let state = self.states.entry((page, mapping.device)).or_default();
+                        state.attached = &state.attached | &offsets.into();
+                        state.agree(&state.attached.clone());
+                    }
+                }
+                Meaning::Implied | Meaning::Update => {
+                    // Nothing can go stale in a mapping that is about to end.
+                    let lasts = meaning == Meaning::Update
+                        || scene.actor.construct == Some(Construct::Enter);
+                    self.equalize(scene, mapping, bytes, is_back, lasts, findings);
+                }
+            }
+        }
+    }
+
+    fn equalize(
+        &mut self,
+        scene: Scene<'_>,
+        mapping: &Arc<Mapping>,
+        bytes: Range<u64>,
+        is_back: bool,
+        lasts: bool,
+        findings: &mut Findings,
+    ) {
+        self.change(bytes.clone(), |(_, device), state, bytes| {
+            if device == mapping.device {
+                state.agree(&bytes);
+                state.known =
+                    &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
+            }
+        });
+        let allocation = scene.memory.find(mapping.address);
+        let may_be_undefined =
+            is_back && mapping.is_instrumented && allocation.is_some_and(|own| own.may_have_gaps());
+        for (page, offsets) in pages(bytes).filter(|_| lasts || may_be_undefined) {
+            let copy = DevicePage::at(scene, mapping.to_device(page));
+            let undefined = &copy.undefined & &offsets.clone().into();
+            if !lasts && undefined.is_empty() {
+                continue;
+            }
+            let state = self.states.entry((page, mapping.device)).or_default();
+            state.remember(offsets, &copy.bytes);
+            if !undefined.is_empty() {
+                watch(findings, undefined.hull(page), Interest::Stale);
+                let step = Step::new(Role::Transfer(Direction::Write), &scene.actor.stack);
+                state.undefined.add(
+                    Deed {
+                        step,
+                        mapping: mapping.clone(),
+                    },
+                    undefined,
+                );
+            }
+        }
+    }
+
+    fn write_on_device(
+        &mut self,
+        scene: Scene<'_>,
+        mapping: &Arc<Mapping>,
+        bytes: Range<u64>,
+        findings: &mut Findings,
+    ) {
+        let deed = Deed {
+            step: Step::new(Role::Transfer(Direction::Write), &scene.actor.stack),
+            mapping: mapping.clone(),
+        };
+        watch(findings, bytes.clone(), Interest::Stale);
+        let (addresses, offsets): (Vec<_>, Vec<_>) = pages(bytes).unzip();
+        each_host_page(scene, &addresses, |index, host| {
+            let state = self
+                .states
+                .entry((addresses[index], mapping.device))
+                .or_default();
+            state.compare(host);
+            state.remember(offsets[index].clone(), host);
+            let written = ByteSet::from(offsets[index].clone());
+            state.agree(&written);
+            state.device_writes.add(deed.clone(), written);
+        });
+    }
+
+    fn unmap(&mut self, scene: Scene<'_>, mapping: &Arc<Mapping>, findings: &mut Findings) {
+        self.change(mapping.on_host(), |(page, device), state, bytes| {
+            if device != mapping.device {
+                return;
+            }
+            let is_ahead =
+                mapping.is_instrumented && !(&state.device_writes.all() & &bytes).is_empty();
+            if let Some(host) = is_ahead.then(|| host_page(scene, page)).flatten() {
+                state.compare(&host);
+                let differing =
+                    &(&bytes - &agreeing_in(scene, mapping, page, &host)) - &state.attached;
+                for (deed, written) in state.device_writes.entries() {
+                    state.lost.add(deed.clone(), written & &differing);
+                }
+                state.known = &state.known | &differing;
+                watch(findings, bytes.hull(page), Interest::Stale);
+            }
+            state.agree(&bytes);
+            state.attached = &state.attached - &bytes;
+            state.known = &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
+        });
+        if mapping.purpose != Purpose::Region {
+            unwatch(scene, mapping.on_host(), findings);
+        }
+    }
+}
+
+/// The pages stay watched if another mapping has a byte in them, or just after them.
+fn unwatch(scene: Scene<'_>, bytes: Range<u64>, findings: &mut Findings) {
+    let is_needed = |page: u64| {
+        scene
+            .mappings
+            .on_host(page..page + PAGE as u64 + 64)
+            .next()
+            .is_some()
+    };
+    let (mut first, mut last) = (
+        page_of(bytes.start.saturating_sub(64)),
+        page_of(bytes.end - 1),
+    );
+    while first <= last && is_needed(first) {
+        first += PAGE as u64;
+    }
+    while first <= last && is_needed(last) {
+        last -= PAGE as u64;
+    }
+    if first <= last && scene.mappings.on_host(first..last + 1).next().is_none() {
+        findings
+            .requests
+            .push(Request::Unwatch(first..last + 1, Interest::Mapped));
+    }
+}

@@ -1,0 +1,145 @@
+//! A target construct that a task is in, and what its map entries say about the runtime's work.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use crate::model::{Actor, Construct, Directive, End, Mappings, Meaning, Transfer};
+
+const ALWAYS: u64 = 0x4;
+const PRIVATE: u64 = 0x80;
+const LITERAL: u64 = 0x100;
+const MEMBER_SHIFT: u32 = 48;
+/// The runtime allocates up to this many bytes before a struct's members, to keep their alignment.
+const MOST_PADDING: u64 = 15;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub(super) address: u64,
+    pub(super) size: u64,
+    pub(super) flags: u64,
+    /// The address of the compiler's string, or 0.
+    pub(super) name: u64,
+}
+
+impl Entry {
+    pub(super) fn is_private(&self) -> bool {
+        self.flags & PRIVATE != 0
+    }
+}
+
+pub(super) struct OpenConstruct {
+    pub(super) actor: Actor,
+    /// The teams and the threads that it asks for.
+    pub(super) asked: [u64; 2],
+    entries: Vec<Entry>,
+    /// The first that has any bytes, by its address and size.
+    indices: BTreeMap<(u64, u64), usize>,
+}
+
+impl OpenConstruct {
+    pub(super) fn new(actor: Actor, asked: [u64; 2]) -> Self {
+        Self {
+            actor,
+            asked,
+            entries: Vec::new(),
+            indices: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn add(&mut self, entry: Entry) {
+        if entry.flags & LITERAL == 0 && entry.size > 0 {
+            let first = *self
+                .indices
+                .entry((entry.address, entry.size))
+                .or_insert(self.entries.len());
+            if let Some(first) = self.entries.get_mut(first) {
+                first.flags |= entry.flags & ALWAYS;
+            }
+        }
+        self.entries.push(entry);
+    }
+
+    pub(super) fn addresses(&self) -> impl Iterator<Item = u64> {
+        self.indices.keys().map(|(address, _)| *address)
+    }
+
+    /// The entry for which the runtime has allocated this much.
+    pub(super) fn allocated(&self, host: u64, size: u64) -> Option<Entry> {
+        let fitting = self
+            .indices
+            .range((host, size.saturating_sub(MOST_PADDING))..=(host, size));
+        { fitting }
+            .next_back()
+            .map(|(_, index)| self.entries[*index])
+    }
+
+    /// flang names an array's descriptor, of which its data is a member.
+    pub(super) fn parent(&self, entry: &Entry) -> Option<Entry> {
+        self.entries
+            .get(((entry.flags >> MEMBER_SHIFT) as usize).checked_sub(1)?)
+            .copied()
+    }
+
+    pub(super) fn maps(&self, bytes: Range<u64>) -> bool {
+        let mut within = self.indices.range((bytes.start, 0)..(bytes.end, 0));
+        within.any(|(_, index)| !self.entries[*index].is_private())
+    }
+
+    fn always_copies(&self, host: u64, size: u64) -> bool {
+        let entry = self.indices.get(&(host, size));
+        self.actor.construct == Some(Construct::Update)
+            || entry.is_some_and(|index| self.entries[*index].flags & ALWAYS != 0)
+    }
+}
+
+pub(super) fn meaning(
+    transfer: Transfer,
+    construct: Option<&OpenConstruct>,
+    mappings: &Mappings,
+) -> Meaning {
+    let ((End::Host(host), End::Device(address)) | (End::Device(address), End::Host(host))) =
+        (transfer.from, transfer.to)
+    else {
+        return Meaning::Plain;
+    };
+    match (mappings.on_device(address..address + 1).next(), construct) {
+        (Some(mapping), _) if mapping.to_host(address) == host => {
+            match construct.is_none_or(|construct| construct.always_copies(host, transfer.size)) {
+                true => Meaning::Update,
+                false => Meaning::Implied,
+            }
+        }
+        (Some(_), Some(_)) => Meaning::Attachment,
+        _ => Meaning::Plain,
+    }
+}
+
+/// clang writes `;name;file;line;column;;`, and flang puts the file first.
+pub(super) fn name_in(text: &str) -> Option<&str> {
+    let fields = Vec::from_iter(text.strip_prefix(';')?.split(';'));
+    let [first, second, ..] = fields[..] else {
+        return None;
+    };
+    let is_fortran_name = second
+        .chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || "_%$".contains(letter));
+    let is_fortran_file = first
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| extension.starts_with(['f', 'F']));
+    let name = if is_fortran_name || is_fortran_file && !second.contains('.') {
+        second
+    } else {
+        first
+    };
+    (!["", "unknown"].contains(&name)).then_some(name)
+}
+
+/// The string is `;file;function;line;column;;`.
+pub(super) fn directive_in(text: &str) -> Option<Directive> {
+    let mut fields = text.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
+    let [column, line] = [(); 2].map(|()| fields.next()?.parse().ok());
+    Some(Directive {
+        line: line.filter(|line| *line != 0)?,
+        column: column?,
+        file: fields.nth(1)?.into(),
+    })
+}

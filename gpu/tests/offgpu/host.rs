@@ -1,0 +1,172 @@
+//! The checks between the host and the device.
+
+use crate::{
+    reports::compare,
+    support::{Folder, HOST, HOST_ACCESSES, HOST_ENDS, OFFLOAD, Ran},
+};
+
+/// The arguments of host_faults.c, each with its report.
+const FAULTS: [(&str, &str); 31] = [
+    ("stale-device", "error[stale-device-copy]"),
+    ("stale-after-library", "error[stale-device-copy]"),
+    ("stale-counter", "error[stale-device-copy]"),
+    ("stale-variable", "error[stale-device-copy]"),
+    ("stale-member", "error[stale-device-copy]"),
+    ("stale-on-other-device", "error[stale-device-copy]"),
+    ("reused-block", "warning[freed-while-mapped]"),
+    ("stale-host", "error[stale-host-copy]"),
+    ("stale-in-library", "error[stale-host-copy]"),
+    ("unwritten", "error[uninitialized]"),
+    ("lost", "warning[unread-result]"),
+    ("lost-between-kernels", "warning[unread-result]"),
+    ("left-at-exit", "warning[unread-result]"),
+    ("two-kernels", "error[data-race]"),
+    ("wrong-dependence", "error[data-race]"),
+    ("kernel-and-update", "error[data-race]"),
+    ("kernel-and-unmapping", "error[data-race]"),
+    ("host-and-copy-back", "error[data-race]"),
+    ("host-after-data-region", "error[data-race]"),
+    ("host-and-update", "error[data-race]"),
+    ("host-task-first", "error[data-race]"),
+    ("two-threads", "error[data-race]"),
+    ("free-and-copy", "error[data-race]"),
+    ("asynchronous-copy", "error[data-race]"),
+    ("device-address", "error[device-address]"),
+    ("device-address-in-library", "error[device-address]"),
+    ("device-address-in-system-call", "error[device-address]"),
+    ("device-address-in-copy", "error[device-address]"),
+    ("long-section", "error[long-section]"),
+    ("wrong-device", "error[wrong-device]"),
+    ("wrong-device-in-copy", "error[wrong-device]"),
+];
+
+/// Their reports depend on which thread comes first.
+const WITH_THREADS: [&str; 2] = ["host-task-first", "two-threads"];
+
+fn each_fault(flags: &str, look: impl Fn(&str, &Ran)) {
+    let folder = Folder::built("host_faults.c", flags);
+    let source = String::from_utf8(folder.read("host_faults.c")).unwrap();
+    for (name, report) in FAULTS {
+        let is_marked = |line: &str| {
+            line.split_once("// ")
+                .is_some_and(|(_, names)| names.split(' ').any(|own| own == name))
+        };
+        let line = source.lines().position(is_marked).unwrap() + 1;
+        let ran = folder.run(&format!("--devices 2 ./x {name}"));
+        ran.says(report).says(&format!("host_faults.c:{line}:"));
+        match ran.stderr.contains("error[") {
+            true => ran.fails(),
+            false => ran.exits(0),
+        };
+        look(name, &ran);
+    }
+}
+
+#[test]
+fn each_fault_has_its_report() {
+    each_fault("-O0 -g", |name, ran| {
+        if !WITH_THREADS.contains(&name) {
+            compare(&format!("host-{name}"), ran);
+        }
+    });
+}
+
+#[test]
+fn each_fault_is_found_in_optimized_code() {
+    each_fault("-O2 -g", |_, _| {});
+}
+
+#[test]
+fn code_that_is_not_instrumented_has_the_other_checks() {
+    let folder = Folder::built("host_faults.c", "-O2");
+    for name in [
+        "stale-device",
+        "stale-variable",
+        "two-kernels",
+        "device-address",
+        "long-section",
+    ] {
+        let (_, report) = FAULTS.iter().find(|(own, _)| *own == name).unwrap();
+        folder.run(&format!("./x {name}")).fails().says(report);
+    }
+    folder
+        .run("./x stale-host")
+        .is_clean_without(&[HOST_ACCESSES]);
+    folder
+        .run("--check kernels ./x stale-device")
+        .is_clean_without(&[HOST]);
+    Ran::of(
+        folder
+            .command("run ./x stale-device")
+            .env("OMP_TOOL", "disabled"),
+    )
+    .exits(0)
+    .says("no errors; not checked: stale copies, and races with the host (they need");
+}
+
+#[test]
+fn sound_uses_get_no_report() {
+    for level in ["-O0", "-O2"] {
+        Folder::built("host_sound.cpp", &format!("{level} -g -fopenmp-version=52"))
+            .run("./x")
+            .is_clean()
+            .prints("done\n");
+    }
+}
+
+#[test]
+fn fortran_has_the_checks_too() {
+    let folder = Folder::with("host_faults.f90");
+    // With -g, the link has a warning of its own.
+    folder
+        .run(&format!("flang-22 {OFFLOAD} -g host_faults.f90 -o x"))
+        .exits(0);
+    folder.run("./x").is_clean().prints(" 1.0 1.0 1.0\n");
+    for name in ["stale-device", "stale-host"] {
+        compare(
+            &format!("fortran-{name}"),
+            folder.run(&format!("./x {name}")).exits(1),
+        );
+    }
+}
+
+#[test]
+fn the_host_races_with_a_kernel_in_unified_memory() {
+    let folder = Folder::built("unified_race.c", "-g");
+    folder.run("./x wait").is_clean_without(&[HOST_ENDS]);
+    compare("unified-race", folder.run("./x").exits(1));
+}
+
+#[test]
+fn streams_are_ordered_only_by_events_and_the_default_stream() {
+    let folder = Folder::with("streams.c");
+    folder.run("clang-22 -w -g streams.c -o x").exits(0);
+    for order in ["event", "default-stream"] {
+        folder.run(&format!("--quiet ./x {order}")).exits(0);
+    }
+    for order in ["early-event", "non-blocking", "no-wait"] {
+        folder
+            .run(&format!("./x {order}"))
+            .exits(1)
+            .says("error[data-race]");
+    }
+}
+
+#[test]
+fn a_missing_kernel_points_to_the_audit() {
+    let folder = Folder::built("missing_kernel.cpp", "-g");
+    compare(
+        "missing-kernel",
+        folder.run("./x").fails().says("`offcheck audit "),
+    );
+}
+
+#[test]
+fn a_report_leads_through_a_library_to_the_users_line() {
+    let folder = Folder::with("inlined.cpp");
+    folder.write("Kokkos_Core.hpp", include_str!("programs/Kokkos_Core.hpp"));
+    for level in ["-O0", "-O2"] {
+        folder.build("inlined.cpp", &format!("{level} -g"));
+        compare(&format!("inlined{level}"), folder.run("./x").fails());
+    }
+}
