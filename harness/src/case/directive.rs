@@ -11,6 +11,7 @@ use regex::Regex;
 use super::condition::Condition;
 use crate::model::{
     AuditRule, Device, Excuse, Glob, Language, Leeway, Packaging, Role, Sanitized, Side, Step,
+    is_stale_copy,
 };
 
 const NAMES: [&str; 21] = [
@@ -94,6 +95,14 @@ impl Known {
         Role::BOTH
             .into_iter()
             .find(|role| first == Some(role.name()))
+    }
+
+    /// Whether it says that the source reads a stale copy on purpose, whichever toolchain builds it.
+    pub(crate) fn is_about_source(&self) -> bool {
+        self.facts
+            .text
+            .strip_prefix("run memory ")
+            .is_some_and(is_stale_copy)
     }
 
     /// The check that would find what the pattern names.

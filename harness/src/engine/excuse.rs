@@ -112,6 +112,7 @@ fn known_lines(plan: &Plan<'_>, device: Device, record: &Record) -> Vec<Due> {
 
 fn concerns(plan: &Plan<'_>, known: &Known) -> bool {
     match plan.lone_role {
+        _ if known.is_about_source() => true,
         Some(role) => {
             known.role() == Some(role)
                 || role == Role::Candidate && matches!(known.step(), Step::Sanitize(_))

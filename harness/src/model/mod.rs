@@ -45,7 +45,7 @@ pub(crate) use output::{ExpectedOutput, Leeway, Produced, Sink};
 pub(crate) use packaging::Packaging;
 pub(crate) use role::{Party, Role};
 pub(crate) use run::{Run, RunError, Unusable};
-pub(crate) use sanitizer::{Sanitized, Sanitizer};
+pub(crate) use sanitizer::{Sanitized, Sanitizer, is_stale_copy};
 pub(crate) use setup::{AppliedPolicy, Exception, Setup, Shard, Share, ToolchainRecord};
 pub(crate) use side::Side;
 pub(crate) use signature::{Failure, Signature, gist};

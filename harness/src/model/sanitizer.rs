@@ -59,3 +59,8 @@ impl fmt::Display for Sanitized {
         })
     }
 }
+
+/// Whether a check of offgpu's is for a read of a stale copy. OpenMP defines what that gives.
+pub(crate) fn is_stale_copy(check: &str) -> bool {
+    check.starts_with("stale-")
+}

@@ -16,6 +16,7 @@ use crate::{
     engine::{Judgement, Mode, Plan, Settings},
     model::{
         Cause, Class, Device, Ending, Finding, Leeway, ProgramFault, Sanitized, Sanitizer, Step,
+        is_stale_copy,
     },
     toolchain::{Execution, Kind, Toolchain, Workbench, process::Output},
 };
@@ -185,5 +186,7 @@ impl Program<'_> {
 }
 
 fn is_grave(finding: &Finding) -> bool {
-    !matches!(finding.cause.class(), Class::Note | Class::Warning)
+    let is_defined =
+        matches!(&finding.cause, Cause::Memory { headline, .. } if is_stale_copy(headline));
+    !is_defined && !matches!(finding.cause.class(), Class::Note | Class::Warning)
 }

@@ -107,6 +107,8 @@ pub(crate) enum Checks<'l> {
     Usual,
     /// On the x86_64 device: under the sanitizer that writes these logs.
     Logged(&'l SanitizerLogs),
+    /// On the simulated GPU: also with the checks between the host and the device.
+    WithHost,
 
     /// With clocks that jump ahead whenever they are read.
     JumpingClock,

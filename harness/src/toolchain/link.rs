@@ -28,7 +28,9 @@ impl Driver<'_> {
             toolchain, program, ..
         } = self;
         let mut command = match &program.target {
-            Target::SimulatedGpu(simulator) => simulator.driver(toolchain, self.bench),
+            Target::SimulatedGpu(simulator) => {
+                simulator.driver(toolchain, self.bench, program.debug)
+            }
             _ => Command::new(&toolchain.path),
         };
         // The driver looks for the device runtime there.

@@ -19,6 +19,10 @@ use crate::model::{Device, DeviceRuntime, Ending, Gpu, GpuKind, Severity, Toolch
 
 const REPORT_VERSION: u64 = 1;
 
+fn check_flags(with_host: bool) -> [&'static str; 2] {
+    ["--check", if with_host { "all" } else { "kernels" }]
+}
+
 /// The offgpu program.
 #[derive(Clone, Debug)]
 pub(crate) struct Simulator {
@@ -42,9 +46,16 @@ impl Simulator {
     }
 
     /// A command that runs the toolchain's driver with the stand-ins for NVIDIA's tools.
-    pub(super) fn driver(&self, toolchain: &Toolchain, bench: &Workbench) -> Command {
+    pub(super) fn driver(
+        &self,
+        toolchain: &Toolchain,
+        bench: &Workbench,
+        is_instrumented: bool,
+    ) -> Command {
         let mut command = Command::new(&self.path);
-        command.args(["run", "--quiet"]);
+        command
+            .args(["run", "--quiet"])
+            .args(check_flags(is_instrumented));
         // offgpu cannot tell which clang is behind offemit or a script.
         let front_end = toolchain.identity(bench).front_end.as_ref();
         if let Some(clang) = front_end.filter(|_| toolchain.kind != Kind::Flang) {
@@ -117,7 +128,11 @@ impl Executor for SimulatedGpu {
         let file = folder.path().join("report.json");
         let start = |name: &Path| {
             let mut command = Command::new(&simulator.path);
-            command.args(["run", "--quiet", "--report"]).arg(&file);
+            // offcheck counts the launches itself.
+            command
+                .args(["run", "--quiet", "--allow-no-launch", "--report"])
+                .arg(&file);
+            command.args(check_flags(matches!(checks, Checks::WithHost)));
 
             command.arg("--").arg(name);
             command

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::project::{Project, SIMPLE};
 
 const ON_GPU: &str = "--run --device nvptx64";
+const STALE: &str = "int main(void) {\n  int n = 0;\n#pragma omp target data map(to : n)\n  {\n\
+    #pragma omp target map(n)\n  n = 1;\n  if (n) __builtin_trap();\n  }\n}\n";
 const SIMULATED: &str = "a simulated sm_70 GPU, with offgpu's stand-in device runtime";
 const POLICY: &str = "version = 1\ncorpus = 'corpus'\nreferences = ['clang-22']\n\
     devices = ['nvptx64']\nsanitizers = ['gpu']\n";
@@ -105,11 +107,16 @@ fn every_report_names_the_gpu_and_the_runtime() {
 }
 
 #[test]
-fn every_run_finds_a_race_and_a_lost_result_and_the_sanitizer_adds_lines() {
+fn every_run_finds_a_race_and_the_sanitizer_adds_lines_and_the_hosts_checks() {
     let lost = sample("lost_write.c").replace("!= 7", "!= 0");
     let project = Project::with(&[
         ("race.c", &sample("missing_reduction.c")),
         ("lost.c", &lost),
+        ("stale.c", STALE),
+        (
+            "meant.c",
+            &format!("{STALE}//@ known: run memory stale-host-copy\n//@ because: it tests that\n"),
+        ),
     ]);
     let diff = |rest| project.run(&format!("diff {ON_GPU} --candidate clang-22 {rest}"));
     diff("race.c")
@@ -119,7 +126,12 @@ fn every_run_finds_a_race_and_a_lost_result_and_the_sanitizer_adds_lines() {
         .exits(1)
         .says("fact: run memory data-race")
         .says("race.c:6");
-    diff("lost.c")
+    diff("stale.c").exits(0);
+    diff("stale.c --sanitize gpu")
+        .exits(1)
+        .says("fact: run memory stale-host-copy");
+    diff("meant.c --sanitize gpu").exits(0).says("1 known");
+    diff("lost.c --sanitize gpu")
         .exits(0)
         .says("warning[sanitize]: offgpu warns about the program of clang-22: unread-result");
 }

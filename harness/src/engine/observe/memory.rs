@@ -153,7 +153,7 @@ impl Plan<'_> {
             Sanitizer::Asan => Some(SanitizerLogs::asan(self.bench)?),
             Sanitizer::Gpu => None,
         };
-        let checks = logs.as_ref().map_or(Checks::Usual, Checks::Logged);
+        let checks = logs.as_ref().map_or(Checks::WithHost, Checks::Logged);
         let execution = self.execute(&program, plain.device, checks)?;
         if let Some(skip) = unsimulated(&execution) {
             return Ok(MemoryReports {
