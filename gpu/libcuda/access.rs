@@ -234,7 +234,12 @@ extern "C" fn hook(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
         Kind::Renew => write(access::RENEW, address, size, pc),
         Kind::Lend => lend(address, word, pc),
         Kind::Synchronize => synchronize(),
-        Kind::Construct => constructs::IS_NEXT_INSTRUMENTED.set(true),
+        Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
+        Kind::Assign => notes::add(Note::Assign {
+            address,
+            size,
+            entry: word,
+        }),
         Kind::BufferRead => buffers::read(address, size, pc),
         Kind::BufferWrite => buffers::write(address, size, pc),
         Kind::MpiRead | Kind::FortranMpiRead => buffers::send(kind, address, size, word, pc),

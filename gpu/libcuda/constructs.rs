@@ -14,7 +14,7 @@ thread_local! {
     static IS_IN_ONE: Cell<bool> = const { Cell::new(false) };
     pub(crate) static IS_IN_DATA_OPERATION: Cell<bool> = const { Cell::new(false) };
     /// Instrumented code sets this before each construct.
-    pub(crate) static IS_NEXT_INSTRUMENTED: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static NEXT_INSIGHT: Cell<u64> = const { Cell::new(0) };
 }
 
 pub(crate) fn is_in_one() -> bool {
@@ -87,19 +87,19 @@ fn run(
     if kind == construct::KERNEL && has_no_device() {
         notes::deliver(Note::FallBack { stack });
     }
-    let is_instrumented = IS_NEXT_INSTRUMENTED.take();
+    let insight = NEXT_INSIGHT.take();
     let begin = Note::Construct {
         kind,
         stack,
         // SAFETY: the compiler has made the place, if there is one.
         place: unsafe { (place as *const Place).as_ref() }.map_or(0, |place| place.text),
-        is_instrumented: is_instrumented.into(),
+        insight,
         teams,
         threads,
     };
     tasks::note_construct();
     // The locks and atomics of code that is not instrumented go unseen, and may order its threads.
-    let may_be_ordered = !is_instrumented && !tasks::is_in_target_task();
+    let may_be_ordered = insight == 0 && !tasks::is_in_target_task();
     if may_be_ordered {
         access::synchronize();
     }

@@ -149,10 +149,13 @@ notes! {
     Stack {}
 
     /// A target construct begins. `place` is the address of the compiler's string for it, or 0, and
-    /// `teams` and `threads` are what it asks for, or 0.
-    Construct { kind, stack, place, is_instrumented, teams, threads }
+    /// `teams` and `threads` are what it asks for, or 0. `insight` is 1 if its code is instrumented,
+    /// and 2 if it is also known which scalars its region assigns to.
+    Construct { kind, stack, place, insight, teams, threads }
     /// One of its map entries, or of a mapper's. `name` is the address of a string, or 0.
     Entry { address, size, flags, name }
+    /// The next construct's region assigns to its copy of the scalar that has this entry.
+    Assign { address, size, entry }
     EndConstruct {}
     /// The runtime has allocated or associated device memory for host memory.
     Map { host, device, size }

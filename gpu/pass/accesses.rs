@@ -6,6 +6,7 @@ use crate::{
     hook::Kind,
     libraries::{self, Size},
     llvm::{Handle, Llvm, list, opcode, type_kind},
+    scalars::{self, Capture},
 };
 
 pub(crate) enum Operand {
@@ -35,6 +36,7 @@ struct Finder<'l> {
     instruction: Handle,
     /// For each variable on the stack, whether anything outside the function can reach it.
     escapes: HashMap<Handle, bool>,
+    captures: Vec<Capture>,
     probes: Vec<Probe>,
 }
 
@@ -45,8 +47,14 @@ pub(crate) fn of_function(llvm: &Llvm, layout: Handle, function: Handle) -> Vec<
         has_lines: (llvm.subprogram)(function) != Handle::NONE,
         instruction: Handle::NONE,
         escapes: HashMap::new(),
+        captures: scalars::of_function(llvm, function),
         probes: Vec::new(),
     };
+    for capture in finder.captures.iter().filter(|capture| capture.is_assigned) {
+        finder
+            .escapes
+            .insert(base_of(llvm, (llvm.operand)(capture.load, 0)), true);
+    }
     for block in list((llvm.first_block)(function), llvm.next_block) {
         for instruction in list((llvm.first_instruction)(block), llvm.next_instruction) {
             finder.instruction = instruction;
@@ -140,7 +148,9 @@ impl Finder<'_> {
         // The optimizer drops the line of a load that it moves out of a loop.
         let may_be_a_guess =
             self.has_lines && (llvm.line)(load) == 0 || is_only_chosen(llvm, load, 4);
-        if may_be_a_guess || !self.may_be_mapped(pointer) {
+        // A region gets a scalar even if it only uses the name for a variable of its own.
+        let is_capture = self.captures.iter().any(|capture| capture.load == load);
+        if may_be_a_guess || is_capture || !self.may_be_mapped(pointer) {
             return;
         }
         let size = self.size_of(load);
@@ -226,13 +236,34 @@ impl Finder<'_> {
         }
     }
 
+    fn construct(&mut self) {
+        let own = self
+            .captures
+            .iter()
+            .filter(|capture| capture.launch == self.instruction);
+        let count = own.clone().count() as u64;
+        let assigned = Vec::from_iter(
+            own.filter(|capture| capture.is_assigned)
+                .map(|capture| (capture.load, capture.entry)),
+        );
+        for (load, entry) in assigned {
+            self.access(
+                Kind::Assign,
+                (self.llvm.operand)(load, 0),
+                Number(self.size_of(load)),
+                Number(entry),
+            );
+        }
+        self.add(Kind::Construct, Number(0), Number(count), Number(0));
+    }
+
     fn call(&mut self, callee: Handle) {
         let llvm = self.llvm;
         let name = llvm.name(callee);
         if (llvm.is_declaration)(callee) == 0 {
             return;
         } else if name.starts_with("__tgt_target") {
-            return self.event(Kind::Construct);
+            return self.construct();
         } else if libraries::synchronizes(name) {
             return self.synchronize();
         }
@@ -287,13 +318,7 @@ impl Finder<'_> {
         if (llvm.address_space)((llvm.type_of)(pointer)) != 0 {
             return false;
         }
-        let mut base = pointer;
-        // Code that cannot be reached may have a cycle.
-        for _ in 0..16 {
-            if (llvm.opcode)(base) == opcode::ELEMENT_POINTER {
-                base = (llvm.operand)(base, 0);
-            }
-        }
+        let base = base_of(llvm, pointer);
         if (llvm.opcode)(base) == opcode::ALLOCA {
             return *self
                 .escapes
@@ -304,6 +329,17 @@ impl Finder<'_> {
             (llvm.as_variable)(base) != Handle::NONE && (llvm.is_constant_variable)(base) != 0;
         !is_constant && (llvm.is_null)(base) == 0 && (llvm.as_function)(base) == Handle::NONE
     }
+}
+
+fn base_of(llvm: &Llvm, pointer: Handle) -> Handle {
+    let inner = |own: &Handle| {
+        ((llvm.opcode)(*own) == opcode::ELEMENT_POINTER).then(|| (llvm.operand)(*own, 0))
+    };
+    // Code that cannot be reached may have a cycle.
+    std::iter::successors(Some(pointer), inner)
+        .take(16)
+        .last()
+        .unwrap_or(pointer)
 }
 
 /// Whether a value matters only if a `select` chooses it, as when a branch has been flattened.

@@ -39,6 +39,8 @@ pub(crate) enum Kind {
     ArrayWrite,
     /// The thread may have synchronized with another, or is about to.
     Synchronize,
-    /// A target construct comes next.
+    /// A target construct comes next. The size is how many of its scalars have been looked at.
     Construct,
+    /// Its region assigns to its own copy of this scalar. The word is the index of the scalar's entry.
+    Assign,
 }

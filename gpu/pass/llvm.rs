@@ -106,6 +106,10 @@ api! {
     user = LLVMGetUser(Handle) -> Handle;
     opcode = LLVMGetInstructionOpcode(Handle) -> c_int;
     operand = LLVMGetOperand(Handle, c_uint) -> Handle;
+    count_operands = LLVMGetNumOperands(Handle) -> c_int;
+    count_parameters = LLVMCountParams(Handle) -> c_uint;
+    parameter = LLVMGetParam(Handle, c_uint) -> Handle;
+    as_parameter = LLVMIsAArgument(Handle) -> Handle;
     ordering = LLVMGetOrdering(Handle) -> c_int;
     line = LLVMGetDebugLocLine(Handle) -> c_uint;
     callee = LLVMGetCalledValue(Handle) -> Handle;
@@ -159,6 +163,11 @@ pub(crate) mod opcode {
     pub(crate) const FENCE: c_int = 55;
     pub(crate) const COMPARE_EXCHANGE: c_int = 56;
     pub(crate) const ATOMIC_UPDATE: c_int = 57;
+
+    /// Those between integers of different widths.
+    pub(crate) fn is_cast(code: c_int) -> bool {
+        matches!(code, 30..=32)
+    }
 
     /// The binary operations, the casts and comparisons, `select`, and `fneg`.
     pub(crate) fn is_arithmetic(code: c_int) -> bool {

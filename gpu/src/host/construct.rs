@@ -7,6 +7,7 @@ use crate::model::{Actor, Construct, Directive, End, Mappings, Meaning, Transfer
 const ALWAYS: u64 = 0x4;
 const PRIVATE: u64 = 0x80;
 const LITERAL: u64 = 0x100;
+const IMPLICIT: u64 = 0x200;
 const MEMBER_SHIFT: u32 = 48;
 /// The runtime allocates up to this many bytes before a struct's members, to keep their alignment.
 const MOST_PADDING: u64 = 15;
@@ -24,22 +25,34 @@ impl Entry {
     pub(super) fn is_private(&self) -> bool {
         self.flags & PRIVATE != 0
     }
+
+    /// Whether it is a scalar that is passed by value because no clause names it.
+    pub(super) fn is_unmapped_scalar(&self) -> bool {
+        self.flags & (LITERAL | IMPLICIT) == LITERAL | IMPLICIT && self.size > 0
+    }
 }
 
 pub(super) struct OpenConstruct {
     pub(super) actor: Actor,
     /// The teams and the threads that it asks for.
     pub(super) asked: [u64; 2],
-    entries: Vec<Entry>,
+    /// Its region assigns to these scalars, if that is known: each entry's index, and its bytes.
+    pub(super) assigned: Option<Vec<(u64, Range<u64>)>>,
+    pub(super) entries: Vec<Entry>,
     /// The first that has any bytes, by its address and size.
     indices: BTreeMap<(u64, u64), usize>,
 }
 
 impl OpenConstruct {
-    pub(super) fn new(actor: Actor, asked: [u64; 2]) -> Self {
+    pub(super) fn new(
+        actor: Actor,
+        asked: [u64; 2],
+        assigned: Option<Vec<(u64, Range<u64>)>>,
+    ) -> Self {
         Self {
             actor,
             asked,
+            assigned,
             entries: Vec::new(),
             indices: BTreeMap::new(),
         }

@@ -12,8 +12,8 @@ use crate::{
     checks::Selection,
     model::{
         Actor, ByteSet, Construct, Dependence, Fault, HostAccess, HostAction, HostEvent, HostStack,
-        Mapping, Memory, Omission, Operation, Ordering, PAGE, PageBits, Problem, Purpose, bits,
-        demangle, pages,
+        Kernel, Mapping, Memory, Omission, Operation, Ordering, PAGE, PageBits, Problem, Purpose,
+        bits, demangle, pages,
     },
     protocol::{self, Note, access},
 };
@@ -197,7 +197,7 @@ impl<R: Recorder> Program<R> {
                 kind,
                 stack,
                 place,
-                is_instrumented,
+                insight,
                 teams,
                 threads,
             } => {
@@ -215,10 +215,11 @@ impl<R: Recorder> Program<R> {
                         place,
                     )?,
                     construct: Some(construct),
-                    is_instrumented: is_instrumented != 0,
+                    is_instrumented: insight > 0,
                 };
+                let assigned = self.assigned.remove(&task).or((insight > 1).then(Vec::new));
                 self.constructs
-                    .insert(task, OpenConstruct::new(actor, [teams, threads]));
+                    .insert(task, OpenConstruct::new(actor, [teams, threads], assigned));
             }
             Note::Entry {
                 address,
@@ -236,6 +237,15 @@ impl<R: Recorder> Program<R> {
                     self.count(memory, [address]);
                 }
             }
+            Note::Assign {
+                address,
+                size,
+                entry,
+            } => self
+                .assigned
+                .entry(task)
+                .or_default()
+                .push((entry, address..address + size)),
             Note::EndConstruct {} => {
                 if let Some(construct) = self.constructs.remove(&task) {
                     self.count(memory, construct.addresses());
@@ -473,9 +483,36 @@ impl<R: Recorder> Program<R> {
                 let is_held = |bytes| construct.is_some_and(|construct| construct.maps(bytes));
                 let pages = touched::pages(launched.footprint, memory, &self.mappings, is_held);
                 self.announce(memory, &HostEvent::Launched(&launched, &pages));
+                // The next call finds it if the program is gone.
+                let _ = self.discard_scalars(memory, launched.kernel);
             }
             Operation::Order(ordering) => self.announce(memory, &HostEvent::Order(ordering)),
         }
+    }
+
+    fn discard_scalars(&mut self, memory: &Memory, kernel: &Arc<Kernel>) -> io::Result<()> {
+        let Some(construct) = self.constructs.get(&self.actor.task) else {
+            return Ok(());
+        };
+        let assigned = construct
+            .assigned
+            .iter()
+            .flatten()
+            .filter_map(|(index, bytes)| {
+                let entry = construct
+                    .entries
+                    .get(*index as usize)
+                    .filter(|entry| entry.is_unmapped_scalar())?;
+                Some((*entry, bytes.clone()))
+            });
+        for (entry, bytes) in Vec::from_iter(assigned) {
+            let scalar = Arc::new(Mapping {
+                name: self.name_of(entry)?,
+                ..self.mapping(memory, Purpose::Scalar, 0, bytes)
+            });
+            self.announce(memory, &HostEvent::Discard(&scalar, kernel));
+        }
+        Ok(())
     }
 
     /// What cannot be checked around the actor's launch.
@@ -487,8 +524,15 @@ impl<R: Recorder> Program<R> {
             Selection::All => {
                 let is_unseen = self.actor.construct.is_some() && !self.actor.is_instrumented;
                 let accesses = is_unseen.then_some(Omission::HostAccesses);
+                let construct = self
+                    .constructs
+                    .get(&self.actor.task)
+                    .filter(|own| own.assigned.is_none() && !is_unseen);
+                let scalars = construct
+                    .filter(|own| own.entries.iter().any(Entry::is_unmapped_scalar))
+                    .map(|_| Omission::Scalars);
                 let heap = (self.tracks_blocks == Some(false)).then_some(Omission::HostHeap);
-                accesses.into_iter().chain(heap).collect()
+                accesses.into_iter().chain(scalars).chain(heap).collect()
             }
         }
     }

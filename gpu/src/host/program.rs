@@ -53,6 +53,8 @@ pub(super) struct Program<R> {
     pub(super) variables: FxHashMap<String, Range<u64>>,
     /// By task.
     pub(super) constructs: FxHashMap<u64, OpenConstruct>,
+    /// What each task's next construct assigns to.
+    pub(super) assigned: FxHashMap<u64, Vec<(u64, Range<u64>)>>,
     pub(super) actor: Actor,
     pub(super) mappings: Mappings,
     checks: HostChecks,
@@ -82,6 +84,7 @@ impl<R: Recorder> Program<R> {
             names: FxHashMap::default(),
             variables: FxHashMap::default(),
             constructs: FxHashMap::default(),
+            assigned: FxHashMap::default(),
             actor: Actor::default(),
             mappings: Mappings::default(),
             checks: HostChecks::default(),
@@ -187,12 +190,14 @@ impl<R: Recorder> Program<R> {
             fault.steps.push(Step::new(Role::Call, &self.actor.stack));
         }
         if let Some(Place::Mapped { mapping, .. }) = &fault.place {
-            let role = if mapping.purpose == Purpose::Buffer {
-                Role::Allocate
-            } else {
-                Role::Map
+            let role = match mapping.purpose {
+                Purpose::Scalar => None,
+                Purpose::Buffer => Some(Role::Allocate),
+                _ => Some(Role::Map),
             };
-            fault.steps.push(Step::new(role, &mapping.origin));
+            fault
+                .steps
+                .extend(role.map(|role| Step::new(role, &mapping.origin)));
         }
         fault
     }

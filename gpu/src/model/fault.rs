@@ -167,6 +167,8 @@ pub(crate) enum Loss {
     /// The kernel's own construct discards all that it wrote.
     Discarded,
     LeftAtExit,
+    /// The host reads a scalar that the region got by value, or asks for its device copy.
+    UnmappedScalar,
 }
 
 /// Why an address may not be used.
@@ -255,6 +257,8 @@ pub(crate) enum Omission {
     Mappings,
     /// What code reads and writes that is not instrumented.
     HostAccesses,
+    /// Which unmapped scalars a region assigns to.
+    Scalars,
     /// The ends and the release of mapped blocks, if the program has an allocator of its own.
     HostHeap,
     /// Where a private array ends, and the scalars after it begin.

@@ -238,6 +238,8 @@ pub(crate) enum HostEvent<'e> {
     Transferred(Transfer, Meaning),
     BeforeLaunch,
     Launched(&'e Launched<'e>, &'e [TouchedPage]),
+    /// The kernel that has just run assigns to its own copy of a scalar.
+    Discard(&'e Arc<Mapping>, &'e Arc<Kernel>),
     Order(Ordering),
     /// In the order of their actions.
     Accesses(&'e [HostAccess]),

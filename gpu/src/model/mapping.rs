@@ -16,6 +16,8 @@ pub(crate) enum Purpose {
     Variable,
     /// A `firstprivate` copy, which stands for nothing on the host.
     Private,
+    /// A scalar that a region gets by value. It has no address on the device.
+    Scalar,
     /// An allocation that is no mapping at all, as from `omp_target_alloc`.
     Buffer,
 }
@@ -39,7 +41,10 @@ pub(crate) struct Mapping {
 
 impl Mapping {
     pub(crate) fn is_shared_with_host(&self) -> bool {
-        !matches!(self.purpose, Purpose::Private | Purpose::Buffer)
+        !matches!(
+            self.purpose,
+            Purpose::Private | Purpose::Scalar | Purpose::Buffer
+        )
     }
 
     pub(crate) fn on_host(&self) -> Range<u64> {

@@ -81,6 +81,10 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
                 particulars.directive("exit data map(from: ", ")")
             )
         }
+        Problem::UnreadResult(Loss::UnmappedScalar) => format!(
+            "a scalar that no clause of the region names is passed by value, even if it is mapped elsewhere; add `map(tofrom: {0})`, or `firstprivate({0})` if that is meant",
+            particulars.variable.unwrap_or("...")
+        ),
         Problem::UnreadResult(_) => {
             format!("if they are needed, map all of {variable} with `from` or `tofrom`")
         }

@@ -89,6 +89,7 @@ fn mapped(mapping: &Mapping) -> String {
         Purpose::Data | Purpose::Region => format!("a mapping of {size}"),
         Purpose::Variable => format!("a `declare target` variable of {size}"),
         Purpose::Private => format!("a private copy of {size}"),
+        Purpose::Scalar => format!("a scalar of {size}"),
         Purpose::Buffer => allocation(0, &Owner::Host, mapping.size),
     };
 

@@ -217,6 +217,9 @@ pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
         Problem::UnreadResult(Loss::ReadByKernel) => format!(
             "a kernel reads {variable}, but an earlier kernel's results in it were never copied back"
         ),
+        Problem::UnreadResult(Loss::UnmappedScalar) => format!(
+            "the host uses {variable}, but a region has assigned only to its own copy of it"
+        ),
         Problem::UnreadResult(Loss::Discarded) => {
             format!("a kernel's results in {variable} are freed without being copied back")
         }
@@ -376,6 +379,7 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
         }
+        Omission::Scalars => "stores to unmapped scalars (they show at -O0, without nowait)",
         Omission::HostHeap => "mapped blocks of the program's own allocator",
         Omission::PrivateBounds => "the exact ends of private arrays (compile with -g)",
         Omission::HostBounds => {

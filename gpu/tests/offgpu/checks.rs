@@ -1,6 +1,6 @@
 //! Each check finds its fault, and says where it is.
 
-use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, PRIVATE_ENDS, STAND_IN};
+use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, PRIVATE_ENDS, SCALARS, STAND_IN};
 
 #[test]
 fn a_report_names_the_kernel_thread_line_address_and_runtime() {
@@ -96,7 +96,7 @@ fn the_compiler_is_blamed_for_a_race_that_the_source_lacks_and_the_advice_works(
 #[test]
 fn results_and_reports_do_not_depend_on_the_number_of_jobs() {
     let folder = Folder::built("many_blocks.c", "-O2 -g");
-    folder.run("-j 3 ./x").is_clean();
+    folder.run("-j 3 ./x").is_clean_without(&[SCALARS]);
     folder.run("-j 3 ./x race").exits(1).says("data-race");
     for arguments in ["./x", "./x race", "--check addresses ./x race"] {
         let run = |jobs| folder.run(&format!("-j {jobs} {arguments}"));

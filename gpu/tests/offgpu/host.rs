@@ -2,11 +2,11 @@
 
 use crate::{
     reports::compare,
-    support::{Folder, HOST, HOST_ACCESSES, HOST_ENDS, OFFLOAD, Ran},
+    support::{Folder, HOST, HOST_ACCESSES, HOST_ENDS, OFFLOAD, Ran, SCALARS},
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 31] = [
+const FAULTS: [(&str, &str); 33] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -19,6 +19,8 @@ const FAULTS: [(&str, &str); 31] = [
     ("unwritten", "error[uninitialized]"),
     ("lost", "warning[unread-result]"),
     ("lost-between-kernels", "warning[unread-result]"),
+    ("unmapped-scalar", "warning[unread-result]"),
+    ("scalar-mapped-elsewhere", "warning[unread-result]"),
     ("left-at-exit", "warning[unread-result]"),
     ("two-kernels", "error[data-race]"),
     ("wrong-dependence", "error[data-race]"),
@@ -46,7 +48,8 @@ const WITH_THREADS: [&str; 2] = ["host-task-first", "two-threads"];
 fn each_fault(flags: &str, look: impl Fn(&str, &Ran)) {
     let folder = Folder::built("host_faults.c", flags);
     let source = String::from_utf8(folder.read("host_faults.c")).unwrap();
-    for (name, report) in FAULTS {
+    let is_found = |(name, _): &(&str, &str)| flags.contains("-O0") || !name.contains("scalar");
+    for (name, report) in FAULTS.into_iter().filter(is_found) {
         let is_marked = |line: &str| {
             line.split_once("// ")
                 .is_some_and(|(_, names)| names.split(' ').any(|own| own == name))
@@ -109,7 +112,7 @@ fn sound_uses_get_no_report() {
     for level in ["-O0", "-O2"] {
         Folder::built("host_sound.cpp", &format!("{level} -g -fopenmp-version=52"))
             .run("./x")
-            .is_clean()
+            .is_clean_without(&[SCALARS])
             .prints("done\n");
     }
 }

@@ -112,6 +112,17 @@ int main(int count, char **words) {
     fill(a, 3);
 #pragma omp target map(to : a[0 : N]) map(from : got)
     got = a[9]; // lost-between-kernels
+  } else if IS("unmapped-scalar") {
+    int own = 3, flag = 0;
+#pragma omp target teams distribute parallel for firstprivate(own)
+    for (int i = 0; i < N; i++)
+      flag = ++own + count;
+    got = own + count;
+    got += flag; // unmapped-scalar
+  } else if IS("scalar-mapped-elsewhere") {
+#pragma omp target data map(got) // scalar-mapped-elsewhere
+#pragma omp target
+    got = 1;
   } else if IS("left-at-exit") {
 #pragma omp target enter data map(alloc : a[0 : N]) // left-at-exit
     fill(a, 3);

@@ -104,6 +104,20 @@ static void pointers_differ_between_the_sides() {
   return got;
 }
 
+static void regions_use_the_hosts_scalars_as_their_own(int *a) {
+  int i = 0, twice = 0, limit = 3;
+  for (int round = 0; round < 2; round++) {
+#pragma omp target map(a[0 : 3])
+    for (i = 0; i < limit; i++) {
+      int copy = limit;
+      twice = 2 * copy++;
+      a[i] = twice + copy;
+    }
+  }
+  for (i = 0; i < limit; i++)
+    assert(a[i] == 10);
+}
+
 static void dependences_order_tasks(int *a, int *b) {
   memset(a, 0, N * sizeof *a);
 #pragma omp target enter data map(to : a[0 : N]) map(alloc : b[0 : N]) nowait depend(out : a[0], b[0])
@@ -224,6 +238,7 @@ int main() {
   both_sides_compute_the_same_or_use_it_as_scratch(&a[1]);
   pointers_differ_between_the_sides();
   assert(scratch_on_the_stack(1) + scratch_on_the_stack(1) == 4);
+  regions_use_the_hosts_scalars_as_their_own(a.data());
   regions_share_what_they_only_read_or_update_atomically();
   threads_take_turns(a.data());
   tasks_have_variables_of_their_own();

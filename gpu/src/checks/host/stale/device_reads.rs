@@ -156,6 +156,7 @@ impl Judge<'_> {
                 blame::callers(&deed.mapping.origin),
             ));
             if !is_repeated
+                && deed.mapping.purpose != Purpose::Scalar
                 && !self.findings.seen.contains(&key)
                 && let Some((_, site, start)) = self.first_read(touched, &suspects)
                 && self.findings.admits(key)

@@ -9,8 +9,8 @@ use crate::{
         host::{Page, host_page, watch},
     },
     model::{
-        ByteSet, Direction, Fault, Findings, Interest, Loss, PAGE, Place, Problem, Request, Role,
-        Scene, Step, page_of,
+        ByteSet, Construct, Direction, Fault, Findings, Interest, Loss, PAGE, Place, Problem,
+        Purpose, Request, Role, Scene, Step, page_of,
     },
 };
 
@@ -64,6 +64,25 @@ impl Stale {
         findings.requests.extend(requests);
     }
 
+    /// The host copies a scalar back that was passed by value, so it expects the region's result.
+    pub(super) fn fetch_scalar(
+        &mut self,
+        scene: Scene<'_>,
+        host: u64,
+        size: u64,
+        findings: &mut Findings,
+    ) {
+        let states = self.states.range(keys(&(host..host + 1)));
+        let mut lost =
+            states.filter_map(|(_, state)| state.lost.at((host - page_of(host)) as usize));
+        if lost.any(|deed| {
+            deed.mapping.purpose == Purpose::Scalar && deed.mapping.on_host() == (host..host + size)
+        }) && scene.actor.construct != Some(Construct::Kernel)
+        {
+            self.hit(scene, host..host + size, 0, findings);
+        }
+    }
+
     pub(super) fn hit(
         &mut self,
         scene: Scene<'_>,
@@ -96,11 +115,15 @@ impl Stale {
                 Some(deed) if state.known.contains(offset) => {
                     Some((Problem::StaleHostCopy, deed, offset))
                 }
-                _ => Some((
-                    Problem::UnreadResult(Loss::ReadByHost),
-                    state.lost.at(offset)?,
-                    offset,
-                )),
+                _ => state
+                    .lost
+                    .at(offset)
+                    .map(|deed| match deed.mapping.purpose {
+                        Purpose::Scalar => {
+                            (Problem::UnreadResult(Loss::UnmappedScalar), deed, offset)
+                        }
+                        _ => (Problem::UnreadResult(Loss::ReadByHost), deed, offset),
+                    }),
             });
             let unwritten = || {
                 Some((

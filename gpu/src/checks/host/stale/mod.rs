@@ -21,8 +21,8 @@ use std::{
 use super::{DevicePage, Page, host_page, watch};
 use crate::model::{
     ByteSet, Construct, Direction, End, Event, Findings, HostAccess, HostAction, HostEvent,
-    Interest, Mapping, Meaning, Observer, PAGE, Purpose, Request, Role, Scene, Step, Transfer,
-    page_of, pages,
+    Interest, Kernel, Mapping, Meaning, Observer, PAGE, Purpose, Request, Role, Scene, Step,
+    Transfer, page_of, pages,
 };
 use page::{Deed, State};
 
@@ -62,6 +62,15 @@ impl Observer for Stale {
                 state.undefined.remove(&bytes);
                 state.device_writes.remove(&bytes);
             }),
+            HostEvent::Discard(scalar, kernel) => self.discard(scene, scalar, kernel, findings),
+            HostEvent::BeforeTransfer(
+                Transfer {
+                    to: End::Host(host),
+                    size,
+                    ..
+                },
+                _,
+            ) => self.fetch_scalar(scene, *host, *size, findings),
             HostEvent::Ask(address) => self.answer(scene, *address, findings),
             HostEvent::Hit(bytes, element) => self.hit(scene, bytes.clone(), *element, findings),
             _ => {}
@@ -134,6 +143,34 @@ impl Stale {
                 state.remember(offsets[index].clone(), host);
             }
         });
+    }
+
+    fn discard(
+        &mut self,
+        scene: Scene<'_>,
+        scalar: &Arc<Mapping>,
+        kernel: &Arc<Kernel>,
+        findings: &mut Findings,
+    ) {
+        let step = Step {
+            kernel: Some((kernel.clone(), None)),
+            ..Step::new(Role::Kernel(Direction::Write), &scene.actor.stack)
+        };
+        watch(findings, scalar.on_host(), Interest::Stale);
+        for (page, offsets) in pages(scalar.on_host()) {
+            if let Some(host) = host_page(scene, page) {
+                let state = self.states.entry((page, scalar.device)).or_default();
+                state.compare(&host);
+                state.remember(offsets.clone(), &host);
+                state.lost.add(
+                    Deed {
+                        step: step.clone(),
+                        mapping: scalar.clone(),
+                    },
+                    offsets.into(),
+                );
+            }
+        }
     }
 
     fn access(&mut self, scene: Scene<'_>, access: &HostAccess) {

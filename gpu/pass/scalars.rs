@@ -1,0 +1,193 @@
+//! Finds the scalars that a region gets by value, and whether it assigns to them.
+//!
+//! The host's copy of the region stands in for the kernel. Only code that is not optimized still has
+//! such an assignment, and the steps by which the value gets to the runtime: it is loaded, stored in
+//! a word of its own, loaded from there, and stored in the array of the construct's entries.
+
+use std::collections::HashSet;
+
+use crate::llvm::{Handle, Llvm, list, opcode};
+
+const REGION_PREFIX: &str = "__omp_offloading_";
+
+pub(crate) struct Capture {
+    /// The call that launches the kernel, and the index of the scalar's entry.
+    pub(crate) launch: Handle,
+    pub(crate) entry: u64,
+    /// The host's load of the scalar.
+    pub(crate) load: Handle,
+    pub(crate) is_assigned: bool,
+}
+
+pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
+    let (mut captures, mut entries, mut launch) = (Vec::new(), Vec::new(), None);
+    let blocks = list((llvm.first_block)(function), llvm.next_block);
+    for instruction in
+        blocks.flat_map(|block| list((llvm.first_instruction)(block), llvm.next_instruction))
+    {
+        entries.extend(entry_by_value(llvm, instruction));
+        match llvm.called(instruction).map(|callee| llvm.name(callee)) {
+            Some("__tgt_target_kernel") => launch = Some(instruction),
+            Some(name) if name.starts_with(REGION_PREFIX) => {
+                // The runtime gets each entry in two arrays.
+                entries.dedup();
+                let found = std::mem::take(&mut entries)
+                    .into_iter()
+                    .zip(std::iter::repeat(launch.take()));
+                captures.extend(found.filter_map(|((entry, word, load), launch)| {
+                    // clang passes the word to the region, and flang the scalar's address.
+                    let forms = [Form::Value(word), Form::Address((llvm.operand)(load, 0))];
+                    let mut search = Search {
+                        llvm,
+                        seen: HashSet::new(),
+                    };
+                    let is_assigned = forms
+                        .into_iter()
+                        .any(|form| search.follow_into(instruction, form));
+                    Some(Capture {
+                        launch: launch?,
+                        entry,
+                        load,
+                        is_assigned,
+                    })
+                }));
+            }
+            _ => {}
+        }
+    }
+    captures
+}
+
+/// For the last of those steps: the entry's index, the word, and the first load.
+fn entry_by_value(llvm: &Llvm, store: Handle) -> Option<(u64, Handle, Handle)> {
+    let is = |value, code| ((llvm.opcode)(value) == code).then_some(value);
+    let word = is((llvm.operand)(is(store, opcode::STORE)?, 0), opcode::LOAD)?;
+    let (_, entry) = field(llvm, (llvm.operand)(store, 1))?;
+    let own =
+        is((llvm.operand)(word, 0), opcode::ALLOCA).filter(|own| llvm.users(*own).count() == 2)?;
+    let mut value = (llvm.operand)(llvm.users(own).find_map(|user| is(user, opcode::STORE))?, 0);
+    while opcode::is_cast((llvm.opcode)(value)) {
+        value = (llvm.operand)(value, 0);
+    }
+    Some((entry, word, is(value, opcode::LOAD)?))
+}
+
+/// The struct or array, and the index, if the pointer is to a member.
+fn field(llvm: &Llvm, pointer: Handle) -> Option<(Handle, u64)> {
+    let is_member =
+        (llvm.opcode)(pointer) == opcode::ELEMENT_POINTER && (llvm.count_operands)(pointer) == 3;
+    is_member.then(|| {
+        Some((
+            (llvm.operand)(pointer, 0),
+            llvm.integer((llvm.operand)(pointer, 2))?,
+        ))
+    })?
+}
+
+/// How a value stands for the scalar.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Form {
+    Value(Handle),
+    Address(Handle),
+    /// It points to the scalar's address.
+    Slot(Handle),
+    /// It points to a struct that has the address in this member.
+    Member(Handle, u64),
+}
+
+impl Form {
+    fn carrier(self) -> Handle {
+        let (Self::Value(carrier)
+        | Self::Address(carrier)
+        | Self::Slot(carrier)
+        | Self::Member(carrier, _)) = self;
+        carrier
+    }
+
+    fn carried_by(self, carrier: Handle) -> Self {
+        match self {
+            Self::Value(_) => Self::Value(carrier),
+            Self::Address(_) => Self::Address(carrier),
+            Self::Slot(_) => Self::Slot(carrier),
+            Self::Member(_, index) => Self::Member(carrier, index),
+        }
+    }
+}
+
+/// Follows the scalar through the functions that a region is split into, until it is assigned.
+struct Search<'l> {
+    llvm: &'l Llvm,
+    seen: HashSet<Form>,
+}
+
+impl Search<'_> {
+    /// The region's function that a call runs, and how much greater its arguments' numbers are there.
+    fn part(&self, call: Handle) -> Option<(Handle, u32)> {
+        let llvm = self.llvm;
+        let (part, shift) = match llvm.called(call)? {
+            fork if llvm.name(fork).starts_with("__kmpc_fork_") => ((llvm.operand)(call, 2), 1),
+            direct => (direct, 0),
+        };
+        llvm.name(part)
+            .starts_with(REGION_PREFIX)
+            .then_some((part, shift))
+    }
+
+    fn follow_into(&mut self, call: Handle, form: Form) -> bool {
+        let llvm = self.llvm;
+        let Some((part, shift)) = self.part(call) else {
+            return false;
+        };
+        let indices = (shift..(llvm.count_arguments)(call))
+            .filter(|index| (llvm.operand)(call, *index) == form.carrier());
+        let mut numbers = indices
+            .map(|index| index - shift)
+            .filter(|number| *number < (llvm.count_parameters)(part));
+        numbers.any(|number| self.follow(form.carried_by((llvm.parameter)(part, number))))
+    }
+
+    fn follow(&mut self, form: Form) -> bool {
+        let llvm = self.llvm;
+        self.seen.insert(form)
+            && llvm
+                .users(form.carrier())
+                .any(|user| self.follow_use(form, user))
+    }
+
+    fn is_parameter(&self, mut value: Handle) -> bool {
+        while opcode::is_cast((self.llvm.opcode)(value)) {
+            value = (self.llvm.operand)(value, 0);
+        }
+        (self.llvm.as_parameter)(value) != Handle::NONE
+    }
+
+    fn follow_use(&mut self, form: Form, user: Handle) -> bool {
+        let llvm = self.llvm;
+        let operand = |index| (llvm.operand)(user, index);
+        match ((llvm.opcode)(user), form) {
+            (opcode::ATOMIC_UPDATE | opcode::COMPARE_EXCHANGE, Form::Address(_)) => true,
+            (opcode::STORE, Form::Address(own)) if operand(1) == own => {
+                !self.is_parameter(operand(0))
+            }
+            (opcode::STORE, Form::Address(_)) => self.follow(match field(llvm, operand(1)) {
+                Some((holder, index)) => Form::Member(holder, index),
+                None => Form::Slot(operand(1)),
+            }),
+            (opcode::STORE, Form::Value(own)) if self.is_parameter(own) => {
+                self.follow(Form::Address(operand(1)))
+            }
+            // Unless it only passes the value on, this is a variable of the user's that has a copy.
+            (opcode::STORE, Form::Value(_)) if (llvm.opcode)(operand(1)) == opcode::ALLOCA => {
+                let users = Vec::from_iter(llvm.users(operand(1)).filter(|other| *other != user));
+                matches!(users[..], [load] if llvm.users(load).any(|call| self.follow_into(call, Form::Value(load))))
+            }
+            (opcode::LOAD, Form::Address(_)) => self.follow(Form::Value(user)),
+            (opcode::LOAD, Form::Slot(_) | Form::Member(_, 0)) => self.follow(Form::Address(user)),
+            (opcode::ELEMENT_POINTER, Form::Member(holder, index)) => {
+                field(llvm, user) == Some((holder, index)) && self.follow(Form::Slot(user))
+            }
+            (code, Form::Value(_)) if opcode::is_cast(code) => self.follow(Form::Value(user)),
+            _ => self.follow_into(user, form),
+        }
+    }
+}
