@@ -2,8 +2,8 @@
 //! to watched pages.
 
 use std::{
-    cell::{Cell, RefCell},
-    ffi::{c_int, c_void},
+    cell::Cell,
+    ffi::c_void,
     ops::Range,
     sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed},
 };
@@ -11,133 +11,36 @@ use std::{
 use crate::{
     buffers, constructs, ending,
     hook::{self, Kind},
-    notes,
+    log, notes,
     protocol::{Note, access, watch::RACY},
-    stack, tasks,
+    stack,
+    system::keeping_errno,
+    tasks,
     watch::{self, PAGE},
 };
 
-const SITES: usize = 251;
 /// Stands for every lock and atomic variable that the runtime does not tell of.
 const ANY_LOCK: u64 = 0;
 
-unsafe extern "C" {
-    safe fn __errno_location() -> &'static Cell<c_int>;
-}
-
-/// Adjoining bytes that one instruction has touched.
-#[derive(Clone, Copy)]
-struct Run {
-    pc: u64,
-    kind: u64,
-    start: u64,
-    end: u64,
-}
-
-impl Run {
-    const NONE: Self = Self {
-        pc: 0,
-        kind: 0,
-        start: 0,
-        end: 0,
-    };
-
-    fn note(self) -> Note {
-        Note::Access {
-            kind: self.kind,
-            address: self.start,
-            size: self.end - self.start,
-            pc: self.pc,
-        }
+/// Runs what takes locks or makes calls.
+#[cold]
+#[inline(never)]
+fn aside(work: impl FnOnce()) {
+    thread_local! {
+        /// A signal's handler may be instrumented too.
+        static IS_ASIDE: Cell<bool> = const { Cell::new(false) };
     }
-}
-
-/// A thread's accesses since its last other note.
-struct Log {
-    /// By a hash of the instruction, the runs that may yet grow.
-    open: [Run; SITES],
-    used: Vec<u8>,
-    closed: Vec<Run>,
-}
-
-impl Log {
-    const MOST_CLOSED: usize = 4096;
-
-    /// Returns whether the log is full.
-    #[inline]
-    fn add(&mut self, run: Run) -> bool {
-        let site = run.pc as usize % SITES;
-        let open = &mut self.open[site];
-        let is_alike = (open.pc, open.kind) == (run.pc, run.kind);
-        if is_alike && run.start <= open.end && open.start <= run.end {
-            open.start = open.start.min(run.start);
-            open.end = open.end.max(run.end);
-            return false;
-        }
-        match std::mem::replace(open, run) {
-            Run { end: 0, .. } => self.used.push(site as u8),
-            old => self.closed.push(old),
-        }
-        self.closed.len() >= Self::MOST_CLOSED
-    }
-
-    fn hand_in(&mut self) {
-        if !self.used.is_empty() {
-            let take = |site: u8| std::mem::replace(&mut self.open[usize::from(site)], Run::NONE);
-            let runs = self.closed.drain(..).chain(self.used.drain(..).map(take));
-            notes::append(tasks::current(), runs.map(Run::note));
-        }
-    }
-}
-
-impl Drop for Log {
-    fn drop(&mut self) {
-        if notes::are_wanted() {
-            self.hand_in();
-        }
-    }
-}
-
-thread_local! {
-    static LOG: RefCell<Log> = const {
-        RefCell::new(Log {
-            open: [Run::NONE; SITES],
-            used: Vec::new(),
-            closed: Vec::new(),
-        })
-    };
-    static HAS_LOG: Cell<bool> = const { Cell::new(false) };
-    /// A signal's handler may be instrumented, and so may an allocator that this library calls.
-    static IS_IN_HOOK: Cell<bool> = const { Cell::new(false) };
-}
-
-pub(crate) fn hand_in() {
-    if HAS_LOG.get() {
-        let _ = LOG.try_with(|log| log.try_borrow_mut().map(|mut log| log.hand_in()));
+    if !IS_ASIDE.replace(true) {
+        keeping_errno(work);
+        IS_ASIDE.set(false);
     }
 }
 
 #[inline]
-fn log(kind: u64, Range { start, end }: Range<u64>, pc: u64, flags: u8) {
-    let run = Run {
-        pc,
-        kind,
-        start,
-        end,
-    };
-    HAS_LOG.set(true);
-    match LOG.try_with(|log| log.try_borrow_mut().is_ok_and(|mut log| log.add(run))) {
-        // A race may be about to end the program.
-        Ok(false) if flags & RACY != 0 && is_first_on_racy_page(pc) => {
-            notes::deliver_if_free([]);
-        }
-        Ok(false) => {}
-        Ok(true) => {
-            hand_in();
-            notes::deliver_if_full();
-        }
-        // The thread's variables are gone by the time that static objects are destroyed.
-        Err(_) => notes::append(tasks::current(), [run.note()]),
+fn note(kind: u64, bytes: Range<u64>, pc: u64, flags: u8) {
+    // A race may be about to end the program.
+    if log::add(kind, bytes, pc) && flags & RACY != 0 && is_first_on_racy_page(pc) {
+        aside(|| _ = notes::deliver_if_free([]));
     }
 }
 
@@ -150,7 +53,7 @@ fn is_first_on_racy_page(pc: u64) -> bool {
 }
 
 /// Calls `each` with the part of the bytes in each watched page, and with its flags.
-#[inline]
+#[inline(always)]
 fn each_watched(address: u64, size: u64, mut each: impl FnMut(Range<u64>, u8)) {
     let (mut start, end) = (address, address.saturating_add(size));
     while start < end && start < ending::HOST_ADDRESSES {
@@ -168,22 +71,26 @@ fn each_watched(address: u64, size: u64, mut each: impl FnMut(Range<u64>, u8)) {
 pub(crate) fn read(address: u64, size: u64, element: u64, pc: Option<u64>) {
     each_watched(address, size, |bytes, mut flags| {
         if watch::lacks_marks(flags) {
-            notes::deliver(Note::Ask {
-                address: bytes.start,
+            aside(|| {
+                notes::deliver(Note::Ask {
+                    address: bytes.start,
+                })
             });
             flags = watch::flags(bytes.start);
         }
         let marks = watch::marks(bytes.start, flags);
         if marks.is_some_and(|marks| marks.forbid(bytes.clone(), element)) {
-            notes::deliver(Note::Hit {
-                address: bytes.start,
-                size: bytes.end - bytes.start,
-                element,
-                stack: stack::current(),
+            aside(|| {
+                notes::deliver(Note::Hit {
+                    address: bytes.start,
+                    size: bytes.end - bytes.start,
+                    element,
+                    stack: stack::current(),
+                })
             });
         }
         if let Some(pc) = pc.filter(|_| watch::are_reads_noted(flags)) {
-            log(access::READ, bytes, pc, flags);
+            note(access::READ, bytes, pc, flags);
         }
     });
 }
@@ -194,7 +101,9 @@ pub(crate) fn write(kind: u64, address: u64, size: u64, pc: u64) {
         if let Some(marks) = watch::marks(bytes.start, flags) {
             marks.remove(bytes.clone());
         }
-        log(kind, bytes, pc, flags);
+        if watch::are_writes_noted(flags) {
+            note(kind, bytes, pc, flags);
+        }
     });
 }
 
@@ -204,7 +113,7 @@ fn lend(address: u64, function: u64, pc: u64) {
     let is_instrumented = function % PAGE >= hook::PREFIX.len() as u64
         && unsafe { (prefix as *const [u8; 16]).read() } == *hook::PREFIX;
     if !is_instrumented && watch::flags(address) != 0 {
-        log(access::LEND, address..address + 1, pc, 0);
+        log::add(access::LEND, address..address + 1, pc);
     }
 }
 
@@ -217,23 +126,28 @@ pub(crate) fn synchronize() {
         notes::add_for(tasks::current(), notes);
         notes::deliver_if_full();
     } else if notes::are_wanted() {
-        hand_in();
+        log::hand_in();
     }
 }
 
 extern "C" fn hook(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
-    if !notes::are_wanted() || IS_IN_HOOK.replace(true) {
-        return;
-    }
-    let errno = __errno_location().get();
     match kind {
+        _ if !notes::are_wanted() => {}
         Kind::Read => read(address, size, word, Some(pc)),
         Kind::Write => write(access::WRITE, address, size, pc),
+        _ => keeping_errno(|| hook_rarely(kind, address, size, word, pc)),
+    }
+}
+
+#[inline(never)]
+fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
+    match kind {
+        Kind::Read | Kind::Write => {}
         Kind::AtomicRead => read(address, size, size, None),
         Kind::AtomicWrite => write(access::ATOMIC_WRITE, address, size, pc),
         Kind::Renew => write(access::RENEW, address, size, pc),
         Kind::Lend => lend(address, word, pc),
-        Kind::Synchronize => synchronize(),
+        Kind::Synchronize => aside(synchronize),
         Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
         Kind::Assign => notes::add(Note::Assign {
             address,
@@ -248,8 +162,6 @@ extern "C" fn hook(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
             buffers::each_run(address, |start, size| buffers::write(start, size, pc))
         }
     }
-    __errno_location().set(errno);
-    IS_IN_HOOK.set(false);
 }
 
 #[unsafe(no_mangle)]

@@ -14,6 +14,7 @@ mod environment;
 mod heap;
 #[path = "../pass/hook.rs"]
 mod hook;
+mod log;
 mod notes;
 mod pace;
 mod protocol;

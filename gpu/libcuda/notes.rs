@@ -12,7 +12,7 @@ use std::{
 };
 
 use crate::{
-    access, connection,
+    connection, log,
     protocol::{self, Note, header},
     system::lock,
     tasks,
@@ -62,7 +62,7 @@ pub(crate) fn add(note: Note) {
 /// They follow the thread's accesses so far.
 pub(crate) fn add_for(task: u64, notes: impl IntoIterator<Item = Note>) {
     if are_wanted() {
-        access::hand_in();
+        log::hand_in();
         append(task, notes);
     }
 }
@@ -82,7 +82,7 @@ pub(crate) fn deliver_if_full() {
 }
 
 pub(crate) fn take() -> Vec<u64> {
-    access::hand_in();
+    log::hand_in();
     mem::take(&mut lock(&QUEUE))
 }
 

@@ -76,12 +76,14 @@ pub(crate) const GO_ON: u64 = 19;
 
 /// What offgpu wants to hear about a page of the program's memory.
 pub(crate) mod watch {
-    /// Writes, and reads while tasks may run at the same time.
+    /// Reads and writes, while tasks may run at the same time.
     pub(crate) const MAPPED: u8 = 1;
     /// Reads and writes.
     pub(crate) const RACY: u8 = 2;
     /// The library asks for the page's marks before it is read.
     pub(crate) const STALE: u8 = 4;
+    /// Writes.
+    pub(crate) const COPIED: u8 = 8;
 }
 
 /// The values of `Note::Access::kind`.
@@ -181,7 +183,8 @@ notes! {
     Acquire { lock }
     Release { lock }
 
-    Access { kind, address, size, pc }
+    /// In each of `count` runs of 64 bytes, which are all in one page, it has touched those of the mask.
+    Access { kind, pc, address, count, mask }
     /// A block with watched bytes is freed.
     Free { address, size, stack }
     /// The library needs the marks of this address's page.

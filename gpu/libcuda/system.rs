@@ -1,6 +1,7 @@
 //! The C library's functions that several modules need, and the way to stand in front of a function.
 
 use std::{
+    cell::Cell,
     ffi::{CStr, c_char, c_int, c_void},
     mem, ptr,
     sync::{
@@ -29,10 +30,19 @@ unsafe extern "C" {
     fn dlopen(path: *const c_char, flags: c_int) -> isize;
     safe fn dladdr(address: u64, owner: &mut Owner) -> c_int;
     safe fn dlerror() -> *const c_char;
+    safe fn __errno_location() -> &'static Cell<c_int>;
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Instrumented code may be between a call and its look at `errno`.
+pub(crate) fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    let errno = __errno_location().get();
+    let result = work();
+    __errno_location().set(errno);
+    result
 }
 
 /// Leaves no error behind for the program's own `dlerror`.

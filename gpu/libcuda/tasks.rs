@@ -15,7 +15,7 @@ use std::{
 };
 
 use crate::{
-    access, constructs, notes, pace,
+    access, constructs, log, notes, pace,
     protocol::{self, Note},
     stack,
     system::{self, RTLD_NEXT},
@@ -58,7 +58,7 @@ struct Tool {
 static TASK_MEMORY: OnceLock<TaskMemory> = OnceLock::new();
 /// The deferred tasks and the teams of several threads that have not ended.
 static STRANDS: AtomicU64 = AtomicU64::new(0);
-/// Parallel regions on the host alone are no reason to watch reads.
+/// Parallel regions on the host alone are no reason to watch all that is mapped.
 static MAY_RACE: AtomicBool = AtomicBool::new(false);
 
 static HELD: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
@@ -93,7 +93,7 @@ pub(crate) fn may_race() -> bool {
 }
 
 fn switch_to(task: &Data) {
-    access::hand_in();
+    log::hand_in();
     CURRENT.set(task.load(Relaxed));
 }
 
@@ -104,26 +104,26 @@ fn number(data: &Data) -> u64 {
 fn begin_strand(data: &Data) {
     if data.fetch_or(IS_STRAND, Relaxed) & IS_STRAND == 0 {
         STRANDS.fetch_add(1, Relaxed);
-        choose_reads();
+        choose_pages();
     }
 }
 
 fn end_strand(data: &Data) {
     if data.fetch_and(!IS_STRAND, Relaxed) & IS_STRAND != 0 {
         STRANDS.fetch_sub(1, Relaxed);
-        choose_reads();
+        choose_pages();
     }
 }
 
-fn choose_reads() {
+fn choose_pages() {
     if notes::are_wanted() {
-        watch::follow_mapped_reads(may_race);
+        watch::follow_mapped(may_race);
     }
 }
 
 pub(crate) fn note_construct() {
     if are_concurrent() && !MAY_RACE.swap(true, Relaxed) {
-        choose_reads();
+        choose_pages();
     }
 }
 

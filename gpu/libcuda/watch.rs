@@ -11,18 +11,20 @@ use std::{
 use crate::{
     heap,
     hook::FILTER_PAGES,
-    protocol::watch::{MAPPED, RACY, STALE},
+    protocol::watch::{COPIED, MAPPED, RACY, STALE},
     system::lock,
 };
 
 pub(crate) const PAGE: u64 = 4096;
 /// The page's marks are up to date.
-const HAS_MARKS: u8 = 8;
+const HAS_MARKS: u8 = 16;
 /// Instrumented code looks only at the page of an access's first byte.
 pub(crate) const WIDEST_ACCESS: u64 = 64;
 
-/// What instrumented code looks at: the flags of all pages that share an index, and a mask for reads.
-pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 1] = [const { AtomicU8::new(0) }; _];
+/// What instrumented code looks at: the flags of all pages that share an index, and the two masks.
+pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 2] = [const { AtomicU8::new(0) }; _];
+static READ_MASK: &AtomicU8 = &FILTER[FILTER_PAGES];
+static WRITE_MASK: &AtomicU8 = &FILTER[FILTER_PAGES + 1];
 static REGIONS: [OnceLock<Box<Region>>; 1 << 15] = [const { OnceLock::new() }; _];
 static IN_USE: Mutex<Vec<&Region>> = Mutex::new(Vec::new());
 static HAS_RACY_PAGES: AtomicBool = AtomicBool::new(false);
@@ -62,14 +64,20 @@ pub(crate) fn flags(address: u64) -> u8 {
 
 #[inline]
 pub(crate) fn are_reads_noted(flags: u8) -> bool {
-    flags & FILTER[FILTER_PAGES].load(Relaxed) & (MAPPED | RACY) != 0
+    flags & READ_MASK.load(Relaxed) & !STALE != 0
 }
 
-pub(crate) fn follow_mapped_reads(is_wanted: impl Fn() -> bool) {
+#[inline]
+pub(crate) fn are_writes_noted(flags: u8) -> bool {
+    flags & WRITE_MASK.load(Relaxed) != 0
+}
+
+pub(crate) fn follow_mapped(is_wanted: impl Fn() -> bool) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = lock(&ONE_AT_A_TIME);
     let mapped = if is_wanted() { MAPPED } else { 0 };
-    FILTER[FILTER_PAGES].store(RACY | STALE | mapped, Relaxed);
+    READ_MASK.store(RACY | STALE | mapped, Relaxed);
+    WRITE_MASK.store(COPIED | RACY | STALE | mapped, Relaxed);
 }
 
 pub(crate) fn has_racy_pages() -> bool {
@@ -78,7 +86,8 @@ pub(crate) fn has_racy_pages() -> bool {
 
 /// Like `clear` and `mark`, it runs only during a call to offgpu, and so on one thread at a time.
 pub(crate) fn set(bytes: Range<u64>, flags: u8) {
-    FILTER[FILTER_PAGES].fetch_or(RACY | STALE, Relaxed);
+    READ_MASK.fetch_or(RACY | STALE, Relaxed);
+    WRITE_MASK.fetch_or(COPIED | RACY | STALE, Relaxed);
     HAS_RACY_PAGES.fetch_or(flags & RACY != 0, Relaxed);
     heap::watch(bytes.clone());
     let (margin, outdated) = match flags {
@@ -157,14 +166,14 @@ pub(crate) fn mark(page: u64, bits: &[u8]) {
     }
 }
 
-/// Each word that has a bit for some of these bytes of one page, with those bits.
+/// The index of each word that has a bit for some of these bytes of one page, with those bits.
 #[inline]
-fn words(bits: &Bits, bytes: Range<u64>) -> impl Iterator<Item = (&AtomicU64, u64)> {
+pub(crate) fn words(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
     let (first, last) = (bytes.start % PAGE, (bytes.end - 1) % PAGE);
     (first / 64..last / 64 + 1).map(move |word| {
         let from = u64::MAX << first.saturating_sub(64 * word);
         let to = u64::MAX >> (64 * word + 63).saturating_sub(last);
-        (&bits[word as usize], from & to)
+        (word as usize, from & to)
     })
 }
 
@@ -172,12 +181,13 @@ impl Marks {
     /// Whether a byte is stale, or all of a value of `element` bytes is undefined.
     #[inline]
     pub(crate) fn forbid(&self, bytes: Range<u64>, element: u64) -> bool {
-        let any =
-            |bits| words(bits, bytes.clone()).any(|(word, mask)| word.load(Relaxed) & mask != 0);
+        let any = |bits: &Bits| {
+            words(bytes.clone()).any(|(index, mask)| bits[index].load(Relaxed) & mask != 0)
+        };
         let is_undefined = |start: u64| {
             start + element <= bytes.end
-                && words(&self.undefined, start..start + element)
-                    .all(|(word, mask)| word.load(Relaxed) & mask == mask)
+                && words(start..start + element)
+                    .all(|(index, mask)| self.undefined[index].load(Relaxed) & mask == mask)
         };
         any(&self.stale)
             || element > 0
@@ -188,7 +198,8 @@ impl Marks {
     #[inline]
     pub(crate) fn remove(&self, bytes: Range<u64>) {
         for bits in [&self.stale, &self.undefined] {
-            for (word, mask) in words(bits, bytes.clone()) {
+            for (index, mask) in words(bytes.clone()) {
+                let word = &bits[index];
                 if word.load(Relaxed) & mask != 0 {
                     word.fetch_and(!mask, Relaxed);
                 }

@@ -4,8 +4,8 @@
 //! `__offgpu_attach` set them. Without offgpu they stay an empty filter and null, so the code needs
 //! nothing to link or to run.
 //!
-//! The filter has a byte for each page, modulo its length, and then a mask. A store calls the hook
-//! if its page's byte is not 0, and a load if that has a bit of the mask. The hook takes a `Kind`, an
+//! The filter has a byte for each page, modulo its length, and then a mask for loads and one for
+//! stores. An access calls the hook if its page's byte has a bit of its mask. The hook takes a `Kind`, an
 //! address, a size, a word that the kind explains, and the caller's address.
 
 /// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.

@@ -74,8 +74,7 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
     });
     let functions = Vec::from_iter(functions);
     let prelude = include_str!("prelude.ll")
-        .replace("FILTER_BYTES", &(hook::FILTER_PAGES + 1).to_string())
-        .replace("FILTER_PAGES", &hook::FILTER_PAGES.to_string())
+        .replace("FILTER_BYTES", &(hook::FILTER_PAGES + 2).to_string())
         .replace("LAST_PAGE", &(hook::FILTER_PAGES - 1).to_string())
         .replace("VERSION", &hook::VERSION.to_string());
     if functions.is_empty() || !link(llvm, module, &prelude) {
@@ -89,8 +88,7 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
         builder: (llvm.builder)(context),
         word: (llvm.word_type)(context),
         tell: named(c"__offgpu_tell"),
-        filter_read: named(c"__offgpu_filter_read"),
-        filter_write: named(c"__offgpu_filter_write"),
+        sift: named(c"__offgpu_sift"),
     };
     let prefix = (llvm.constant_string)(context, hook::PREFIX.as_ptr(), hook::PREFIX.len(), 1);
     for function in functions {
@@ -110,11 +108,9 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
         machine,
         (llvm.pass_options)(),
     );
-    for helper in [writer.filter_read, writer.filter_write] {
-        match llvm.users(helper).next() {
-            None => (llvm.delete_function)(helper),
-            Some(_) => (llvm.set_linkage)(helper, INTERNAL_LINKAGES[0]),
-        }
+    match llvm.users(writer.sift).next() {
+        None => (llvm.delete_function)(writer.sift),
+        Some(_) => (llvm.set_linkage)(writer.sift, INTERNAL_LINKAGES[0]),
     }
 }
 
@@ -123,8 +119,7 @@ struct Writer<'l> {
     builder: Handle,
     word: Handle,
     tell: Handle,
-    filter_read: Handle,
-    filter_write: Handle,
+    sift: Handle,
 }
 
 impl Writer<'_> {
@@ -159,27 +154,29 @@ impl Writer<'_> {
         let is_short = llvm
             .integer(size)
             .is_some_and(|size| size <= WIDEST_FILTERED);
-        let callee = match probe.kind {
-            Kind::Read | Kind::AtomicRead if is_short => self.filter_read,
+        let mask = match probe.kind {
+            Kind::Read | Kind::AtomicRead if is_short => Some(hook::FILTER_PAGES),
             Kind::Write | Kind::AtomicWrite | Kind::Renew | Kind::Lend if is_short => {
-                self.filter_write
+                Some(hook::FILTER_PAGES + 1)
             }
-            _ => self.tell,
+            _ => None,
         };
         let kind = self.word(&Operand::Number(probe.kind as u64));
-        let arguments = [
+        let mut arguments = vec![
             kind,
             self.word(&probe.address),
             size,
             self.word(&probe.word),
         ];
-        let signature = (llvm.value_type)(callee);
+        arguments.extend(mask.map(|offset| self.word(&Operand::Number(offset as u64))));
+        let callee = if mask.is_some() { self.sift } else { self.tell };
+        let (signature, count) = ((llvm.value_type)(callee), arguments.len() as u32);
         (llvm.build_call)(
             self.builder,
             signature,
             callee,
             arguments.as_ptr(),
-            4,
+            count,
             c"".as_ptr(),
         );
     }

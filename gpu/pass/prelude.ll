@@ -42,33 +42,18 @@ end:
   ret void
 }
 
-; These two are inlined, and then deleted.
+; This is inlined, and then deleted. The last argument is the offset of the mask.
 
-define void @__offgpu_filter_read(i64 %kind, i64 %address, i64 %size, i64 %word) alwaysinline nounwind {
+define void @__offgpu_sift(i64 %kind, i64 %address, i64 %size, i64 %word, i64 %offset) alwaysinline nounwind {
   %filter = load ptr, ptr @__offgpu_filter
   %page = lshr i64 %address, 12
   %index = and i64 %page, LAST_PAGE
   %at = getelementptr i8, ptr %filter, i64 %index
   %flags = load i8, ptr %at
-  %mask_at = getelementptr i8, ptr %filter, i64 FILTER_PAGES
+  %mask_at = getelementptr i8, ptr %filter, i64 %offset
   %mask = load i8, ptr %mask_at
   %wanted = and i8 %flags, %mask
   %is_watched = icmp ne i8 %wanted, 0
-  br i1 %is_watched, label %tell, label %end, !prof !0
-tell:
-  call void @__offgpu_tell(i64 %kind, i64 %address, i64 %size, i64 %word) nomerge
-  br label %end
-end:
-  ret void
-}
-
-define void @__offgpu_filter_write(i64 %kind, i64 %address, i64 %size, i64 %word) alwaysinline nounwind {
-  %filter = load ptr, ptr @__offgpu_filter
-  %page = lshr i64 %address, 12
-  %index = and i64 %page, LAST_PAGE
-  %at = getelementptr i8, ptr %filter, i64 %index
-  %flags = load i8, ptr %at
-  %is_watched = icmp ne i8 %flags, 0
   br i1 %is_watched, label %tell, label %end, !prof !0
 tell:
   call void @__offgpu_tell(i64 %kind, i64 %address, i64 %size, i64 %word) nomerge

@@ -107,6 +107,7 @@ impl Connection {
         };
         let flags = match interest {
             Interest::Mapped => watch::MAPPED,
+            Interest::Copied => watch::COPIED,
             Interest::Racy => watch::RACY,
             Interest::Stale => watch::STALE,
         };

@@ -13,7 +13,7 @@ use crate::{
     model::{
         Actor, ByteSet, Construct, Dependence, Fault, HostAccess, HostAction, HostEvent, HostStack,
         Kernel, Mapping, Memory, Omission, Operation, Ordering, PAGE, PageBits, Problem, Purpose,
-        bits, demangle, pages,
+        demangle, page_of,
     },
     protocol::{self, Note, access},
 };
@@ -91,9 +91,10 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
     for (_, note) in notes {
         let Note::Access {
             kind,
-            address,
-            size,
             pc,
+            address,
+            count,
+            mask,
         } = *note
         else {
             continue;
@@ -106,10 +107,14 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
             access::LEND => HostAction::Lend,
             _ => continue,
         };
-        for (page, offsets) in pages(address..address + size) {
-            let words = all.entry((action, page, pc)).or_insert([0; PAGE / 64]);
-            bits::for_words(offsets, |index, mask| words[index] |= mask);
-        }
+        let words = all
+            .entry((action, page_of(address), pc))
+            .or_insert([0; PAGE / 64]);
+        let touched = words
+            .iter_mut()
+            .skip(address as usize % PAGE / 64)
+            .take(count as usize);
+        touched.for_each(|word| *word |= mask);
     }
     let access = |((action, page, pc), words)| HostAccess {
         action,

@@ -100,6 +100,24 @@ impl ByteSet {
         matches!(self, Self::Empty)
     }
 
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        let common = || {
+            self.words()
+                .iter()
+                .zip(other.words())
+                .fold(0, |all, (own, other)| all | own & other)
+        };
+        !self.is_empty() && !other.is_empty() && common() != 0
+    }
+
+    /// Returns whether any are left.
+    pub(crate) fn remove(&mut self, other: &Self) -> bool {
+        if self.meets(other) {
+            *self = &*self - other;
+        }
+        !self.is_empty()
+    }
+
     pub(crate) fn contains(&self, offset: usize) -> bool {
         self.words()[offset / 64] >> (offset % 64) & 1 != 0
     }
@@ -110,7 +128,11 @@ impl ByteSet {
     }
 
     pub(crate) fn first(&self) -> Option<usize> {
-        self.offsets().next()
+        let index = self
+            .words()
+            .iter()
+            .position(|word| *word != 0 || self.is_empty())?;
+        (!self.is_empty()).then(|| 64 * index + self.words()[index].trailing_zeros() as usize)
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -148,12 +170,20 @@ impl ByteSet {
 
     fn combine(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         let (own, others) = (self.words(), other.words());
-        match (self, other) {
-            (Self::Part(_), _) | (_, Self::Part(_)) => {
-                Self::from_words(|index| combine(own[index], others[index]))
+        let (part, outcomes) = match (self, other) {
+            (Self::Part(_), Self::Part(_)) => {
+                return Self::from_words(|index| combine(own[index], others[index]));
             }
-            _ if combine(own[0], others[0]) == 0 => Self::Empty,
-            _ => Self::Full,
+            (Self::Part(_), _) => (self, [0, u64::MAX].map(|word| combine(word, others[0]))),
+            (_, Self::Part(_)) => (other, [0, u64::MAX].map(|word| combine(own[0], word))),
+            _ => (self, [combine(own[0], others[0]); 2]),
+        };
+        // What becomes of the bytes that are not in the part, and of those that are.
+        match outcomes.map(|word| word != 0) {
+            [false, false] => Self::Empty,
+            [true, true] => Self::Full,
+            [false, true] => part.clone(),
+            [true, false] => Self::from_words(|index| !part.words()[index]),
         }
     }
 }

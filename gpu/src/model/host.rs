@@ -254,8 +254,10 @@ pub(crate) enum HostEvent<'e> {
 /// Why a check wants to hear of the host's accesses to some pages.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Interest {
-    /// Writes matter.
+    /// Reads and writes may race with what another task is yet to do.
     Mapped,
+    /// A write makes a device's copy stale.
+    Copied,
     /// Reads and writes may race.
     Racy,
     /// Some bytes may not be read.

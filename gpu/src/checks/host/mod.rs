@@ -8,7 +8,8 @@ mod unread;
 use std::ops::Range;
 
 use crate::model::{
-    ByteSet, Event, Findings, HostEvent, Interest, Observer, PAGE, Request, Scene, address,
+    ByteSet, Event, Findings, HostEvent, Interest, Mapping, Observer, PAGE, Request, Scene,
+    address, page_of,
 };
 
 #[derive(Default)]
@@ -81,12 +82,42 @@ fn host_page(scene: Scene<'_>, page: u64) -> Option<Page> {
     (scene.host.read_pages(page, &mut bytes) == 1).then_some(bytes[0])
 }
 
-/// Adds to the last request, if that is for the bytes just before.
+/// Adds to a recent request, if that is for the bytes just before.
 fn watch(findings: &mut Findings, bytes: Range<u64>, interest: Interest) {
-    match findings.requests.last_mut() {
-        Some(Request::Watch(last, same)) if *same == interest && last.end == bytes.start => {
-            last.end = bytes.end
-        }
-        _ => findings.requests.push(Request::Watch(bytes, interest)),
+    let mut recent = findings.requests.iter_mut().rev().take(2);
+    let adjoining = recent.find_map(|request| match request {
+        Request::Watch(last, same) if *same == interest && last.end == bytes.start => Some(last),
+        _ => None,
+    });
+    match adjoining {
+        Some(last) => last.end = bytes.end,
+        None => findings.requests.push(Request::Watch(bytes, interest)),
+    }
+}
+
+/// The pages stay watched if another mapping has a byte in them, or just after them.
+fn unwatch(scene: Scene<'_>, ended: &Mapping, interest: Interest, findings: &mut Findings) {
+    let bytes = ended.on_host();
+    let is_needed = |page: u64| {
+        scene
+            .mappings
+            .on_host(page..page + PAGE as u64 + 64)
+            .next()
+            .is_some()
+    };
+    let (mut first, mut last) = (
+        page_of(bytes.start.saturating_sub(64)),
+        page_of(bytes.end - 1),
+    );
+    while first <= last && is_needed(first) {
+        first += PAGE as u64;
+    }
+    while first <= last && is_needed(last) {
+        last -= PAGE as u64;
+    }
+    if first <= last && scene.mappings.on_host(first..last + 1).next().is_none() {
+        findings
+            .requests
+            .push(Request::Unwatch(first..last + 1, interest));
     }
 }

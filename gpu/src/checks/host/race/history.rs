@@ -109,9 +109,9 @@ impl History {
         later: &Access,
         clock: &Clock,
     ) -> Option<(&Access, usize)> {
-        let rivals = self
-            .unordered(side, page, clock)
-            .filter(|(_, earlier)| earlier.may_race_with(later));
+        let rivals = self.unordered(side, page, clock).filter(|(_, earlier)| {
+            earlier.may_race_with(later) && earlier.bytes.meets(&later.bytes)
+        });
         rivals
             .filter_map(|(_, earlier)| Some((earlier, (&earlier.bytes & &later.bytes).first()?)))
             .last()
@@ -137,10 +137,8 @@ impl History {
     ) {
         let all = self.0.entry((page, side)).or_default();
         all.retain_mut(|(earlier_stamp, earlier)| {
-            if access.replaces(earlier) && clock.knows(*earlier_stamp) {
-                earlier.bytes = &earlier.bytes - &access.bytes;
-            }
-            !earlier.bytes.is_empty()
+            !(access.replaces(earlier) && clock.knows(*earlier_stamp))
+                || earlier.bytes.remove(&access.bytes)
         });
         let is_host = |access: &Access| matches!(access.agent, Agent::Host { .. });
         let is_expendable =
@@ -183,8 +181,5 @@ impl History {
 }
 
 fn remove(all: &mut Vec<(Stamp, Access)>, bytes: &ByteSet) {
-    all.retain_mut(|(_, access)| {
-        access.bytes = &access.bytes - bytes;
-        !access.bytes.is_empty()
-    });
+    all.retain_mut(|(_, access)| access.bytes.remove(bytes));
 }

@@ -13,13 +13,13 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{DevicePage, host_page, watch};
+use super::{DevicePage, host_page, unwatch, watch};
 use crate::{
     checks::blame,
     model::{
         ByteSet, Construct, Direction, End, Event, Fault, Findings, HostAccess, HostAction,
         HostEvent, Interest, Launched, Mapping, Meaning, Observer, Ordering, Place, Problem,
-        Request, Role, Scene, Side, Step, TouchedPage, Transfer, pages,
+        Purpose, Request, Role, Scene, Side, Step, TouchedPage, Transfer, pages,
     },
 };
 use history::{Access, Agent, History};
@@ -42,6 +42,11 @@ impl Observer for Races {
         let task = scene.actor.task;
         match event {
             HostEvent::Order(ordering) => self.follow(task, *ordering, findings),
+            HostEvent::Map(mapping)
+                if matches!(mapping.purpose, Purpose::Data | Purpose::Variable) =>
+            {
+                watch(findings, mapping.on_host(), Interest::Mapped)
+            }
             HostEvent::Count(mapping) => self.take_turn(task, mapping),
             HostEvent::Launched(launched, touched) => {
                 if let Some(mut visit) = self.visit(scene, launched.queue, findings) {
@@ -152,6 +157,9 @@ impl Races {
         let (task, side) = (scene.actor.task, Side::Mapped(mapping.device));
         // Nothing would tell when the variables of an ended task become those of the next.
         let may_be_reused = !mapping.is_instrumented && self.order.is_in_host_task(task);
+        if mapping.purpose != Purpose::Region {
+            unwatch(scene, mapping, Interest::Mapped, findings);
+        }
         let is_by_data_construct = scene.actor.construct == Some(Construct::Exit);
         if is_by_data_construct {
             self.take_turn(task, mapping);

@@ -179,6 +179,7 @@ impl Judge<'_> {
         }
         if mapping.purpose != Purpose::Region {
             watch(self.findings, written.hull(touched.page), Interest::Stale);
+            watch(self.findings, written.hull(touched.page), Interest::Copied);
         }
         let step = Step {
             kernel: Some((

@@ -18,11 +18,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{DevicePage, Page, host_page, watch};
+use super::{DevicePage, Page, host_page, unwatch, watch};
 use crate::model::{
     ByteSet, Construct, Direction, End, Event, Findings, HostAccess, HostAction, HostEvent,
-    Interest, Kernel, Mapping, Meaning, Observer, PAGE, Purpose, Request, Role, Scene, Step,
-    Transfer, page_of, pages,
+    Interest, Kernel, Mapping, Meaning, Observer, PAGE, Request, Role, Scene, Step, Transfer,
+    page_of, pages,
 };
 use page::{Deed, State};
 
@@ -43,9 +43,6 @@ impl Observer for Stale {
         };
         match event {
             HostEvent::Declare(bytes, devices) => self.declare(scene, bytes, *devices, findings),
-            HostEvent::Map(mapping) if mapping.purpose == Purpose::Data => {
-                watch(findings, mapping.on_host(), Interest::Mapped);
-            }
             HostEvent::Unmap(mapping) => self.unmap(scene, mapping, findings),
             HostEvent::Transferred(transfer, meaning) => {
                 self.transfer(scene, *transfer, *meaning, findings)
@@ -135,7 +132,7 @@ impl Stale {
         devices: u8,
         findings: &mut Findings,
     ) {
-        watch(findings, bytes.clone(), Interest::Mapped);
+        watch(findings, bytes.clone(), Interest::Copied);
         let (addresses, offsets): (Vec<_>, Vec<_>) = pages(bytes.clone()).unzip();
         each_host_page(scene, &addresses, |index, host| {
             for device in 0..devices {
@@ -299,6 +296,9 @@ impl Stale {
                     &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
             }
         });
+        if lasts {
+            watch(findings, bytes.clone(), Interest::Copied);
+        }
         let allocation = scene.memory.find(mapping.address);
         let may_be_undefined =
             is_back && mapping.is_instrumented && allocation.is_some_and(|own| own.may_have_gaps());
@@ -336,6 +336,7 @@ impl Stale {
             mapping: mapping.clone(),
         };
         watch(findings, bytes.clone(), Interest::Stale);
+        watch(findings, bytes.clone(), Interest::Copied);
         let (addresses, offsets): (Vec<_>, Vec<_>) = pages(bytes).unzip();
         each_host_page(scene, &addresses, |index, host| {
             let state = self
@@ -371,34 +372,6 @@ impl Stale {
             state.attached = &state.attached - &bytes;
             state.known = &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
         });
-        if mapping.purpose != Purpose::Region {
-            unwatch(scene, mapping.on_host(), findings);
-        }
-    }
-}
-
-/// The pages stay watched if another mapping has a byte in them, or just after them.
-fn unwatch(scene: Scene<'_>, bytes: Range<u64>, findings: &mut Findings) {
-    let is_needed = |page: u64| {
-        scene
-            .mappings
-            .on_host(page..page + PAGE as u64 + 64)
-            .next()
-            .is_some()
-    };
-    let (mut first, mut last) = (
-        page_of(bytes.start.saturating_sub(64)),
-        page_of(bytes.end - 1),
-    );
-    while first <= last && is_needed(first) {
-        first += PAGE as u64;
-    }
-    while first <= last && is_needed(last) {
-        last -= PAGE as u64;
-    }
-    if first <= last && scene.mappings.on_host(first..last + 1).next().is_none() {
-        findings
-            .requests
-            .push(Request::Unwatch(first..last + 1, Interest::Mapped));
+        unwatch(scene, mapping, Interest::Copied, findings);
     }
 }

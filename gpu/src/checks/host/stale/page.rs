@@ -27,10 +27,7 @@ impl<T: PartialEq> Ledger<T> {
     }
 
     pub(super) fn remove(&mut self, bytes: &ByteSet) {
-        self.0.retain_mut(|(_, own)| {
-            *own = &*own - bytes;
-            !own.is_empty()
-        });
+        self.0.retain_mut(|(_, own)| own.remove(bytes));
     }
 
     pub(super) fn forget(&mut self, is_forgotten: impl Fn(&T) -> bool) {
