@@ -15,7 +15,7 @@ fn main() {
                 "-O",
                 "-Ccodegen-units=1",
             ])
-            .args(["-Cpanic=abort", "-Cstrip=debuginfo"])
+            .args(["-Cpanic=abort", "-Cstrip=symbols"])
             .arg("--target")
             .arg(variable("TARGET"))
             .arg("--out-dir")

@@ -56,7 +56,7 @@ fn is_first_on_racy_page(pc: u64) -> bool {
 #[inline(always)]
 fn each_watched(address: u64, size: u64, mut each: impl FnMut(Range<u64>, u8)) {
     let (mut start, end) = (address, address.saturating_add(size));
-    while start < end && start < ending::HOST_ADDRESSES {
+    while start < end && start < ending::DEVICE_ADDRESSES.start {
         let stop = end.min(start - start % PAGE + PAGE);
         match watch::flags(start) {
             0 => {}
@@ -149,18 +149,23 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
         Kind::Lend => lend(address, word, pc),
         Kind::Synchronize => aside(synchronize),
         Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
+        Kind::Name => notes::add(Note::Name {
+            address,
+            name: word,
+        }),
         Kind::Assign => notes::add(Note::Assign {
             address,
             size,
             entry: word,
         }),
         Kind::BufferRead => buffers::read(address, size, pc),
-        Kind::BufferWrite => buffers::write(address, size, pc),
+        Kind::BufferWrite => ending::suspect(address),
         Kind::MpiRead | Kind::FortranMpiRead => buffers::send(kind, address, size, word, pc),
         Kind::ArrayRead => buffers::each_run(address, |start, size| buffers::read(start, size, pc)),
-        Kind::ArrayWrite => {
-            buffers::each_run(address, |start, size| buffers::write(start, size, pc))
-        }
+        Kind::ArrayWrite => buffers::each_run(address, |start, size| {
+            ending::suspect(start);
+            write(access::WRITE, start, size, pc);
+        }),
     }
 }
 

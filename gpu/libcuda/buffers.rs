@@ -2,19 +2,12 @@
 
 use std::ffi::c_int;
 
-use crate::{access, ending, hook::Kind, protocol::access::WRITE, system::Next};
+use crate::{access, ending, hook::Kind, system::Next};
 
 pub(crate) fn read(address: u64, size: u64, pc: u64) {
     if size > 0 {
         ending::suspect(address);
         access::read(address, size, 0, Some(pc));
-    }
-}
-
-pub(crate) fn write(address: u64, size: u64, pc: u64) {
-    if size > 0 {
-        ending::suspect(address);
-        access::write(WRITE, address, size, pc);
     }
 }
 

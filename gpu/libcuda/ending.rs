@@ -2,6 +2,7 @@
 
 use std::{
     ffi::{c_int, c_void},
+    ops::Range,
     ptr,
     sync::Mutex,
     thread,
@@ -15,8 +16,8 @@ use crate::{
     system::{fflush, lock},
 };
 
-/// Every address of the host's is below this, and none of the device's.
-pub(crate) const HOST_ADDRESSES: u64 = 1 << 56;
+/// Those of global and constant memory. Every address of the host's is below them.
+pub(crate) const DEVICE_ADDRESSES: Range<u64> = 1 << 60..3 << 60;
 
 const SIGBUS: c_int = 7;
 const SIGSEGV: c_int = 11;
@@ -82,12 +83,12 @@ extern "C" fn on_crash(signal: c_int, cause: &Cause, context: &Context) {
         Some(replaced.remove(last).1)
     });
     sigaction(signal, Some(&previous.unwrap_or_default()), None);
-    if cause.code == SI_KERNEL {
+    let suspects = context
+        .registers
+        .into_iter()
+        .filter(|value| DEVICE_ADDRESSES.contains(value));
+    if cause.code == SI_KERNEL && suspects.clone().next().is_some() {
         let stack = stack::current();
-        let suspects = context
-            .registers
-            .into_iter()
-            .filter(|value| *value >= HOST_ADDRESSES);
         deliver_soon(suspects.map(|value| Note::Pointer { value, stack }));
     }
     // A fault happens again by itself, for the previous handler.
@@ -98,7 +99,7 @@ extern "C" fn on_crash(signal: c_int, cause: &Cause, context: &Context) {
 
 /// The program passes this to a library as the address of a buffer.
 pub(crate) fn suspect(value: u64) {
-    if value >= HOST_ADDRESSES && (value as i64) > 0 {
+    if DEVICE_ADDRESSES.contains(&value) {
         let stack = stack::current();
         notes::deliver(Note::Pointer { value, stack });
     }

@@ -158,6 +158,8 @@ notes! {
     Entry { address, size, flags, name }
     /// The next construct's region assigns to its copy of the scalar that has this entry.
     Assign { address, size, entry }
+    /// It may map this variable without giving its name.
+    Name { address, name }
     EndConstruct {}
     /// The runtime has allocated or associated device memory for host memory.
     Map { host, device, size }

@@ -6,6 +6,7 @@ use crate::{
     hook::Kind,
     libraries::{self, Size},
     llvm::{Handle, Llvm, list, opcode, type_kind},
+    names,
     scalars::{self, Capture},
 };
 
@@ -13,6 +14,8 @@ pub(crate) enum Operand {
     Number(u64),
     /// An integer or a pointer.
     Value(Handle),
+    /// The address of this string.
+    Text(String),
     Sum(Box<[Operand; 2]>),
     Product(Box<[Operand; 2]>),
 }
@@ -37,13 +40,24 @@ struct Finder<'l> {
     /// For each variable on the stack, whether anything outside the function can reach it.
     escapes: HashMap<Handle, bool>,
     captures: Vec<Capture>,
+    names: Vec<(Handle, &'l str)>,
     probes: Vec<Probe>,
 }
 
-pub(crate) fn of_function(llvm: &Llvm, layout: Handle, function: Handle) -> Vec<Probe> {
+pub(crate) fn of_function(llvm: &Llvm, module: Handle, function: Handle) -> Vec<Probe> {
+    let is_launch = |own| {
+        llvm.called(own)
+            .is_some_and(|callee| llvm.name(callee) == "__tgt_target_kernel")
+    };
+    let lacks_names = llvm.is_from_flang(module) && llvm.instructions(function).any(is_launch);
     let mut finder = Finder {
         llvm,
-        layout,
+        layout: (llvm.layout)(module),
+        names: if lacks_names {
+            names::of_function(llvm, function)
+        } else {
+            Vec::new()
+        },
         has_lines: (llvm.subprogram)(function) != Handle::NONE,
         instruction: Handle::NONE,
         escapes: HashMap::new(),
@@ -55,11 +69,9 @@ pub(crate) fn of_function(llvm: &Llvm, layout: Handle, function: Handle) -> Vec<
             .escapes
             .insert(base_of(llvm, (llvm.operand)(capture.load, 0)), true);
     }
-    for block in list((llvm.first_block)(function), llvm.next_block) {
-        for instruction in list((llvm.first_instruction)(block), llvm.next_instruction) {
-            finder.instruction = instruction;
-            finder.visit();
-        }
+    for instruction in llvm.instructions(function) {
+        finder.instruction = instruction;
+        finder.visit();
     }
     finder.probes
 }
@@ -254,6 +266,15 @@ impl Finder<'_> {
                 Number(entry),
             );
         }
+        for (pointer, name) in self.names.clone() {
+            // It is written as clang would.
+            self.add(
+                Kind::Name,
+                Value(pointer),
+                Number(0),
+                Operand::Text(format!(";{name};.c;0;0;;")),
+            );
+        }
         self.add(Kind::Construct, Number(0), Number(count), Number(0));
     }
 
@@ -279,7 +300,7 @@ impl Finder<'_> {
         let buffers = libraries::buffers(name);
         for buffer in &buffers {
             let operands = match buffer.size {
-                Size::Described => Some((Number(0), Number(0))),
+                Size::Implied => Some((Number(0), Number(0))),
                 Size::Bytes(size) => word(size).zip(Some(Number(0))),
                 Size::Product(size, count) => word(size)
                     .zip(word(count))
@@ -297,9 +318,11 @@ impl Finder<'_> {
         }
         let harmless = ["readonly", "readnone", "byval", "dereferenceable"]
             .map(|name| llvm.named_attribute(name));
-        for index in
-            (0..count).filter(|index| buffers.iter().all(|buffer| buffer.argument != *index))
-        {
+        for index in (0..count).filter(|index| {
+            buffers
+                .iter()
+                .all(|buffer| buffer.argument != *index || buffer.kind == Kind::BufferWrite)
+        }) {
             let has = |kind: &u32| {
                 (llvm.call_attribute)(instruction, index + 1, *kind) != Handle::NONE
                     || (llvm.attribute)(callee, index + 1, *kind) != Handle::NONE

@@ -27,8 +27,9 @@ pub(crate) enum Kind {
     Renew,
     /// A function in another unit gets the address. The word is the function.
     Lend,
-    /// A library will read or write the bytes.
+    /// A library will read the bytes.
     BufferRead,
+    /// It may write some from here on.
     BufferWrite,
     /// MPI will read them. The size counts elements, and the word is their type.
     MpiRead,
@@ -43,4 +44,6 @@ pub(crate) enum Kind {
     Construct,
     /// Its region assigns to its own copy of this scalar. The word is the index of the scalar's entry.
     Assign,
+    /// It may map this variable. The word is the string with its name.
+    Name,
 }

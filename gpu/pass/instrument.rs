@@ -1,6 +1,9 @@
 //! Adds the calls of the hook to a module for the host.
 
-use std::{ffi::CStr, ptr};
+use std::{
+    ffi::{CStr, CString},
+    ptr,
+};
 
 use crate::{
     accesses::{self, Operand, Probe},
@@ -92,7 +95,7 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
     };
     let prefix = (llvm.constant_string)(context, hook::PREFIX.as_ptr(), hook::PREFIX.len(), 1);
     for function in functions {
-        for probe in accesses::of_function(llvm, (llvm.layout)(module), function) {
+        for probe in accesses::of_function(llvm, module, function) {
             writer.add(&probe);
         }
         if !INTERNAL_LINKAGES.contains(&(llvm.linkage)(function))
@@ -137,6 +140,14 @@ impl Writer<'_> {
                 (llvm.build_address)(builder, *value, word, unnamed)
             }
             Operand::Value(value) => (llvm.build_resize)(builder, *value, word, 0, unnamed),
+            Operand::Text(text) => {
+                let text = CString::new(&**text).unwrap_or_default();
+                self.word(&Operand::Value((llvm.build_string)(
+                    builder,
+                    text.as_ptr(),
+                    unnamed,
+                )))
+            }
             Operand::Sum(both) => {
                 (llvm.build_add)(builder, self.word(&both[0]), self.word(&both[1]), unnamed)
             }

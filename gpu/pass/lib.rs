@@ -8,6 +8,7 @@ mod hook;
 mod instrument;
 mod libraries;
 mod llvm;
+mod names;
 mod scalars;
 
 use std::ffi::c_char;

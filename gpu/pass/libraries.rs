@@ -8,8 +8,8 @@ pub(crate) enum Size {
     Product(u32, u32),
     /// A count, and an MPI type.
     Typed(u32, u32),
-    /// The argument is a descriptor.
-    Described,
+    /// The argument is a descriptor, or the size does not matter.
+    Implied,
 }
 
 pub(crate) struct Buffer {
@@ -36,6 +36,9 @@ pub(crate) fn buffers(name: &str) -> Vec<Buffer> {
         "memset" | "__memset_chk" => &[(Write, 0, Bytes(2))],
         "memcmp" | "bcmp" => &[(Read, 0, Bytes(2)), (Read, 1, Bytes(2))],
         "fwrite" | "fwrite_unlocked" => &[(BufferRead, 0, Product(1, 2))],
+        "fread" | "fread_unlocked" | "MPI_Recv" | "MPI_Irecv" | "MPI_Bcast" | "mpi_recv_"
+        | "mpi_irecv_" | "mpi_bcast_" => &[(BufferWrite, 0, Implied)],
+        "read" | "pread" | "pread64" => &[(BufferWrite, 1, Implied)],
         // The last is `std::ostream::write`.
         "write" | "pwrite" | "pwrite64" | "_ZNSo5writeEPKcl" => &[(BufferRead, 1, Bytes(2))],
         _ => match name.strip_prefix("_FortranA") {
@@ -62,24 +65,22 @@ fn of_flang(name: &str) -> &'static [(Kind, u32, Size)] {
         "CppProduct",
     ];
     match name {
-        "ioOutputDescriptor" => &[(ArrayRead, 1, Described)],
-        "ioInputDescriptor" => &[(ArrayWrite, 1, Described)],
-        "Assign" | "AssignTemporary" => &[(ArrayRead, 1, Described), (ArrayWrite, 0, Described)],
-        "RandomNumber" => &[(ArrayWrite, 0, Described)],
-        "All" | "Any" | "Count" => &[(ArrayRead, 0, Described)],
+        "ioOutputDescriptor" => &[(ArrayRead, 1, Implied)],
+        "ioInputDescriptor" => &[(ArrayWrite, 1, Implied)],
+        "Assign" | "AssignTemporary" => &[(ArrayRead, 1, Implied), (ArrayWrite, 0, Implied)],
+        "RandomNumber" => &[(ArrayWrite, 0, Implied)],
+        "All" | "Any" | "Count" => &[(ArrayRead, 0, Implied)],
         // These return their result through the first argument.
         _ if name.starts_with("Matmul") || name.starts_with("CppDotProduct") => {
-            &[(ArrayRead, 1, Described), (ArrayRead, 2, Described)]
+            &[(ArrayRead, 1, Implied), (ArrayRead, 2, Implied)]
         }
-        _ if name.starts_with("DotProduct") => {
-            &[(ArrayRead, 0, Described), (ArrayRead, 1, Described)]
-        }
+        _ if name.starts_with("DotProduct") => &[(ArrayRead, 0, Implied), (ArrayRead, 1, Implied)],
         _ if starts_with_any(name, &TOTALS) => {
             let is_through_argument =
                 name.starts_with("Cpp") || name.ends_with("Dim") || name.ends_with("Character");
             match is_through_argument {
-                true => &[(ArrayRead, 1, Described)],
-                false => &[(ArrayRead, 0, Described)],
+                true => &[(ArrayRead, 1, Implied)],
+                false => &[(ArrayRead, 0, Implied)],
             }
         }
         _ => &[],

@@ -65,6 +65,7 @@ macro_rules! api {
 api! {
     target = LLVMGetTarget(Handle) -> Text;
     set_target = LLVMSetTarget(Handle, Text);
+    source_name = LLVMGetSourceFileName(Handle, *mut usize) -> *const u8;
     layout = LLVMGetModuleDataLayout(Handle) -> Handle;
     set_layout = LLVMSetModuleDataLayout(Handle, Handle);
     context = LLVMGetModuleContext(Handle) -> Handle;
@@ -100,6 +101,14 @@ api! {
     first_instruction = LLVMGetFirstInstruction(Handle) -> Handle;
     next_instruction = LLVMGetNextInstruction(Handle) -> Handle;
 
+    first_record = LLVMGetFirstDbgRecord(Handle) -> Handle;
+    next_record = LLVMGetNextDbgRecord(Handle) -> Handle;
+    record_kind = LLVMDbgRecordGetKind(Handle) -> c_int;
+    record_value = LLVMDbgVariableRecordGetValue(Handle, c_uint) -> Handle;
+    record_variable = LLVMDbgVariableRecordGetVariable(Handle) -> Handle;
+    metadata_as_value = LLVMMetadataAsValue(Handle, Handle) -> Handle;
+    metadata_string = LLVMGetMDString(Handle, *mut usize) -> *const u8;
+
     value_name = LLVMGetValueName2(Handle, *mut usize) -> *const u8;
     first_use = LLVMGetFirstUse(Handle) -> Handle;
     next_use = LLVMGetNextUse(Handle) -> Handle;
@@ -125,6 +134,7 @@ api! {
     is_null = LLVMIsNull(Handle) -> c_int;
 
     type_of = LLVMTypeOf(Handle) -> Handle;
+    type_context = LLVMGetTypeContext(Handle) -> Handle;
     value_type = LLVMGlobalGetValueType(Handle) -> Handle;
     type_kind = LLVMGetTypeKind(Handle) -> c_int;
     element_type = LLVMGetElementType(Handle) -> Handle;
@@ -141,6 +151,7 @@ api! {
     location = LLVMInstructionGetDebugLoc(Handle) -> Handle;
     set_location = LLVMSetCurrentDebugLocation2(Handle, Handle);
     build_call = LLVMBuildCall2(Handle, Handle, Handle, *const Handle, c_uint, Text) -> Handle;
+    build_string = LLVMBuildGlobalString(Handle, Text, Text) -> Handle;
     build_add = LLVMBuildAdd(Handle, Handle, Handle, Text) -> Handle;
     build_multiply = LLVMBuildMul(Handle, Handle, Handle, Text) -> Handle;
     build_address = LLVMBuildPtrToInt(Handle, Handle, Handle, Text) -> Handle;
@@ -208,6 +219,24 @@ impl Llvm {
 
     pub(crate) fn name(&self, value: Handle) -> &'static str {
         str::from_utf8(Self::text(self.value_name, value)).unwrap_or_default()
+    }
+
+    /// LLVM sets only the lower half of the length here, which `text` has cleared.
+    pub(crate) fn string(&self, metadata: Handle) -> &'static str {
+        str::from_utf8(Self::text(self.metadata_string, metadata)).unwrap_or_default()
+    }
+
+    pub(crate) fn is_from_flang(&self, module: Handle) -> bool {
+        Self::text(self.source_name, module) == b"FIRModule"
+    }
+
+    pub(crate) fn is_part_of_region(&self, function: Handle) -> bool {
+        self.name(function).starts_with("__omp_offloading_")
+    }
+
+    pub(crate) fn instructions(&self, function: Handle) -> impl Iterator<Item = Handle> {
+        let blocks = list((self.first_block)(function), self.next_block);
+        blocks.flat_map(|block| list((self.first_instruction)(block), self.next_instruction))
     }
 
     /// Those of a global variable that is a string.

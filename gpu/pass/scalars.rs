@@ -6,9 +6,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Handle, Llvm, list, opcode};
-
-const REGION_PREFIX: &str = "__omp_offloading_";
+use crate::llvm::{Handle, Llvm, opcode};
 
 pub(crate) struct Capture {
     /// The call that launches the kernel, and the index of the scalar's entry.
@@ -21,14 +19,13 @@ pub(crate) struct Capture {
 
 pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
     let (mut captures, mut entries, mut launch) = (Vec::new(), Vec::new(), None);
-    let blocks = list((llvm.first_block)(function), llvm.next_block);
-    for instruction in
-        blocks.flat_map(|block| list((llvm.first_instruction)(block), llvm.next_instruction))
-    {
+    for instruction in llvm.instructions(function) {
         entries.extend(entry_by_value(llvm, instruction));
-        match llvm.called(instruction).map(|callee| llvm.name(callee)) {
-            Some("__tgt_target_kernel") => launch = Some(instruction),
-            Some(name) if name.starts_with(REGION_PREFIX) => {
+        match llvm.called(instruction) {
+            Some(callee) if llvm.name(callee) == "__tgt_target_kernel" => {
+                launch = Some(instruction)
+            }
+            Some(callee) if llvm.is_part_of_region(callee) => {
                 // The runtime gets each entry in two arrays.
                 entries.dedup();
                 let found = std::mem::take(&mut entries)
@@ -128,9 +125,7 @@ impl Search<'_> {
             fork if llvm.name(fork).starts_with("__kmpc_fork_") => ((llvm.operand)(call, 2), 1),
             direct => (direct, 0),
         };
-        llvm.name(part)
-            .starts_with(REGION_PREFIX)
-            .then_some((part, shift))
+        llvm.is_part_of_region(part).then_some((part, shift))
     }
 
     fn follow_into(&mut self, call: Handle, form: Form) -> bool {

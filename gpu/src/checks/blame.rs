@@ -1,10 +1,13 @@
 //! Whose fault a finding is, and which findings are the same.
 
-use std::hash::{BuildHasher, Hash};
+use std::{
+    hash::{BuildHasher, Hash},
+    sync::atomic::Ordering::Relaxed,
+};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{HostFrame, HostStack, Kernel, Owner, View, address, demangle};
+use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, View, address, demangle};
 
 pub(super) fn key(parts: impl Hash) -> u64 {
     FxBuildHasher.hash_one(parts)
@@ -18,6 +21,14 @@ pub(super) fn line_key(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> u64 {
     let function = line.is_none().then(|| kernel.source.function_of(pc));
     let variable = owner.filter(|owner| owner.mirrored().is_none());
     key((function, line, variable))
+}
+
+/// Stands for the mapped variable at a place, in whichever allocation it is this time.
+pub(super) fn label(view: View<'_>, place: Option<&Place>) -> Option<u64> {
+    match place? {
+        Place::Allocation { base, .. } => Some(view.global.find(*base)?.label.load(Relaxed)),
+        _ => None,
+    }
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name

@@ -23,7 +23,11 @@ fn report(view: View<'_>, undefined: &Undefined, findings: &mut Findings) {
     let owner = undefined.place.as_ref().and_then(Place::owner);
     // One load is one fault, however many uses follow from it.
     let line = blame::line_key(kernel, undefined.origin.pc, owner);
-    if !findings.admits(blame::key(("uninitialized", line))) {
+    if !findings.admits(blame::key((
+        "uninitialized",
+        line,
+        blame::label(view, undefined.place.as_ref()),
+    ))) {
         return;
     }
     let problem = match undefined.place {

@@ -32,27 +32,31 @@ impl Entry {
     }
 }
 
+/// What instrumented code tells just before a construct.
+#[derive(Default)]
+pub(super) struct Foreword {
+    /// The scalars that its region assigns to, if that is known: each entry's index, and its bytes.
+    pub(super) assigned: Option<Vec<(u64, Range<u64>)>>,
+    /// The addresses of variables, and of the strings with their names.
+    pub(super) names: Vec<(u64, u64)>,
+}
+
 pub(super) struct OpenConstruct {
     pub(super) actor: Actor,
     /// The teams and the threads that it asks for.
     pub(super) asked: [u64; 2],
-    /// Its region assigns to these scalars, if that is known: each entry's index, and its bytes.
-    pub(super) assigned: Option<Vec<(u64, Range<u64>)>>,
+    pub(super) foreword: Foreword,
     pub(super) entries: Vec<Entry>,
     /// The first that has any bytes, by its address and size.
     indices: BTreeMap<(u64, u64), usize>,
 }
 
 impl OpenConstruct {
-    pub(super) fn new(
-        actor: Actor,
-        asked: [u64; 2],
-        assigned: Option<Vec<(u64, Range<u64>)>>,
-    ) -> Self {
+    pub(super) fn new(actor: Actor, asked: [u64; 2], foreword: Foreword) -> Self {
         Self {
             actor,
             asked,
-            assigned,
+            foreword,
             entries: Vec::new(),
             indices: BTreeMap::new(),
         }
@@ -90,6 +94,26 @@ impl OpenConstruct {
         self.entries
             .get(((entry.flags >> MEMBER_SHIFT) as usize).checked_sub(1)?)
             .copied()
+    }
+
+    /// The strings that may name the variable of an entry, which is at `host`, from the best.
+    pub(super) fn names(&self, entry: &Entry, host: u64) -> Vec<u64> {
+        let parent = self.parent(entry);
+        let is_own = |address: u64| {
+            address == host || parent.is_some_and(|parent| parent.address == address)
+        };
+        let told = self
+            .foreword
+            .names
+            .iter()
+            .filter(|(address, _)| is_own(*address));
+        let given = [entry.name]
+            .into_iter()
+            .chain(parent.map(|parent| parent.name));
+        given
+            .chain(told.map(|(_, name)| *name))
+            .filter(|name| *name != 0)
+            .collect()
     }
 
     pub(super) fn maps(&self, bytes: Range<u64>) -> bool {

@@ -1,6 +1,14 @@
 //! Turns the library's notes, and the driver's operations, into events for the checks.
 
-use std::{collections::BTreeMap, io, ops::Range, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::BuildHasher,
+    io,
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use rustc_hash::FxBuildHasher;
 
 use super::{
     Recorder,
@@ -222,9 +230,12 @@ impl<R: Recorder> Program<R> {
                     construct: Some(construct),
                     is_instrumented: insight > 0,
                 };
-                let assigned = self.assigned.remove(&task).or((insight > 1).then(Vec::new));
+                let mut foreword = self.forewords.remove(&task).unwrap_or_default();
+                if insight > 1 {
+                    foreword.assigned.get_or_insert_default();
+                }
                 self.constructs
-                    .insert(task, OpenConstruct::new(actor, [teams, threads], assigned));
+                    .insert(task, OpenConstruct::new(actor, [teams, threads], foreword));
             }
             Note::Entry {
                 address,
@@ -246,11 +257,18 @@ impl<R: Recorder> Program<R> {
                 address,
                 size,
                 entry,
-            } => self
-                .assigned
+            } => {
+                let assigned = &mut self.forewords.entry(task).or_default().assigned;
+                assigned
+                    .get_or_insert_default()
+                    .push((entry, address..address + size));
+            }
+            Note::Name { address, name } => self
+                .forewords
                 .entry(task)
                 .or_default()
-                .push((entry, address..address + size)),
+                .names
+                .push((address, name)),
             Note::EndConstruct {} => {
                 if let Some(construct) = self.constructs.remove(&task) {
                     self.count(memory, construct.addresses());
@@ -351,13 +369,18 @@ impl<R: Recorder> Program<R> {
         }
     }
 
-    fn name_of(&mut self, entry: Entry) -> io::Result<Option<Arc<str>>> {
-        if entry.name != 0 && !self.names.contains_key(&entry.name) {
-            let text = self.connection.string(entry.name)?;
-            self.names
-                .insert(entry.name, construct::name_in(&text).map(Into::into));
+    fn first_name(&mut self, strings: Vec<u64>) -> io::Result<Option<Arc<str>>> {
+        for string in strings {
+            if !self.names.contains_key(&string) {
+                let text = self.connection.string(string)?;
+                self.names
+                    .insert(string, construct::name_in(&text).map(Into::into));
+            }
+            if let Some(name) = &self.names[&string] {
+                return Ok(Some(name.clone()));
+            }
         }
-        Ok(self.names.get(&entry.name).cloned().flatten())
+        Ok(None)
     }
 
     /// One with no name, which the actor makes now.
@@ -384,6 +407,11 @@ impl<R: Recorder> Program<R> {
     }
 
     fn add_mapping(&mut self, memory: &Memory, mapping: Mapping) {
+        if let Some(allocation) = memory.find(mapping.address) {
+            allocation
+                .label
+                .store(FxBuildHasher.hash_one(&mapping.name), Relaxed);
+        }
         let mapping = Arc::new(mapping);
         self.mappings.add(&mapping);
         self.announce(memory, &HostEvent::Map(&mapping));
@@ -405,10 +433,7 @@ impl<R: Recorder> Program<R> {
             return Ok(());
         };
         let parent = construct.parent(&entry);
-        let name = match (parent, self.name_of(entry)?) {
-            (Some(parent), None) => self.name_of(parent)?,
-            (_, name) => name,
-        };
+        let name = self.first_name(construct.names(&entry, host))?;
         let purpose = match self.actor.construct {
             _ if entry.is_private() => Purpose::Private,
             Some(Construct::Kernel) => Purpose::Region,
@@ -500,6 +525,7 @@ impl<R: Recorder> Program<R> {
             return Ok(());
         };
         let assigned = construct
+            .foreword
             .assigned
             .iter()
             .flatten()
@@ -508,11 +534,11 @@ impl<R: Recorder> Program<R> {
                     .entries
                     .get(*index as usize)
                     .filter(|entry| entry.is_unmapped_scalar())?;
-                Some((*entry, bytes.clone()))
+                Some((construct.names(entry, bytes.start), bytes.clone()))
             });
-        for (entry, bytes) in Vec::from_iter(assigned) {
+        for (names, bytes) in Vec::from_iter(assigned) {
             let scalar = Arc::new(Mapping {
-                name: self.name_of(entry)?,
+                name: self.first_name(names)?,
                 ..self.mapping(memory, Purpose::Scalar, 0, bytes)
             });
             self.announce(memory, &HostEvent::Discard(&scalar, kernel));
@@ -532,7 +558,7 @@ impl<R: Recorder> Program<R> {
                 let construct = self
                     .constructs
                     .get(&self.actor.task)
-                    .filter(|own| own.assigned.is_none() && !is_unseen);
+                    .filter(|own| own.foreword.assigned.is_none() && !is_unseen);
                 let scalars = construct
                     .filter(|own| own.entries.iter().any(Entry::is_unmapped_scalar))
                     .map(|_| Omission::Scalars);

@@ -10,8 +10,12 @@ use nix::errno::Errno;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Recorder, connection::Connection, construct::OpenConstruct, identity::Folder,
-    memory::ProgramMemory, timeline::Timeline,
+    Recorder,
+    connection::Connection,
+    construct::{Foreword, OpenConstruct},
+    identity::Folder,
+    memory::ProgramMemory,
+    timeline::Timeline,
 };
 use crate::{
     checks::{HostChecks, Selection},
@@ -53,8 +57,7 @@ pub(super) struct Program<R> {
     pub(super) variables: FxHashMap<String, Range<u64>>,
     /// By task.
     pub(super) constructs: FxHashMap<u64, OpenConstruct>,
-    /// What each task's next construct assigns to.
-    pub(super) assigned: FxHashMap<u64, Vec<(u64, Range<u64>)>>,
+    pub(super) forewords: FxHashMap<u64, Foreword>,
     pub(super) actor: Actor,
     pub(super) mappings: Mappings,
     checks: HostChecks,
@@ -84,7 +87,7 @@ impl<R: Recorder> Program<R> {
             names: FxHashMap::default(),
             variables: FxHashMap::default(),
             constructs: FxHashMap::default(),
-            assigned: FxHashMap::default(),
+            forewords: FxHashMap::default(),
             actor: Actor::default(),
             mappings: Mappings::default(),
             checks: HostChecks::default(),

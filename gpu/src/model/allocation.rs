@@ -4,7 +4,7 @@ use std::{
     ops::Range,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -75,6 +75,8 @@ pub(crate) struct Allocation {
     pub(crate) serial: u32,
     pub(crate) owner: Owner,
     pub(crate) device: u8,
+    /// A hash of the name of the variable that it maps, so that two variables get two reports.
+    pub(crate) label: AtomicU64,
     /// Whether nothing had written any of it when the launch began.
     pub(crate) was_untouched: bool,
     /// Each is stored as its difference from the poison, so that untouched memory is zeros. A word
@@ -108,6 +110,7 @@ impl Allocation {
             serial,
             owner,
             device: 0,
+            label: 0.into(),
             was_untouched: true,
             bytes: Bytes::zeroed(size + 8),
             definedness: Definedness::new(size, tracks_definedness),
@@ -125,6 +128,21 @@ impl Allocation {
             0
         } else {
             self.size
+        };
+    }
+
+    /// Makes it as it was before anything wrote it.
+    pub(super) fn renew(&mut self, tracks_definedness: bool) {
+        *self = Self {
+            device: self.device,
+            label: std::mem::take(&mut self.label),
+            ..Self::new(
+                self.base,
+                self.size,
+                self.serial,
+                self.owner.clone(),
+                tracks_definedness,
+            )
         };
     }
 

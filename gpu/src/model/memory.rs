@@ -231,15 +231,7 @@ impl Memory {
         let is_tracked = self.tracks_definedness;
         self.take_written(|old, _| {
             if old.was_untouched {
-                let device = old.device;
-                *old = Allocation::new(
-                    old.base,
-                    old.size,
-                    old.serial,
-                    old.owner.clone(),
-                    is_tracked,
-                );
-                old.device = device;
+                old.renew(is_tracked);
             }
         });
     }

@@ -40,7 +40,7 @@ impl Particulars<'_> {
             line.map_or(what.into(), |line| format!("{what} at {}", line.short()))
         };
         format!(
-            "after {}, and before {}",
+            "after {} and before {}",
             name(self.line(after), first),
             name(self.line(before), second)
         )
@@ -55,7 +55,7 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
         .map_or("the variable".into(), |name| format!("`{name}`"));
     Some(match fault.problem {
         Problem::StaleDeviceCopy => format!(
-            "add {} {}; a `map` copies nothing that is mapped already",
+            "add {}, for the part that the host changes, {}; a `map` copies nothing that is mapped already",
             particulars.directive("update to(", ")"),
             particulars.between(
                 is_host,
@@ -64,7 +64,7 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
             ),
         ),
         Problem::StaleHostCopy => format!(
-            "add {} {}",
+            "add {}, for the part that the host reads, {}",
             particulars.directive("update from(", ")"),
             particulars.between(
                 is_device,

@@ -132,6 +132,30 @@ fn under_mpi_each_report_is_printed_once() {
 }
 
 #[test]
+fn the_guides_project_has_its_stale_copy() {
+    let folder = Folder::new();
+    let source = include_str!("../../../docs/ring/ring.c");
+    folder.write(
+        "CMakeLists.txt",
+        include_str!("../../../docs/ring/CMakeLists.txt"),
+    );
+    folder.write("ring.c", source);
+    folder
+        .run("cmake -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug .")
+        .exits(0);
+    folder.run("cmake --build .").exits(0);
+    folder
+        .run("ctest")
+        .fails()
+        .says("error[stale-device-copy]")
+        .says("after the host's write at ring.c:19 ");
+    let update = "IGNORE);\n#pragma omp target update to(heat[0 : 1])\n";
+    folder.write("ring.c", source.replace("IGNORE);\n", update));
+    folder.run("cmake --build .").exits(0);
+    folder.run("ctest").is_clean();
+}
+
+#[test]
 fn suppressions_match_by_each_field_and_can_be_saved() {
     let folder = Folder::built("host_faults.c", "-g");
     let run = |fields: &str| {
@@ -190,6 +214,19 @@ fn suppressions_match_by_each_field_and_can_be_saved() {
     folder
         .run("--skip-check stale-host-copy ./x stale-host")
         .is_clean_without(&["stale-host-copy (--skip-check)"]);
+}
+
+#[test]
+fn one_variables_suppression_hides_no_other_on_its_line() {
+    let folder = built_from(
+        "int main(void) {\n  int a = 0, b = 0;\n#pragma omp target teams distribute parallel for map(a, b)\n\
+         for (int i = 0; i < 99; i++) a += i, b += i;\n}\n",
+    );
+    folder.write("s.toml", "version = 1\n[[suppress]]\nvariable = 'a'\n");
+    folder
+        .run("--suppressions s.toml ./x")
+        .exits(1)
+        .says("byte 0 of `b`");
 }
 
 #[test]

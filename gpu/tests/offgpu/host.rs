@@ -125,10 +125,15 @@ fn fortran_has_the_checks_too() {
         .run(&format!("flang-22 {OFFLOAD} -g host_faults.f90 -o x"))
         .exits(0);
     folder.run("./x").is_clean().prints(" 1.0 1.0 1.0\n");
-    for name in ["stale-device", "stale-host"] {
+    for (name, variable) in [
+        ("stale-device", "`heat`"),
+        ("stale-host", "`heat`"),
+        ("unmapped-scalar", "`cells`"),
+        ("implicit-map", "`row`"),
+    ] {
         compare(
             &format!("fortran-{name}"),
-            folder.run(&format!("./x {name}")).exits(1),
+            folder.run(&format!("./x {name}")).says(variable),
         );
     }
 }

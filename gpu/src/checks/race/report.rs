@@ -64,7 +64,8 @@ fn report(
     }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));
     lines.sort_unstable();
-    let key = |is_same_value: bool| blame::key(("race", lines, is_locked, is_same_value));
+    let label = blame::label(view, Some(&place));
+    let key = |is_same_value: bool| blame::key(("race", lines, label, is_locked, is_same_value));
     if findings.seen.contains(&key(false)) || !findings.admits(key(conflict.is_same_value)) {
         return;
     }

@@ -1,6 +1,10 @@
 //! The profile as one page of HTML, which needs no script and no other file.
 
-use std::{cmp::Reverse, collections::BTreeMap, env, path::PathBuf};
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use askama::Template;
 
@@ -169,6 +173,31 @@ fn chart(timeline: &Timeline, rows: &[Row]) -> Chart {
     }
 }
 
+fn common_folder(profiles: &Profiles) -> PathBuf {
+    let first = profiles.lines.keys().next().map(|file| Path::new(&**file));
+    let mut folders = first.into_iter().flat_map(|file| file.ancestors().skip(1));
+    let has_all = |folder: &&Path| {
+        profiles
+            .lines
+            .keys()
+            .all(|file| Path::new(&**file).starts_with(folder))
+    };
+    folders
+        .find(has_all)
+        .filter(|folder| folder.parent().is_some())
+        .map(Into::into)
+        .unwrap_or_default()
+}
+
+/// The table has the region's line already.
+fn function(launch: &Launch) -> &str {
+    let function = launch
+        .kernel
+        .split_once(" of ")
+        .filter(|_| launch.line.is_some());
+    function.map_or(&launch.kernel, |(_, function)| function)
+}
+
 pub(super) fn render(profiles: &Profiles, summary: String) -> askama::Result<String> {
     let (mut launches, mut transfers) = (Vec::new(), Vec::new());
     for (number, row) in profiles.rows.iter().enumerate() {
@@ -190,7 +219,7 @@ pub(super) fn render(profiles: &Profiles, summary: String) -> askama::Result<Str
     });
     let page = Page {
         summary,
-        folder: env::current_dir().unwrap_or_default(),
+        folder: common_folder(profiles),
         launches,
         transfers,
         charts: profiles

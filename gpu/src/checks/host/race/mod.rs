@@ -389,15 +389,16 @@ impl<'v> Visit<'v> {
         });
         let address = page + offset as u64;
         let mapping = later.mapping.as_ref().or(earlier.mapping.as_ref());
-        // One `nowait` that nothing waits for is one mistake, however much races with it.
+        // One `nowait` that nothing waits for is one mistake for each variable, however much races with it.
         let culprit = match earlier.agent {
             Agent::Host { .. } => &steps[0],
             _ => &steps[1],
         };
-        if !self
-            .findings
-            .admits(blame::key(("host race", blame::callers(&culprit.stack))))
-        {
+        if !self.findings.admits(blame::key((
+            "host race",
+            blame::callers(&culprit.stack),
+            mapping.map(|own| &own.name),
+        ))) {
             return;
         }
         let place = match mapping {

@@ -176,7 +176,7 @@ impl Stale {
             HostAction::Read => {}
             HostAction::Lend => bytes
                 .offsets()
-                .for_each(|offset| self.lend(scene, page + offset as u64)),
+                .for_each(|offset| self.lend(scene, page + offset as u64, access.pc)),
             action => {
                 let pc = if action == HostAction::Renew {
                     0
@@ -192,7 +192,7 @@ impl Stale {
     }
 
     /// A library may now give the host any value, even the one that it has already.
-    fn lend(&mut self, scene: Scene<'_>, address: u64) {
+    fn lend(&mut self, scene: Scene<'_>, address: u64, pc: u64) {
         let states = self.states.range(keys(&(address..address + 1)));
         let past =
             states.flat_map(|(_, state)| state.lost.entries().chain(state.undefined.entries()));
@@ -204,6 +204,7 @@ impl Stale {
             .filter(|bytes| bytes.contains(&address));
         if let Some(end) = ends.map(|bytes| bytes.end).max() {
             self.change(address..end, |_, state, bytes| {
+                state.lender = pc;
                 state.device_writes.remove(&bytes);
                 state.lost.remove(&bytes);
             });

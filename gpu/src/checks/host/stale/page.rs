@@ -86,6 +86,8 @@ pub(super) struct State {
     pub(super) lost: Ledger<Deed>,
     /// Those that a transfer has brought to the host, though nothing had written them.
     pub(super) undefined: Ledger<Deed>,
+    /// The last call that gave a library an address from which it could reach the page, or 0.
+    pub(super) lender: u64,
     /// Pointers that the runtime has set for the device.
     pub(super) attached: ByteSet,
 }
@@ -114,7 +116,7 @@ impl State {
         if **snapshot != *host {
             let changed = &ByteSet::differences(snapshot, host) & &self.known;
             **snapshot = *host;
-            self.write_on_host(0, &(&changed - &self.host_writes.all()));
+            self.write_on_host(self.lender, &(&changed - &self.host_writes.all()));
         }
     }
 
