@@ -29,7 +29,7 @@ const TURN: u64 = 256;
 const PATIENCE: u32 = 4096;
 /// How many instructions pass between two looks at the other threads, or at the program.
 const POLL_IN_CREW: u64 = 1 << 14;
-const POLL_ALONE: u64 = 1 << 20;
+const POLL_ALONE: u64 = 1 << 16;
 /// The most places that one report lists.
 const PLACES: usize = 4;
 
