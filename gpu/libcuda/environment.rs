@@ -65,6 +65,10 @@ fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// # Safety
 ///
 /// `given` must be null, or a list of strings that ends with null.
+#[allow(
+    clippy::explicit_counter_loop,
+    reason = "only what is missing is counted"
+)]
 unsafe fn with_needed(given: List, start: impl FnOnce(List) -> c_int) -> c_int {
     let is_end = |index: &usize| given.is_null() || unsafe { (*given.add(*index)).is_null() };
     let mut count = (0..).find(is_end).unwrap_or_default();

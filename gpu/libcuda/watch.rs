@@ -32,9 +32,11 @@ static HAS_RACY_PAGES: AtomicBool = AtomicBool::new(false);
 /// As many pages as the filter has.
 struct Region {
     flags: Box<[AtomicU8]>,
-    marks: [OnceLock<Box<[OnceLock<Box<Marks>>]>>; FILTER_PAGES / CHUNK],
+    marks: [OnceLock<Chunk>; FILTER_PAGES / CHUNK],
 }
 
+/// The marks of `CHUNK` pages.
+type Chunk = Box<[OnceLock<Box<Marks>>]>;
 const CHUNK: usize = 1024;
 
 type Bits = [AtomicU64; PAGE as usize / 64];

@@ -156,9 +156,9 @@ fn chart(timeline: &Timeline, rows: &[Row]) -> Chart {
             });
         }
     }
-    let name = |(device, lane)| {
+    let name = |(device, lane): (u8, &str)| {
         if has_one_device {
-            format!("{lane}")
+            lane.to_string()
         } else {
             format!("{device}: {lane}")
         }
@@ -168,7 +168,7 @@ fn chart(timeline: &Timeline, rows: &[Row]) -> Chart {
         seconds,
         lanes: lanes
             .into_iter()
-            .map(|(key, marks): ((u8, &str), _)| (name(key), marks))
+            .map(|(key, marks)| (name(key), marks))
             .collect(),
     }
 }

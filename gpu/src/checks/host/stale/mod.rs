@@ -118,11 +118,14 @@ fn agreeing_in(scene: Scene<'_>, mapping: &Mapping, page: u64, host: &Page) -> B
 impl Stale {
     /// Calls `change` for each state that has some of these bytes, with those.
     fn change(&mut self, bytes: Range<u64>, mut change: impl FnMut(Key, &mut State, ByteSet)) {
-        let blank = self.states.extract_if(keys(&bytes), |key, state| {
+        let mut blank = Vec::new();
+        for (key, state) in self.states.range_mut(keys(&bytes)) {
             change(*key, state, ByteSet::within(key.0, &bytes));
-            state.is_blank()
-        });
-        blank.for_each(drop);
+            blank.extend(state.is_blank().then_some(*key));
+        }
+        for key in blank {
+            self.states.remove(&key);
+        }
     }
 
     fn declare(
