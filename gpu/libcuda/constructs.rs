@@ -116,6 +116,10 @@ fn run(
         access::synchronize();
     }
 
+    // An update that finds nothing mapped makes no call, and so gets no answer on what to watch.
+    if kind == construct::UPDATE && tasks::may_race() {
+        notes::deliver_if_free([]);
+    }
     notes::deliver_if_full();
     result
 }
@@ -124,6 +128,15 @@ fn has_no_device() -> bool {
     static COUNT: Next = Next::named(c"omp_get_num_devices");
     // SAFETY: that is its signature.
     unsafe { COUNT.function::<extern "C" fn() -> c_int>() }.is_some_and(|count| count() == 0)
+}
+
+interpose! {
+    abort() |next| {
+        if is_in_one() {
+            notes::deliver_if_free([Note::Abort {}]);
+        }
+        next()
+    }
 }
 
 interpose! {

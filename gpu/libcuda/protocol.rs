@@ -195,6 +195,8 @@ notes! {
     Hit { address, size, element, stack }
     /// What was in a register at a crash, or is passed as a buffer, and is no host address.
     Pointer { value, stack }
+        /// The runtime gives up within a construct.
+    Abort {}
     Exit {}
 }
 

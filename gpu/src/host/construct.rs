@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use crate::model::{Actor, Construct, Directive, End, Mappings, Meaning, Transfer};
 
+const TO_OR_FROM: u64 = 0x3;
 const ALWAYS: u64 = 0x4;
 const PRIVATE: u64 = 0x80;
 const LITERAL: u64 = 0x100;
@@ -24,6 +25,12 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn is_private(&self) -> bool {
         self.flags & PRIVATE != 0
+    }
+
+    /// The host's bytes, if the clause asks for a copy of any.
+    pub(super) fn copied(&self) -> Option<Range<u64>> {
+        (self.flags & TO_OR_FROM != 0 && self.flags & LITERAL == 0 && self.size > 0)
+            .then(|| self.address..self.address.saturating_add(self.size))
     }
 
     /// Whether it is a scalar that is passed by value because no clause names it.

@@ -2,7 +2,9 @@
 
 mod connection;
 mod construct;
+mod entries;
 mod identity;
+mod mappings;
 mod memory;
 mod notes;
 mod program;

@@ -147,6 +147,45 @@ impl<R: Recorder> Program<R> {
         }
     }
 
+    /// Returns how many of the bytes the host has.
+    pub(super) fn check_section(
+        &mut self,
+        address: u64,
+        size: u64,
+        direction: Direction,
+        name: Option<Arc<str>>,
+    ) -> io::Result<u64> {
+        /// One value of any type has been checked by the compiler, and the runtime copies many pointers.
+        const ONE_VALUE: u64 = 8;
+        let blocks = match self.tracks_blocks == Some(true) && size > ONE_VALUE {
+            true => self.connection.blocks(address..address.saturating_add(1))?,
+            false => Vec::new(),
+        };
+        let block = blocks
+            .iter()
+            .find(|block| (block.address..block.address + block.size).contains(&address));
+        let room = block.map_or_else(
+            || self.readable(address, size),
+            |block| block.address + block.size - address,
+        );
+        if room >= size {
+            return Ok(size);
+        }
+        let place = Place::HostBlock {
+            name,
+            size: block.map(|block| block.size),
+            room,
+        };
+        if self
+            .checks
+            .findings
+            .admits(self.actor.stack.first().map_or(0, |frame| frame.address) ^ size << 32)
+        {
+            self.report_fault(&Fault::new(Problem::LongSection(direction, size)).at(place));
+        }
+        Ok(room)
+    }
+
     pub(super) fn stop_waiting_once(&mut self) {
         if std::mem::take(&mut self.is_paced) {
             let _ = self.connection.let_go_on();
@@ -222,7 +261,7 @@ impl<R: Recorder> Program<R> {
     }
 
     /// How many of these bytes are in pages that the program has.
-    fn readable(&self, address: u64, size: u64) -> u64 {
+    pub(super) fn readable(&self, address: u64, size: u64) -> u64 {
         let is_missing = |at: u64| {
             self.memory
                 .read(at, &mut [0])
@@ -298,39 +337,12 @@ impl<R: Recorder> Process for Program<R> {
     }
 
     fn extent(&mut self, address: u64, size: u64, direction: Direction) -> io::Result<u64> {
-        /// One value of any type has been checked by the compiler, and the runtime copies many pointers.
-        const ONE_VALUE: u64 = 8;
-        let blocks = match self.tracks_blocks == Some(true) && size > ONE_VALUE {
-            true => self.connection.blocks(address..address.saturating_add(1))?,
-            false => Vec::new(),
-        };
-        let block = blocks
-            .iter()
-            .find(|block| (block.address..block.address + block.size).contains(&address));
-        let room = block.map_or_else(
-            || self.readable(address, size),
-            |block| block.address + block.size - address,
-        );
-        if room >= size {
-            return Ok(size);
-        }
         let mapping = self
             .mappings
             .on_host(address..address.saturating_add(1))
             .next();
-        let place = Place::HostBlock {
-            name: mapping.and_then(|mapping| mapping.name.clone()),
-            size: block.map(|block| block.size),
-            room,
-        };
-        if self
-            .checks
-            .findings
-            .admits(self.actor.stack.first().map_or(0, |frame| frame.address) ^ size << 32)
-        {
-            self.report_fault(&Fault::new(Problem::LongSection(direction, size)).at(place));
-        }
-        Ok(room)
+        let name = mapping.and_then(|mapping| mapping.name.clone());
+        self.check_section(address, size, direction, name)
     }
 
     fn witness(&mut self, memory: &Memory, operation: Operation<'_>) {

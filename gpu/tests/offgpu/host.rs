@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 33] = [
+const FAULTS: [(&str, &str); 35] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -38,12 +38,14 @@ const FAULTS: [(&str, &str); 33] = [
     ("device-address-in-system-call", "error[device-address]"),
     ("device-address-in-copy", "error[device-address]"),
     ("long-section", "error[long-section]"),
+    ("long-section-into-mapping", "error[long-section]"),
+    ("write-before-mapping", "error[data-race]"),
     ("wrong-device", "error[wrong-device]"),
     ("wrong-device-in-copy", "error[wrong-device]"),
 ];
 
 /// Their reports depend on which thread comes first.
-const WITH_THREADS: [&str; 2] = ["host-task-first", "two-threads"];
+const WITH_THREADS: [&str; 3] = ["host-task-first", "two-threads", "write-before-mapping"];
 
 fn each_fault(flags: &str, look: impl Fn(&str, &Ran)) {
     let folder = Folder::built("host_faults.c", flags);

@@ -217,6 +217,20 @@ int main(int count, char **words) {
   } else if IS("long-section") {
 #pragma omp target map(from : a[1 : N]) // long-section
     a[1] = 1;
+    } else if IS("long-section-into-mapping") {
+#pragma omp target data map(to : b[0 : N])
+#pragma omp target map(a[0 : 3 * N]) // long-section-into-mapping
+    a[1] = 1;
+  } else if IS("write-before-mapping") {
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num()) {
+#pragma omp target update to(a[0 : 1])
+      a[1] = 1; // write-before-mapping
+    } else {
+      usleep(200000);
+#pragma omp target map(to : a[0 : N]) map(from : got)
+      got = a[1];
+    }
   } else if IS("wrong-device") {
     int *buffer = omp_target_alloc(4, 0);
 #pragma omp target device(1) is_device_ptr(buffer)

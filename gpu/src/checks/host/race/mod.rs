@@ -48,6 +48,15 @@ impl Observer for Races {
                 watch(findings, mapping.on_host(), Interest::Mapped)
             }
             HostEvent::Count(mapping) => self.take_turn(task, mapping),
+            HostEvent::VainUpdate(bytes) => {
+                // Another task is probably about to map them.
+                let visit = self.visit(scene, None, findings);
+                if let Some(mut visit) = visit.filter(|visit| visit.now.stamp.is_some()) {
+                    for (page, offsets) in pages(bytes.clone()) {
+                        visit.watch(page, &offsets.into());
+                    }
+                }
+            }
             HostEvent::Launched(launched, touched) => {
                 if let Some(mut visit) = self.visit(scene, launched.queue, findings) {
                     visit.launch(launched, touched);
