@@ -133,7 +133,7 @@ fn every_run_finds_a_race_and_the_sanitizer_adds_lines_and_the_hosts_checks() {
     diff("meant.c --sanitize gpu").exits(0).says("1 known");
     diff("lost.c --sanitize gpu")
         .exits(0)
-        .says("warning[sanitize]: offgpu warns about the program of clang-22: unread-result");
+        .says("warning[sanitize]: offgpu warns about the program of the candidate clang-22: unread-result");
 }
 
 #[test]

@@ -134,13 +134,23 @@ fn a_log_shows_the_size_and_ctrl_c_keeps_the_smallest_file_so_far() {
 
 #[test]
 fn refuses_a_gpu_program_whose_host_prints_unwritten_memory() {
-    let project = Project::with(&[("a.c", UNWRITTEN)]);
-    project.patch_clang(CUDA_MODE);
-    project
-        .run(&format!("reduce a.c -o small.c {ON_THE_GPU}"))
-        .exits(2)
-        .says("the file itself may be at fault")
-        .says("on x86_64, valgrind finds a fault in the program of clang-22");
+    let never_set = UNWRITTEN
+        .replace("map(from", "map(tofrom")
+        .replace("out[2] = {0, 0}", "out[2]");
+    for (source, finder) in [
+        (UNWRITTEN, "on nvptx64, offgpu"),
+        (&never_set, "on x86_64, valgrind"),
+    ] {
+        let project = Project::with(&[("a.c", source)]);
+        project.patch_clang(CUDA_MODE);
+        project
+            .run(&format!("reduce a.c -o small.c {ON_THE_GPU}"))
+            .exits(2)
+            .says("the file itself may be at fault")
+            .says(&format!(
+                "{finder} finds a fault in the program of clang-22"
+            ));
+    }
 }
 
 #[test]
