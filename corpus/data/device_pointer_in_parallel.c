@@ -14,3 +14,5 @@ int main(void) {
   }
   return seen != 2 || cursor != values;
 }
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

@@ -19,3 +19,5 @@ int main(void) {
 //@ known: host data main/update/1 slot-1
 //@ known: reference miscomputes
 //@ because: the runtime merges clang's two innermost dimensions, and copies one element of each row
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads what the update leaves out, to show that it was not copied

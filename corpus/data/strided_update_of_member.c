@@ -19,3 +19,5 @@ int main(void) {
 //@ known: reference miscomputes
 //@ known: host data main/update/1 sizes
 //@ because: clang passes a size in bytes where the runtime expects the number of dimensions, and nothing is copied
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads what the update leaves out, to show that it was not copied

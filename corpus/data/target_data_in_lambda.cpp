@@ -17,3 +17,5 @@ int main() {
 //@ known: host launch *_main_l9 slot-*
 //@ known: reference miscomputes
 //@ because: clang takes the captured variables for static ones, and makes a global of zeros for each
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

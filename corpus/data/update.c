@@ -17,3 +17,5 @@ int main(void) {
 }
 
 // CONTRACT-DAG: host data main/update/2 map-types = from+present,
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads what the update leaves out, to show that it was not copied

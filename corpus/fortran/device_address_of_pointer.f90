@@ -17,4 +17,5 @@ program main
   call fill()
 end program
 !@ [nvptx64] known: reference miscomputes
+!@ [nvptx64] known: run memory device-address
 !@ because: the launch maps the descriptor from its device address, which the host cannot read

@@ -30,3 +30,5 @@ end program
 ! CONTRACT-DAG: device variable _QMstateEcounter initializer = 3{{$}}
 ! CONTRACT-DAG: device variable _QMstateEcounter visibility = default
 ! HOST-NOT: entry._QMstateEhost_only
+!@ [19+ nvptx64] known: run memory stale-device-copy
+!@ because: the kernel reads the old value, to show that the device has a copy of its own

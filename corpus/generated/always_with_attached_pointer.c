@@ -16,4 +16,5 @@ int main(void) {
 }
 //@ known: reference miscomputes
 //@ known: candidate miscomputes
+//@ [19+ nvptx64] known: run memory stale-device-copy
 //@ because: libomptarget copies no struct to the device that has an attached pointer

@@ -16,3 +16,5 @@ int main() {
 //@ known: * __omp_offloading_D_F_main_l8 parameters
 //@ known: host launch __omp_offloading_D_F_main_l8 map-types
 //@ because: clang ignores declare target on a variable template, and passes the host's value
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

@@ -15,3 +15,5 @@ int main() {
 //@ launches: 1
 //@ known: reference rejects
 //@ because: clang ignores declare target on a variable template, and rejects any other global in such a lambda
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

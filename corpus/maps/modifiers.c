@@ -17,3 +17,5 @@ int main(void) {
 // CONTRACT-DAG: host data main/begin/1 map-types = to+hold, to{{$}}
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l9 map-types = from+param, to+param+present, to+always+param{{$}}
 // CONTRACT-DAG: host launch __omp_offloading_D_F_main_l12 map-types = to+from+always+param+close{{$}}
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

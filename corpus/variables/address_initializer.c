@@ -18,3 +18,5 @@ int main(void) {
 
 // CONTRACT-DAG: device variable cursor initializer = @cell{{$}}
 // CONTRACT-DAG: device variable operation initializer = @triple{{$}}
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

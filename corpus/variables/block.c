@@ -25,3 +25,5 @@ int main(void) {
 // [14+] CONTRACT-DAG: device variable counter visibility = protected
 // [cpu] CONTRACT-DAG: device entry weights size = 32{{$}}
 // [gpu] DEVICE-NOT: offloading.entry
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

@@ -36,3 +36,5 @@ int main() {
 // [18+] HOST-NOT: {{_l[0-9]+_[cd]tor}}
 // [18+] CONTRACT-DAG: device constructors 65535 order = {{.*}}zulu{{.*}}alpha
 // [18+] DEVICE-DAG: @llvm.global_dtors =
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

@@ -24,3 +24,5 @@ int main() {
 // CONTRACT-DAG: device variable matched initializer = 5{{$}}
 // CONTRACT-DAG: device variable device_only initializer = 7{{$}}
 // HOST-NOT: {{unmatched|device_only}}
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

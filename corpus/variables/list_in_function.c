@@ -11,3 +11,5 @@ int main(void) {
   return seen != 1;
 }
 //@ only: 22
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

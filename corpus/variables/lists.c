@@ -19,3 +19,5 @@ int main(void) {
 // CONTRACT-DAG: host entry repeated size = 4{{$}}
 // HOST-NOT: {{entry.unlisted|entry.repeated[.]}}
 // DEVICE-NOT: @unlisted
+//@ [19+ nvptx64] known: run memory stale-device-copy
+//@ because: the kernel reads the old value, to show that the device has a copy of its own

@@ -169,8 +169,7 @@ impl<'a> Compilation<'a> {
 }
 
 fn is_optimized_with_debug_info(module: &Module) -> bool {
-    let mut units = module.nodes("llvm.dbg.cu");
-    units.any(|unit| {
-        unit.field("isOptimized") == Some("true") && unit.field("emissionKind") != Some("NoDebug")
-    })
+    module
+        .debug_units()
+        .any(|unit| unit.field("isOptimized") == Some("true"))
 }

@@ -11,18 +11,19 @@ pub(super) struct Arrays {
     pub(super) begins: String,
     pub(super) sizes: String,
     pub(super) types: String,
+    pub(super) names: String,
     pub(super) mappers: String,
 }
 
 impl Arrays {
-    /// The arrays, in the order of the runtime's parameters. The fifth is for the items' names.
+    /// The arrays, in the order of the runtime's parameters.
     pub(super) fn pointers(&self) -> [&str; 6] {
         [
             &self.bases,
             &self.begins,
             &self.sizes,
             &self.types,
-            "null",
+            &self.names,
             &self.mappers,
         ]
     }
@@ -50,7 +51,7 @@ impl Writer<'_> {
                 slots.iter().map(|slot| slot.begin.clone()).collect(),
             ),
             sizes: match constant_sizes.collect() {
-                Some(sizes) => self.constant_array(".offload_sizes", sizes),
+                Some(sizes) => self.numbers(".offload_sizes", sizes),
                 None => self.stack_array(
                     "sizes",
                     "i64",
@@ -58,6 +59,7 @@ impl Writer<'_> {
                 ),
             },
             types: self.map_types(slots),
+            names: self.names(slots),
             mappers: match slots.iter().any(|slot| slot.mapper.is_some()) {
                 true => self.stack_array("mappers", "ptr", mappers.collect()),
                 false => "null".into(),
@@ -66,10 +68,39 @@ impl Writer<'_> {
     }
 
     pub(super) fn map_types(&mut self, slots: &[Slot]) -> String {
-        self.constant_array(
+        self.numbers(
             ".offload_maptypes",
             slots.iter().map(|slot| slot.map_type() as i64).collect(),
         )
+    }
+
+    /// For the messages of the runtime and of offgpu, in a unit with debug info.
+    fn names(&mut self, slots: &[Slot]) -> String {
+        if self.module.debug_units().next().is_none() {
+            return "null".into();
+        }
+        let mut names = Vec::from_iter(slots.iter().map(|slot| slot.name.as_deref()));
+        for slot in slots {
+            if let Some(parent) = slot.parent.filter(|parent| names[*parent].is_none()) {
+                names[parent] = slot
+                    .name
+                    .as_deref()
+                    .and_then(|name| name.split(['.', '-']).next());
+            }
+        }
+        let location = self.construct().location();
+        let strings = names.into_iter().map(|name| {
+            let text = format!(
+                ";{};{};{};0;;",
+                name.unwrap_or("unknown"),
+                location.file.display(),
+                location.line
+            );
+            self.module
+                .add_global(".offload_name", Global::string(Linkage::Private, &text))
+        });
+        let strings = strings.collect();
+        self.constant_array(".offload_mapnames", "ptr", strings)
     }
 
     fn stack_array(&mut self, name: &str, element: &str, values: Vec<String>) -> String {
@@ -85,14 +116,21 @@ impl Writer<'_> {
         array
     }
 
-    fn constant_array(&mut self, name: &str, values: Vec<i64>) -> String {
+    fn numbers(&mut self, name: &str, values: Vec<i64>) -> String {
+        self.constant_array(name, "i64", values.iter().map(i64::to_string).collect())
+    }
+
+    fn constant_array(&mut self, name: &str, element: &str, values: Vec<String>) -> String {
         if values.is_empty() {
             return "null".into();
         }
-        let elements: Vec<_> = values.iter().map(|value| format!("i64 {value}")).collect();
+        let elements: Vec<_> = values
+            .iter()
+            .map(|value| format!("{element} {value}"))
+            .collect();
         let array = Global::constant(
             Linkage::Private,
-            format!("[{} x i64]", values.len()),
+            format!("[{} x {element}]", values.len()),
             format!("[{}]", elements.join(", ")),
         );
         self.module.add_global(name, array.unnamed_addr())

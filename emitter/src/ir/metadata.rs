@@ -21,6 +21,12 @@ impl Module {
         ids.filter_map(|&id| self.node(id))
     }
 
+    /// The compile units that have debug info, if only line tables.
+    pub(crate) fn debug_units(&self) -> impl Iterator<Item = Node<'_>> {
+        self.nodes("llvm.dbg.cu")
+            .filter(|unit| unit.field("emissionKind") != Some("NoDebug"))
+    }
+
     pub(crate) fn node(&self, id: MetadataId) -> Option<Node<'_>> {
         Some(Node {
             module: self,

@@ -121,6 +121,23 @@ impl Path {
         &self.steps[self.steps.len() - 1]
     }
 
+    /// The root, and the members on the way to a step.
+    pub(crate) fn name(&self, at: usize) -> String {
+        let root = match &self.root {
+            Root::This => "this",
+            Root::Variable { name, .. } => name,
+        };
+        let members = self.steps[..=at]
+            .iter()
+            .filter_map(|step| match &step.access {
+                Some(Access::Member { name, arrow }) => {
+                    Some([if *arrow { "->" } else { "." }, name])
+                }
+                _ => None,
+            });
+        [root].into_iter().chain(members.flatten()).collect()
+    }
+
     /// Whether both have the same first `length` steps.
     pub(crate) fn shares(&self, other: &Self, length: usize) -> bool {
         let same = |(ours, theirs): (&Step, &Step)| match (ours.member(), theirs.member()) {

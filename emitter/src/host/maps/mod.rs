@@ -27,6 +27,8 @@ pub(super) struct Slot {
     pub(super) parent: Option<usize>,
     /// The index of the site of its `declare mapper`.
     pub(super) mapper: Option<usize>,
+    /// What reports call it, as in `row.cells`.
+    pub(super) name: Option<String>,
     /// The index of the item that it was made for.
     item: Option<usize>,
 }
@@ -40,6 +42,7 @@ impl Slot {
             flags,
             parent: None,
             mapper: None,
+            name: None,
             item: None,
         }
     }

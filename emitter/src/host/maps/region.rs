@@ -30,6 +30,9 @@ impl Writer<'_> {
             let first = slots.len();
             self.add_capture(&mut slots, index, capture, items);
             slots[first].flags |= MapFlags::PARAMETER;
+            slots[first]
+                .name
+                .get_or_insert_with(|| capture.name.clone());
             self.add_closure(&mut slots, first, index, capture);
         }
         self.add_variables(&mut slots, uncaptured);

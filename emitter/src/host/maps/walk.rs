@@ -147,6 +147,7 @@ impl Writer<'_> {
                 flags.set(MapFlags::POINTER_AND_OBJECT, indirect);
                 let slot = Slot {
                     mapper: map.mapper.filter(|_| ends),
+                    name: Some(path.name(at)),
                     item: Some(index),
                     ..Slot::new(base, begin.clone(), size, flags)
                 };
