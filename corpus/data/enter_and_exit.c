@@ -18,5 +18,5 @@ int main(void) {
 
 // CONTRACT-DAG: host data main/end/1 map-types = {{.*}}delete
 // CONTRACT-DAG: host data main/end/2 map-types = from
-//@ [19+ nvptx64] known: run memory stale-host-copy
+//@ [22+ nvptx64] known: run memory stale-host-copy
 //@ because: the host reads the old value, to show that nothing was copied back

@@ -19,5 +19,5 @@ int main(void) {
 //@ because: the runtime counts no references for a mapper's first component, and clang makes all others its members
 //@ known: host * mapper-1-counted
 //@ because: the runtime counts no references for the first component of clang's mappers
-//@ [19+ nvptx64] known: run memory stale-host-copy
+//@ [22+ nvptx64] known: run memory stale-host-copy
 //@ because: the host reads the old value, to show that nothing was copied back

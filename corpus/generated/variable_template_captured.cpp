@@ -17,5 +17,5 @@ int main() {
 //@ known: * _Z2v3ILi0EE presence
 //@ known: host launch __omp_offloading_D_F_main_l9 map-types
 //@ because: clang ignores declare target on a variable template, and maps it like any global
-//@ [19+ nvptx64] known: run memory stale-host-copy
+//@ [22+ nvptx64] known: run memory stale-host-copy
 //@ because: the host reads the old value, to show that nothing was copied back

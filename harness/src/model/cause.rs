@@ -86,6 +86,8 @@ pub(crate) enum Cause {
         severity: Severity,
         headline: String,
     },
+    /// A check of offgpu's that could not run, in its words.
+    NotChecked(String),
     Skipped(Skip),
     /// An excuse claims a failure that does not occur.
     StaleExcuse(ExcuseSource),
@@ -240,7 +242,7 @@ impl Cause {
             | Self::Programs(_)
             | Self::MaskedOutput
             | Self::UntracedCopies(_) => Check::Run,
-            Self::Memory { .. } => Check::Sanitize,
+            Self::Memory { .. } | Self::NotChecked(_) => Check::Sanitize,
             Self::Skipped(skip) => skip.check(),
             Self::Gate(_) | Self::StaleExcuse(ExcuseSource::Exception { .. }) => Check::Gate,
             Self::StaleExcuse(_) => Check::Known,
@@ -278,7 +280,7 @@ impl Cause {
                 ..
             } => Class::Timeout,
             Self::MaskedOutput | Self::UntracedCopies(_) | Self::IgnoredRunLines => Class::Warning,
-            Self::Undecoded => Class::Note,
+            Self::Undecoded | Self::NotChecked(_) => Class::Note,
             Self::Skipped(_) => Class::Skipped,
             Self::Stored(stored) => stored.class,
             _ => Class::Fault,

@@ -75,6 +75,7 @@ impl Cause {
                 };
                 format!("{} {finds} {party}: {headline}", sanitizer.tool())
             }
+            Self::NotChecked(what) => format!("unchecked by offgpu: {what}"),
             Self::Undecoded => "unchecked: values that could not be decoded on either side".into(),
             Self::UntracedCopies(party) => format!(
                 "the program of {party} timed out inside a `target update`, so it ran again with its transfers neither traced nor compared"
@@ -172,6 +173,7 @@ impl Cause {
             Self::MaskedOutput
             | Self::UntracedCopies(_)
             | Self::Undecoded
+            | Self::NotChecked(_)
             | Self::IgnoredRunLines
             | Self::CostlyRule { .. }
             | Self::VacuousRule { .. }

@@ -132,6 +132,8 @@ pub(crate) struct Execution {
     pub(crate) gpu: Option<Gpu>,
     /// What the checks of a simulated GPU found.
     pub(crate) reports: Vec<SanitizerReport>,
+    /// Those of its checks that could not run.
+    pub(crate) not_checked: Vec<String>,
     /// What a simulated GPU could not do. The run then shows nothing about the program.
     pub(crate) unsimulated: Option<SanitizerReport>,
 }
@@ -147,6 +149,7 @@ impl Execution {
             launches: 0,
             gpu: None,
             reports: Vec::new(),
+            not_checked: Vec::new(),
             unsimulated: None,
         }
     }

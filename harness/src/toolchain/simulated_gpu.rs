@@ -157,6 +157,7 @@ impl Executor for SimulatedGpu {
         // The trace also shows launches on any other device.
         execution.launches = execution.launches.min(stored.launches);
         gpu.runtimes = stored.runtimes;
+        execution.not_checked = stored.not_checked;
         execution.gpu = (stored.launches > 0 || !stored.reports.is_empty()).then_some(gpu);
         for report in stored.reports {
             if report.check == "unsupported" {
@@ -179,6 +180,8 @@ struct Stored {
     launches: usize,
     runtimes: BTreeSet<DeviceRuntime>,
     reports: Vec<StoredReport>,
+    #[serde(default)]
+    not_checked: Vec<String>,
 }
 
 #[derive(Deserialize)]

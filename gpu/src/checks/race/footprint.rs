@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::trace::Record;
 use crate::model::{Action, ByteSet, Direction, PageBits, Scope, Touches, bits};
@@ -91,28 +92,45 @@ fn each_piece(record: &Record, mut each: impl FnMut(u32, Range<usize>)) {
     });
 }
 
+type Pieces = SmallVec<[Range<usize>; 4]>;
+
 impl Footprint {
     /// Returns how many of the record's bytes are new. Each page with such bytes lists `number`.
     pub(super) fn add(&mut self, record: &Record, number: Option<u32>) -> u64 {
         let kind = Kinds::of(record.action).index();
         let mut total = 0;
-        each_piece(record, |index, range| {
+        // A record of an unrolled loop has many small pieces in a row, which share one look-up.
+        let mut pieces = Pieces::new();
+        let mut add = |index: u32, pieces: &mut Pieces| {
             let page = self.0.entry((record.serial, index)).or_default();
             let touched = page.touched[kind].get_or_insert_with(|| Box::new([0; _]));
             let mut new = 0;
-            bits::for_words(range, |word, mask| {
-                new += match mask & !touched[word] {
-                    0 => 0,
-                    u64::MAX => 64,
-                    some => some.count_ones(),
-                };
-                touched[word] |= mask;
-            });
+            for range in pieces.drain(..) {
+                bits::for_words(range, |word, mask| {
+                    new += match mask & !touched[word] {
+                        0 => 0,
+                        // Counting bits is slow on the oldest x86_64, and a mask has no holes.
+                        all if all == mask => 64 - mask.leading_zeros() - mask.trailing_zeros(),
+                        some => some.count_ones(),
+                    };
+                    touched[word] |= mask;
+                });
+            }
             if new > 0 && page.records.last() != number.as_ref() {
                 page.records.extend(number);
             }
             total += u64::from(new);
+        };
+        let mut last = None;
+        each_piece(record, |index, range| {
+            if let Some(last) = last.replace(index).filter(|last| *last != index) {
+                add(last, &mut pieces);
+            }
+            pieces.push(range);
         });
+        if let Some(last) = last {
+            add(last, &mut pieces);
+        }
         total
     }
 

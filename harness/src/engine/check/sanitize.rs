@@ -129,6 +129,8 @@ impl Sanitize {
                 record.findings.push(finding);
             }
         }
+        let omissions = memory.not_checked.iter().cloned().map(Cause::NotChecked);
+        record.findings.extend(omissions.map(Finding::new));
         Conclusion::Ran
     }
 }

@@ -17,6 +17,7 @@ pub(in crate::engine) struct MemoryReports {
     pub(in crate::engine) reports: Result<Vec<SanitizerReport>, Box<Finding>>,
     /// The reference's reports, collected only if the candidate uses uninitialised values.
     pub(in crate::engine) of_reference: Vec<SanitizerReport>,
+    pub(in crate::engine) not_checked: Vec<String>,
 }
 
 impl MemoryReports {
@@ -28,6 +29,7 @@ impl MemoryReports {
             sanitizer,
             reports: reports.map_err(skip),
             of_reference: Vec::new(),
+            not_checked: Vec::new(),
         }
     }
 
@@ -175,10 +177,14 @@ impl Plan<'_> {
             _ => None,
         };
         let doubt = doubt.map(|why| (why, quote::diagnostics(&output.stderr)));
-        Ok(reports(match (logs, doubt) {
+        let found = match (logs, doubt) {
             (Some(logs), doubt) => read(&logs, doubt)?,
             (None, Some(doubt)) if execution.first_error().is_none() => Err(doubt),
             (None, _) => Ok(execution.reports),
-        }))
+        };
+        Ok(MemoryReports {
+            not_checked: execution.not_checked,
+            ..reports(found)
+        })
     }
 }
