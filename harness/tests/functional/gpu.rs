@@ -130,9 +130,7 @@ fn every_run_finds_a_race_and_the_sanitizer_adds_lines_and_the_hosts_checks() {
     diff("stale.c --sanitize gpu")
         .exits(1)
         .says("fact: run memory stale-host-copy");
-    project.run("diff stale.c --run --device nvptx64 --reference clang-19 --candidate clang-19 --sanitize gpu")
-        .exits(0)
-        .says("unchecked by offgpu: the host's reads and writes");
+
     diff("meant.c --sanitize gpu").exits(0).says("1 known");
     diff("lost.c --sanitize gpu")
         .exits(0)

@@ -46,6 +46,15 @@ fn the_runtimes_own_copies_are_not_the_programs() {
 }
 
 #[test]
+fn a_check_that_a_release_is_too_old_for_is_named() {
+    Project::with(&[("x.c", SIMPLE)])
+        .with_installed("--runtime 19")
+        .run("diff x.c --run --device nvptx64 --reference clang-19 --candidate clang-19 --sanitize gpu")
+        .exits(0)
+        .says("unchecked by offgpu: the host's reads and writes");
+}
+
+#[test]
 fn a_release_that_names_no_kernels_still_proves_who_built_them() {
     let project = Project::with(&[("app/x.c", SIMPLE)]).with_installed("--runtime 14");
     let diff = |build: &str| {
