@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     heap,
-    hook::FILTER_PAGES,
+    hook::{FILTER_PAGES, WIDEST_FILTERED},
     protocol::watch::{COPIED, MAPPED, RACY, STALE},
     system::lock,
 };
@@ -18,8 +18,6 @@ use crate::{
 pub(crate) const PAGE: u64 = 4096;
 /// The page's marks are up to date.
 const HAS_MARKS: u8 = 16;
-/// Instrumented code looks only at the page of an access's first byte.
-pub(crate) const WIDEST_ACCESS: u64 = 64;
 
 /// What instrumented code looks at: the flags of all pages that share an index, and the two masks.
 pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 2] = [const { AtomicU8::new(0) }; _];
@@ -94,7 +92,7 @@ pub(crate) fn set(bytes: Range<u64>, flags: u8) {
     heap::watch(bytes.clone());
     let (margin, outdated) = match flags {
         STALE => (0, HAS_MARKS),
-        _ => (WIDEST_ACCESS - 1, 0),
+        _ => (WIDEST_FILTERED - 1, 0),
     };
     for page in pages(bytes.start.saturating_sub(margin)..bytes.end) {
         let Some(slot) = region(page) else {

@@ -11,6 +11,8 @@
 /// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.
 pub(crate) const VERSION: u64 = 1;
 pub(crate) const FILTER_PAGES: usize = 1 << 20;
+/// The filter is asked only about an access's first page. A longer one goes straight to the hook.
+pub(crate) const WIDEST_FILTERED: u64 = 64;
 /// The 16 bytes before an instrumented function that other units can call.
 pub(crate) const PREFIX: &[u8; 16] = b"offgpu function\0";
 

@@ -12,8 +12,7 @@ use crate::{
 };
 
 const NOT_UNDER_OFFGPU: &str = "offgpu: error: this program was built for the simulated GPU, so start it with `offgpu run --`\n";
-/// The filter is asked only about an access's first page. A longer one goes straight to the hook.
-const WIDEST_FILTERED: u64 = 64;
+
 const INTERNAL_LINKAGES: [i32; 2] = [8, 9];
 
 pub(crate) fn run(llvm: &Llvm, module: Handle, machine: Handle) {
@@ -164,7 +163,7 @@ impl Writer<'_> {
         let size = self.word(&probe.size);
         let is_short = llvm
             .integer(size)
-            .is_some_and(|size| size <= WIDEST_FILTERED);
+            .is_some_and(|size| size <= hook::WIDEST_FILTERED);
         let mask = match probe.kind {
             Kind::Read | Kind::AtomicRead if is_short => Some(hook::FILTER_PAGES),
             Kind::Write | Kind::AtomicWrite | Kind::Renew | Kind::Lend if is_short => {

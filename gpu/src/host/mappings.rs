@@ -202,8 +202,9 @@ impl<R: Recorder> Program<R> {
                 }
             }
             Operation::Free(base) => {
-                self.unmap(memory, base..base + size_of(base));
-                self.announce(memory, &HostEvent::FreeOnDevice(base));
+                let bytes = base..base + size_of(base);
+                self.unmap(memory, bytes.clone());
+                self.announce(memory, &HostEvent::FreeOnDevice(bytes));
             }
             Operation::BeforeTransfer(transfer) => self.announce(
                 memory,

@@ -51,13 +51,7 @@ impl Timeline {
             HostEvent::BeforeLaunch | HostEvent::BeforeTransfer(..) => self.start = Instant::now(),
             HostEvent::Launched(launched, _) => self.launch(scene, launched, asked),
             HostEvent::Transferred(transfer, meaning) => self.transfer(scene, *transfer, *meaning),
-            HostEvent::FreeOnDevice(base) => {
-                let size = scene
-                    .memory
-                    .find(*base)
-                    .map_or(0, |allocation| allocation.size as u64);
-                self.discard(*base..base + size);
-            }
+            HostEvent::FreeOnDevice(bytes) => self.discard(bytes.clone()),
             HostEvent::Exit => self.discard(0..u64::MAX),
             _ => {}
         }

@@ -70,6 +70,13 @@ impl Step {
             kernel: None,
         }
     }
+
+    pub(crate) fn kernel_write(kernel: &Arc<Kernel>, pc: Option<u32>, launch: &HostStack) -> Self {
+        Self {
+            kernel: Some((kernel.clone(), pc)),
+            ..Self::new(Role::Kernel(Direction::Write), launch)
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -235,7 +235,7 @@ pub(crate) enum HostEvent<'e> {
     /// An update names these bytes of the host's, which are not mapped now.
     VainUpdate(Range<u64>),
     /// The host frees device memory, which may be that of a mapping.
-    FreeOnDevice(u64),
+    FreeOnDevice(Range<u64>),
     BeforeTransfer(Transfer, Meaning),
     Transferred(Transfer, Meaning),
     BeforeLaunch,

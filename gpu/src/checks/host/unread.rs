@@ -9,8 +9,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use crate::{
     checks::blame,
     model::{
-        Direction, End, Event, Fault, Findings, HostEvent, Launched, Loss, Mapping, Observer,
-        Place, Problem, Purpose, Role, Scene, Side, Step, TouchedPage,
+        End, Event, Fault, Findings, HostEvent, Launched, Loss, Mapping, Observer, Place, Problem,
+        Purpose, Scene, Side, Step, TouchedPage,
     },
 };
 
@@ -67,9 +67,9 @@ impl Unread {
             match mapping.filter(|_| matches!(page.side, Side::Mapped(_))) {
                 Some(mapping) => {
                     self.results.entry(mapping.address).or_insert_with(|| {
-                        let kernel = Some((launched.kernel.clone(), page.touches.instructions[1]));
-                        let step = Step::new(Role::Kernel(Direction::Write), &scene.actor.stack);
-                        (mapping.clone(), Step { kernel, ..step })
+                        let pc = page.touches.instructions[1];
+                        let write = Step::kernel_write(launched.kernel, pc, &scene.actor.stack);
+                        (mapping.clone(), write)
                     });
                 }
                 None if page.side == Side::Host => return self.results.clear(),

@@ -71,12 +71,8 @@ impl Observer for Races {
                 }
             }
             HostEvent::Unmap(mapping) => self.unmap(scene, mapping, findings),
-            HostEvent::FreeOnDevice(base) => {
-                let size = scene
-                    .memory
-                    .find(*base)
-                    .map_or(0, |allocation| allocation.size as u64);
-                self.end_life(scene, Side::Device, *base..base + size, findings);
+            HostEvent::FreeOnDevice(bytes) => {
+                self.end_life(scene, Side::Device, bytes.clone(), findings)
             }
             HostEvent::FreeOnHost(bytes) => {
                 self.end_life(scene, Side::Host, bytes.clone(), findings)

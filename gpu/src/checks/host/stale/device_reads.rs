@@ -181,13 +181,8 @@ impl Judge<'_> {
             watch(self.findings, written.hull(touched.page), Interest::Stale);
             watch(self.findings, written.hull(touched.page), Interest::Copied);
         }
-        let step = Step {
-            kernel: Some((
-                self.launched.kernel.clone(),
-                touched.touches.instructions[1],
-            )),
-            ..Step::new(Role::Kernel(Direction::Write), &self.scene.actor.stack)
-        };
+        let pc = touched.touches.instructions[1];
+        let step = Step::kernel_write(self.launched.kernel, pc, &self.scene.actor.stack);
         state.host_writes.remove(&written);
         state.lost.remove(&written);
         state.device_writes.add(

@@ -152,10 +152,7 @@ impl Stale {
         kernel: &Arc<Kernel>,
         findings: &mut Findings,
     ) {
-        let step = Step {
-            kernel: Some((kernel.clone(), None)),
-            ..Step::new(Role::Kernel(Direction::Write), &scene.actor.stack)
-        };
+        let step = Step::kernel_write(kernel, None, &scene.actor.stack);
         watch(findings, scalar.on_host(), Interest::Stale);
         for (page, offsets) in pages(scalar.on_host()) {
             if let Some(host) = host_page(scene, page) {
@@ -254,8 +251,8 @@ impl Stale {
                     .push(Request::Unwatch(whole, Interest::Stale));
             }
         }
-        let ((End::Device(address), _, End::Host(_)) | (_, _, End::Device(address))) =
-            (transfer.from, (), transfer.to)
+        let ((End::Device(address), End::Host(_)) | (_, End::Device(address))) =
+            (transfer.from, transfer.to)
         else {
             return;
         };
@@ -295,9 +292,7 @@ impl Stale {
     ) {
         self.change(bytes.clone(), |(_, device), state, bytes| {
             if device == mapping.device {
-                state.agree(&bytes);
-                state.known =
-                    &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
+                state.settle(&bytes);
             }
         });
         if lasts {
@@ -372,9 +367,8 @@ impl Stale {
                 state.known = &state.known | &differing;
                 watch(findings, bytes.hull(page), Interest::Stale);
             }
-            state.agree(&bytes);
+            state.settle(&bytes);
             state.attached = &state.attached - &bytes;
-            state.known = &state.known - &(&(&bytes - &state.lost.all()) - &state.undefined.all());
         });
         unwatch(scene, mapping, Interest::Copied, findings);
     }

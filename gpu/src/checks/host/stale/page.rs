@@ -107,6 +107,12 @@ impl State {
         self.device_writes.remove(bytes);
     }
 
+    /// Like `agree`, but the snapshot also stops counting, except in what the host must not read.
+    pub(super) fn settle(&mut self, bytes: &ByteSet) {
+        self.agree(bytes);
+        self.known = &self.known - &(&(bytes - &self.lost.all()) - &self.undefined.all());
+    }
+
     /// Notices the writes that no instrumented code has told of.
     pub(super) fn compare(&mut self, host: &Page) {
         let Some(snapshot) = &mut self.snapshot else {
