@@ -12,11 +12,14 @@ use crate::{
     buffers, constructs, ending,
     hook::{self, Kind},
     log, notes,
-    protocol::{Note, access, watch::RACY},
-    stack,
+    protocol::{
+        Note, access,
+        watch::{MAPPED, RACY},
+    },
+    stack, survey,
     system::keeping_errno,
     tasks,
-    watch::{self, PAGE},
+    watch::{self, PAGE, SURVEYED},
 };
 
 /// Stands for every lock and atomic variable that the runtime does not tell of.
@@ -36,10 +39,21 @@ fn aside(work: impl FnOnce()) {
     }
 }
 
+/// `reasons` are those for which the page is watched.
 #[inline]
-fn note(kind: u64, bytes: Range<u64>, pc: u64, flags: u8) {
+fn note(kind: u64, bytes: Range<u64>, pc: u64, reasons: u8) {
+    let kind = match (kind, reasons & (MAPPED | RACY), reasons & SURVEYED) {
+        (access::READ | access::WRITE, 0, 1..) => kind | access::SURVEYED,
+        (access::READ, 0, _) => return,
+        (access::WRITE, 0, _) => access::WRITE_WITHOUT_RACE,
+        _ => kind,
+    };
+    let is_new = log::add(kind, bytes, pc);
+    if reasons & SURVEYED != 0 {
+        survey::charge(if is_new { survey::NOTE } else { 1 });
+    }
     // A race may be about to end the program.
-    if log::add(kind, bytes, pc) && flags & RACY != 0 && is_first_on_racy_page(pc) {
+    if is_new && reasons & RACY != 0 && is_first_on_racy_page(pc) {
         aside(|| _ = notes::deliver_if_free([]));
     }
 }
@@ -58,9 +72,9 @@ fn each_watched(address: u64, size: u64, mut each: impl FnMut(Range<u64>, u8)) {
     let (mut start, end) = (address, address.saturating_add(size));
     while start < end && start < ending::DEVICE_ADDRESSES.start {
         let stop = end.min(start - start % PAGE + PAGE);
-        match watch::flags(start) {
-            0 => {}
-            flags => each(start..stop, flags),
+        let flags = watch::flags(start);
+        if watch::reasons(flags) != 0 {
+            each(start..stop, flags);
         }
         start = stop;
     }
@@ -89,8 +103,8 @@ pub(crate) fn read(address: u64, size: u64, element: u64, pc: Option<u64>) {
                 })
             });
         }
-        if let Some(pc) = pc.filter(|_| watch::are_reads_noted(flags)) {
-            note(access::READ, bytes, pc, flags);
+        if let Some(pc) = pc {
+            note(access::READ, bytes, pc, watch::reasons(flags));
         }
     });
 }
@@ -101,9 +115,7 @@ pub(crate) fn write(kind: u64, address: u64, size: u64, pc: u64) {
         if let Some(marks) = watch::marks(bytes.start, flags) {
             marks.remove(bytes.clone());
         }
-        if watch::are_writes_noted(flags) {
-            note(kind, bytes, pc, flags);
-        }
+        note(kind, bytes, pc, watch::reasons(flags));
     });
 }
 
@@ -124,6 +136,7 @@ pub(crate) fn synchronize() {
             Note::Release { lock: ANY_LOCK },
         ];
         notes::add_for(tasks::current(), notes);
+        survey::charge(survey::NOTE);
         notes::deliver_if_full();
     } else if notes::are_wanted() {
         log::hand_in();
@@ -144,23 +157,27 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
     match kind {
         Kind::Read | Kind::Write => {}
         Kind::AtomicRead => read(address, size, size, None),
-        Kind::AtomicWrite => write(access::ATOMIC_WRITE, address, size, pc),
+        Kind::AtomicWrite => write(access::WRITE_WITHOUT_RACE, address, size, pc),
         Kind::Renew => write(access::RENEW, address, size, pc),
         Kind::Lend => lend(address, word, pc),
         Kind::Synchronize => aside(synchronize),
+        Kind::StartThread => notes::add(Note::StartThread {}),
         Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
         Kind::Name => notes::add(Note::Name {
             address,
             name: word,
         }),
-        Kind::Assign => notes::add(Note::Assign {
+        Kind::Assign | Kind::AssignAndUse => notes::add(Note::Assign {
             address,
             size,
             entry: word,
+            is_used: (kind == Kind::AssignAndUse).into(),
         }),
         Kind::BufferRead => buffers::read(address, size, pc),
-        Kind::BufferWrite => ending::suspect(address),
-        Kind::MpiRead | Kind::FortranMpiRead => buffers::send(kind, address, size, word, pc),
+        Kind::BufferWrite => buffers::fill(address, size, pc),
+        Kind::MpiRead | Kind::MpiWrite | Kind::FortranMpiRead | Kind::FortranMpiWrite => {
+            buffers::pass_to_mpi(kind, address, size, word, pc)
+        }
         Kind::ArrayRead => buffers::each_run(address, |start, size| buffers::read(start, size, pc)),
         Kind::ArrayWrite => buffers::each_run(address, |start, size| {
             ending::suspect(start);

@@ -2,12 +2,26 @@
 
 use std::ffi::c_int;
 
-use crate::{access, ending, hook::Kind, system::Next};
+use crate::{
+    access, ending,
+    hook::Kind,
+    log,
+    protocol::access::{FILL, LEND},
+    system::Next,
+    watch,
+};
 
 pub(crate) fn read(address: u64, size: u64, pc: u64) {
     if size > 0 {
         ending::suspect(address);
         access::read(address, size, 0, Some(pc));
+    }
+}
+
+pub(crate) fn fill(address: u64, size: u64, pc: u64) {
+    if size > 0 {
+        ending::suspect(address);
+        access::write(FILL, address, size, pc);
     }
 }
 
@@ -41,20 +55,24 @@ fn type_size(is_fortran: bool, handle: u64) -> Option<u64> {
     Some(size as u64)
 }
 
-pub(crate) fn send(kind: Kind, address: u64, count: u64, handle: u64, pc: u64) {
-    let is_fortran = kind == Kind::FortranMpiRead;
+pub(crate) fn pass_to_mpi(kind: Kind, address: u64, count: u64, handle: u64, pc: u64) {
+    let is_fortran = matches!(kind, Kind::FortranMpiRead | Kind::FortranMpiWrite);
+    let is_read = matches!(kind, Kind::MpiRead | Kind::FortranMpiRead);
     let count = match is_fortran {
         // SAFETY: the program passes this pointer to MPI.
         true => unsafe { *(count as *const c_int) },
         false => count as c_int,
     };
-    if count > 0 {
-        ending::suspect(address);
-        // With `MPI_IN_PLACE`, the type need not be valid.
-        if crate::watch::flags(address) != 0
-            && let Some(size) = type_size(is_fortran, handle)
-        {
-            read(address, count as u64 * size, pc);
+    if count <= 0 {
+        return;
+    }
+    ending::suspect(address);
+    // With `MPI_IN_PLACE`, the type need not be valid.
+    if watch::flags(address) != 0 {
+        match type_size(is_fortran, handle) {
+            Some(size) if is_read => read(address, count as u64 * size, pc),
+            Some(size) => fill(address, count as u64 * size, pc),
+            None => _ = log::add(LEND, address..address + 1, pc),
         }
     }
 }

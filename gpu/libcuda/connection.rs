@@ -19,6 +19,7 @@ use std::{
 use crate::{
     heap, pace,
     protocol::{self, header},
+    survey,
     system::{fflush, lock},
     watch,
 };
@@ -150,6 +151,7 @@ pub(crate) fn call(
             }
             protocol::MARK => watch::mark(word, &text()?[..length]),
             protocol::GO_ON => pace::stop_waiting(),
+            protocol::SURVEY => survey::IS_WANTED.store(true, Ordering::Relaxed),
             protocol::PRINT_INTEGER => unsafe {
                 printf(text()?.as_ptr().cast(), word);
             },

@@ -21,7 +21,7 @@ use std::{
 use crate::{
     notes,
     protocol::Note,
-    stack,
+    stack, survey,
     system::{RTLD_DEFAULT, RTLD_NEXT, dlsym, lock},
 };
 
@@ -180,12 +180,18 @@ fn add(size: usize, allocate: impl FnOnce(usize) -> Block) -> Block {
 
 fn remove(block: Block) -> Option<Known> {
     let known = is_tracking().then(|| blocks().remove(&(block as u64)))??;
-    if known.is_watched {
+    if known.is_watched || survey::is_on() {
+        let stack = if known.is_watched {
+            stack::current()
+        } else {
+            0
+        };
         notes::add(Note::Free {
             address: block as u64,
             size: known.size,
-            stack: stack::current(),
+            stack,
         });
+        survey::charge(survey::NOTE);
     }
     Some(known)
 }

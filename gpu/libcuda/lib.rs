@@ -19,6 +19,7 @@ mod notes;
 mod pace;
 mod protocol;
 mod stack;
+mod survey;
 mod system;
 mod tasks;
 mod watch;

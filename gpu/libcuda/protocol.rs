@@ -73,6 +73,8 @@ pub(crate) const UNWATCH: u64 = 17;
 pub(crate) const MARK: u64 = 18;
 /// A kernel may be waiting for the program, so no thread should wait for the kernel.
 pub(crate) const GO_ON: u64 = 19;
+/// The library is to survey parallel regions.
+pub(crate) const SURVEY: u64 = 20;
 
 /// What offgpu wants to hear about a page of the program's memory.
 pub(crate) mod watch {
@@ -90,11 +92,23 @@ pub(crate) mod watch {
 pub(crate) mod access {
     pub(crate) const READ: u64 = 0;
     pub(crate) const WRITE: u64 = 1;
-    pub(crate) const ATOMIC_WRITE: u64 = 2;
+    /// An atomic one, or one around which locks and atomics go unnoted.
+    pub(crate) const WRITE_WITHOUT_RACE: u64 = 2;
     /// The bytes become a new variable.
     pub(crate) const RENEW: u64 = 3;
     /// Code that is not instrumented gets the address.
     pub(crate) const LEND: u64 = 4;
+    /// It is about to fill the bytes, or the first of them.
+    pub(crate) const FILL: u64 = 5;
+    /// It is added to `READ` or `WRITE` if only a survey is watching the page for races.
+    pub(crate) const SURVEYED: u64 = 8;
+}
+
+/// The values of `Note::Survey::state`.
+pub(crate) mod survey {
+    pub(crate) const OFF: u64 = 0;
+    pub(crate) const ON: u64 = 1;
+    pub(crate) const CUT_SHORT: u64 = 2;
 }
 
 /// The values of `Note::Construct::kind`.
@@ -157,7 +171,7 @@ notes! {
     /// One of its map entries, or of a mapper's. `name` is the address of a string, or 0.
     Entry { address, size, flags, name }
     /// The next construct's region assigns to its copy of the scalar that has this entry.
-    Assign { address, size, entry }
+    Assign { address, size, entry, is_used }
     /// It may map this variable without giving its name.
     Name { address, name }
     EndConstruct {}
@@ -184,6 +198,10 @@ notes! {
     EndGroup {}
     Acquire { lock }
     Release { lock }
+    /// Whether all accesses, locks and frees are noted from now on, as `survey.rs` explains.
+    Survey { state }
+    /// The program starts a thread itself.
+    StartThread {}
 
     /// In each of `count` runs of 64 bytes, which are all in one page, it has touched those of the mask.
     Access { kind, pc, address, count, mask }
@@ -195,7 +213,7 @@ notes! {
     Hit { address, size, element, stack }
     /// What was in a register at a crash, or is passed as a buffer, and is no host address.
     Pointer { value, stack }
-        /// The runtime gives up within a construct.
+    /// The runtime gives up within a construct.
     Abort {}
     Exit {}
 }

@@ -17,7 +17,7 @@ use std::{
 use crate::{
     access, constructs, log, notes, pace,
     protocol::{self, Note},
-    stack,
+    stack, survey,
     system::{self, RTLD_NEXT},
     watch,
 };
@@ -88,8 +88,12 @@ pub(crate) fn are_concurrent() -> bool {
     STRANDS.load(Relaxed) > 0
 }
 
-pub(crate) fn may_race() -> bool {
+fn are_mapped_pages_watched() -> bool {
     MAY_RACE.load(Relaxed) && are_concurrent()
+}
+
+pub(crate) fn may_race() -> bool {
+    are_mapped_pages_watched() || survey::is_on()
 }
 
 fn switch_to(task: &Data) {
@@ -115,9 +119,9 @@ fn end_strand(data: &Data) {
     }
 }
 
-fn choose_pages() {
+pub(crate) fn choose_pages() {
     if notes::are_wanted() {
-        watch::follow_mapped(may_race);
+        watch::choose(|| (are_mapped_pages_watched(), survey::is_on()));
     }
 }
 
@@ -175,8 +179,18 @@ extern "C" fn initialize_device() {
     notes::add(Note::Tool {});
 }
 
-extern "C" fn begin_region(task: &Data, _: u64, region: &Data) {
+extern "C" fn begin_region(
+    task: &Data,
+    _: u64,
+    region: &Data,
+    threads: c_uint,
+    _flags: c_int,
+    place: u64,
+) {
     region.store(new_number(), Relaxed);
+    if threads > 1 && !pace::is_starting_helpers() {
+        survey::begin_region(number(region), place);
+    }
     notes::add_for(
         number(task),
         [Note::Fork {
@@ -191,6 +205,7 @@ extern "C" fn end_region(region: &Data, task: &Data) {
     notes::add(Note::Join {
         region: number(region),
     });
+    survey::end_region(number(region));
     after_wait();
 }
 

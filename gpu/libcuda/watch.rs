@@ -18,9 +18,16 @@ use crate::{
 pub(crate) const PAGE: u64 = 4096;
 /// The page's marks are up to date.
 const HAS_MARKS: u8 = 16;
+/// Every page has it. The masks do during a survey.
+pub(crate) const SURVEYED: u8 = 32;
 
 /// What instrumented code looks at: the flags of all pages that share an index, and the two masks.
-pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 2] = [const { AtomicU8::new(0) }; _];
+pub(crate) static FILTER: [AtomicU8; FILTER_PAGES + 2] = {
+    let mut filter = [const { AtomicU8::new(SURVEYED) }; _];
+    filter[FILTER_PAGES] = AtomicU8::new(0);
+    filter[FILTER_PAGES + 1] = AtomicU8::new(0);
+    filter
+};
 static READ_MASK: &AtomicU8 = &FILTER[FILTER_PAGES];
 static WRITE_MASK: &AtomicU8 = &FILTER[FILTER_PAGES + 1];
 static REGIONS: [OnceLock<Box<Region>>; 1 << 15] = [const { OnceLock::new() }; _];
@@ -62,22 +69,20 @@ pub(crate) fn flags(address: u64) -> u8 {
     region.map_or(0, |region| region.flags[index(address)].load(Relaxed))
 }
 
+/// Those of its flags, and `SURVEYED`, for which a write is noted now.
 #[inline]
-pub(crate) fn are_reads_noted(flags: u8) -> bool {
-    flags & READ_MASK.load(Relaxed) & !STALE != 0
+pub(crate) fn reasons(flags: u8) -> u8 {
+    (flags | SURVEYED) & WRITE_MASK.load(Relaxed)
 }
 
-#[inline]
-pub(crate) fn are_writes_noted(flags: u8) -> bool {
-    flags & WRITE_MASK.load(Relaxed) != 0
-}
-
-pub(crate) fn follow_mapped(is_wanted: impl Fn() -> bool) {
+/// `choice` says whether to watch the mapped pages, and whether all.
+pub(crate) fn choose(choice: impl Fn() -> (bool, bool)) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = lock(&ONE_AT_A_TIME);
-    let mapped = if is_wanted() { MAPPED } else { 0 };
-    READ_MASK.store(RACY | STALE | mapped, Relaxed);
-    WRITE_MASK.store(COPIED | RACY | STALE | mapped, Relaxed);
+    let (mapped, all) = choice();
+    let chosen = if mapped { MAPPED } else { 0 } | if all { SURVEYED } else { 0 };
+    READ_MASK.store(RACY | STALE | chosen, Relaxed);
+    WRITE_MASK.store(COPIED | RACY | STALE | chosen, Relaxed);
 }
 
 pub(crate) fn has_racy_pages() -> bool {
@@ -125,7 +130,10 @@ pub(crate) fn clear(bytes: Range<u64>, flags: u8) {
             let sharing = in_use
                 .iter()
                 .map(|other| other.flags[index(page)].load(Relaxed));
-            FILTER[index(page)].store(sharing.fold(0, |all, own| all | own) & !HAS_MARKS, Relaxed);
+            FILTER[index(page)].store(
+                sharing.fold(SURVEYED, |all, own| all | own) & !HAS_MARKS,
+                Relaxed,
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds what a function reads and writes, as far as its source does too.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ffi::c_int};
 
 use crate::{
     hook::Kind,
@@ -20,6 +20,9 @@ pub(crate) enum Operand {
     Product(Box<[Operand; 2]>),
 }
 use Operand::{Number, Product, Sum, Value};
+
+/// LLVM calls this ordering `monotonic`. Without a fence, it orders no other access.
+const RELAXED: c_int = 2;
 
 /// A call of the hook.
 pub(crate) struct Probe {
@@ -64,7 +67,11 @@ pub(crate) fn of_function(llvm: &Llvm, module: Handle, function: Handle) -> Vec<
         captures: scalars::of_function(llvm, function),
         probes: Vec::new(),
     };
-    for capture in finder.captures.iter().filter(|capture| capture.is_assigned) {
+    for capture in finder
+        .captures
+        .iter()
+        .filter(|capture| capture.assignment.is_some())
+    {
         finder
             .escapes
             .insert(base_of(llvm, (llvm.operand)(capture.load, 0)), true);
@@ -106,16 +113,21 @@ impl Finder<'_> {
         self.add(kind, Number(0), Number(0), Number(0));
     }
 
+    /// Moves the last probe after the instruction.
+    fn postpone(&mut self) {
+        let next = (self.llvm.next_instruction)(self.instruction).if_any();
+        let last = self.probes.pop();
+        self.probes.extend(
+            last.zip(next)
+                .map(|(probe, before)| Probe { before, ..probe }),
+        );
+    }
+
     /// A release must be noted before it happens, and an acquire after.
     fn synchronize(&mut self) {
         self.event(Kind::Synchronize);
-        if let Some(next) = (self.llvm.next_instruction)(self.instruction).if_any() {
-            self.event(Kind::Synchronize);
-            self.probes
-                .last_mut()
-                .into_iter()
-                .for_each(|probe| probe.before = next);
-        }
+        self.event(Kind::Synchronize);
+        self.postpone();
     }
 
     fn visit(&mut self) {
@@ -126,7 +138,11 @@ impl Finder<'_> {
             for kind in kinds {
                 self.access(*kind, pointer, Number(size), Number(0));
             }
-            self.synchronize();
+            if (llvm.opcode)(instruction) == opcode::COMPARE_EXCHANGE
+                || (llvm.ordering)(instruction) > RELAXED
+            {
+                self.synchronize();
+            }
         };
         match (llvm.opcode)(instruction) {
             opcode::LOAD if is_atomic() => atomic(&[Kind::AtomicRead], 0, instruction),
@@ -255,12 +271,11 @@ impl Finder<'_> {
             .filter(|capture| capture.launch == self.instruction);
         let count = own.clone().count() as u64;
         let assigned = Vec::from_iter(
-            own.filter(|capture| capture.is_assigned)
-                .map(|capture| (capture.load, capture.entry)),
+            own.filter_map(|capture| Some((capture.assignment?, capture.load, capture.entry))),
         );
-        for (load, entry) in assigned {
+        for (kind, load, entry) in assigned {
             self.access(
-                Kind::Assign,
+                kind,
                 (self.llvm.operand)(load, 0),
                 Number(self.size_of(load)),
                 Number(entry),
@@ -287,6 +302,8 @@ impl Finder<'_> {
             return self.construct();
         } else if libraries::synchronizes(name) {
             return self.synchronize();
+        } else if libraries::starts_thread(name) {
+            return self.event(Kind::StartThread);
         }
         let instruction = self.instruction;
         let count = (llvm.count_arguments)(instruction);
@@ -297,18 +314,33 @@ impl Finder<'_> {
                 |value: &Handle| is_pointer(value) || llvm.kind_of(*value) == type_kind::INTEGER;
             argument(index).filter(is_word).map(Value)
         };
-        let buffers = libraries::buffers(name);
+        let is_integer = |value: Handle| {
+            (llvm.as_expression)(value) != Handle::NONE
+                && (llvm.expression_opcode)(value) == opcode::INTEGER_TO_POINTER
+        };
+        let text = |index| {
+            let variable = argument(index).and_then(|value| (llvm.as_variable)(value).if_any());
+            variable.map_or(&[][..], |variable| llvm.contents(variable))
+        };
+        let mut buffers = libraries::buffers(name, argument(0).is_some_and(is_integer));
+        buffers.extend(libraries::strings(name, count, text));
+        let operands = |size| match size {
+            Size::Implied => Some((Number(0), Number(0))),
+            Size::OneByte => Some((Number(1), Number(0))),
+            Size::Bytes(size) => word(size).zip(Some(Number(0))),
+            Size::Product(size, count) => word(size)
+                .zip(word(count))
+                .map(|both| (Product(Box::new(both.into())), Number(0))),
+            Size::Typed(count, handle) => word(count).zip(word(handle)),
+        };
+        if let Some((size, word)) = libraries::allocated_size(name).and_then(operands) {
+            self.add(Kind::Renew, Value(instruction), size, word);
+            return self.postpone();
+        }
         for buffer in &buffers {
-            let operands = match buffer.size {
-                Size::Implied => Some((Number(0), Number(0))),
-                Size::Bytes(size) => word(size).zip(Some(Number(0))),
-                Size::Product(size, count) => word(size)
-                    .zip(word(count))
-                    .map(|both| (Product(Box::new(both.into())), Number(0))),
-                Size::Typed(count, handle) => word(count).zip(word(handle)),
-            };
-            if let Some((pointer, (size, word))) =
-                argument(buffer.argument).filter(is_pointer).zip(operands)
+            if let Some((pointer, (size, word))) = argument(buffer.argument)
+                .filter(is_pointer)
+                .zip(operands(buffer.size))
             {
                 self.access(buffer.kind, pointer, size, word);
             }
@@ -316,13 +348,11 @@ impl Finder<'_> {
         if libraries::keeps_to_buffers(name) {
             return;
         }
-        let harmless = ["readonly", "readnone", "byval", "dereferenceable"]
-            .map(|name| llvm.named_attribute(name));
-        for index in (0..count).filter(|index| {
-            buffers
-                .iter()
-                .all(|buffer| buffer.argument != *index || buffer.kind == Kind::BufferWrite)
-        }) {
+        let harmless =
+            ["readnone", "byval", "dereferenceable"].map(|name| llvm.named_attribute(name));
+        for index in
+            (0..count).filter(|index| buffers.iter().all(|buffer| buffer.argument != *index))
+        {
             let has = |kind: &u32| {
                 (llvm.call_attribute)(instruction, index + 1, *kind) != Handle::NONE
                     || (llvm.attribute)(callee, index + 1, *kind) != Handle::NONE

@@ -9,7 +9,7 @@
 //! address, a size, a word that the kind explains, and the caller's address.
 
 /// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.
-pub(crate) const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 2;
 pub(crate) const FILTER_PAGES: usize = 1 << 20;
 /// The filter is asked only about an access's first page. A longer one goes straight to the hook.
 pub(crate) const WIDEST_FILTERED: u64 = 64;
@@ -31,21 +31,26 @@ pub(crate) enum Kind {
     Lend,
     /// A library will read the bytes.
     BufferRead,
-    /// It may write some from here on.
+    /// It will fill them, or the first of them.
     BufferWrite,
-    /// MPI will read them. The size counts elements, and the word is their type.
+    /// MPI will read or fill them. The size counts elements, and the word is their type.
     MpiRead,
+    MpiWrite,
     /// The same, but both are passed by reference.
     FortranMpiRead,
+    FortranMpiWrite,
     /// flang's runtime will read or write the array that this descriptor describes.
     ArrayRead,
     ArrayWrite,
     /// The thread may have synchronized with another, or is about to.
     Synchronize,
+    StartThread,
     /// A target construct comes next. The size is how many of its scalars have been looked at.
     Construct,
     /// Its region assigns to its own copy of this scalar. The word is the index of the scalar's entry.
     Assign,
+    /// The same, and the region uses the scalar for more than computing its next value.
+    AssignAndUse,
     /// It may map this variable. The word is the string with its name.
     Name,
 }

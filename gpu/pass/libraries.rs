@@ -5,10 +5,12 @@ use crate::hook::Kind;
 #[derive(Clone, Copy)]
 pub(crate) enum Size {
     Bytes(u32),
+    /// At least that much of a string is read.
+    OneByte,
     Product(u32, u32),
     /// A count, and an MPI type.
     Typed(u32, u32),
-    /// The argument is a descriptor, or the size does not matter.
+    /// The argument is a descriptor.
     Implied,
 }
 
@@ -22,8 +24,8 @@ fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// The reads come first.
-pub(crate) fn buffers(name: &str) -> Vec<Buffer> {
+/// The reads come first. `is_in_place` says whether the first argument may be `MPI_IN_PLACE`.
+pub(crate) fn buffers(name: &str, is_in_place: bool) -> Vec<Buffer> {
     use {Kind::*, Size::*};
     let buffers: &[_] = match name {
         _ if starts_with_any(name, &["llvm.memcpy", "llvm.memmove"]) => {
@@ -36,20 +38,42 @@ pub(crate) fn buffers(name: &str) -> Vec<Buffer> {
         "memset" | "__memset_chk" => &[(Write, 0, Bytes(2))],
         "memcmp" | "bcmp" => &[(Read, 0, Bytes(2)), (Read, 1, Bytes(2))],
         "fwrite" | "fwrite_unlocked" => &[(BufferRead, 0, Product(1, 2))],
-        "fread" | "fread_unlocked" | "MPI_Recv" | "MPI_Irecv" | "MPI_Bcast" | "mpi_recv_"
-        | "mpi_irecv_" | "mpi_bcast_" => &[(BufferWrite, 0, Implied)],
-        "read" | "pread" | "pread64" => &[(BufferWrite, 1, Implied)],
+        "fread" | "fread_unlocked" => &[(BufferWrite, 0, Product(1, 2))],
+        "read" | "pread" | "pread64" => &[(BufferWrite, 1, Bytes(2))],
         // The last is `std::ostream::write`.
         "write" | "pwrite" | "pwrite64" | "_ZNSo5writeEPKcl" => &[(BufferRead, 1, Bytes(2))],
         _ => match name.strip_prefix("_FortranA") {
             Some(name) => of_flang(name),
-            None => return of_mpi(name).into_iter().collect(),
+            None => return of_mpi(name, is_in_place).unwrap_or_default(),
         },
     };
     Vec::from_iter(buffers.iter().map(|&(kind, argument, size)| Buffer {
         kind,
         argument,
         size,
+    }))
+}
+
+/// The arguments that are strings, if they are pointers. `text` gives those that are constants.
+pub(crate) fn strings<'t>(name: &str, count: u32, text: impl Fn(u32) -> &'t [u8]) -> Vec<Buffer> {
+    let after_format = |format| {
+        let has = |conversion: &[u8]| text(format).windows(2).any(|pair| pair == conversion);
+        match has(b"%s") && !has(b"%p") && !has(b"%n") {
+            true => format + 1..count,
+            false => 0..0,
+        }
+    };
+    let arguments = match name {
+        "puts" | "fputs" | "strlen" => 0..1,
+        "strcmp" => 0..2,
+        "printf" => after_format(0),
+        "fprintf" => after_format(1),
+        _ => 0..0,
+    };
+    Vec::from_iter(arguments.map(|argument| Buffer {
+        kind: Kind::Read,
+        argument,
+        size: Size::OneByte,
     }))
 }
 
@@ -87,26 +111,33 @@ fn of_flang(name: &str) -> &'static [(Kind, u32, Size)] {
     }
 }
 
-fn of_mpi(name: &str) -> Option<Buffer> {
-    let (kind, operation) = match name.strip_prefix("MPI_") {
-        Some(operation) => (Kind::MpiRead, operation),
+fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<Buffer>> {
+    let ([read, write], operation) = match name.strip_prefix("MPI_") {
+        Some(operation) => ([Kind::MpiRead, Kind::MpiWrite], operation),
         None => (
-            Kind::FortranMpiRead,
+            [Kind::FortranMpiRead, Kind::FortranMpiWrite],
             name.strip_prefix("mpi_")?.strip_suffix('_')?,
         ),
     };
     let operation = operation.to_ascii_lowercase();
-    let size = match operation.strip_prefix('i').unwrap_or(&operation) {
-        "send" | "ssend" | "bsend" | "rsend" | "sendrecv" | "gather" | "gatherv" | "allgather"
-        | "allgatherv" | "alltoall" | "put" | "accumulate" => Size::Typed(1, 2),
-        "reduce" | "allreduce" | "scan" | "exscan" => Size::Typed(2, 3),
+    // Each with its argument, and that of its count. The type follows that.
+    let buffers: &[_] = match operation.strip_prefix('i').unwrap_or(&operation) {
+        "send" | "ssend" | "bsend" | "rsend" | "gather" | "gatherv" | "allgather"
+        | "allgatherv" | "alltoall" | "put" | "accumulate" => &[(read, 0, 1)],
+        "recv" | "get" => &[(write, 0, 1)],
+        "sendrecv" => &[(read, 0, 1), (write, 5, 6)],
+        "scatter" => &[(write, 3, 4)],
+        "reduce" | "allreduce" | "scan" | "exscan" => {
+            &[(read, is_in_place.into(), 2), (write, 1, 2)]
+        }
         _ => return None,
     };
-    Some(Buffer {
+    let buffer = |&(kind, argument, count)| Buffer {
         kind,
-        argument: 0,
-        size,
-    })
+        argument,
+        size: Size::Typed(count, count + 1),
+    };
+    Some(buffers.iter().map(buffer).collect())
 }
 
 /// Whether it writes no mapped memory but that of its `buffers`.
@@ -125,9 +156,10 @@ pub(crate) fn keeps_to_buffers(name: &str) -> bool {
     ];
     starts_with_any(name, &PREFIXES)
         || [
-            "printf", "fprintf", "puts", "fputs", "free", "strlen", "strcmp",
+            "printf", "fprintf", "puts", "fputs", "strlen", "strcmp", "munmap", "realloc",
         ]
         .contains(&name)
+        || name.to_ascii_lowercase().contains("free")
 }
 
 /// Whether it may order one thread after another, unknown to the OpenMP runtime's tool.
@@ -147,4 +179,28 @@ pub(crate) fn synchronizes(name: &str) -> bool {
         "_ZNSt18condition_variable",
     ];
     starts_with_any(name, &PREFIXES)
+}
+
+/// The last is `std::thread`'s.
+pub(crate) fn starts_thread(name: &str) -> bool {
+    starts_with_any(
+        name,
+        &[
+            "pthread_create",
+            "thrd_create",
+            "_ZNSt6thread15_M_start_thread",
+        ],
+    )
+}
+
+/// The argument with the size, if it is an allocator that keeps a pool apart from `malloc`'s.
+pub(crate) fn allocated_size(name: &str) -> Option<Size> {
+    match name {
+        "omp_alloc" => Some(Size::Bytes(0)),
+        "omp_aligned_alloc" | "__kmpc_alloc" => Some(Size::Bytes(1)),
+        "__kmpc_aligned_alloc" => Some(Size::Bytes(2)),
+        "omp_calloc" => Some(Size::Product(0, 1)),
+        "omp_aligned_calloc" => Some(Size::Product(1, 2)),
+        _ => None,
+    }
 }

@@ -87,6 +87,8 @@ api! {
     first_function = LLVMGetFirstFunction(Handle) -> Handle;
     next_function = LLVMGetNextFunction(Handle) -> Handle;
     delete_function = LLVMDeleteFunction(Handle);
+    as_expression = LLVMIsAConstantExpr(Handle) -> Handle;
+    expression_opcode = LLVMGetConstOpcode(Handle) -> c_int;
     is_declaration = LLVMIsDeclaration(Handle) -> c_int;
     linkage = LLVMGetLinkage(Handle) -> c_int;
     set_linkage = LLVMSetLinkage(Handle, c_int);
@@ -167,6 +169,7 @@ pub(crate) mod opcode {
     pub(crate) const LOAD: c_int = 27;
     pub(crate) const STORE: c_int = 28;
     pub(crate) const ELEMENT_POINTER: c_int = 29;
+    pub(crate) const INTEGER_TO_POINTER: c_int = 40;
     pub(crate) const CALL: c_int = 45;
     pub(crate) const SELECT: c_int = 46;
     pub(crate) const EXTRACT_ELEMENT: c_int = 50;

@@ -6,7 +6,10 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Handle, Llvm, opcode};
+use crate::{
+    hook::Kind,
+    llvm::{Handle, Llvm, opcode},
+};
 
 pub(crate) struct Capture {
     /// The call that launches the kernel, and the index of the scalar's entry.
@@ -14,7 +17,8 @@ pub(crate) struct Capture {
     pub(crate) entry: u64,
     /// The host's load of the scalar.
     pub(crate) load: Handle,
-    pub(crate) is_assigned: bool,
+    /// `Assign` or `AssignAndUse`, if the region assigns to it.
+    pub(crate) assignment: Option<Kind>,
 }
 
 pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
@@ -37,15 +41,22 @@ pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
                     let mut search = Search {
                         llvm,
                         seen: HashSet::new(),
+                        is_assigned: false,
+                        is_used: false,
                     };
-                    let is_assigned = forms
-                        .into_iter()
-                        .any(|form| search.follow_into(instruction, form));
+                    for form in forms {
+                        search.follow_into(instruction, form);
+                    }
+                    let kind = if search.is_used {
+                        Kind::AssignAndUse
+                    } else {
+                        Kind::Assign
+                    };
                     Some(Capture {
                         launch: launch?,
                         entry,
                         load,
-                        is_assigned,
+                        assignment: search.is_assigned.then_some(kind),
                     })
                 }));
             }
@@ -111,10 +122,13 @@ impl Form {
     }
 }
 
-/// Follows the scalar through the functions that a region is split into, until it is assigned.
+/// Follows the scalar through the functions that a region is split into.
 struct Search<'l> {
     llvm: &'l Llvm,
     seen: HashSet<Form>,
+    is_assigned: bool,
+    /// Whether its value goes anywhere but into its next one.
+    is_used: bool,
 }
 
 impl Search<'_> {
@@ -128,6 +142,7 @@ impl Search<'_> {
         llvm.is_part_of_region(part).then_some((part, shift))
     }
 
+    /// Returns whether the call is that of a part.
     fn follow_into(&mut self, call: Handle, form: Form) -> bool {
         let llvm = self.llvm;
         let Some((part, shift)) = self.part(call) else {
@@ -135,18 +150,19 @@ impl Search<'_> {
         };
         let indices = (shift..(llvm.count_arguments)(call))
             .filter(|index| (llvm.operand)(call, *index) == form.carrier());
-        let mut numbers = indices
+        indices
             .map(|index| index - shift)
-            .filter(|number| *number < (llvm.count_parameters)(part));
-        numbers.any(|number| self.follow(form.carried_by((llvm.parameter)(part, number))))
+            .filter(|number| *number < (llvm.count_parameters)(part))
+            .for_each(|number| self.follow(form.carried_by((llvm.parameter)(part, number))));
+        true
     }
 
-    fn follow(&mut self, form: Form) -> bool {
-        let llvm = self.llvm;
-        self.seen.insert(form)
-            && llvm
-                .users(form.carrier())
-                .any(|user| self.follow_use(form, user))
+    fn follow(&mut self, form: Form) {
+        if self.seen.insert(form) {
+            for user in self.llvm.users(form.carrier()) {
+                self.follow_use(form, user);
+            }
+        }
     }
 
     fn is_parameter(&self, mut value: Handle) -> bool {
@@ -156,13 +172,40 @@ impl Search<'_> {
         (self.llvm.as_parameter)(value) != Handle::NONE
     }
 
-    fn follow_use(&mut self, form: Form, user: Handle) -> bool {
+    /// Whether all that an instruction does with the scalar's value is to compute its next one.
+    fn only_updates(&self, user: Handle) -> bool {
+        let llvm = self.llvm;
+        let code = (llvm.opcode)(user);
+        if code == opcode::STORE {
+            return self.seen.contains(&Form::Address((llvm.operand)(user, 1)));
+        }
+        let is_fused = || {
+            llvm.called(user)
+                .is_some_and(|callee| llvm.name(callee).starts_with("llvm.fmuladd"))
+        };
+        (opcode::is_arithmetic(code) || is_fused())
+            && llvm.users(user).all(|next| self.only_updates(next))
+    }
+
+    /// Follows a variable that only passes the value on. Any other is the user's, and has a copy.
+    fn follow_copy(&mut self, store: Handle) -> bool {
+        let llvm = self.llvm;
+        let variable = (llvm.operand)(store, 1);
+        let users = Vec::from_iter(llvm.users(variable).filter(|other| *other != store));
+        (llvm.opcode)(variable) == opcode::ALLOCA
+            && matches!(users[..], [load] if llvm.users(load).any(|call| self.follow_into(call, Form::Value(load))))
+    }
+
+    fn follow_use(&mut self, form: Form, user: Handle) {
         let llvm = self.llvm;
         let operand = |index| (llvm.operand)(user, index);
         match ((llvm.opcode)(user), form) {
-            (opcode::ATOMIC_UPDATE | opcode::COMPARE_EXCHANGE, Form::Address(_)) => true,
+            (opcode::ATOMIC_UPDATE | opcode::COMPARE_EXCHANGE, Form::Address(_)) => {
+                self.is_assigned = true;
+                self.is_used |= llvm.users(user).next().is_some();
+            }
             (opcode::STORE, Form::Address(own)) if operand(1) == own => {
-                !self.is_parameter(operand(0))
+                self.is_assigned |= !self.is_parameter(operand(0))
             }
             (opcode::STORE, Form::Address(_)) => self.follow(match field(llvm, operand(1)) {
                 Some((holder, index)) => Form::Member(holder, index),
@@ -171,18 +214,17 @@ impl Search<'_> {
             (opcode::STORE, Form::Value(own)) if self.is_parameter(own) => {
                 self.follow(Form::Address(operand(1)))
             }
-            // Unless it only passes the value on, this is a variable of the user's that has a copy.
-            (opcode::STORE, Form::Value(_)) if (llvm.opcode)(operand(1)) == opcode::ALLOCA => {
-                let users = Vec::from_iter(llvm.users(operand(1)).filter(|other| *other != user));
-                matches!(users[..], [load] if llvm.users(load).any(|call| self.follow_into(call, Form::Value(load))))
-            }
+            (opcode::STORE, Form::Value(_)) => self.is_used |= !self.follow_copy(user),
             (opcode::LOAD, Form::Address(_)) => self.follow(Form::Value(user)),
             (opcode::LOAD, Form::Slot(_) | Form::Member(_, 0)) => self.follow(Form::Address(user)),
             (opcode::ELEMENT_POINTER, Form::Member(holder, index)) => {
-                field(llvm, user) == Some((holder, index)) && self.follow(Form::Slot(user))
+                if field(llvm, user) == Some((holder, index)) {
+                    self.follow(Form::Slot(user));
+                }
             }
             (code, Form::Value(_)) if opcode::is_cast(code) => self.follow(Form::Value(user)),
-            _ => self.follow_into(user, form),
+            (_, Form::Slot(_) | Form::Member(..)) => _ = self.follow_into(user, form),
+            _ => self.is_used |= !self.follow_into(user, form) && !self.only_updates(user),
         }
     }
 }

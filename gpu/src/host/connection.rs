@@ -85,6 +85,10 @@ impl Connection {
         })
     }
 
+    pub(super) fn survey(&mut self) -> io::Result<()> {
+        self.request(protocol::SURVEY, 0, 0)
+    }
+
     pub(super) fn pass_on(&mut self, request: &Request) -> io::Result<()> {
         let (request, bytes, interest) = match request {
             Request::Watch(bytes, interest) => (protocol::WATCH, bytes, interest),

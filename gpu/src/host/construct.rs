@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use crate::model::{Actor, Construct, Directive, End, Mappings, Meaning, Transfer};
+use crate::model::{
+    Actor, Construct, Directive, End, Mappings, Meaning, Transfer, is_fortran_file,
+};
 
 const TO_OR_FROM: u64 = 0x3;
 const ALWAYS: u64 = 0x4;
@@ -39,11 +41,20 @@ impl Entry {
     }
 }
 
+/// A scalar that a region gets by value, and assigns to.
+#[derive(Clone)]
+pub(super) struct Assignment {
+    /// The index of its entry.
+    pub(super) entry: u64,
+    pub(super) bytes: Range<u64>,
+    pub(super) is_used: bool,
+}
+
 /// What instrumented code tells just before a construct.
 #[derive(Default)]
 pub(super) struct Foreword {
-    /// The scalars that its region assigns to, if that is known: each entry's index, and its bytes.
-    pub(super) assigned: Option<Vec<(u64, Range<u64>)>>,
+    /// `None` if they are not known.
+    pub(super) assigned: Option<Vec<Assignment>>,
     /// The addresses of variables, and of the strings with their names.
     pub(super) names: Vec<(u64, u64)>,
 }
@@ -166,10 +177,8 @@ pub(super) fn name_in(text: &str) -> Option<&str> {
     let is_fortran_name = second
         .chars()
         .all(|letter| letter.is_ascii_alphanumeric() || "_%$".contains(letter));
-    let is_fortran_file = first
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| extension.starts_with(['f', 'F']));
-    let name = if is_fortran_name || is_fortran_file && !second.contains('.') {
+
+    let name = if is_fortran_name || is_fortran_file(first) && !second.contains('.') {
         second
     } else {
         first

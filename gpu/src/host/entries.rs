@@ -66,6 +66,8 @@ impl<R: Recorder> Program<R> {
         }
         if self.settings.checks < Selection::All {
             self.stop_waiting_once();
+        } else {
+            self.connection.survey()?;
         }
         for (name, bytes) in variables {
             self.announce(

@@ -11,15 +11,15 @@ use rustc_hash::FxBuildHasher;
 
 use super::{
     Recorder,
-    construct::{self, Entry},
+    construct::{self, Assignment, Entry},
     program::Program,
     touched,
 };
 use crate::{
     checks::Selection,
     model::{
-        Construct, Direction, HostEvent, HostStack, Kernel, Mapping, Memory, Omission, Operation,
-        Purpose, demangle,
+        Construct, Direction, Discarded, HostEvent, HostStack, Kernel, Mapping, Memory, Omission,
+        Operation, Purpose, demangle,
     },
 };
 
@@ -239,19 +239,27 @@ impl<R: Recorder> Program<R> {
             .assigned
             .iter()
             .flatten()
-            .filter_map(|(index, bytes)| {
+            .filter_map(|assignment| {
                 let entry = construct
                     .entries
-                    .get(*index as usize)
+                    .get(assignment.entry as usize)
                     .filter(|entry| entry.is_unmapped_scalar())?;
-                Some((construct.names(entry, bytes.start), bytes.clone()))
+                Some((
+                    construct.names(entry, assignment.bytes.start),
+                    assignment.clone(),
+                ))
             });
-        for (names, bytes) in Vec::from_iter(assigned) {
+        for (names, Assignment { bytes, is_used, .. }) in Vec::from_iter(assigned) {
             let scalar = Arc::new(Mapping {
                 name: self.first_name(names)?,
                 ..self.mapping(memory, Purpose::Scalar, 0, bytes)
             });
-            self.announce(memory, &HostEvent::Discard(&scalar, kernel));
+            let discarded = Discarded {
+                scalar,
+                kernel,
+                is_used,
+            };
+            self.announce(memory, &HostEvent::Discard(&discarded));
         }
         Ok(())
     }

@@ -4,15 +4,15 @@ use std::{collections::BTreeMap, io, sync::Arc};
 
 use super::{
     Recorder,
-    construct::{self, Entry, OpenConstruct},
+    construct::{self, Assignment, Entry, OpenConstruct},
     program::Program,
 };
 use crate::{
     model::{
         Actor, ByteSet, Construct, Dependence, Fault, HostAccess, HostAction, HostEvent, HostStack,
-        Memory, Ordering, PAGE, PageBits, Problem, page_of,
+        Memory, Ordering, PAGE, PageBits, Problem, Survey, page_of,
     },
-    protocol::{self, Note, access},
+    protocol::{self, Note, access, survey},
 };
 
 fn ordering(note: Note) -> Option<Ordering> {
@@ -67,16 +67,17 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
         else {
             continue;
         };
-        let action = match kind {
+        let action = match kind & !access::SURVEYED {
             access::READ => HostAction::Read,
             access::WRITE => HostAction::Write,
-            access::ATOMIC_WRITE => HostAction::AtomicWrite,
+            access::WRITE_WITHOUT_RACE => HostAction::WriteWithoutRace,
             access::RENEW => HostAction::Renew,
             access::LEND => HostAction::Lend,
+            access::FILL => HostAction::Fill,
             _ => continue,
         };
         let words = all
-            .entry((action, page_of(address), pc))
+            .entry((action, page_of(address), pc, kind & access::SURVEYED != 0))
             .or_insert([0; PAGE / 64]);
         let touched = words
             .iter_mut()
@@ -84,8 +85,9 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
             .take(count as usize);
         touched.for_each(|word| *word |= mask);
     }
-    let access = |((action, page, pc), words)| HostAccess {
+    let access = |((action, page, pc, is_surveyed), words)| HostAccess {
         action,
+        is_surveyed,
         pc,
         page,
         bytes: ByteSet::from(&words),
@@ -219,11 +221,14 @@ impl<R: Recorder> Program<R> {
                 address,
                 size,
                 entry,
+                is_used,
             } => {
                 let assigned = &mut self.forewords.entry(task).or_default().assigned;
-                assigned
-                    .get_or_insert_default()
-                    .push((entry, address..address + size));
+                assigned.get_or_insert_default().push(Assignment {
+                    entry,
+                    bytes: address..address + size,
+                    is_used: is_used != 0,
+                });
             }
             Note::Name { address, name } => self
                 .forewords
@@ -250,6 +255,16 @@ impl<R: Recorder> Program<R> {
                 self.act(task, stack);
                 self.announce(memory, &HostEvent::FreeOnHost(address..address + size));
             }
+            Note::Survey { state } => {
+                let survey = match state {
+                    survey::ON => Survey::On,
+                    survey::CUT_SHORT => Survey::CutShort,
+                    survey::OFF => Survey::Off,
+                    _ => return Ok(()),
+                };
+                self.announce(memory, &HostEvent::Survey(survey));
+            }
+            Note::StartThread {} => self.announce(memory, &HostEvent::StartThread),
             Note::Ask { address } => self.announce(memory, &HostEvent::Ask(address)),
             Note::Hit {
                 address,

@@ -135,6 +135,9 @@ impl<R: Recorder> Program<R> {
             for request in self.checks.findings.requests.drain(..) {
                 let _ = self.connection.pass_on(&request);
             }
+            for omission in self.checks.findings.omissions.drain(..) {
+                self.recorder.omit(omission);
+            }
             for fault in std::mem::take(&mut self.checks.findings.pending) {
                 self.report_fault(&fault);
             }

@@ -5,8 +5,8 @@ use std::{ops::Range, sync::Arc};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Allocation, CallTree, Calls, Fault, HostEvent, Kernel, Memory, Place, Request, Scene, Site,
-    Space, Use, bits,
+    Allocation, CallTree, Calls, Fault, HostEvent, Kernel, Memory, Omission, Place, Request, Scene,
+    Site, Space, Use, bits,
 };
 
 /// A check. Each thread that runs blocks has a copy of its own.
@@ -200,6 +200,8 @@ pub(crate) struct Findings {
     pub(crate) repeat: Option<Repeat>,
     /// What the checks need of the program, before it goes on.
     pub(crate) requests: Vec<Request>,
+    /// What they have just had to leave unchecked.
+    pub(crate) omissions: Vec<Omission>,
 }
 
 impl Findings {

@@ -138,10 +138,12 @@ pub(crate) enum Problem {
     StaleDeviceCopy,
     /// Its steps are the host's read, and the device's write.
     StaleHostCopy,
+    /// Its steps are the host's read if there is one, the call of the library, and the device's write.
+    LentStaleCopy,
     /// Its steps are the host's read, and the transfer.
     UnwrittenCopy,
     /// Its last step is the device's write.
-    UnreadResult(Loss),
+    UnreadResult(Loss, Intent),
     /// What the later did, and what the earlier. Its steps are the two, but for one that has a site.
     HostRace([Role; 2]),
     DeviceAddressOnHost,
@@ -176,6 +178,15 @@ pub(crate) enum Loss {
     LeftAtExit,
     /// The host reads a scalar that the region got by value, or asks for its device copy.
     UnmappedScalar,
+}
+
+/// Whether a sound program would discard such results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Intent {
+    /// They have served no purpose, and the old data is used in their place.
+    Mistake,
+    /// They may be scratch data.
+    Unclear,
 }
 
 /// Why an address may not be used.
@@ -264,6 +275,10 @@ pub(crate) enum Omission {
     Mappings,
     /// What code reads and writes that is not instrumented.
     HostAccesses,
+    /// Races that the program's own threads, locks or atomic variables may or may not rule out.
+    OwnOrder,
+    /// Races with what a long parallel region has done to memory that was not watched yet.
+    LongRegions,
     /// Which unmapped scalars a region assigns to.
     Scalars,
     /// The ends and the release of mapped blocks, if the program has an allocator of its own.

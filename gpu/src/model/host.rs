@@ -142,15 +142,24 @@ pub(crate) struct Launched<'l> {
     pub(crate) instructions: u64,
 }
 
+pub(crate) struct Discarded<'d> {
+    pub(crate) scalar: Arc<Mapping>,
+    pub(crate) kernel: &'d Arc<Kernel>,
+    /// Whether the region does anything with the scalar's value, other than to compute the next.
+    pub(crate) is_used: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum HostAction {
     /// The bytes become a new variable.
     Renew,
-    /// A library gets these addresses, and may write anything after them.
-    Lend,
+    /// A library is about to fill them, or the first of them.
+    Fill,
     Read,
     Write,
-    AtomicWrite,
+    WriteWithoutRace,
+    /// A library gets these addresses, and may read or write anything after them.
+    Lend,
 }
 
 /// What one of the host's instructions has done in one page.
@@ -159,6 +168,19 @@ pub(crate) struct HostAccess {
     pub(crate) pc: u64,
     pub(crate) page: u64,
     pub(crate) bytes: ByteSet,
+    /// It can be judged only while the survey lasts.
+    pub(crate) is_surveyed: bool,
+}
+
+/// During a survey, the program tells of all its accesses, and not only of those to watched pages.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Survey {
+    /// There is no parallel region.
+    #[default]
+    Off,
+    On,
+    /// The parallel region has gone on for too long.
+    CutShort,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -241,8 +263,11 @@ pub(crate) enum HostEvent<'e> {
     BeforeLaunch,
     Launched(&'e Launched<'e>, &'e [TouchedPage]),
     /// The kernel that has just run assigns to its own copy of a scalar.
-    Discard(&'e Arc<Mapping>, &'e Arc<Kernel>),
+    Discard(&'e Discarded<'e>),
     Order(Ordering),
+    Survey(Survey),
+    /// The program starts a thread itself.
+    StartThread,
     /// In the order of their actions.
     Accesses(&'e [HostAccess]),
     FreeOnHost(Range<u64>),

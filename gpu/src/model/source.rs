@@ -53,3 +53,8 @@ pub(crate) fn demangle(name: &str) -> String {
         .or_else(|| demangle_fortran(name))
         .unwrap_or_else(|| name.to_owned())
 }
+
+pub(crate) fn is_fortran_file(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| extension.starts_with(['f', 'F']))
+}

@@ -72,20 +72,29 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
                 ["the device's write", "the host's read"]
             ),
         ),
+        Problem::LentStaleCopy => format!(
+            "if the old values are read, add {} {}",
+            particulars.directive("update from(", ")"),
+            particulars.between(
+                is_device,
+                |role| role == Role::Call,
+                ["the device's write", "the call"]
+            ),
+        ),
         Problem::UnwrittenCopy => format!(
             "`from` copies all of {variable} back; map it with `tofrom`, or map only the part that the kernel writes"
         ),
-        Problem::UnreadResult(Loss::LeftAtExit) => {
+        Problem::UnreadResult(Loss::LeftAtExit, _) => {
             format!(
                 "if the host needs them, add {}",
                 particulars.directive("exit data map(from: ", ")")
             )
         }
-        Problem::UnreadResult(Loss::UnmappedScalar) => format!(
+        Problem::UnreadResult(Loss::UnmappedScalar, _) => format!(
             "a scalar that no clause of the region names is passed by value, even if it is mapped elsewhere; add `map(tofrom: {0})`, or `firstprivate({0})` if that is meant",
             particulars.variable.unwrap_or("...")
         ),
-        Problem::UnreadResult(_) => {
+        Problem::UnreadResult(..) => {
             format!("if they are needed, map all of {variable} with `from` or `tofrom`")
         }
         Problem::FreedWhileMapped => format!(

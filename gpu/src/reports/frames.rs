@@ -7,7 +7,7 @@ use object::{Object, ObjectSymbol, ReadCache, SymbolKind, read::elf::ElfFile64};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
-use crate::model::{Directive, HostFrame, HostStack, SourceMap, demangle};
+use crate::model::{Directive, HostFrame, HostStack, SourceMap, demangle, is_fortran_file};
 
 const REGION_PREFIX: &str = "__omp_offloading_";
 
@@ -60,9 +60,7 @@ impl Location {
     }
 
     pub(super) fn is_fortran(&self) -> bool {
-        self.file
-            .rsplit_once('.')
-            .is_some_and(|(_, extension)| extension.starts_with(['f', 'F']))
+        is_fortran_file(&self.file)
     }
 
     /// The library that it is in, unless it is the user's own.

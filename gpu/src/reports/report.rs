@@ -7,7 +7,7 @@ use super::{
     frames::{Frame, Location, Symbols},
     places, wording,
 };
-use crate::model::{self, Culprit, Fault, Identity, Problem, Role, Runtime};
+use crate::model::{self, Culprit, Fault, Identity, Intent, Problem, Role, Runtime};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -182,7 +182,8 @@ impl Report {
             severity: match problem {
                 _ if fault.culprit == Culprit::Runtime => Severity::Runtime,
                 Problem::Race(race) if race.is_same_value => Severity::Warning,
-                Problem::UnreadResult(_)
+                Problem::UnreadResult(_, Intent::Unclear)
+                | Problem::LentStaleCopy
                 | Problem::FreedWhileMapped
                 | Problem::Unfinished
                 | Problem::UnusedSuppression(_) => Severity::Warning,

@@ -70,14 +70,14 @@ pub(super) fn check(problem: &Problem) -> &'static str {
             "uninitialized"
         }
         Problem::StaleDeviceCopy => "stale-device-copy",
-        Problem::StaleHostCopy => "stale-host-copy",
+        Problem::StaleHostCopy | Problem::LentStaleCopy => "stale-host-copy",
         Problem::DeviceAddressOnHost | Problem::DeviceAddressInCopy(..) => "device-address",
         Problem::LongSection(..) => "long-section",
         Problem::FreedWhileMapped => "freed-while-mapped",
         Problem::MissingKernel(_) => "missing-kernel",
         Problem::FallBack | Problem::NoLaunch => "no-launch",
         Problem::UnusedSuppression(_) => "unused-suppression",
-        Problem::UnreadResult(_) => "unread-result",
+        Problem::UnreadResult(..) => "unread-result",
         Problem::Unfinished => "unfinished",
         Problem::CannotReachHost(_) | Problem::Unsupported(_) => "unsupported",
         Problem::OutOfMemory(_) => "out-of-memory",
@@ -102,7 +102,7 @@ pub(super) fn role(problem: &Problem, site: usize) -> &'static str {
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), 0) => "use",
         (Problem::Uninitialized(_) | Problem::AbsentLane(_), _) => "read",
         (Problem::Barrier(BadBarrier::Stuck(_) | BadBarrier::Diverged(_)), _) => "waiting",
-        (Problem::UnreadResult(_) | Problem::StaleDeviceCopy, _) => "read",
+        (Problem::UnreadResult(..) | Problem::StaleDeviceCopy, _) => "read",
         (Problem::HostRace([Role::Kernel(way), _]), _) => direction(*way),
         (Problem::Unfinished, _) => "stopped",
         _ => "thread",
@@ -208,22 +208,25 @@ pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
         Problem::StaleHostCopy => {
             format!("the host reads its copy of {variable}, but the device's is newer")
         }
+        Problem::LentStaleCopy => format!(
+            "the host uses its copy of {variable}, but the device's is newer, unless a library has just written the same values again"
+        ),
         Problem::UnwrittenCopy => format!(
             "the host reads bytes of {variable} that were copied back, though nothing had written them"
         ),
-        Problem::UnreadResult(Loss::ReadByHost) => format!(
+        Problem::UnreadResult(Loss::ReadByHost, _) => format!(
             "the host reads {variable}, but a kernel's results in it were never copied back"
         ),
-        Problem::UnreadResult(Loss::ReadByKernel) => format!(
+        Problem::UnreadResult(Loss::ReadByKernel, _) => format!(
             "a kernel reads {variable}, but an earlier kernel's results in it were never copied back"
         ),
-        Problem::UnreadResult(Loss::UnmappedScalar) => format!(
+        Problem::UnreadResult(Loss::UnmappedScalar, _) => format!(
             "the host uses {variable}, but a region has assigned only to its own copy of it"
         ),
-        Problem::UnreadResult(Loss::Discarded) => {
+        Problem::UnreadResult(Loss::Discarded, _) => {
             format!("a kernel's results in {variable} are freed without being copied back")
         }
-        Problem::UnreadResult(Loss::LeftAtExit) => format!(
+        Problem::UnreadResult(Loss::LeftAtExit, _) => format!(
             "{variable} is still mapped at exit, and the last kernel's results in it were never copied back"
         ),
         Problem::HostRace([later, earlier]) => format!(
@@ -378,6 +381,12 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         }
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
+        }
+        Omission::OwnOrder => {
+            "races that depend on the program's own threads, locks or atomic variables"
+        }
+        Omission::LongRegions => {
+            "races with what a long parallel region did to memory before it was mapped"
         }
         Omission::Scalars => "stores to unmapped scalars (they show at -O0, without nowait)",
         Omission::HostHeap => "mapped blocks of the program's own allocator",

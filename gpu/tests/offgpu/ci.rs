@@ -69,7 +69,7 @@ fn a_process_sees_the_visible_devices() {
 #[test]
 fn ctest_blames_the_right_test_and_may_expect_a_crash() {
     let folder = Folder::built("host_faults.c", "-g");
-    let tests = "add_test(stale ./x stale-device)\nadd_test(warned ./x lost)\n";
+    let tests = "add_test(stale ./x stale-device)\nadd_test(warned ./x lost-scratch)\n";
     folder.write("CTestTestfile.cmake", tests);
     let ran = folder.run("ctest");
     ran.fails().says("x stale-device (pid N)");
@@ -129,6 +129,11 @@ fn under_mpi_each_report_is_printed_once() {
         .fails()
         .says("error[device-address]")
         .says("| MPI_Allreduce(sent");
+    folder
+        .run("mpirun.mpich -n 2 ./x in-place")
+        .exits(1)
+        .says("error[stale-host-copy]")
+        .says("| MPI_Allreduce(MPI_IN_PLACE");
 }
 
 #[test]

@@ -2,11 +2,13 @@
 
 use crate::{
     reports::compare,
-    support::{Folder, HOST, HOST_ACCESSES, HOST_ENDS, OFFLOAD, Ran, SCALARS},
+    support::{
+        Folder, HOST, HOST_ACCESSES, HOST_ENDS, LONG_REGIONS, OFFLOAD, OWN_ORDER, Ran, SCALARS,
+    },
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 35] = [
+const FAULTS: [(&str, &str); 45] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -16,11 +18,20 @@ const FAULTS: [(&str, &str); 35] = [
     ("reused-block", "warning[freed-while-mapped]"),
     ("stale-host", "error[stale-host-copy]"),
     ("stale-in-library", "error[stale-host-copy]"),
+    ("stale-string", "error[stale-host-copy]"),
+    ("stale-beside-input", "error[stale-host-copy]"),
+    ("stale-in-unknown-library", "warning[stale-host-copy]"),
+    ("stale-after-unknown-library", "warning[stale-host-copy]"),
     ("unwritten", "error[uninitialized]"),
-    ("lost", "warning[unread-result]"),
-    ("lost-between-kernels", "warning[unread-result]"),
-    ("unmapped-scalar", "warning[unread-result]"),
-    ("scalar-mapped-elsewhere", "warning[unread-result]"),
+    ("lost", "error[unread-result]"),
+    ("lost-in-place", "error[unread-result]"),
+    ("lost-beside-result", "error[unread-result]"),
+    ("lost-scratch", "warning[unread-result]"),
+    ("lost-between-kernels", "error[unread-result]"),
+    ("unmapped-scalar", "error[unread-result]"),
+    ("unmapped-scalar-sum", "error[unread-result]"),
+    ("unmapped-scalar-in-use", "warning[unread-result]"),
+    ("scalar-mapped-elsewhere", "error[unread-result]"),
     ("left-at-exit", "warning[unread-result]"),
     ("two-kernels", "error[data-race]"),
     ("wrong-dependence", "error[data-race]"),
@@ -40,12 +51,18 @@ const FAULTS: [(&str, &str); 35] = [
     ("long-section", "error[long-section]"),
     ("long-section-into-mapping", "error[long-section]"),
     ("write-before-mapping", "error[data-race]"),
+    ("write-before-relaxed-atomic", "error[data-race]"),
     ("wrong-device", "error[wrong-device]"),
     ("wrong-device-in-copy", "error[wrong-device]"),
 ];
 
 /// Their reports depend on which thread comes first.
-const WITH_THREADS: [&str; 3] = ["host-task-first", "two-threads", "write-before-mapping"];
+const WITH_THREADS: [&str; 4] = [
+    "host-task-first",
+    "two-threads",
+    "write-before-mapping",
+    "write-before-relaxed-atomic",
+];
 
 fn each_fault(flags: &str, look: impl Fn(&str, &Ran)) {
     let folder = Folder::built("host_faults.c", flags);
@@ -114,8 +131,24 @@ fn sound_uses_get_no_report() {
     for level in ["-O0", "-O2"] {
         Folder::built("host_sound.cpp", &format!("{level} -g -fopenmp-version=52"))
             .run("./x")
-            .is_clean_without(&[SCALARS])
+            .is_clean_without(&[OWN_ORDER, SCALARS])
             .prints("done\n");
+    }
+}
+
+#[test]
+fn the_summary_names_the_races_that_could_go_unseen() {
+    let folder = Folder::built("host_gaps.c", "-O0 -g");
+    for (name, omissions) in [
+        ("thread", &[OWN_ORDER][..]),
+        ("lock", &[OWN_ORDER]),
+        ("long-region", &[LONG_REGIONS]),
+        ("long-region-alone", &[]),
+        ("short-region", &[]),
+    ] {
+        folder
+            .run(&format!("./x {name}"))
+            .is_clean_without(omissions);
     }
 }
 

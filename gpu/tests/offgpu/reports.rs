@@ -1,6 +1,6 @@
 //! The whole report of each check, as a snapshot. `INSTA_UPDATE=always` rewrites those, for you to read.
 
-use crate::support::{Folder, OFFGPU, Ran, VALUES};
+use crate::support::{Folder, OFFGPU, OWN_ORDER, Ran, VALUES};
 
 /// The arguments of faults.c that stop the kernel, with their checks.
 const FATAL: [(&str, &str); 14] = [
@@ -108,7 +108,7 @@ fn a_local_that_was_not_globalized() {
 #[test]
 fn a_block_of_the_hosts_heap_has_bounds_under_unified_memory() {
     let folder = Folder::built("host_blocks.c", "-g");
-    folder.run("./x").is_clean();
+    folder.run("./x").is_clean_without(&[OWN_ORDER]);
     for side in ["after", "before"] {
         compare(
             &format!("{side}-host-block"),
@@ -127,7 +127,7 @@ fn without_debug_information_a_private_array_ends_at_its_counter() {
 }
 
 #[test]
-fn a_lost_result_is_only_a_warning() {
+fn without_instrumentation_a_lost_result_is_only_a_warning() {
     let folder = Folder::with("lost_write.c");
     let source = String::from_utf8(folder.read("lost_write.c")).unwrap();
     folder.write("x.c", source.replace("!= 7", "!= 0"));

@@ -1,6 +1,6 @@
 //! Sound programs give their results, and no check reports anything.
 
-use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, PRIVATE_ENDS};
+use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, OWN_ORDER, PRIVATE_ENDS};
 
 #[track_caller]
 fn check(name: &str, flags: &str, output: &str) {
@@ -22,12 +22,12 @@ const PRINTED: &str = "text| 2.00|5  |10000000000|c|%\n";
 
 #[test]
 fn every_construct_without_optimization() {
-    check_without(&[PRIVATE_ENDS], "constructs.c", "-O0", PRINTED);
+    check_without(&[OWN_ORDER, PRIVATE_ENDS], "constructs.c", "-O0", PRINTED);
 }
 
 #[test]
 fn every_construct_with_optimization() {
-    check("constructs.c", "-O2", PRINTED);
+    check_without(&[OWN_ORDER], "constructs.c", "-O2", PRINTED);
 }
 
 #[test]
@@ -95,12 +95,17 @@ fn a_maximum_that_the_user_defines() {
 
 #[test]
 fn the_host_writes_pinned_memory_during_a_kernel() {
-    check("pinned.c", "-O1", "1 2\n");
+    check_without(&[OWN_ORDER], "pinned.c", "-O1", "1 2\n");
 }
 
 #[test]
 fn the_host_and_a_kernel_update_one_counter() {
-    check_without(&[HOST_ENDS], "unified_atomics.c", "-O1", "20000\n");
+    check_without(
+        &[OWN_ORDER, HOST_ENDS],
+        "unified_atomics.c",
+        "-O1",
+        "20000\n",
+    );
 }
 
 #[test]

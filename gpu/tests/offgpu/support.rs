@@ -17,6 +17,10 @@ pub(crate) const STAND_IN: &str = "offgpu's stand-in device runtime";
 pub(crate) const VALUES: &str = "races, uninitialized memory and stale copies (--check addresses)";
 pub(crate) const HOST: &str = "stale copies, and races with the host (--check kernels)";
 pub(crate) const SCALARS: &str = "stores to unmapped scalars (they show at -O0, without nowait)";
+pub(crate) const OWN_ORDER: &str =
+    "races that depend on the program's own threads, locks or atomic variables";
+pub(crate) const LONG_REGIONS: &str =
+    "races with what a long parallel region did to memory before it was mapped";
 pub(crate) const HOST_HEAP: &str = "mapped blocks of the program's own allocator";
 pub(crate) const HOST_ACCESSES: &str = "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)";
 pub(crate) const PRIVATE_ENDS: &str = "the exact ends of private arrays (compile with -g)";

@@ -108,7 +108,12 @@ fn every_report_names_the_gpu_and_the_runtime() {
 
 #[test]
 fn every_run_finds_a_race_and_the_sanitizer_adds_lines_and_the_hosts_checks() {
-    let lost = sample("lost_write.c").replace("!= 7", "!= 0");
+    let lost = sample("lost_write.c")
+        .replace(
+            "target map(to : out)",
+            "target enter data map(to : out)\n#pragma omp target",
+        )
+        .replace("out[7] != 7", "0");
     let project = Project::with(&[
         ("race.c", &sample("missing_reduction.c")),
         ("lost.c", &lost),

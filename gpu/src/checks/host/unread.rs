@@ -1,6 +1,6 @@
 //! Warns of results that are certainly of no use to anyone.
 //!
-//! Most results that nobody reads are scratch data, so `stale` warns only once the host reads the old
+//! Most results that nobody reads are scratch data, so `stale` reports them only once the host reads the old
 //! bytes in their place. This check is for the two cases that need no such proof: the last kernel's
 //! results are still on the device at exit, or a region discards all that it has computed.
 
@@ -9,8 +9,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use crate::{
     checks::blame,
     model::{
-        End, Event, Fault, Findings, HostEvent, Launched, Loss, Mapping, Observer, Place, Problem,
-        Purpose, Scene, Side, Step, TouchedPage,
+        End, Event, Fault, Findings, HostEvent, Intent, Launched, Loss, Mapping, Observer, Place,
+        Problem, Purpose, Scene, Side, Step, TouchedPage,
     },
 };
 
@@ -85,7 +85,7 @@ fn warn((mapping, write): (Arc<Mapping>, Step), loss: Loss, findings: &mut Findi
         blame::callers(&write.stack),
         &mapping.name,
     ))) {
-        let fault = Fault::new(Problem::UnreadResult(loss)).after(write);
+        let fault = Fault::new(Problem::UnreadResult(loss, Intent::Unclear)).after(write);
         findings
             .pending
             .push(fault.at(Place::on_host(&mapping, mapping.host)));

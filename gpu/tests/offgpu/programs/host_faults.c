@@ -98,6 +98,33 @@ int main(int count, char **words) {
       fill(a, 3);
       fwrite(a, sizeof *a, N, fopen("/dev/null", "w")); // stale-in-library
     }
+  } else if IS("stale-string") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 'x');
+      printf("%d %s\n", count, (char *)a); // stale-string
+    }
+  } else if IS("stale-beside-input") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 3);
+      fread(a, sizeof *a, 2, fopen("/dev/zero", "r"));
+      got = a[1] + 1;
+      got += a[2]; // stale-beside-input
+    }
+  } else if IS("stale-in-unknown-library") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 3);
+      got = atoi((char *)a); // stale-in-unknown-library
+    }
+  } else if IS("stale-after-unknown-library") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 3);
+      sscanf("7", "%d", a);
+      got = a[N - 1] + 1; // stale-after-unknown-library
+    }
   } else if IS("unwritten") {
 #pragma omp target map(from : a[0 : N])
     for (int i = 1; i < N; i++)
@@ -107,6 +134,21 @@ int main(int count, char **words) {
 #pragma omp target data map(to : a[0 : N])
     fill(a, 3);
     got = a[9] + 1; // lost
+  } else if IS("lost-in-place") {
+#pragma omp target map(to : a[0 : N])
+    a[9]++;
+    got = a[9] + 1; // lost-in-place
+  } else if IS("lost-beside-result") {
+#pragma omp target map(to : a[0 : N]) map(b[0 : N])
+    a[9] = b[9]++ + 1;
+    got = a[9] + 1; // lost-beside-result
+  } else if IS("lost-scratch") {
+#pragma omp target data map(to : a[0 : N])
+    {
+      fill(a, 3);
+      got = total(a);
+    }
+    got += a[9]; // lost-scratch
   } else if IS("lost-between-kernels") {
 #pragma omp target data map(to : a[0 : N])
     fill(a, 3);
@@ -119,6 +161,17 @@ int main(int count, char **words) {
       flag = ++own + count;
     got = own + count;
     got += flag; // unmapped-scalar
+  } else if IS("unmapped-scalar-sum") {
+    double sum = 0;
+#pragma omp target
+    for (int i = 0; i < N; i++)
+      sum += 0.5 * i;
+    got = sum; // unmapped-scalar-sum
+  } else if IS("unmapped-scalar-in-use") {
+#pragma omp target map(a[0 : N])
+    while (count--)
+      a[count] = 1;
+    got = count + 1; // unmapped-scalar-in-use
   } else if IS("scalar-mapped-elsewhere") {
 #pragma omp target data map(got) // scalar-mapped-elsewhere
 #pragma omp target
@@ -217,17 +270,30 @@ int main(int count, char **words) {
   } else if IS("long-section") {
 #pragma omp target map(from : a[1 : N]) // long-section
     a[1] = 1;
-    } else if IS("long-section-into-mapping") {
+  } else if IS("long-section-into-mapping") {
 #pragma omp target data map(to : b[0 : N])
 #pragma omp target map(a[0 : 3 * N]) // long-section-into-mapping
     a[1] = 1;
   } else if IS("write-before-mapping") {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num()) {
-#pragma omp target update to(a[0 : 1])
       a[1] = 1; // write-before-mapping
     } else {
       usleep(200000);
+#pragma omp target map(to : a[0 : N]) map(from : got)
+      got = a[1];
+    }
+  } else if IS("write-before-relaxed-atomic") {
+    int done = 0, seen = 0;
+#pragma omp parallel num_threads(2) firstprivate(seen)
+    if (omp_get_thread_num()) {
+      a[1] = 1; // write-before-relaxed-atomic
+#pragma omp atomic
+      done++;
+    } else {
+      while (!seen)
+#pragma omp atomic read
+        seen = done;
 #pragma omp target map(to : a[0 : N]) map(from : got)
       got = a[1];
     }

@@ -68,8 +68,14 @@ static void both_sides_compute_the_same_or_use_it_as_scratch(int *a) {
       a[i] = i;
     add(a, N, 1);
     // A library gives the host the value that it has already.
-    sscanf("0", "%d", a);
+    fread(a, sizeof *a, 1, fopen("/dev/zero", "r"));
     assert(a[0] == 0);
+    // Another changes only one byte of a value.
+    a[1] = 256;
+#pragma omp target
+    a[1] = 0;
+    sscanf("257", "%d", &a[1]);
+    assert(a[1] == 257);
   }
   assert(got == N);
 }
@@ -177,7 +183,7 @@ static void threads_take_turns(int *a) {
     }
 #pragma omp barrier
     while (turn != own)
-      std::this_thread::yield();
+      usleep(10000);
     add(a, N, 1);
     turn++;
 #pragma omp barrier
@@ -208,9 +214,14 @@ static void tasks_have_variables_of_their_own() {
       block[0] = ++seed[0];
       sum += block[0] + scratch_on_the_stack(1);
       delete[] block;
+      block = (int *)omp_alloc(sizeof *block, omp_default_mem_alloc);
+#pragma omp target map(from : block[0 : 1])
+      block[0] = 1;
+      sum += block[0]--;
+      omp_free(block, omp_default_mem_alloc);
     }
   }
-  assert(sum == 250);
+  assert(sum == 270);
 }
 
 static void the_program_manages_device_memory(int *a) {

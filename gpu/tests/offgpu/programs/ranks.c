@@ -15,6 +15,8 @@ int main(int count, char **words) {
 #pragma omp target data use_device_ptr(sent)
       MPI_Allreduce(sent, sums, 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     }
+    if (!strcmp(words[1], "in-place"))
+      MPI_Allreduce(MPI_IN_PLACE, sums, 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     MPI_Allreduce(own, sums, 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   }
   MPI_Finalize();

@@ -55,6 +55,7 @@ pub(super) struct Access {
     pub(super) agent: Agent,
     pub(super) step: Step,
     pub(super) is_atomic: bool,
+    pub(super) is_surveyed: bool,
     pub(super) mapping: Option<Arc<Mapping>>,
     pub(super) bytes: ByteSet,
 }
@@ -136,11 +137,13 @@ impl History {
         clock: &Clock,
     ) {
         let all = self.0.entry((page, side)).or_default();
+        let is_host = |access: &Access| matches!(access.agent, Agent::Host { .. });
+        // The host's code is taken to have no race with itself, as when a pool of its own reuses a block.
+        let follows_all = is_host(&access) && access.is_write();
         all.retain_mut(|(earlier_stamp, earlier)| {
-            !(access.replaces(earlier) && clock.knows(*earlier_stamp))
+            !(access.replaces(earlier) && (follows_all || clock.knows(*earlier_stamp)))
                 || earlier.bytes.remove(&access.bytes)
         });
-        let is_host = |access: &Access| matches!(access.agent, Agent::Host { .. });
         let is_expendable =
             |own: &Access| is_host(own) == is_host(&access) && (is_host(own) || !own.is_write());
         let mut expendable = all
@@ -172,6 +175,13 @@ impl History {
                 remove(all, &ByteSet::within(*page, &bytes));
             }
         }
+    }
+
+    pub(super) fn forget_survey(&mut self) {
+        self.0.retain(|_, all| {
+            all.retain(|(_, access)| !access.is_surveyed);
+            !all.is_empty()
+        });
     }
 
     pub(super) fn renew(&mut self, page: u64, bytes: &ByteSet) {

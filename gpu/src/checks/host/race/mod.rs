@@ -18,8 +18,8 @@ use crate::{
     checks::blame,
     model::{
         ByteSet, Construct, Direction, End, Event, Fault, Findings, HostAccess, HostAction,
-        HostEvent, Interest, Launched, Mapping, Meaning, Observer, Ordering, Place, Problem,
-        Purpose, Request, Role, Scene, Side, Step, TouchedPage, Transfer, pages,
+        HostEvent, Interest, Launched, Mapping, Meaning, Observer, Omission, Ordering, Place,
+        Problem, Purpose, Request, Role, Scene, Side, Step, Survey, TouchedPage, Transfer, pages,
     },
 };
 use history::{Access, Agent, History};
@@ -32,6 +32,13 @@ pub(super) struct Races {
     histories: FxHashMap<u64, History>,
     /// The host's pages that are watched.
     watched: BTreeMap<u64, Range<u64>>,
+    survey: Survey,
+    /// The family that was first to use a device.
+    first_user: Option<u64>,
+    /// Since all accesses were last ordered: whether a device has been used, and whether a lock has
+    /// ordered two tasks. Another run might pass that the other way.
+    has_device_work: bool,
+    has_passed_lock: bool,
 }
 
 impl Observer for Races {
@@ -42,6 +49,13 @@ impl Observer for Races {
         let task = scene.actor.task;
         match event {
             HostEvent::Order(ordering) => self.follow(task, *ordering, findings),
+            HostEvent::Survey(survey) => {
+                if std::mem::replace(&mut self.survey, *survey) == Survey::On {
+                    self.histories.values_mut().for_each(History::forget_survey);
+                }
+                self.name_gaps(findings);
+            }
+            HostEvent::StartThread => findings.omissions.push(Omission::OwnOrder),
             HostEvent::Map(mapping)
                 if matches!(mapping.purpose, Purpose::Data | Purpose::Variable) =>
             {
@@ -58,16 +72,22 @@ impl Observer for Races {
                 }
             }
             HostEvent::Launched(launched, touched) => {
+                self.use_device(task, findings);
                 if let Some(mut visit) = self.visit(scene, launched.queue, findings) {
                     visit.launch(launched, touched);
                 }
             }
             HostEvent::BeforeTransfer(transfer, meaning) => {
+                self.use_device(task, findings);
                 self.transfer(scene, *transfer, *meaning, findings)
             }
             HostEvent::Accesses(accesses) => {
+                let is_surveyed = self.survey == Survey::On;
                 if let Some(mut visit) = self.visit(scene, None, findings) {
-                    accesses.iter().for_each(|access| visit.host_access(access));
+                    let judged = accesses
+                        .iter()
+                        .filter(|access| is_surveyed || !access.is_surveyed);
+                    judged.for_each(|access| visit.host_access(access));
                 }
             }
             HostEvent::Unmap(mapping) => self.unmap(scene, mapping, findings),
@@ -84,6 +104,12 @@ impl Observer for Races {
 
 impl Races {
     fn follow(&mut self, task: u64, ordering: Ordering, findings: &mut Findings) {
+        if let Ordering::Acquire(lock) = ordering
+            && !self.has_passed_lock
+        {
+            self.has_passed_lock = self.order.gains_by(task, lock);
+            self.name_gaps(findings);
+        }
         self.order.follow(task, ordering);
         let may_settle = matches!(
             ordering,
@@ -95,12 +121,36 @@ impl Races {
         if let Some(family) = may_settle.then(|| self.order.settle(task)).flatten() {
             self.histories.remove(&family);
             if self.histories.is_empty() {
+                self.has_device_work = false;
+                self.has_passed_lock = false;
                 let watched = std::mem::take(&mut self.watched).into_values();
                 let unwatch = |bytes: Range<u64>| {
                     Request::Unwatch(bytes.start.saturating_sub(64)..bytes.end, Interest::Racy)
                 };
                 findings.requests.extend(watched.map(unwatch));
             }
+        }
+    }
+
+    fn use_device(&mut self, task: u64, findings: &mut Findings) {
+        let family = self.order.family(task);
+        if *self.first_user.get_or_insert(family) != family {
+            findings.omissions.push(Omission::OwnOrder);
+        }
+        if !self.has_device_work && self.order.has_strands(task) {
+            self.has_device_work = true;
+            self.name_gaps(findings);
+        }
+    }
+
+    fn name_gaps(&self, findings: &mut Findings) {
+        if self.has_device_work {
+            findings
+                .omissions
+                .extend(self.has_passed_lock.then_some(Omission::OwnOrder));
+            findings
+                .omissions
+                .extend((self.survey == Survey::CutShort).then_some(Omission::LongRegions));
         }
     }
 
@@ -222,6 +272,7 @@ impl<'v> Visit<'v> {
             agent,
             step: Step::new(role, &self.scene.actor.stack),
             is_atomic: false,
+            is_surveyed: false,
             mapping: mapping.cloned(),
             bytes,
         }
@@ -272,16 +323,17 @@ impl<'v> Visit<'v> {
     fn host_access(&mut self, access: &HostAccess) {
         let direction = match access.action {
             HostAction::Renew => return self.history.renew(access.page, &access.bytes),
-            HostAction::Lend | HostAction::AtomicWrite => return,
+            HostAction::Lend | HostAction::Fill | HostAction::WriteWithoutRace => return,
             HostAction::Read => Direction::Read,
             HostAction::Write => Direction::Write,
         };
-        let own = self.access(
+        let mut own = self.access(
             Agent::Host { pc: access.pc },
             Role::Host(direction),
             access.bytes.clone(),
             None,
         );
+        own.is_surveyed = access.is_surveyed;
         self.add(Side::Host, access.page, own);
     }
 
@@ -290,6 +342,9 @@ impl<'v> Visit<'v> {
         let may_signal_host = touched
             .iter()
             .any(|own| own.side == Side::Host && !own.touches.atomic.is_empty());
+        self.findings
+            .omissions
+            .extend(may_signal_host.then_some(Omission::OwnOrder));
         for page in touched
             .iter()
             .filter(|own| own.side != Side::Host || !may_signal_host)

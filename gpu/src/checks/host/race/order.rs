@@ -159,6 +159,25 @@ impl Order {
         }
     }
 
+    pub(super) fn family(&mut self, task: u64) -> u64 {
+        self.task(task).0.family
+    }
+
+    pub(super) fn has_strands(&mut self, task: u64) -> bool {
+        self.task(task).1.strands > 0
+    }
+
+    /// Whether the task would learn of an access by taking the lock.
+    pub(super) fn gains_by(&mut self, task: u64, lock: u64) -> bool {
+        let (task, family) = self.task(task);
+        let mut stamps = family
+            .locks
+            .get(&lock)
+            .into_iter()
+            .flat_map(|clock| clock.0.iter());
+        stamps.any(|(&lane, &time)| !task.clock.knows(Stamp { lane, time }))
+    }
+
     /// The task's family, if the task now knows of all its accesses, and no other task is left.
     pub(super) fn settle(&mut self, task: u64) -> Option<u64> {
         let (task, family) = self.task(task);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Deed, Stale, State, agreeing_in, each_host_page};
+use super::{Deed, Stale, State, agreeing_in, each_host_page, key_of_loss};
 use crate::{
     checks::{blame, host::watch},
     model::{
-        ByteSet, Direction, Fault, Findings, Interest, Launched, Loss, Mapping, Place, Problem,
-        Purpose, Role, Scene, Side, Site, Step, TouchedPage,
+        ByteSet, Direction, Fault, Findings, Intent, Interest, Launched, Loss, Mapping, Place,
+        Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage,
     },
 };
 
@@ -18,6 +18,7 @@ struct Judge<'j> {
     scene: Scene<'j>,
     launched: &'j Launched<'j>,
     findings: &'j mut Findings,
+    deliveries: u64,
 }
 
 fn mapping_of<'s>(scene: Scene<'s>, touched: &TouchedPage) -> Option<&'s Arc<Mapping>> {
@@ -47,11 +48,15 @@ impl Stale {
             mapping.purpose != Purpose::Region || state.is_some_and(|state| !state.lost.is_empty())
         });
         let addresses = Vec::from_iter(compared.iter().map(|(touched, _)| touched.page));
+        let writes_to_host =
+            |own: &TouchedPage| own.side == Side::Host && !own.touches.written.is_empty();
         let mut judge = Judge {
             scene,
             launched,
             findings,
+            deliveries: self.deliveries,
         };
+        self.deliveries += u64::from(touched.iter().any(writes_to_host));
         each_host_page(scene, &addresses, |index, host| {
             let (touched, mapping) = compared[index];
             let state = self
@@ -70,15 +75,12 @@ impl Stale {
             }
             judge.read_of_lost(state, touched, mapping);
             state.known = &state.known | &touches.written;
-            judge.write(state, touched, mapping);
+            judge.note(state, touched, mapping);
         });
         for (touched, mapping) in postponed {
-            if !touched.touches.written.is_empty() {
-                let state = self
-                    .states
-                    .entry((touched.page, mapping.device))
-                    .or_default();
-                judge.write(state, touched, mapping);
+            let key = (touched.page, mapping.device);
+            if !touched.touches.written.is_empty() || self.states.contains_key(&key) {
+                judge.note(self.states.entry(key).or_default(), touched, mapping);
             }
         }
     }
@@ -150,25 +152,35 @@ impl Judge<'_> {
                 .is_some_and(|(writer, _)| writer.name == self.launched.kernel.name)
                 || blame::callers(&deed.mapping.origin) == blame::callers(&mapping.origin);
             let suspects = &(lost & &touched.touches.read) - &state.device_writes.all();
-            let key = blame::key((
-                "lost",
-                &deed.mapping.name,
-                blame::callers(&deed.mapping.origin),
-            ));
-            if !is_repeated
-                && deed.mapping.purpose != Purpose::Scalar
-                && !self.findings.seen.contains(&key)
+            if is_repeated || deed.mapping.purpose == Purpose::Scalar || suspects.is_empty() {
+                continue;
+            }
+            // Benchmarks also try several kernels on one input, and copy nothing back.
+            let unclear = &suspects & &(&state.used | &state.lent);
+            let (intent, suspects) = match &suspects - &unclear {
+                ByteSet::Empty => (Intent::Unclear, unclear),
+                others => (Intent::Mistake, others),
+            };
+            let key = key_of_loss(&deed.mapping, intent);
+            if !self.findings.seen.contains(&key)
                 && let Some((_, site, start)) = self.first_read(touched, &suspects)
                 && self.findings.admits(key)
             {
                 let place = Place::on_host(&deed.mapping, start);
                 self.report(
-                    Problem::UnreadResult(Loss::ReadByKernel),
+                    Problem::UnreadResult(Loss::ReadByKernel, intent),
                     site,
                     place,
                     Some(deed.step.clone()),
                 );
             }
+        }
+    }
+
+    fn note(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
+        self.write(state, touched, mapping);
+        if !state.device_writes.is_empty() {
+            state.used = &state.used | &touched.touches.read;
         }
     }
 
@@ -183,14 +195,11 @@ impl Judge<'_> {
         }
         let pc = touched.touches.instructions[1];
         let step = Step::kernel_write(self.launched.kernel, pc, &self.scene.actor.stack);
-        state.host_writes.remove(&written);
-        state.lost.remove(&written);
-        state.device_writes.add(
-            Deed {
-                step,
-                mapping: mapping.clone(),
-            },
-            written,
-        );
+        let deed = Deed {
+            step,
+            mapping: mapping.clone(),
+            deliveries: self.deliveries,
+        };
+        state.write_on_device(deed, written);
     }
 }

@@ -2,15 +2,15 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Deed, Stale, agreeing, each_host_page, keys};
+use super::{Deed, Stale, State, agreeing, each_host_page, key_of_loss, keys};
 use crate::{
     checks::{
         blame,
         host::{Page, host_page, watch},
     },
     model::{
-        ByteSet, Construct, Direction, Fault, Findings, Interest, Loss, PAGE, Place, Problem,
-        Purpose, Request, Role, Scene, Step, page_of,
+        ByteSet, Construct, Direction, Fault, Findings, Intent, Interest, Loss, PAGE, Place,
+        Problem, Purpose, Request, Role, Scene, Step, page_of,
     },
 };
 
@@ -79,15 +79,78 @@ impl Stale {
             deed.mapping.purpose == Purpose::Scalar && deed.mapping.on_host() == (host..host + size)
         }) && scene.actor.construct != Some(Construct::Kernel)
         {
-            self.hit(scene, host..host + size, 0, findings);
+            let read = Step::new(Role::Host(Direction::Read), &scene.actor.stack);
+            self.hit(scene, host..host + size, 0, Some(read), findings);
         }
     }
 
+    /// A library may read from here to the mapping's end, or write there. Only a change shows which.
+    pub(super) fn lend(
+        &mut self,
+        scene: Scene<'_>,
+        address: u64,
+        pc: u64,
+        findings: &mut Findings,
+    ) {
+        let states = self.states.range(keys(&(address..address + 1)));
+        let past =
+            states.flat_map(|(_, state)| state.lost.entries().chain(state.undefined.entries()));
+        let mappings = past
+            .map(|(deed, _)| &deed.mapping)
+            .chain(scene.mappings.on_host(address..address + 1));
+        let ends = mappings
+            .map(|mapping| mapping.on_host())
+            .filter(|bytes| bytes.contains(&address));
+        let Some(end) = ends.map(|bytes| bytes.end).max() else {
+            return;
+        };
+        let mut may_be_stale = false;
+        self.change(address..end, |(page, _), state, bytes| {
+            state.lender = pc;
+            state.lent = &state.lent | &bytes;
+            may_be_stale |= page == page_of(address)
+                && (state.device_writes.all().meets(&bytes) || state.lost.all().meets(&bytes));
+        });
+        if may_be_stale {
+            let nearest = address..end.min(page_of(address) + PAGE as u64);
+            self.hit(scene, nearest, 0, None, findings);
+        }
+    }
+
+    /// What is wrong with a read of a stale byte, if this state is the one that has made it stale.
+    fn staleness<'s>(&self, state: &'s State, offset: usize) -> Option<(Problem, &'s Deed)> {
+        let is_lent = state.lent.contains(offset);
+        if let Some(deed) = state
+            .device_writes
+            .at(offset)
+            .filter(|_| state.known.contains(offset))
+        {
+            let problem = if is_lent {
+                Problem::LentStaleCopy
+            } else {
+                Problem::StaleHostCopy
+            };
+            return Some((problem, deed));
+        }
+        let deed = state.lost.at(offset)?;
+        let (loss, may_have_led_to_results) = match deed.mapping.purpose {
+            Purpose::Scalar => (Loss::UnmappedScalar, true),
+            _ => (Loss::ReadByHost, deed.deliveries < self.deliveries),
+        };
+        let intent = match is_lent || state.used.contains(offset) && may_have_led_to_results {
+            true => Intent::Unclear,
+            false => Intent::Mistake,
+        };
+        Some((Problem::UnreadResult(loss, intent), deed))
+    }
+
+    /// `reader` is `None` if a library gets the bytes.
     pub(super) fn hit(
         &mut self,
         scene: Scene<'_>,
         bytes: Range<u64>,
         element: u64,
+        reader: Option<Step>,
         findings: &mut Findings,
     ) {
         let page = page_of(bytes.start);
@@ -111,46 +174,36 @@ impl Stale {
             .map(|start| (start - page) as usize);
         let first_stale = (&stale & &read).first();
         let found = self.states.range(keys(&bytes)).find_map(|(_, state)| {
-            let stale = first_stale.and_then(|offset| match state.device_writes.at(offset) {
-                Some(deed) if state.known.contains(offset) => {
-                    Some((Problem::StaleHostCopy, deed, offset))
-                }
-                _ => state
-                    .lost
-                    .at(offset)
-                    .map(|deed| match deed.mapping.purpose {
-                        Purpose::Scalar => {
-                            (Problem::UnreadResult(Loss::UnmappedScalar), deed, offset)
-                        }
-                        _ => (Problem::UnreadResult(Loss::ReadByHost), deed, offset),
-                    }),
-            });
+            let stale =
+                first_stale.and_then(|offset| Some((self.staleness(state, offset)?, offset)));
             let unwritten = || {
-                Some((
-                    Problem::UnwrittenCopy,
-                    state.undefined.at(first_undefined?)?,
-                    first_undefined?,
-                ))
+                let deed = state.undefined.at(first_undefined?)?;
+                Some(((Problem::UnwrittenCopy, deed), first_undefined?))
             };
-            stale
-                .or_else(unwritten)
-                .map(|(problem, deed, offset)| (problem, deed.clone(), offset))
+            let ((problem, deed), offset) = stale.or_else(unwritten)?;
+            let lender = state.lent.contains(offset).then_some(state.lender);
+            Some((problem, deed.clone(), offset, lender))
         });
-        let Some((problem, Deed { step, mapping }, offset)) = found else {
+        let Some((problem, Deed { step, mapping, .. }, offset, lender)) = found else {
             return;
         };
 
         // What follows from it needs no further report.
         let is_same = |deed: &Deed| Arc::ptr_eq(&deed.mapping, &mapping);
-        self.change(mapping.on_host(), |_, state, _| match problem {
+        self.change(mapping.on_host(), |_, state, bytes| match problem {
             Problem::StaleHostCopy => state.device_writes.forget(is_same),
+            // A warning must not hide an error in other bytes.
+            Problem::LentStaleCopy => state.fill(&(&state.lent & &bytes)),
+            Problem::UnreadResult(_, Intent::Unclear) => {
+                state.lost.remove(&(&(&state.lent | &state.used) & &bytes))
+            }
             Problem::UnwrittenCopy => state.undefined.forget(is_same),
             _ => state.lost.forget(is_same),
         });
         watch(findings, mapping.on_host(), Interest::Stale);
         let origin = blame::callers(&mapping.origin);
         let key = match problem {
-            Problem::UnreadResult(_) => blame::key(("lost", &mapping.name, origin)),
+            Problem::UnreadResult(_, intent) => key_of_loss(&mapping, intent),
             _ => blame::key((
                 std::mem::discriminant(&problem),
                 &mapping.name,
@@ -161,11 +214,13 @@ impl Stale {
         if findings.admits(key) {
             let byte = page + offset as u64;
             let start = byte - (byte - bytes.start) % if element == 0 { 8 } else { element };
-            let read = Step::new(Role::Host(Direction::Read), &scene.actor.stack);
-            let place = Place::on_host(&mapping, start.max(mapping.host));
-            findings
-                .pending
-                .push(Fault::new(problem).after(read).after(step).at(place));
+            let call = lender.map(|pc| Step::new(Role::Call, &scene.host.stack_of(pc)));
+            let mut fault =
+                Fault::new(problem).at(Place::on_host(&mapping, start.max(mapping.host)));
+            fault
+                .steps
+                .extend(reader.into_iter().chain(call).chain([step]));
+            findings.pending.push(fault);
         }
     }
 }

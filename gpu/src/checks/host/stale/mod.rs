@@ -7,6 +7,10 @@
 //! grow with what is merely mapped.
 //!
 //! A read is reported only if the two sides really differ in the byte.
+//!
+//! When a mapping ends, the results that were not copied back are *lost*. Sound programs lose scratch
+//! data, and then use the host's original. But a kernel reads scratch data, and something that comes of
+//! it reaches the host. If either is missing, a read of the old bytes is an error, and else a warning.
 
 mod device_reads;
 mod host_reads;
@@ -19,10 +23,11 @@ use std::{
 };
 
 use super::{DevicePage, Page, host_page, unwatch, watch};
+use crate::checks::blame;
 use crate::model::{
-    ByteSet, Construct, Direction, End, Event, Findings, HostAccess, HostAction, HostEvent,
-    Interest, Kernel, Mapping, Meaning, Observer, PAGE, Request, Role, Scene, Step, Transfer,
-    page_of, pages,
+    ByteSet, Construct, Direction, Discarded, End, Event, Findings, HostAccess, HostAction,
+    HostEvent, Intent, Interest, Mapping, Meaning, Observer, PAGE, Request, Role, Scene, Step,
+    Transfer, page_of, pages,
 };
 use page::{Deed, State};
 
@@ -34,6 +39,8 @@ pub(super) struct Stale {
     states: BTreeMap<Key, State>,
     /// Those that the host has written since the last launch.
     written: BTreeSet<Key>,
+    /// How many times the host has got results from a device.
+    deliveries: u64,
 }
 
 impl Observer for Stale {
@@ -53,13 +60,13 @@ impl Observer for Stale {
             }
             HostEvent::Accesses(accesses) => accesses
                 .iter()
-                .for_each(|access| self.access(scene, access)),
+                .for_each(|access| self.access(scene, access, findings)),
             HostEvent::FreeOnHost(bytes) => self.change(bytes.clone(), |_, state, bytes| {
                 state.lost.remove(&bytes);
                 state.undefined.remove(&bytes);
                 state.device_writes.remove(&bytes);
             }),
-            HostEvent::Discard(scalar, kernel) => self.discard(scene, scalar, kernel, findings),
+            HostEvent::Discard(discarded) => self.discard(scene, discarded, findings),
             HostEvent::BeforeTransfer(
                 Transfer {
                     to: End::Host(host),
@@ -69,7 +76,10 @@ impl Observer for Stale {
                 _,
             ) => self.fetch_scalar(scene, *host, *size, findings),
             HostEvent::Ask(address) => self.answer(scene, *address, findings),
-            HostEvent::Hit(bytes, element) => self.hit(scene, bytes.clone(), *element, findings),
+            HostEvent::Hit(bytes, element) => {
+                let read = Step::new(Role::Host(Direction::Read), &scene.actor.stack);
+                self.hit(scene, bytes.clone(), *element, Some(read), findings)
+            }
             _ => {}
         }
     }
@@ -77,6 +87,16 @@ impl Observer for Stale {
 
 fn keys(bytes: &Range<u64>) -> Range<Key> {
     (page_of(bytes.start), 0)..(bytes.end.max(bytes.start), 0)
+}
+
+/// One missing `from` is one mistake, whoever reads the old data.
+fn key_of_loss(mapping: &Mapping, intent: Intent) -> u64 {
+    blame::key((
+        "lost",
+        &mapping.name,
+        blame::callers(&mapping.origin),
+        intent,
+    ))
 }
 
 /// Calls `each` with the index of each of these pages that the host still has, and with its bytes.
@@ -128,6 +148,21 @@ impl Stale {
         }
     }
 
+    fn deed(&self, step: Step, mapping: &Arc<Mapping>) -> Deed {
+        Deed {
+            step,
+            mapping: mapping.clone(),
+            deliveries: self.deliveries,
+        }
+    }
+
+    fn transfer_into(&self, scene: Scene<'_>, mapping: &Arc<Mapping>) -> Deed {
+        self.deed(
+            Step::new(Role::Transfer(Direction::Write), &scene.actor.stack),
+            mapping,
+        )
+    }
+
     fn declare(
         &mut self,
         scene: Scene<'_>,
@@ -145,38 +180,41 @@ impl Stale {
         });
     }
 
-    fn discard(
-        &mut self,
-        scene: Scene<'_>,
-        scalar: &Arc<Mapping>,
-        kernel: &Arc<Kernel>,
-        findings: &mut Findings,
-    ) {
-        let step = Step::kernel_write(kernel, None, &scene.actor.stack);
+    fn discard(&mut self, scene: Scene<'_>, discarded: &Discarded<'_>, findings: &mut Findings) {
+        let Discarded {
+            scalar,
+            kernel,
+            is_used,
+        } = discarded;
+        let deed = self.deed(Step::kernel_write(kernel, None, &scene.actor.stack), scalar);
         watch(findings, scalar.on_host(), Interest::Stale);
         for (page, offsets) in pages(scalar.on_host()) {
             if let Some(host) = host_page(scene, page) {
                 let state = self.states.entry((page, scalar.device)).or_default();
                 state.compare(&host);
                 state.remember(offsets.clone(), &host);
-                state.lost.add(
-                    Deed {
-                        step: step.clone(),
-                        mapping: scalar.clone(),
-                    },
-                    offsets.into(),
-                );
+                let bytes = ByteSet::from(offsets);
+                state.lent.remove(&bytes);
+                state.used = match is_used {
+                    true => &state.used | &bytes,
+                    false => &state.used - &bytes,
+                };
+                state.lost.add(deed.clone(), bytes);
             }
         }
     }
 
-    fn access(&mut self, scene: Scene<'_>, access: &HostAccess) {
+    fn access(&mut self, scene: Scene<'_>, access: &HostAccess, findings: &mut Findings) {
         let HostAccess { page, bytes, .. } = access;
         match access.action {
             HostAction::Read => {}
             HostAction::Lend => bytes
                 .offsets()
-                .for_each(|offset| self.lend(scene, page + offset as u64, access.pc)),
+                .for_each(|offset| self.lend(scene, page + offset as u64, access.pc, findings)),
+            HostAction::Fill => self.change(*page..page + 1, |_, state, _| {
+                state.lender = access.pc;
+                state.fill(bytes);
+            }),
             action => {
                 let pc = if action == HostAction::Renew {
                     0
@@ -188,26 +226,6 @@ impl Stale {
                     self.written.insert(*key);
                 }
             }
-        }
-    }
-
-    /// A library may now give the host any value, even the one that it has already.
-    fn lend(&mut self, scene: Scene<'_>, address: u64, pc: u64) {
-        let states = self.states.range(keys(&(address..address + 1)));
-        let past =
-            states.flat_map(|(_, state)| state.lost.entries().chain(state.undefined.entries()));
-        let mappings = past
-            .map(|(deed, _)| &deed.mapping)
-            .chain(scene.mappings.on_host(address..address + 1));
-        let ends = mappings
-            .map(|mapping| mapping.on_host())
-            .filter(|bytes| bytes.contains(&address));
-        if let Some(end) = ends.map(|bytes| bytes.end).max() {
-            self.change(address..end, |_, state, bytes| {
-                state.lender = pc;
-                state.device_writes.remove(&bytes);
-                state.lost.remove(&bytes);
-            });
         }
     }
 
@@ -241,6 +259,7 @@ impl Stale {
     ) {
         let size = transfer.size;
         if let End::Host(host) = transfer.to {
+            self.deliveries += 1;
             self.change(host..host + size, |_, state, bytes| {
                 state.write_on_host(0, &bytes)
             });
@@ -298,6 +317,7 @@ impl Stale {
         if lasts {
             watch(findings, bytes.clone(), Interest::Copied);
         }
+        let deed = self.transfer_into(scene, mapping);
         let allocation = scene.memory.find(mapping.address);
         let may_be_undefined =
             is_back && mapping.is_instrumented && allocation.is_some_and(|own| own.may_have_gaps());
@@ -311,14 +331,7 @@ impl Stale {
             state.remember(offsets, &copy.bytes);
             if !undefined.is_empty() {
                 watch(findings, undefined.hull(page), Interest::Stale);
-                let step = Step::new(Role::Transfer(Direction::Write), &scene.actor.stack);
-                state.undefined.add(
-                    Deed {
-                        step,
-                        mapping: mapping.clone(),
-                    },
-                    undefined,
-                );
+                state.undefined.add(deed.clone(), undefined);
             }
         }
     }
@@ -330,10 +343,7 @@ impl Stale {
         bytes: Range<u64>,
         findings: &mut Findings,
     ) {
-        let deed = Deed {
-            step: Step::new(Role::Transfer(Direction::Write), &scene.actor.stack),
-            mapping: mapping.clone(),
-        };
+        let deed = self.transfer_into(scene, mapping);
         watch(findings, bytes.clone(), Interest::Stale);
         watch(findings, bytes.clone(), Interest::Copied);
         let (addresses, offsets): (Vec<_>, Vec<_>) = pages(bytes).unzip();
@@ -344,9 +354,7 @@ impl Stale {
                 .or_default();
             state.compare(host);
             state.remember(offsets[index].clone(), host);
-            let written = ByteSet::from(offsets[index].clone());
-            state.agree(&written);
-            state.device_writes.add(deed.clone(), written);
+            state.write_on_device(deed.clone(), offsets[index].clone().into());
         });
     }
 

@@ -20,7 +20,7 @@ impl<T: PartialEq> Ledger<T> {
     pub(super) fn add(&mut self, who: T, bytes: ByteSet) {
         self.remove(&bytes);
         match self.0.iter_mut().find(|(other, _)| *other == who) {
-            Some((_, earlier)) => *earlier = &*earlier | &bytes,
+            Some(entry) => *entry = (who, &entry.1 | &bytes),
             None if bytes.is_empty() => {}
             None => self.0.push((who, bytes)),
         }
@@ -61,6 +61,8 @@ impl<T: PartialEq> Ledger<T> {
 pub(super) struct Deed {
     pub(super) step: Step,
     pub(super) mapping: Arc<Mapping>,
+    /// How many times the host had got results from a device until then.
+    pub(super) deliveries: u64,
 }
 
 /// A loop's launches count as one.
@@ -88,6 +90,10 @@ pub(super) struct State {
     pub(super) undefined: Ledger<Deed>,
     /// The last call that gave a library an address from which it could reach the page, or 0.
     pub(super) lender: u64,
+    /// The bytes that it could reach, if none of those has changed since.
+    pub(super) lent: ByteSet,
+    /// Those that a kernel has read, in the launch that last wrote them or later.
+    pub(super) used: ByteSet,
     /// Pointers that the runtime has set for the device.
     pub(super) attached: ByteSet,
 }
@@ -97,8 +103,23 @@ impl State {
         self.device_writes.remove(bytes);
         self.lost.remove(bytes);
         self.undefined.remove(bytes);
+        self.lent.remove(bytes);
         self.host_writes
             .add(pc, &(bytes & &self.known) - &self.attached);
+    }
+
+    pub(super) fn write_on_device(&mut self, deed: Deed, bytes: ByteSet) {
+        self.host_writes.remove(&bytes);
+        self.lost.remove(&bytes);
+        self.lent.remove(&bytes);
+        self.used.remove(&bytes);
+        self.device_writes.add(deed, bytes);
+    }
+
+    /// A library may have given the host any value, even the one that it had already.
+    pub(super) fn fill(&mut self, bytes: &ByteSet) {
+        self.device_writes.remove(bytes);
+        self.lost.remove(bytes);
     }
 
     /// Both sides have the same in these bytes, or it no longer matters.
@@ -122,7 +143,12 @@ impl State {
         if **snapshot != *host {
             let changed = &ByteSet::differences(snapshot, host) & &self.known;
             **snapshot = *host;
-            self.write_on_host(self.lender, &(&changed - &self.host_writes.all()));
+            let untold = &changed - &self.host_writes.all();
+            if untold.meets(&self.lent) {
+                let lent = std::mem::take(&mut self.lent);
+                self.fill(&lent);
+            }
+            self.write_on_host(self.lender, &untold);
         }
     }
 
