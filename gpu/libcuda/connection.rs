@@ -140,16 +140,7 @@ pub(crate) fn call(
                     .chain(blocks.into_iter().flatten());
                 stream.write_all(&Vec::from_iter(words.flat_map(u64::to_le_bytes)))?;
             }
-            protocol::WATCH | protocol::UNWATCH => {
-                let mut flags = [0; 8];
-                stream.read_exact(&mut flags)?;
-                let bytes = word..word + length as u64;
-                match request {
-                    protocol::WATCH => watch::set(bytes, flags[0]),
-                    _ => watch::clear(bytes, flags[0]),
-                }
-            }
-            protocol::MARK => watch::mark(word, &text()?[..length]),
+            protocol::WATCH => watch::change(text()?.as_chunks().0),
             protocol::GO_ON => pace::stop_waiting(),
             protocol::SURVEY => survey::IS_WANTED.store(true, Ordering::Relaxed),
             protocol::PRINT_INTEGER => unsafe {

@@ -64,17 +64,22 @@ pub(crate) const LIST_BLOCKS: u64 = 13;
 pub(crate) const PATCH: u64 = 14;
 /// The library only answers.
 pub(crate) const ANSWER: u64 = 15;
-/// An address and a length, followed by a word of `watch` flags to set on those pages.
+/// Nothing and a length, followed by changes to what is watched. Each has four words: a `change`, an
+/// address, a length, and `watch` flags.
 pub(crate) const WATCH: u64 = 16;
-/// The same, to clear them.
-pub(crate) const UNWATCH: u64 = 17;
-/// A page's address and a length, followed by a bit for each of its bytes that is stale, and then by
-/// one for each that is undefined. With the length 0, no byte is either.
-pub(crate) const MARK: u64 = 18;
 /// A kernel may be waiting for the program, so no thread should wait for the kernel.
-pub(crate) const GO_ON: u64 = 19;
+pub(crate) const GO_ON: u64 = 17;
 /// The library is to survey parallel regions.
-pub(crate) const SURVEY: u64 = 20;
+pub(crate) const SURVEY: u64 = 18;
+
+pub(crate) mod change {
+    /// These set or clear the flags on the pages that have those bytes.
+    pub(crate) const SET: u64 = 0;
+    pub(crate) const CLEAR: u64 = 1;
+    /// The length counts the words that follow: a bit for each of the page's bytes that is stale, and
+    /// then one for each that is undefined. With the length 0, no byte is either.
+    pub(crate) const MARK: u64 = 2;
+}
 
 /// What offgpu wants to hear about a page of the program's memory.
 pub(crate) mod watch {

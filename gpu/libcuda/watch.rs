@@ -11,7 +11,10 @@ use std::{
 use crate::{
     heap,
     hook::{FILTER_PAGES, WIDEST_FILTERED},
-    protocol::watch::{COPIED, MAPPED, RACY, STALE},
+    protocol::{
+        change,
+        watch::{COPIED, MAPPED, RACY, STALE},
+    },
     system::lock,
 };
 
@@ -89,8 +92,26 @@ pub(crate) fn has_racy_pages() -> bool {
     HAS_RACY_PAGES.load(Relaxed)
 }
 
-/// Like `clear` and `mark`, it runs only during a call to offgpu, and so on one thread at a time.
-pub(crate) fn set(bytes: Range<u64>, flags: u8) {
+/// It runs only during a call to offgpu, and so on one thread at a time.
+pub(crate) fn change(mut words: &[[u8; 8]]) {
+    while let Some((first, rest)) = words.split_first_chunk() {
+        let [change, address, length, flags] = first.map(u64::from_le_bytes);
+        words = rest;
+        match change {
+            change::SET => set(address..address + length, flags as u8),
+            change::CLEAR => clear(address..address + length, flags as u8),
+            _ => {
+                debug_assert_eq!(change, change::MARK);
+                mark(
+                    address,
+                    words.split_off(..length as usize).unwrap_or_default(),
+                );
+            }
+        }
+    }
+}
+
+fn set(bytes: Range<u64>, flags: u8) {
     READ_MASK.fetch_or(RACY | STALE, Relaxed);
     WRITE_MASK.fetch_or(COPIED | RACY | STALE, Relaxed);
     HAS_RACY_PAGES.fetch_or(flags & RACY != 0, Relaxed);
@@ -121,7 +142,7 @@ pub(crate) fn set(bytes: Range<u64>, flags: u8) {
     }
 }
 
-pub(crate) fn clear(bytes: Range<u64>, flags: u8) {
+fn clear(bytes: Range<u64>, flags: u8) {
     HAS_RACY_PAGES.fetch_and(flags & RACY == 0, Relaxed);
     let in_use = lock(&IN_USE);
     for page in pages(bytes) {
@@ -159,7 +180,7 @@ pub(crate) fn marks(address: u64, flags: u8) -> Option<&'static Marks> {
 }
 
 /// Marks that are there already stay, since they know of writes that offgpu has yet to hear of.
-pub(crate) fn mark(page: u64, bits: &[u8]) {
+fn mark(page: u64, bits: &[[u8; 8]]) {
     if !lacks_marks(flags(page)) {
         return;
     } else if bits.is_empty() {
@@ -167,7 +188,7 @@ pub(crate) fn mark(page: u64, bits: &[u8]) {
     }
     if let Some((marks, region)) = marks_of(page).zip(region(page).and_then(OnceLock::get)) {
         let words = marks.stale.iter().chain(&marks.undefined);
-        for (word, bytes) in words.zip(bits.as_chunks().0) {
+        for (word, bytes) in words.zip(bits) {
             word.store(u64::from_le_bytes(*bytes), Relaxed);
         }
         region.flags[index(page)].fetch_or(HAS_MARKS, Relaxed);

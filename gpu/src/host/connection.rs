@@ -9,8 +9,8 @@ use std::{
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
-    model::{ByteSet, HostBlock, HostUpdate, Interest, Piece, Request},
-    protocol::{self, Note, header, watch},
+    model::{HostBlock, HostUpdate, Interest, Piece, Request},
+    protocol::{self, Note, change, header, watch},
 };
 
 pub(super) struct Call {
@@ -89,34 +89,44 @@ impl Connection {
         self.request(protocol::SURVEY, 0, 0)
     }
 
-    pub(super) fn pass_on(&mut self, request: &Request) -> io::Result<()> {
-        let (request, bytes, interest) = match request {
-            Request::Watch(bytes, interest) => (protocol::WATCH, bytes, interest),
-            Request::Unwatch(bytes, interest) => (protocol::UNWATCH, bytes, interest),
-            Request::Mark {
-                page,
-                stale: ByteSet::Empty,
-                undefined: ByteSet::Empty,
-            } => {
-                return self.request(protocol::MARK, *page, 0);
-            }
-            Request::Mark {
-                page,
-                stale,
-                undefined,
-            } => {
-                let bits = [stale, undefined].map(|set| set.words().map(u64::to_le_bytes));
-                return self.send(protocol::MARK, *page, bits.as_flattened().as_flattened());
-            }
+    pub(super) fn pass_on(&mut self, requests: impl Iterator<Item = Request>) -> io::Result<()> {
+        let mut words = Vec::new();
+        let mut add = |change, bytes: Range<u64>, interest, more: &[u64]| {
+            let flags = match interest {
+                Interest::Mapped => watch::MAPPED,
+                Interest::Copied => watch::COPIED,
+                Interest::Racy => watch::RACY,
+                Interest::Stale => watch::STALE,
+            };
+            let first = [change, bytes.start, bytes.end - bytes.start, flags.into()];
+            words.extend(first.iter().chain(more).map(|word| word.to_le_bytes()));
         };
-        let flags = match interest {
-            Interest::Mapped => watch::MAPPED,
-            Interest::Copied => watch::COPIED,
-            Interest::Racy => watch::RACY,
-            Interest::Stale => watch::STALE,
-        };
-        self.request(request, bytes.start, (bytes.end - bytes.start) as usize)?;
-        self.stream.write_all(&u64::from(flags).to_le_bytes())
+        for request in requests {
+            match request {
+                Request::Watch(bytes, interest) => add(change::SET, bytes, interest, &[]),
+                Request::Unwatch(bytes, interest) => add(change::CLEAR, bytes, interest, &[]),
+                Request::Mark {
+                    page,
+                    stale,
+                    undefined,
+                } => {
+                    let bits = match stale.is_empty() && undefined.is_empty() {
+                        true => Vec::new(),
+                        false => [*stale.words(), *undefined.words()].concat(),
+                    };
+                    add(
+                        change::MARK,
+                        page..page + bits.len() as u64,
+                        Interest::Stale,
+                        &bits,
+                    );
+                }
+            }
+        }
+        match words.is_empty() {
+            true => Ok(()),
+            false => self.send(protocol::WATCH, 0, words.as_flattened()),
+        }
     }
 
     pub(super) fn let_go_on(&mut self) -> io::Result<()> {

@@ -5,6 +5,7 @@ use std::{
     collections::BTreeMap,
     ffi::OsStr,
     io::{self, IoSliceMut},
+    ops::Range,
     os::unix::ffi::OsStrExt,
     path::Path,
     sync::Arc,
@@ -17,7 +18,7 @@ use nix::{
 };
 
 use super::identity::Folder;
-use crate::model::{HostFrame, HostMemory, HostStack, PAGE};
+use crate::model::{HostFrame, HostMemory, HostStack};
 
 /// Where a part of a file is.
 #[derive(Clone)]
@@ -59,10 +60,14 @@ impl ProgramMemory {
             base: address as usize,
             len: into.len(),
         };
+        self.read_vectors(&[remote], into)
+    }
+
+    fn read_vectors(&self, remote: &[RemoteIoVec], into: &mut [u8]) -> io::Result<usize> {
         Ok(process_vm_readv(
             Pid::from_raw(self.id as i32),
             &mut [IoSliceMut::new(into)],
-            &[remote],
+            remote,
         )?)
     }
 
@@ -141,8 +146,14 @@ impl ProgramMemory {
 }
 
 impl HostMemory for ProgramMemory {
-    fn read_pages(&self, first: u64, into: &mut [[u8; PAGE]]) -> usize {
-        self.read(first, into.as_flattened_mut()).unwrap_or(0) / PAGE
+    fn gather(&self, ranges: &[Range<u64>], into: &mut [u8]) -> usize {
+        // The kernel pins the pages of each vector in one go.
+        let runs = ranges.chunk_by(|range, next| range.end == next.start);
+        let remote = Vec::from_iter(runs.map(|run| RemoteIoVec {
+            base: run[0].start as usize,
+            len: (run[run.len() - 1].end - run[0].start) as usize,
+        }));
+        self.read_vectors(&remote, into).unwrap_or(0)
     }
 
     fn stack_of(&self, pc: u64) -> HostStack {

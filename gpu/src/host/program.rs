@@ -132,9 +132,9 @@ impl<R: Recorder> Program<R> {
         }
         if is_checked {
             self.checks.announce(scene, event);
-            for request in self.checks.findings.requests.drain(..) {
-                let _ = self.connection.pass_on(&request);
-            }
+            let _ = self
+                .connection
+                .pass_on(self.checks.findings.requests.drain(..));
             for omission in self.checks.findings.omissions.drain(..) {
                 self.recorder.omit(omission);
             }

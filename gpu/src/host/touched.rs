@@ -18,7 +18,7 @@ pub(super) fn pages(
         let Some(allocation) = memory.find(address) else {
             continue;
         };
-        let mut unmapped = ByteSet::Full;
+        let mut unmapped = ByteSet::FULL;
         for mapping in mappings.on_device(address..address + PAGE as u64) {
             let own = ByteSet::within(address, &(mapping.address..mapping.address + mapping.size));
             let place = (Side::Mapped(mapping.device), mapping.to_host(address));

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, path::Path, sync::Arc};
 
-use super::{ByteSet, Coverage, Direction, Kernel, Mapping, Mappings, Memory, PAGE, Site};
+use super::{ByteSet, Coverage, Direction, Kernel, Mapping, Mappings, Memory, Site};
 
 /// An instruction of the host's, or a static variable.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,8 +46,8 @@ pub(crate) struct Actor {
 
 /// What a check may ask of the program.
 pub(crate) trait HostMemory {
-    /// Returns how many of the pages it could read.
-    fn read_pages(&self, first: u64, into: &mut [[u8; PAGE]]) -> usize;
+    /// Puts the ranges' bytes one after another. Returns how many it could read before the first failure.
+    fn gather(&self, ranges: &[Range<u64>], into: &mut [u8]) -> usize;
     fn stack_of(&self, pc: u64) -> HostStack;
 }
 

@@ -5,7 +5,7 @@ mod race;
 mod stale;
 mod unread;
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use crate::model::{
     ByteSet, Event, Findings, HostEvent, Interest, Mapping, Observer, PAGE, Request, Scene,
@@ -35,6 +35,9 @@ impl HostChecks {
 }
 
 type Page = [u8; PAGE];
+
+/// An access that begins this far before some bytes may reach them, so the library also watches there.
+const MARGIN: u64 = 64;
 
 /// A page's worth of a device's memory.
 struct DevicePage {
@@ -77,9 +80,48 @@ impl DevicePage {
     }
 }
 
+fn whole(page: u64) -> Range<u64> {
+    page..page + PAGE as u64
+}
+
 fn host_page(scene: Scene<'_>, page: u64) -> Option<Page> {
-    let mut bytes = [[0; PAGE]];
-    (scene.host.read_pages(page, &mut bytes) == 1).then_some(bytes[0])
+    let mut bytes = [0; PAGE];
+    (scene.host.gather(&[whole(page)], &mut bytes) == PAGE).then_some(bytes)
+}
+
+/// Calls `each` with the index of each range that the host still has, and with its bytes. None is
+/// longer than a page.
+fn each_host_range(scene: Scene<'_>, ranges: &[Range<u64>], mut each: impl FnMut(usize, &[u8])) {
+    const AT_ONCE: usize = 64;
+    thread_local! {
+        static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    }
+    let mut buffer = BUFFER.take();
+    buffer.resize(AT_ONCE * PAGE, 0);
+    let mut index = 0;
+    while index < ranges.len() {
+        let batch = &ranges[index..ranges.len().min(index + AT_ONCE)];
+        let count = scene.host.gather(batch, &mut buffer);
+        let mut bytes = &buffer[..count];
+        for range in batch {
+            index += 1;
+            let Some(own) = bytes.split_off(..(range.end - range.start) as usize) else {
+                break;
+            };
+            each(index - 1, own);
+        }
+    }
+    BUFFER.set(buffer);
+}
+
+fn each_host_page(scene: Scene<'_>, pages: &[u64], mut each: impl FnMut(usize, &Page)) {
+    let ranges = Vec::from_iter(pages.iter().copied().map(whole));
+    each_host_range(scene, &ranges, |index, bytes| {
+        bytes
+            .first_chunk()
+            .into_iter()
+            .for_each(|page| each(index, page))
+    });
 }
 
 /// Adds to a recent request, if that is for the bytes just before.
@@ -101,12 +143,12 @@ fn unwatch(scene: Scene<'_>, ended: &Mapping, interest: Interest, findings: &mut
     let is_needed = |page: u64| {
         scene
             .mappings
-            .on_host(page..page + PAGE as u64 + 64)
+            .on_host(page..page + PAGE as u64 + MARGIN)
             .next()
             .is_some()
     };
     let (mut first, mut last) = (
-        page_of(bytes.start.saturating_sub(64)),
+        page_of(bytes.start.saturating_sub(MARGIN)),
         page_of(bytes.end - 1),
     );
     while first <= last && is_needed(first) {

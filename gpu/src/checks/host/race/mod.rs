@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{DevicePage, host_page, unwatch, watch};
+use super::{DevicePage, MARGIN, host_page, unwatch, watch};
 use crate::{
     checks::blame,
     model::{
@@ -125,7 +125,10 @@ impl Races {
                 self.has_passed_lock = false;
                 let watched = std::mem::take(&mut self.watched).into_values();
                 let unwatch = |bytes: Range<u64>| {
-                    Request::Unwatch(bytes.start.saturating_sub(64)..bytes.end, Interest::Racy)
+                    Request::Unwatch(
+                        bytes.start.saturating_sub(MARGIN)..bytes.end,
+                        Interest::Racy,
+                    )
                 };
                 findings.requests.extend(watched.map(unwatch));
             }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::{Deed, Stale, State, agreeing_in, each_host_page, key_of_loss};
 use crate::{
-    checks::{blame, host::watch},
+    checks::{
+        blame,
+        host::{each_host_range, watch},
+    },
     model::{
         ByteSet, Direction, Fault, Findings, Intent, Interest, Launched, Loss, Mapping, Place,
         Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage,
@@ -47,7 +50,6 @@ impl Stale {
             let state = self.states.get(&(touched.page, mapping.device));
             mapping.purpose != Purpose::Region || state.is_some_and(|state| !state.lost.is_empty())
         });
-        let addresses = Vec::from_iter(compared.iter().map(|(touched, _)| touched.page));
         let writes_to_host =
             |own: &TouchedPage| own.side == Side::Host && !own.touches.written.is_empty();
         let mut judge = Judge {
@@ -57,8 +59,30 @@ impl Stale {
             deliveries: self.deliveries,
         };
         self.deliveries += u64::from(touched.iter().any(writes_to_host));
-        each_host_page(scene, &addresses, |index, host| {
+        // Most pages are as they were, which only the touched bytes need to show.
+        let hulls = Vec::from_iter(compared.iter().map(|(touched, _)| {
+            let touches = &touched.touches;
+            (&touches.read | &touches.written).hull(touched.page)
+        }));
+        let mut doubtful = Vec::new();
+        each_host_range(scene, &hulls, |index, host| {
             let (touched, mapping) = compared[index];
+            let state = self
+                .states
+                .entry((touched.page, mapping.device))
+                .or_default();
+            let start = (hulls[index].start - touched.page) as usize;
+            if state.is_current(start..start + host.len(), host)
+                && !state.host_writes.all().meets(&touched.touches.read)
+            {
+                judge.finish(state, touched, mapping);
+            } else {
+                doubtful.push(compared[index]);
+            }
+        });
+        let addresses = Vec::from_iter(doubtful.iter().map(|(touched, _)| touched.page));
+        each_host_page(scene, &addresses, |index, host| {
+            let (touched, mapping) = doubtful[index];
             let state = self
                 .states
                 .entry((touched.page, mapping.device))
@@ -73,9 +97,7 @@ impl Stale {
                 state.agree(&(&agreeing & &state.host_writes.all()));
                 judge.stale_read(state, touched, mapping, &suspects);
             }
-            judge.read_of_lost(state, touched, mapping);
-            state.known = &state.known | &touches.written;
-            judge.note(state, touched, mapping);
+            judge.finish(state, touched, mapping);
         });
         for (touched, mapping) in postponed {
             let key = (touched.page, mapping.device);
@@ -175,6 +197,13 @@ impl Judge<'_> {
                 );
             }
         }
+    }
+
+    /// The snapshot is current in the touched bytes.
+    fn finish(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
+        self.read_of_lost(state, touched, mapping);
+        state.known = &state.known | &touched.touches.written;
+        self.note(state, touched, mapping);
     }
 
     fn note(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {

@@ -22,7 +22,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{DevicePage, Page, host_page, unwatch, watch};
+use super::{DevicePage, Page, each_host_page, host_page, unwatch, watch};
 use crate::checks::blame;
 use crate::model::{
     ByteSet, Construct, Direction, Discarded, End, Event, Findings, HostAccess, HostAction,
@@ -97,21 +97,6 @@ fn key_of_loss(mapping: &Mapping, intent: Intent) -> u64 {
         blame::callers(&mapping.origin),
         intent,
     ))
-}
-
-/// Calls `each` with the index of each of these pages that the host still has, and with its bytes.
-fn each_host_page(scene: Scene<'_>, pages: &[u64], mut each: impl FnMut(usize, &Page)) {
-    const AT_ONCE: usize = 32;
-    let mut buffer = vec![[0; PAGE]; pages.len().min(AT_ONCE)];
-    let mut index = 0;
-    let runs = pages.chunk_by(|page, next| page + PAGE as u64 == *next);
-    for run in runs.flat_map(|run| run.chunks(AT_ONCE)) {
-        let count = scene.host.read_pages(run[0], &mut buffer[..run.len()]);
-        (index..)
-            .zip(&buffer[..count])
-            .for_each(|(index, bytes)| each(index, bytes));
-        index += run.len();
-    }
 }
 
 /// Those of the bytes in which the device's copy is the same as the host's, or is no value at all.
@@ -263,12 +248,7 @@ impl Stale {
             self.change(host..host + size, |_, state, bytes| {
                 state.write_on_host(0, &bytes)
             });
-            let whole = host.next_multiple_of(PAGE as u64)..page_of(host + size);
-            if !whole.is_empty() {
-                findings
-                    .requests
-                    .push(Request::Unwatch(whole, Interest::Stale));
-            }
+            self.release(host..host + size, findings);
         }
         let ((End::Device(address), End::Host(_)) | (_, End::Device(address))) =
             (transfer.from, transfer.to)
@@ -297,6 +277,27 @@ impl Stale {
                     self.equalize(scene, mapping, bytes, is_back, lasts, findings);
                 }
             }
+        }
+    }
+
+    /// Saves the program a question about the pages that have just been copied back.
+    fn release(&self, bytes: Range<u64>, findings: &mut Findings) {
+        let is_marked = |address: u64| {
+            let mut states = self.states.range(keys(&(address..address + 1)));
+            states.any(|(_, state)| state.may_be_marked())
+        };
+        let start = match is_marked(bytes.start) {
+            true => page_of(bytes.start) + PAGE as u64,
+            false => bytes.start,
+        };
+        let end = match is_marked(bytes.end - 1) {
+            true => page_of(bytes.end - 1),
+            false => bytes.end,
+        };
+        if start < end {
+            findings
+                .requests
+                .push(Request::Unwatch(start..end, Interest::Stale));
         }
     }
 

@@ -152,6 +152,13 @@ impl State {
         }
     }
 
+    /// Whether `compare` would find nothing at these offsets.
+    pub(super) fn is_current(&self, offsets: std::ops::Range<usize>, host: &[u8]) -> bool {
+        self.snapshot
+            .as_ref()
+            .is_some_and(|snapshot| snapshot[offsets] == *host)
+    }
+
     pub(super) fn remember(&mut self, offsets: std::ops::Range<usize>, host: &Page) {
         let snapshot = self.snapshot.get_or_insert_with(|| Box::new([0; PAGE]));
         snapshot[offsets.clone()].copy_from_slice(&host[offsets.clone()]);
