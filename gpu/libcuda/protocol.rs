@@ -226,7 +226,7 @@ notes! {
 /// Waits a moment for the other side without sleeping. It usually answers sooner than a sleeping
 /// thread would wake, and a launch takes several answers.
 pub(crate) fn linger_until(mut has_come: impl FnMut() -> bool) {
-    let end = std::time::Instant::now() + std::time::Duration::from_micros(60);
+    let end = std::time::Instant::now() + std::time::Duration::from_micros(250);
     while !has_come() && std::time::Instant::now() < end {
         std::thread::yield_now();
     }

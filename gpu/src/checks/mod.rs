@@ -7,7 +7,7 @@ mod host;
 mod race;
 mod uninitialized;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use crate::model::{Access, Event, Findings, Kernel, Observer, View};
 pub(crate) use host::HostChecks;
@@ -70,8 +70,13 @@ impl Checks {
     }
 
     /// A launch has ended. The result is empty unless all checks are on.
-    pub(crate) fn finish(&mut self, kernel: &Arc<Kernel>) -> LaunchFootprint {
-        self.races.finish(kernel)
+    /// `matters` says whether it matters which of an allocation's bytes were read, given their addresses.
+    pub(crate) fn finish(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        matters: impl FnMut(Range<u64>) -> bool,
+    ) -> LaunchFootprint {
+        self.races.finish(kernel, matters)
     }
 
     /// The most frequent event, compiled once for all the places that announce it.

@@ -1,14 +1,13 @@
 //! Reads the program's memory without its help, and says which file an instruction is in.
 
 use std::{
-    cell::RefCell,
     collections::BTreeMap,
     ffi::OsStr,
     io::{self, IoSliceMut},
     ops::Range,
     os::unix::ffi::OsStrExt,
     path::Path,
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use nix::{
@@ -34,7 +33,7 @@ pub(super) struct ProgramMemory {
     /// A sandbox may forbid it.
     pub(super) may_be_read: bool,
     /// By their start.
-    segments: RefCell<BTreeMap<u64, Segment>>,
+    segments: Mutex<BTreeMap<u64, Segment>>,
 }
 
 impl ProgramMemory {
@@ -42,7 +41,7 @@ impl ProgramMemory {
         let memory = Self {
             id,
             may_be_read: true,
-            segments: RefCell::default(),
+            segments: Mutex::default(),
         };
         let error = memory
             .read(0, &mut [0])
@@ -73,7 +72,11 @@ impl ProgramMemory {
 
     /// A library may have been closed, and another opened in its place.
     pub(super) fn forget_files(&self) {
-        self.segments.borrow_mut().clear();
+        self.segments().clear();
+    }
+
+    fn segments(&self) -> MutexGuard<'_, BTreeMap<u64, Segment>> {
+        self.segments.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn find_segments(&self) -> BTreeMap<u64, Segment> {
@@ -116,7 +119,7 @@ impl ProgramMemory {
 
     pub(super) fn frame(&self, address: u64) -> Option<HostFrame> {
         let find = || {
-            let segments = self.segments.borrow();
+            let segments = self.segments();
             let (_, segment) = segments.range(..=address).next_back()?;
             (address < segment.end).then(|| HostFrame {
                 file: segment.file.clone(),
@@ -125,7 +128,7 @@ impl ProgramMemory {
             })
         };
         find().or_else(|| {
-            self.segments.replace(self.find_segments());
+            *self.segments() = self.find_segments();
             find()
         })
     }

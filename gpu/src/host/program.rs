@@ -90,7 +90,7 @@ impl<R: Recorder> Program<R> {
             forewords: FxHashMap::default(),
             actor: Actor::default(),
             mappings: Mappings::default(),
-            checks: HostChecks::default(),
+            checks: HostChecks::new(settings.jobs),
             timeline: settings
                 .is_profiled
                 .then(|| Timeline::new(settings.checks == Selection::All)),
@@ -346,6 +346,18 @@ impl<R: Recorder> Process for Program<R> {
             .next();
         let name = mapping.and_then(|mapping| mapping.name.clone());
         self.check_section(address, size, direction, name)
+    }
+
+    fn minds_reads(&mut self, memory: &Memory, addresses: Range<u64>) -> bool {
+        let scene = Scene {
+            actor: &self.actor,
+            mappings: &self.mappings,
+            memory,
+            host: &self.memory,
+        };
+        self.timeline.is_some()
+            || self.connection.finish_writes().is_err()
+            || !self.is_blind() && self.checks.minds_reads(scene, addresses)
     }
 
     fn witness(&mut self, memory: &Memory, operation: Operation<'_>) {

@@ -45,7 +45,7 @@ pub(crate) struct Actor {
 }
 
 /// What a check may ask of the program.
-pub(crate) trait HostMemory {
+pub(crate) trait HostMemory: Sync {
     /// Puts the ranges' bytes one after another. Returns how many it could read before the first failure.
     fn gather(&self, ranges: &[Range<u64>], into: &mut [u8]) -> usize;
     fn stack_of(&self, pc: u64) -> HostStack;

@@ -64,6 +64,8 @@ pub(crate) trait Process {
     fn stop_waiting(&mut self);
     /// How many of these bytes a transfer may touch. It reports the rest.
     fn extent(&mut self, address: u64, size: u64, direction: Direction) -> io::Result<u64>;
+    /// The kernel has read some of an allocation, and written none. Returns whether it matters which.
+    fn minds_reads(&mut self, memory: &Memory, addresses: Range<u64>) -> bool;
     fn witness(&mut self, memory: &Memory, operation: Operation<'_>);
 
     /// Whether it still waits for the driver call.

@@ -9,6 +9,8 @@ use super::trace::Record;
 use crate::model::{Action, ByteSet, Direction, PageBits, Scope, Touches, bits};
 
 const PAGE: u64 = 4096;
+/// A page that has this many may have had more.
+pub(super) const MOST_INSTRUCTIONS: usize = 32;
 
 /// A set of kinds of access, as another block sees them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -51,7 +53,9 @@ pub(super) struct Page {
     touched: [Option<Box<PageBits>>; Kinds::COUNT],
     /// The numbers of the records that were first to touch something here.
     pub(super) records: Vec<u32>,
-    /// How many of them have been taken.
+    /// The instructions of those that read, and of those that write.
+    pub(super) instructions: [SmallVec<[u32; 4]>; 2],
+    /// How many of the records have been taken.
     taken: usize,
 }
 
@@ -118,6 +122,10 @@ impl Footprint {
             }
             if new > 0 && page.records.last() != number.as_ref() {
                 page.records.extend(number);
+                let known = &mut page.instructions[record.action.direction as usize];
+                if known.len() < MOST_INSTRUCTIONS && !known.contains(&record.point.pc) {
+                    known.push(record.point.pc);
+                }
             }
             total += u64::from(new);
         };

@@ -1,5 +1,7 @@
 //! The accesses of a launch's committed blocks to global memory.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -19,6 +21,9 @@ struct Summary {
     /// until they take too much room.
     waiting: Vec<Record>,
     waiting_weight: usize,
+    /// Its addresses, and the volume of all its reads.
+    bytes: Range<u64>,
+    volume: u64,
     /// How many of its bytes the footprint has, for each kind of access.
     covered: [u64; Kinds::COUNT],
 }
@@ -66,6 +71,8 @@ impl History {
         } else if kind != Kinds::READ {
             return self.index.add(record, summary);
         }
+        summary.bytes = record.base..record.base + size as u64;
+        summary.volume += record.volume();
         summary.waiting_weight += record.weight();
         summary.waiting.push(record.clone());
         if summary.waiting_weight > (4 * size).min(ROOMY).max(size / 2) {
@@ -73,10 +80,17 @@ impl History {
         }
     }
 
-    pub(super) fn into_index(mut self) -> Index {
-        self.summaries
-            .values_mut()
-            .for_each(|summary| self.index.add_waiting(summary));
+    /// Listing a kernel's reads costs more than comparing a whole allocation, if they could fill half of
+    /// it. So those of one that is only read are left out, unless `matters` says otherwise.
+    pub(super) fn into_index(mut self, mut matters: impl FnMut(Range<u64>) -> bool) -> Index {
+        for (serial, summary) in &mut self.summaries {
+            let is_dense = 2 * summary.volume >= summary.bytes.end - summary.bytes.start;
+            if summary.kinds != Kinds::READ || !is_dense || matters(summary.bytes.clone()) {
+                self.index.add_waiting(summary);
+            } else if summary.covered[Kinds::READ.index()] > 0 {
+                self.index.footprint.0.retain(|(own, _), _| own != serial);
+            }
+        }
         self.index
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{
+    footprint::MOST_INSTRUCTIONS,
     history::Index,
     trace::{Record, Visit},
 };
@@ -55,14 +56,6 @@ impl LaunchFootprint {
             instructions: vec![visit.record.point.pc],
         }
     }
-
-    fn only_instruction<'r>(&self, mut records: impl Iterator<Item = &'r Record>) -> Option<u32> {
-        let first = records.next()?.point.pc;
-        let line = |pc| blame::line_key(&self.kernel, pc, None);
-        records
-            .all(|other| other.point.pc == first || line(other.point.pc) == line(first))
-            .then_some(first)
-    }
 }
 
 fn is_read(record: &Record) -> bool {
@@ -90,31 +83,33 @@ impl Footprint for LaunchFootprint {
     }
 
     fn pages(&self) -> Vec<(u64, Touches)> {
+        let mut lines = FxHashMap::default();
+        let mut line = |pc: u32| {
+            *lines
+                .entry(pc)
+                .or_insert_with(|| blame::line_key(&self.kernel, pc, None))
+        };
+        let mut only_one = |all: &[u32]| {
+            let (first, others) = all
+                .split_first()
+                .filter(|_| all.len() < MOST_INSTRUCTIONS)?;
+            others
+                .iter()
+                .all(|other| line(*other) == line(*first))
+                .then_some(*first)
+        };
         let pages = self
             .index
             .footprint
             .0
             .iter()
             .filter_map(|((_, index), page)| {
-                let records = page
-                    .records
-                    .iter()
-                    .map(|number| &self.index.records[*number as usize]);
-                let instructions = [Direction::Read, Direction::Write].map(|direction| {
-                    self.only_instruction(
-                        records
-                            .clone()
-                            .filter(|record| record.action.direction == direction),
-                    )
-                });
-                let address = records.clone().next()?.base + u64::from(*index) * PAGE as u64;
-                Some((
-                    address,
-                    Touches {
-                        instructions,
-                        ..page.touches()
-                    },
-                ))
+                let first = &self.index.records[*page.records.first()? as usize];
+                let touches = Touches {
+                    instructions: page.instructions.each_ref().map(|all| only_one(all)),
+                    ..page.touches()
+                };
+                Some((first.base + u64::from(*index) * PAGE as u64, touches))
             });
         let mut pages = Vec::from_iter(pages);
         pages.sort_unstable_by_key(|(address, _)| *address);

@@ -54,7 +54,10 @@ mod report;
 mod tests;
 mod trace;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex},
+};
 
 use super::Selection;
 use crate::model::{
@@ -168,7 +171,11 @@ impl Races {
     }
 
     /// The launch has ended, and its results stand.
-    pub(super) fn finish(&mut self, kernel: &Arc<Kernel>) -> LaunchFootprint {
+    pub(super) fn finish(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        matters: impl FnMut(Range<u64>) -> bool,
+    ) -> LaunchFootprint {
         let history = self.take_past().history;
         let is_wanted = self.selection == Selection::All;
         LaunchFootprint::new(
@@ -178,7 +185,7 @@ impl Races {
             } else {
                 History::default()
             }
-            .into_index(),
+            .into_index(matters),
         )
     }
 

@@ -116,6 +116,13 @@ impl Record {
             }
     }
 
+    /// How many bytes it goes to, some of which may be the same.
+    pub(super) fn volume(&self) -> u64 {
+        u64::from(self.threads.lanes.count_ones())
+            * u64::from(self.rounds())
+            * u64::from(self.action.size)
+    }
+
     /// Takes the access as another round, if it is one.
     #[inline(always)]
     fn extend(&mut self, access: &Access<'_>, order: &Order, moment: u32) -> bool {

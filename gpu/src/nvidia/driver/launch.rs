@@ -220,7 +220,9 @@ impl<P: Process> Driver<P> {
             self.process.omit(Omission::PrivateBounds);
         }
         let result = self.device.launch(&launch, &mut self.process);
-        let footprint = self.device.checks.finish(&launch.kernel);
+        let footprint = self.device.checks.finish(&launch.kernel, |addresses| {
+            queue.is_some() || self.process.minds_reads(&self.device.memory, addresses)
+        });
         if result.is_ok() {
             let launched = Launched {
                 kernel: &launch.kernel,

@@ -13,7 +13,11 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{DevicePage, MARGIN, host_page, unwatch, watch};
+use super::{
+    MARGIN,
+    contents::{DevicePage, host_page},
+    unwatch, watch,
+};
 use crate::{
     checks::blame,
     model::{
@@ -103,6 +107,10 @@ impl Observer for Races {
 }
 
 impl Races {
+    pub(super) fn may_race(&mut self, task: u64) -> bool {
+        !self.histories.is_empty() || self.order.has_strands(task)
+    }
+
     fn follow(&mut self, task: u64, ordering: Ordering, findings: &mut Findings) {
         if let Ordering::Acquire(lock) = ordering
             && !self.has_passed_lock

@@ -1,16 +1,16 @@
 //! Judges what a kernel has read, and takes note of what it has written.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use super::{Deed, Stale, State, agreeing_in, each_host_page, key_of_loss};
+use super::{Deed, Key, Stale, State, agreeing_in, each_host_page, host_page, key_of_loss};
 use crate::{
     checks::{
         blame,
-        host::{each_host_range, watch},
+        host::{contents::host_has, watch},
     },
     model::{
         ByteSet, Direction, Fault, Findings, Intent, Interest, Launched, Loss, Mapping, Place,
-        Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage,
+        Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage, pages,
     },
 };
 
@@ -34,6 +34,54 @@ fn mapping_of<'s>(scene: Scene<'s>, touched: &TouchedPage) -> Option<&'s Arc<Map
 }
 
 impl Stale {
+    /// Notices what the host has changed at these offsets. Most pages are as they were, which is quick
+    /// to see. Returns for each whether the host still has it.
+    fn refresh(&mut self, scene: Scene<'_>, parts: &[(Key, Range<usize>)]) -> Vec<bool> {
+        let expected = Vec::from_iter(parts.iter().map(|(key, offsets)| {
+            let snapshot = self.states.get(key).and_then(State::snapshot);
+            let bytes = snapshot.map_or(&[][..], |snapshot| &snapshot[offsets.clone()]);
+            (key.0 + offsets.start as u64, bytes)
+        }));
+        let mut are_current = host_has(scene.host, &expected, self.jobs);
+        for (is_current, (_, bytes)) in are_current.iter_mut().zip(expected) {
+            *is_current &= !bytes.is_empty();
+        }
+        let others = Vec::from_iter((0..parts.len()).filter(|index| !are_current[*index]));
+        let addresses = Vec::from_iter(others.iter().map(|index| parts[*index].0.0));
+        each_host_page(scene, &addresses, |index, host| {
+            let index = others[index];
+            self.states.entry(parts[index].0).or_default().compare(host);
+            are_current[index] = true;
+        });
+        are_current
+    }
+
+    /// Whether the kernel may have read something stale in the mapping. If not, all of it counts as used.
+    pub(in crate::checks::host) fn minds_reads(
+        &mut self,
+        scene: Scene<'_>,
+        mapping: &Mapping,
+    ) -> bool {
+        if mapping.purpose != Purpose::Region {
+            let parts =
+                pages(mapping.on_host()).map(|(page, offsets)| ((page, mapping.device), offsets));
+            let mut parts = Vec::from_iter(parts);
+            parts.retain(|(key, _)| self.states.contains_key(key));
+            self.refresh(scene, &parts);
+        }
+        let mut has_suspects = false;
+        self.change(mapping.on_host(), |(_, device), state, bytes| {
+            has_suspects |= device == mapping.device
+                && (state.host_writes.all().meets(&bytes) || state.lost.all().meets(&bytes));
+        });
+        if !has_suspects {
+            self.change(mapping.on_host(), |_, state, bytes| {
+                state.read_on_device(&bytes)
+            });
+        }
+        has_suspects
+    }
+
     pub(super) fn launch(
         &mut self,
         scene: Scene<'_>,
@@ -59,50 +107,43 @@ impl Stale {
             deliveries: self.deliveries,
         };
         self.deliveries += u64::from(touched.iter().any(writes_to_host));
-        // Most pages are as they were, which only the touched bytes need to show.
-        let hulls = Vec::from_iter(compared.iter().map(|(touched, _)| {
+        let parts = Vec::from_iter(compared.iter().map(|(touched, mapping)| {
             let touches = &touched.touches;
-            (&touches.read | &touches.written).hull(touched.page)
+            (
+                (touched.page, mapping.device),
+                (&touches.read | &touches.written).bounds(),
+            )
         }));
-        let mut doubtful = Vec::new();
-        each_host_range(scene, &hulls, |index, host| {
-            let (touched, mapping) = compared[index];
+        let are_there = self.refresh(scene, &parts);
+        for ((touched, mapping), _) in compared
+            .into_iter()
+            .zip(are_there)
+            .filter(|(_, is_there)| *is_there)
+        {
             let state = self
                 .states
                 .entry((touched.page, mapping.device))
                 .or_default();
-            let start = (hulls[index].start - touched.page) as usize;
-            if state.is_current(start..start + host.len(), host)
-                && !state.host_writes.all().meets(&touched.touches.read)
+            let suspects = &state.host_writes.all() & &touched.touches.read;
+            if !suspects.is_empty()
+                && let Some(host) = host_page(scene, touched.page)
             {
-                judge.finish(state, touched, mapping);
-            } else {
-                doubtful.push(compared[index]);
-            }
-        });
-        let addresses = Vec::from_iter(doubtful.iter().map(|(touched, _)| touched.page));
-        each_host_page(scene, &addresses, |index, host| {
-            let (touched, mapping) = doubtful[index];
-            let state = self
-                .states
-                .entry((touched.page, mapping.device))
-                .or_default();
-            let touches = &touched.touches;
-            state.compare(host);
-            let mut suspects = &state.host_writes.all() & &touches.read;
-            if !suspects.is_empty() {
                 // That includes the bytes in which the kernel has just made the change that the host did.
-                let agreeing = agreeing_in(scene, mapping, touched.page, host);
-                suspects = &suspects - &agreeing;
+                let agreeing = agreeing_in(scene, mapping, touched.page, &host);
                 state.agree(&(&agreeing & &state.host_writes.all()));
-                judge.stale_read(state, touched, mapping, &suspects);
+                judge.stale_read(state, touched, mapping, &(&suspects - &agreeing));
             }
-            judge.finish(state, touched, mapping);
-        });
+            judge.read_of_lost(state, touched, mapping);
+            state.known = &state.known | &touched.touches.written;
+            judge.write(state, touched, mapping);
+            state.read_on_device(&touched.touches.read);
+        }
         for (touched, mapping) in postponed {
             let key = (touched.page, mapping.device);
             if !touched.touches.written.is_empty() || self.states.contains_key(&key) {
-                judge.note(self.states.entry(key).or_default(), touched, mapping);
+                let state = self.states.entry(key).or_default();
+                judge.write(state, touched, mapping);
+                state.read_on_device(&touched.touches.read);
             }
         }
     }
@@ -196,20 +237,6 @@ impl Judge<'_> {
                     Some(deed.step.clone()),
                 );
             }
-        }
-    }
-
-    /// The snapshot is current in the touched bytes.
-    fn finish(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
-        self.read_of_lost(state, touched, mapping);
-        state.known = &state.known | &touched.touches.written;
-        self.note(state, touched, mapping);
-    }
-
-    fn note(&mut self, state: &mut State, touched: &TouchedPage, mapping: &Arc<Mapping>) {
-        self.write(state, touched, mapping);
-        if !state.device_writes.is_empty() {
-            state.used = &state.used | &touched.touches.read;
         }
     }
 

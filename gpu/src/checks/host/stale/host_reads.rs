@@ -6,7 +6,10 @@ use super::{Deed, Stale, State, agreeing, each_host_page, key_of_loss, keys};
 use crate::{
     checks::{
         blame,
-        host::{Page, host_page, watch},
+        host::{
+            contents::{Page, host_page},
+            watch,
+        },
     },
     model::{
         ByteSet, Construct, Direction, Fault, Findings, Intent, Interest, Loss, PAGE, Place,

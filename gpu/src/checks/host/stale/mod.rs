@@ -22,7 +22,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{DevicePage, Page, each_host_page, host_page, unwatch, watch};
+use super::{
+    contents::{DevicePage, Page, each_host_page, host_page},
+    unwatch, watch,
+};
 use crate::checks::blame;
 use crate::model::{
     ByteSet, Construct, Direction, Discarded, End, Event, Findings, HostAccess, HostAction,
@@ -41,6 +44,8 @@ pub(super) struct Stale {
     written: BTreeSet<Key>,
     /// How many times the host has got results from a device.
     deliveries: u64,
+    /// How many threads may compare pages.
+    jobs: usize,
 }
 
 impl Observer for Stale {
@@ -121,6 +126,13 @@ fn agreeing_in(scene: Scene<'_>, mapping: &Mapping, page: u64, host: &Page) -> B
 }
 
 impl Stale {
+    pub(super) fn new(jobs: usize) -> Self {
+        Self {
+            jobs,
+            ..Self::default()
+        }
+    }
+
     /// Calls `change` for each state that has some of these bytes, with those.
     fn change(&mut self, bytes: Range<u64>, mut change: impl FnMut(Key, &mut State, ByteSet)) {
         let mut blank = Vec::new();

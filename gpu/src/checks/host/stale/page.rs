@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    checks::host::Page,
+    checks::host::contents::Page,
     model::{ByteSet, Mapping, PAGE, Step},
 };
 
@@ -108,6 +108,12 @@ impl State {
             .add(pc, &(bytes & &self.known) - &self.attached);
     }
 
+    pub(super) fn read_on_device(&mut self, bytes: &ByteSet) {
+        if !self.device_writes.is_empty() {
+            self.used = &self.used | bytes;
+        }
+    }
+
     pub(super) fn write_on_device(&mut self, deed: Deed, bytes: ByteSet) {
         self.host_writes.remove(&bytes);
         self.lost.remove(&bytes);
@@ -152,11 +158,8 @@ impl State {
         }
     }
 
-    /// Whether `compare` would find nothing at these offsets.
-    pub(super) fn is_current(&self, offsets: std::ops::Range<usize>, host: &[u8]) -> bool {
-        self.snapshot
-            .as_ref()
-            .is_some_and(|snapshot| snapshot[offsets] == *host)
+    pub(super) fn snapshot(&self) -> Option<&Page> {
+        self.snapshot.as_deref()
     }
 
     pub(super) fn remember(&mut self, offsets: std::ops::Range<usize>, host: &Page) {
