@@ -1,6 +1,6 @@
 //! Turns the library's notes into events for the checks.
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use super::{
     Recorder,
@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{
         Actor, ByteSet, Construct, Dependence, Fault, HostAccess, HostAction, HostEvent, HostStack,
-        Memory, Ordering, PAGE, PageBits, Problem, Survey, page_of,
+        Memory, Ordering, PAGE, Problem, Survey, page_of,
     },
     protocol::{self, Note, access, survey},
 };
@@ -54,45 +54,49 @@ fn ordering(note: Note) -> Option<Ordering> {
     })
 }
 
+/// The notes of one instruction and page follow each other.
 fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
-    let mut all: BTreeMap<_, PageBits> = BTreeMap::new();
-    for (_, note) in notes {
-        let Note::Access {
-            kind,
-            pc,
-            address,
-            count,
-            mask,
-        } = *note
-        else {
-            continue;
-        };
-        let action = match kind & !access::SURVEYED {
-            access::READ => HostAction::Read,
-            access::WRITE => HostAction::Write,
-            access::WRITE_WITHOUT_RACE => HostAction::WriteWithoutRace,
-            access::RENEW => HostAction::Renew,
-            access::LEND => HostAction::Lend,
-            access::FILL => HostAction::Fill,
-            _ => continue,
-        };
-        let words = all
-            .entry((action, page_of(address), pc, kind & access::SURVEYED != 0))
-            .or_insert([0; PAGE / 64]);
-        let touched = words
-            .iter_mut()
-            .skip(address as usize % PAGE / 64)
-            .take(count as usize);
-        touched.for_each(|word| *word |= mask);
-    }
-    let access = |((action, page, pc, is_surveyed), words)| HostAccess {
-        action,
-        is_surveyed,
-        pc,
-        page,
-        bytes: ByteSet::from(&words),
+    let key = |(_, note): &(u64, Note)| match *note {
+        Note::Access {
+            kind, pc, address, ..
+        } => Some((kind, pc, page_of(address))),
+        _ => None,
     };
-    all.into_iter().map(access).collect()
+    let access = |notes: &[(u64, Note)]| {
+        let (kind, pc, page) = key(&notes[0])?;
+        let mut words = [0; PAGE / 64];
+        for (_, note) in notes {
+            if let Note::Access {
+                address,
+                count,
+                mask,
+                ..
+            } = *note
+            {
+                let touched = words.iter_mut().skip(address as usize % PAGE / 64);
+                touched.take(count as usize).for_each(|word| *word |= mask);
+            }
+        }
+        Some(HostAccess {
+            action: match kind & !access::SURVEYED {
+                access::READ => HostAction::Read,
+                access::WRITE => HostAction::Write,
+                access::WRITE_WITHOUT_RACE => HostAction::WriteWithoutRace,
+                access::RENEW => HostAction::Renew,
+                access::LEND => HostAction::Lend,
+                access::FILL => HostAction::Fill,
+                _ => return None,
+            },
+            pc,
+            page,
+            bytes: ByteSet::from(&words),
+            is_surveyed: kind & access::SURVEYED != 0,
+        })
+    };
+    let groups = notes.chunk_by(|one, next| key(one) == key(next));
+    let mut all = Vec::from_iter(groups.filter_map(access));
+    all.sort_by_key(|access| access.action);
+    all
 }
 
 impl<R: Recorder> Program<R> {

@@ -371,8 +371,10 @@ impl<'v> Visit<'v> {
                     (false, bytes - &touches.atomic),
                     (true, bytes & &touches.atomic),
                 ] {
-                    let first = bytes.first().map(|first| page.address + first as u64);
-                    let mapping = first.and_then(|first| self.scene.mappings.aimed_at(first));
+                    let Some(first) = bytes.first() else {
+                        continue;
+                    };
+                    let mapping = self.scene.mappings.aimed_at(page.address + first as u64);
                     let agent = Agent::Kernel {
                         is_held: page.is_held,
                     };
