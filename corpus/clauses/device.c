@@ -19,3 +19,5 @@ int main(void) {
 
 // CONTRACT-DAG: host launch __omp_offloading_D_F_mark_l7 device = dynamic{{$}}
 // CONTRACT-DAG: host data main/begin/1 device = 0{{$}}
+//@ [22+ nvptx64] known: run memory unread-result
+//@ because: the host reads the old value, to show that nothing was copied back

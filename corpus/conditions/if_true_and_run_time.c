@@ -17,3 +17,5 @@ int main(void) {
 // CONTRACT-DAG: host entry __omp_offloading_D_F_side_l5 size = 0{{$}}
 // CONTRACT-DAG: host fallback __omp_offloading_D_F_side_l5 called = yes
 // CONTRACT-DAG: host entry __omp_offloading_D_F_main_l12 size = 0{{$}}
+//@ [22+ nvptx64] known: run memory unread-result
+//@ because: the host reads the old value, to show that nothing was copied back

@@ -19,3 +19,5 @@ int main(void) {
 // CONTRACT-DAG: host data main/update/2 map-types = from+present,
 //@ [19+ nvptx64] known: run memory stale-device-copy
 //@ because: the kernel reads what the update leaves out, to show that it was not copied
+//@ [22+ nvptx64] known: run memory unread-result
+//@ because: the host reads the old value, to show that nothing was copied back

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 45] = [
+const FAULTS: [(&str, &str); 46] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -26,6 +26,7 @@ const FAULTS: [(&str, &str); 45] = [
     ("lost", "error[unread-result]"),
     ("lost-in-place", "error[unread-result]"),
     ("lost-beside-result", "error[unread-result]"),
+    ("lost-in-part", "error[unread-result]"),
     ("lost-scratch", "warning[unread-result]"),
     ("lost-between-kernels", "error[unread-result]"),
     ("unmapped-scalar", "error[unread-result]"),

@@ -142,6 +142,12 @@ int main(int count, char **words) {
 #pragma omp target map(to : a[0 : N]) map(b[0 : N])
     a[9] = b[9]++ + 1;
     got = a[9] + 1; // lost-beside-result
+  } else if IS("lost-in-part") {
+#pragma omp target enter data map(to : a[0 : N])
+#pragma omp target
+    a[N - 1] += ++a[0];
+#pragma omp target exit data map(from : a[0 : N / 2])
+    got = a[N - 1] + 1; // lost-in-part
   } else if IS("lost-scratch") {
 #pragma omp target data map(to : a[0 : N])
     {

@@ -286,6 +286,10 @@ impl Stale {
                     // Nothing can go stale in a mapping that is about to end.
                     let lasts = meaning == Meaning::Update
                         || scene.actor.construct == Some(Construct::Enter);
+                    if is_back && !lasts && bytes != own {
+                        // An array of which a part is a result is no scratch data.
+                        self.change(own, |_, state, bytes| _ = state.used.remove(&bytes));
+                    }
                     self.equalize(scene, mapping, bytes, is_back, lasts, findings);
                 }
             }
