@@ -5,7 +5,7 @@ use std::{cell::Cell, ffi::c_int, slice};
 use crate::{
     access, notes, pace,
     protocol::{Note, construct},
-    stack,
+    stack, survey,
     system::{Next, interpose},
     tasks,
 };
@@ -98,6 +98,7 @@ fn run(
         threads,
     };
     tasks::note_construct();
+    survey::note_construct();
     // The locks and atomics of code that is not instrumented go unseen, and may order its threads.
     let may_be_ordered = insight == 0 && !tasks::is_in_target_task();
     if may_be_ordered {
@@ -116,10 +117,6 @@ fn run(
         access::synchronize();
     }
 
-    // An update that finds nothing mapped makes no call, and so gets no answer on what to watch.
-    if kind == construct::UPDATE && tasks::may_race() {
-        notes::deliver_if_free([]);
-    }
     notes::deliver_if_full();
     result
 }

@@ -19,7 +19,7 @@ use std::{
 };
 
 use crate::{
-    notes,
+    constructs, notes,
     protocol::Note,
     stack, survey,
     system::{RTLD_DEFAULT, RTLD_NEXT, dlsym, lock},
@@ -180,7 +180,7 @@ fn add(size: usize, allocate: impl FnOnce(usize) -> Block) -> Block {
 
 fn remove(block: Block) -> Option<Known> {
     let known = is_tracking().then(|| blocks().remove(&(block as u64)))??;
-    if known.is_watched || survey::is_on() {
+    if known.is_watched || survey::is_on() && !constructs::is_in_runtime() {
         let stack = if known.is_watched {
             stack::current()
         } else {

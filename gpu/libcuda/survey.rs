@@ -24,6 +24,8 @@ use crate::{
 const BUDGET: u32 = 1 << 20;
 /// What anything costs that makes a note of its own.
 pub(crate) const NOTE: u32 = 128;
+/// A construct adds this to the budget, since it takes longer than that many accesses anyway.
+const REFUND: u32 = 4096;
 /// A thread pays this much at a time.
 const INSTALMENT: u32 = 4096;
 
@@ -45,9 +47,13 @@ struct Regions {
 }
 
 impl Regions {
+    fn spent(&mut self) -> &mut u32 {
+        self.spent.entry(self.place).or_default()
+    }
+
     /// Returns whether anything is left.
     fn pay(&mut self, cost: u32) -> bool {
-        let spent = self.spent.entry(self.place).or_default();
+        let spent = self.spent();
         *spent = spent.saturating_add(cost);
         *spent < BUDGET
     }
@@ -78,6 +84,14 @@ pub(crate) fn begin_region(region: u64, place: u64) {
         } else {
             survey::CUT_SHORT
         });
+    }
+}
+
+pub(crate) fn note_construct() {
+    if is_on() {
+        let mut regions = lock(&REGIONS);
+        let spent = regions.spent();
+        *spent = spent.saturating_sub(REFUND);
     }
 }
 

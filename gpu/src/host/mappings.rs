@@ -38,19 +38,6 @@ impl<R: Recorder> Program<R> {
         }
     }
 
-    pub(super) fn look_for_vain_update(&mut self, memory: &Memory, entry: Entry) {
-        if self.actor.construct == Some(Construct::Update)
-            && let Some(bytes) = entry.copied()
-            && self.mappings.on_host(bytes.clone()).next().is_none()
-        {
-            let size = self.readable(bytes.start, entry.size);
-            self.announce(
-                memory,
-                &HostEvent::VainUpdate(bytes.start..bytes.start + size),
-            );
-        }
-    }
-
     /// The runtime refuses a section that runs into another mapping, before it copies anything.
     pub(super) fn explain_abort(&mut self) -> io::Result<()> {
         let Some(construct) = self.constructs.get(&self.actor.task) else {

@@ -210,15 +210,13 @@ impl<R: Recorder> Program<R> {
                 name,
             } => {
                 if let Some(construct) = self.constructs.get_mut(&task) {
-                    let entry = Entry {
+                    construct.add(Entry {
                         address,
                         size,
                         flags,
                         name,
-                    };
-                    construct.add(entry);
+                    });
                     self.count(memory, [address]);
-                    self.look_for_vain_update(memory, entry);
                 }
             }
             Note::Assign {

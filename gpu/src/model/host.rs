@@ -254,8 +254,6 @@ pub(crate) enum HostEvent<'e> {
     Unmap(&'e Arc<Mapping>),
     /// A data construct names a byte of this mapping, and so takes its turn with the others that do.
     Count(&'e Arc<Mapping>),
-    /// An update names these bytes of the host's, which are not mapped now.
-    VainUpdate(Range<u64>),
     /// The host frees device memory, which may be that of a mapping.
     FreeOnDevice(Range<u64>),
     BeforeTransfer(Transfer, Meaning),

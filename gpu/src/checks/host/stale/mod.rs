@@ -26,11 +26,13 @@ use super::{
     contents::{DevicePage, Page, each_host_page, host_page},
     unwatch, watch,
 };
-use crate::checks::blame;
-use crate::model::{
-    ByteSet, Construct, Direction, Discarded, End, Event, Findings, HostAccess, HostAction,
-    HostEvent, Intent, Interest, Mapping, Meaning, Observer, PAGE, Request, Role, Scene, Step,
-    Transfer, page_of, pages,
+use crate::{
+    checks::blame,
+    model::{
+        ByteSet, Construct, Direction, Discarded, End, Event, Findings, HostAccess, HostAction,
+        HostEvent, Intent, Interest, Mapping, Meaning, Observer, PAGE, Request, Role, Scene, Step,
+        Transfer, page_of, pages,
+    },
 };
 use page::{Deed, State};
 

@@ -1,10 +1,11 @@
 //! Finds what a function reads and writes, as far as its source does too.
 
+mod calls;
+
 use std::{collections::HashMap, ffi::c_int};
 
 use crate::{
     hook::Kind,
-    libraries::{self, Size},
     llvm::{Handle, Llvm, list, opcode, type_kind},
     names,
     scalars::{self, Capture},
@@ -261,108 +262,6 @@ impl Finder<'_> {
                 instruction: start,
                 before,
             }));
-        }
-    }
-
-    fn construct(&mut self) {
-        let own = self
-            .captures
-            .iter()
-            .filter(|capture| capture.launch == self.instruction);
-        let count = own.clone().count() as u64;
-        let assigned = Vec::from_iter(
-            own.filter_map(|capture| Some((capture.assignment?, capture.load, capture.entry))),
-        );
-        for (kind, load, entry) in assigned {
-            self.access(
-                kind,
-                (self.llvm.operand)(load, 0),
-                Number(self.size_of(load)),
-                Number(entry),
-            );
-        }
-        for (pointer, name) in self.names.clone() {
-            // It is written as clang would.
-            self.add(
-                Kind::Name,
-                Value(pointer),
-                Number(0),
-                Operand::Text(format!(";{name};.c;0;0;;")),
-            );
-        }
-        self.add(Kind::Construct, Number(0), Number(count), Number(0));
-    }
-
-    fn call(&mut self, callee: Handle) {
-        let llvm = self.llvm;
-        let name = llvm.name(callee);
-        if (llvm.is_declaration)(callee) == 0 {
-            return;
-        } else if name.starts_with("__tgt_target") {
-            return self.construct();
-        } else if libraries::synchronizes(name) {
-            return self.synchronize();
-        } else if libraries::starts_thread(name) {
-            return self.event(Kind::StartThread);
-        }
-        let instruction = self.instruction;
-        let count = (llvm.count_arguments)(instruction);
-        let argument = |index: u32| (index < count).then(|| (llvm.operand)(instruction, index));
-        let is_pointer = |value: &Handle| llvm.kind_of(*value) == type_kind::POINTER;
-        let word = |index| {
-            let is_word =
-                |value: &Handle| is_pointer(value) || llvm.kind_of(*value) == type_kind::INTEGER;
-            argument(index).filter(is_word).map(Value)
-        };
-        let is_integer = |value: Handle| {
-            (llvm.as_expression)(value) != Handle::NONE
-                && (llvm.expression_opcode)(value) == opcode::INTEGER_TO_POINTER
-        };
-        let text = |index| {
-            let variable = argument(index).and_then(|value| (llvm.as_variable)(value).if_any());
-            variable.map_or(&[][..], |variable| llvm.contents(variable))
-        };
-        let mut buffers = libraries::buffers(name, argument(0).is_some_and(is_integer));
-        buffers.extend(libraries::strings(name, count, text));
-        let operands = |size| match size {
-            Size::Implied => Some((Number(0), Number(0))),
-            Size::OneByte => Some((Number(1), Number(0))),
-            Size::Bytes(size) => word(size).zip(Some(Number(0))),
-            Size::Product(size, count) => word(size)
-                .zip(word(count))
-                .map(|both| (Product(Box::new(both.into())), Number(0))),
-            Size::Typed(count, handle) => word(count).zip(word(handle)),
-        };
-        if let Some((size, word)) = libraries::allocated_size(name).and_then(operands) {
-            self.add(Kind::Renew, Value(instruction), size, word);
-            return self.postpone();
-        }
-        for buffer in &buffers {
-            if let Some((pointer, (size, word))) = argument(buffer.argument)
-                .filter(is_pointer)
-                .zip(operands(buffer.size))
-            {
-                self.access(buffer.kind, pointer, size, word);
-            }
-        }
-        if libraries::keeps_to_buffers(name) {
-            return;
-        }
-        let harmless =
-            ["readnone", "byval", "dereferenceable"].map(|name| llvm.named_attribute(name));
-        for index in
-            (0..count).filter(|index| buffers.iter().all(|buffer| buffer.argument != *index))
-        {
-            let has = |kind: &u32| {
-                (llvm.call_attribute)(instruction, index + 1, *kind) != Handle::NONE
-                    || (llvm.attribute)(callee, index + 1, *kind) != Handle::NONE
-            };
-            if let Some(pointer) = argument(index)
-                .filter(is_pointer)
-                .filter(|_| !harmless.iter().any(has))
-            {
-                self.access(Kind::Lend, pointer, Number(1), Value(callee));
-            }
         }
     }
 
