@@ -101,6 +101,9 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
             && (llvm.has_prefix)(function) == 0
         {
             (llvm.set_prefix)(function, prefix);
+            // It is the prefix that gets aligned. This keeps it in the page of the function's start.
+            let alignment = (llvm.alignment)(function).max(2 * hook::PREFIX.len() as u32);
+            (llvm.set_alignment)(function, alignment);
         }
     }
     (llvm.dispose_builder)(writer.builder);

@@ -93,6 +93,8 @@ api! {
     linkage = LLVMGetLinkage(Handle) -> c_int;
     set_linkage = LLVMSetLinkage(Handle, c_int);
     subprogram = LLVMGetSubprogram(Handle) -> Handle;
+    alignment = LLVMGetAlignment(Handle) -> c_uint;
+    set_alignment = LLVMSetAlignment(Handle, c_uint);
     has_prefix = LLVMHasPrefixData(Handle) -> c_int;
     set_prefix = LLVMSetPrefixData(Handle, Handle);
     attribute_kind = LLVMGetEnumAttributeKindForName(*const u8, usize) -> c_uint;

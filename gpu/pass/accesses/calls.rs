@@ -40,6 +40,19 @@ impl Finder<'_> {
         self.add(Kind::Construct, Number(0), Number(count), Number(0));
     }
 
+    /// `MPI_IN_PLACE` is an integer in C. In Fortran, it is in a common block of MPICH's or Open MPI's.
+    fn may_be_in_place(&self, pointer: Handle) -> bool {
+        let llvm = self.llvm;
+        let variable = match (llvm.as_expression)(pointer).if_any() {
+            Some(own) if (llvm.expression_opcode)(own) == opcode::INTEGER_TO_POINTER => {
+                return true;
+            }
+            Some(own) => (llvm.operand)(own, 0),
+            None => pointer,
+        };
+        ["mpipriv1_", "mpi_fortran_in_place_"].contains(&llvm.name(variable))
+    }
+
     pub(super) fn call(&mut self, callee: Handle) {
         let llvm = self.llvm;
         let name = llvm.name(callee);
@@ -61,15 +74,14 @@ impl Finder<'_> {
                 |value: &Handle| is_pointer(value) || llvm.kind_of(*value) == type_kind::INTEGER;
             argument(index).filter(is_word).map(Value)
         };
-        let is_integer = |value: Handle| {
-            (llvm.as_expression)(value) != Handle::NONE
-                && (llvm.expression_opcode)(value) == opcode::INTEGER_TO_POINTER
-        };
         let text = |index| {
             let variable = argument(index).and_then(|value| (llvm.as_variable)(value).if_any());
             variable.map_or(&[][..], |variable| llvm.contents(variable))
         };
-        let mut buffers = libraries::buffers(name, argument(0).is_some_and(is_integer));
+        let mut buffers = libraries::buffers(
+            name,
+            argument(0).is_some_and(|first| self.may_be_in_place(first)),
+        );
         buffers.extend(libraries::strings(name, count, text));
         let operands = |size| match size {
             Size::Implied => Some((Number(0), Number(0))),

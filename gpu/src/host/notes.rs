@@ -55,7 +55,7 @@ fn ordering(note: Note) -> Option<Ordering> {
 }
 
 /// The notes of one instruction and page follow each other.
-fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
+fn accesses(notes: &[(u64, Note)], has_unseen_offloader: bool) -> Vec<HostAccess> {
     let key = |(_, note): &(u64, Note)| match *note {
         Note::Access {
             kind, pc, address, ..
@@ -83,6 +83,7 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
                 access::WRITE => HostAction::Write,
                 access::WRITE_WITHOUT_RACE => HostAction::WriteWithoutRace,
                 access::RENEW => HostAction::Renew,
+                access::LEND if has_unseen_offloader => HostAction::LendToOffloader,
                 access::LEND => HostAction::Lend,
                 access::FILL => HostAction::Fill,
                 _ => return None,
@@ -101,6 +102,9 @@ fn accesses(notes: &[(u64, Note)]) -> Vec<HostAccess> {
 
 impl<R: Recorder> Program<R> {
     pub(super) fn hear(&mut self, memory: &Memory, notes: &[(u64, Note)]) -> io::Result<()> {
+        self.has_unseen_offloader |= notes
+            .iter()
+            .any(|(_, note)| matches!(note, Note::Construct { insight: 0, .. }));
         let is_access = |(_, note): &(u64, Note)| matches!(note, Note::Access { .. });
         for batch in
             notes.chunk_by(|one, next| one.0 == next.0 && is_access(one) && is_access(next))
@@ -118,7 +122,8 @@ impl<R: Recorder> Program<R> {
             };
             match (note, ordering(note)) {
                 (Note::Access { .. }, _) => {
-                    self.announce(memory, &HostEvent::Accesses(&accesses(batch)))
+                    let accesses = accesses(batch, self.has_unseen_offloader);
+                    self.announce(memory, &HostEvent::Accesses(&accesses))
                 }
                 (_, Some(ordering)) => self.announce(memory, &HostEvent::Order(ordering)),
                 _ => self.note(memory, task, note)?,

@@ -40,6 +40,8 @@ pub(super) struct Program<R> {
     pub(super) has_gaps: bool,
     /// Whether the OpenMP runtime tells of its tasks and mappings.
     pub(super) has_tool: bool,
+    /// Whether it has had a construct in code that is not instrumented.
+    pub(super) has_unseen_offloader: bool,
     pub(super) has_fallen_back: bool,
     pub(super) has_used_device_address: bool,
     is_paced: bool,
@@ -76,6 +78,7 @@ impl<R: Recorder> Program<R> {
             tracks_blocks: None,
             has_gaps: false,
             has_tool: false,
+            has_unseen_offloader: false,
             has_fallen_back: false,
             has_used_device_address: false,
             is_paced: true,

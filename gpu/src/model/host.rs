@@ -160,6 +160,8 @@ pub(crate) enum HostAction {
     WriteWithoutRace,
     /// A library gets these addresses, and may read or write anything after them.
     Lend,
+    /// The same, but it may also just use them in constructs of its own.
+    LendToOffloader,
 }
 
 /// What one of the host's instructions has done in one page.

@@ -3,12 +3,13 @@
 use crate::{
     reports::compare,
     support::{
-        Folder, HOST, HOST_ACCESSES, HOST_ENDS, LONG_REGIONS, OFFLOAD, OWN_ORDER, Ran, SCALARS,
+        Folder, HOST, HOST_ACCESSES, HOST_ENDS, LONG_REGIONS, OFFLOAD, OWN_ORDER, PRIVATE_ENDS,
+        Ran, SCALARS,
     },
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 46] = [
+const FAULTS: [(&str, &str); 47] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -52,16 +53,18 @@ const FAULTS: [(&str, &str); 46] = [
     ("long-section", "error[long-section]"),
     ("long-section-into-mapping", "error[long-section]"),
     ("write-before-mapping", "error[data-race]"),
+    ("write-among-many-reads", "error[data-race]"),
     ("write-before-relaxed-atomic", "error[data-race]"),
     ("wrong-device", "error[wrong-device]"),
     ("wrong-device-in-copy", "error[wrong-device]"),
 ];
 
 /// Their reports depend on which thread comes first.
-const WITH_THREADS: [&str; 4] = [
+const WITH_THREADS: [&str; 5] = [
     "host-task-first",
     "two-threads",
     "write-before-mapping",
+    "write-among-many-reads",
     "write-before-relaxed-atomic",
 ];
 
@@ -150,6 +153,30 @@ fn the_summary_names_the_races_that_could_go_unseen() {
         folder
             .run(&format!("./x {name}"))
             .is_clean_without(omissions);
+    }
+}
+
+#[test]
+fn another_unit_of_the_program_is_not_taken_for_a_library() {
+    let folder = Folder::new();
+    let target = "#pragma omp target map(a[0:1])\n  ++*a;\n";
+    // They have several sizes, so that some begin near the start of a page.
+    let (mut unit, mut calls) = (format!("void last(int *a) {{\n{target}}}\n"), String::new());
+    for index in 0..1500 {
+        unit += &format!("void f{index}(int *a) {{ {} }}\n", "a++;".repeat(index % 5));
+        calls += &format!("f{index}(a);\n");
+    }
+    folder.write("unit.c", unit);
+    folder.write(
+        "main.c",
+        format!("int main(void) {{\nint a[1] = {{0}};\n#pragma omp target data map(a)\n{{\n{target}{calls}last(a);\n}}\n}}\n"),
+    );
+    for (flags, omissions) in [("-g", &[][..]), ("", &[HOST_ACCESSES, PRIVATE_ENDS])] {
+        folder
+            .run(&format!("clang-22 {OFFLOAD} {flags} -c unit.c"))
+            .exits(0);
+        folder.build("main.c", "-g -w -std=gnu89 unit.o");
+        folder.run("./x").is_clean_without(omissions);
     }
 }
 

@@ -289,6 +289,18 @@ int main(int count, char **words) {
 #pragma omp target map(to : a[0 : N]) map(from : got)
       got = a[1];
     }
+  } else if IS("write-among-many-reads") {
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num()) {
+      a[1] = 1; // write-among-many-reads
+      for (int i = 2; i < 100; i++)
+#pragma omp task if (0)
+        b[0] += a[i];
+    } else {
+      usleep(200000);
+#pragma omp target map(to : a[0 : 2]) map(from : got)
+      got = a[1];
+    }
   } else if IS("write-before-relaxed-atomic") {
     int done = 0, seen = 0;
 #pragma omp parallel num_threads(2) firstprivate(seen)

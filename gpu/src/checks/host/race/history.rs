@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use super::order::{Clock, Stamp};
 use crate::model::{ByteSet, Direction, Mapping, Meaning, Role, Side, Step, page_of};
 
-/// A page keeps this many reads that nothing orders. Forgetting one can only hide a race.
-const MOST_READS: usize = 16;
+/// A page keeps this many each of the devices' reads, the host's reads and the host's writes.
+/// Forgetting one can only hide a race.
+const MOST_ALIKE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Agent {
@@ -144,15 +145,18 @@ impl History {
             !(access.replaces(earlier) && (follows_all || clock.knows(*earlier_stamp)))
                 || earlier.bytes.remove(&access.bytes)
         });
-        let is_expendable =
-            |own: &Access| is_host(own) == is_host(&access) && (is_host(own) || !own.is_write());
+        let is_expendable = |own: &Access| {
+            is_host(own) == is_host(&access)
+                && own.is_write() == access.is_write()
+                && (is_host(own) || !own.is_write())
+        };
         let mut expendable = all
             .iter()
             .enumerate()
             .filter(|(_, (_, earlier))| is_expendable(earlier));
         if let Some((oldest, _)) = expendable
             .next()
-            .filter(|_| expendable.count() >= MOST_READS)
+            .filter(|_| expendable.count() >= MOST_ALIKE)
         {
             all.remove(oldest);
         }

@@ -94,7 +94,10 @@ impl<'v> Visit<'v> {
     pub(super) fn host_access(&mut self, access: &HostAccess) {
         let direction = match access.action {
             HostAction::Renew => return self.history.renew(access.page, &access.bytes),
-            HostAction::Lend | HostAction::Fill | HostAction::WriteWithoutRace => return,
+            HostAction::Lend
+            | HostAction::LendToOffloader
+            | HostAction::Fill
+            | HostAction::WriteWithoutRace => return,
             HostAction::Read => Direction::Read,
             HostAction::Write => Direction::Write,
         };

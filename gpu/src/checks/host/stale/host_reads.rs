@@ -12,8 +12,8 @@ use crate::{
         },
     },
     model::{
-        ByteSet, Construct, Direction, Fault, Findings, Intent, Interest, Loss, PAGE, Place,
-        Problem, Purpose, Request, Role, Scene, Step, page_of,
+        ByteSet, Construct, Direction, Fault, Findings, HostAccess, HostAction, Intent, Interest,
+        Loss, PAGE, Place, Problem, Purpose, Request, Role, Scene, Step, page_of,
     },
 };
 
@@ -92,7 +92,7 @@ impl Stale {
         &mut self,
         scene: Scene<'_>,
         address: u64,
-        pc: u64,
+        call: &HostAccess,
         findings: &mut Findings,
     ) {
         let states = self.states.range(keys(&(address..address + 1)));
@@ -109,12 +109,12 @@ impl Stale {
         };
         let mut may_be_stale = false;
         self.change(address..end, |(page, _), state, bytes| {
-            state.lender = pc;
+            state.lender = call.pc;
             state.lent = &state.lent | &bytes;
             may_be_stale |= page == page_of(address)
                 && (state.device_writes.all().meets(&bytes) || state.lost.all().meets(&bytes));
         });
-        if may_be_stale {
+        if may_be_stale && call.action == HostAction::Lend {
             let nearest = address..end.min(page_of(address) + PAGE as u64);
             self.hit(scene, nearest, 0, None, findings);
         }

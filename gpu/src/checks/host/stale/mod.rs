@@ -207,9 +207,9 @@ impl Stale {
         let HostAccess { page, bytes, .. } = access;
         match access.action {
             HostAction::Read => {}
-            HostAction::Lend => bytes
+            HostAction::Lend | HostAction::LendToOffloader => bytes
                 .offsets()
-                .for_each(|offset| self.lend(scene, page + offset as u64, access.pc, findings)),
+                .for_each(|offset| self.lend(scene, page + offset as u64, access, findings)),
             HostAction::Fill => self.change(*page..page + 1, |_, state, _| {
                 state.lender = access.pc;
                 state.fill(bytes);
