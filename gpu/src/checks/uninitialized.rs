@@ -3,9 +3,12 @@
 //!
 //! Memory and the machine's values know which of their bits are defined. Merely copying undefined
 //! bits is no fault, since every copy of a struct with padding does it.
+//!
+//! The runtime is never blamed. Memory does not keep where undefined bits came from, and the
+//! program's own pass through the runtime's memory in every reduction.
 
 use super::blame;
-use crate::model::{Culprit, Event, Fault, Findings, Observer, Place, Problem, Undefined, View};
+use crate::model::{Event, Fault, Findings, Observer, Place, Problem, Undefined, View};
 
 pub(super) struct Uninitialized;
 
@@ -38,10 +41,6 @@ fn report(view: View<'_>, undefined: &Undefined, findings: &mut Findings) {
         .map(|point| view.site(view.block.position, undefined.thread, point));
     findings.pending.push(Fault {
         place: undefined.place.clone(),
-        culprit: match blame::is_in_runtime(kernel, undefined.point.pc, owner) {
-            true => Culprit::Runtime,
-            false => Culprit::Program,
-        },
         ..Fault::in_kernel(problem, kernel, sites.into())
     });
 }

@@ -59,6 +59,17 @@ fn a_race_is_reported_once_with_both_accesses() {
 }
 
 #[test]
+fn uninitialized_input_of_a_reduction_is_the_programs_fault() {
+    for flags in ["-O0 -g", "-O2 -g"] {
+        Folder::built("reduction_of_nothing.c", flags)
+            .run("./x")
+            .exits(1)
+            .says("error[uninitialized]")
+            .says("with `to` or `tofrom`");
+    }
+}
+
+#[test]
 fn an_unrolled_use_of_uninitialized_memory_is_reported_once() {
     Folder::built("never_copied.c", "-O2 -g")
         .run("./x")
