@@ -7,7 +7,7 @@ use std::{
 
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, View, address, demangle};
+use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, Runtime, View, address, demangle};
 
 pub(super) fn key(parts: impl Hash) -> u64 {
     FxBuildHasher.hash_one(parts)
@@ -31,9 +31,7 @@ pub(super) fn label(view: View<'_>, place: Option<&Place>) -> Option<u64> {
     }
 }
 
-/// Whether an access is the device runtime's own business. Inlining leaves only the variable's name
-/// to tell by.
-pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> bool {
+fn is_reserved(name: &str) -> bool {
     const PREFIXES: [&str; 9] = [
         "__kmpc_",
         "ompx::",
@@ -45,12 +43,30 @@ pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> 
         "IsSPMDMode",
         "(anonymous namespace)::SharedMemorySmartStack",
     ];
-    let is_reserved = |name: &str| {
-        let name = demangle(name);
-        PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    let name = demangle(name);
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether it is a variable of the device runtime's that never holds the program's data.
+pub(super) fn is_runtimes_state(kernel: &Kernel, owner: &Owner) -> bool {
+    /// The counters of the team reduction, as release 16 names them.
+    const COUNTERS: [&str; 2] = [
+        "(anonymous namespace)::Cnt",
+        "(anonymous namespace)::IterCnt",
+    ];
+    let Owner::Variable(name) = owner else {
+        return false;
     };
+    is_reserved(name) && !owner.is_for_reductions() && !name.contains("SmartStack")
+        || kernel.runtime == Some(Runtime::Toolchain) && COUNTERS.contains(&&*demangle(name))
+}
+
+/// Whether an access is the device runtime's own business. Inlining leaves only the variable's name
+/// to tell by.
+pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> bool {
     match owner {
         Some(Owner::Runtime) => true,
+        Some(owner) if is_runtimes_state(kernel, owner) => true,
         Some(Owner::Variable(name)) if is_reserved(name) => true,
         Some(Owner::Variable(_) | Owner::Heap | Owner::Team) => {
             let function = kernel.source.function_of(pc);

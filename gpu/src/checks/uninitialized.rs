@@ -3,12 +3,9 @@
 //!
 //! Memory and the machine's values know which of their bits are defined. Merely copying undefined
 //! bits is no fault, since every copy of a struct with padding does it.
-//!
-//! The runtime is never blamed. Memory does not keep where undefined bits came from, and the
-//! program's own pass through the runtime's memory in every reduction.
 
 use super::blame;
-use crate::model::{Event, Fault, Findings, Observer, Place, Problem, Undefined, View};
+use crate::model::{Culprit, Event, Fault, Findings, Observer, Place, Problem, Undefined, View};
 
 pub(super) struct Uninitialized;
 
@@ -41,6 +38,11 @@ fn report(view: View<'_>, undefined: &Undefined, findings: &mut Findings) {
         .map(|point| view.site(view.block.position, undefined.thread, point));
     findings.pending.push(Fault {
         place: undefined.place.clone(),
+        // Memory does not keep where undefined bits came from, and the program's pass through the runtime.
+        culprit: match owner.is_some_and(|owner| blame::is_runtimes_state(kernel, owner)) {
+            true => Culprit::Runtime,
+            false => Culprit::Program,
+        },
         ..Fault::in_kernel(problem, kernel, sites.into())
     });
 }

@@ -50,6 +50,16 @@ impl Owner {
         }
     }
 
+    /// Whether a reduction passes the program's values through it, between warps or teams.
+    pub(crate) fn is_for_reductions(&self) -> bool {
+        match self {
+            Self::Variable(name) => ["data_transfer_temporary_storage", "teams_reductions_buffer"]
+                .iter()
+                .any(|part| name.contains(part)),
+            other => *other == Self::Runtime,
+        }
+    }
+
     /// How much of the device's memory an allocation of this size takes.
     pub(super) fn cost(&self, size: u64) -> u64 {
         match self {

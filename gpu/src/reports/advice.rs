@@ -114,13 +114,6 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
     })
 }
 
-fn is_for_reductions(owner: &Owner) -> bool {
-    match owner {
-        Owner::Variable(name) => name.contains("data_transfer_temporary_storage"),
-        other => *other == Owner::Runtime,
-    }
-}
-
 fn general(fault: &Fault) -> Option<&'static str> {
     let owner = fault.place.as_ref().and_then(Place::owner);
     Some(match (&fault.problem, fault.culprit) {
@@ -152,7 +145,7 @@ fn general(fault: &Fault) -> Option<&'static str> {
         (Problem::Uninitialized(_), _) if owner == Some(&Owner::Host) => {
             "`from` and `alloc` copy nothing to the device; map the variable with `to` or `tofrom`"
         }
-        (Problem::Uninitialized(_), _) if owner.is_some_and(is_for_reductions) => {
+        (Problem::Uninitialized(_), _) if owner.is_some_and(Owner::is_for_reductions) => {
             "a value that the reduction combines is uninitialized; see that its inputs are mapped with `to` or `tofrom`"
         }
         (

@@ -77,32 +77,65 @@ fn the_gpu_poses_as_the_architecture_of_the_program() {
         .says("no kernel was launched");
 }
 
-#[test]
-fn release_19_runs_with_its_own_runtime() {
-    let folder = Folder::with("sound_parallel.c");
-    // The packages conflict with release 22's, so they are only unpacked.
-    let fetch = "apt-get -qq download libomp-19-dev libomp5-19 && for deb in *.deb; do dpkg -x $deb .; done";
-    Ran::of(
-        Command::new("sh")
-            .args(["-c", fetch])
-            .current_dir(folder.path("")),
-    )
-    .exits(0);
-    let run = |arguments: &str| {
-        let libraries = folder.path("usr/lib/llvm-19/lib");
+/// A release with its own device runtime.
+struct Release<'f> {
+    folder: &'f Folder,
+    number: u32,
+}
+
+impl<'f> Release<'f> {
+    /// Its packages conflict with release 22's, so they are only unpacked.
+    fn unpack(folder: &'f Folder, number: u32) -> Self {
+        let fetch = format!(
+            "apt-get -qq download libomp-{number}-dev libomp5-{number} && for deb in *.deb; do dpkg -x $deb .; done"
+        );
+        Ran::of(
+            Command::new("sh")
+                .args(["-c", &fetch])
+                .current_dir(folder.path("")),
+        )
+        .exits(0);
+        Self { folder, number }
+    }
+
+    fn run(&self, arguments: &str) -> Ran {
+        let libraries = self
+            .folder
+            .path(&format!("usr/lib/llvm-{}/lib", self.number));
         let paths = ["LIBRARY_PATH", "LD_LIBRARY_PATH"].map(|name| (name, &libraries));
-        Ran::of(folder.command(arguments).envs(paths))
-    };
-    let headers = "usr/lib/llvm-19/lib/clang/19/include";
-    let build = |arguments: &str| {
-        run(&format!(
-            "run clang-19 {OFFLOAD} -idirafter {headers} {arguments} -o x"
+        Ran::of(self.folder.command(arguments).envs(paths))
+    }
+
+    fn build(&self, arguments: &str) {
+        let number = self.number;
+        let headers = format!("usr/lib/llvm-{number}/lib/clang/{number}/include");
+        self.run(&format!(
+            "run clang-{number} {OFFLOAD} -idirafter {headers} {arguments} -o x"
         ))
         .exits(0)
         .is_silent();
-    };
-    build("-O2 sound_parallel.c");
-    run("run ./x")
+    }
+}
+
+#[test]
+fn the_races_of_release_16s_team_reduction_are_the_runtimes() {
+    let folder = Folder::with("sound_parallel.c");
+    let release = Release::unpack(&folder, 16);
+    release.build("-O2 sound_parallel.c");
+    release
+        .run("run ./x")
+        .exits(0)
+        .prints("4950 4950 64 99\n")
+        .says("in the runtime[data-race]");
+}
+
+#[test]
+fn release_19_runs_with_its_own_runtime() {
+    let folder = Folder::with("sound_parallel.c");
+    let release = Release::unpack(&folder, 19);
+    release.build("-O2 sound_parallel.c");
+    release
+        .run("run ./x")
         .is_clean_without(&[HOST_ACCESSES])
         .prints("4950 4950 64 99\n")
         .says("the toolchain's own device runtime");
@@ -110,12 +143,16 @@ fn release_19_runs_with_its_own_runtime() {
     // Its lock lets every thread in, and the program is blamed only for a race of its own.
     folder.write("locked.c", include_str!("programs/locked.c"));
     for level in ["-O0", "-O2"] {
-        build(&format!("{level} locked.c"));
-        run("run ./x")
+        release.build(&format!("{level} locked.c"));
+        release
+            .run("run ./x")
             .exits(0)
             .says("in the runtime[data-race]")
             .says("a lock has let both threads in");
-        run("run ./x unlocked").exits(1).says("error[data-race]");
+        release
+            .run("run ./x unlocked")
+            .exits(1)
+            .says("error[data-race]");
     }
 }
 
