@@ -47,18 +47,13 @@ fn is_reserved(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether it is a variable of the device runtime's that never holds the program's data.
-pub(super) fn is_runtimes_state(kernel: &Kernel, owner: &Owner) -> bool {
-    /// The counters of the team reduction, as release 16 names them.
-    const COUNTERS: [&str; 2] = [
+/// The counters of the team reduction, as release 16 names them.
+fn is_reduction_counter(kernel: &Kernel, name: &str) -> bool {
+    const NAMES: [&str; 2] = [
         "(anonymous namespace)::Cnt",
         "(anonymous namespace)::IterCnt",
     ];
-    let Owner::Variable(name) = owner else {
-        return false;
-    };
-    is_reserved(name) && !owner.is_for_reductions() && !name.contains("SmartStack")
-        || kernel.runtime == Some(Runtime::Toolchain) && COUNTERS.contains(&&*demangle(name))
+    kernel.runtime == Some(Runtime::Toolchain) && NAMES.contains(&&*demangle(name))
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name
@@ -66,8 +61,10 @@ pub(super) fn is_runtimes_state(kernel: &Kernel, owner: &Owner) -> bool {
 pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> bool {
     match owner {
         Some(Owner::Runtime) => true,
-        Some(owner) if is_runtimes_state(kernel, owner) => true,
-        Some(Owner::Variable(name)) if is_reserved(name) => true,
+
+        Some(Owner::Variable(name)) if is_reserved(name) || is_reduction_counter(kernel, name) => {
+            true
+        }
         Some(Owner::Variable(_) | Owner::Heap | Owner::Team) => {
             let function = kernel.source.function_of(pc);
             is_reserved(function) || function.starts_with("omp_")

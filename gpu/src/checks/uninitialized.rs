@@ -5,7 +5,9 @@
 //! bits is no fault, since every copy of a struct with padding does it.
 
 use super::blame;
-use crate::model::{Culprit, Event, Fault, Findings, Observer, Place, Problem, Undefined, View};
+use crate::model::{
+    Culprit, Event, Fault, Findings, Observer, Owner, Place, Problem, Undefined, View,
+};
 
 pub(super) struct Uninitialized;
 
@@ -38,8 +40,10 @@ fn report(view: View<'_>, undefined: &Undefined, findings: &mut Findings) {
         .map(|point| view.site(view.block.position, undefined.thread, point));
     findings.pending.push(Fault {
         place: undefined.place.clone(),
-        // Memory does not keep where undefined bits came from, and the program's pass through the runtime.
-        culprit: match owner.is_some_and(|owner| blame::is_runtimes_state(kernel, owner)) {
+        // Memory does not keep where undefined bits came from, and a reduction passes the program's on.
+        culprit: match blame::is_in_runtime(kernel, undefined.point.pc, owner)
+            && !owner.is_some_and(Owner::is_for_reductions)
+        {
             true => Culprit::Runtime,
             false => Culprit::Program,
         },

@@ -288,8 +288,12 @@ impl Stale {
                     // Nothing can go stale in a mapping that is about to end.
                     let lasts = meaning == Meaning::Update
                         || scene.actor.construct == Some(Construct::Enter);
-                    if is_back && !lasts && bytes != own {
-                        // An array of which a part is a result is no scratch data.
+                    let is_section = mapping
+                        .name
+                        .as_ref()
+                        .is_some_and(|name| name.ends_with(']'));
+                    if is_back && !lasts && is_section && bytes != own {
+                        // An array of which a part is a result is no scratch data. A struct may have both.
                         self.change(own, |_, state, bytes| _ = state.used.remove(&bytes));
                     }
                     self.equalize(scene, mapping, bytes, is_back, lasts, findings);
