@@ -17,7 +17,7 @@ use crate::{
         watch::{MAPPED, RACY},
     },
     stack, survey,
-    system::keeping_errno,
+    system::{behind_stub, keeping_errno},
     tasks,
     watch::{self, PAGE, SURVEYED},
 };
@@ -119,12 +119,15 @@ pub(crate) fn write(kind: u64, address: u64, size: u64, pc: u64) {
     });
 }
 
-fn lend(address: u64, function: u64, pc: u64) {
+fn is_instrumented(function: u64) -> bool {
     let prefix = function.wrapping_sub(hook::PREFIX.len() as u64);
     // SAFETY: the bytes are in the function's own page.
-    let is_instrumented = function % PAGE >= hook::PREFIX.len() as u64
-        && unsafe { (prefix as *const [u8; 16]).read() } == *hook::PREFIX;
-    if !is_instrumented && watch::flags(address) != 0 {
+    function % PAGE >= hook::PREFIX.len() as u64
+        && unsafe { (prefix as *const [u8; 16]).read() } == *hook::PREFIX
+}
+
+pub(crate) fn lend(address: u64, pc: u64) {
+    if watch::flags(address) != 0 {
         log::add(access::LEND, address..address + 1, pc);
     }
 }
@@ -159,7 +162,9 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
         Kind::AtomicRead => read(address, size, size, None),
         Kind::AtomicWrite => write(access::WRITE_WITHOUT_RACE, address, size, pc),
         Kind::Renew => write(access::RENEW, address, size, pc),
-        Kind::Lend => lend(address, word, pc),
+        Kind::Lend if watch::flags(address) == 0 || is_instrumented(word) => {}
+        Kind::Lend if behind_stub(word).is_some_and(is_instrumented) => {}
+        Kind::Lend => lend(address, pc),
         Kind::Synchronize => aside(synchronize),
         Kind::StartThread => notes::add(Note::StartThread {}),
         Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
@@ -173,16 +178,16 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
             entry: word,
             is_used: (kind == Kind::AssignAndUse).into(),
         }),
-        Kind::BufferRead => buffers::read(address, size, pc),
+        Kind::BufferRead => buffers::read(address, size, 0, pc),
         Kind::BufferWrite => buffers::fill(address, size, pc),
         Kind::MpiRead | Kind::MpiWrite | Kind::FortranMpiRead | Kind::FortranMpiWrite => {
             buffers::pass_to_mpi(kind, address, size, word, pc)
         }
-        Kind::ArrayRead => buffers::each_run(address, |start, size| buffers::read(start, size, pc)),
-        Kind::ArrayWrite => buffers::each_run(address, |start, size| {
-            ending::suspect(start);
-            write(access::WRITE, start, size, pc);
-        }),
+        Kind::Namelist => buffers::print_namelist(address, pc),
+        Kind::MpiRoot | Kind::FortranMpiRoot => buffers::begin_broadcast(kind, size, word),
+        Kind::ArrayUse | Kind::ArrayRead | Kind::ArrayWrite | Kind::ArrayLend => {
+            buffers::pass_array(kind, address, pc)
+        }
     }
 }
 

@@ -1,20 +1,24 @@
 //! The bytes that a library is about to touch, from the arguments of a call in instrumented code.
 
-use std::ffi::c_int;
+use std::{cell::Cell, ffi::c_int};
 
 use crate::{
     access, ending,
     hook::Kind,
-    log,
-    protocol::access::{FILL, LEND},
+    protocol::access::{FILL, WRITE},
     system::Next,
     watch,
 };
 
-pub(crate) fn read(address: u64, size: u64, pc: u64) {
+thread_local! {
+    /// Whether the next buffer is that of a broadcast's root.
+    static IS_ROOT: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn read(address: u64, size: u64, element: u64, pc: u64) {
     if size > 0 {
         ending::suspect(address);
-        access::read(address, size, 0, Some(pc));
+        access::read(address, size, element, Some(pc));
     }
 }
 
@@ -55,14 +59,40 @@ fn type_size(is_fortran: bool, handle: u64) -> Option<u64> {
     Some(size as u64)
 }
 
+fn integer(is_fortran: bool, argument: u64) -> c_int {
+    match is_fortran {
+        // SAFETY: the program passes this pointer to MPI.
+        true => unsafe { *(argument as *const c_int) },
+        false => argument as c_int,
+    }
+}
+
+pub(crate) fn begin_broadcast(kind: Kind, root: u64, communicator: u64) {
+    static RANK: [Next; 2] = [
+        Next::named(c"PMPI_Comm_rank"),
+        Next::named(c"pmpi_comm_rank_"),
+    ];
+    static JOINS_GROUPS: [Next; 2] = [
+        Next::named(c"PMPI_Comm_test_inter"),
+        Next::named(c"pmpi_comm_test_inter_"),
+    ];
+    type Question = extern "C" fn(u64, &mut c_int, &mut c_int);
+    let is_fortran = kind == Kind::FortranMpiRoot;
+    let ask = |functions: &[Next; 2]| {
+        let (mut answer, mut error) = (0, 0);
+        // SAFETY: MPI gives them this signature, and the program passes it this communicator.
+        let function = unsafe { functions[usize::from(is_fortran)].function::<Question>() }?;
+        function(communicator, &mut answer, &mut error);
+        Some(answer)
+    };
+    // Between two groups, the root's rank is one of the other group's.
+    IS_ROOT.set(ask(&RANK) == Some(integer(is_fortran, root)) && ask(&JOINS_GROUPS) == Some(0));
+}
+
 pub(crate) fn pass_to_mpi(kind: Kind, address: u64, count: u64, handle: u64, pc: u64) {
     let is_fortran = matches!(kind, Kind::FortranMpiRead | Kind::FortranMpiWrite);
-    let is_read = matches!(kind, Kind::MpiRead | Kind::FortranMpiRead);
-    let count = match is_fortran {
-        // SAFETY: the program passes this pointer to MPI.
-        true => unsafe { *(count as *const c_int) },
-        false => count as c_int,
-    };
+    let is_read = IS_ROOT.take() || matches!(kind, Kind::MpiRead | Kind::FortranMpiRead);
+    let count = integer(is_fortran, count);
     if count <= 0 {
         return;
     }
@@ -70,9 +100,9 @@ pub(crate) fn pass_to_mpi(kind: Kind, address: u64, count: u64, handle: u64, pc:
     // With `MPI_IN_PLACE`, the type need not be valid.
     if watch::flags(address) != 0 {
         match type_size(is_fortran, handle) {
-            Some(size) if is_read => read(address, count as u64 * size, pc),
+            Some(size) if is_read => read(address, count as u64 * size, 0, pc),
             Some(size) => fill(address, count as u64 * size, pc),
-            None => _ = log::add(LEND, address..address + 1, pc),
+            None => access::lend(address, pc),
         }
     }
 }
@@ -95,8 +125,42 @@ struct Dimension {
     stride: i64,
 }
 
-/// Calls `each` with the address and the size of each run of an array's adjoining elements.
-pub(crate) fn each_run(descriptor: u64, each: impl Fn(u64, u64)) {
+pub(crate) fn pass_array(kind: Kind, descriptor: u64, pc: u64) {
+    let is_first = Cell::new(true);
+    each_run(descriptor, |start, size, element| match kind {
+        Kind::ArrayUse => read(start, size, element, pc),
+        Kind::ArrayRead => read(start, size, 0, pc),
+        Kind::ArrayWrite => {
+            ending::suspect(start);
+            access::write(WRITE, start, size, pc);
+        }
+        _ if is_first.take() => access::lend(start, pc),
+        _ => {}
+    });
+}
+
+/// The start of flang's `NamelistGroup`. An item has a name and a descriptor.
+#[repr(C)]
+struct Namelist {
+    name: u64,
+    count: usize,
+    items: *const [u64; 2],
+}
+
+pub(crate) fn print_namelist(address: u64, pc: u64) {
+    // SAFETY: the program passes it to flang's runtime as a namelist.
+    let items = unsafe {
+        let Namelist { count, items, .. } = (address as *const Namelist).read();
+        std::slice::from_raw_parts(items, count)
+    };
+    for [_, descriptor] in items {
+        pass_array(Kind::ArrayUse, *descriptor, pc);
+    }
+}
+
+/// Calls `each` with the address and the size of each run of an array's adjoining elements, and with
+/// the size of one.
+fn each_run(descriptor: u64, each: impl Fn(u64, u64, u64)) {
     fn visit(address: u64, size: u64, outer: &[Dimension], each: &impl Fn(u64, u64)) {
         match outer {
             [] => each(address, size),
@@ -112,7 +176,7 @@ pub(crate) fn each_run(descriptor: u64, each: impl Fn(u64, u64)) {
     }
     let descriptor = descriptor as *const Descriptor;
     // SAFETY: the program passes it to flang's runtime as a descriptor, whose dimensions follow it.
-    let (address, mut size, mut outer) = unsafe {
+    let (address, element, mut outer) = unsafe {
         let first = (&raw const (*descriptor).dimensions).cast::<Dimension>();
         let dimensions = std::slice::from_raw_parts(first, (*descriptor).rank.into());
         (
@@ -124,11 +188,14 @@ pub(crate) fn each_run(descriptor: u64, each: impl Fn(u64, u64)) {
     if address == 0 {
         return;
     }
+    let mut size = element;
     while let [first, rest @ ..] = outer
         && first.stride == size as i64
     {
         size *= first.extent.max(0) as u64;
         outer = rest;
     }
-    visit(address, size, outer, &each);
+    visit(address, size, outer, &|start, size| {
+        each(start, size, element)
+    });
 }

@@ -4,7 +4,10 @@ use std::{cell::Cell, ffi::c_int, slice};
 
 use crate::{
     access, notes, pace,
-    protocol::{Note, construct},
+    protocol::{
+        Note, construct,
+        map::{LITERAL, PRIVATE, TO},
+    },
     stack, survey,
     system::{Next, interpose},
     tasks,
@@ -88,6 +91,17 @@ fn run(
         notes::deliver(Note::FallBack { stack });
     }
     let insight = NEXT_INSIGHT.take();
+    // The runtime copies a `firstprivate` array or struct from the host, even if it is mapped.
+    for index in (0..count as usize).filter(|_| insight > 0) {
+        if word(entries.flags, index) & (PRIVATE | TO | LITERAL) == PRIVATE | TO {
+            access::read(
+                word(entries.starts, index),
+                word(entries.sizes, index),
+                0,
+                None,
+            );
+        }
+    }
     let begin = Note::Construct {
         kind,
         stack,

@@ -124,6 +124,18 @@ pub(crate) mod construct {
     pub(crate) const UPDATE: u64 = 3;
 }
 
+/// The bits of `Note::Entry::flags`, which are libomptarget's.
+#[allow(dead_code, reason = "the library looks at only a few")]
+pub(crate) mod map {
+    pub(crate) const TO: u64 = 0x1;
+    pub(crate) const FROM: u64 = 0x2;
+    pub(crate) const ALWAYS: u64 = 0x4;
+    pub(crate) const PRIVATE: u64 = 0x80;
+    pub(crate) const LITERAL: u64 = 0x100;
+    pub(crate) const IMPLICIT: u64 = 0x200;
+    pub(crate) const MEMBER_SHIFT: u32 = 48;
+}
+
 macro_rules! notes {
     ($($(#[$doc:meta])* $name:ident { $($field:ident),* })*) => {
         /// Something that a task has done.

@@ -21,7 +21,8 @@ const RTLD_LAZY_NOLOAD: c_int = 0x1 | 0x4;
 struct Owner {
     file: *const c_char,
     base: u64,
-    symbol: [u64; 2],
+    symbol: *const c_char,
+    symbol_address: u64,
 }
 
 unsafe extern "C" {
@@ -57,7 +58,8 @@ fn owner_of(address: u64) -> Owner {
     let mut owner = Owner {
         file: ptr::null(),
         base: 0,
-        symbol: [0; 2],
+        symbol: ptr::null(),
+        symbol_address: 0,
     };
     dladdr(address, &mut owner);
     owner
@@ -65,6 +67,15 @@ fn owner_of(address: u64) -> Owner {
 
 pub(crate) fn are_in_one_file(one: u64, other: u64) -> bool {
     owner_of(one).base == owner_of(other).base
+}
+
+/// A program that is not position-independent lies at low addresses, and takes a stub of its own for
+/// the address of a library's function.
+pub(crate) fn behind_stub(function: u64) -> Option<u64> {
+    let name = (function >> 32 == 0).then(|| owner_of(function).symbol)?;
+    // SAFETY: the name is the loader's own.
+    let found = (!name.is_null()).then(|| find(RTLD_NEXT, unsafe { CStr::from_ptr(name) }))?;
+    (!found.is_null()).then_some(found as u64)
 }
 
 /// A function that the program would call if this library were not there.

@@ -9,7 +9,7 @@
 //! address, a size, a word that the kind explains, and the caller's address.
 
 /// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.
-pub(crate) const VERSION: u64 = 2;
+pub(crate) const VERSION: u64 = 3;
 pub(crate) const FILTER_PAGES: usize = 1 << 20;
 /// The filter is asked only about an access's first page. A longer one goes straight to the hook.
 pub(crate) const WIDEST_FILTERED: u64 = 64;
@@ -36,12 +36,21 @@ pub(crate) enum Kind {
     /// MPI will read or fill them. The size counts elements, and the word is their type.
     MpiRead,
     MpiWrite,
-    /// The same, but both are passed by reference.
+    /// The buffer that comes next is broadcast. The size is the root, and the word the communicator.
+    MpiRoot,
+    /// The same three, but the size and the word are passed by reference.
     FortranMpiRead,
     FortranMpiWrite,
-    /// flang's runtime will read or write the array that this descriptor describes.
+    FortranMpiRoot,
+    /// flang's runtime will compute with the array that this descriptor describes.
+    ArrayUse,
+    /// It will copy the array.
     ArrayRead,
     ArrayWrite,
+    /// It will read some elements, of which none need matter.
+    ArrayLend,
+    /// It will print the variables of this namelist.
+    Namelist,
     /// The thread may have synchronized with another, or is about to.
     Synchronize,
     StartThread,

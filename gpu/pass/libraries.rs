@@ -20,12 +20,23 @@ pub(crate) struct Buffer {
     pub(crate) size: Size,
 }
 
+/// What a call's arguments show.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints {
+    /// The first may be `MPI_IN_PLACE`.
+    pub(crate) is_in_place: bool,
+    /// The last pointer is to a variable, as an intrinsic's mask is if it has one.
+    pub(crate) may_have_mask: bool,
+    /// The first stands for an unformatted `write` statement.
+    pub(crate) is_unformatted: bool,
+}
+
 fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// The reads come first. `is_in_place` says whether the first argument may be `MPI_IN_PLACE`.
-pub(crate) fn buffers(name: &str, is_in_place: bool) -> Vec<Buffer> {
+/// The reads come first.
+pub(crate) fn buffers(name: &str, hints: Hints) -> Vec<Buffer> {
     use {Kind::*, Size::*};
     let buffers: &[_] = match name {
         _ if starts_with_any(name, &["llvm.memcpy", "llvm.memmove"]) => {
@@ -37,14 +48,14 @@ pub(crate) fn buffers(name: &str, is_in_place: bool) -> Vec<Buffer> {
         }
         "memset" | "__memset_chk" => &[(Write, 0, Bytes(2))],
         "memcmp" | "bcmp" => &[(Read, 0, Bytes(2)), (Read, 1, Bytes(2))],
-        "fwrite" | "fwrite_unlocked" => &[(BufferRead, 0, Product(1, 2))],
+        "fwrite" | "fwrite_unlocked" | "qsort" => &[(BufferRead, 0, Product(1, 2))],
         "fread" | "fread_unlocked" => &[(BufferWrite, 0, Product(1, 2))],
         "read" | "pread" | "pread64" => &[(BufferWrite, 1, Bytes(2))],
         // The last is `std::ostream::write`.
         "write" | "pwrite" | "pwrite64" | "_ZNSo5writeEPKcl" => &[(BufferRead, 1, Bytes(2))],
         _ => match name.strip_prefix("_FortranA") {
-            Some(name) => of_flang(name),
-            None => return of_mpi(name, is_in_place).unwrap_or_default(),
+            Some(name) => return of_flang(name, hints),
+            None => return of_mpi(name, hints.is_in_place).unwrap_or_default(),
         },
     };
     Vec::from_iter(buffers.iter().map(|&(kind, argument, size)| Buffer {
@@ -77,45 +88,81 @@ pub(crate) fn strings<'t>(name: &str, count: u32, text: impl Fn(u32) -> &'t [u8]
     }))
 }
 
-fn of_flang(name: &str) -> &'static [(Kind, u32, Size)] {
-    use {Kind::*, Size::*};
-    const TOTALS: [&str; 7] = [
+fn of_flang(name: &str, hints: Hints) -> Vec<Buffer> {
+    use Kind::*;
+    const TOTALS: [&str; 16] = [
         "Sum",
         "Product",
         "Maxval",
         "Minval",
+        "Maxloc",
+        "Minloc",
+        "Findloc",
         "Norm2",
-        "CppSum",
-        "CppProduct",
+        "All",
+        "Any",
+        "Count",
+        "Parity",
+        "IAll",
+        "IAny",
+        "IParity",
+        "DotProduct",
     ];
-    match name {
-        "ioOutputDescriptor" => &[(ArrayRead, 1, Implied)],
-        "ioInputDescriptor" => &[(ArrayWrite, 1, Implied)],
-        "Assign" | "AssignTemporary" => &[(ArrayRead, 1, Implied), (ArrayWrite, 0, Implied)],
-        "RandomNumber" => &[(ArrayWrite, 0, Implied)],
-        "All" | "Any" | "Count" => &[(ArrayRead, 0, Implied)],
-        // These return their result through the first argument.
-        _ if name.starts_with("Matmul") || name.starts_with("CppDotProduct") => {
-            &[(ArrayRead, 1, Implied), (ArrayRead, 2, Implied)]
-        }
-        _ if name.starts_with("DotProduct") => &[(ArrayRead, 0, Implied), (ArrayRead, 1, Implied)],
-        _ if starts_with_any(name, &TOTALS) => {
-            let is_through_argument =
-                name.starts_with("Cpp") || name.ends_with("Dim") || name.ends_with("Character");
-            match is_through_argument {
-                true => &[(ArrayRead, 1, Implied)],
-                false => &[(ArrayRead, 0, Implied)],
+    const COPIES: [&str; 9] = [
+        "Transpose",
+        "Reshape",
+        "Cshift",
+        "Eoshift",
+        "Spread",
+        "Transfer",
+        "AllocatableAllocateSource",
+        "PointerAllocateSource",
+        "PushArrayConstructorValue",
+    ];
+    let total = name.strip_prefix("Cpp").unwrap_or(name);
+    let arrays: &[_] = match name {
+        "ioOutputDescriptor" | "ioOutputDerivedType" if hints.is_unformatted => &[(ArrayRead, 1)],
+        "ioOutputDescriptor" | "ioOutputDerivedType" => &[(ArrayUse, 1)],
+        "ioInputDescriptor" | "ioInputDerivedType" => &[(ArrayWrite, 1)],
+        "ioOutputNamelist" => &[(Namelist, 1)],
+        "RandomNumber" => &[(ArrayWrite, 0)],
+        // An argument is copied in even if the procedure only writes it.
+        "CopyInAssign" | "Pack" | "Unpack" => &[(ArrayLend, 1)],
+        _ if name.starts_with("Assign") => &[(ArrayRead, 1), (ArrayWrite, 0)],
+        _ if name.starts_with("ShallowCopy") => &[(ArrayLend, 1)],
+        _ if name.starts_with("Matmul") => &[(ArrayUse, 1), (ArrayUse, 2)],
+        _ if starts_with_any(name, &COPIES) => &[(ArrayRead, 1)],
+        _ if starts_with_any(total, &TOTALS) && !name.starts_with("Allocatable") => {
+            let returns_through_first = total != name
+                || name.contains("loc")
+                || name.ends_with("Dim")
+                || name.ends_with("Character");
+            let first = u32::from(returns_through_first);
+            match total.starts_with("DotProduct") {
+                true => &[(ArrayUse, first), (ArrayUse, first + 1)],
+                false if hints.may_have_mask => &[(ArrayLend, first)],
+                false => &[(ArrayUse, first)],
             }
         }
         _ => &[],
-    }
+    };
+    let buffer = |&(kind, argument)| Buffer {
+        kind,
+        argument,
+        size: Size::Implied,
+    };
+    arrays.iter().map(buffer).collect()
 }
 
 fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<Buffer>> {
-    let ([read, write], operation) = match name.strip_prefix("MPI_") {
-        Some(operation) => ([Kind::MpiRead, Kind::MpiWrite], operation),
+    let ([read, write, root], operation) = match name.strip_prefix("MPI_") {
+        Some(operation) => ([Kind::MpiRead, Kind::MpiWrite, Kind::MpiRoot], operation),
         None => (
-            [Kind::FortranMpiRead, Kind::FortranMpiWrite],
+            [
+                Kind::FortranMpiRead,
+                Kind::FortranMpiWrite,
+                Kind::FortranMpiRoot,
+            ],
             name.strip_prefix("mpi_")?.strip_suffix('_')?,
         ),
     };
@@ -125,6 +172,7 @@ fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<Buffer>> {
         "send" | "ssend" | "bsend" | "rsend" | "gather" | "gatherv" | "allgather"
         | "allgatherv" | "alltoall" | "put" | "accumulate" => &[(read, 0, 1)],
         "recv" | "get" => &[(write, 0, 1)],
+        "bcast" => &[(root, 0, 3), (write, 0, 1)],
         "sendrecv" => &[(read, 0, 1), (write, 5, 6)],
         "scatter" => &[(write, 3, 4)],
         "reduce" | "allreduce" | "scan" | "exscan" => {
@@ -159,7 +207,15 @@ pub(crate) fn keeps_to_buffers(name: &str) -> bool {
             "printf", "fprintf", "puts", "fputs", "strlen", "strcmp", "munmap", "realloc",
         ]
         .contains(&name)
-        || name.to_ascii_lowercase().contains("free")
+        || frees(name)
+}
+
+/// As `fftw_free` and `cudaFreeHost` do, but not `free_energy`.
+fn frees(name: &str) -> bool {
+    let name = name.trim_end_matches('_').to_ascii_lowercase();
+    ["free", "freehost", "free_mem", "free_sized"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }
 
 /// Whether it may order one thread after another, unknown to the OpenMP runtime's tool.

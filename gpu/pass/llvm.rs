@@ -100,7 +100,8 @@ api! {
     attribute_kind = LLVMGetEnumAttributeKindForName(*const u8, usize) -> c_uint;
     attribute = LLVMGetEnumAttributeAtIndex(Handle, c_uint, c_uint) -> Handle;
     call_attribute = LLVMGetCallSiteEnumAttribute(Handle, c_uint, c_uint) -> Handle;
-    first_block = LLVMGetFirstBasicBlock(Handle) -> Handle;
+    attribute_type = LLVMGetTypeAttributeValue(Handle) -> Handle;
+    first_block =  LLVMGetFirstBasicBlock(Handle) -> Handle;
     next_block = LLVMGetNextBasicBlock(Handle) -> Handle;
     first_instruction = LLVMGetFirstInstruction(Handle) -> Handle;
     next_instruction = LLVMGetNextInstruction(Handle) -> Handle;

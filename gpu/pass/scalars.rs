@@ -19,6 +19,8 @@ pub(crate) struct Capture {
     pub(crate) load: Handle,
     /// `Assign` or `AssignAndUse`, if the region assigns to it.
     pub(crate) assignment: Option<Kind>,
+    /// Whether the region surely needs the host's value. It may only use the name for a variable of its own.
+    pub(crate) is_input: bool,
 }
 
 pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
@@ -43,6 +45,7 @@ pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
                         seen: HashSet::new(),
                         is_assigned: false,
                         is_used: false,
+                        is_lent: false,
                     };
                     for form in forms {
                         search.follow_into(instruction, form);
@@ -57,6 +60,7 @@ pub(crate) fn of_function(llvm: &Llvm, function: Handle) -> Vec<Capture> {
                         entry,
                         load,
                         assignment: search.is_assigned.then_some(kind),
+                        is_input: search.is_used && !search.is_assigned && !search.is_lent,
                     })
                 }));
             }
@@ -129,6 +133,8 @@ struct Search<'l> {
     is_assigned: bool,
     /// Whether its value goes anywhere but into its next one.
     is_used: bool,
+    /// Whether its address goes where it is not followed.
+    is_lent: bool,
 }
 
 impl Search<'_> {
@@ -224,7 +230,11 @@ impl Search<'_> {
             }
             (code, Form::Value(_)) if opcode::is_cast(code) => self.follow(Form::Value(user)),
             (_, Form::Slot(_) | Form::Member(..)) => _ = self.follow_into(user, form),
-            _ => self.is_used |= !self.follow_into(user, form) && !self.only_updates(user),
+            _ if self.follow_into(user, form) || self.only_updates(user) => {}
+            _ => {
+                self.is_used = true;
+                self.is_lent |= matches!(form, Form::Address(_));
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     hook::Kind,
-    libraries::{self, Size},
+    libraries::{self, Hints, Size},
     llvm::{Handle, opcode, type_kind},
 };
 
@@ -53,6 +53,33 @@ impl Finder<'_> {
         ["mpipriv1_", "mpi_fortran_in_place_"].contains(&llvm.name(variable))
     }
 
+    fn hints(&mut self, arguments: &[Handle]) -> Hints {
+        let llvm = self.llvm;
+        let first = arguments.first().copied();
+        let last_pointer = arguments
+            .iter()
+            .rfind(|own| llvm.kind_of(**own) == type_kind::POINTER);
+        Hints {
+            is_in_place: first.is_some_and(|first| self.may_be_in_place(first)),
+            may_have_mask: last_pointer.is_some_and(|last| self.may_be_mapped(*last)),
+            is_unformatted: first
+                .and_then(|first| llvm.called(first))
+                .is_some_and(|begin| llvm.name(begin).contains("Unformatted")),
+        }
+    }
+
+    /// The call itself copies a struct that it passes on the stack.
+    pub(super) fn pass_by_value(&mut self) {
+        let (llvm, call) = (self.llvm, self.instruction);
+        let by_value = llvm.named_attribute("byval");
+        for index in 0..(llvm.count_arguments)(call) {
+            if let Some(attribute) = (llvm.call_attribute)(call, index + 1, by_value).if_any() {
+                let size = (llvm.store_size)(self.layout, (llvm.attribute_type)(attribute));
+                self.access(Kind::Read, self.operand(index), Number(size), Number(0));
+            }
+        }
+    }
+
     pub(super) fn call(&mut self, callee: Handle) {
         let llvm = self.llvm;
         let name = llvm.name(callee);
@@ -67,7 +94,8 @@ impl Finder<'_> {
         }
         let instruction = self.instruction;
         let count = (llvm.count_arguments)(instruction);
-        let argument = |index: u32| (index < count).then(|| (llvm.operand)(instruction, index));
+        let arguments = Vec::from_iter((0..count).map(|index| self.operand(index)));
+        let argument = |index: u32| arguments.get(index as usize).copied();
         let is_pointer = |value: &Handle| llvm.kind_of(*value) == type_kind::POINTER;
         let word = |index| {
             let is_word =
@@ -78,10 +106,7 @@ impl Finder<'_> {
             let variable = argument(index).and_then(|value| (llvm.as_variable)(value).if_any());
             variable.map_or(&[][..], |variable| llvm.contents(variable))
         };
-        let mut buffers = libraries::buffers(
-            name,
-            argument(0).is_some_and(|first| self.may_be_in_place(first)),
-        );
+        let mut buffers = libraries::buffers(name, self.hints(&arguments));
         buffers.extend(libraries::strings(name, count, text));
         let operands = |size| match size {
             Size::Implied => Some((Number(0), Number(0))),
@@ -101,7 +126,11 @@ impl Finder<'_> {
                 .filter(is_pointer)
                 .zip(operands(buffer.size))
             {
-                self.access(buffer.kind, pointer, size, word);
+                match buffer.size {
+                    // A constant may describe a variable.
+                    Size::Implied => self.add(buffer.kind, Value(pointer), size, word),
+                    _ => self.access(buffer.kind, pointer, size, word),
+                }
             }
         }
         if libraries::keeps_to_buffers(name) {

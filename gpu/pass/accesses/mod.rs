@@ -164,10 +164,13 @@ impl Finder<'_> {
             }
             opcode::FENCE => self.synchronize(),
             opcode::ALLOCA => self.allocation(),
-            _ => llvm
-                .called(instruction)
-                .into_iter()
-                .for_each(|callee| self.call(callee)),
+            opcode::CALL | opcode::INVOKE => {
+                self.pass_by_value();
+                if let Some(callee) = llvm.called(instruction) {
+                    self.call(callee);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -177,9 +180,11 @@ impl Finder<'_> {
         // The optimizer drops the line of a load that it moves out of a loop.
         let may_be_a_guess =
             self.has_lines && (llvm.line)(load) == 0 || is_only_chosen(llvm, load, 4);
-        // A region gets a scalar even if it only uses the name for a variable of its own.
-        let is_capture = self.captures.iter().any(|capture| capture.load == load);
-        if may_be_a_guess || is_capture || !self.may_be_mapped(pointer) {
+        let is_idle = self
+            .captures
+            .iter()
+            .any(|capture| capture.load == load && !capture.is_input);
+        if may_be_a_guess || is_idle || !self.may_be_mapped(pointer) {
             return;
         }
         let size = self.size_of(load);

@@ -7,7 +7,7 @@ use std::{
 
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, Runtime, View, address, demangle};
+use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, View, address, demangle};
 
 pub(super) fn key(parts: impl Hash) -> u64 {
     FxBuildHasher.hash_one(parts)
@@ -32,7 +32,7 @@ pub(super) fn label(view: View<'_>, place: Option<&Place>) -> Option<u64> {
 }
 
 fn is_reserved(name: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
+    const PREFIXES: [&str; 8] = [
         "__kmpc_",
         "ompx::",
         "_OMP::",
@@ -41,30 +41,25 @@ fn is_reserved(name: &str) -> bool {
         "__openmp_",
         "__offgpu_",
         "IsSPMDMode",
-        "(anonymous namespace)::SharedMemorySmartStack",
     ];
     let name = demangle(name);
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// The counters of the team reduction, as release 16 names them.
-fn is_reduction_counter(kernel: &Kernel, name: &str) -> bool {
-    const NAMES: [&str; 2] = [
-        "(anonymous namespace)::Cnt",
-        "(anonymous namespace)::IterCnt",
-    ];
-    kernel.runtime == Some(Runtime::Toolchain) && NAMES.contains(&&*demangle(name))
+/// LLVM's runtime keeps the locals that a team shares in a stack, and then a byte for each thread.
+fn is_top_of_shared_stack(place: &Place) -> bool {
+    const MOST_THREADS: i64 = 1024;
+    matches!(place, Place::Allocation { owner: Owner::Variable(name), size, offset, .. }
+        if demangle(name) == "(anonymous namespace)::SharedMemorySmartStack"
+            && offset + MOST_THREADS >= *size as i64)
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name
 /// to tell by.
-pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, owner: Option<&Owner>) -> bool {
-    match owner {
+pub(super) fn is_in_runtime(kernel: &Kernel, pc: u32, place: &Place) -> bool {
+    match place.owner() {
         Some(Owner::Runtime) => true,
-
-        Some(Owner::Variable(name)) if is_reserved(name) || is_reduction_counter(kernel, name) => {
-            true
-        }
+        Some(Owner::Variable(name)) if is_reserved(name) || is_top_of_shared_stack(place) => true,
         Some(Owner::Variable(_) | Owner::Heap | Owner::Team) => {
             let function = kernel.source.function_of(pc);
             is_reserved(function) || function.starts_with("omp_")

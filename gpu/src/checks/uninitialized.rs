@@ -38,12 +38,14 @@ fn report(view: View<'_>, undefined: &Undefined, findings: &mut Findings) {
     };
     let sites = [undefined.point, undefined.origin]
         .map(|point| view.site(view.block.position, undefined.thread, point));
+    // Memory does not keep where undefined bits came from, and a reduction passes the program's on.
+    let is_runtimes = |place| {
+        blame::is_in_runtime(kernel, undefined.point.pc, place)
+            && !owner.is_some_and(Owner::is_for_reductions)
+    };
     findings.pending.push(Fault {
         place: undefined.place.clone(),
-        // Memory does not keep where undefined bits came from, and a reduction passes the program's on.
-        culprit: match blame::is_in_runtime(kernel, undefined.point.pc, owner)
-            && !owner.is_some_and(Owner::is_for_reductions)
-        {
+        culprit: match undefined.place.as_ref().is_some_and(is_runtimes) {
             true => Culprit::Runtime,
             false => Culprit::Program,
         },

@@ -2,16 +2,11 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use crate::model::{
-    Actor, Construct, Directive, End, Mappings, Meaning, Transfer, is_fortran_file,
+use crate::{
+    model::{Actor, Construct, Directive, End, Mappings, Meaning, Transfer, is_fortran_file},
+    protocol::map::{ALWAYS, FROM, IMPLICIT, LITERAL, MEMBER_SHIFT, PRIVATE, TO},
 };
 
-const TO_OR_FROM: u64 = 0x3;
-const ALWAYS: u64 = 0x4;
-const PRIVATE: u64 = 0x80;
-const LITERAL: u64 = 0x100;
-const IMPLICIT: u64 = 0x200;
-const MEMBER_SHIFT: u32 = 48;
 /// The runtime allocates up to this many bytes before a struct's members, to keep their alignment.
 const MOST_PADDING: u64 = 15;
 
@@ -31,7 +26,7 @@ impl Entry {
 
     /// The host's bytes, if the clause asks for a copy of any.
     pub(super) fn copied(&self) -> Option<Range<u64>> {
-        (self.flags & TO_OR_FROM != 0 && self.flags & LITERAL == 0 && self.size > 0)
+        (self.flags & (TO | FROM) != 0 && self.flags & LITERAL == 0 && self.size > 0)
             .then(|| self.address..self.address.saturating_add(self.size))
     }
 
@@ -177,7 +172,6 @@ pub(super) fn name_in(text: &str) -> Option<&str> {
     let is_fortran_name = second
         .chars()
         .all(|letter| letter.is_ascii_alphanumeric() || "_%$".contains(letter));
-
     let name = if is_fortran_name || is_fortran_file(first) && !second.contains('.') {
         second
     } else {

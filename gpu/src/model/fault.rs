@@ -275,10 +275,16 @@ pub(crate) enum Omission {
     Mappings,
     /// What code reads and writes that is not instrumented.
     HostAccesses,
+    /// Whether an unknown library has read the stale data that it has overwritten.
+    LibraryReads,
+    /// Stale copies of the `declare target` variables that have no offload entry.
+    StaticVariables,
     /// Races that the program's own threads, locks or atomic variables may or may not rule out.
     OwnOrder,
     /// Races with what a long parallel region has done to memory that was not watched yet.
     LongRegions,
+    /// Races with accesses to a page that so many others have followed that they are no longer told apart.
+    OldAccesses,
     /// Which unmapped scalars a region assigns to.
     Scalars,
     /// The ends and the release of mapped blocks, if the program has an allocator of its own.

@@ -47,6 +47,11 @@ impl Mapping {
         )
     }
 
+    /// Whether it is known to be an array: a section, or what a member or a descriptor points to.
+    pub(crate) fn is_array(&self) -> bool {
+        self.holder != self.host || self.name.as_ref().is_some_and(|name| name.ends_with(']'))
+    }
+
     pub(crate) fn on_host(&self) -> Range<u64> {
         self.host..self.host + self.size
     }

@@ -382,12 +382,15 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
         }
+        Omission::LibraryReads => "whether a library read stale data before it overwrote it",
+        Omission::StaticVariables => "stale copies of static `declare target` variables",
         Omission::OwnOrder => {
             "races that depend on the program's own threads, locks or atomic variables"
         }
         Omission::LongRegions => {
             "races with what a long parallel region did to memory before it was mapped"
         }
+        Omission::OldAccesses => "races with the oldest of many unordered accesses to one page",
         Omission::Scalars => "stores to unmapped scalars (they show at -O0, without nowait)",
         Omission::HostHeap => "mapped blocks of the program's own allocator",
         Omission::PrivateBounds => "the exact ends of private arrays (compile with -g)",

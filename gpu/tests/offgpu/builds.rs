@@ -127,6 +127,18 @@ fn the_races_of_release_16s_team_reduction_are_the_runtimes() {
         .exits(0)
         .prints("4950 4950 64 99\n")
         .says("in the runtime[data-race]");
+
+    // The program's variable has the name of one of the runtime's.
+    folder.write("blamed.cpp", include_str!("programs/blamed.cpp"));
+    release.build("-O2 blamed.cpp");
+    release
+        .run("run ./x reduction")
+        .exits(0)
+        .says("in the runtime[data-race]");
+    release
+        .run("run ./x counter")
+        .exits(1)
+        .says("error[data-race]");
 }
 
 #[test]
@@ -139,6 +151,15 @@ fn release_19_runs_with_its_own_runtime() {
         .is_clean_without(&[HOST_ACCESSES])
         .prints("4950 4950 64 99\n")
         .says("the toolchain's own device runtime");
+
+    // A team's small variables are in the runtime's own stack.
+    folder.write("blamed.cpp", include_str!("programs/blamed.cpp"));
+    release.build("-O0 blamed.cpp");
+    release
+        .run("run ./x local")
+        .exits(1)
+        .says("error[uninitialized]")
+        .says("SharedMemorySmartStack");
 
     // Its lock lets every thread in, and the program is blamed only for a race of its own.
     folder.write("locked.c", include_str!("programs/locked.c"));

@@ -134,6 +134,11 @@ fn under_mpi_each_report_is_printed_once() {
         .exits(1)
         .says("error[stale-host-copy]")
         .says("| MPI_Allreduce(MPI_IN_PLACE");
+    let ran = folder.run("mpirun.mpich -n 2 ./x broadcast");
+    ran.exits(1)
+        .says("(MPI rank 0")
+        .says("| MPI_Bcast(")
+        .says(": 1 error\n");
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use crate::{
     reports::compare,
     support::{
-        Folder, HOST, HOST_ACCESSES, HOST_ENDS, LONG_REGIONS, OFFLOAD, OWN_ORDER, PRIVATE_ENDS,
-        Ran, SCALARS,
+        Folder, HOST, HOST_ACCESSES, HOST_ENDS, LIBRARY_READS, LONG_REGIONS, OFFLOAD, OLD_ACCESSES,
+        OWN_ORDER, PRIVATE_ENDS, Ran, SCALARS, STATIC_VARIABLES,
     },
 };
 
 /// The arguments of host_faults.c, each with its report.
-const FAULTS: [(&str, &str); 47] = [
+const FAULTS: [(&str, &str); 53] = [
     ("stale-device", "error[stale-device-copy]"),
     ("stale-after-library", "error[stale-device-copy]"),
     ("stale-counter", "error[stale-device-copy]"),
@@ -19,6 +19,11 @@ const FAULTS: [(&str, &str); 47] = [
     ("reused-block", "warning[freed-while-mapped]"),
     ("stale-host", "error[stale-host-copy]"),
     ("stale-in-library", "error[stale-host-copy]"),
+    ("stale-in-sort", "error[stale-host-copy]"),
+    ("stale-by-value", "error[stale-host-copy]"),
+    ("stale-argument", "error[stale-host-copy]"),
+    ("stale-private", "error[stale-host-copy]"),
+    ("stale-in-other-copy", "error[stale-host-copy]"),
     ("stale-string", "error[stale-host-copy]"),
     ("stale-beside-input", "error[stale-host-copy]"),
     ("stale-in-unknown-library", "warning[stale-host-copy]"),
@@ -37,6 +42,7 @@ const FAULTS: [(&str, &str); 47] = [
     ("left-at-exit", "warning[unread-result]"),
     ("two-kernels", "error[data-race]"),
     ("wrong-dependence", "error[data-race]"),
+    ("first-of-many-kernels", "error[data-race]"),
     ("kernel-and-update", "error[data-race]"),
     ("kernel-and-unmapping", "error[data-race]"),
     ("host-and-copy-back", "error[data-race]"),
@@ -135,13 +141,13 @@ fn sound_uses_get_no_report() {
     for level in ["-O0", "-O2"] {
         Folder::built("host_sound.cpp", &format!("{level} -g -fopenmp-version=52"))
             .run("./x")
-            .is_clean_without(&[OWN_ORDER, SCALARS])
+            .is_clean_without(&[LIBRARY_READS, OWN_ORDER, SCALARS])
             .prints("done\n");
     }
 }
 
 #[test]
-fn the_summary_names_the_races_that_could_go_unseen() {
+fn the_summary_names_what_could_go_unseen() {
     let folder = Folder::built("host_gaps.c", "-O0 -g");
     for (name, omissions) in [
         ("thread", &[OWN_ORDER][..]),
@@ -149,11 +155,17 @@ fn the_summary_names_the_races_that_could_go_unseen() {
         ("long-region", &[LONG_REGIONS]),
         ("long-region-alone", &[]),
         ("short-region", &[]),
+        ("many-readers", &[OLD_ACCESSES, SCALARS]),
+        ("many-awaited-readers", &[SCALARS]),
+        ("library", &[LIBRARY_READS]),
     ] {
         folder
             .run(&format!("./x {name}"))
             .is_clean_without(omissions);
     }
+    folder.write("static.c", "static int gain;\n#pragma omp declare target(gain)\nint main(void) {\n#pragma omp target\nfor (int i = 0; i < 2; i++) gain++;\n}\n");
+    folder.build("static.c", "-g");
+    folder.run("./x").is_clean_without(&[STATIC_VARIABLES]);
 }
 
 #[test]
@@ -178,6 +190,14 @@ fn another_unit_of_the_program_is_not_taken_for_a_library() {
         folder.build("main.c", "-g -w -std=gnu89 unit.o");
         folder.run("./x").is_clean_without(omissions);
     }
+    // Such a program knows a library's function only by a stub.
+    folder
+        .run(&format!(
+            "clang-22 {OFFLOAD} -g -fPIC -shared unit.c -o libunit.so"
+        ))
+        .exits(0);
+    folder.build("main.c", "-g -w -std=gnu89 -fno-pic -no-pie ./libunit.so");
+    folder.run("./x").is_clean();
 }
 
 #[test]
@@ -199,6 +219,27 @@ fn fortran_has_the_checks_too() {
             folder.run(&format!("./x {name}")).says(variable),
         );
     }
+}
+
+#[test]
+fn fortrans_runtime_may_not_read_stale_arrays() {
+    let folder = Folder::with("intrinsics.f90");
+    folder
+        .run(&format!("flang-22 {OFFLOAD} -g intrinsics.f90 -o x"))
+        .exits(0);
+    let source = String::from_utf8(folder.read("intrinsics.f90")).unwrap();
+    let uses = (1..).zip(source.lines()).filter_map(|(line, text)| {
+        let (_, rest) = text.split_once("if (use == '")?;
+        Some((line, rest.split_once('\'')?.0, rest.split_once("! ")?.1))
+    });
+    assert_eq!(uses.clone().count(), 25);
+    for (line, name, report) in uses {
+        folder
+            .run(&format!("./x {name}"))
+            .says(report)
+            .says(&format!("intrinsics.f90:{line}:"));
+    }
+    folder.run("./x").is_clean();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Sound programs give their results, and no check reports anything.
 
-use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, OWN_ORDER, PRIVATE_ENDS};
+use crate::support::{Folder, HOST_ACCESSES, HOST_ENDS, OWN_ORDER, PRIVATE_ENDS, STATIC_VARIABLES};
 
 #[track_caller]
 fn check(name: &str, flags: &str, output: &str) {
@@ -22,12 +22,22 @@ const PRINTED: &str = "text| 2.00|5  |10000000000|c|%\n";
 
 #[test]
 fn every_construct_without_optimization() {
-    check_without(&[OWN_ORDER, PRIVATE_ENDS], "constructs.c", "-O0", PRINTED);
+    check_without(
+        &[STATIC_VARIABLES, OWN_ORDER, PRIVATE_ENDS],
+        "constructs.c",
+        "-O0",
+        PRINTED,
+    );
 }
 
 #[test]
 fn every_construct_with_optimization() {
-    check_without(&[OWN_ORDER], "constructs.c", "-O2", PRINTED);
+    check_without(
+        &[STATIC_VARIABLES, OWN_ORDER],
+        "constructs.c",
+        "-O2",
+        PRINTED,
+    );
 }
 
 #[test]

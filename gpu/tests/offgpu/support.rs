@@ -21,6 +21,10 @@ pub(crate) const OWN_ORDER: &str =
     "races that depend on the program's own threads, locks or atomic variables";
 pub(crate) const LONG_REGIONS: &str =
     "races with what a long parallel region did to memory before it was mapped";
+pub(crate) const OLD_ACCESSES: &str =
+    "races with the oldest of many unordered accesses to one page";
+pub(crate) const LIBRARY_READS: &str = "whether a library read stale data before it overwrote it";
+pub(crate) const STATIC_VARIABLES: &str = "stale copies of static `declare target` variables";
 pub(crate) const HOST_HEAP: &str = "mapped blocks of the program's own allocator";
 pub(crate) const HOST_ACCESSES: &str = "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)";
 pub(crate) const PRIVATE_ENDS: &str = "the exact ends of private arrays (compile with -g)";

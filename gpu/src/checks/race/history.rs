@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     cells::{Cells, Conflict, Earlier},
@@ -83,13 +83,20 @@ impl History {
     /// Listing a kernel's reads costs more than comparing a whole allocation, if they could fill half of
     /// it. So those of one that is only read are left out, unless `matters` says otherwise.
     pub(super) fn into_index(mut self, mut matters: impl FnMut(Range<u64>) -> bool) -> Index {
+        let mut left_out = FxHashSet::default();
         for (serial, summary) in &mut self.summaries {
             let is_dense = 2 * summary.volume >= summary.bytes.end - summary.bytes.start;
             if summary.kinds != Kinds::READ || !is_dense || matters(summary.bytes.clone()) {
                 self.index.add_waiting(summary);
             } else if summary.covered[Kinds::READ.index()] > 0 {
-                self.index.footprint.0.retain(|(own, _), _| own != serial);
+                left_out.insert(*serial);
             }
+        }
+        if !left_out.is_empty() {
+            self.index
+                .footprint
+                .0
+                .retain(|(serial, _), _| !left_out.contains(serial));
         }
         self.index
     }

@@ -56,7 +56,7 @@ fn report(
     let is_in_runtime = is_locked
         || stamps
             .iter()
-            .all(|stamp| blame::is_in_runtime(kernel, stamp.point.pc, owner));
+            .all(|stamp| blame::is_in_runtime(kernel, stamp.point.pc, &place));
     // In an SPMD kernel, every thread may repeat the stores to a team's own variables.
     let is_mapped = Space::Global.holds(conflict.base) && owner != Some(&Owner::Heap);
     if conflict.is_same_value && (is_in_runtime || !is_mapped) {

@@ -10,6 +10,7 @@ use super::{
     refuse,
 };
 use crate::{
+    checks::Selection,
     model::{
         BadLaunch, BlockOrder, Fault, Geometry, Kernel, Lack, Launched, Memory, Omission,
         Operation, Owner, Problem, Process,
@@ -215,6 +216,9 @@ impl<P: Process> Driver<P> {
         self.process.begin_launch(module.runtime);
         if !self.device.checks.follows_values() {
             self.process.omit(Omission::Values);
+        }
+        if module.has_static_variable && self.settings.checks == Selection::All {
+            self.process.omit(Omission::StaticVariables);
         }
         if function.hides_scalars {
             self.process.omit(Omission::PrivateBounds);

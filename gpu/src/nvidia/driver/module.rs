@@ -14,7 +14,7 @@ use crate::{
     nvidia::{
         image::{self, Image, Stage},
         machine::Plan,
-        program::{Function, Instruction, Op, Placement, Program},
+        program::{Function, Instruction, Op, Placement, Program, Variable},
         ptx::{self, Linkage, Space},
     },
 };
@@ -27,11 +27,17 @@ const LEVELS: [(&str, u64, u64); 3] = [
     ("_ZN4_OMP5state9TeamStateE", 4, 0),
 ];
 
+/// The counters of release 16's team reduction, in an anonymous namespace. The linker adds a number to
+/// one whose name the program has taken.
+const REDUCTION_COUNTERS: [&str; 2] = ["_ZN12_GLOBAL__N_13CntE", "_ZN12_GLOBAL__N_17IterCntE"];
+
 pub(super) struct Module {
     pub(super) program: Program,
     pub(super) plan: Plan,
     pub(super) source: Arc<SourceMap>,
     pub(super) runtime: Option<Runtime>,
+    /// Nothing pairs such a variable with the host's.
+    pub(super) has_static_variable: bool,
     pub(super) levels: Option<Levels>,
     kernels: FxHashMap<String, usize>,
     variables: FxHashMap<String, (u64, u64)>,
@@ -124,6 +130,7 @@ impl Module {
         variables.sort_by_key(|variable| variable.linkage != Linkage::Internal);
         Self {
             runtime: program.runtime(),
+            has_static_variable: static_variables(&program).count() > 0,
             plan: Plan::of(
                 &program,
                 is_profiled.then(|| coverage(&program, &source).into()),
@@ -140,6 +147,23 @@ impl Module {
             program,
         }
     }
+}
+
+/// The names of the `declare target` variables that are internal. clang refers to each, to keep it.
+fn static_variables(program: &Program) -> impl Iterator<Item = &str> {
+    program
+        .variables
+        .iter()
+        .filter_map(|variable| variable.name.strip_prefix('_')?.strip_suffix("$ref"))
+}
+
+fn is_reduction_counter(program: &Program, variable: &Variable) -> bool {
+    let name = variable
+        .name
+        .trim_end_matches(|letter: char| letter.is_ascii_digit());
+    REDUCTION_COUNTERS.contains(&name)
+        && program.runtime() == Some(Runtime::Toolchain)
+        && static_variables(program).all(|own| own != variable.name)
 }
 
 fn coverage(program: &Program, source: &Arc<SourceMap>) -> Coverage {
@@ -224,6 +248,9 @@ impl<P: Process> Driver<P> {
                     rest.fill(0);
                     Ok::<_, Infallible>(())
                 });
+                if is_reduction_counter(&program, variable) {
+                    allocation.owner = Owner::Runtime;
+                }
             }
         }
         let module = Module::new(program, self.settings.is_profiled);

@@ -32,6 +32,12 @@ static void fill(int *values, int value) {
     values[i] = value;
 }
 
+struct Moments {
+  int of_order[8];
+};
+static int mean(struct Moments moments) { return moments.of_order[1]; }
+static int compare(const void *one, const void *other) { return one != other; }
+
 static void own_handler(int signal) { _exit(signal); }
 
 int main(int count, char **words) {
@@ -111,6 +117,41 @@ int main(int count, char **words) {
       fread(a, sizeof *a, 2, fopen("/dev/zero", "r"));
       got = a[1] + 1;
       got += a[2]; // stale-beside-input
+    }
+  } else if IS("stale-in-sort") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 3);
+      qsort(a, N, sizeof *a, compare); // stale-in-sort
+    }
+  } else if IS("stale-by-value") {
+    int (*volatile reader)(struct Moments) = mean;
+    _Alignas(8) struct Moments own = {0};
+#pragma omp target data map(own)
+    {
+#pragma omp target
+      own.of_order[1] = 3;
+      got = reader(own); // stale-by-value
+    }
+  } else if (IS("stale-argument") || IS("stale-private")) {
+    int factor = 0, pair[2] = {0};
+#pragma omp target data map(factor, pair)
+    {
+#pragma omp target map(factor)
+      factor = pair[1] = 3;
+      if IS("stale-private") {
+#pragma omp target firstprivate(pair) map(from : got) // stale-private
+        got = pair[1];
+      } else {
+#pragma omp target map(from : got) // stale-argument
+        got = factor;
+      }
+    }
+  } else if IS("stale-in-other-copy") {
+#pragma omp target data map(a[0 : N])
+    {
+      fill(a, 3);
+      omp_target_memcpy(omp_target_alloc(4, gpu), a, 4, 0, 0, gpu, host); // stale-in-other-copy
     }
   } else if IS("stale-in-unknown-library") {
 #pragma omp target data map(a[0 : N])
@@ -198,6 +239,16 @@ int main(int count, char **words) {
       b[0] = a[0];
 #pragma omp target nowait depend(in : a[0])
       a[0] = 1; // wrong-dependence
+#pragma omp taskwait
+    }
+  } else if IS("first-of-many-kernels") {
+#pragma omp target data map(a[0 : N])
+    {
+      for (int i = 0; i < 100; i++)
+#pragma omp target nowait
+        a[100 + i] = a[i];
+#pragma omp target
+      a[0] = 1; // first-of-many-kernels
 #pragma omp taskwait
     }
   } else if IS("kernel-and-update") {

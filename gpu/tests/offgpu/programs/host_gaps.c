@@ -1,6 +1,7 @@
-// Programs whose races offgpu cannot rule out. The argument chooses one.
+// Programs whose mistakes offgpu cannot rule out. The argument chooses one.
 #include <omp.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +25,27 @@ int main(int count, char **words) {
 #pragma omp parallel num_threads(2)
 #pragma omp critical
     launch(&launches);
+  } else if IS("library") {
+#pragma omp target data map(to : launches)
+    {
+      launch(&launches);
+      sscanf("7", "%d", &launches);
+    }
+  } else if (IS("many-readers") || IS("many-awaited-readers")) {
+    memset(a, 0, n * sizeof *a);
+#pragma omp target enter data map(to : a[0 : n])
+    for (int i = 0; i < 300; i++) {
+#pragma omp target nowait depend(in : a[i]) map(a[0 : n])
+      a[500 + i] = a[i];
+    }
+    int awaited = IS("many-readers") ? 0 : 300;
+    for (int i = 0; i < awaited; i++) {
+#pragma omp taskwait depend(out : a[i])
+    }
+#pragma omp target map(a[0 : n])
+    a[0] = 1;
+#pragma omp taskwait
+#pragma omp target exit data map(from : a[0 : n])
   } else {
     int is_alone = IS("long-region-alone");
 #pragma omp parallel num_threads(2)

@@ -6,8 +6,8 @@ use super::order::{Clock, Stamp};
 use crate::model::{ByteSet, Direction, Mapping, Meaning, Role, Side, Step, page_of};
 
 /// A page keeps this many each of the devices' reads, the host's reads and the host's writes.
-/// Forgetting one can only hide a race.
-const MOST_ALIKE: usize = 16;
+/// Older ones are merged.
+const MOST_ALIKE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Agent {
@@ -89,44 +89,66 @@ impl Access {
     }
 }
 
+enum When {
+    At(Stamp),
+    /// The access stands for several, and nothing says which of them touched which byte.
+    Merged(Clock),
+}
+
+impl When {
+    fn is_known_to(&self, clock: &Clock) -> bool {
+        match self {
+            Self::At(stamp) => clock.knows(*stamp),
+            Self::Merged(all) => clock.knows_all(all),
+        }
+    }
+}
+
+pub(super) enum Conflict {
+    /// The last access that it races with, and the first byte that both touch.
+    With(Access, usize),
+    /// It may race with one that has been merged.
+    Possible,
+}
+
 #[derive(Default)]
-pub(super) struct History(BTreeMap<(u64, Side), Vec<(Stamp, Access)>>);
+pub(super) struct History(BTreeMap<(u64, Side), Vec<(When, Access)>>);
 
 impl History {
-    fn unordered(
-        &self,
-        side: Side,
-        page: u64,
-        clock: &Clock,
-    ) -> impl Iterator<Item = &(Stamp, Access)> {
-        let all = self.0.get(&(page, side)).into_iter().flatten();
-        all.filter(|(stamp, _)| !clock.knows(*stamp))
+    fn of(&self, side: Side, page: u64) -> impl DoubleEndedIterator<Item = &(When, Access)> {
+        self.0.get(&(page, side)).into_iter().flatten()
     }
 
-    /// The last access that it races with, and the first byte that both touch.
     pub(super) fn conflict(
         &self,
         side: Side,
         page: u64,
         later: &Access,
         clock: &Clock,
-    ) -> Option<(&Access, usize)> {
-        let rivals = self.unordered(side, page, clock).filter(|(_, earlier)| {
-            earlier.may_race_with(later) && earlier.bytes.meets(&later.bytes)
-        });
-        rivals
-            .filter_map(|(_, earlier)| Some((earlier, (&earlier.bytes & &later.bytes).first()?)))
-            .last()
+    ) -> Option<Conflict> {
+        // The merged ones are the oldest.
+        let (when, earlier) = self.of(side, page).rfind(|(when, earlier)| {
+            earlier.may_race_with(later)
+                && !when.is_known_to(clock)
+                && earlier.bytes.meets(&later.bytes)
+        })?;
+        Some(match when {
+            When::At(_) => {
+                Conflict::With(earlier.clone(), (&earlier.bytes & &later.bytes).first()?)
+            }
+            When::Merged(_) => Conflict::Possible,
+        })
     }
 
     pub(super) fn held_writes(&self, side: Side, page: u64, clock: &Clock) -> Vec<(Stamp, Access)> {
         let is_held =
             |access: &Access| access.agent == Agent::Kernel { is_held: true } && access.is_write();
-        Vec::from_iter(
-            self.unordered(side, page, clock)
-                .filter(|(_, access)| is_held(access))
-                .cloned(),
-        )
+        Vec::from_iter(self.of(side, page).filter_map(|(when, access)| match when {
+            When::At(stamp) if is_held(access) && !clock.knows(*stamp) => {
+                Some((*stamp, access.clone()))
+            }
+            _ => None,
+        }))
     }
 
     pub(super) fn add(
@@ -141,8 +163,8 @@ impl History {
         let is_host = |access: &Access| matches!(access.agent, Agent::Host { .. });
         // The host's code is taken to have no race with itself, as when a pool of its own reuses a block.
         let follows_all = is_host(&access) && access.is_write();
-        all.retain_mut(|(earlier_stamp, earlier)| {
-            !(access.replaces(earlier) && (follows_all || clock.knows(*earlier_stamp)))
+        all.retain_mut(|(when, earlier)| {
+            !(access.replaces(earlier) && (follows_all || when.is_known_to(clock)))
                 || earlier.bytes.remove(&access.bytes)
         });
         let is_expendable = |own: &Access| {
@@ -150,17 +172,21 @@ impl History {
                 && own.is_write() == access.is_write()
                 && (is_host(own) || !own.is_write())
         };
-        let mut expendable = all
-            .iter()
-            .enumerate()
-            .filter(|(_, (_, earlier))| is_expendable(earlier));
-        if let Some((oldest, _)) = expendable
+        let mut expendable =
+            all.iter()
+                .enumerate()
+                .filter_map(|(index, (when, earlier))| match when {
+                    When::At(stamp) if is_expendable(earlier) => Some((index, *stamp)),
+                    _ => None,
+                });
+        if let Some((index, stamp)) = expendable
             .next()
             .filter(|_| expendable.count() >= MOST_ALIKE)
         {
-            all.remove(oldest);
+            let (_, oldest) = all.remove(index);
+            merge(all, stamp, oldest);
         }
-        all.push((stamp, access));
+        all.push((When::At(stamp), access));
     }
 
     pub(super) fn pages(&self, side: Side, bytes: &Range<u64>) -> Vec<u64> {
@@ -194,6 +220,23 @@ impl History {
     }
 }
 
-fn remove(all: &mut Vec<(Stamp, Access)>, bytes: &ByteSet) {
+fn merge(all: &mut Vec<(When, Access)>, stamp: Stamp, access: Access) {
+    for (when, merged) in all.iter_mut() {
+        if let When::Merged(clock) = when
+            && merged.replaces(&access)
+            && merged.is_surveyed == access.is_surveyed
+            && merged.is_write() == access.is_write()
+        {
+            clock.add(stamp);
+            merged.bytes = &merged.bytes | &access.bytes;
+            return;
+        }
+    }
+    let mut clock = Clock::default();
+    clock.add(stamp);
+    all.insert(0, (When::Merged(clock), access));
+}
+
+fn remove(all: &mut Vec<(When, Access)>, bytes: &ByteSet) {
     all.retain_mut(|(_, access)| access.bytes.remove(bytes));
 }

@@ -30,15 +30,25 @@ impl Clock {
             .is_some_and(|time| *time >= stamp.time)
     }
 
+    fn stamps(&self) -> impl Iterator<Item = Stamp> {
+        self.0.iter().map(|(&lane, &time)| Stamp { lane, time })
+    }
+
+    pub(super) fn knows_all(&self, other: &Self) -> bool {
+        other.stamps().all(|stamp| self.knows(stamp))
+    }
+
+    pub(super) fn add(&mut self, stamp: Stamp) {
+        if !self.knows(stamp) {
+            Rc::make_mut(&mut self.0).insert(stamp.lane, stamp.time);
+        }
+    }
+
     fn learn(&mut self, other: &Self) {
         if self.0.is_empty() || Rc::ptr_eq(&self.0, &other.0) {
             return self.0.clone_from(&other.0);
         }
-        for (&lane, &time) in other.0.iter() {
-            if !self.knows(Stamp { lane, time }) {
-                Rc::make_mut(&mut self.0).insert(lane, time);
-            }
-        }
+        other.stamps().for_each(|stamp| self.add(stamp));
     }
 }
 

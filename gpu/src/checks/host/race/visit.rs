@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use super::{
-    history::{Access, Agent, History},
+    history::{Access, Agent, Conflict, History},
     order::Now,
 };
 use crate::{
@@ -70,9 +70,12 @@ impl<'v> Visit<'v> {
     }
 
     fn compare(&mut self, side: Side, page: u64, later: &Access) {
-        if let Some((earlier, offset)) = self.history.conflict(side, page, later, &self.now.clock) {
-            let earlier = earlier.clone();
-            self.report(side, page, offset, later, &earlier);
+        match self.history.conflict(side, page, later, &self.now.clock) {
+            Some(Conflict::With(earlier, offset)) => {
+                self.report(side, page, offset, later, &earlier)
+            }
+            Some(Conflict::Possible) => self.findings.omissions.push(Omission::OldAccesses),
+            None => {}
         }
     }
 

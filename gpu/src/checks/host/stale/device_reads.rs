@@ -72,7 +72,7 @@ impl Stale {
         let mut has_suspects = false;
         self.change(mapping.on_host(), |(_, device), state, bytes| {
             has_suspects |= device == mapping.device
-                && (state.host_writes.all().meets(&bytes) || state.lost.all().meets(&bytes));
+                && (state.host_writes.meets(&bytes) || state.lost.meets(&bytes));
         });
         if !has_suspects {
             self.change(mapping.on_host(), |_, state, bytes| {

@@ -13,7 +13,7 @@ use crate::{
     },
     model::{
         ByteSet, Construct, Direction, Fault, Findings, HostAccess, HostAction, Intent, Interest,
-        Loss, PAGE, Place, Problem, Purpose, Request, Role, Scene, Step, page_of,
+        Loss, Omission, PAGE, Place, Problem, Purpose, Request, Role, Scene, Step, page_of,
     },
 };
 
@@ -87,6 +87,35 @@ impl Stale {
         }
     }
 
+    /// The program copies these bytes to some other place than their mapping.
+    pub(super) fn copy_elsewhere(
+        &mut self,
+        scene: Scene<'_>,
+        bytes: Range<u64>,
+        findings: &mut Findings,
+    ) {
+        let is_ahead = |state: &State| {
+            state
+                .device_writes
+                .entries()
+                .any(|(deed, _)| deed.mapping.is_instrumented)
+        };
+        let states = self.states.range(keys(&bytes));
+        let doubtful = states
+            .filter(|(_, state)| is_ahead(state))
+            .map(|((page, _), _)| *page);
+        for page in Vec::from_iter(doubtful) {
+            let read = Step::new(Role::Host(Direction::Read), &scene.actor.stack);
+            self.hit(
+                scene,
+                ByteSet::within(page, &bytes).hull(page),
+                0,
+                Some(read),
+                findings,
+            );
+        }
+    }
+
     /// A library may read from here to the mapping's end, or write there. Only a change shows which.
     pub(super) fn lend(
         &mut self,
@@ -112,11 +141,19 @@ impl Stale {
             state.lender = call.pc;
             state.lent = &state.lent | &bytes;
             may_be_stale |= page == page_of(address)
-                && (state.device_writes.all().meets(&bytes) || state.lost.all().meets(&bytes));
+                && (state.device_writes.meets(&bytes) || state.lost.meets(&bytes));
         });
         if may_be_stale && call.action == HostAction::Lend {
             let nearest = address..end.min(page_of(address) + PAGE as u64);
-            self.hit(scene, nearest, 0, None, findings);
+            self.hit(scene, nearest.clone(), 0, None, findings);
+            // It has changed them, perhaps after reading them.
+            if self
+                .states
+                .range(keys(&nearest))
+                .all(|(_, state)| state.lent.is_empty())
+            {
+                findings.omissions.push(Omission::LibraryReads);
+            }
         }
     }
 

@@ -68,11 +68,9 @@ impl Observer for Stale {
             HostEvent::Accesses(accesses) => accesses
                 .iter()
                 .for_each(|access| self.access(scene, access, findings)),
-            HostEvent::FreeOnHost(bytes) => self.change(bytes.clone(), |_, state, bytes| {
-                state.lost.remove(&bytes);
-                state.undefined.remove(&bytes);
-                state.device_writes.remove(&bytes);
-            }),
+            HostEvent::FreeOnHost(bytes) => {
+                self.change(bytes.clone(), |_, state, bytes| state.renew(&bytes))
+            }
             HostEvent::Discard(discarded) => self.discard(scene, discarded, findings),
             HostEvent::BeforeTransfer(
                 Transfer {
@@ -82,6 +80,16 @@ impl Observer for Stale {
                 },
                 _,
             ) => self.fetch_scalar(scene, *host, *size, findings),
+            HostEvent::BeforeTransfer(
+                Transfer {
+                    from: End::Host(host),
+                    size,
+                    ..
+                },
+                Meaning::Plain,
+            ) if scene.actor.construct.is_none() => {
+                self.copy_elsewhere(scene, *host..host + size, findings)
+            }
             HostEvent::Ask(address) => self.answer(scene, *address, findings),
             HostEvent::Hit(bytes, element) => {
                 let read = Step::new(Role::Host(Direction::Read), &scene.actor.stack);
@@ -288,11 +296,7 @@ impl Stale {
                     // Nothing can go stale in a mapping that is about to end.
                     let lasts = meaning == Meaning::Update
                         || scene.actor.construct == Some(Construct::Enter);
-                    let is_section = mapping
-                        .name
-                        .as_ref()
-                        .is_some_and(|name| name.ends_with(']'));
-                    if is_back && !lasts && is_section && bytes != own {
+                    if is_back && !lasts && mapping.is_array() && bytes != own {
                         // An array of which a part is a result is no scratch data. A struct may have both.
                         self.change(own, |_, state, bytes| _ = state.used.remove(&bytes));
                     }

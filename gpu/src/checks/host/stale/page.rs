@@ -44,6 +44,10 @@ impl<T: PartialEq> Ledger<T> {
             .fold(ByteSet::Empty, |all, (_, own)| &all | own)
     }
 
+    pub(super) fn meets(&self, bytes: &ByteSet) -> bool {
+        self.0.iter().any(|(_, own)| own.meets(bytes))
+    }
+
     pub(super) fn at(&self, offset: usize) -> Option<&T> {
         self.0
             .iter()
@@ -100,9 +104,7 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn write_on_host(&mut self, pc: u64, bytes: &ByteSet) {
-        self.device_writes.remove(bytes);
-        self.lost.remove(bytes);
-        self.undefined.remove(bytes);
+        self.renew(bytes);
         self.lent.remove(bytes);
         self.host_writes
             .add(pc, &(bytes & &self.known) - &self.attached);
@@ -126,6 +128,12 @@ impl State {
     pub(super) fn fill(&mut self, bytes: &ByteSet) {
         self.device_writes.remove(bytes);
         self.lost.remove(bytes);
+    }
+
+    /// What the host had in these bytes is gone, so no read of them can be wrong.
+    pub(super) fn renew(&mut self, bytes: &ByteSet) {
+        self.fill(bytes);
+        self.undefined.remove(bytes);
     }
 
     /// Both sides have the same in these bytes, or it no longer matters.
