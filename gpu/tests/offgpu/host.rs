@@ -201,6 +201,21 @@ fn another_unit_of_the_program_is_not_taken_for_a_library() {
 }
 
 #[test]
+fn a_library_may_free_stale_data_but_not_read_it() {
+    let folder = Folder::new();
+    folder.write(
+        "library.c",
+        "int free_energy(int *a) { return *a; }\nint pool_free(int *a) { return 0; }\n",
+    );
+    folder.run("clang-22 -c library.c").exits(0);
+    folder.write("main.c", "int CALL(int *);\nint main(void) {\nint a[1] = {0};\n#pragma omp target data map(a)\n{\n#pragma omp target\n++*a;\nCALL(a);\n}\n}\n");
+    folder.build("main.c", "-g -DCALL=pool_free library.o");
+    folder.run("./x").is_clean();
+    folder.build("main.c", "-g -DCALL=free_energy library.o");
+    folder.run("./x").says("warning[stale-host-copy]");
+}
+
+#[test]
 fn fortran_has_the_checks_too() {
     let folder = Folder::with("host_faults.f90");
     // With -g, the link has a warning of its own.
