@@ -17,7 +17,7 @@ use crate::{
         watch::{MAPPED, RACY},
     },
     stack, survey,
-    system::{behind_stub, keeping_errno},
+    system::{behind_stub, keeping_errno, name_of},
     tasks,
     watch::{self, PAGE, SURVEYED},
 };
@@ -80,20 +80,34 @@ fn each_watched(address: u64, size: u64, mut each: impl FnMut(Range<u64>, u8)) {
     }
 }
 
+/// The bytes are in one page. If that has no marks yet, it asks for them, and updates `flags`.
+#[inline(always)]
+fn is_forbidden(bytes: Range<u64>, element: u64, flags: &mut u8) -> bool {
+    if watch::lacks_marks(*flags) {
+        aside(|| {
+            notes::deliver(Note::Ask {
+                address: bytes.start,
+            })
+        });
+        *flags = watch::flags(bytes.start);
+    }
+    watch::marks(bytes.start, *flags).is_some_and(|marks| marks.forbid(bytes, element))
+}
+
+/// The start of the first part of these bytes that has a stale one.
+pub(crate) fn first_stale(address: u64, size: u64) -> Option<u64> {
+    let mut first = None;
+    each_watched(address, size, |bytes, mut flags| {
+        first = first.or_else(|| is_forbidden(bytes.clone(), 0, &mut flags).then_some(bytes.start));
+    });
+    first
+}
+
 /// With no `pc`, the read cannot race.
 #[inline]
 pub(crate) fn read(address: u64, size: u64, element: u64, pc: Option<u64>) {
     each_watched(address, size, |bytes, mut flags| {
-        if watch::lacks_marks(flags) {
-            aside(|| {
-                notes::deliver(Note::Ask {
-                    address: bytes.start,
-                })
-            });
-            flags = watch::flags(bytes.start);
-        }
-        let marks = watch::marks(bytes.start, flags);
-        if marks.is_some_and(|marks| marks.forbid(bytes.clone(), element)) {
+        if is_forbidden(bytes.clone(), element, &mut flags) {
             aside(|| {
                 notes::deliver(Note::Hit {
                     address: bytes.start,
@@ -127,8 +141,20 @@ fn is_instrumented(function: u64) -> bool {
 }
 
 pub(crate) fn lend(address: u64, pc: u64) {
-    if watch::flags(address) != 0 {
-        log::add(access::LEND, address..address + 1, pc);
+    log::add(access::LEND, address..address + 1, pc);
+}
+
+fn call(kind: Kind, address: u64, function: u64, pc: u64) {
+    let is_library =
+        || !is_instrumented(function) && !behind_stub(function).is_some_and(is_instrumented);
+    // As when a smart pointer calls its deleter.
+    let frees_stale_data = || {
+        kind == Kind::LendToUnknown
+            && first_stale(address, PAGE - address % PAGE).is_some()
+            && name_of(function).is_some_and(|name| hook::frees(&name.to_string_lossy()))
+    };
+    if watch::flags(address) != 0 && is_library() && !frees_stale_data() {
+        lend(address, pc);
     }
 }
 
@@ -162,9 +188,7 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
         Kind::AtomicRead => read(address, size, size, None),
         Kind::AtomicWrite => write(access::WRITE_WITHOUT_RACE, address, size, pc),
         Kind::Renew => write(access::RENEW, address, size, pc),
-        Kind::Lend if watch::flags(address) == 0 || is_instrumented(word) => {}
-        Kind::Lend if behind_stub(word).is_some_and(is_instrumented) => {}
-        Kind::Lend => lend(address, pc),
+        Kind::Lend | Kind::LendToUnknown => call(kind, address, word, pc),
         Kind::Synchronize => aside(synchronize),
         Kind::StartThread => notes::add(Note::StartThread {}),
         Kind::Construct => constructs::NEXT_INSIGHT.set(1 + size.min(1)),
@@ -186,7 +210,7 @@ fn hook_rarely(kind: Kind, address: u64, size: u64, word: u64, pc: u64) {
         Kind::Namelist => buffers::print_namelist(address, pc),
         Kind::MpiRoot | Kind::FortranMpiRoot => buffers::begin_broadcast(kind, size, word),
         Kind::ArrayUse | Kind::ArrayRead | Kind::ArrayWrite | Kind::ArrayLend => {
-            buffers::pass_array(kind, address, pc)
+            buffers::pass_array(kind, address, word, pc)
         }
     }
 }

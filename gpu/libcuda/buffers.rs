@@ -125,17 +125,48 @@ struct Dimension {
     stride: i64,
 }
 
-pub(crate) fn pass_array(kind: Kind, descriptor: u64, pc: u64) {
-    let is_first = Cell::new(true);
-    each_run(descriptor, |start, size, element| match kind {
+/// The address of each of an array's elements, in order.
+fn elements(descriptor: u64) -> Vec<u64> {
+    let mut all = Vec::new();
+    each_run(descriptor, |start, size, element| {
+        all.extend((start..start + size).step_by(element.max(1) as usize))
+    });
+    all
+}
+
+pub(crate) fn pass_array(kind: Kind, descriptor: u64, mask: u64, pc: u64) {
+    let mut is_lent = false;
+    let mut pass = |start, size, element| match kind {
         Kind::ArrayUse => read(start, size, element, pc),
         Kind::ArrayRead => read(start, size, 0, pc),
         Kind::ArrayWrite => {
             ending::suspect(start);
             access::write(WRITE, start, size, pc);
         }
-        _ if is_first.take() => access::lend(start, pc),
-        _ => {}
+        _ if is_lent => {}
+        _ => {
+            if let Some(stale) = access::first_stale(start, size) {
+                access::lend(stale, pc);
+                is_lent = true;
+            }
+        }
+    };
+    if mask == 0 {
+        return each_run(descriptor, pass);
+    }
+    pass_array(Kind::ArrayUse, mask, 0, pc);
+    // A mask of one value stands for all elements.
+    let mut choices = elements(mask).into_iter().cycle();
+    each_run(descriptor, |start, size, element| {
+        for (address, choice) in (start..start + size)
+            .step_by(element.max(1) as usize)
+            .zip(&mut choices)
+        {
+            // SAFETY: flang's runtime is about to read the mask too.
+            if unsafe { *(choice as *const u8) } != 0 {
+                pass(address, element, element);
+            }
+        }
     });
 }
 
@@ -154,14 +185,14 @@ pub(crate) fn print_namelist(address: u64, pc: u64) {
         std::slice::from_raw_parts(items, count)
     };
     for [_, descriptor] in items {
-        pass_array(Kind::ArrayUse, *descriptor, pc);
+        pass_array(Kind::ArrayUse, *descriptor, 0, pc);
     }
 }
 
 /// Calls `each` with the address and the size of each run of an array's adjoining elements, and with
 /// the size of one.
-fn each_run(descriptor: u64, each: impl Fn(u64, u64, u64)) {
-    fn visit(address: u64, size: u64, outer: &[Dimension], each: &impl Fn(u64, u64)) {
+fn each_run(descriptor: u64, mut each: impl FnMut(u64, u64, u64)) {
+    fn visit(address: u64, size: u64, outer: &[Dimension], each: &mut impl FnMut(u64, u64)) {
         match outer {
             [] => each(address, size),
             [inner @ .., last] => (0..last.extent).for_each(|index| {
@@ -195,7 +226,7 @@ fn each_run(descriptor: u64, each: impl Fn(u64, u64, u64)) {
         size *= first.extent.max(0) as u64;
         outer = rest;
     }
-    visit(address, size, outer, &|start, size| {
+    visit(address, size, outer, &mut |start, size| {
         each(start, size, element)
     });
 }

@@ -69,12 +69,20 @@ pub(crate) fn are_in_one_file(one: u64, other: u64) -> bool {
     owner_of(one).base == owner_of(other).base
 }
 
+/// That of an exported function. Finding it is slow.
+pub(crate) fn name_of(function: u64) -> Option<&'static CStr> {
+    let name = owner_of(function).symbol;
+    // SAFETY: the name is the loader's own, and the program is about to call the function.
+    (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) })
+}
+
 /// A program that is not position-independent lies at low addresses, and takes a stub of its own for
 /// the address of a library's function.
 pub(crate) fn behind_stub(function: u64) -> Option<u64> {
-    let name = (function >> 32 == 0).then(|| owner_of(function).symbol)?;
-    // SAFETY: the name is the loader's own.
-    let found = (!name.is_null()).then(|| find(RTLD_NEXT, unsafe { CStr::from_ptr(name) }))?;
+    let found = find(
+        RTLD_NEXT,
+        (function >> 32 == 0).then(|| name_of(function))??,
+    );
     (!found.is_null()).then_some(found as u64)
 }
 

@@ -9,11 +9,11 @@
 //! address, a size, a word that the kind explains, and the caller's address.
 
 /// The first argument of `__offgpu_attach`. Code of another version counts as not instrumented.
-pub(crate) const VERSION: u64 = 3;
+pub(crate) const VERSION: u64 = 4;
 pub(crate) const FILTER_PAGES: usize = 1 << 20;
 /// The filter is asked only about an access's first page. A longer one goes straight to the hook.
 pub(crate) const WIDEST_FILTERED: u64 = 64;
-/// The 16 bytes before an instrumented function that other units can call.
+/// The 16 bytes before an instrumented function.
 pub(crate) const PREFIX: &[u8; 16] = b"offgpu function\0";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,8 +27,10 @@ pub(crate) enum Kind {
     AtomicWrite,
     /// A variable on the stack begins its life.
     Renew,
-    /// A function in another unit gets the address. The word is the function.
+    /// A function that may be in another unit gets the address. The word is the function.
     Lend,
+    /// The same through a function pointer, so that the pass has not seen the name.
+    LendToUnknown,
     /// A library will read the bytes.
     BufferRead,
     /// It will fill them, or the first of them.
@@ -42,12 +44,13 @@ pub(crate) enum Kind {
     FortranMpiRead,
     FortranMpiWrite,
     FortranMpiRoot,
-    /// flang's runtime will compute with the array that this descriptor describes.
+    /// flang's runtime will compute with the array that this descriptor describes. The word is 0, or the
+    /// descriptor of a mask that chooses the elements.
     ArrayUse,
     /// It will copy the array.
     ArrayRead,
     ArrayWrite,
-    /// It will read some elements, of which none need matter.
+    /// It will copy elements of which none need matter.
     ArrayLend,
     /// It will print the variables of this namelist.
     Namelist,
@@ -62,4 +65,13 @@ pub(crate) enum Kind {
     AssignAndUse,
     /// It may map this variable. The word is the string with its name.
     Name,
+}
+
+/// Whether a function only frees its argument, as `fftw_free` and `cudaFreeHost` do, but not `free_energy`.
+pub(crate) fn frees(name: &str) -> bool {
+    let name = name.trim_end_matches('_').replace("Free", "free");
+    let ends = ["free", "freeHost", "free_mem", "free_sized"];
+    // In a mangled name, the type of the pointer follows.
+    ends.iter().any(|end| name.ends_with(end))
+        || ["freeP", "freeEP"].iter().any(|part| name.contains(part))
 }

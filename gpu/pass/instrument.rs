@@ -13,7 +13,7 @@ use crate::{
 
 const NOT_UNDER_OFFGPU: &str = "offgpu: error: this program was built for the simulated GPU, so start it with `offgpu run --`\n";
 
-const INTERNAL_LINKAGES: [i32; 2] = [8, 9];
+const INTERNAL_LINKAGE: i32 = 8;
 
 pub(crate) fn run(llvm: &Llvm, module: Handle, machine: Handle) {
     // SAFETY: it gives a string.
@@ -97,9 +97,7 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
         for probe in accesses::of_function(llvm, module, function) {
             writer.add(&probe);
         }
-        if !INTERNAL_LINKAGES.contains(&(llvm.linkage)(function))
-            && (llvm.has_prefix)(function) == 0
-        {
+        if (llvm.has_prefix)(function) == 0 {
             (llvm.set_prefix)(function, prefix);
             // It is the prefix that gets aligned. This keeps it in the page of the function's start.
             let alignment = (llvm.alignment)(function).max(2 * hook::PREFIX.len() as u32);
@@ -115,7 +113,7 @@ fn instrument(llvm: &Llvm, module: Handle, machine: Handle) {
     );
     match llvm.users(writer.sift).next() {
         None => (llvm.delete_function)(writer.sift),
-        Some(_) => (llvm.set_linkage)(writer.sift, INTERNAL_LINKAGES[0]),
+        Some(_) => (llvm.set_linkage)(writer.sift, INTERNAL_LINKAGE),
     }
 }
 
@@ -169,7 +167,9 @@ impl Writer<'_> {
             .is_some_and(|size| size <= hook::WIDEST_FILTERED);
         let mask = match probe.kind {
             Kind::Read | Kind::AtomicRead if is_short => Some(hook::FILTER_PAGES),
-            Kind::Write | Kind::AtomicWrite | Kind::Renew | Kind::Lend if is_short => {
+            Kind::Write | Kind::AtomicWrite | Kind::Renew | Kind::Lend | Kind::LendToUnknown
+                if is_short =>
+            {
                 Some(hook::FILTER_PAGES + 1)
             }
             _ => None,

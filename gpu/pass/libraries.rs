@@ -1,6 +1,6 @@
 //! What the functions of well-known libraries do with their arguments, which are numbered from 0.
 
-use crate::hook::Kind;
+use crate::hook::{Kind, frees};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Size {
@@ -12,6 +12,8 @@ pub(crate) enum Size {
     Typed(u32, u32),
     /// The argument is a descriptor.
     Implied,
+    /// The same, and this argument is null or that of a mask.
+    Masked(u32),
 }
 
 pub(crate) struct Buffer {
@@ -25,8 +27,8 @@ pub(crate) struct Buffer {
 pub(crate) struct Hints {
     /// The first may be `MPI_IN_PLACE`.
     pub(crate) is_in_place: bool,
-    /// The last pointer is to a variable, as an intrinsic's mask is if it has one.
-    pub(crate) may_have_mask: bool,
+    /// The number of the last pointer, which is a reduction's mask.
+    pub(crate) last_pointer: u32,
     /// The first stands for an unformatted `write` statement.
     pub(crate) is_unformatted: bool,
 }
@@ -38,6 +40,7 @@ fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
 /// The reads come first.
 pub(crate) fn buffers(name: &str, hints: Hints) -> Vec<Buffer> {
     use {Kind::*, Size::*};
+    let of_runtime;
     let buffers: &[_] = match name {
         _ if starts_with_any(name, &["llvm.memcpy", "llvm.memmove"]) => {
             &[(Read, 1, Bytes(2)), (Write, 0, Bytes(2))]
@@ -53,10 +56,13 @@ pub(crate) fn buffers(name: &str, hints: Hints) -> Vec<Buffer> {
         "read" | "pread" | "pread64" => &[(BufferWrite, 1, Bytes(2))],
         // The last is `std::ostream::write`.
         "write" | "pwrite" | "pwrite64" | "_ZNSo5writeEPKcl" => &[(BufferRead, 1, Bytes(2))],
-        _ => match name.strip_prefix("_FortranA") {
-            Some(name) => return of_flang(name, hints),
-            None => return of_mpi(name, hints.is_in_place).unwrap_or_default(),
-        },
+        _ => {
+            of_runtime = match name.strip_prefix("_FortranA") {
+                Some(name) => of_flang(name, hints),
+                None => of_mpi(name, hints.is_in_place).unwrap_or_default(),
+            };
+            &of_runtime
+        }
     };
     Vec::from_iter(buffers.iter().map(|&(kind, argument, size)| Buffer {
         kind,
@@ -88,26 +94,13 @@ pub(crate) fn strings<'t>(name: &str, count: u32, text: impl Fn(u32) -> &'t [u8]
     }))
 }
 
-fn of_flang(name: &str, hints: Hints) -> Vec<Buffer> {
-    use Kind::*;
-    const TOTALS: [&str; 16] = [
-        "Sum",
-        "Product",
-        "Maxval",
-        "Minval",
-        "Maxloc",
-        "Minloc",
-        "Findloc",
-        "Norm2",
-        "All",
-        "Any",
-        "Count",
-        "Parity",
-        "IAll",
-        "IAny",
+fn of_flang(name: &str, hints: Hints) -> Vec<(Kind, u32, Size)> {
+    use {Kind::*, Size::*};
+    const MASKED_TOTALS: [&str; 10] = [
+        "Sum", "Product", "Maxval", "Minval", "Maxloc", "Minloc", "Findloc", "IAll", "IAny",
         "IParity",
-        "DotProduct",
     ];
+    const TOTALS: [&str; 5] = ["Norm2", "All", "Any", "Count", "Parity"];
     const COPIES: [&str; 9] = [
         "Transpose",
         "Reshape",
@@ -120,41 +113,41 @@ fn of_flang(name: &str, hints: Hints) -> Vec<Buffer> {
         "PushArrayConstructorValue",
     ];
     let total = name.strip_prefix("Cpp").unwrap_or(name);
+    let returns_through_first = total != name
+        || name.contains("loc")
+        || name.ends_with("Dim")
+        || name.ends_with("Character");
+    let first = u32::from(returns_through_first);
     let arrays: &[_] = match name {
-        "ioOutputDescriptor" | "ioOutputDerivedType" if hints.is_unformatted => &[(ArrayRead, 1)],
-        "ioOutputDescriptor" | "ioOutputDerivedType" => &[(ArrayUse, 1)],
-        "ioInputDescriptor" | "ioInputDerivedType" => &[(ArrayWrite, 1)],
-        "ioOutputNamelist" => &[(Namelist, 1)],
-        "RandomNumber" => &[(ArrayWrite, 0)],
-        // An argument is copied in even if the procedure only writes it.
-        "CopyInAssign" | "Pack" | "Unpack" => &[(ArrayLend, 1)],
-        _ if name.starts_with("Assign") => &[(ArrayRead, 1), (ArrayWrite, 0)],
-        _ if name.starts_with("ShallowCopy") => &[(ArrayLend, 1)],
-        _ if name.starts_with("Matmul") => &[(ArrayUse, 1), (ArrayUse, 2)],
-        _ if starts_with_any(name, &COPIES) => &[(ArrayRead, 1)],
-        _ if starts_with_any(total, &TOTALS) && !name.starts_with("Allocatable") => {
-            let returns_through_first = total != name
-                || name.contains("loc")
-                || name.ends_with("Dim")
-                || name.ends_with("Character");
-            let first = u32::from(returns_through_first);
-            match total.starts_with("DotProduct") {
-                true => &[(ArrayUse, first), (ArrayUse, first + 1)],
-                false if hints.may_have_mask => &[(ArrayLend, first)],
-                false => &[(ArrayUse, first)],
-            }
+        "ioOutputDescriptor" | "ioOutputDerivedType" if hints.is_unformatted => {
+            &[(ArrayRead, 1, Implied)]
         }
+        "ioOutputDescriptor" | "ioOutputDerivedType" => &[(ArrayUse, 1, Implied)],
+        "ioInputDescriptor" | "ioInputDerivedType" => &[(ArrayWrite, 1, Implied)],
+        "ioOutputNamelist" => &[(Namelist, 1, Implied)],
+        "RandomNumber" => &[(ArrayWrite, 0, Implied)],
+        "Pack" => &[(ArrayRead, 1, Masked(2))],
+        // An argument is copied in even if the procedure only writes it.
+        _ if starts_with_any(name, &["CopyInAssign", "ShallowCopy", "Unpack"]) => {
+            &[(ArrayLend, 1, Implied)]
+        }
+        _ if name.starts_with("Assign") => &[(ArrayRead, 1, Implied), (ArrayWrite, 0, Implied)],
+        _ if name.starts_with("Matmul") => &[(ArrayUse, 1, Implied), (ArrayUse, 2, Implied)],
+        _ if starts_with_any(name, &COPIES) => &[(ArrayRead, 1, Implied)],
+        _ if name.starts_with("Allocatable") => &[],
+        _ if total.starts_with("DotProduct") => {
+            &[(ArrayUse, first, Implied), (ArrayUse, first + 1, Implied)]
+        }
+        _ if starts_with_any(total, &MASKED_TOTALS) => {
+            &[(ArrayUse, first, Masked(hints.last_pointer))]
+        }
+        _ if starts_with_any(total, &TOTALS) => &[(ArrayUse, first, Implied)],
         _ => &[],
     };
-    let buffer = |&(kind, argument)| Buffer {
-        kind,
-        argument,
-        size: Size::Implied,
-    };
-    arrays.iter().map(buffer).collect()
+    arrays.to_vec()
 }
 
-fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<Buffer>> {
+fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<(Kind, u32, Size)>> {
     let ([read, write, root], operation) = match name.strip_prefix("MPI_") {
         Some(operation) => ([Kind::MpiRead, Kind::MpiWrite, Kind::MpiRoot], operation),
         None => (
@@ -180,11 +173,7 @@ fn of_mpi(name: &str, is_in_place: bool) -> Option<Vec<Buffer>> {
         }
         _ => return None,
     };
-    let buffer = |&(kind, argument, count)| Buffer {
-        kind,
-        argument,
-        size: Size::Typed(count, count + 1),
-    };
+    let buffer = |&(kind, argument, count)| (kind, argument, Size::Typed(count, count + 1));
     Some(buffers.iter().map(buffer).collect())
 }
 
@@ -208,14 +197,6 @@ pub(crate) fn keeps_to_buffers(name: &str) -> bool {
         ]
         .contains(&name)
         || frees(name)
-}
-
-/// As `fftw_free` and `cudaFreeHost` do, but not `free_energy`.
-fn frees(name: &str) -> bool {
-    let name = name.trim_end_matches('_').to_ascii_lowercase();
-    ["free", "freehost", "free_mem", "free_sized"]
-        .iter()
-        .any(|end| name.ends_with(end))
 }
 
 /// Whether it may order one thread after another, unknown to the OpenMP runtime's tool.

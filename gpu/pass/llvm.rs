@@ -90,7 +90,6 @@ api! {
     as_expression = LLVMIsAConstantExpr(Handle) -> Handle;
     expression_opcode = LLVMGetConstOpcode(Handle) -> c_int;
     is_declaration = LLVMIsDeclaration(Handle) -> c_int;
-    linkage = LLVMGetLinkage(Handle) -> c_int;
     set_linkage = LLVMSetLinkage(Handle, c_int);
     subprogram = LLVMGetSubprogram(Handle) -> Handle;
     alignment = LLVMGetAlignment(Handle) -> c_uint;
@@ -101,7 +100,7 @@ api! {
     attribute = LLVMGetEnumAttributeAtIndex(Handle, c_uint, c_uint) -> Handle;
     call_attribute = LLVMGetCallSiteEnumAttribute(Handle, c_uint, c_uint) -> Handle;
     attribute_type = LLVMGetTypeAttributeValue(Handle) -> Handle;
-    first_block =  LLVMGetFirstBasicBlock(Handle) -> Handle;
+    first_block = LLVMGetFirstBasicBlock(Handle) -> Handle;
     next_block = LLVMGetNextBasicBlock(Handle) -> Handle;
     first_instruction = LLVMGetFirstInstruction(Handle) -> Handle;
     next_instruction = LLVMGetNextInstruction(Handle) -> Handle;
@@ -131,6 +130,7 @@ api! {
     allocated_type = LLVMGetAllocatedType(Handle) -> Handle;
     count_mask = LLVMGetNumMaskElements(Handle) -> c_uint;
     mask_value = LLVMGetMaskValue(Handle, c_uint) -> c_int;
+    as_assembly = LLVMIsAInlineAsm(Handle) -> Handle;
     as_function = LLVMIsAFunction(Handle) -> Handle;
     as_variable = LLVMIsAGlobalVariable(Handle) -> Handle;
     as_integer = LLVMIsAConstantInt(Handle) -> Handle;

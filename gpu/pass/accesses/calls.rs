@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     hook::Kind,
-    libraries::{self, Hints, Size},
+    libraries::{self, Buffer, Hints, Size},
     llvm::{Handle, opcode, type_kind},
 };
 
@@ -53,15 +53,15 @@ impl Finder<'_> {
         ["mpipriv1_", "mpi_fortran_in_place_"].contains(&llvm.name(variable))
     }
 
-    fn hints(&mut self, arguments: &[Handle]) -> Hints {
+    fn hints(&self, arguments: &[Handle]) -> Hints {
         let llvm = self.llvm;
         let first = arguments.first().copied();
         let last_pointer = arguments
             .iter()
-            .rfind(|own| llvm.kind_of(**own) == type_kind::POINTER);
+            .rposition(|own| llvm.kind_of(*own) == type_kind::POINTER);
         Hints {
             is_in_place: first.is_some_and(|first| self.may_be_in_place(first)),
-            may_have_mask: last_pointer.is_some_and(|last| self.may_be_mapped(*last)),
+            last_pointer: last_pointer.unwrap_or(0) as u32,
             is_unformatted: first
                 .and_then(|first| llvm.called(first))
                 .is_some_and(|begin| llvm.name(begin).contains("Unformatted")),
@@ -110,6 +110,7 @@ impl Finder<'_> {
         buffers.extend(libraries::strings(name, count, text));
         let operands = |size| match size {
             Size::Implied => Some((Number(0), Number(0))),
+            Size::Masked(mask) => Some(Number(0)).zip(word(mask)),
             Size::OneByte => Some((Number(1), Number(0))),
             Size::Bytes(size) => word(size).zip(Some(Number(0))),
             Size::Product(size, count) => word(size)
@@ -128,28 +129,40 @@ impl Finder<'_> {
             {
                 match buffer.size {
                     // A constant may describe a variable.
-                    Size::Implied => self.add(buffer.kind, Value(pointer), size, word),
+                    Size::Implied | Size::Masked(_) => {
+                        self.add(buffer.kind, Value(pointer), size, word)
+                    }
                     _ => self.access(buffer.kind, pointer, size, word),
                 }
             }
         }
-        if libraries::keeps_to_buffers(name) {
+        if !libraries::keeps_to_buffers(name) {
+            self.lend_arguments(Kind::Lend, &buffers);
+        }
+    }
+
+    /// Only the running program can tell whether the callee is instrumented.
+    pub(super) fn lend_arguments(&mut self, kind: Kind, buffers: &[Buffer]) {
+        let (llvm, call) = (self.llvm, self.instruction);
+        let callee = (llvm.callee)(call);
+        if (llvm.as_assembly)(callee) != Handle::NONE {
             return;
         }
         let harmless =
             ["readnone", "byval", "dereferenceable"].map(|name| llvm.named_attribute(name));
-        for index in
-            (0..count).filter(|index| buffers.iter().all(|buffer| buffer.argument != *index))
-        {
+        for index in 0..(llvm.count_arguments)(call) {
             let has = |kind: &u32| {
-                (llvm.call_attribute)(instruction, index + 1, *kind) != Handle::NONE
-                    || (llvm.attribute)(callee, index + 1, *kind) != Handle::NONE
+                let is_declared_so =
+                    |function| (llvm.attribute)(function, index + 1, *kind) != Handle::NONE;
+                (llvm.call_attribute)(call, index + 1, *kind) != Handle::NONE
+                    || llvm.called(call).is_some_and(is_declared_so)
             };
-            if let Some(pointer) = argument(index)
-                .filter(is_pointer)
-                .filter(|_| !harmless.iter().any(has))
+            let pointer = self.operand(index);
+            if llvm.kind_of(pointer) == type_kind::POINTER
+                && buffers.iter().all(|buffer| buffer.argument != index)
+                && !harmless.iter().any(has)
             {
-                self.access(Kind::Lend, pointer, Number(1), Value(callee));
+                self.access(kind, pointer, Number(1), Value(callee));
             }
         }
     }

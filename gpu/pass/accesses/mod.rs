@@ -166,8 +166,9 @@ impl Finder<'_> {
             opcode::ALLOCA => self.allocation(),
             opcode::CALL | opcode::INVOKE => {
                 self.pass_by_value();
-                if let Some(callee) = llvm.called(instruction) {
-                    self.call(callee);
+                match llvm.called(instruction) {
+                    Some(callee) => self.call(callee),
+                    None => self.lend_arguments(Kind::LendToUnknown, &[]),
                 }
             }
             _ => {}

@@ -202,17 +202,21 @@ fn another_unit_of_the_program_is_not_taken_for_a_library() {
 
 #[test]
 fn a_library_may_free_stale_data_but_not_read_it() {
-    let folder = Folder::new();
-    folder.write(
-        "library.c",
-        "int free_energy(int *a) { return *a; }\nint pool_free(int *a) { return 0; }\n",
-    );
-    folder.run("clang-22 -c library.c").exits(0);
-    folder.write("main.c", "int CALL(int *);\nint main(void) {\nint a[1] = {0};\n#pragma omp target data map(a)\n{\n#pragma omp target\n++*a;\nCALL(a);\n}\n}\n");
-    folder.build("main.c", "-g -DCALL=pool_free library.o");
-    folder.run("./x").is_clean();
-    folder.build("main.c", "-g -DCALL=free_energy library.o");
-    folder.run("./x").says("warning[stale-host-copy]");
+    let folder = Folder::with("library_calls.cpp");
+    folder
+        .run("clang++-22 -DLIBRARY -c library_calls.cpp -o library.o")
+        .exits(0);
+    for level in ["-O0", "-O2"] {
+        folder.build("library_calls.cpp", &format!("{level} -g library.o"));
+        for sound in ["free", "mangled-free", "own-pointer", "deleter"] {
+            folder.run(&format!("./x {sound}")).is_clean();
+        }
+        for mistake in ["energy", "pointer"] {
+            folder
+                .run(&format!("./x {mistake}"))
+                .says("warning[stale-host-copy]");
+        }
+    }
 }
 
 #[test]
@@ -247,7 +251,7 @@ fn fortrans_runtime_may_not_read_stale_arrays() {
         let (_, rest) = text.split_once("if (use == '")?;
         Some((line, rest.split_once('\'')?.0, rest.split_once("! ")?.1))
     });
-    assert_eq!(uses.clone().count(), 25);
+    assert_eq!(uses.clone().count(), 26);
     for (line, name, report) in uses {
         folder
             .run(&format!("./x {name}"))
