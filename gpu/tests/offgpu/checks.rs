@@ -52,6 +52,14 @@ fn a_counter_may_lie_in_the_variable_that_it_indexes() {
 }
 
 #[test]
+fn a_variable_at_the_start_of_its_frame_counts_as_debug_information() {
+    let folder = Folder::new();
+    folder.write("first.c", "int main(void) {\n#pragma omp target\n;\n}\n");
+    folder.build("first.c", "-O0 -g");
+    folder.run("./x").is_clean_without(&[]);
+}
+
+#[test]
 fn a_race_is_reported_once_with_both_accesses() {
     let ran = Folder::built("missing_reduction.c", "-g").run("./x");
     ran.exits(1).says("error[data-race]").says(": 1 error\n");

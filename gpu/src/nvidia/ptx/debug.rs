@@ -68,10 +68,10 @@ impl<'t> Sections<'t> {
             return None;
         };
         let depot = self.depots.get((address as usize).checked_sub(1)?)?;
-        let (Ok(Some(Operation::PlusConstant { value: offset })), Ok(None)) =
-            (steps.next(), steps.next())
-        else {
-            return None;
+        let offset = match (steps.next().ok()?, steps.next().ok()?) {
+            (None, _) => 0,
+            (Some(Operation::PlusConstant { value }), None) => value,
+            _ => return None,
         };
         let AttributeValue::String(name) = entry.attr_value(gimli::DW_AT_name)? else {
             return None;
