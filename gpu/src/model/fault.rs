@@ -277,6 +277,8 @@ pub(crate) enum Omission {
     HostAccesses,
     /// Whether an unknown library has read the stale data that it has overwritten.
     LibraryReads,
+    /// Whether a kernel was meant to read another device's results, or its own replica of the data.
+    OtherDevices,
     /// Stale copies of the `declare target` variables that have no offload entry.
     StaticVariables,
     /// Races that the program's own threads, locks or atomic variables may or may not rule out.

@@ -383,6 +383,9 @@ pub(super) fn omission(omission: Omission) -> &'static str {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
         }
         Omission::LibraryReads => "whether a library read stale data before it overwrote it",
+        Omission::OtherDevices => {
+            "whether a kernel needed the results that another device has not copied back"
+        }
         Omission::StaticVariables => "stale copies of static `declare target` variables",
         Omission::OwnOrder => {
             "races that depend on the program's own threads, locks or atomic variables"

@@ -4,7 +4,7 @@ use crate::{
     reports::compare,
     support::{
         Folder, HOST, HOST_ACCESSES, HOST_ENDS, LIBRARY_READS, LONG_REGIONS, OFFLOAD, OLD_ACCESSES,
-        OWN_ORDER, PRIVATE_ENDS, Ran, SCALARS, STATIC_VARIABLES,
+        OTHER_DEVICES, OWN_ORDER, PRIVATE_ENDS, Ran, SCALARS, STATIC_VARIABLES,
     },
 };
 
@@ -166,6 +166,21 @@ fn the_summary_names_what_could_go_unseen() {
     folder.write("static.c", "static int gain;\n#pragma omp declare target(gain)\nint main(void) {\n#pragma omp target\nfor (int i = 0; i < 2; i++) gain++;\n}\n");
     folder.build("static.c", "-g");
     folder.run("./x").is_clean_without(&[STATIC_VARIABLES]);
+}
+
+#[test]
+fn the_summary_names_a_read_of_what_another_device_has_changed() {
+    let folder = Folder::built("two_devices.c", "-O0 -g");
+    for (name, omissions) in [
+        ("mapped", &[OTHER_DEVICES][..]),
+        ("unmapped", &[OTHER_DEVICES]),
+        ("updated", &[]),
+        ("apart", &[]),
+    ] {
+        folder
+            .run(&format!("--devices 2 ./x {name}"))
+            .is_clean_without(omissions);
+    }
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub(crate) const LONG_REGIONS: &str =
 pub(crate) const OLD_ACCESSES: &str =
     "races with the oldest of many unordered accesses to one page";
 pub(crate) const LIBRARY_READS: &str = "whether a library read stale data before it overwrote it";
+pub(crate) const OTHER_DEVICES: &str =
+    "whether a kernel needed the results that another device has not copied back";
 pub(crate) const STATIC_VARIABLES: &str = "stale copies of static `declare target` variables";
 pub(crate) const HOST_HEAP: &str = "mapped blocks of the program's own allocator";
 pub(crate) const HOST_ACCESSES: &str = "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)";

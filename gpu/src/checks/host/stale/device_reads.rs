@@ -2,15 +2,15 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Deed, Key, Stale, State, agreeing_in, each_host_page, host_page, key_of_loss};
+use super::{Deed, Key, Stale, State, agreeing_in, each_host_page, host_page, key_of_loss, keys};
 use crate::{
     checks::{
         blame,
         host::{contents::host_has, watch},
     },
     model::{
-        ByteSet, Direction, Fault, Findings, Intent, Interest, Launched, Loss, Mapping, Place,
-        Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage, pages,
+        ByteSet, Direction, Fault, Findings, Intent, Interest, Launched, Loss, Mapping, Omission,
+        Place, Problem, Purpose, Role, Scene, Side, Site, Step, TouchedPage, pages,
     },
 };
 
@@ -71,8 +71,11 @@ impl Stale {
         }
         let mut has_suspects = false;
         self.change(mapping.on_host(), |(_, device), state, bytes| {
-            has_suspects |= device == mapping.device
-                && (state.host_writes.meets(&bytes) || state.lost.meets(&bytes));
+            let newer = match device == mapping.device {
+                true => state.host_writes.meets(&bytes),
+                false => state.device_writes.meets(&bytes),
+            };
+            has_suspects |= newer || state.lost.meets(&bytes);
         });
         if !has_suspects {
             self.change(mapping.on_host(), |_, state, bytes| {
@@ -80,6 +83,14 @@ impl Stale {
             });
         }
         has_suspects
+    }
+
+    /// That is a missing update, or a sound program that keeps a replica on each device.
+    fn misses_other_device(&self, touched: &TouchedPage, device: u8) -> bool {
+        let states = self.states.range(keys(&(touched.page..touched.page + 1)));
+        let mut others = states.filter(|((_, other), _)| *other != device);
+        let read = &touched.touches.read;
+        others.any(|(_, state)| state.device_writes.meets(read) || state.lost.meets(read))
     }
 
     pub(super) fn launch(
@@ -93,6 +104,12 @@ impl Stale {
             .iter()
             .filter(|touched| matches!(touched.side, Side::Mapped(_)));
         let mapped = mapped.filter_map(|touched| Some((touched, mapping_of(scene, touched)?)));
+        if mapped
+            .clone()
+            .any(|(touched, mapping)| self.misses_other_device(touched, mapping.device))
+        {
+            findings.omissions.push(Omission::OtherDevices);
+        }
         // The host's side of a region's own mapping matters only if the results are not copied back.
         let (compared, postponed): (Vec<_>, Vec<_>) = mapped.partition(|(touched, mapping)| {
             let state = self.states.get(&(touched.page, mapping.device));
