@@ -20,6 +20,5 @@ int main(void) {
   return cells[0] != 7 || cells[127] != 7;
 }
 //@ known: reference faults data-race
-//@ known: candidate faults data-race
 //@ known: run memory data-race
-//@ because: OpenMPOpt makes the race, in the kernel of either compiler
+//@ because: OpenMPOpt makes the race, in clang's kernel

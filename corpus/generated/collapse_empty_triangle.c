@@ -14,5 +14,6 @@ int main(void) {
   return count != 0;
 }
 //@ known: reference miscomputes
-//@ known: candidate miscomputes
-//@ because: the front end, which offemit shares, computes a negative number of iterations and takes it for a large one
+//@ because: clang computes a negative number of iterations and takes it for a large one
+//@ known: device kernel *_main_l10 calls
+//@ because: offemit shares out only the outer loop

@@ -11,5 +11,7 @@ int main(void) {
   return count != 30;
 }
 //@ known: reference miscomputes
-//@ known: candidate miscomputes
-//@ because: the front end, which offemit shares, runs iterations that are outside the nest
+//@ because: clang runs iterations that are outside the nest
+//@ known: host launch *_main_l6 trip-count
+//@ known: device kernel *_main_l6 calls
+//@ because: offemit shares out only the outer loop

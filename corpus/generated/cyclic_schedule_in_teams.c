@@ -10,5 +10,4 @@ int main(void) {
   return count != 11;
 }
 //@ [x86_64] known: reference miscomputes
-//@ [x86_64] known: candidate miscomputes
-//@ because: the front end, which offemit shares, gives each thread only its first iteration
+//@ because: clang gives each thread only its first iteration

@@ -15,3 +15,4 @@ int main(void) {
 }
 //@ [gpu] known: reference faults foreign-stack
 //@ because: the copy stays on the main thread's stack, which the workers cannot read
+//@ [clang gpu] audit: shared-stack

@@ -13,5 +13,4 @@ int main() {
   return sum != 8;
 }
 //@ known: reference rejects
-//@ known: candidate rejects
-//@ because: the front end, which offemit shares, takes a parameter for private even if it is a reference
+//@ because: clang takes a parameter for private even if it is a reference

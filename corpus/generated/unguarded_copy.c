@@ -18,6 +18,5 @@ int main(void) {
   return saved.cells[0] != 1 || seen[127] != 2;
 }
 //@ known: reference miscomputes
-//@ known: candidate miscomputes
 //@ known: run memory data-race
-//@ because: OpenMPOpt makes the kernel of either compiler SPMD, and lets every thread do both copies
+//@ because: OpenMPOpt makes clang's kernel SPMD, and lets every thread do both copies

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use crate::{
     abi::DynPtr,
     ir::{Builder, Layout, MetadataId, Module, Operand, text},
+    unit::Records,
 };
 
 /// Adds `dyn_ptr` to a kernel or a fallback, and to its debug info.
-pub(crate) fn add(module: &mut Module, name: &str, place: DynPtr) {
+pub(crate) fn add(module: &mut Module, records: &Records, name: &str, place: DynPtr) {
     let kernel = &mut module.functions[name];
     let index = if place == DynPtr::Last {
         kernel.parameters.len()
@@ -42,7 +43,7 @@ pub(crate) fn add(module: &mut Module, name: &str, place: DynPtr) {
     ];
     if let Some((variable, location)) = kernel
         .subprogram()
-        .and_then(|subprogram| describe(module, name, subprogram, index))
+        .and_then(|subprogram| describe(module, records, subprogram, index))
     {
         spill.push(format!(
             "#dbg_declare(ptr {token}.addr, {variable}, !DIExpression(), {location})"
@@ -55,7 +56,7 @@ pub(crate) fn add(module: &mut Module, name: &str, place: DynPtr) {
 /// `DILocation`, or `None` if the debug info has only line tables.
 fn describe(
     module: &mut Module,
-    name: &str,
+    records: &Records,
     subprogram: MetadataId,
     index: usize,
 ) -> Option<(MetadataId, MetadataId)> {
@@ -68,11 +69,8 @@ fn describe(
         .map(String::from)
         .collect();
     types.first()?;
-    let lines = module.functions[name]
-        .body
-        .iter()
-        .filter(|line| line.starts_with('#'));
-    let declared = lines
+    let declared = records
+        .of(subprogram)
         .flat_map(|line| text::names(line, b'!').filter_map(|id| MetadataId::parse(&line[id])));
     let retained = node
         .child("retainedNodes")

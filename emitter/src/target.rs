@@ -10,10 +10,10 @@ pub(crate) struct Gpu {
     pub(crate) features: &'static str,
     /// The most threads in a block, where the source sets no limit.
     pub(crate) default_threads: i64,
+    /// The most threads that a block can have.
+    pub(crate) most_threads: i64,
     /// The predefined macros that differ from the host's, as `NAME=VALUE`.
     pub(crate) macros: &'static [&'static str],
-    /// Other flags that make the host's front end write the code that the GPU's would.
-    pub(crate) front_end_flags: &'static [&'static str],
     /// Whether a constructor or destructor may be an alias of another.
     pub(crate) has_aliases: bool,
     /// Whether its assembler takes more than line directives as debug info for optimized code.
@@ -22,6 +22,8 @@ pub(crate) struct Gpu {
     pub(crate) has_printf: bool,
     /// Whether its atomic instructions can reach the stack.
     pub(crate) has_stack_atomics: bool,
+    /// Whether its back end gives an `atomicrmw` the ordering that the instruction names.
+    pub(crate) orders_atomics: bool,
     /// Whether offemit can package and link its code, and has the master/worker scheme for it.
     pub(crate) is_nvidia: bool,
     /// The address spaces of variables, of constants and of the stack.
@@ -99,6 +101,7 @@ const NVPTX_64: Gpu = Gpu {
     describes_optimized_code: false,
     has_printf: false,
     has_stack_atomics: false,
+    orders_atomics: false,
     is_nvidia: true,
     spaces: [0, 0, 0],
     bounds: [
@@ -120,7 +123,7 @@ const NVPTX_64: Gpu = Gpu {
     // PTX 7.3 is the first with a dynamic `alloca`, which a private VLA needs.
     features: "+ptx73,+sm_70",
     default_threads: 128,
-    front_end_flags: &["-fno-math-errno", "-Xclang", "-mno-constructor-aliases"],
+    most_threads: 1024,
     macros: &[
         "__NVPTX__=1",
         "__PTX__=1",
@@ -143,6 +146,7 @@ pub(crate) const DEVICES: [Device; 5] = [
             describes_optimized_code: true,
             has_printf: true,
             has_stack_atomics: true,
+            orders_atomics: true,
             is_nvidia: false,
             spaces: [1, 4, 5],
             bounds: [
@@ -166,7 +170,7 @@ pub(crate) const DEVICES: [Device; 5] = [
             processor: "gfx906",
             features: "+wavefrontsize64",
             default_threads: 256,
-            front_end_flags: &[],
+            most_threads: 1024,
             macros: &[
                 "__AMDGCN__=1",
                 "__AMDGPU__=1",

@@ -52,7 +52,7 @@ const STEPS: &[Step] = &[
     Step {
         name: "corpus",
         covers: "every check on every case, with offemit and its programs under ASan",
-        run: |shell| sanitize(shell, Sanitizer::Asan, &["--run-once"]),
+        run: |shell| sanitize(shell, Sanitizer::Asan, &["--run-once", "--vary-flags"]),
     },
     Step {
         name: "valgrind",

@@ -5,12 +5,14 @@ mod alignment;
 mod gpu;
 mod initializers;
 mod kernel;
+mod mapped_globals;
 mod reach;
+mod signature;
 mod tidy;
 
 use std::collections::HashSet;
 
-pub(crate) use gpu::{Scheme, add_cxx_library, shows_host_flags};
+pub(crate) use gpu::{MATH_SOURCE, Scheme, add_cxx_library, shows_aliases};
 
 use self::reach::Copier;
 use crate::{
@@ -22,7 +24,7 @@ use crate::{
     ir::Module,
     layer,
     target::Device,
-    unit::{Region, Site, Unit},
+    unit::{self, Region, Site, Unit},
 };
 
 /// A region that this module has a kernel for.
@@ -34,21 +36,32 @@ struct Kernel<'a> {
     name: String,
 }
 
-/// Builds the device module. `traded` says that the front end saw the swapped selectors of
-/// `directive::variant`, and so has already chosen the device's variants.
+/// Where the unit for a device comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'a> {
+    /// It is the host's.
+    Shared,
+    /// The front end ran again, with the swapped selectors of `directive::variant`, and so has
+    /// already chosen the device's variants. The host's unit is known unless its IR was given.
+    OwnRun(Option<&'a Unit>),
+}
+
+/// Builds the device module. `math` compiles [`MATH_SOURCE`], and is called only if a GPU needs a
+/// function of it.
 pub(crate) fn build(
     unit: &Unit,
-    traded: bool,
+    origin: Origin,
     device: &Device,
     scheme: Scheme,
     host: &Module,
+    math: &dyn Fn() -> Result<Module>,
 ) -> Result<Module> {
     let mut manager = Manager::load(unit.config(device.mode()), host)
         .map_err(|error| Error::Usage(error.to_string()))?;
     manager.forms = unit.abi.forms;
     let kernels = kernels(unit, &manager);
     let is_parallel = device.gpu.is_some() && scheme == Scheme::Runtime;
-    let mut copier = Copier::new(unit, device, is_parallel, &manager);
+    let mut copier = Copier::new(unit, device, is_parallel, &manager, math);
     for kernel in &kernels {
         copier.copy_kernel(kernel)?;
     }
@@ -71,13 +84,26 @@ pub(crate) fn build(
         copier.copy(&vtable.symbol)?;
     }
     let mut module = copier.finish();
+    if let Origin::OwnRun(Some(host)) = origin {
+        for kernel in &kernels {
+            signature::follow_host(unit, host, kernel, &mut module)?;
+        }
+    }
+    let has_only_lines = device.gpu.is_some_and(|gpu| !gpu.describes_optimized_code)
+        && module
+            .debug_units()
+            .any(|unit| unit.field("isOptimized") == Some("true"));
+    if has_only_lines {
+        unit::keep_only_lines(&mut module);
+    }
     alignment::relax(&mut module);
     initializers::register(unit, &mut manager, &mut module);
+    let traded = matches!(origin, Origin::OwnRun(_));
     tidy::bind_symbols(unit, &mut module, device, traded);
     for kernel in &kernels {
         match unit.abi.dyn_ptr {
             DynPtr::Absent => kernel::add_bounds(unit, &mut module, kernel),
-            place => dyn_ptr::add(&mut module, &kernel.name, place),
+            place => dyn_ptr::add(&mut module, &unit.debug_records, &kernel.name, place),
         }
         if unit.abi.dyn_ptr == DynPtr::Last && device.gpu.is_none() {
             dyn_ptr::take_array(&mut module, &kernel.name);
@@ -97,6 +123,9 @@ pub(crate) fn build(
         .retain(|name, _| !references.contains_key(name));
     for kernel in &kernels {
         entries::declare_region(&mut manager, &mut module, kernel.key.clone());
+    }
+    if !has_only_lines {
+        unit.debug_records.restore(&mut module);
     }
     tidy::drop_unused(&mut module);
     layer::emit(unit, &manager, &mut module)?;

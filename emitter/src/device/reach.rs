@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Kernel, gpu, initializers};
+use super::{Kernel, gpu, initializers, mapped_globals::MappedGlobals};
 use crate::{
     directive::{Side, marker},
     entries::{self, Manager},
@@ -30,6 +30,9 @@ pub(super) struct Copier<'a> {
     pending: Vec<String>,
     /// The directive whose symbols are being copied. Errors are reported there.
     cause: Location,
+    compile_math: &'a dyn Fn() -> Result<Module>,
+    math: Option<Module>,
+    mapped: MappedGlobals<'a>,
 }
 
 impl<'a> Copier<'a> {
@@ -38,6 +41,7 @@ impl<'a> Copier<'a> {
         device: &'a Device,
         is_parallel: bool,
         manager: &Manager,
+        compile_math: &'a dyn Fn() -> Result<Module>,
     ) -> Self {
         let source = &unit.module;
         let module = Module {
@@ -90,6 +94,9 @@ impl<'a> Copier<'a> {
             seen: HashSet::new(),
             pending: Vec::new(),
             cause: unit.program.location(),
+            compile_math,
+            math: None,
+            mapped: MappedGlobals::of(unit),
         }
     }
 
@@ -167,6 +174,8 @@ impl<'a> Copier<'a> {
                 .and_then(|region| source.functions.get(region))
             {
                 self.add_function(&symbol, without_debug_info(region))?;
+            } else if let Some(function) = self.math_function(&symbol)? {
+                self.add_function(&symbol, function)?;
             } else if let Some(function) = source.functions.get(&symbol) {
                 if host_only {
                     let name = unit::source_name(&symbol).1;
@@ -191,6 +200,22 @@ impl<'a> Copier<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The function from offemit's own math library, if a GPU needs it from there.
+    fn math_function(&mut self, symbol: &str) -> Result<Option<Function>> {
+        let own = self.unit.module.functions.get(symbol);
+        if self.device.gpu.is_none() || own.is_some_and(|own| !own.body.is_empty()) {
+            return Ok(None);
+        }
+        if self.math.is_none() && gpu::is_in_math_source(symbol) {
+            self.math = Some((self.compile_math)()?);
+        }
+        let function = self
+            .math
+            .as_ref()
+            .and_then(|math| math.functions.get(symbol));
+        Ok(function.map(gpu::math_function))
     }
 
     fn add_variable(&mut self, symbol: String, host_only: bool) -> Result<()> {
@@ -237,6 +262,11 @@ impl<'a> Copier<'a> {
         function
             .body
             .retain(|line| Call::to(marker::PREFIX, line).is_none());
+        if let Some(variable) = self.mapped.bypassed_by(name, &function) {
+            return Err(self.cause.unsupported(format!(
+                "'{variable}', which is not declare target, both in a region and in a function or lambda on the device"
+            )));
+        }
         let mut pointers = HashMap::new();
         Builder::rewrite(&mut function, "link", |out, mut line| {
             text::replace_names(&mut line, b'@', |token| {
@@ -275,8 +305,9 @@ impl<'a> Copier<'a> {
 
 /// Copies a function without its debug info, since two functions cannot share a `DISubprogram`.
 fn without_debug_info(function: &Function) -> Function {
-    let lines = function.body.iter().filter(|line| !line.starts_with('#'));
-    let body = lines
+    let body = function
+        .body
+        .iter()
         .map(|line| line.replace(Instruction::parse(line).location(), ""))
         .collect();
     let properties = function

@@ -123,6 +123,29 @@ impl Construct {
         })
     }
 
+    /// Maps a variable of its `lastprivate` or `linear` clause, unless a clause does. Returns whether
+    /// that is new.
+    pub(crate) fn map_back(&mut self, name: &str) -> Result<bool> {
+        let Pragma {
+            tokens, clauses, ..
+        } = &self.pragma;
+        let returning = clauses
+            .iter()
+            .filter(|own| matches!(own.name.as_str(), "lastprivate" | "linear"));
+        let mut listed = returning.flat_map(|own| match own.name.as_str() {
+            "linear" => self.pragma.split_colons(own.arguments.clone()).remove(0),
+            _ => own.arguments.clone(),
+        });
+        let item = listed.find(|&at| tokens.is(at, name));
+        let Some(item) = item.filter(|_| !self.pragma.lists("map", name)) else {
+            return Ok(false);
+        };
+        let clause = format!("map(tofrom : {})", tokens.text(tokens.qualified(item)));
+        self.pragma = self.pragma.clone().with_clause(&clause);
+        self.data = DataClauses::parse(&self.pragma)?;
+        Ok(true)
+    }
+
     pub(crate) fn location(&self) -> &Location {
         &self.pragma.location
     }

@@ -2,23 +2,35 @@
 //!
 //! `target update to(iterator(i = 0:n) : a[i])` becomes a loop around `target update to(a[i])`. For a
 //! construct with a body, one loop enters the data before it, and another exits the data after it.
+//! Each expression is evaluated before the construct, and only there.
 
 use std::ops::Range;
 
 use super::{
+    construct::Kind,
     lex::{Edit, Tokens},
     pragma::{Clause, Pragma},
-    statement,
+    shape, statement,
 };
 use crate::error::Result;
 
 /// A clause without its `iterator` modifier.
 struct Iterated {
+    /// Declares the bounds of its loops.
+    bounds: String,
     /// The heads of its loops.
     loops: String,
     modifiers: Vec<String>,
+    /// Those of a construct with a body read their subscripts from the array [`SAVED`].
     items: String,
+    subscripts: Vec<String>,
+    /// Makes the names of its variables differ from those of the construct's other clauses.
+    stem: String,
 }
+
+const SAVED: &str = "__offemit_subscripts";
+const HOLDS: &str = "__offemit_if";
+const DEVICE: &str = "__offemit_device";
 
 impl Iterated {
     fn parse(pragma: &Pragma, clause: &Clause) -> Option<Self> {
@@ -26,7 +38,8 @@ impl Iterated {
             &pragma.tokens,
             pragma.split_modifiers(clause.arguments.clone()),
         );
-        let (mut loops, mut others) = (None, Vec::new());
+        let stem = format!("__offemit_iterator{}", clause.whole.start);
+        let (mut heads, mut others) = (None, Vec::new());
         for at in tokens
             .top_level(modifiers)
             .filter(|&at| tokens.is_identifier(at))
@@ -44,16 +57,37 @@ impl Iterated {
                 let ranges = commas
                     .chain([end - 1])
                     .map(|end| std::mem::replace(&mut start, end + 1)..end);
-                loops = ranges.map(|own| head(pragma, own)).collect();
+                heads = ranges.map(|own| head(pragma, own, &stem)).collect();
             } else {
                 others.push(tokens.text(at..end));
             }
         }
+        let (bounds, loops) = heads?;
+        let (items, subscripts) = match is_standalone(pragma) {
+            true => (tokens.text(items), Vec::new()),
+            false => with_saved_subscripts(pragma, items),
+        };
         Some(Self {
-            loops: loops?,
+            bounds,
+            loops,
             modifiers: others,
-            items: tokens.text(items),
+            items,
+            subscripts,
+            stem,
         })
+    }
+
+    /// Evaluates the subscripts of all its items into an array on the heap.
+    fn evaluate(&self) -> String {
+        let Self { loops, stem, .. } = self;
+        let count = self.subscripts.len();
+        let stores = self.subscripts.iter();
+        let stores = String::from_iter(stores.map(|own| format!("*{SAVED}++ = ({own}); ")));
+        format!(
+            "{{ unsigned long {stem}_count = 1; {loops} {stem}_count += {count}; \
+             {stem} = (long long *)__builtin_malloc({stem}_count * sizeof *{stem}); \
+             long long *{SAVED} = {stem}; {loops} {{ {stores} }} }}"
+        )
     }
 
     /// The loops around `directive`, which gets this clause under `name`, with `modifiers`.
@@ -61,9 +95,12 @@ impl Iterated {
         let colon = if modifiers.is_empty() { "" } else { " : " };
         let clause = format!("{name}({}{colon}{})", modifiers.join(", "), self.items);
         [
-            format!("{} {{", self.loops),
+            format!(
+                "if ({HOLDS}) {{ long long *{SAVED} = {}; {} {{",
+                self.stem, self.loops
+            ),
             format!("#pragma omp {directive} {clause}"),
-            "}".into(),
+            format!("{SAVED} += {}; }} }}", self.subscripts.len()),
         ]
     }
 
@@ -88,8 +125,33 @@ impl Iterated {
     }
 }
 
-/// The head of the loop for `[TYPE] NAME = BEGIN : END [: STEP]`.
-fn head(pragma: &Pragma, range: Range<usize>) -> Option<String> {
+fn is_standalone(pragma: &Pragma) -> bool {
+    !matches!(Kind::of(pragma), Some(Kind::Region | Kind::Data))
+}
+
+/// The items, in which each subscript that is not a number reads [`SAVED`], and those subscripts.
+fn with_saved_subscripts(pragma: &Pragma, items: Range<usize>) -> (String, Vec<String>) {
+    let tokens = &pragma.tokens;
+    let (mut text, mut subscripts, mut copied) = (String::new(), Vec::new(), items.start);
+    let mut at = items.start;
+    while let Some(open) = (at..items.end).find(|&at| tokens.is(at, "[")) {
+        at = tokens.after(open);
+        let parts = pragma.split_colons(tokens.inside(open)).into_iter();
+        for part in parts.filter(|part| part.clone().any(|at| tokens.is_identifier(at))) {
+            text += &format!(
+                "{}{SAVED}[{}]",
+                tokens.text(copied..part.start),
+                subscripts.len()
+            );
+            copied = part.end;
+            subscripts.push(tokens.text(part));
+        }
+    }
+    (text + &tokens.text(copied..items.end), subscripts)
+}
+
+/// For `[TYPE] NAME = BEGIN : END [: STEP]`: the declaration of its bounds, and the head of its loop.
+fn head(pragma: &Pragma, range: Range<usize>, stem: &str) -> Option<(String, String)> {
     let tokens = &pragma.tokens;
     let equals = range
         .clone()
@@ -112,9 +174,52 @@ fn head(pragma: &Pragma, range: Range<usize>) -> Option<String> {
         bounds.get(1)?,
         bounds.get(2).map_or("1", String::as_str),
     );
-    Some(format!(
-        "for ({ty} {name} = ({begin}); ({step}) > 0 ? {name} < ({end}) : {name} > ({end}); {name} += ({step}))"
+    let [first, limit, stride] = ["begin", "end", "step"].map(|own| format!("{stem}_{name}_{own}"));
+    Some((
+        format!(
+            "__typeof__({ty}) {first} = ({begin}), {limit} = ({end}); long long {stride} = ({step}); "
+        ),
+        format!(
+            "for ({ty} {name} = {first}; {stride} > 0 ? {name} < {limit} : {name} > {limit}; {name} += {stride}) "
+        ),
     ))
+}
+
+/// A construct's `if` and `device`, whose values its loops need too.
+struct Controls {
+    /// Declares [`HOLDS`], and a variable for the device.
+    declarations: String,
+    /// Makes the construct's own clauses read those.
+    changes: Vec<(Range<usize>, String)>,
+    /// The `device` clause for a loop's directive, or nothing.
+    device: String,
+}
+
+impl Controls {
+    fn of(pragma: &Pragma) -> Self {
+        let own = if Kind::of(pragma) == Some(Kind::Region) {
+            "target"
+        } else {
+            &pragma.name
+        };
+        let condition = shape::condition(pragma, own);
+        let holds = condition
+            .clone()
+            .map_or("1".into(), |own| pragma.tokens.text(own));
+        let mut controls = Self {
+            declarations: format!("const int {HOLDS} = ({holds}) ? 1 : 0; "),
+            changes: Vec::from_iter(condition.map(|own| (own, HOLDS.into()))),
+            device: String::new(),
+        };
+        if let Some(clause) = pragma.clause("device") {
+            let (_, number) = pragma.split_modifiers(clause.arguments.clone());
+            let text = pragma.tokens.text(number.clone());
+            controls.declarations += &format!("const long long {DEVICE} = ({text}); ");
+            controls.changes.push((number, DEVICE.into()));
+            controls.device = format!(" device({DEVICE})");
+        }
+        controls
+    }
 }
 
 pub(super) fn as_loops(source: &Tokens) -> Result<Vec<Edit>> {
@@ -141,29 +246,29 @@ pub(super) fn as_loops(source: &Tokens) -> Result<Vec<Edit>> {
                 .location
                 .unsupported("the 'iterator' modifier on a construct with 'nowait' or 'depend'"));
         }
-        let shared = pragma.clauses.iter().filter_map(|own| {
-            let (modifier, value) = pragma.split_modifiers(own.arguments.clone());
-            let applies = own.name == "device"
-                || own.name == "if"
-                    && (modifier.is_empty() || pragma.tokens.is(modifier.start, "target"));
-            applies.then(|| format!(" {}({})", own.name, pragma.tokens.text(value)))
-        });
-        let shared = String::from_iter(shared);
-        let is_standalone = ["update", "enter", "exit"]
-            .iter()
-            .any(|word| pragma.has(word));
-        let (mut before, mut after) = (vec!["{".to_owned()], Vec::new());
+        let Controls {
+            declarations,
+            mut changes,
+            device,
+        } = Controls::of(&pragma);
+        let is_standalone = is_standalone(&pragma);
+        let (mut before, mut after) = (vec![format!("{{ {declarations}")], Vec::new());
         for (clause, own) in &iterated {
+            let Iterated { bounds, stem, .. } = own;
+            before.push(format!("{bounds}long long *{stem} = 0;"));
+            changes.push((clause.whole.clone(), String::new()));
             if is_standalone {
                 before.extend(own.lines(
-                    &format!("{}{shared}", pragma.name),
+                    &format!("{}{device}", pragma.name),
                     &clause.name,
                     &own.modifiers,
                 ));
             } else {
                 let [entering, exiting] = own.halves();
-                before.extend(own.lines(&format!("target enter data{shared}"), "map", &entering));
-                after.extend(own.lines(&format!("target exit data{shared}"), "map", &exiting));
+                before.push(format!("if ({HOLDS}) {}", own.evaluate()));
+                before.extend(own.lines(&format!("target enter data{device}"), "map", &entering));
+                after.extend(own.lines(&format!("target exit data{device}"), "map", &exiting));
+                after.push(format!("__builtin_free({stem});"));
             }
         }
         let has_clauses = moves.count() > iterated.len()
@@ -172,14 +277,7 @@ pub(super) fn as_loops(source: &Tokens) -> Result<Vec<Edit>> {
                 .iter()
                 .any(|own| own.name.starts_with("use_device"));
         if has_clauses || !is_standalone && !pragma.has("data") {
-            before.push(
-                pragma.rewritten(
-                    iterated
-                        .iter()
-                        .map(|(own, _)| (own.whole.clone(), String::new()))
-                        .collect(),
-                ),
-            );
+            before.push(pragma.rewritten(changes));
         }
         let at = pragma.index;
         let last = if is_standalone {

@@ -165,6 +165,24 @@ impl Tokens {
         String::from_utf8_lossy(&self.source[self.extent(range)]).into()
     }
 
+    /// The same without line ends and line markers.
+    pub(super) fn on_one_line(&self, range: Range<usize>) -> String {
+        let word = |at: usize| {
+            let is_apart = at > range.start && self.bytes(at - 1).end < self.bytes(at).start;
+            format!("{}{}", if is_apart { " " } else { "" }, self.word(at))
+        };
+        range.clone().map(word).collect()
+    }
+
+    /// The tokens of the name that ends with this one, as in `::a::b`.
+    pub(super) fn qualified(&self, last: usize) -> Range<usize> {
+        let mut first = last;
+        while first > 1 && self.is(first - 1, "::") {
+            first -= 1 + usize::from(self.is_identifier(first - 2));
+        }
+        first..last + 1
+    }
+
     /// The index after a token, or after the bracket that it opens.
     pub(super) fn after(&self, index: usize) -> usize {
         self.tokens.get(index).map_or(index, |token| token.partner) + 1
@@ -209,6 +227,17 @@ impl Tokens {
             format!("{}{line}\n", self.line_marker(index, system))
         };
         lines.into_iter().map(marked).collect()
+    }
+
+    /// Puts [such lines](Self::lines_at) before a pragma.
+    pub(super) fn inserted_before(
+        &self,
+        pragma: usize,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Edit {
+        let (start, resume) = (self.bytes(pragma).start, self.marker(pragma).system);
+        let text = self.lines_at(pragma, lines) + &self.line_marker(pragma, resume);
+        (start..start, text)
     }
 
     pub(super) fn edited(&self, mut edits: Vec<Edit>) -> Vec<u8> {

@@ -36,6 +36,10 @@ pub(crate) const DECLARE: &str = "__offemit_declare";
 pub(crate) const LIST: &str = "__offemit_list";
 /// A local pointer to each mapped item's type, for debug info to describe.
 pub(crate) const TYPE: &str = "__offemit_type";
+/// Comes before a task in a region, and takes its index.
+pub(crate) const TASK: &str = "__offemit_task";
+/// Comes before a `parallel` that is only there to enclose an orphaned construct.
+pub(crate) const ORPHAN: &str = "__offemit_orphan";
 const ELEMENT: &str = "(*__offemit_element)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +78,17 @@ pub(super) fn prelude(language: Language) -> String {
         format!("void {STEP}(const volatile void *, long long, int, int, int)"),
         format!("void {READY}(void)"),
         format!("void {END}(int)"),
+        format!("void {TASK}(int)"),
+        format!("void {ORPHAN}(int)"),
         format!("void {DECLARE}(int, const volatile void *)"),
     ]
     .map(|marker| format!("{linkage}__attribute__((nothrow)) {marker}; "))
     .concat()
+}
+
+/// A call of a marker that makes one statement with the statement after it.
+pub(super) fn before_statement(marker: &str, argument: usize) -> String {
+    format!("if ({marker}({argument}), 0) {{}} else")
 }
 
 /// Writes the markers of one construct.

@@ -14,12 +14,15 @@ mod iterator;
 mod lex;
 pub(crate) mod marker;
 mod metadirective;
+mod nest;
+mod orphan;
 mod place;
 mod pragma;
 mod program;
 mod scope;
 mod shape;
 mod statement;
+mod task;
 mod variant;
 
 pub(crate) use clause::{Category, Sharing};

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::lex::{TokenKind, Tokens};
+use super::{
+    item::qualified_name,
+    lex::{TokenKind, Tokens},
+};
 use crate::error::Location;
 
 const NAME_WORDS: [&str; 17] = [
@@ -114,6 +117,24 @@ impl Pragma {
 
     pub(super) fn clause(&self, name: &str) -> Option<&Clause> {
         self.clauses.iter().find(|clause| clause.name == name)
+    }
+
+    /// Whether it is a `task`, or has `taskloop` among its constructs.
+    pub(super) fn starts_tasks(&self) -> bool {
+        self.name == "task" || self.has("taskloop") || self.clause("taskloop").is_some()
+    }
+
+    /// The unqualified name of the variable that starts each item of the clauses with this name.
+    pub(super) fn variables_in(&self, name: &str) -> Vec<String> {
+        let clauses = self.clauses.iter().filter(|clause| clause.name == name);
+        clauses
+            .flat_map(|clause| self.split_list(self.split_modifiers(clause.arguments.clone()).1))
+            .filter_map(|item| Some(qualified_name(&self.tokens, item)?.0))
+            .collect()
+    }
+
+    pub(super) fn lists(&self, clause: &str, variable: &str) -> bool {
+        self.variables_in(clause).iter().any(|own| own == variable)
     }
 
     /// Splits at the colons that are not part of a conditional expression.

@@ -15,12 +15,13 @@ use super::{
     iterator,
     lex::{Edit, LineMarker, TokenKind, Tokens},
     marker::{self, Language, Writer},
-    metadirective,
+    metadirective, nest, orphan,
     place::{Place, Places},
     pragma::Pragma,
     scope::Outline,
     shape::Schedules,
     statement::MOST_NESTING,
+    task::Task,
     variant,
 };
 use crate::{
@@ -29,6 +30,16 @@ use crate::{
     error::{Location, Result},
     target::Device,
 };
+
+type Rewrite = fn(&Tokens) -> Result<Vec<Edit>>;
+
+/// Each turns source that the front end or the markers cannot handle into source that they can.
+const REWRITES: [Rewrite; 4] = [
+    |tokens| Ok(attribute::as_pragmas(tokens)),
+    iterator::as_loops,
+    nest::as_rectangles,
+    orphan::enclosed,
+];
 
 pub(crate) struct Program {
     tokens: Tokens,
@@ -44,6 +55,8 @@ pub(crate) struct Program {
     listed: HashSet<String>,
     /// The writable variable templates of `declare target` blocks.
     variable_templates: HashSet<String>,
+    /// The tasks inside regions. Markers refer to these by index.
+    tasks: Vec<Task>,
     /// Markers refer to these by index.
     pub(crate) constructs: Vec<Construct>,
     /// Markers and annotations refer to these by index.
@@ -57,15 +70,13 @@ pub(crate) struct Program {
 
 impl Program {
     pub(crate) fn parse(preprocessed: Vec<u8>, language: Language) -> Result<Self> {
-        let edited = |tokens: Tokens, edits: Vec<Edit>| match edits.is_empty() {
-            true => tokens,
-            false => Tokens::new(tokens.edited(edits)),
-        };
-        let tokens = Tokens::new(preprocessed);
-        let pragmas = attribute::as_pragmas(&tokens);
-        let tokens = edited(tokens, pragmas);
-        let loops = iterator::as_loops(&tokens)?;
-        let tokens = edited(tokens, loops);
+        let mut tokens = Tokens::new(preprocessed);
+        for rewrite in REWRITES {
+            let edits = rewrite(&tokens)?;
+            if !edits.is_empty() {
+                tokens = Tokens::new(tokens.edited(edits));
+            }
+        }
         let too_deep = || {
             tokens
                 .location(0)
@@ -83,6 +94,7 @@ impl Program {
             first_declarations,
             variants,
             replaced: Vec::new(),
+            tasks: Vec::new(),
             declaration_edits,
             constructs,
             declarations,
@@ -123,6 +135,12 @@ impl Program {
                 kind,
                 scope.is_none(),
             )?);
+            return Ok(());
+        }
+        let is_around =
+            |own: &Construct| own.kind == Kind::Region && own.body.contains(&pragma.index);
+        if pragma.starts_tasks() && self.constructs.iter().rev().any(is_around) {
+            self.tasks.push(Task(pragma));
             return Ok(());
         }
         let in_class = scope.is_some_and(|scope| scope.is_class);
@@ -288,6 +306,8 @@ impl Program {
             ))
         });
         edits.extend(traded);
+        let tasks = self.tasks.iter().enumerate();
+        edits.extend(tasks.flat_map(|(number, task)| task.edits(&self.tokens, number)));
         self.tokens.edited(edits)
     }
 
@@ -334,6 +354,12 @@ impl Program {
         };
         let regions = self.constructs.iter_mut().filter(uses);
         regions.map(|own| own.mentioned.push(name.into())).count() > 0
+    }
+
+    /// Makes each task with one of these indexes share that variable. Returns whether any is new.
+    pub(crate) fn share_in_tasks(&mut self, variables: &[(usize, String)]) -> bool {
+        let is_new = |(task, name): &&(usize, String)| self.tasks[*task].share(&self.tokens, name);
+        variables.iter().filter(is_new).count() > 0
     }
 
     pub(crate) fn has_mappers(&self) -> bool {

@@ -182,7 +182,7 @@ impl Shape {
 }
 
 /// The expression of the `if` clause that applies to the named construct.
-fn condition(pragma: &Pragma, construct: &str) -> Option<Range<usize>> {
+pub(super) fn condition(pragma: &Pragma, construct: &str) -> Option<Range<usize>> {
     pragma
         .clauses
         .iter()

@@ -109,14 +109,18 @@ pub(super) fn missed_capture(message: &str) -> Option<&str> {
     rest.starts_with(" declared in enclosing").then_some(name)
 }
 
-/// Whether each error is one that clang wrongly gives for a generic lambda beside a directive. Those
-/// come up only when the lambda is instantiated, which a note after the error says.
-pub(super) fn only_misses_captures(diagnostics: &str) -> bool {
+/// Whether each error is one that clang wrongly gives for source that offemit has rewritten: for a
+/// reference in an orphaned construct's clause, or for a generic lambda beside a directive. The
+/// latter come up only when the lambda is instantiated, which a note after the error says.
+pub(super) fn are_false_errors(diagnostics: &str) -> bool {
     let mut errors = diagnostics.split("error: ").skip(1).peekable();
     let in_lambda = diagnostics
         .contains("note: in instantiation of function template specialization")
         && diagnostics.contains("::operator()<");
-    in_lambda
-        && errors.peek().is_some()
-        && errors.all(|text| missed_capture(text.lines().next().unwrap_or_default()).is_some())
+    let is_false = |text: &str| {
+        let message = text.lines().next().unwrap_or_default();
+        message.contains(" variable must be shared")
+            || in_lambda && missed_capture(message).is_some()
+    };
+    errors.peek().is_some() && errors.all(is_false)
 }

@@ -1,6 +1,6 @@
 //! From one source file to its host and device modules.
 
-use std::{ffi::OsString, fs};
+use std::fs;
 
 use super::{
     clang,
@@ -8,7 +8,7 @@ use super::{
     pass::{EMIT_IR, Pass},
 };
 use crate::{
-    device,
+    device::{self, Origin},
     directive::Program,
     error::{Error, Result},
     host,
@@ -44,6 +44,11 @@ impl<'a> Compilation<'a> {
             options,
             source,
             side_flags: side_flags.clone(),
+            // The host can do without them, and then shares its run with a GPU that must.
+            has_aliases: options
+                .devices
+                .iter()
+                .any(|device| device.gpu.is_none_or(|gpu| gpu.has_aliases)),
         };
         let host = options
             .openmp
@@ -102,51 +107,31 @@ impl<'a> Compilation<'a> {
             [format!("-U{name}").into(), format!("-D{definition}").into()]
         }));
 
-        side_flags.extend(
-            device
-                .gpu
-                .iter()
-                .flat_map(|gpu| gpu.front_end_flags)
-                .map(OsString::from),
-        );
-        let lines_only = device
-            .gpu
-            .as_ref()
-            .is_some_and(|gpu| !gpu.describes_optimized_code)
-            && is_optimized_with_debug_info(&shared.module);
-        // The PTX assembler accepts only line directives as debug info for optimized code.
-        side_flags.extend(
-            lines_only
-                .then_some(["-gdwarf-2", "-gline-directives-only"])
-                .into_iter()
-                .flatten()
-                .map(OsString::from),
-        );
-
+        let lacks_aliases = device.gpu.is_some_and(|gpu| !gpu.has_aliases);
         let pass = Pass {
             options,
             source,
             side_flags,
+            has_aliases: !lacks_aliases,
         };
-        let differs = !same_flags || lines_only || shared.program.has_variants_for(device);
+        let math = || pass.library(device::MATH_SOURCE);
+        let differs = !same_flags || shared.program.has_variants_for(device);
         if !differs
             && (!uses_macros
                 || pass
                     .checked(|noisy| pass.program(false, noisy))?
                     .reads_as(&shared.program))
         {
-            let module = device::build(shared, false, device, options.scheme, host)?;
-            if !device
-                .gpu
-                .as_ref()
-                .is_some_and(|gpu| device::shows_host_flags(gpu, &module))
-            {
+            let module =
+                device::build(shared, Origin::Shared, device, options.scheme, host, &math)?;
+            if pass.has_aliases == self.pass.has_aliases || !device::shows_aliases(&module) {
                 return Ok(module);
             }
         }
         let own =
             pass.checked(|noisy| pass.unit(pass.program(false, noisy)?, Some(device), noisy))?;
-        device::build(&own, true, device, options.scheme, host)
+        let origin = Origin::OwnRun(options.host_ir.is_none().then_some(shared));
+        device::build(&own, origin, device, options.scheme, host, &math)
     }
 
     /// Whether any of the names occurs in a flag, or in a file that the preprocessor read.
@@ -166,10 +151,4 @@ impl<'a> Compilation<'a> {
             && (flags.any(|flag| has_name(flag.as_encoded_bytes()))
                 || texts.any(|text| has_name(&text)))
     }
-}
-
-fn is_optimized_with_debug_info(module: &Module) -> bool {
-    module
-        .debug_units()
-        .any(|unit| unit.field("isOptimized") == Some("true"))
 }

@@ -2,6 +2,7 @@
 
 mod clang;
 mod compile;
+mod image;
 mod options;
 mod package;
 mod pass;

@@ -3,8 +3,9 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
+    fs,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    path::{Path, PathBuf},
+    path::Path,
     process::Command,
 };
 
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 use super::{
     clang,
     compile::Compilation,
+    image,
     options::{Input, Options, Source},
     process,
     signals::Postponed,
@@ -27,10 +29,13 @@ use crate::{
 const CPU_ARCHITECTURE: &str = "generic";
 /// A device cannot write the files that these flags ask for.
 const COVERAGE: [&str; 3] = ["--coverage", "-fprofile-arcs", "-ftest-coverage"];
+const FOR_GPU_LINKER: &str = "-Xoffload-linker-nvptx64-nvidia-cuda";
+/// InstCombine puts a constant in the place of a local copy of it, even where OpenMPOpt has already
+/// marked the accesses as being to the stack.
+const KEEP_LOCAL_COPIES: &str = "-mllvm=-instcombine-max-copied-from-constant-users=0";
 
 struct Packager<'a> {
     options: &'a Options,
-    installation: PathBuf,
     scratch: TempDir,
     /// Dropped after `scratch`, so that a signal ends offemit only once the folder is gone.
     _signals: Postponed,
@@ -146,12 +151,12 @@ pub(super) fn program(options: &Options) -> Result<()> {
     if options.openmp {
         link.args(["-fopenmp", "--offload-link"]);
         if options.abi.linker.is_none() {
-            let libraries = packager.installation.join("lib");
+            let libraries = clang::installation()?.join("lib");
             link.arg(joined("-L", &libraries))
                 .args(["-Xlinker", "-rpath", "-Xlinker"])
                 .arg(&libraries);
-            // An object does not show its device either. This matters only if one is for a GPU.
-            link.arg("-Xoffload-linker-nvptx64-nvidia-cuda");
+            // An object does not show its device either. These matter only if one is for a GPU.
+            link.args([FOR_GPU_LINKER, KEEP_LOCAL_COPIES, FOR_GPU_LINKER]);
         }
         link.arg(options.abi.device_runtime);
         // Release 16's libomptarget calls into libomp, but does not load it.
@@ -170,7 +175,6 @@ impl<'a> Packager<'a> {
             TempDir::with_prefix("offemit-").map_err(Error::io("create a temporary folder"))?;
         Ok(Self {
             options,
-            installation: clang::installation()?,
             scratch,
             _signals: signals,
         })
@@ -204,7 +208,7 @@ impl<'a> Packager<'a> {
             device_flags.push(if is_bitcode { "-flto" } else { "-fno-lto" }.into());
             let mut module = compilation.device(device, &host)?;
             if is_bitcode {
-                device_flags.extend(leave_shared_locals_to_linker(&mut module));
+                forbid_tail_calls(&mut module);
             }
             let (triple, architecture) = match &device.gpu {
                 Some(gpu) => {
@@ -216,6 +220,8 @@ impl<'a> Packager<'a> {
                         module.add_global(name, off);
                     }
                     device::add_cxx_library(&mut module);
+                    // Before the link, OpenMPOpt loses another unit's stores to a shared local.
+                    device_flags.extend(["-mllvm", "-openmp-opt-disable"].map(OsString::from));
                     // The back end would name constructors' records after the source file, which
                     // two units may share.
                     let unit = (&source.path, Vec::from_iter(options.flags()));
@@ -242,14 +248,16 @@ impl<'a> Packager<'a> {
                 }
             };
             self.back_end(&module, &device_flags, &code, false)?;
-            // The tool splits its argument at commas, so it gets a relative path, which has none.
-            let mut package = self.confined(Command::new(
-                self.installation.join("bin/llvm-offload-binary"),
-            ));
-            package.current_dir(&self.scratch).arg(format!(
-                "--image=file=device.o,triple={triple},arch={architecture},kind=openmp"
-            ));
-            clang::succeed(package.args(["-o", "device.img"]), b"")?;
+            fs::read(&code)
+                .and_then(|code| {
+                    let kind = if is_bitcode {
+                        image::BITCODE
+                    } else {
+                        image::OBJECT
+                    };
+                    fs::write(&image, image::wrap(kind, triple, architecture, &code))
+                })
+                .map_err(Error::io(format!("write {}", image.display())))?;
             host_flags.extend(["-Xclang".into(), joined("-fembed-offload-object=", &image)]);
         }
         self.back_end(&host, &host_flags, object, true)
@@ -302,11 +310,11 @@ impl<'a> Packager<'a> {
     }
 }
 
-/// OpenMPOpt loses another unit's stores to a local that threads may share, if it moved that local
-/// to shared memory before the link, or moves it to the stack under a call that is marked `tail`.
-fn leave_shared_locals_to_linker(module: &mut Module) -> Vec<OsString> {
+/// OpenMPOpt loses another unit's stores to a local that threads may share, if it moves that local to
+/// the stack under a call that is marked `tail`.
+fn forbid_tail_calls(module: &mut Module) {
     if !module.has_symbol("__kmpc_alloc_shared") {
-        return Vec::new();
+        return;
     }
     let defined = module
         .functions
@@ -315,8 +323,4 @@ fn leave_shared_locals_to_linker(module: &mut Module) -> Vec<OsString> {
     for name in Vec::from_iter(defined.map(|(name, _)| name.clone())) {
         module.add_function_attributes(&name, r#""disable-tail-calls"="true""#);
     }
-    vec![
-        "-mllvm".into(),
-        "-openmp-opt-disable-deglobalization".into(),
-    ]
 }

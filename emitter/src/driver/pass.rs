@@ -36,6 +36,8 @@ pub(super) struct Pass<'a> {
     pub(super) options: &'a Options,
     pub(super) source: &'a Source,
     pub(super) side_flags: Vec<OsString>,
+    /// Whether a constructor or destructor may be an alias of another.
+    pub(super) has_aliases: bool,
 }
 
 impl Pass<'_> {
@@ -52,6 +54,9 @@ impl Pass<'_> {
             .args(options.abi.front_end_flags)
             .args(flags)
             .args(&self.side_flags);
+        if !self.has_aliases {
+            command.args(["-Xclang", "-mno-constructor-aliases"]);
+        }
         command
     }
 
@@ -148,9 +153,7 @@ impl Pass<'_> {
         };
         match original {
             Err(Error::Source(text)) if text.contains("Stack dump:") => result,
-            Err(Error::Source(text)) if result.is_ok() && clang::only_misses_captures(&text) => {
-                result
-            }
+            Err(Error::Source(text)) if result.is_ok() && clang::are_false_errors(&text) => result,
             original => original.and(result),
         }
     }
@@ -282,6 +285,16 @@ impl Pass<'_> {
         )?)
     }
 
+    /// Compiles C of offemit's own, with the host's calling convention and none of the user's flags.
+    pub(super) fn library(&self, source: &str) -> Result<Module> {
+        let mut command = clang::command();
+        command
+            .arg(format!("--target={}", self.options.devices[0].host_triple))
+            .args(EMIT_IR)
+            .args(["-x", "c", "-"]);
+        self.parse(&clang::succeed(&mut command, source.as_bytes())?)
+    }
+
     pub(super) fn parse(&self, ir: &[u8]) -> Result<Module> {
         String::from_utf8_lossy(ir)
             .parse()
@@ -324,11 +337,15 @@ impl Pass<'_> {
                 module => break module?,
             }
         };
-        let questions = unit::unsized_captures(&program, &module);
-        if !questions.is_empty() {
-            questions.into_iter().for_each(|(construct, name)| {
-                program.constructs[construct].sized_captures.push(name)
-            });
+        let mut has_changed = program.share_in_tasks(&unit::uncaptured_globals(&module));
+        for (construct, name) in unit::unsized_captures(&program, &module) {
+            program.constructs[construct].sized_captures.push(name);
+            has_changed = true;
+        }
+        for (construct, name) in unit::unreturned_captures(&program, &module) {
+            has_changed |= program.constructs[construct].map_back(&name)?;
+        }
+        if has_changed {
             module = self.front_end(&program, device, &[], noisy)?;
         }
         module.remove_calls(self.options.abi.later_calls);

@@ -21,6 +21,17 @@ impl Writer<'_> {
     pub(super) fn data_operation(&mut self) -> Option<Arrays> {
         self.conditionally(|writer| {
             let site = writer.site;
+            // The runtime copies each element of a strided section by itself.
+            let mut end = None;
+            if let Some(is_whole) = writer.are_rows_whole() {
+                let otherwise = writer.out.open_conditional(&is_whole);
+                writer.has_whole_rows = true;
+                let slots = writer.standalone_slots();
+                let arrays = writer.arrays(&slots);
+                writer.call_data("update", &arrays);
+                writer.has_whole_rows = false;
+                end = Some(writer.out.start_alternative(&otherwise));
+            }
             let mut slots = writer.standalone_slots();
             let answers: Vec<_> = site
                 .device_uses
@@ -34,6 +45,9 @@ impl Writer<'_> {
                 _ => "begin",
             };
             writer.call_data(operation, &arrays);
+            if let Some(end) = end {
+                writer.out.close_conditional(&end);
+            }
             for (used, (slot, offset)) in site.device_uses.iter().zip(answers) {
                 let answer = writer.out.element(
                     format_args!("[{} x ptr]", slots.len()),

@@ -55,11 +55,17 @@ pub(crate) fn build(unit: &Unit, mandatory: bool) -> Result<Module> {
     lower_sites(unit, &mut module, &symbols, mandatory);
     for (_, region) in unit.entries().filter(|_| unit.abi.dyn_ptr == DynPtr::Last) {
         if module.functions.contains_key(&region.function) {
-            dyn_ptr::add(&mut module, &region.function, DynPtr::Last);
+            dyn_ptr::add(
+                &mut module,
+                &unit.debug_records,
+                &region.function,
+                DynPtr::Last,
+            );
         }
     }
     mapper::define_all(unit, &mut module);
     drop_device_only(unit, &mut module, mandatory)?;
+    unit.debug_records.restore(&mut module);
     layer::emit(unit, &manager, &mut module)?;
     Ok(module)
 }
@@ -146,6 +152,7 @@ fn lower_sites(unit: &Unit, module: &mut Module, symbols: &Symbols, mandatory: b
                 out,
                 site,
                 arguments,
+                has_whole_rows: false,
             };
             match site.kind {
                 Kind::Region => writer.launch(line, mandatory),

@@ -74,9 +74,7 @@ fn levels<'a>(
                 .stored()
                 .filter(|_| matches!(store.accessed(), Some("%.omp.ub" | "%.omp.comb.ub")))
         };
-        let goes_on = |line: &'a str| {
-            Call::to("__kmpc_fork_teams", line).or_else(|| Call::to("__omp_offloading_", line))
-        };
+        let goes_on = |line: &'a str| Call::to("__kmpc_fork_teams", line);
         let end = function
             .body
             .iter()
@@ -98,13 +96,8 @@ fn levels<'a>(
             // A loop in the region's own function has no teams above it.
             return (levels.len() > 1).then_some((levels, last_iteration(&function.body[end])?));
         };
-        let (callee, skipped) = if call.callee.starts_with("__kmpc") {
-            (call.arguments.get(2)?.symbol()?, 3)
-        } else {
-            (call.callee, 0)
-        };
-        function = module.functions.get(&*callee)?;
-        arguments = call.arguments[skipped..]
+        function = module.functions.get(&*call.arguments.get(2)?.symbol()?)?;
+        arguments = call.arguments[3..]
             .iter()
             .map(|argument| argument.value)
             .collect();
@@ -181,7 +174,7 @@ impl Slice<'_, '_> {
         }
         let copy = match instruction.opcode {
             "landingpad" => return None,
-            // The bounds of a non-rectangular nest choose between their values at each end.
+            // A bound may be a conditional expression.
             "phi" => {
                 let (ty, [then, otherwise], condition) = choice(function, instruction)?;
                 let [condition, then, otherwise] =
@@ -193,7 +186,7 @@ impl Slice<'_, '_> {
                 ));
                 copy
             }
-            // Such bounds are also stored more than once.
+            // A variable may be stored more than once.
             "load" if let Some(stored) = stored_before(function, value, instruction) => {
                 self.copy(level, stored, depth)?
             }

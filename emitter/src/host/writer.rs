@@ -24,6 +24,8 @@ pub(super) struct Writer<'a> {
     pub(super) site: &'a Site,
     /// The arguments of the outlined call, or the parameters of a mapper.
     pub(super) arguments: Vec<Parameter>,
+    /// Whether the code runs only if each row with a run-time length is a whole one.
+    pub(super) has_whole_rows: bool,
 }
 
 impl<'a> Writer<'a> {

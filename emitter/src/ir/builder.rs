@@ -145,6 +145,15 @@ impl Builder {
         after
     }
 
+    /// Ends the code of [`Self::open_conditional`], and starts code for the other case. Returns the
+    /// block that follows both.
+    pub(crate) fn start_alternative(&mut self, otherwise: &str) -> String {
+        let after = self.fresh("end");
+        self.run(format_args!("br label {after}"));
+        self.block(otherwise);
+        after
+    }
+
     pub(crate) fn close_conditional(&mut self, after: &str) {
         self.run(format_args!("br label {after}"));
         self.block(after);

@@ -142,6 +142,11 @@ impl Global {
         self
     }
 
+    pub(crate) fn is_thread_local(&self) -> bool {
+        let mut words = self.qualifiers.iter();
+        words.any(|word| word.starts_with("thread_local"))
+    }
+
     /// The type of its address.
     pub(crate) fn pointer_type(&self) -> String {
         match self.address_space {

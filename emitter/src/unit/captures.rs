@@ -42,6 +42,32 @@ fn passing(parameter: &Parameter) -> Passing {
     }
 }
 
+/// The regions that capture a variable by value though a clause hands its value back, each with that
+/// variable. From OpenMP 5.0 on, such a variable is mapped.
+pub(crate) fn unreturned_captures(program: &Program, module: &Module) -> Vec<(usize, String)> {
+    let mut flags = module.nodes(Module::FLAGS);
+    if flags.any(|flag| flag.text.ends_with("\"openmp\", i32 45}")) {
+        return Vec::new();
+    }
+    let found = outlined::beginnings(module).flat_map(|(function, at, (id, _))| {
+        let construct = &program.constructs[id];
+        let sharing = &construct.data.sharing;
+        let region = (sharing.values().any(|own| *own == Sharing::Returned))
+            .then(|| outlined::next_region(module, &function.body[at..]));
+        let parameters = region.into_iter().flatten().flat_map(|own| &own.parameters);
+        parameters
+            .filter(|parameter| passing(parameter) != Passing::Reference)
+            .map(move |own| {
+                (
+                    id,
+                    variable_name(program, construct, &text::decode(&own.name)),
+                )
+            })
+            .filter(|(_, name)| sharing.get(name) == Some(&Sharing::Returned))
+    });
+    found.collect()
+}
+
 /// The constructs that may capture a variable-length array without mapping it, each with that
 /// variable. Only `sizeof` tells their size, so the front end must run again.
 pub(crate) fn unsized_captures(program: &Program, module: &Module) -> Vec<(usize, String)> {
@@ -222,6 +248,13 @@ pub(super) fn complete(unit: &Unit, types: &Types, site: &mut Site) -> Result<()
         }
         let variables = used_links(unit, construct, site, &uses);
         site.maps.extend(variables);
+    }
+    for map in site
+        .maps
+        .iter_mut()
+        .filter(|map| map.path.root == Root::This)
+    {
+        map.path.steps[0].struct_alignment = class.map_or(0, Type::alignment);
     }
     if let Some(region) = &mut site.region {
         region.captures = captures;

@@ -1,11 +1,12 @@
 //! Reads each construct's markers into a [`Site`], and turns them into stores to its frame.
 
-use std::vec;
+use std::{collections::HashMap, vec};
 
 use super::{
     captures,
     device_use::{self, PRIVATE},
     outlined::{self, REGION},
+    product::{Factors, Product},
     site::{
         Address, Base, DeviceUsed, Mapped, Path, Region, Root, SITE, Site, Step, Subscript, Value,
     },
@@ -41,6 +42,8 @@ pub(super) fn lower(program: &Program, module: &mut Module) -> Result<Vec<Site>>
                 .map_or("", |(name, _)| name),
             definitions: Definitions::of(&body),
             structures: Structures::new(),
+            factors: Factors::of(&body),
+            products: HashMap::new(),
             out: Builder::new("mark"),
             sites: &mut sites,
             slots: 0,
@@ -96,6 +99,9 @@ struct Reader<'a> {
     function: &'a str,
     definitions: Definitions<'a>,
     structures: Structures<'a>,
+    factors: Factors<'a>,
+    /// How the number in each slot of the last site's frame was computed.
+    products: HashMap<usize, Product<'a>>,
     out: Builder,
     sites: &'a mut Vec<Site>,
     /// How many slots the last site's frame has.
@@ -204,11 +210,32 @@ impl<'a> Reader<'a> {
         self.slots - 1
     }
 
-    fn integer(&mut self, operand: &Operand) -> Value {
-        operand.integer().map_or_else(
-            || Value::Saved(self.save("i64", operand.value)),
-            Value::Constant,
-        )
+    fn integer(&mut self, operand: &Operand<'a>) -> Value {
+        if let Some(constant) = operand.integer() {
+            return Value::Constant(constant);
+        }
+        let product = self.factors.product(&self.definitions, operand.value);
+        self.products.insert(self.slots, product);
+        Value::Saved(self.save("i64", operand.value))
+    }
+
+    /// Takes the length from each section that is known to be a whole row of a variable-length array.
+    fn mark_whole_rows(&self, path: &mut Path) {
+        let product = |value| match value {
+            Value::Constant(constant) => Product::from(constant),
+            Value::Saved(slot) => self.products[&slot].clone(),
+        };
+        for at in 1..path.steps.len() {
+            let (row, step) = (path.steps[at - 1].size, &mut path.steps[at]);
+            if let (Value::Saved(_), Some(subscript)) = (row, &mut step.subscript)
+                && subscript.lower == Value::Constant(0)
+                && subscript.stride.is_none()
+                && let Some(length) = subscript.length
+                && product(length).times(product(step.size)) == product(row)
+            {
+                subscript.length = None;
+            }
+        }
     }
 
     fn address(&mut self, value: &str) -> Address {
@@ -279,16 +306,17 @@ impl<'a> Reader<'a> {
             });
         }
         values.extend(marks.values(construct.shape.evaluated() - values.len())?);
+        for map in &construct.data.maps {
+            let mut path = marks.path(&map.item)?;
+            self.mark_whole_rows(&mut path);
+            self.sites[index].maps.push(Mapped::new(path, map.flags));
+        }
         let site = &mut self.sites[index];
         site.condition = construct
             .shape
             .condition
             .map_or(site.condition, |condition| values[condition]);
         site.values = values;
-        for map in &construct.data.maps {
-            site.maps
-                .push(Mapped::new(marks.path(&map.item)?, map.flags));
-        }
         site.sizes = marks.values(marks.0.len())?;
         self.out.at_start(format!(
             "{} = alloca [{} x i64], align 8",

@@ -5,29 +5,36 @@
 //! stack. A placeholder call marks the place of each data operation.
 
 mod captures;
+mod cyclic;
+mod debug;
 mod declared;
 mod device_use;
 mod initializers;
 mod mappers;
 mod marks;
 mod names;
+mod orphans;
 mod outlined;
+mod product;
 mod site;
+mod tasks;
 mod types;
 mod vtables;
-mod wrapper;
 
 use indexmap::IndexMap;
 
-pub(crate) use captures::unsized_captures;
+pub(crate) use captures::{unreturned_captures, unsized_captures};
+pub(crate) use debug::{Records, keep_only_lines};
 pub(crate) use declared::Declared;
 pub(crate) use initializers::{Initializer, Registration};
-pub(crate) use names::{is_structor, source_name};
-pub(crate) use outlined::with_outlined;
+pub(crate) use names::{is_structor, source_name, variable_name};
+pub(crate) use outlined::{call_outlined, is_in_distribute, with_outlined};
 pub(crate) use site::{
     Address, Base, Capture, DeviceUsed, Mapped, Passing, Path, Region, Root, SITE, Site, Step,
     Subscript, Value,
 };
+
+pub(crate) use tasks::uncaptured_globals;
 
 use self::types::Types;
 use crate::{
@@ -42,6 +49,7 @@ pub(crate) struct Unit {
     pub(crate) program: Program,
     pub(crate) abi: &'static Abi,
     pub(crate) module: Module,
+    pub(crate) debug_records: Records,
     /// Placeholder calls refer to these by index.
     pub(crate) sites: Vec<Site>,
     /// The declare-target variables and functions, by symbol.
@@ -63,6 +71,9 @@ impl Unit {
         describe: &dyn Fn(&Program) -> Result<Module>,
     ) -> Result<Self> {
         let (sites, declared, allocated, initializers) = Default::default();
+        let debug_records = debug::set_aside(&mut module);
+        orphans::run_in_place(&mut module);
+        module.remove_calls(&[marker::TASK]);
         let mut vtables = vtables::take(&mut module);
         vtables.retain(|_| abi.vtable_entries);
         let mut unit = Self {
@@ -70,12 +81,13 @@ impl Unit {
             program,
             abi,
             module,
+            debug_records,
             sites,
             declared,
             allocated,
             initializers,
         };
-        wrapper::merge_all(&mut unit.module);
+        cyclic::mend_strides(&mut unit.module);
         unit.initializers = initializers::find(&unit.module);
         declared::read(&mut unit)?;
         let mut sites = marks::lower(&unit.program, &mut unit.module)?;

@@ -53,7 +53,7 @@ pub(super) fn assign(unit: &mut Unit) {
         .filter(|name| is_outlined(name))
     {
         let (region, suffix) = old.split_at(old.find(".omp_outlined").unwrap_or(old.len()));
-        let new = match wanted.get(region.trim_end_matches("_debug__")) {
+        let new = match wanted.get(region) {
             Some(new) if suffix.is_empty() => new.clone(),
             Some(new) => claim(&mut taken, format!("{new}{suffix}")),
             None => claim(&mut taken, old.clone()),
@@ -73,7 +73,8 @@ pub(super) fn assign(unit: &mut Unit) {
     }
 }
 
-fn claim(taken: &mut HashSet<String>, name: String) -> String {
+/// The name, or `name.N` if that is taken.
+pub(super) fn claim(taken: &mut HashSet<String>, name: String) -> String {
     let suffixed = (1..).map(|number| format!("{name}.{number}"));
     let free = std::iter::once(name.clone())
         .chain(suffixed)
@@ -189,6 +190,12 @@ pub(crate) fn source_name(symbol: &str) -> (String, String) {
         .map(String::from);
     let name = parts.next().unwrap_or_default();
     (parts.next().unwrap_or_default(), name)
+}
+
+/// A variable's unqualified name. In C, the symbol of a static local is `FUNCTION.NAME`.
+pub(crate) fn variable_name(symbol: &str) -> String {
+    let name = source_name(symbol).1;
+    name.split('.').nth(1).map_or(name.clone(), String::from)
 }
 
 #[cfg(test)]

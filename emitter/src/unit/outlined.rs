@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::{
     directive::marker,
-    ir::{Call, Function, Module, text},
+    ir::{Builder, Call, Function, Module, text},
 };
 
 /// The prefix of the front end's name for every region.
@@ -17,6 +17,25 @@ const TASK: &str = "__kmpc_omp_task_alloc";
 /// Whether the front end made this function out of a part of another.
 pub(super) fn is_outlined(name: &str) -> bool {
     name.starts_with(REGION) || name.starts_with("__captured_stmt") || name.contains(".omp_")
+}
+
+/// Calls an outlined region, which takes the addresses of two thread numbers before its captures.
+pub(crate) fn call_outlined(out: &mut Builder, body: &str, thread: &str, captures: &[String]) {
+    let [own, bound] = [thread, "0"].map(|number| {
+        let slot = out.alloca("thread", "i32");
+        out.store("i32", number, &slot);
+        format!("ptr {slot}")
+    });
+    let arguments = [&[own, bound], captures].concat();
+    out.run(format_args!("call void {body}({})", arguments.join(", ")));
+}
+
+/// Whether the function is the `parallel for` of a `distribute parallel for`.
+pub(crate) fn is_in_distribute(function: &Function) -> bool {
+    function
+        .parameters
+        .iter()
+        .any(|own| own.name == "%.previous.lb.")
 }
 
 /// The allocation of a task, if the line is one.

@@ -194,6 +194,32 @@ impl<'a> Type<'a> {
         (self.0.number("size").unwrap_or(0) / 8) as i64
     }
 
+    /// Debug info states an alignment only where the source does.
+    pub(super) fn alignment(self) -> i64 {
+        let stated = |node: Node| (node.number("align").unwrap_or(0) / 8) as i64;
+        let of_field = |field: Self| {
+            let types = std::iter::successors(Some(field.0), |node| {
+                let is_pointer = Self(*node).tag() == "pointer_type" || Self(*node).is_reference();
+                node.child("baseType").filter(|_| !is_pointer)
+            });
+            let natural = field.base().map_or(0, Self::alignment);
+            types.map(stated).fold(natural, i64::max)
+        };
+        match self.category() {
+            _ if self.has_flag("DIFlagVector") => self.size(),
+            _ if self.is_array() => self.element().alignment(),
+            Category::Aggregate => self
+                .elements()
+                .filter(|own| matches!(own.tag(), "member" | "inheritance"))
+                .filter(|own| !own.has_flag("DIFlagStaticMember"))
+                .map(of_field)
+                .fold(stated(self.0), i64::max),
+            _ if self.0.field("encoding") == Some("DW_ATE_complex_float") => self.size() / 2,
+            _ if self.tag() == "ptr_to_member_type" => self.size().min(8),
+            _ => self.size(),
+        }
+    }
+
     pub(super) fn is_array(self) -> bool {
         self.tag() == "array_type"
     }

@@ -33,6 +33,10 @@ impl Case {
             .unwrap_or(vec!["x86_64", "nvptx64"])
     }
 
+    pub(crate) fn mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.source.contains(word))
+    }
+
     /// Writes `host.ll` and the devices' modules.
     pub(crate) fn emit(&self, scratch: &Scratch, options: &str) -> Command {
         let mut command = scratch.command(&format!("offemit --emit pair -o . -w {options}"));

@@ -2,7 +2,9 @@
 
 mod cases;
 mod debugger;
+mod flags;
 mod machine;
+mod math;
 mod nvptx64;
 mod projects;
 mod refusals;

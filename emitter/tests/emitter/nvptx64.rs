@@ -44,7 +44,7 @@ int main() {
 #pragma omp ordered
       hits[i] += 10;
     }
-#pragma omp sections
+#pragma omp sections reduction(+ : parts)
     {
       parts += 1;
 #pragma omp section
@@ -58,6 +58,7 @@ int main() {
 #pragma omp taskloop reduction(+ : tasks)
       for (int i = 0; i < 10; i++) tasks += 10;
     }
+#pragma omp masked
 #pragma omp critical
     printf("%d %s %.1f\n", parts, "and", 0.5);
   }
@@ -67,7 +68,7 @@ int main() {
 "#;
 
 #[test]
-fn constructs_that_the_device_runtime_lacks_run_on_one_thread() {
+fn schedules_ordered_loops_and_tasks_run() {
     let scratch = Scratch::with(&[("x.cpp", PARALLEL)]);
     for options in [
         "--offload-arch=sm_70",

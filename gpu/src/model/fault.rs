@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Direction, HostFrame, HostStack, Kernel, Mapping, Owner, Site};
+use super::{Direction, HostFrame, HostStack, Kernel, Mapping, Owner, Site, Space};
 
 #[derive(Clone)]
 pub(crate) struct Fault {
@@ -202,7 +202,11 @@ pub(crate) enum Flaw {
     EndedThread,
     OtherThread,
     Misaligned,
-    OtherSpace,
+    OtherSpace {
+        /// The space that the instruction names.
+        named: Space,
+        actual: Space,
+    },
     Constant,
     AtomicOnStack,
     OtherDevice,

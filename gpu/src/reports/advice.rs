@@ -127,6 +127,9 @@ fn general(fault: &Fault) -> Option<&'static str> {
         (Problem::Access(.., Flaw::OtherThread), _) => {
             "a GPU thread can reach only its own stack, so the compiler must move a shared local out of it; -fopenmp-cuda-mode turns that off"
         }
+        (Problem::Access(.., Flaw::OtherSpace { .. }), _) => {
+            "OpenMP source cannot cause this, since the compiler chooses each instruction's state space; try -O0 or -mllvm -openmp-opt-disable, and report it to the compiler's makers"
+        }
         (Problem::Barrier(BadBarrier::Stuck(_) | BadBarrier::Diverged(_)), _) => {
             "every thread of a team must reach the same barriers, in the same order"
         }

@@ -2,7 +2,7 @@
 
 use crate::model::{
     BadBarrier, BadCall, BadLaunch, Direction, Flaw, Lack, Loss, Omission, Problem, Race, Role,
-    Use, demangle,
+    Space, Use, demangle,
 };
 
 /// The checks that a user can skip or suppress.
@@ -56,7 +56,7 @@ pub(super) fn check(problem: &Problem) -> &'static str {
             Flaw::EndedThread | Flaw::OtherThread => "foreign-stack",
             Flaw::Misaligned => "misaligned",
             Flaw::OtherDevice => "wrong-device",
-            Flaw::OtherSpace | Flaw::Constant | Flaw::AtomicOnStack => "wrong-space",
+            Flaw::OtherSpace { .. } | Flaw::Constant | Flaw::AtomicOnStack => "wrong-space",
         },
         Problem::FreeByHost | Problem::FreeByKernel => "invalid-free",
         Problem::Call(BadCall::HostFunction) => "host-address",
@@ -268,8 +268,17 @@ pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
     }
 }
 
-fn access(flaw: Flaw) -> &'static str {
-    match flaw {
+fn state_space(space: Space) -> &'static str {
+    match space {
+        Space::Global => "global memory",
+        Space::Constant => "constant memory",
+        Space::Shared => "shared memory",
+        Space::Local => "local memory (a thread's stack)",
+    }
+}
+
+fn access(flaw: Flaw) -> String {
+    String::from(match flaw {
         Flaw::Null => "through a null pointer",
         Flaw::Host => "at a host address",
         Flaw::Wild => "at an invalid address",
@@ -280,11 +289,14 @@ fn access(flaw: Flaw) -> &'static str {
         Flaw::EndedThread => "on the stack of a thread that has ended",
         Flaw::OtherThread => "on another thread's stack",
         Flaw::Misaligned => "at a misaligned address",
-        Flaw::OtherSpace => "in another state space than the instruction names",
+        Flaw::OtherSpace { named, actual } => {
+            let [named, actual] = [named, actual].map(state_space);
+            return format!("in {actual}, by an instruction for {named}");
+        }
         Flaw::Constant => "in constant memory",
         Flaw::OtherDevice => "in another device's memory",
         Flaw::AtomicOnStack => "by an atomic instruction, which cannot reach the stack",
-    }
+    })
 }
 
 fn bad_call(call: &BadCall) -> String {

@@ -107,12 +107,16 @@ impl<'m, 'a> BodyReader<'m, 'a> {
             whole.fuses |= part.fuses;
             self.read.insert(name, part);
         }
+        if whole.lowered {
+            // Each target has its own place for private arrays, and for variables with an allocator.
+            let is_heap = |mark: &Mark| ["malloc", "free"].contains(&&*mark.to_string());
+            whole.marks.retain(|mark| !is_heap(mark));
+        }
         if whole.lowered && self.is_fortran {
-            // flang evaluates a loop's bounds outside the fallback, and allocates private arrays as each target prefers.
-            whole.marks.retain(|mark| {
-                !matches!(mark, Mark::Constant(_))
-                    && !["malloc", "free"].contains(&&*mark.to_string())
-            });
+            // flang evaluates a loop's bounds outside the fallback.
+            whole
+                .marks
+                .retain(|mark| !matches!(mark, Mark::Constant(_)));
             whole.flow = 0;
         }
         Ok(whole)
@@ -206,7 +210,7 @@ impl<'m, 'a> Scan<'m, 'a> {
         self.body.unwinds |= opcode == "landingpad";
         self.body.fuses |= callee.is_some_and(|name| name.starts_with("llvm.fmuladd"));
         self.body.lowered |= matches!(opcode, "atomicrmw" | "cmpxchg" | "va_arg")
-            || callee.is_some_and(|name| is_library && !is_transparent(name));
+            || callee.is_some_and(|name| name == "malloc" || is_library && !is_transparent(name));
         if !callee.is_some_and(|name| name.starts_with("__assert")) {
             let marks: Vec<_> = ir::globals_in(instruction.operands)
                 .flat_map(|name| self.names.get(self.module, name).marks.clone())
@@ -239,7 +243,7 @@ impl<'m, 'a> Scan<'m, 'a> {
             || matches!(opcode, "store" | "ret" | "select" | "phi" | "atomicrmw")
             || callee.is_some_and(|name| {
                 name.starts_with("llvm.fmuladd")
-                    || !is_library && !reach::is_compilers(self.module, name)
+                    || !is_library && name != "malloc" && !reach::is_compilers(self.module, name)
             });
         if has_operands {
             let constants = constants(instruction, operation);

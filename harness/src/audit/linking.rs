@@ -15,7 +15,7 @@ use super::{
 use crate::{
     contract::reach,
     ir::{self, Base, Module, Operation, Symbol, Tracer, demangle},
-    model::{AuditRule, Language},
+    model::{AuditRule, KernelName, Language},
 };
 
 /// What a unit offers to, and needs from, the others.
@@ -27,6 +27,10 @@ pub(super) struct UnitSymbols {
     device: FxHashSet<String>,
     /// What device code uses and this unit does not define for it, each with one user.
     needed: BTreeMap<String, String>,
+    /// Those of them that a task inside a region uses, and so should reach through the region's map.
+    in_tasks: FxHashSet<String>,
+    /// The variables that some construct maps.
+    mapped: FxHashSet<String>,
     weak: BTreeMap<String, WeakSymbol>,
 }
 
@@ -91,6 +95,24 @@ fn uses<'a>(module: &Module<'a>, name: &str) -> Vec<&'a str> {
 }
 
 impl UnitSymbols {
+    /// What to do about a symbol that device code needs.
+    fn advice(&self, name: &str, language: Language) -> &'static str {
+        match language {
+            Language::Fortran => {
+                "add `!$omp declare target` to the procedure's declarations, or `!$omp declare target(NAME)` after the variable's"
+            }
+            _ if self.in_tasks.contains(name) => {
+                "the source is right, but the compiler does not pass the region's copy to a task; name the variable in a `shared` clause of each task around its use"
+            }
+            _ if self.mapped.contains(name) => {
+                "a `map` serves only the region's own statements; pass the variable to the function or lambda that uses it, or declare it with `declare target link`"
+            }
+            _ => {
+                "put its definition between `#pragma omp declare target` and `#pragma omp end declare target`"
+            }
+        }
+    }
+
     pub(super) fn of_host(host: &Module<'_>) -> Self {
         let mut symbols = Self::default();
         for symbol in definitions(host).filter(|symbol| !symbol.is_local()) {
@@ -124,7 +146,9 @@ impl UnitSymbols {
         let mut seen: FxHashSet<_> = pending.iter().copied().collect();
         // The kernel or the user's function that each helper was outlined from.
         let mut owners: FxHashMap<&str, &str> = FxHashMap::default();
+        let mut tasks = FxHashSet::default();
         while let Some(user) = pending.pop() {
+            let is_task = user.contains("omp_task_entry") || tasks.contains(user);
             let owner = owners.get(user).copied().unwrap_or(user);
             for name in uses(device, user)
                 .into_iter()
@@ -138,6 +162,7 @@ impl UnitSymbols {
                         .is_some_and(|global| !global.is_defined());
                 if !is_declared {
                     pending.push(name);
+                    tasks.extend((is_task && reach::is_compilers(device, name)).then_some(name));
                     owners.extend(reach::is_compilers(device, name).then_some((name, owner)));
                 } else if reach::is_users(device, name)
                     && device
@@ -146,6 +171,11 @@ impl UnitSymbols {
                     && !is_runtimes(name)
                 {
                     symbols.needed.insert(name.to_owned(), owner.to_owned());
+                    let is_captured =
+                        device.global(name).is_some() && KernelName::parse(owner).is_some();
+                    symbols
+                        .in_tasks
+                        .extend((is_task && is_captured).then(|| name.to_owned()));
                     // No other unit can define what is internal on the host.
                     symbols
                         .host
@@ -153,6 +183,14 @@ impl UnitSymbols {
                 }
             }
         }
+
+        let slots = modules
+            .calls
+            .iter()
+            .flat_map(|call| call.slots.iter().flatten());
+        symbols.mapped = slots
+            .filter_map(|slot| Some(slot.variable?.to_owned()))
+            .collect();
 
         let written = written(modules)?;
         for (kernel, _) in modules.kernels() {
@@ -348,13 +386,17 @@ impl<'u> Linker<'u> {
                 continue;
             }
             faults.push(
-                Fault::new(AuditRule::HostOnlySymbol, name, "device code uses something that is defined for the host only")
-                    .evidence(format!("{} uses it, and no unit defines {name} for the device", fault::describe_user(user)))
-                    .effect("the device code fails to link, or its image fails to load")
-                    .fix(match language {
-Language::Fortran => "add `!$omp declare target` to the procedure's declarations, or `!$omp declare target(NAME)` after the variable's",
-_ => "put its definition between `#pragma omp declare target` and `#pragma omp end declare target`",
-}),
+                Fault::new(
+                    AuditRule::HostOnlySymbol,
+                    name,
+                    "device code uses something that is defined for the host only",
+                )
+                .evidence(format!(
+                    "{} uses it, and no unit defines {name} for the device",
+                    fault::describe_user(user)
+                ))
+                .effect("the device code fails to link, or its image fails to load")
+                .fix(self.units[unit].advice(name, language)),
             );
         }
         faults.extend((!unchecked.is_empty()).then(|| {

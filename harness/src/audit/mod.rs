@@ -4,6 +4,7 @@
 //! [`Unit::examine`] applies the rules that need one pair of modules, and keeps only what the
 //! rules across units need, so a project of any size fits in memory. [`program`] applies those.
 
+mod barriers;
 mod body;
 mod bookkeeping;
 mod captures;
@@ -11,6 +12,7 @@ mod declarations;
 mod entries;
 mod fault;
 mod flow;
+mod gpu;
 mod linking;
 mod maps;
 mod mark;
@@ -75,6 +77,8 @@ impl Unit {
         faults.extend(variables::copies(&modules));
         faults.extend(variables::private_copies(&modules));
         faults.extend(reduction::sizes(&modules)?);
+        faults.extend(barriers::lost(&modules, &mut bodies));
+        faults.extend(gpu::all(&modules)?);
         faults.extend(variables::templates(&modules, &source));
         faults.extend(maps::members(&modules));
         faults.extend(slots::all(&modules, &source, texts.language()));

@@ -86,6 +86,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
         policy.gpu = gpu.unwrap_or(policy.gpu);
         let test = |pass: Pass| {
             let Pass {
+                flag_round,
                 candidate,
                 devices,
                 gpu,
@@ -112,6 +113,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
             };
             let mut cases = options.suite(Mode::TEST, slice::from_ref(&policy.corpus), None)?;
             cases.choice.own_devices_win = true;
+            cases.settings.flag_round = flag_round;
             // The policy may name a baseline.
             cases.settings.text_diff = TextDiff::Whole;
             suite::run(&cases, options.timeout(), &running)

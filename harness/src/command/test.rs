@@ -29,6 +29,10 @@ pub(super) struct Arguments {
     /// Run each program with the first reference that can, and only compile it with the others
     #[arg(long)]
     run_once: bool,
+    /// Build the candidate's programs with common flags, such as `-O3 -g`, that differ by case;
+    /// each ROUND gives other ones
+    #[arg(long, value_name = "ROUND", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    vary_flags: Option<u32>,
     #[command(flatten)]
     comparing: Comparing,
 }
@@ -39,6 +43,7 @@ pub(super) fn run(
         toolchain,
         bless,
         run_once,
+        vary_flags,
         comparing,
     }: Arguments,
 ) -> Result<Status> {
@@ -46,6 +51,7 @@ pub(super) fn run(
         let mut cases = comparing.suite(Mode::Test { bless }, &paths, None)?;
         cases.choice.lone = toolchain;
         cases.settings.runs_once = run_once;
+        cases.settings.flag_round = vary_flags;
         suite::run(&cases, comparing.timeout(), &comparing.running)
     })
 }

@@ -65,6 +65,8 @@ pub(crate) struct Settings {
     pub(crate) only_runs: bool,
     /// Whether a program that one reference runs is left out with the later ones.
     pub(crate) runs_once: bool,
+    /// If set, the candidate's programs get common flags, which differ by case and by this number.
+    pub(crate) flag_round: Option<u32>,
     /// What programs are started with, after a case's own arguments.
     pub(crate) arguments: Vec<String>,
     pub(crate) leeway: Leeway,
@@ -90,6 +92,7 @@ impl Settings {
             keeps_runs: false,
             only_runs: false,
             runs_once: false,
+            flag_round: None,
             arguments: Vec::new(),
             leeway: Leeway::default(),
             text_diff: TextDiff::FirstParts,

@@ -305,6 +305,11 @@ impl Suite {
             "--reference"
         };
         let mut options = vec![option, &plan.reference.name, "--device", device.name()];
+        let round = self
+            .settings
+            .flag_round
+            .map(|own| format!("--vary-flags={own}"));
+        options.extend(round.as_deref());
         // Naming a device asks to run on it, so these options are repeated only where they applied.
         if plan.runs_program_on(device) {
             if plan.leaves_programs_to_another {

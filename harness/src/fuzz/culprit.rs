@@ -135,8 +135,8 @@ impl Inquiry<'_> {
                 .push(format!("fails with {clang} without offloading"));
             return Ok(Culprit::Compiler);
         }
-        // Shrinking keeps -O2 only if the program passes without it.
-        if self.program.is_optimized {
+        // Shrinking keeps a level only if the program passes without it.
+        if self.program.flags.level.is_some() {
             self.evidence.push("passes without optimization".to_owned());
             return Ok(Culprit::Compiler);
         }

@@ -6,12 +6,12 @@ use super::{
     variable::{Variable, VariableId},
     work::{Operator, Work},
 };
-use crate::model::{Language, Packaging};
+use crate::model::{CommonFlags, Language, Packaging};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Program {
     pub(super) language: Language,
-    pub(super) is_optimized: bool,
+    pub(super) flags: CommonFlags,
     /// The translation units after the first.
     pub(super) units: Vec<Packaging>,
     /// A variable that no statement names is left out of the source.
@@ -239,7 +239,7 @@ impl Program {
     pub(super) fn new(language: Language) -> Self {
         Self {
             language,
-            is_optimized: false,
+            flags: CommonFlags::default(),
             units: Vec::new(),
             variables: Vec::new(),
             main: Vec::new(),
@@ -263,6 +263,7 @@ impl Program {
         Self {
             units: self.units.clone(),
             variables: self.variables.clone(),
+            flags: self.flags.clone(),
             main,
             ..*self
         }

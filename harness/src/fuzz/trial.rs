@@ -36,7 +36,10 @@ struct Test {
 
 impl Trial<'_> {
     pub(super) fn run(&self) -> Result<()> {
-        let program = generate::program(self.judge.profile, self.seed, self.campaign.tests);
+        let mut program = generate::program(self.judge.profile, self.seed, self.campaign.tests);
+        for role in self.judge.roles().each() {
+            program.flags.suit(self.judge.toolchain(role).release);
+        }
         let mut tests: Vec<_> = program
             .tests()
             .map(|test| Test {

@@ -29,6 +29,8 @@ pub(crate) struct Pass {
     pub(crate) devices: Vec<Device>,
     pub(crate) gpu: GpuKind,
     pub(crate) sanitizer: Option<Sanitizer>,
+    /// The round of `--vary-flags`.
+    pub(crate) flag_round: Option<u32>,
 }
 
 /// Calls `test` for each pass that the policy requires, and applies the policy to the outcomes.
@@ -39,23 +41,24 @@ pub(crate) fn run(
     mut test: impl FnMut(Pass) -> Result<Run>,
 ) -> Result<Run> {
     let required = |sanitizer| policy.sanitizers.contains(&sanitizer).then_some(sanitizer);
-    let pass = |sanitizer| Pass {
+    let pass = |sanitizer, round| Pass {
+        flag_round: policy.varies_flags.then_some(round),
         candidate: policy.candidate.clone(),
         devices: policy.devices.clone(),
         gpu: policy.gpu,
         sanitizer,
     };
     // A valgrind pass makes every other check too, with the candidate as it will be released.
-    let mut run = test(pass(required(Sanitizer::Valgrind)))?;
+    let mut run = test(pass(required(Sanitizer::Valgrind), 1))?;
     let further = [
         Pass {
             candidate: policy.asan_candidate.clone().or(policy.candidate.clone()),
-            ..pass(required(Sanitizer::Asan))
+            ..pass(required(Sanitizer::Asan), 2)
         },
         Pass {
             devices: vec![Sanitizer::Gpu.device()],
             gpu: GpuKind::Simulated,
-            ..pass(required(Sanitizer::Gpu))
+            ..pass(required(Sanitizer::Gpu), 3)
         },
     ];
     for pass in further.into_iter().filter(|pass| pass.sanitizer.is_some()) {

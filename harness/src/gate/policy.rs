@@ -32,6 +32,8 @@ struct Stored {
     #[serde(default)]
     flags: Vec<String>,
     #[serde(default)]
+    vary_flags: bool,
+    #[serde(default)]
     known: KnownDivergences,
     #[serde(default)]
     accept: Vec<StoredAccepted>,
@@ -71,6 +73,7 @@ pub(crate) struct Policy {
     pub(crate) sanitizers: Vec<Sanitizer>,
     pub(crate) suppressions: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
+    pub(super) varies_flags: bool,
     pub(super) known: KnownDivergences,
     /// The divergences that do not stop a release. A case's name is its path within the corpus.
     pub(super) exceptions: Vec<Excuse>,
@@ -158,6 +161,7 @@ impl Policy {
                 .map(|file| folder.join(file))
                 .collect(),
             flags: stored.flags,
+            varies_flags: stored.vary_flags,
             known: stored.known,
             exceptions: stored
                 .accept

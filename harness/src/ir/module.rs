@@ -205,19 +205,29 @@ impl<'a> Module<'a> {
         error.at(self.text, part)
     }
 
-    /// A function's string attributes: each key, with its value if it has one.
-    pub(crate) fn string_attributes(
-        &self,
-        function: &Function<'a>,
-    ) -> Vec<(&'a str, Option<&'a str>)> {
+    /// The tokens of a function's attribute groups, and of its own attributes.
+    fn attribute_tokens(&self, function: &Function<'a>) -> impl Iterator<Item = Token<'a>> {
         let trailer = function.symbol.trailer;
         let groups = lex::tokens(trailer).filter_map(|token| match token {
             Token::Attributes(number) => self.attributes.get(number).copied(),
             _ => None,
         });
+        groups.chain([trailer]).flat_map(lex::tokens)
+    }
+
+    pub(crate) fn has_attribute(&self, function: &Function<'a>, word: &str) -> bool {
+        let mut tokens = self.attribute_tokens(function);
+        tokens.any(|token| token == Token::Word(word))
+    }
+
+    /// A function's string attributes: each key, with its value if it has one.
+    pub(crate) fn string_attributes(
+        &self,
+        function: &Function<'a>,
+    ) -> Vec<(&'a str, Option<&'a str>)> {
         let mut found: Vec<(&str, Option<&str>)> = Vec::new();
         let mut previous = Token::End;
-        for token in groups.chain([trailer]).flat_map(lex::tokens) {
+        for token in self.attribute_tokens(function) {
             match (previous, token, found.last_mut()) {
                 (Token::Punctuation(b'='), Token::Text(value), Some(last)) => last.1 = Some(value),
                 (Token::Word("section"), ..) => {}

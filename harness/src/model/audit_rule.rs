@@ -32,6 +32,10 @@ pub(crate) enum AuditRule {
     UnclosedData,
     PrivateCopy,
     ReductionSize,
+    LostBarrier,
+    LaunchBound,
+    SharedStack,
+    ConstantStore,
 }
 
 /// What a rule has to see in order to decide.
@@ -52,7 +56,7 @@ enum Overlap {
 
 /// The table has a row for each rule, in the order of the enum.
 #[rustfmt::skip]
-const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 20] = {
+const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 24] = {
     use {AuditRule::*, Needs::*, Overlap::*, Severity::*};
     [
         (EntrySymbol,          "entry-symbol",           Error,   OneUnit,  Symptom),
@@ -75,6 +79,10 @@ const TABLE: [(AuditRule, &str, Severity, Needs, Overlap); 20] = {
         (UnclosedData,         "unclosed-data",          Error,   OneUnit,  Independent),
         (PrivateCopy,          "private-copy",           Error,   OneUnit,  Symptom),
         (ReductionSize,        "reduction-size",         Error,   OneUnit,  Independent),
+        (LostBarrier,          "lost-barrier",           Error,   OneUnit,  Independent),
+        (LaunchBound,          "launch-bound",           Error,   OneUnit,  Independent),
+        (SharedStack,          "shared-stack",           Error,   OneUnit,  Independent),
+        (ConstantStore,        "constant-store",         Error,   OneUnit,  Independent),
     ]
 };
 

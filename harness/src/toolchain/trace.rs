@@ -37,6 +37,22 @@ impl Event {
         matches!(self, Self::Launch { .. })
     }
 
+    /// Whether both launch one generic kernel, which the optimizer has made SPMD in just one of them.
+    pub(crate) fn differs_by_spmdization(&self, other: &Self) -> bool {
+        let [Some((ours, our_mode)), Some((theirs, their_mode))] =
+            [self, other].map(|event| match event {
+                Self::Launch { kernel, geometry } => {
+                    Some((kernel, geometry.as_deref()?.rsplit_once(" in ")?.1))
+                }
+                Self::Copy { .. } => None,
+            })
+        else {
+            return false;
+        };
+        let modes = BTreeSet::from([our_mode, their_mode]);
+        ours == theirs && modes == BTreeSet::from(["Generic mode", "Generic-SPMD mode"])
+    }
+
     /// Before release 18, the runtime also launches each variable's constructor and destructor.
     pub(crate) fn is_region(&self) -> bool {
         matches!(self, Self::Launch { kernel, .. } if kernel.as_ref().is_none_or(|name| !name.ends_with("_ctor") && !name.ends_with("_dtor")))

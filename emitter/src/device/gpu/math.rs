@@ -1,64 +1,134 @@
-//! Math functions that a GPU has no instruction for are calls into its device library.
+//! Math functions that a GPU has no instruction for are calls into its device library. What that
+//! lacks comes from `math.c`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::{
     ir::{Builder, Function, Instruction, Linkage, Module, text},
     target::Gpu,
 };
 
+pub(crate) const SOURCE: &str = include_str!("math.c");
+
 /// The C library's names, for `double`. Both vendors' libraries have them.
 #[rustfmt::skip]
-const FUNCTIONS: [&str; 40] = [
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc",
-    "exp", "exp10", "exp2", "expm1", "fdim", "hypot", "ilogb", "j0", "j1", "ldexp", "lgamma", "log",
-    "log10", "log1p", "log2", "logb", "nextafter", "pow", "remainder", "scalbn", "sin", "sinh", "tan",
-    "tanh", "tgamma", "fmod", "sqrt", "fma",
+const FUNCTIONS: [&str; 43] = [
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "cospi", "erf",
+    "erfc", "exp", "exp10", "exp2", "expm1", "fdim", "fmod", "hypot", "ilogb", "j0", "j1", "ldexp",
+    "lgamma", "log", "log10", "log1p", "log2", "logb", "nextafter", "pow", "remainder", "rsqrt",
+    "scalbn", "sin", "sinh", "sinpi", "tan", "tanh", "tgamma", "y0", "y1",
 ];
+
+/// Both have these too, but each GPU has instructions for their intrinsics.
+#[rustfmt::skip]
+const INSTRUCTIONS: [&str; 12] = [
+    "ceil", "copysign", "fabs", "floor", "fma", "fmax", "fmin", "nearbyint", "rint", "round", "sqrt",
+    "trunc",
+];
+
+/// Only NVIDIA's library has these, or has them with the C library's parameters.
+#[rustfmt::skip]
+const OF_NVIDIA: [&str; 9] = [
+    "frexp", "jn", "llrint", "llround", "modf", "nan", "remquo", "sincos", "yn",
+];
+
+/// The functions of [`SOURCE`], for `double`.
+#[rustfmt::skip]
+const IN_SOURCE: [&str; 26] = [
+    "__divdc3", "__divsc3", "__muldc3", "__mulsc3", "cabs", "cacos", "cacosh", "carg", "casin",
+    "casinh", "catan", "catanh", "ccos", "ccosh", "cexp", "clog", "cpow", "cproj", "csin", "csinh",
+    "csqrt", "ctan", "ctanh", "lrint", "lround", "scalbln",
+];
+
+pub(in crate::device) fn is_in_source(name: &str) -> bool {
+    IN_SOURCE.contains(&name) || IN_SOURCE.contains(&name.strip_suffix('f').unwrap_or(name))
+}
+
+pub(super) fn is_of_c_library(name: &str) -> bool {
+    let mut known = FUNCTIONS.iter().chain(&INSTRUCTIONS).chain(&OF_NVIDIA);
+    known.any(|own| {
+        name.strip_prefix(own)
+            .is_some_and(|rest| matches!(rest, "" | "f"))
+    })
+}
+
+/// A function of [`SOURCE`], without the attribute groups and metadata of its module.
+pub(in crate::device) fn function_of_source(function: &Function) -> Function {
+    let plain = |line: &String| {
+        let mut line = line.split(", !").next().unwrap_or_default().to_owned();
+        text::replace_names(&mut line, b'#', |_| Some(String::new()));
+        line
+    };
+    Function {
+        linkage: match function.body.is_empty() {
+            true => Linkage::External,
+            false => Linkage::Internal,
+        },
+        properties: String::new(),
+        body: function.body.iter().map(plain).collect(),
+        ..function.clone()
+    }
+}
 
 /// The library's name for a function of the C library, or for an intrinsic such as `llvm.pow.f64`.
 fn library_name(gpu: &Gpu, name: &str) -> Option<String> {
+    let is_known = |stem: &str| {
+        FUNCTIONS.contains(&stem)
+            || INSTRUCTIONS.contains(&stem)
+            || gpu.is_nvidia && OF_NVIDIA.contains(&stem)
+    };
     let (stem, is_float) = match name.strip_prefix("llvm.") {
         Some(intrinsic) => match Vec::from_iter(intrinsic.split('.'))[..] {
-            // Each GPU has instructions for these.
-            ["sqrt" | "fma", ..] => return None,
+            [stem, ..] if INSTRUCTIONS.contains(&stem) => return None,
+            ["lround" | "llround", "i64", ty @ ("f32" | "f64")] => ("llround", ty == "f32"),
+            ["lrint" | "llrint", "i64", ty @ ("f32" | "f64")] => ("llrint", ty == "f32"),
             [stem, ty @ ("f32" | "f64"), ..] => (stem, ty == "f32"),
             _ => return None,
         },
-        None if FUNCTIONS.contains(&name) => (name, false),
+        None if is_known(name) => (name, false),
         None => (name.strip_suffix('f')?, true),
     };
     let [prefix, float, double] = gpu.math;
     let suffix = if is_float { float } else { double };
-    FUNCTIONS
-        .contains(&stem)
-        .then(|| format!("{prefix}{stem}{suffix}"))
+    is_known(stem).then(|| format!("{prefix}{stem}{suffix}"))
 }
 
-/// Defines a function of the C library as a call of the device library's.
-fn forward(module: &mut Module, name: &str, library: &str) {
-    let declared = &module.functions[name];
-    let result = text::words(&declared.result)
-        .last()
-        .unwrap_or_default()
-        .to_owned();
-    let types = Vec::from_iter(declared.parameters.iter().map(|own| own.ty.clone()));
-    let parameters = Vec::from_iter(
-        types
-            .iter()
-            .zip(0..)
-            .map(|(ty, index)| format!("{ty} %value{index}")),
-    )
-    .join(", ");
-    let callee = module.declare(&result, library, &types.join(", "));
+/// Defines an intrinsic that returns a pair, as a call of the library's function that stores the
+/// second result through a pointer. `sincos` stores both.
+fn define_pair(module: &mut Module, name: &str, library: &str) -> Option<String> {
+    let pair = module.functions[name].result.clone();
+    let [first, second] = text::list(text::split_bracket(&pair)?.0)[..] else {
+        return None;
+    };
     let mut out = Builder::new("math");
     out.block("%entry");
-    let value = out.value(format_args!("call {result} {callee}({parameters})"));
-    out.run(format_args!("ret {result} {value}"));
-    module.functions[name] = Function {
-        result,
-        ..Function::procedure(Linkage::Internal, &parameters, out.finish())
+    let slot = out.alloca("result", second);
+    let value = if name.starts_with("llvm.sincos.") {
+        let own = out.alloca("result", first);
+        let callee = module.declare("void", library, &format!("{first}, ptr, ptr"));
+        out.run(format_args!(
+            "call void {callee}({first} %x, ptr {own}, ptr {slot})"
+        ));
+        out.load(first, &own)
+    } else {
+        let callee = module.declare(first, library, &format!("{first}, ptr"));
+        out.value(format_args!(
+            "call {first} {callee}({first} %x, ptr {slot})"
+        ))
     };
+    let half = out.value(format_args!(
+        "insertvalue {pair} poison, {first} {value}, 0"
+    ));
+    let other = out.load(second, &slot);
+    let both = out.value(format_args!(
+        "insertvalue {pair} {half}, {second} {other}, 1"
+    ));
+    out.run(format_args!("ret {pair} {both}"));
+    module.functions[name] = Function {
+        result: pair.clone(),
+        ..Function::procedure(Linkage::Internal, &format!("{first} %x"), out.finish())
+    };
+    Some(format!("_omp{library}"))
 }
 
 pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
@@ -67,18 +137,23 @@ pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
         .iter()
         .filter(|(_, own)| own.body.is_empty());
     let renames = declared.filter_map(|(name, _)| Some((name.clone(), library_name(gpu, name)?)));
-    let (intrinsics, functions): (HashMap<_, _>, HashMap<_, _>) =
-        renames.partition(|own| own.0.starts_with("llvm."));
-    for name in intrinsics.keys() {
-        // An intrinsic has attributes that no other function may.
-        module.functions[name].properties.clear();
-        module.add_function_attributes(name, "nounwind willreturn memory(none)");
+    let mut renames = Vec::from_iter(renames);
+    for (name, library) in &mut renames {
+        let function = &mut module.functions[&*name];
+        if function.result.starts_with('{') {
+            *library = define_pair(module, name, library).unwrap_or_default();
+        } else if function.parameters.iter().all(|own| own.ty != "ptr") {
+            // A GPU has no `errno`, and an intrinsic has attributes that no other function may.
+            function.properties.clear();
+            module.add_function_attributes(name, "nounwind willreturn memory(none)");
+        }
     }
-    module.rename_functions(&intrinsics);
-    for (name, library) in BTreeMap::from_iter(functions) {
-        forward(module, &name, &library);
-    }
-    // LLVM's own expansion of `frem` is inexact for a large quotient.
+    module.rename_functions(&HashMap::from_iter(renames));
+    use_library_for_remainders(gpu, module);
+}
+
+/// LLVM's own expansion of `frem` is inexact for a large quotient.
+fn use_library_for_remainders(gpu: &Gpu, module: &mut Module) {
     let mut remainders = Vec::new();
     for line in module.functions.values_mut().flat_map(|own| &mut own.body) {
         let instruction = Instruction::parse(line);

@@ -5,6 +5,7 @@
 mod address_spaces;
 mod cxx_library;
 mod exceptions;
+mod fences;
 mod master_worker;
 mod math;
 mod parallel;
@@ -14,6 +15,8 @@ mod serial;
 mod stack_atomics;
 
 pub(crate) use cxx_library::add_cxx_library;
+pub(crate) use math::SOURCE as MATH_SOURCE;
+pub(super) use math::{function_of_source as math_function, is_in_source as is_in_math_source};
 pub(super) use parallel::lower as parallelize;
 pub(super) use protocol::add_protocol;
 
@@ -33,19 +36,9 @@ pub(crate) enum Scheme {
     MasterWorker,
 }
 
-/// The math functions that clang emits as intrinsics when they need not set `errno`.
-const MATH: [&str; 22] = [
-    "sqrt", "pow", "exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "asin",
-    "acos", "atan", "atan2", "sinh", "cosh", "tanh", "fma", "fmod", "ldexp", "lround",
-];
-
-/// Whether the module has code that the GPU's own front-end flags would change.
-pub(crate) fn shows_host_flags(gpu: &Gpu, module: &Module) -> bool {
-    let is_math = |name: &str| MATH.contains(&name) || MATH.contains(&name.trim_end_matches('f'));
-    module
-        .functions
-        .keys()
-        .any(|name| is_math(name) || (!gpu.has_aliases && is_structor(name)))
+/// Whether the module has a function that the front end may have put in the place of its alias.
+pub(crate) fn shows_aliases(module: &Module) -> bool {
+    module.functions.keys().any(|name| is_structor(name))
 }
 
 /// Rewrites what a GPU cannot run. The error names what cannot be rewritten.
@@ -57,6 +50,9 @@ pub(super) fn lower(
     function: &mut Function,
 ) -> Result<(), String> {
     exceptions::remove(function);
+    if is_parallel && parallel::copies_reference(function) {
+        return Err("'copyprivate' of a reference".into());
+    }
     serial::serialize(module, function, is_parallel)?;
     printf::lower(unit.abi, gpu, module, function);
     function
@@ -90,7 +86,10 @@ fn host_only(source: &Module, line: &str) -> Option<String> {
         Some(call) if call.callee.starts_with("llvm.x86.") => "an x86 intrinsic",
         Some(call) if call.callee.starts_with("llvm.va_start") => "a variadic function",
         Some(call) if call.callee.starts_with("llvm.threadlocal.") => "a thread-local variable",
-        Some(call) if !call.callee.starts_with("llvm.") && passes_aggregate(instruction.rest) => {
+        Some(call) if call.callee.starts_with("llvm.") || math::is_in_source(&call.callee) => {
+            return None;
+        }
+        Some(call) if passes_aggregate(instruction.rest) => {
             return Some(format!(
                 "an aggregate passed by value to or from '{}', which another unit defines,",
                 source_name(&call.callee).1
@@ -145,6 +144,9 @@ pub(super) fn retarget(unit: &Unit, gpu: &Gpu, module: &mut Module) -> Result<()
     }
 
     math::use_library(gpu, module);
+    if !gpu.orders_atomics {
+        module.functions.values_mut().for_each(fences::add);
+    }
     if !gpu.has_stack_atomics {
         stack_atomics::guard(module);
     }

@@ -212,7 +212,8 @@ fn configure(
     let threads = match kernel.site.least_constant(&shape.thread_bounds) {
         _ if shape.sequential => 1,
         None if shape.thread_bounds.is_empty() => gpu.default_threads,
-        limit => limit.unwrap_or(0),
+        // The optimizer takes a kernel with a larger bound for one that is never launched.
+        limit => limit.unwrap_or(0).min(gpu.most_threads),
     };
     let limits = [
         ("omp_target_thread_limit", threads),

@@ -1,7 +1,7 @@
 //! Replaces calls to the host's OpenMP and C++ runtimes with code that does the same on one thread.
 //!
 //! A master/worker kernel needs that for every call, and any other for those that the device runtime
-//! lacks.
+//! lacks. There, a loop with `ordered(n)` or with a task reduction is all given to thread 0.
 
 use std::collections::HashSet;
 
@@ -52,6 +52,9 @@ const TRIVIAL: [(&str, &str); 34] = [
 const TASK: &str = "{ ptr, ptr, i32, ptr, ptr, i64, i64, i64, i32 }";
 const TASK_HAS_DESTRUCTORS: i64 = 8;
 
+/// Starts `reduction(task, …)`. Its third argument says whether that is on a worksharing construct.
+pub(super) const TASK_REDUCTION: &str = "__kmpc_taskred_modifier_init";
+
 /// With `is_parallel`, it leaves the calls that a parallel kernel makes.
 pub(super) fn serialize(
     module: &mut Module,
@@ -59,6 +62,8 @@ pub(super) fn serialize(
     is_parallel: bool,
 ) -> Result<(), String> {
     let (mut dispatch, mut refused) = (None, None);
+    // Whether the next or current loop is for one thread, and whether it has started.
+    let (mut is_for_one, mut has_started) = (false, false);
     let allocations = function
         .body
         .iter()
@@ -78,7 +83,18 @@ pub(super) fn serialize(
             && call
                 .integer(2)
                 .is_none_or(|flags| flags & TASK_HAS_DESTRUCTORS != 0);
-        if is_parallel && parallel::handles(&call.callee) && !destructs {
+        let name = call.callee.trim_start_matches("__kmpc_");
+        if name == "doacross_init" || call.callee == TASK_REDUCTION && call.integer(2) == Some(1) {
+            (is_for_one, has_started) = (true, false);
+        } else if name.starts_with("for_static_init") || name.starts_with("dispatch_init") {
+            is_for_one &= !std::mem::replace(&mut has_started, true);
+        }
+        let is_of_loop = name.starts_with("for_static_") || name.starts_with("dispatch_");
+        if is_parallel
+            && parallel::handles(&call.callee)
+            && !destructs
+            && !(is_for_one && is_of_loop)
+        {
             return out.keep(line);
         }
         out.locate_at(&line);
@@ -89,6 +105,7 @@ pub(super) fn serialize(
             out,
             call: &call,
             dispatch: &mut dispatch,
+            is_parallel,
         };
         match (lowering.replacement(), instruction.result) {
             (Some(value), Some(result)) => out.run(
@@ -131,6 +148,7 @@ struct Lowering<'a> {
     /// For the last dynamically scheduled loop, the stack slots that hold its bounds and whether
     /// its chunk is still to be handed out.
     dispatch: &'a mut Option<[String; 4]>,
+    is_parallel: bool,
 }
 
 impl Lowering<'_> {
@@ -221,18 +239,34 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// Gives the thread the whole loop: the bounds stay as they are, and the stride steps past
-    /// them.
+    /// The `i1` that says whether the thread is the one that runs a loop.
+    fn is_first_thread(&mut self) -> String {
+        if !self.is_parallel {
+            return "true".into();
+        }
+        let query = self.module.declare("i32", "omp_get_thread_num", "");
+        let thread = self.out.value(format_args!("call i32 {query}()"));
+        self.out.value(format_args!("icmp eq i32 {thread}, 0"))
+    }
+
+    /// Gives the first thread the whole loop: the bounds stay as they are, and the stride steps past
+    /// them. Any other starts after the end.
     fn static_loop(&mut self) -> Option<()> {
         let [_, _, _, last, lower, upper, stride, increment, ..] = &self.call.arguments[..] else {
             return None;
         };
         let ty = increment.ty;
-        let [lower, upper] = [lower, upper].map(|bound| self.out.load(ty, bound.value));
-        let span = self.out.value(format_args!("sub {ty} {upper}, {lower}"));
-        let count = self.out.value(format_args!("add {ty} {span}, 1"));
+        let [first, end] = [lower, upper].map(|bound| self.out.load(ty, bound.value));
+        let after = self.out.value(format_args!("add {ty} {end}, 1"));
+        let count = self.out.value(format_args!("sub {ty} {after}, {first}"));
         self.out.store(ty, count, stride.value);
-        self.out.store("i32", 1, last.value);
+        let runs = self.is_first_thread();
+        let start = self
+            .out
+            .value(format_args!("select i1 {runs}, {ty} {first}, {ty} {after}"));
+        self.out.store(ty, start, lower.value);
+        let is_last = self.out.value(format_args!("zext i1 {runs} to i32"));
+        self.out.store("i32", is_last, last.value);
         Some(())
     }
 
@@ -240,10 +274,11 @@ impl Lowering<'_> {
         let [_, _, _, lower, upper, stride, ..] = &self.call.arguments[..] else {
             return None;
         };
+        let runs = self.is_first_thread();
         let pending = Operand {
             ty: "i32",
             attributes: "",
-            value: "1",
+            value: &self.out.value(format_args!("zext i1 {runs} to i32")),
         };
         *self.dispatch = Some([&pending, lower, upper, stride].map(
             |Operand { ty, value, .. }| {
@@ -265,7 +300,10 @@ impl Lowering<'_> {
         };
         let pending = self.out.load("i32", &saved[0]);
         self.out.store("i32", 0, &saved[0]);
-        self.out.store("i32", 1, self.call.value(2)?);
+        let last = self.call.value(2)?;
+        let was_last = self.out.load("i32", last);
+        let is_last = self.out.value(format_args!("or i32 {was_last}, {pending}"));
+        self.out.store("i32", is_last, last);
         for (source, destination) in saved[1..].iter().zip(self.call.arguments.get(3..)?) {
             let value = self.out.load(index_type, source);
             self.out.store(index_type, value, destination.value);

@@ -12,25 +12,32 @@ use crate::{
 /// The runtime's descriptor of one dimension: offset, count, and stride in bytes.
 const DIMENSION: &str = "{ i64, i64, i64 }";
 
-/// Whether the step may not start at 0, or is known to select less than all of the object before it.
-pub(super) fn is_partial(before: &Step, step: &Step) -> bool {
+/// Whether the step may not start at 0, or selects less than all of the object before it. Gives
+/// `None` if only a length or a size at run time can tell.
+pub(super) fn is_partial(before: &Step, step: &Step) -> Option<bool> {
     let Some(subscript) = step.subscript else {
-        return true;
+        return Some(true);
     };
     match (subscript.lower, subscript.length, step.size, before.size) {
-        (lower, ..) if lower != Value::Constant(0) => true,
+        (lower, ..) if lower != Value::Constant(0) => Some(true),
+        (_, None, ..) => Some(false),
         (_, Some(Value::Constant(length)), Value::Constant(element), Value::Constant(all)) => {
-            length.wrapping_mul(element) != all
+            Some(length.wrapping_mul(element) != all)
         }
-        _ => false,
+        _ => None,
     }
 }
 
-fn is_strided(path: &Path) -> bool {
+/// The steps inside the item's first section, each with what [`is_partial`] says of it.
+fn inner_steps(path: &Path) -> impl Iterator<Item = (usize, Option<bool>)> {
+    let inner = (1..path.steps.len()).skip_while(|at| !path.steps[at - 1].is_range());
+    inner.map(|at| (at, is_partial(&path.steps[at - 1], &path.steps[at])))
+}
+
+fn is_strided(path: &Path, has_whole_rows: bool) -> bool {
     let mut strides = path.steps.iter().filter_map(|step| step.subscript?.stride);
-    let mut inner = path.steps.windows(2).skip_while(|pair| !pair[0].is_range());
     strides.any(|stride| stride != Value::Constant(1))
-        || inner.any(|pair| is_partial(&pair[0], &pair[1]))
+        || inner_steps(path).any(|(_, is_partial)| is_partial.unwrap_or(!has_whole_rows))
 }
 
 /// Builds the runtime's table of dimensions, whose last row gives the size of one copy.
@@ -58,9 +65,28 @@ fn kept_apart(dimensions: Vec<[Int; 3]>, last: [Int; 3]) -> Vec<[Int; 3]> {
 }
 
 impl Writer<'_> {
+    /// For an update whose rows may or may not be whole, the `i1` that says that all are.
+    pub(in crate::host) fn are_rows_whole(&mut self) -> Option<String> {
+        let site = Some(self.site).filter(|site| site.kind == Kind::Update)?;
+        let paths = site.maps.iter().map(|map| &map.path);
+        let mut all: Option<String> = None;
+        for path in paths.filter(|path| !is_strided(path, true)) {
+            for (at, _) in inner_steps(path).filter(|(_, is_partial)| is_partial.is_none()) {
+                let (part, row) = (self.size_at(path, at), self.int(path.steps[at - 1].size));
+                let is_whole = self.out.value(format_args!("icmp eq i64 {part}, {row}"));
+                all = Some(match all {
+                    Some(all) => self.out.value(format_args!("and i1 {all}, {is_whole}")),
+                    None => is_whole,
+                });
+            }
+        }
+        all
+    }
+
     pub(super) fn strided(&mut self, map: &Mapped) -> Option<Slot> {
-        let path =
-            Some(&map.path).filter(|path| self.site.kind == Kind::Update && is_strided(path))?;
+        let path = Some(&map.path).filter(|path| {
+            self.site.kind == Kind::Update && is_strided(path, self.has_whole_rows)
+        })?;
         let mut dimensions = Vec::new();
         for (at, step) in path
             .steps

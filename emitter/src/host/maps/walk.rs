@@ -19,14 +19,15 @@ const MOTION: MapFlags = MapFlags::TO_FROM
     .union(MapFlags::DELETE)
     .union(MapFlags::CLOSE);
 
-/// Whether the sections after the step `at` may leave out part of each row, as in `a[i:n][j:m]`. Rows
-/// that start at 0 and have a length known only at run time are taken to be whole, as clang does.
+/// Whether the sections after the step `at` may leave out part of each row, as in `a[i:n][j:m]`.
 fn is_cut_within(path: &Path, at: usize) -> bool {
     let inner = &path.steps[at..];
     inner
         .windows(2)
         .all(|pair| !pair[0].is_pointer && pair[1].subscript.is_some())
-        && inner.windows(2).any(|pair| is_partial(&pair[0], &pair[1]))
+        && inner
+            .windows(2)
+            .any(|pair| is_partial(&pair[0], &pair[1]) != Some(false))
 }
 
 /// Whether mapping only the step `at` would misalign the struct that has the step `member`, for a
@@ -62,16 +63,25 @@ impl Writer<'_> {
     /// The start and size of an item that ends with the step `at`, which starts at `begin`, or with
     /// further sections inside that step.
     fn bytes_from(&mut self, path: &Path, at: usize, begin: String) -> (String, Int) {
-        if !is_cut_within(path, at) {
+        if self.has_whole_rows || !is_cut_within(path, at) {
             return (begin, self.size_at(path, at));
         }
-        // From the first element to the last, each outer dimension adds all its rows but one.
+        // From the first element to the last: each outer dimension has all its rows, less what the
+        // inner ones leave out of one.
         let last = path.steps.len() - 1;
         let (begin, mut size) = (self.object(path.last()), self.size_at(path, last));
-        for outer in at..last {
+        for outer in (at..last).rev() {
             let (rows, row) = (self.size_at(path, outer), self.int(path.steps[outer].size));
-            let shortfall = self.out.subtract(&row, &rows);
-            size = self.out.subtract(&size, &shortfall);
+            let has_rows = match &rows {
+                Int::Constant(bytes) => Int::Constant((*bytes != 0).into()),
+                Int::Dynamic(bytes) => {
+                    let holds = self.out.value(format_args!("icmp ne i64 {bytes}, 0"));
+                    Int::Dynamic(self.out.value(format_args!("zext i1 {holds} to i64")))
+                }
+            };
+            let left_out = self.out.subtract(&row, &size);
+            let left_out = self.out.multiply(&left_out, &has_rows);
+            size = self.out.subtract(&rows, &left_out);
         }
         (begin, size)
     }

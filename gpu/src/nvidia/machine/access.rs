@@ -250,7 +250,11 @@ impl Runner<'_, '_, '_> {
         match room {
             0 => (flaw, 0),
             _ if address & (access.align - 1) != 0 => (Flaw::Misaligned, 0),
-            _ if access.space.is_some_and(|space| !space.holds(address)) => (Flaw::OtherSpace, 0),
+            _ if let Some((named, actual)) = access.space.zip(Space::of(address))
+                && named != actual =>
+            {
+                (Flaw::OtherSpace { named, actual }, 0)
+            }
             _ if way == Direction::Write && Space::Constant.holds(address) => (Flaw::Constant, 0),
             _ if room >= access.element.bytes() => (Flaw::AtomicOnStack, 0),
             _ => (flaw, room),

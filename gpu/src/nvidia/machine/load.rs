@@ -236,7 +236,7 @@ impl Runner<'_, '_, '_> {
         let address = addresses.at(lane);
         let (flaw, room) = self.diagnose(address, lane, access, Direction::Read);
         let fault = self.access_fault(address, lane, access, Direction::Read, flaw);
-        let is_hopeless = matches!(flaw, Flaw::Misaligned | Flaw::OtherSpace)
+        let is_hopeless = matches!(flaw, Flaw::Misaligned | Flaw::OtherSpace { .. })
             || access.scope.is_some()
             || load.is_needed && !access.used.is_empty() && room <= access.used.start.into();
         if is_hopeless {

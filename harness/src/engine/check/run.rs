@@ -29,7 +29,11 @@ impl Checker for RunProgram {
 
     fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
         let party = seen.plan.party(self.0);
-        let finding = |fault, said: &str, detail| {
+        let varied = Vec::from_iter(seen.plan.varied_flags(self.0, seen.device).words());
+        let finding = |fault, said: &str, mut detail: String| {
+            if !varied.is_empty() {
+                detail = format!("--vary-flags added {}\n{detail}", varied.join(" "));
+            }
             Finding::new(Cause::Program {
                 party: party.clone(),
                 fault,

@@ -14,7 +14,7 @@ use crate::{
         Cause, Disagreement, Ending, Excuse, ExcuseSource, ExpectedOutput, Finding, Matcher,
         Produced, Role, Skip, Step,
     },
-    toolchain::{Event, Execution},
+    toolchain::{Event, Execution, Kind},
 };
 
 /// How many lines with masked words a note shows.
@@ -124,6 +124,9 @@ fn effects(
         record
             .excuses
             .extend(excuse_for_application(seen, [&old_trace, &new_trace]));
+        record
+            .excuses
+            .extend(excuse_for_mode(seen, [&old_trace, &new_trace]));
         let texts = [&old_trace, &new_trace]
             .map(|trace| trace.iter().map(|event| format!("{event}\n")).collect());
         findings.push(if found.launches == 0 && expected.launches > 0 {
@@ -210,6 +213,23 @@ fn excuse_for_application(seen: &Observation<'_>, traces: [&[Event]; 2]) -> Opti
             ExcuseSource::BuiltIn,
             Matcher::Test(|finding| finding.cause == Cause::Programs(Disagreement::Trace)),
             "the toolchains launch the same kernels, each with its own transfers and threads",
+        )
+    })
+}
+
+/// OpenMPOpt may make a generic kernel SPMD, which also saves the launch a warp. offemit keeps it from
+/// doing so where it is unsound, and `--vary-flags` may give only one of the programs the optimizer.
+fn excuse_for_mode(seen: &Observation<'_>, [old, new]: [&[Event]; 2]) -> Option<Excuse> {
+    let plan = seen.plan;
+    let is_offemit = |role| plan.toolchain(role).kind == Kind::Offemit;
+    let may_differ = is_offemit(Role::Candidate) != is_offemit(Role::Reference)
+        || plan.settings.flag_round.is_some();
+    let is_alike = |(old, new): (&Event, &Event)| old == new || old.differs_by_spmdization(new);
+    (may_differ && old.len() == new.len() && old.iter().zip(new).all(is_alike)).then(|| {
+        Excuse::new(
+            ExcuseSource::BuiltIn,
+            Matcher::Test(|finding| finding.cause == Cause::Programs(Disagreement::Trace)),
+            "gpu-spmdization: the optimizer made a generic kernel SPMD in only one of the programs",
         )
     })
 }

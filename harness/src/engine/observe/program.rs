@@ -6,8 +6,10 @@ use super::Observation;
 use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
-    model::{CompileFault, Device, Ending, Finding, Gpu, Produced, ProgramFault, Role, Skip},
-    toolchain::{Checks, Execution, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
+    model::{
+        CommonFlags, CompileFault, Device, Ending, Finding, Gpu, Produced, ProgramFault, Role, Skip,
+    },
+    toolchain::{Checks, Execution, Kind, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
@@ -160,10 +162,31 @@ fn target(seen: &Observation<'_>) -> Result<Result<Target, Conclusion>> {
 }
 
 impl Plan<'_> {
+    /// What `--vary-flags` adds to the role's program.
+    pub(in crate::engine) fn varied_flags(&self, role: Role, device: Device) -> CommonFlags {
+        let applies = (role == Role::Candidate || self.lone_role.is_some())
+            && self.candidate.kind != Kind::Flang
+            && self.case.script().is_none()
+            && !self.case.is_application();
+        let Some(round) = self.settings.flag_round.filter(|_| applies) else {
+            return CommonFlags::default();
+        };
+        let name = self.case.path.file_name().unwrap_or_default().display();
+        let release = self.candidate.release;
+        let mut flags = CommonFlags::named_by(&format!("{name} {device} {release} {round}"));
+        flags.suit(release);
+        flags
+    }
+
     pub(super) fn program_job(&self, role: Role, device: Device, target: &Target) -> ProgramJob {
-        let units = (0..self.case.units.len())
-            .map(|unit| self.job(role, device, unit))
-            .collect();
+        let varied = self.varied_flags(role, device);
+        let unit = |unit| {
+            let mut job = self.job(role, device, unit);
+            // They come first, so that a case's own flags win.
+            job.flags.splice(..0, varied.words().map(String::from));
+            job
+        };
+        let units = (0..self.case.units.len()).map(unit).collect();
         let own = self
             .run_directives(device)
             .flat_map(|(_, directive)| match directive {

@@ -44,8 +44,10 @@ pub(super) fn of(program: &Program) -> Features {
             .concat()
         })
         .collect();
+    features.extend(program.flags.words());
     features.extend(present(&[
-        (program.is_optimized, "-O2"),
+        // Shrinking keeps another level only if the fault does not show with this one.
+        (program.flags.level.is_some(), "-O2"),
         (!program.units.is_empty(), "several units"),
         (program.units.contains(&Packaging::Archive), "archive"),
         (

@@ -2,7 +2,16 @@
 
 pub(in crate::fuzz) const NAMES: &[&str] = &[
     "#line",
+    "-O1",
     "-O2",
+    "-O3",
+    "-Os",
+    "-fPIC",
+    "-ffast-math",
+    "-foffload-lto",
+    "-fopenmp-version=52",
+    "-fopenmp-version=60",
+    "-g",
     "aggregate",
     "alignas",
     "allocatable",

@@ -39,14 +39,14 @@ fn percent_left_out(faults: &str, profile: Profile, compiler: Kind) -> f64 {
     100.0 * left_out.count() as f64 / TESTS as f64
 }
 
-/// The goal is a tenth. clang and flang miss it, and their limits keep the causes from widening.
+/// The goal for offemit is 2%. The limits for clang and flang keep the causes from widening.
 #[test]
 fn the_known_faults_leave_out_few_tests() {
     for (profile, compiler, limit) in [
-        (Profile::Entries, Kind::Offemit, 10.0),
-        (Profile::Maps, Kind::Offemit, 10.0),
-        (Profile::Parallel, Kind::Offemit, 10.0),
-        (Profile::Units, Kind::Offemit, 10.0),
+        (Profile::Entries, Kind::Offemit, 2.0),
+        (Profile::Maps, Kind::Offemit, 2.0),
+        (Profile::Parallel, Kind::Offemit, 2.0),
+        (Profile::Units, Kind::Offemit, 2.0),
         (Profile::Entries, Kind::Clang, 53.0),
         (Profile::Maps, Kind::Clang, 48.0),
         (Profile::Parallel, Kind::Clang, 16.0),

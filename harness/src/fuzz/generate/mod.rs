@@ -11,7 +11,7 @@ use super::{
     tree::{Home, Kind, Linkage, Place, Program, Statement, StatementId},
     variable::{Element, Shape, Variable, VariableId},
 };
-use crate::model::{Language, Packaging};
+use crate::model::{CommonFlags, Language, Packaging};
 
 /// Starting the tools costs more than compiling a test, so a program has several.
 fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> usize {
@@ -28,12 +28,25 @@ fn test_count(profile: Profile, is_optimized: bool, wanted: Option<usize>) -> us
     }
 }
 
+fn flags(profile: Profile, seed: u64, is_optimized: bool) -> CommonFlags {
+    // flang lacks several of the others.
+    if profile == Profile::Fortran {
+        return CommonFlags {
+            level: is_optimized.then_some(CommonFlags::USUAL_LEVEL),
+            others: Vec::new(),
+        };
+    }
+    let mut random = Random(!seed);
+    CommonFlags::drawn(is_optimized, |limit| random.within(0..limit))
+}
+
 /// Each statement of the program's `main` calls one test, which shares no variable with the others.
 pub(super) fn program(profile: Profile, seed: u64, tests: Option<usize>) -> Program {
     let mut random = Random(seed);
     let profile = profile.of_seed(seed);
     let mut builder = Builder::new(&mut random, profile.language());
-    builder.program.is_optimized = builder.random.percent(40);
+    let is_optimized = builder.random.percent(40);
+    builder.program.flags = flags(profile, seed, is_optimized);
     if profile == Profile::Units {
         // LLVM's linker wrapper fails if a shared library needs a member of an archive.
         let kind = builder
@@ -46,7 +59,7 @@ pub(super) fn program(profile: Profile, seed: u64, tests: Option<usize>) -> Prog
                 .push(builder.random.pick(&[Packaging::Object, kind]));
         }
     }
-    let tests = test_count(profile, builder.program.is_optimized, tests);
+    let tests = test_count(profile, is_optimized, tests);
     while builder.program.main.len() < tests {
         builder.first_variable = builder.program.variables.len();
         let body = match profile {

@@ -215,6 +215,9 @@ impl Spelling<'_> {
         match declared {
             Declared::No => {}
             Declared::Block => lines = declare_target(lines),
+            Declared::List if self.program.flags.is_after_openmp_51() => {
+                lines.push(format!("#pragma omp declare target enter({name})"));
+            }
             Declared::List => lines.push(format!("#pragma omp declare target to({name})")),
             Declared::Link => lines.push(format!("#pragma omp declare target link({name})")),
         }

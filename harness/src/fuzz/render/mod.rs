@@ -61,10 +61,11 @@ pub(super) fn source(program: &Program, answer: &Answer) -> String {
         false => writer.cxx_program(&answer.checks),
     };
     let marker = program.language.directive_marker();
-    let level = program.is_optimized.then(|| format!("{marker} flags: -O2"));
+    let flags = Vec::from_iter(program.flags.words());
+    let flags = (!flags.is_empty()).then(|| format!("{marker} flags: {}", flags.join(" ")));
     lines
         .into_iter()
-        .chain(level)
+        .chain(flags)
         .map(|line| line + "\n")
         .collect()
 }

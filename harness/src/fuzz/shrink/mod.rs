@@ -11,7 +11,7 @@ use super::{
     variable::{Shape, Storage, Variable, VariableId},
     work::{Clause, Operator},
 };
-use crate::model::Packaging;
+use crate::model::{CommonFlags, Packaging};
 use simpler::{simpler_kinds, simpler_variables, undecorated};
 
 /// Shrinks until no edit keeps `fails` true. After an error, `program` is the best so far.
@@ -140,7 +140,14 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
     }
 
     fn edit_build(&mut self) -> Result<(), E> {
-        self.attempt(|program| program.is_optimized = false)?;
+        if !self.attempt(|program| program.flags = CommonFlags::default())? {
+            if !self.attempt(|program| program.flags.level = None)? {
+                self.attempt(|program| program.flags.level = Some(CommonFlags::USUAL_LEVEL))?;
+            }
+            for index in (0..self.best.flags.others.len()).rev() {
+                self.attempt(|program| _ = program.flags.others.remove(index))?;
+            }
+        }
         self.attempt(|program| program.units.clear())?;
         for index in (0..self.best.units.len()).rev() {
             if !self.attempt(|program| _ = program.units.remove(index))? {

@@ -27,7 +27,7 @@ pub(super) struct Uses<'f> {
     pub(super) reduced: HashSet<&'f str>,
     pub(super) last_values: HashSet<&'f str>,
     /// For a stack slot that holds the address of another, as a reference does, that other.
-    pub(super) referents: HashMap<&'f str, &'f str>,
+    referents: HashMap<&'f str, &'f str>,
     /// The values that were searched for `escaped`.
     searched: HashSet<&'f str>,
 }
@@ -115,7 +115,7 @@ impl<'f> Uses<'f> {
 
     fn read_call(&mut self, module: &Module, call: &Call<'f>) {
         let callee = &*call.callee;
-        let is_region = callee.contains(".omp_outlined") && !callee.contains("_debug__");
+        let is_region = callee.contains(".omp_outlined");
         if [forks::PARALLEL, forks::TEAMS].contains(&callee) || is_region {
             for capture in call.arguments.iter().skip(2) {
                 self.captured.extend(self.local(capture.value));

@@ -1,15 +1,63 @@
 //! Starts `teams` and `parallel` regions, and tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Context, call_runtime};
-use crate::ir::{
-    Builder, Call, Function, Instruction, Layout, Linkage, Module, Operand, label, text,
+use crate::{
+    device::gpu::math,
+    ir::{Builder, Call, Function, Instruction, Layout, Linkage, Module, Operand, label, text},
+    unit::call_outlined,
 };
 
 pub(super) const TEAMS: &str = "__kmpc_fork_teams";
 pub(super) const PARALLEL: &str = "__kmpc_fork_call";
 pub(super) const SERIALIZED: &str = "__kmpc_serialized_parallel";
+
+/// The starts of the names of the libraries' functions, none of which starts a parallel region.
+#[rustfmt::skip]
+const OF_LIBRARIES: [&str; 13] = [
+    "llvm.", "__kmpc_", "omp_", "__cxa_", "__assert", "__llvm_omp_", "vprintf", "printf", "malloc",
+    "free", "abort", "_Zn", "_Zd",
+];
+
+/// The symbols that may lead to a `parallel`. Any function of another unit may.
+pub(super) fn reaching_parallel(module: &Module) -> HashSet<String> {
+    let mut users = HashMap::<_, Vec<_>>::new();
+    let bodies = module
+        .functions
+        .iter()
+        .map(|(name, own)| (name, &own.body[..]));
+    let values = module
+        .globals
+        .iter()
+        .map(|(name, own)| (name, own.initializer.as_slice()));
+    for (name, texts) in bodies.chain(values) {
+        for used in texts.iter().flat_map(|text| text::symbols(text)) {
+            users.entry(used).or_default().push(name);
+        }
+    }
+    let is_elsewhere = |(name, own): &(&String, &Function)| {
+        own.body.is_empty()
+            && !OF_LIBRARIES.iter().any(|start| name.starts_with(start))
+            && !math::is_of_c_library(name)
+    };
+    let elsewhere = module
+        .functions
+        .iter()
+        .filter(is_elsewhere)
+        .map(|own| own.0);
+    let direct = [PARALLEL, SERIALIZED]
+        .into_iter()
+        .flat_map(|own| users.get(own));
+    let mut pending = Vec::from_iter(elsewhere.chain(direct.flatten().copied()));
+    let mut reaching = HashSet::new();
+    while let Some(name) = pending.pop() {
+        if reaching.insert(name.clone()) {
+            pending.extend(users.get(name.as_str()).into_iter().flatten());
+        }
+    }
+    reaching
+}
 
 /// The clauses of the next parallel region, as the arguments that pass them.
 struct Clauses {
@@ -28,11 +76,12 @@ impl Default for Clauses {
     }
 }
 
+/// The regions whose bodies are in `one_threaded` get one thread.
 pub(super) fn lower(
     module: &mut Module,
     function: &mut Function,
     context: Context,
-    has_one_thread: bool,
+    one_threaded: &HashSet<String>,
 ) {
     let conditions = join_conditions(function);
     let mut clauses = Clauses::default();
@@ -90,7 +139,7 @@ pub(super) fn lower(
             _ => return out.keep(line.clone()),
         };
         let mut own = std::mem::take(&mut clauses);
-        if has_one_thread {
+        if one_threaded.contains(&*text::decode(&body)) {
             own.condition = "0".into();
         }
         let wrapper = match context.is_spmd {
@@ -169,17 +218,6 @@ fn thread_number(module: &mut Module, out: &mut Builder, location: &str) -> Stri
     )
 }
 
-/// Calls an outlined region, which takes the addresses of two thread numbers before its captures.
-fn call_region(out: &mut Builder, body: &str, thread: &str, captures: &[String]) {
-    let [own, bound] = [thread, "0"].map(|number| {
-        let slot = out.alloca("thread", "i32");
-        out.store("i32", number, &slot);
-        format!("ptr {slot}")
-    });
-    let arguments = [&[own, bound], captures].concat();
-    out.run(format_args!("call void {body}({})", arguments.join(", ")));
-}
-
 /// The launch has made the teams already.
 fn run_directly(
     module: &mut Module,
@@ -192,7 +230,7 @@ fn run_directly(
     let captures = captures
         .iter()
         .map(|own| format!("{} {}", own.ty, own.value));
-    call_region(out, body, &thread, &Vec::from_iter(captures));
+    call_outlined(out, body, &thread, &Vec::from_iter(captures));
 }
 
 fn start_parallel(
@@ -254,7 +292,7 @@ fn wrapper(module: &mut Module, body: &str, captures: &[Operand]) -> String {
         format!("{} {}", capture.ty, out.load(capture.ty, &address))
     };
     let captures = Vec::from_iter(captures.iter().enumerate().map(load));
-    call_region(&mut out, body, "%thread", &captures);
+    call_outlined(&mut out, body, "%thread", &captures);
     out.run("ret void");
     let function = Function::procedure(
         Linkage::Internal,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Context, call_runtime,
+    Context, broadcast, call_runtime,
     escape::{LAST_VALUES, Uses, is_private_copy, is_temporary},
     hardware_thread,
 };
@@ -23,7 +23,7 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    /// `routines_fork` says that a function outside all regions starts a parallel region.
+    /// `routines_fork` says that a function outside all regions may start a parallel region.
     pub(super) fn find(
         module: &Module,
         function: &Function,
@@ -31,8 +31,9 @@ impl Shared {
         routines_fork: bool,
     ) -> Self {
         let is_run_by_all = context.is_spmd && context.is_team;
-        let mut locals = HashSet::new();
-        if !context.is_spmd || context.is_team {
+        let published = broadcast::addresses(function);
+        let mut locals = HashSet::from_iter(published.iter().copied().map(String::from));
+        if !context.is_spmd || context.is_team || !published.is_empty() {
             let uses = Uses::of(module, function, context.is_team);
             let shared: Vec<_> = match is_run_by_all {
                 true => uses
@@ -41,15 +42,16 @@ impl Shared {
                     .copied()
                     .collect(),
                 false => {
-                    let is_users =
-                        |own: &&str| !is_temporary(own) && !is_private_copy(function, own);
+                    // Another thread may follow a pointer to a temporary or a private copy too.
+                    let has_others =
+                        routines_fork || !uses.captured.is_empty() || !published.is_empty();
+                    let is_reached = |own: &&str| {
+                        has_others || !is_temporary(own) && !is_private_copy(function, own)
+                    };
                     let lent = uses.lent.into_iter().filter(|_| routines_fork);
-                    let escaped = uses.escaped.into_iter().filter(is_users);
-                    // A region may follow a pointer to a private copy.
-                    let has_region = routines_fork || !uses.captured.is_empty();
-                    let is_reached = |own: &&str| has_region && is_private_copy(function, own);
-                    escaped
-                        .chain(uses.referents.into_values().filter(is_reached))
+                    uses.escaped
+                        .into_iter()
+                        .filter(is_reached)
                         .chain(lent)
                         .chain(uses.reduced)
                         .chain(uses.captured)
@@ -62,6 +64,10 @@ impl Shared {
             locals,
             is_run_by_all,
         }
+    }
+
+    pub(super) fn has(&self, local: &str) -> bool {
+        self.locals.contains(local)
     }
 
     pub(super) fn place(

@@ -4,7 +4,10 @@
 //! neighbouring iterations, so each team takes as many as it has threads, and each thread takes one.
 
 use super::{Context, call_runtime, calls, escape::LAST_VALUES, hardware_threads, reduction};
-use crate::ir::{Builder, Call, Function, Instruction, Module};
+use crate::{
+    ir::{Builder, Call, Function, Instruction, Module},
+    unit::is_in_distribute,
+};
 
 pub(super) const INIT: &str = "__kmpc_for_static_init_";
 const FINI: &str = "__kmpc_for_static_fini";
@@ -14,14 +17,6 @@ const STATIC: i64 = 34;
 const DISTRIBUTE_CHUNKED: i64 = 91;
 const DISTRIBUTE: i64 = 92;
 const ALL_THREADS: i64 = 93;
-
-/// Whether the function is the `parallel for` of a `distribute parallel for`.
-pub(super) fn is_in_distribute(function: &Function) -> bool {
-    function
-        .parameters
-        .iter()
-        .any(|own| own.name == "%.previous.lb.")
-}
 
 /// Whether these functions are a `distribute parallel for` with a reduction, the default schedules
 /// and no `lastprivate`.

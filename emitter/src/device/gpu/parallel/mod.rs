@@ -3,6 +3,7 @@
 //! In an SPMD kernel every thread runs all of the code. In a generic kernel one thread runs what is
 //! outside `parallel`, so the locals that it shares must move off its stack.
 
+mod broadcast;
 mod critical;
 mod escape;
 mod exchange;
@@ -10,35 +11,31 @@ mod forks;
 mod locals;
 mod loops;
 mod reduction;
+mod sequential;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+pub(super) use broadcast::copies_reference;
 pub(super) use reduction::RECORDS;
 
+use super::serial::TASK_REDUCTION;
 use crate::{
     abi::{Abi, TeamReductions},
     device::Kernel,
     directive::Schedules,
     ir::{Builder, Call, Function, Module, text},
-    unit::{Capture, Unit, with_outlined},
+    unit::{Capture, Unit, is_in_distribute, with_outlined},
 };
 
 /// The calls that the device runtime has, or that are rewritten here, by their prefix after
 /// `__kmpc_`.
 #[rustfmt::skip]
-const HANDLED: [&str; 28] = [
+const HANDLED: [&str; 29] = [
     "global_thread_num", "push_", "fork_call", "fork_teams", "serialized_parallel", "end_serialized",
     "for_static_", "dispatch_", "reduce", "end_reduce", "barrier", "flush", "cancel", "critical",
     "end_critical", "ordered", "end_ordered", "single", "end_single", "mas", "end_mas", "omp_task",
     "omp_target_task_alloc", "omp_wait_deps", "taskgroup", "end_taskgroup", "taskloop", "omp_get_",
-];
-
-/// Calls that the device runtime lacks, and whose replacements hold only for a team of one thread.
-const FOR_ONE_THREAD: [&str; 4] = [
-    "__kmpc_doacross",
-    "__kmpc_copyprivate",
-    "__kmpc_taskred",
-    "__kmpc_task_reduction",
+    "copyprivate",
 ];
 
 const NO_ARGUMENTS: &[&str] = &[];
@@ -84,7 +81,7 @@ pub(in crate::device) fn lower(
         let family = with_outlined(module, &kernel.name);
         let forks = |own: &Function| calls(own, forks::PARALLEL) || calls(own, forks::SERIALIZED);
         let starts_parallel = family.iter().any(|(_, own)| match shape.is_loop {
-            true => loops::is_in_distribute(own),
+            true => is_in_distribute(own),
             false => forks(own),
         });
         executions.push(Execution {
@@ -112,18 +109,15 @@ pub(in crate::device) fn lower(
         let body = Call::to(forks::TEAMS, line).and_then(|call| call.arguments.get(2)?.symbol());
         teams.extend(body.map(String::from));
     }
-    let has_one_thread = module.functions.keys().any(|name| {
-        let original = unit.module.functions.get(name);
-        original.is_some_and(|own| FOR_ONE_THREAD.iter().any(|call| calls(own, call)))
-    }) || kernels.iter().any(|kernel| {
-        let original = &unit.module.functions[&kernel.region.function];
-        FOR_ONE_THREAD.iter().any(|call| calls(original, call))
+    let originals = module.functions.keys();
+    let one_threaded = originals.filter(|name| {
+        let original = unit.module.functions.get(*name);
+        original.is_some_and(has_task_reduction)
     });
-    let mut routines = module
-        .functions
-        .iter()
-        .filter(|own| !owners.contains_key(own.0));
-    let routines_fork = routines.any(|(_, own)| calls(own, forks::PARALLEL));
+    let one_threaded = one_threaded.cloned().collect();
+    let forking = forks::reaching_parallel(module);
+    let routines_fork = forking.iter().any(|name| !owners.contains_key(name));
+    let mut kept_generic = BTreeSet::new();
 
     let defined = module
         .functions
@@ -143,6 +137,13 @@ pub(in crate::device) fn lower(
         };
         let mut function = std::mem::take(&mut module.functions[&name]);
         let locals = locals::Shared::find(module, &function, context, routines_fork);
+        if let Some(index) = kernel.filter(|_| !context.is_spmd)
+            && (context.is_team || name == kernels[index].name)
+            && forking.contains(&kernels[index].name)
+            && !sequential::is_repeatable(&function, &locals)
+        {
+            kept_generic.insert(index);
+        }
         if function.body.iter().any(|line| line.contains("@__kmpc_")) {
             let must_lock =
                 context.is_team && kernel.is_some_and(|own| locked_teams.contains(&own));
@@ -150,15 +151,26 @@ pub(in crate::device) fn lower(
             if let Some(execution) = kernel.map(|index| &mut executions[index]) {
                 execution.reduction_bytes = execution.reduction_bytes.max(bytes);
             }
-            forks::lower(module, &mut function, context, has_one_thread);
+            forks::lower(module, &mut function, context, &one_threaded);
             loops::lower(module, &mut function, context);
             critical::lower(module, &mut function);
+            broadcast::lower(module, &mut function);
         }
         locals.place(module, &name, &mut function, context);
         module.functions[&name] = function;
     }
+    for index in kept_generic {
+        sequential::keep_generic(module, &kernels[index].name);
+    }
     drop_host_runtime(module);
     executions
+}
+
+/// Whether it is the body of a `parallel` with `reduction(task, …)`. A task there may update the
+/// variable itself, and not its thread's copy.
+fn has_task_reduction(function: &Function) -> bool {
+    let mut lines = function.body.iter();
+    lines.any(|line| Call::to(TASK_REDUCTION, line).is_some_and(|call| call.integer(2) == Some(0)))
 }
 
 fn calls(function: &Function, prefix: &str) -> bool {
