@@ -30,9 +30,34 @@ fn a_construct_is_refused_by_name_with_its_line() {
             "--device nvptx64",
             "inline assembly",
         ),
+        (
+            "#pragma omp simd collapse(2) linear(n)\nfor (int i = 0; i < 4; i++) for (int j = i; j < 4; j++) n++;",
+            "",
+            "a non-rectangular loop nest with 'linear'",
+        ),
+        (
+            "#pragma omp parallel loop collapse(2) lastprivate(n)\nfor (int i = 0; i < 4; i++) for (n = i; n < 4; n++);",
+            "",
+            "a non-rectangular loop nest with 'lastprivate'",
+        ),
+        (
+            "#pragma omp target map(total)\nn = read_total();",
+            "",
+            "'total', which is not declare target",
+        ),
+        (
+            "#pragma omp target\n{\n#ifdef __NVPTX__\np[0] = n;\n#endif\n}",
+            "--device nvptx64",
+            "a region that captures 'p' only on the device",
+        ),
+        (
+            "#pragma omp target\n#ifndef __NVPTX__\n#pragma omp teams\n#endif\n;",
+            "--device nvptx64",
+            "a region that has 'teams' only on the host",
+        ),
     ] {
         let source = format!(
-            "struct Pair {{ int a, b; }}; int g(Pair); void f(int *p, int n) {{\n{statement}\n}}\n"
+            "struct Pair {{ int a, b; }}; int g(Pair), total; int read_total() {{ return total; }} void f(int *p, int n) {{\n{statement}\n}}\n"
         );
         let scratch = Scratch::with(&[("x.cpp", &source)]);
         let message = scratch.fail(
@@ -44,6 +69,27 @@ fn a_construct_is_refused_by_name_with_its_line() {
             "{message}"
         );
         assert!(!scratch.path("out.ll").exists());
+    }
+}
+
+#[test]
+fn a_reference_in_an_orphaned_construct_is_refused_where_it_cannot_be_served() {
+    for (body, name) in [
+        (
+            "#pragma omp single copyprivate(n)\nn = 1;",
+            "'copyprivate' of a reference",
+        ),
+        (
+            "#pragma omp single firstprivate(n)\n#pragma omp task\nn++;",
+            "a task in an orphaned construct",
+        ),
+    ] {
+        let source = format!(
+            "#pragma omp declare target\nvoid f(int &n) {{\n{body}\n}}\n#pragma omp end declare target\n"
+        );
+        let message = Scratch::with(&[("x.cpp", &source)])
+            .fail(3, "offemit x.cpp --emit device-ir --device nvptx64");
+        assert!(message.contains(name), "{message}");
     }
 }
 

@@ -37,7 +37,7 @@ fn check_module(scratch: &Scratch, name: &str) -> Result<(), String> {
     succeed(&mut scratch.command(&format!("llc-22 -O0 {processor} {name}.ll"))).map(drop)
 }
 
-fn check_abi(abi: u32) {
+fn check_abi(abi: u32, flags: &str) {
     check_all(100, |case| {
         let (mut shared_host, own_hosts): (Vec<_>, Vec<_>) = case
             .devices()
@@ -54,7 +54,7 @@ fn check_abi(abi: u32) {
             let scratch = Scratch::with(&[]);
             succeed(&mut case.emit(
                 &scratch,
-                &format!("--abi {abi} --device {}", devices.join(" --device ")),
+                &format!("--abi {abi} {flags} --device {}", devices.join(" --device ")),
             ))?;
             devices
                 .iter()
@@ -66,20 +66,20 @@ fn check_abi(abi: u32) {
 }
 
 #[test]
-fn abi_22() {
-    check_abi(22);
+fn abi_22_with_debug_info() {
+    check_abi(22, "-g");
 }
 
 #[test]
 fn abi_16() {
-    check_abi(16);
+    check_abi(16, "");
 }
 
 #[test]
 #[ignore = "takes a minute, so `cargo xtask gate` runs it"]
 fn abis_19_and_23() {
-    check_abi(19);
-    check_abi(23);
+    check_abi(19, "-O2 -g");
+    check_abi(23, "");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod directives;
+mod gpu;
 mod lookalikes;
 mod modules;
 #[path = "../functional/project.rs"]

@@ -29,6 +29,26 @@ fn a_callee_must_be_defined_for_the_device_somewhere() {
 }
 
 #[test]
+fn the_advice_for_a_mapped_variable_is_not_declare_target() {
+    let program = |clause| {
+        format!(
+            "int total;\nvoid f(void) {{\n#pragma omp target map(total)\n#pragma omp task {clause}\n  total++;\n}}\n"
+        )
+    };
+    let project = Project::with(&[
+        ("lost.c", &program("")),
+        ("kept.c", &program("shared(total)")),
+    ]);
+    let lost = project
+        .run("audit lost.c")
+        .exits(1)
+        .says("error[host-only-symbol]")
+        .says("in a `shared` clause");
+    assert!(!lost.text.contains("declare target"), "{}", lost.text);
+    project.run("audit kept.c").exits(0);
+}
+
+#[test]
 fn a_database_is_audited_as_a_whole() {
     let project = Project::with(&[("main.cpp", CALLER), ("host.cpp", SCALE)]);
     let database = serde_json::json!([

@@ -50,6 +50,24 @@ fn run_once_says_that_it_left_out_a_reference() {
 }
 
 #[test]
+fn varied_flags_reach_the_candidate_and_a_failure_names_them() {
+    let source = "//@ run\nint level;\n#pragma omp declare target to(level)\nint main(void) {\n\
+        #if defined __OPTIMIZE__ && defined FRAGILE\n  level = 1;\n#endif\n\
+        #pragma omp target map(always, tofrom : level)\n  level *= 2;\n  return level;\n}\n";
+    let project = Project::with(&[("x.c", source)]);
+    let command = "test x.c --toolchain clang-22 --device x86_64";
+    project.run(&format!("{command} -- -DFRAGILE")).exits(0);
+    // This round optimizes, and asks for a version of OpenMP that lacks the `to` clause.
+    let varied = format!("{command} --vary-flags=ROUND");
+    project.run(&varied).exits(0);
+    project
+        .run(&format!("{varied} -- -DFRAGILE"))
+        .exits(1)
+        .says("--vary-flags added -O")
+        .says("--vary-flags=ROUND");
+}
+
+#[test]
 fn asan_catches_an_overflow_in_a_kernel() {
     let source = "int main(void) {\n int a[8] = {0}, *p = a;\n#pragma omp target map(p[0:4])\n p[4] = 1;\n}\n";
     Project::with(&[("x.c", source)])

@@ -77,6 +77,16 @@ fn an_exception_must_cover_a_finding_in_some_shard() {
 }
 
 #[test]
+fn a_policy_can_vary_the_flags() {
+    let project = blessed(&[("corpus/simple.c", &format!("//@ run\n{SIMPLE}"))]);
+    project
+        .patch_clang("case \" $* \" in *' -O'[123s]' '* | *' -fPIC '* | *' -g '*) exit 1 ;; esac");
+    project.run(GATE).exits(0);
+    project.write("ci/gate.toml", &format!("{POLICY}vary-flags = true\n"));
+    project.run(GATE).exits(1).says("--vary-flags added");
+}
+
+#[test]
 fn a_skipped_requirement_fails_whatever_is_accepted() {
     let project = blessed(&[("corpus/wide.c", SIZED)]);
     project.write(

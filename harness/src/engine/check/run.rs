@@ -29,7 +29,11 @@ impl Checker for RunProgram {
 
     fn check(&self, seen: &Observation<'_>, record: &mut Record) -> Result<Conclusion> {
         let party = seen.plan.party(self.0);
-        let varied = Vec::from_iter(seen.plan.varied_flags(self.0, seen.device).words());
+        let program = &seen.programs[self.0 as usize];
+        let varied = match program {
+            Ok(Program::Ran(run)) => Vec::from_iter(run.varied.words()),
+            _ => Vec::from_iter(seen.plan.varied_flags(self.0, seen.device).words()),
+        };
         let finding = |fault, said: &str, mut detail: String| {
             if !varied.is_empty() {
                 detail = format!("--vary-flags added {}\n{detail}", varied.join(" "));
@@ -41,7 +45,7 @@ impl Checker for RunProgram {
             })
             .detail(detail)
         };
-        Ok(match &seen.programs[self.0 as usize] {
+        Ok(match program {
             Err(conclusion) => conclusion.clone(),
             Ok(Program::Unbuilt { fault, stderr }) => {
                 record.findings.push(match fault {

@@ -131,7 +131,7 @@ impl Plan<'_> {
         let toolchain = self.toolchain(role);
         let mut job = ProgramJob {
             debug: true,
-            ..self.program_job(role, plain.device, &plain.target)
+            ..self.program_job(role, plain.device, &plain.target, &plain.varied)
         };
         if sanitizer == Sanitizer::Asan {
             job.asan_runtime = toolchain.asan_runtime(self.bench)?;

@@ -28,6 +28,8 @@ pub(in crate::engine) enum Program {
 pub(in crate::engine) struct RunOfProgram {
     pub(in crate::engine) device: Device,
     pub(in crate::engine) target: Target,
+    /// What `--vary-flags` added.
+    pub(in crate::engine) varied: CommonFlags,
     pub(in crate::engine) executable: Runnable,
     pub(in crate::engine) execution: Execution,
     /// Whether a first run, which traced the transfers, timed out.
@@ -178,8 +180,13 @@ impl Plan<'_> {
         flags
     }
 
-    pub(super) fn program_job(&self, role: Role, device: Device, target: &Target) -> ProgramJob {
-        let varied = self.varied_flags(role, device);
+    pub(super) fn program_job(
+        &self,
+        role: Role,
+        device: Device,
+        target: &Target,
+        varied: &CommonFlags,
+    ) -> ProgramJob {
         let unit = |unit| {
             let mut job = self.job(role, device, unit);
             // They come first, so that a case's own flags win.
@@ -245,9 +252,17 @@ impl Plan<'_> {
         target: &Target,
         expectation: Option<&Expectation>,
     ) -> Result<Result<Program, Conclusion>> {
-        let (built, said) = self
-            .toolchain(role)
-            .build(self.bench, &self.program_job(role, device, target))?;
+        let build = |varied: &CommonFlags| {
+            let job = self.program_job(role, device, target, varied);
+            self.toolchain(role).build(self.bench, &job)
+        };
+        let mut varied = self.varied_flags(role, device);
+        let (mut built, mut said) = build(&varied)?;
+        // OpenMP 5.2 removed some spellings, such as `declare target to`.
+        if matches!(built, Err(CompileFault::Rejected)) && varied.is_after_openmp_51() {
+            varied.drop_version();
+            (built, said) = build(&varied)?;
+        }
         if let (Err(_), Some(refusal)) = (&built, Simulator::refusal(&said)) {
             let skip = Finding::from(Skip::Unsimulated(refusal.to_owned()));
             return Ok(Err(Conclusion::Skipped(skip.into())));
@@ -291,6 +306,7 @@ impl Plan<'_> {
                 Ok(Program::Ran(Box::new(RunOfProgram {
                     device,
                     target: target.clone(),
+                    varied,
                     executable,
                     execution,
                     hung_while_traced,
