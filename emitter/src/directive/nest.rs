@@ -114,14 +114,17 @@ fn split(tokens: &Tokens, pragma: &Pragma, collapse: &Clause) -> Result<Vec<Edit
         .filter(|name| !pragma.lists("private", name) && !pragma.lists("lastprivate", name))
         .partition(|name| hands_back(name));
 
-    let mut edits = Vec::new();
+    let (mut edits, mut changes) = (Vec::new(), Vec::new());
     if pragma.clause("lastprivate").is_some() || !last.is_empty() {
-        let is_plain = literal.is_some() && !pragma.has("loop");
+        let is_plain = literal.is_some() && pragma.name != "loop";
         let ending = is_plain.then(|| end_with_last_iteration(tokens, &loops));
         edits = ending.flatten().ok_or_else(|| {
-            refusal("'lastprivate', and 'loop', a loop over a range or a computed 'collapse'")
+            refusal(
+                "'lastprivate', and a lone 'loop', a loop over a range or a computed 'collapse'",
+            )
         })?;
         shared = 1;
+        changes = without_loop(pragma);
     }
     let mut clauses = match literal {
         Some(_) => format!("collapse({shared})"),
@@ -130,7 +133,7 @@ fn split(tokens: &Tokens, pragma: &Pragma, collapse: &Clause) -> Result<Vec<Edit
     for (clause, names) in [("lastprivate", last), ("private", private)] {
         clauses.extend(names.iter().map(|name| format!(" {clause}({name})")));
     }
-    let mut changes = vec![(collapse.whole.clone(), clauses)];
+    changes.push((collapse.whole.clone(), clauses));
     // The distance that `safelen` gives is one between iterations of the whole nest.
     if pragma.clause("safelen").is_some() {
         let lengths = ["safelen", "simdlen"].map(|name| pragma.clause(name));
@@ -139,6 +142,28 @@ fn split(tokens: &Tokens, pragma: &Pragma, collapse: &Clause) -> Result<Vec<Edit
     }
     edits.push((tokens.bytes(pragma.index), pragma.rewritten(changes)));
     Ok(edits)
+}
+
+/// Spells a combined `loop` as the construct that it stands for, since `lastprivate` on `loop` takes
+/// only the variables of the loops that are shared out.
+fn without_loop(pragma: &Pragma) -> Vec<(Range<usize>, String)> {
+    let word = (0..pragma.tokens.len()).find(|&at| pragma.tokens.is(at, "loop"));
+    let Some(word) = word.filter(|_| pragma.has("loop")) else {
+        return Vec::new();
+    };
+    let construct = if pragma.has("teams") {
+        "distribute"
+    } else {
+        "for"
+    };
+    let binding = pragma
+        .clause("bind")
+        .map(|own| (own.whole.clone(), String::new()));
+    Vec::from_iter(
+        [(word..word + 1, construct.into())]
+            .into_iter()
+            .chain(binding),
+    )
 }
 
 /// Makes the last iteration of the outer loop run the last iteration of the nest, from which

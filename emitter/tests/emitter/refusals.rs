@@ -36,7 +36,7 @@ fn a_construct_is_refused_by_name_with_its_line() {
             "a non-rectangular loop nest with 'linear'",
         ),
         (
-            "#pragma omp parallel loop collapse(2) lastprivate(n)\nfor (int i = 0; i < 4; i++) for (n = i; n < 4; n++);",
+            "#pragma omp loop bind(thread) collapse(2) lastprivate(n)\nfor (int i = 0; i < 4; i++) for (n = i; n < 4; n++);",
             "",
             "a non-rectangular loop nest with 'lastprivate'",
         ),

@@ -54,7 +54,10 @@ fn check_abi(abi: u32, flags: &str) {
             let scratch = Scratch::with(&[]);
             succeed(&mut case.emit(
                 &scratch,
-                &format!("--abi {abi} {flags} --device {}", devices.join(" --device ")),
+                &format!(
+                    "--abi {abi} {flags} --device {}",
+                    devices.join(" --device ")
+                ),
             ))?;
             devices
                 .iter()

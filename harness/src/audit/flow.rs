@@ -80,6 +80,11 @@ impl<'m, 'a, F: Fn(&'a str) -> u64> Flow<'m, 'a, F> {
                 }
                 (effect, !saves_parameter)
             }
+            // Assembly without instructions only restrains the optimizer.
+            Operation::Call(call) if matches!(call.callee, Value::Other(own) if own.starts_with(r#"asm sideeffect "","#)) =>
+            {
+                return Ok(());
+            }
             Operation::Call(call) => {
                 let arguments = call.arguments.iter();
                 let arguments: Vec<_> = arguments.map(|argument| of(&argument.value)).collect();

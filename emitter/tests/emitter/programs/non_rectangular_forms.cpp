@@ -28,5 +28,17 @@ int main(int one, char **) {
       last = 10 * row + j;
   if (last != 43 || j != 3)
     return 2;
+#pragma omp target teams loop collapse(2) lastprivate(i, j) bind(teams)
+  for (i = 0; i < 3; i++)
+    for (j = i; j < n; j++)
+      ;
+  if (i != 3 || j != n)
+    return 3;
+#pragma omp target parallel loop collapse(2) lastprivate(i, j)
+  for (i = 0; i < 4; i++)
+    for (j = 0; j <= i; j++)
+      ;
+  if (i != 4 || j != 4)
+    return 4;
   return count_pairs<3>(n) != 20 || count_pairs<2>(1) != 0;
 }

@@ -141,7 +141,8 @@ impl<E, F: FnMut(&Program) -> Result<bool, E>> Shrinker<'_, F> {
 
     fn edit_build(&mut self) -> Result<(), E> {
         if !self.attempt(|program| program.flags = CommonFlags::default())? {
-            if !self.attempt(|program| program.flags.level = None)? {
+            let is_optimized = self.best.flags.level.is_some();
+            if is_optimized && !self.attempt(|program| program.flags.level = None)? {
                 self.attempt(|program| program.flags.level = Some(CommonFlags::USUAL_LEVEL))?;
             }
             for index in (0..self.best.flags.others.len()).rev() {
