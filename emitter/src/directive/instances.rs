@@ -4,11 +4,22 @@ use std::{collections::HashSet, ops::Range};
 
 use indexmap::IndexSet;
 
-use super::{item::qualified_name, lex::Tokens, pragma::Pragma, scope::Outline, statement};
+use super::{
+    item::qualified_name,
+    lex::{Edit, Tokens},
+    pragma::Pragma,
+    scope::Outline,
+    statement,
+};
 
-/// A template through which code can use a variable without capturing it.
-pub(super) const ACCESSOR: &str =
-    "template <class T, T &v> struct __offemit_at { static constexpr T &it = v; };";
+/// An expression that uses a variable without capturing it.
+fn accessor(variable: &str) -> String {
+    format!(
+        "(*__extension__({{ struct __offemit_at {{ \
+         __attribute__((always_inline)) static auto *it() {{ return __builtin_addressof({variable}); }} \
+         }}; __offemit_at::it(); }}))"
+    )
+}
 
 const MAPS: &[&str] = &["has_device_addr", "map"];
 const COPIES: &[&str] = &[
@@ -43,7 +54,41 @@ pub(super) fn templates(tokens: &Tokens, outline: &Outline, block: Range<usize>)
     variables.map(|name| tokens.word(name).into()).collect()
 }
 
-/// The instances that the body of one region names.
+/// Edits that reach instances through an [`accessor`] in the lambdas and constructs of a
+/// `declare target` block, where the front end rejects any global that is not declare target.
+pub(super) fn accessed_in_block(
+    tokens: &Tokens,
+    outline: &Outline,
+    block: Range<usize>,
+    templates: &HashSet<String>,
+    is_in_region: impl Fn(usize) -> bool,
+) -> Vec<Edit> {
+    let closure = |at: usize| match Pragma::at(tokens, at) {
+        Some(_) if outline.pragmas.contains_key(&at) => None,
+        Some(_) => Some(at + 1..statement::end(tokens, at + 1)?),
+        None => lambda_body(tokens, at),
+    };
+    let closures = Vec::from_iter(block.clone().filter_map(closure));
+    let uses = Uses::within(tokens, block, templates);
+    uses.through_accessor(HashSet::new(), |at| {
+        !is_in_region(at) && closures.iter().any(|own| own.contains(&at))
+    })
+}
+
+fn lambda_body(tokens: &Tokens, at: usize) -> Option<Range<usize>> {
+    let follows_operand = matches!(tokens.get(at - 1), b")" | b"]" | b">")
+        || tokens.is_identifier(at - 1) && !tokens.is(at - 1, "return");
+    let rest = tokens.after(at);
+    let continues = matches!(tokens.get(rest), b"(" | b"{" | b"<" | b"mutable" | b"->");
+    if !tokens.is(at, "[") || follows_operand || !continues {
+        return None;
+    }
+    let mut words = tokens.top_level(rest..tokens.len());
+    let open = words.find(|&at| matches!(tokens.get(at), b"{" | b";"))?;
+    tokens.is(open, "{").then(|| tokens.inside(open))
+}
+
+/// The instances that the body of a region or block names.
 pub(super) struct Uses<'t> {
     tokens: &'t Tokens,
     body: Range<usize>,
@@ -53,6 +98,10 @@ pub(super) struct Uses<'t> {
 impl<'t> Uses<'t> {
     pub(super) fn of(tokens: &'t Tokens, region: &Pragma, templates: &HashSet<String>) -> Self {
         let body = region.index + 1..statement::end(tokens, region.index + 1).unwrap_or_default();
+        Self::within(tokens, body, templates)
+    }
+
+    fn within(tokens: &'t Tokens, body: Range<usize>, templates: &HashSet<String>) -> Self {
         let is_instance =
             |&at: &usize| tokens.is(at + 1, "<") && templates.contains(&*tokens.word(at));
         let names = body.clone().filter(is_instance).filter_map(|mut start| {
@@ -85,11 +134,11 @@ impl<'t> Uses<'t> {
         })
     }
 
-    /// Edits that reach mapped instances through [`ACCESSOR`], from the first generic lambda on.
+    /// Edits that reach mapped instances through an [`accessor`], from the first generic lambda on.
     ///
     /// The front end instantiates such a lambda after the region's captures are fixed, and then
     /// rejects any global in it that is not declare target.
-    pub(super) fn accessed(&self, region: &Pragma) -> Vec<(Range<usize>, String)> {
+    pub(super) fn accessed(&self, region: &Pragma) -> Vec<Edit> {
         let tokens = self.tokens;
         let opens_generic_lambda = |&at: &usize| {
             tokens.is(at - 1, "]")
@@ -99,24 +148,31 @@ impl<'t> Uses<'t> {
                             .iter()
                             .any(|word| tokens.is(at + 1, word)))
         };
-        let Some(mut from) = self.body.clone().find(opens_generic_lambda) else {
+        let Some(from) = self.body.clone().find(opens_generic_lambda) else {
             return Vec::new();
         };
+        self.through_accessor(listed(region, COPIES), |at| at >= from)
+    }
+
+    fn through_accessor(
+        &self,
+        mut copied: HashSet<String>,
+        is_affected: impl Fn(usize) -> bool,
+    ) -> Vec<Edit> {
+        let tokens = self.tokens;
         // The accessor would bypass a private copy, so privatized instances are left alone.
         let inner = self.body.clone().filter_map(|at| Pragma::at(tokens, at));
-        let listed: HashSet<_> = inner
-            .flat_map(|pragma| listed(&pragma, COPIES))
-            .chain(listed(region, COPIES))
-            .collect();
-        let mut edits = Vec::new();
+        copied.extend(inner.flat_map(|pragma| listed(&pragma, COPIES)));
+        let (mut edits, mut from) = (Vec::new(), 0);
         for name in &self.names {
             let text = tokens.text(name.clone());
-            // An instance in another's template arguments is not evaluated.
-            if name.start >= from && !listed.contains(&squeezed(&text)) {
+            // An instance in `decltype`, or in another's template arguments, is not evaluated.
+            let is_evaluated = name.start >= from && !tokens.is(name.start - 2, "decltype");
+            if is_evaluated && is_affected(name.start) && !copied.contains(&squeezed(&text)) {
                 from = name.end;
                 edits.push((
                     tokens.bytes(name.start).start..tokens.bytes(name.end - 1).end,
-                    format!("(__offemit_at<decltype({text}), {text} >::it)"),
+                    accessor(&text),
                 ));
             }
         }

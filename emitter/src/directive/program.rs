@@ -182,6 +182,22 @@ impl Program {
                     &self.outline,
                     block.clone(),
                 ));
+                if !self.variable_templates.is_empty() {
+                    let is_in_region = |at| {
+                        let mut regions = self
+                            .constructs
+                            .iter()
+                            .filter(|own| own.kind == Kind::Region);
+                        regions.any(|own| own.body.contains(&at))
+                    };
+                    self.declaration_edits.extend(instances::accessed_in_block(
+                        &self.tokens,
+                        &self.outline,
+                        block.clone(),
+                        &self.variable_templates,
+                        is_in_region,
+                    ));
+                }
                 let insertions =
                     declare::block_insertions(&self.tokens, &self.outline, index, block, in_class);
                 self.declaration_edits
@@ -272,13 +288,8 @@ impl Program {
         if self.tokens.len() > 0 {
             // Insert after the first line marker, which gives the module its name.
             let at = memchr::memchr(b'\n', &self.tokens.source).map_or(0, |end| end + 1);
-            let accessor = if self.variable_templates.is_empty() {
-                ""
-            } else {
-                instances::ACCESSOR
-            };
             let prelude = format!(
-                "# 1 \"<offemit>\" 3\n{}{accessor}\n# 1 {}\n",
+                "# 1 \"<offemit>\" 3\n{}\n# 1 {}\n",
                 marker::prelude(self.language),
                 self.main_marker().quoted
             );

@@ -110,8 +110,9 @@ pub(super) fn missed_capture(message: &str) -> Option<&str> {
 }
 
 /// Whether each error is one that clang wrongly gives for source that offemit has rewritten: for a
-/// reference in an orphaned construct's clause, or for a generic lambda beside a directive. The
-/// latter come up only when the lambda is instantiated, which a note after the error says.
+/// reference in an orphaned construct's clause, a declare-target variable template in a closure, or
+/// a generic lambda beside a directive. The last come up only when the lambda is instantiated,
+/// which a note after the error says.
 pub(super) fn are_false_errors(diagnostics: &str) -> bool {
     let mut errors = diagnostics.split("error: ").skip(1).peekable();
     let in_lambda = diagnostics
@@ -120,6 +121,7 @@ pub(super) fn are_false_errors(diagnostics: &str) -> bool {
     let is_false = |text: &str| {
         let message = text.lines().next().unwrap_or_default();
         message.contains(" variable must be shared")
+            || message.starts_with("variable captured in declare target region")
             || in_lambda && missed_capture(message).is_some()
     };
     errors.peek().is_some() && errors.all(is_false)

@@ -58,13 +58,13 @@ fn varied_flags_reach_the_candidate_and_a_failure_names_them() {
     let command = "test x.c --toolchain clang-22 --device x86_64";
     project.run(&format!("{command} -- -DFRAGILE")).exits(0);
     // This round optimizes, and asks for a version of OpenMP that lacks the `to` clause.
-    let varied = format!("{command} --vary-flags=ROUND");
+    let varied = format!("{command} --vary-flags=1");
     project.run(&varied).exits(0);
     project
         .run(&format!("{varied} -- -DFRAGILE"))
         .exits(1)
         .says("--vary-flags added -O")
-        .says("--vary-flags=ROUND");
+        .says("--vary-flags=1");
 }
 
 #[test]
