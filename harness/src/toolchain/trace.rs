@@ -203,6 +203,19 @@ mod tests {
     }
 
     #[test]
+    fn only_a_generic_kernel_that_became_spmd_differs_by_spmdization() {
+        let launch = |kernel: &str, mode: &str| super::Event::Launch {
+            kernel: Some(kernel.into()),
+            geometry: Some(format!("4 blocks and 32 threads in {mode} mode")),
+        };
+        let generic = launch("f", "Generic");
+        assert!(generic.differs_by_spmdization(&launch("f", "Generic-SPMD")));
+        assert!(!generic.differs_by_spmdization(&launch("g", "Generic-SPMD")));
+        assert!(!generic.differs_by_spmdization(&launch("f", "SPMD")));
+        assert!(!generic.differs_by_spmdization(&generic));
+    }
+
+    #[test]
     fn a_copy_with_the_size_of_the_settings_is_the_programs_once_each_image_is_set_up() {
         let image = "offcheck: image /x";
         let table = "omptarget device 0 info: Copying data from host to device, HstPtr=0x1, Size=16, Name=unknown";

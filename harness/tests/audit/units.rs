@@ -91,3 +91,19 @@ fn a_header_s_kernel_must_mean_the_same_in_each_unit() {
     project.write("step.h", &header("r = ++calls"));
     audit("a.c b.c").exits(1).says("each have their own calls");
 }
+
+#[test]
+fn a_hint_to_the_optimizer_does_not_tell_two_units_kernels_apart() {
+    // offemit keeps the kernel generic only in the unit that cannot see into `twice`.
+    let header = "#pragma omp declare target\nint twice(int);\n#pragma omp end declare target\nstatic int step(int r) {\n#pragma omp target map(r)\n  r = twice(r);\n  return r;\n}\n";
+    let unit =
+        |name: &str| format!("#include \"step.h\"\nint {name}(void) {{ return step(1); }}\n");
+    let defining = unit("other") + "int twice(int x) { return 2 * x; }\n";
+    Project::with(&[
+        ("step.h", header),
+        ("a.c", &unit("main")),
+        ("b.c", &defining),
+    ])
+    .run("audit a.c b.c --toolchain offemit --device nvptx64")
+    .exits(0);
+}
