@@ -4,6 +4,6 @@
 #include <math.h>
 double f(double x, float y) {
 #pragma omp target map(x)
-  x = pow(x, 1.4) + exp(x) + logf(y) + fmod(x, 0.75);
+  x = pow(x, 1.4) + exp(x) + logf(y) + fmod(x, 0.75) + cbrt(x) + lround(x);
   return x;
 }

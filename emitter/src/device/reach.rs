@@ -31,7 +31,7 @@ pub(super) struct Copier<'a> {
     /// The directive whose symbols are being copied. Errors are reported there.
     cause: Location,
     compile_math: &'a dyn Fn() -> Result<Module>,
-    math: Option<Module>,
+    math: Option<gpu::MathSupplement>,
     mapped: MappedGlobals<'a>,
 }
 
@@ -205,17 +205,14 @@ impl<'a> Copier<'a> {
     /// The function from offemit's own math library, if a GPU needs it from there.
     fn math_function(&mut self, symbol: &str) -> Result<Option<Function>> {
         let own = self.unit.module.functions.get(symbol);
-        if self.device.gpu.is_none() || own.is_some_and(|own| !own.body.is_empty()) {
+        let is_defined = own.is_some_and(|own| !own.body.is_empty());
+        let Some(gpu) = self.device.gpu.filter(|_| !is_defined) else {
             return Ok(None);
-        }
+        };
         if self.math.is_none() && gpu::is_in_math_source(symbol) {
-            self.math = Some((self.compile_math)()?);
+            self.math = Some(gpu::MathSupplement::new(&gpu, (self.compile_math)()?));
         }
-        let function = self
-            .math
-            .as_ref()
-            .and_then(|math| math.functions.get(symbol));
-        Ok(function.map(gpu::math_function))
+        Ok(self.math.as_ref().and_then(|math| math.function(symbol)))
     }
 
     fn add_variable(&mut self, symbol: String, host_only: bool) -> Result<()> {

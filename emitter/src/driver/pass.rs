@@ -151,9 +151,10 @@ impl Pass<'_> {
         } else {
             diagnose(&EMIT_IR)
         };
+        let is_own_verdict = matches!(result, Ok(_) | Err(Error::Unsupported { .. }));
         match original {
             Err(Error::Source(text)) if text.contains("Stack dump:") => result,
-            Err(Error::Source(text)) if result.is_ok() && clang::are_false_errors(&text) => result,
+            Err(Error::Source(text)) if is_own_verdict && clang::are_false_errors(&text) => result,
             original => original.and(result),
         }
     }

@@ -31,7 +31,7 @@ impl CommonFlags {
     /// The flags that these words always give.
     pub(crate) fn named_by(words: &str) -> Self {
         let bytes = *blake3::hash(words.as_bytes()).as_bytes();
-        let is_optimized = bytes[0] % 2 == 0;
+        let is_optimized = bytes[0].is_multiple_of(2);
         let mut pairs = bytes[2..].chunks_exact(2);
         let mut next = || {
             pairs

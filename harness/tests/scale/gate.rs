@@ -78,7 +78,7 @@ fn an_exception_must_cover_a_finding_in_some_shard() {
 
 #[test]
 fn a_policy_can_vary_the_flags() {
-    let project = blessed(&[("corpus/simple.c", &format!("//@ run\n{SIMPLE}"))]);
+    let project = blessed(&[("corpus/plain.c", &format!("//@ run\n{SIMPLE}"))]);
     project
         .patch_clang("case \" $* \" in *' -O'[123s]' '* | *' -fPIC '* | *' -g '*) exit 1 ;; esac");
     project.run(GATE).exits(0);

@@ -32,6 +32,16 @@ const OF_NVIDIA: [&str; 9] = [
     "frexp", "jn", "llrint", "llround", "modf", "nan", "remquo", "sincos", "yn",
 ];
 
+/// NVPTX has no `errno`, so clang's front end makes intrinsics of these, and of [`INSTRUCTIONS`].
+#[rustfmt::skip]
+const INTRINSICS_OF_NVIDIA: [&str; 22] = [
+    "acos", "asin", "atan", "atan2", "cos", "cosh", "exp", "exp2", "fmod", "llrint", "llround", "log",
+    "log10", "log2", "lrint", "lround", "pow", "sin", "sincos", "sinh", "tan", "tanh",
+];
+
+/// Starts the names under which the functions of [`SOURCE`] call each other.
+const OWN: &str = "_omp_math_";
+
 /// The functions of [`SOURCE`], for `double`.
 #[rustfmt::skip]
 const IN_SOURCE: [&str; 26] = [
@@ -40,20 +50,50 @@ const IN_SOURCE: [&str; 26] = [
     "csqrt", "ctan", "ctanh", "lrint", "lround", "scalbln",
 ];
 
+/// Whether it is one of these functions, for `double` or for `float`.
+fn is_among(stems: &[&str], name: &str) -> bool {
+    let mut rests = stems.iter().filter_map(|own| name.strip_prefix(own));
+    rests.any(|rest| matches!(rest, "" | "f"))
+}
+
 pub(in crate::device) fn is_in_source(name: &str) -> bool {
-    IN_SOURCE.contains(&name) || IN_SOURCE.contains(&name.strip_suffix('f').unwrap_or(name))
+    is_among(&IN_SOURCE, name)
 }
 
 pub(super) fn is_of_c_library(name: &str) -> bool {
-    let mut known = FUNCTIONS.iter().chain(&INSTRUCTIONS).chain(&OF_NVIDIA);
-    known.any(|own| {
-        name.strip_prefix(own)
-            .is_some_and(|rest| matches!(rest, "" | "f"))
-    })
+    let lists = [&FUNCTIONS[..], &INSTRUCTIONS, &OF_NVIDIA];
+    lists.iter().any(|list| is_among(list, name))
 }
 
-/// A function of [`SOURCE`], without the attribute groups and metadata of its module.
-pub(in crate::device) fn function_of_source(function: &Function) -> Function {
+/// The compiled [`SOURCE`].
+pub(in crate::device) struct Supplement(Module);
+
+impl Supplement {
+    /// Its calls use none of the C library's names, which the user's unit may define.
+    pub(in crate::device) fn new(gpu: &Gpu, mut module: Module) -> Self {
+        let renames = module.functions.iter().filter_map(|(name, function)| {
+            let new = match function.body.is_empty() {
+                true => library_name(gpu, name).filter(|_| !name.starts_with("llvm."))?,
+                false => format!("{OWN}{name}"),
+            };
+            Some((name.clone(), new))
+        });
+        let renames = renames.collect();
+        module.rename_functions(&renames);
+        Self(module)
+    }
+
+    pub(in crate::device) fn function(&self, name: &str) -> Option<Function> {
+        let prefix = if is_in_source(name) { OWN } else { "" };
+        self.0
+            .functions
+            .get(&format!("{prefix}{name}"))
+            .map(detached)
+    }
+}
+
+/// The function without the attribute groups and metadata of its module.
+fn detached(function: &Function) -> Function {
     let plain = |line: &String| {
         let mut line = line.split(", !").next().unwrap_or_default().to_owned();
         text::replace_names(&mut line, b'#', |_| Some(String::new()));
@@ -131,24 +171,67 @@ fn define_pair(module: &mut Module, name: &str, library: &str) -> Option<String>
     Some(format!("_omp{library}"))
 }
 
-pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
-    let declared = module
-        .functions
+/// Defines a function of the C library as a call of the device library's.
+fn forward(module: &mut Module, name: &str, library: &str) {
+    let declared = &module.functions[name];
+    let result = text::words(&declared.result)
+        .last()
+        .unwrap_or_default()
+        .to_owned();
+    let types = Vec::from_iter(declared.parameters.iter().map(|own| own.ty.clone()));
+    let parameters = types
         .iter()
-        .filter(|(_, own)| own.body.is_empty());
-    let renames = declared.filter_map(|(name, _)| Some((name.clone(), library_name(gpu, name)?)));
-    let mut renames = Vec::from_iter(renames);
-    for (name, library) in &mut renames {
-        let function = &mut module.functions[&*name];
+        .zip(0..)
+        .map(|(ty, index)| format!("{ty} %value{index}"));
+    let parameters = Vec::from_iter(parameters).join(", ");
+    let callee = module.declare(&result, library, &types.join(", "));
+    let mut out = Builder::new("math");
+    out.block("%entry");
+    let call = format!("call {result} {callee}({parameters})");
+    if result == "void" {
+        out.run(format_args!("{call}"));
+        out.run(format_args!("ret void"));
+    } else {
+        let value = out.value(format_args!("{call}"));
+        out.run(format_args!("ret {result} {value}"));
+    }
+    module.functions[name] = Function {
+        result,
+        ..Function::procedure(Linkage::Internal, &parameters, out.finish())
+    };
+}
+
+/// A function keeps its name where clang's module calls it by name, so that both reach the same.
+pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
+    let mut renames = HashMap::new();
+    for name in Vec::from_iter(module.functions.keys().cloned()) {
+        let is_intrinsic = name.starts_with("llvm.")
+            || gpu.is_nvidia
+                && (is_among(&INTRINSICS_OF_NVIDIA, &name) || is_among(&INSTRUCTIONS, &name));
+        let function = &mut module.functions[&name];
+        if !function.body.is_empty() {
+            if is_intrinsic && is_in_source(&name) && function.linkage == Linkage::Internal {
+                renames.insert(name.clone(), format!("{OWN}{name}"));
+            }
+            continue;
+        }
+        let Some(mut library) = library_name(gpu, &name) else {
+            continue;
+        };
+        if !is_intrinsic {
+            forward(module, &name, &library);
+            continue;
+        }
         if function.result.starts_with('{') {
-            *library = define_pair(module, name, library).unwrap_or_default();
+            library = define_pair(module, &name, &library).unwrap_or_default();
         } else if function.parameters.iter().all(|own| own.ty != "ptr") {
             // A GPU has no `errno`, and an intrinsic has attributes that no other function may.
             function.properties.clear();
-            module.add_function_attributes(name, "nounwind willreturn memory(none)");
+            module.add_function_attributes(&name, "nounwind willreturn memory(none)");
         }
+        renames.insert(name, library);
     }
-    module.rename_functions(&HashMap::from_iter(renames));
+    module.rename_functions(&renames);
     use_library_for_remainders(gpu, module);
 }
 

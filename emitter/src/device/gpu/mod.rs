@@ -16,7 +16,7 @@ mod stack_atomics;
 
 pub(crate) use cxx_library::add_cxx_library;
 pub(crate) use math::SOURCE as MATH_SOURCE;
-pub(super) use math::{function_of_source as math_function, is_in_source as is_in_math_source};
+pub(super) use math::{Supplement as MathSupplement, is_in_source as is_in_math_source};
 pub(super) use parallel::lower as parallelize;
 pub(super) use protocol::add_protocol;
 

@@ -15,9 +15,9 @@ pub(super) const SERIALIZED: &str = "__kmpc_serialized_parallel";
 
 /// The starts of the names of the libraries' functions, none of which starts a parallel region.
 #[rustfmt::skip]
-const OF_LIBRARIES: [&str; 13] = [
+const OF_LIBRARIES: [&str; 15] = [
     "llvm.", "__kmpc_", "omp_", "__cxa_", "__assert", "__llvm_omp_", "vprintf", "printf", "malloc",
-    "free", "abort", "_Zn", "_Zd",
+    "free", "abort", "_Zn", "_Zd", "__nv_", "__ocml_",
 ];
 
 /// The symbols that may lead to a `parallel`. Any function of another unit may.
