@@ -268,7 +268,7 @@ pub(crate) struct Site {
     pub(crate) device_uses: Vec<DeviceUsed>,
     /// The results of the `sizeof` markers, for captures or for a mapper's element.
     pub(crate) sizes: Vec<Value>,
-    /// The size of `*this`, if its class has bases: mapping its members then allocates all of it.
+    /// The size of `*this`, if its class has bases: mapping several members then allocates all of it.
     pub(crate) whole_object: Option<i64>,
     /// The region. A data operation with a task has an empty region, which makes clang build the
     /// task.

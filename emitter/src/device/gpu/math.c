@@ -17,12 +17,11 @@ double asinh(double), atan2(double, double), copysign(double, double), cos(doubl
     log1p(double), scalbn(double, int), sin(double), sinh(double), sqrt(double), tan(double);
 float scalbnf(float, int);
 int ilogb(double);
-long long llrint(double), llrintf(float), llround(double), llroundf(float);
 
-long lrint(double x) { return llrint(x); }
-long lrintf(float x) { return llrintf(x); }
-long lround(double x) { return llround(x); }
-long lroundf(float x) { return llroundf(x); }
+long lrint(double x) { return __builtin_rint(x); }
+long lrintf(float x) { return __builtin_rintf(x); }
+long lround(double x) { return __builtin_round(x); }
+long lroundf(float x) { return __builtin_roundf(x); }
 
 // Any exponent past these gives zero or infinity.
 #define CLAMPED(n) ((n) > 9999 ? 9999 : (n) < -9999 ? -9999 : (int)(n))

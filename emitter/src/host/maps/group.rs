@@ -131,11 +131,13 @@ impl Writer<'_> {
         }
 
         let (first, path) = (slots.len(), &items[0].1.path);
-        let alone = matches!(group.slots[..], [(_, false)]) && !group.needs_parent;
+        let is_single = matches!(group.slots[..], [(_, false)]);
+        let alone = is_single && !group.needs_parent;
+        // A section of one member must not extend an earlier mapping of that member alone.
         let whole = self
             .site
             .whole_object
-            .filter(|_| path.root == Root::This && attached.is_none());
+            .filter(|_| path.root == Root::This && attached.is_none() && !is_single);
         let mut parent = group
             .object
             .take()
