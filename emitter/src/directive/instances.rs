@@ -12,13 +12,12 @@ use super::{
     statement,
 };
 
-/// An expression that uses a variable without capturing it.
+/// An expression that uses a variable without capturing it. It has no `.` or `*`, since a region
+/// would try to map their operands.
 fn accessor(variable: &str) -> String {
-    format!(
-        "(*__extension__({{ struct __offemit_at {{ \
-         __attribute__((always_inline)) static auto *it() {{ return __builtin_addressof({variable}); }} \
-         }}; __offemit_at::it(); }}))"
-    )
+    let call =
+        format!("__attribute__((always_inline)) auto &operator()() {{ return {variable}; }}");
+    format!("(__extension__({{ struct __offemit_at {{ {call} }}; __offemit_at(); }})())")
 }
 
 const MAPS: &[&str] = &["has_device_addr", "map"];

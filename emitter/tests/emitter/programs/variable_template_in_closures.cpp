@@ -1,4 +1,4 @@
-// A device routine uses a declare-target variable template in a lambda and in a construct.
+// Lambdas and a construct use declare-target variable templates, in routines and in a region.
 #pragma omp declare target
 template <int> int count;
 void in_lambda() {
@@ -10,6 +10,10 @@ void in_construct() {
 #pragma omp single
   count<1> += count<0>;
 }
+struct Pair {
+  int first, second;
+};
+template <int> Pair pair;
 #pragma omp end declare target
 
 int main() {
@@ -18,7 +22,9 @@ int main() {
   {
     in_lambda();
     in_construct();
-    seen = count<1>;
+    [&](auto n) { pair<0>.first = n; }(2);
+    pair<0>.second = count<1>;
+    seen = pair<0>.first + pair<0>.second;
   }
-  return seen != 17 || count<0> != 0;
+  return seen != 19 || count<0> != 0;
 }
