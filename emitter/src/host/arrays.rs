@@ -76,9 +76,9 @@ impl Writer<'_> {
 
     /// For the messages of the runtime and of offgpu, in a unit with debug info.
     fn names(&mut self, slots: &[Slot]) -> String {
-        if self.module.debug_units().next().is_none() {
+        let Some((file, line)) = self.place() else {
             return "null".into();
-        }
+        };
         let mut names = Vec::from_iter(slots.iter().map(|slot| slot.name.as_deref()));
         for slot in slots {
             if let Some(parent) = slot.parent.filter(|parent| names[*parent].is_none()) {
@@ -88,14 +88,8 @@ impl Writer<'_> {
                     .and_then(|name| name.split(['.', '-']).next());
             }
         }
-        let location = self.construct().location();
         let strings = names.into_iter().map(|name| {
-            let text = format!(
-                ";{};{};{};0;;",
-                name.unwrap_or("unknown"),
-                location.file.display(),
-                location.line
-            );
+            let text = format!(";{};{file};{line};0;;", name.unwrap_or("unknown"));
             self.module
                 .add_global(".offload_name", Global::string(Linkage::Private, &text))
         });

@@ -86,7 +86,7 @@ impl Writer<'_> {
     fn call_data(&mut self, operation: &str, arrays: &Arrays) {
         let nowait = self.construct().is_nowait();
         let mut arguments = vec![
-            ("ptr", self.module.unknown_location(0)),
+            ("ptr", self.location()),
             ("i64", self.device().to_string()),
             ("i32", arrays.count.to_string()),
         ];

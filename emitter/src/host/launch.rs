@@ -79,7 +79,7 @@ impl Writer<'_> {
             let field = self.out.element(ARGUMENTS, &arguments, index);
             self.out.store(ty, value, &field);
         }
-        let (location, device) = (self.module.unknown_location(0), self.device());
+        let (location, device) = (self.location(), self.device());
         let launch =
             self.module
                 .declare("i32", "__tgt_target_kernel", "ptr, i64, i32, i32, ptr, ptr");

@@ -33,6 +33,25 @@ impl<'a> Writer<'a> {
         &self.unit.program.constructs[self.site.construct]
     }
 
+    /// The directive's file and line for the runtime's messages, in a unit with debug info.
+    pub(super) fn place(&self) -> Option<(String, u32)> {
+        self.module.debug_units().next()?;
+        let location = self.construct().location();
+        // The runtime splits its strings at semicolons.
+        let file = location.file.display().to_string().replace(';', "_");
+        Some((file, location.line))
+    }
+
+    /// The `ident_t` of the site's calls.
+    pub(super) fn location(&mut self) -> String {
+        let Some((file, line)) = self.place() else {
+            return self.module.unknown_location(0);
+        };
+        let name = self.module.fresh_name(".offload_place");
+        self.module
+            .add_location(&name, &format!(";{file};unknown;{line};1;;"), 0)
+    }
+
     pub(super) fn pointer_size(&self) -> Int {
         Int::Constant(Layout::of(self.module).pointer_size() as i64)
     }

@@ -229,34 +229,37 @@ impl Module {
             .flat_map(|line| text::symbols(line))
     }
 
-    /// An `ident_t` for the OpenMP runtime's calls, with an unknown source location.
+    /// An `ident_t` for the OpenMP runtime's calls. `text` is `;FILE;FUNCTION;LINE;COLUMN;;`.
+    pub(crate) fn add_location(&mut self, name: &str, text: &str, address_space: u64) -> String {
+        let string = format!("{name}.text");
+        self.globals.insert(
+            string.clone(),
+            Global {
+                address_space,
+                ..Global::string(Linkage::Private, text)
+            },
+        );
+        self.define_type("%struct.ident_t", "{ i32, i32, i32, i32, ptr }");
+        let fields = format!(
+            "{{ i32 0, i32 2, i32 0, i32 {}, ptr {} }}",
+            text.len(),
+            self.generic_address(&string)
+        );
+        let location = Global::constant(Linkage::Private, "%struct.ident_t", fields).unnamed_addr();
+        self.globals.insert(
+            name.into(),
+            Global {
+                address_space,
+                ..location
+            },
+        );
+        self.generic_address(name)
+    }
+
     pub(crate) fn unknown_location(&mut self, address_space: u64) -> String {
         const NAME: &str = ".offload_location";
-        const UNKNOWN: &str = ";unknown;unknown;0;0;;";
         if !self.has_symbol(NAME) {
-            let string = format!("{NAME}.text");
-            self.globals.insert(
-                string.clone(),
-                Global {
-                    address_space,
-                    ..Global::string(Linkage::Private, UNKNOWN)
-                },
-            );
-            self.define_type("%struct.ident_t", "{ i32, i32, i32, i32, ptr }");
-            let fields = format!(
-                "{{ i32 0, i32 2, i32 0, i32 {}, ptr {} }}",
-                UNKNOWN.len(),
-                self.generic_address(&string)
-            );
-            let location =
-                Global::constant(Linkage::Private, "%struct.ident_t", fields).unnamed_addr();
-            self.globals.insert(
-                NAME.into(),
-                Global {
-                    address_space,
-                    ..location
-                },
-            );
+            self.add_location(NAME, ";unknown;unknown;0;0;;", address_space);
         }
         self.generic_address(NAME)
     }

@@ -125,3 +125,15 @@ fn debug_info_changes_no_instruction_of_a_kernel() {
         }
     });
 }
+
+#[test]
+fn with_debug_info_the_runtime_names_the_directive_and_the_item() {
+    let source = "int main(void) {\n  int absent[2];\n#pragma omp target map(present, to : absent)\n  absent[0] = 1;\n}\n";
+    let scratch = Scratch::with(&[("a;b.c", source)]);
+    scratch.run("offemit a;b.c -g -o program");
+    let mut program = scratch.command("./program");
+    let output = program.env("LIBOMPTARGET_INFO", "1").output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("a_b.c:3:1: omptarget fatal error"), "{said}");
+    assert!(said.contains("to(absent)[8]"), "{said}");
+}

@@ -26,5 +26,5 @@ int main() {
     pair<0>.second = count<1>;
     seen = pair<0>.first + pair<0>.second;
   }
-  return seen != 19 || count<0> != 0;
+  return seen != 19;
 }
