@@ -14,6 +14,5 @@ int main() {
   return sum != 8;
 }
 //@ [gpu] known: reference faults misaligned
-//@ [gpu] known: candidate faults misaligned
 //@ [gpu] known: run memory misaligned
 //@ because: libomptarget takes an offset of 3 for an alignment of 3, and adds no padding for 2

@@ -26,6 +26,12 @@ pub(super) fn relax(module: &mut Module) {
     }
 }
 
+/// The alignment among a pointer's attributes.
+pub(super) fn claimed_by(attributes: &str) -> Option<u64> {
+    let mut words = text::words(attributes).skip_while(|&word| word != "align");
+    words.nth(1)?.parse().ok()
+}
+
 /// A load or a store of a number, with that number's alignment if it claimed more.
 fn relaxed_access(layout: Layout, line: &str) -> Option<String> {
     let (access, after) = line.rsplit_once(", align ")?;
@@ -49,8 +55,7 @@ fn relaxed_copy<'a>(
     call.arguments
         .iter()
         .fold(line.to_owned(), |line, address| {
-            let mut words = text::words(address.attributes).skip_while(|&word| word != "align");
-            let claimed = words.nth(1).and_then(|number| number.parse::<u64>().ok());
+            let claimed = claimed_by(address.attributes);
             match (claimed, definitions.element_address(address.value)) {
                 (Some(claimed), Some((holder, ..))) if holder != "i8" => {
                     let operand = |alignment| format!("align {alignment} {},", address.value);

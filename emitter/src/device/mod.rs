@@ -6,6 +6,7 @@ mod gpu;
 mod initializers;
 mod kernel;
 mod mapped_globals;
+mod packed;
 mod reach;
 mod signature;
 mod tidy;
@@ -21,7 +22,7 @@ use crate::{
     dyn_ptr,
     entries::{self, Manager, RegionKey},
     error::{Error, Result},
-    ir::Module,
+    ir::{Layout, Module},
     layer,
     target::Device,
     unit::{self, Region, Site, Unit},
@@ -84,6 +85,11 @@ pub(crate) fn build(
         copier.copy(&vtable.symbol)?;
     }
     let mut module = copier.finish();
+    if device.gpu.is_some_and(|gpu| gpu.is_nvidia) && Layout::of(&module).pointer_size() == 8 {
+        for kernel in &kernels {
+            packed::realign(kernel, &mut module);
+        }
+    }
     if let Origin::OwnRun(Some(host)) = origin {
         for kernel in &kernels {
             signature::follow_host(unit, host, kernel, &mut module)?;

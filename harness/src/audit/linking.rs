@@ -18,6 +18,9 @@ use crate::{
     model::{AuditRule, KernelName, Language},
 };
 
+/// How offemit places a local in a block of `__kmpc_alloc_shared`.
+const MOVED_LOCAL: &str = "= getelementptr i8, ptr %shared.";
+
 /// What a unit offers to, and needs from, the others.
 #[derive(Default)]
 pub(super) struct UnitSymbols {
@@ -42,6 +45,8 @@ enum WeakSymbol {
         state: Option<String>,
         /// Whether it was built with `-g`, and with `-O`. Both change code but not its meaning.
         style: [bool; 2],
+        /// How many locals offemit globalized, which depends on what else the unit defines.
+        moved_locals: usize,
     },
     /// A kernel whose code no longer mirrors its source, and so cannot be compared.
     OptimizedKernel,
@@ -58,13 +63,19 @@ impl WeakSymbol {
         match (self, other) {
             (Self::OptimizedKernel, _) | (_, Self::OptimizedKernel) => false,
             (
-                Self::Kernel { body, style, .. },
+                Self::Kernel {
+                    body,
+                    style,
+                    moved_locals,
+                    ..
+                },
                 Self::Kernel {
                     body: other,
+                    moved_locals: other_locals,
                     style: other_style,
                     ..
                 },
-            ) => style == other_style && body.has_options_of(other),
+            ) => (style, moved_locals) == (other_style, other_locals) && body.has_options_of(other),
             _ => true,
         }
     }
@@ -227,9 +238,17 @@ impl UnitSymbols {
                     .body
                     .is_some_and(|body| body.contains("!tbaa") || body.contains("@llvm.lifetime")),
             ];
-            symbols
-                .weak
-                .insert(name.to_owned(), WeakSymbol::Kernel { body, state, style });
+            let texts = reached
+                .iter()
+                .filter_map(|name| device.function(name)?.body);
+            let moved_locals = texts.map(|text| text.matches(MOVED_LOCAL).count()).sum();
+            let symbol = WeakSymbol::Kernel {
+                body,
+                state,
+                style,
+                moved_locals,
+            };
+            symbols.weak.insert(name.to_owned(), symbol);
         }
         for entry in modules
             .entries
@@ -425,7 +444,7 @@ impl<'u> Linker<'u> {
             let Some((evidence, fix)) = conflict(own, kept, &other) else {
                 let title = "unchecked: whether two units give a kernel's name the same code";
                 let evidence = format!(
-                    "{other} has it too, and the two are optimized or built with different flags"
+                    "{other} has it too, and the two are optimized, built with different flags or globalize different locals"
                 );
                 return (!own.is_comparable_with(kept)).then(|| {
                     Fault::unchecked(AuditRule::WeakCollision, name, title).evidence(evidence)

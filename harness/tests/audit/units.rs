@@ -107,3 +107,19 @@ fn a_hint_to_the_optimizer_does_not_tell_two_units_kernels_apart() {
     .run("audit a.c b.c --toolchain offemit --device nvptx64")
     .exits(0);
 }
+
+#[test]
+fn locals_that_only_one_unit_globalizes_are_no_collision() {
+    // offemit moves `this` off the stack only in the unit that cannot see into `set`.
+    let header = "#pragma omp declare target\nvoid set(int &);\n#pragma omp end declare target\nstruct S {\n  int v;\n  void f() {\n#pragma omp target\n    set(v);\n  }\n};\n";
+    let unit = |name: &str| format!("#include \"s.h\"\nint {name}() {{ S().f(); return 0; }}\n");
+    let defining = unit("other") + "void set(int &x) { x = 2; }\n";
+    Project::with(&[
+        ("s.h", header),
+        ("a.cpp", &unit("main")),
+        ("b.cpp", &defining),
+    ])
+    .run("audit a.cpp b.cpp --toolchain offemit --device nvptx64")
+    .exits(0)
+    .says("globalize different locals");
+}

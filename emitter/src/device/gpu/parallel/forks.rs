@@ -15,10 +15,10 @@ pub(super) const SERIALIZED: &str = "__kmpc_serialized_parallel";
 
 /// The starts of the names of the libraries' functions, none of which starts a parallel region.
 #[rustfmt::skip]
-const OF_LIBRARIES: [&str; 15] = [
-    "llvm.", "__kmpc_", "omp_", "__cxa_", "__assert", "__llvm_omp_", "vprintf", "printf", "malloc",
-    "free", "abort", "_Zn", "_Zd", "__nv_", "__ocml_",
+const OF_LIBRARIES: [&str; 10] = [
+    "llvm.", "__kmpc_", "omp_", "__cxa_", "__assert", "__llvm_omp_", "_Zn", "_Zd", "__nv_", "__ocml_",
 ];
+const OF_C: [&str; 5] = ["vprintf", "printf", "malloc", "free", "abort"];
 
 /// The symbols that may lead to a `parallel`. Any function of another unit may.
 pub(super) fn reaching_parallel(module: &Module) -> HashSet<String> {
@@ -39,6 +39,7 @@ pub(super) fn reaching_parallel(module: &Module) -> HashSet<String> {
     let is_elsewhere = |(name, own): &(&String, &Function)| {
         own.body.is_empty()
             && !OF_LIBRARIES.iter().any(|start| name.starts_with(start))
+            && !OF_C.contains(&name.as_str())
             && !math::is_of_c_library(name)
     };
     let elsewhere = module
