@@ -22,7 +22,15 @@ pub(super) fn realign(kernel: &Kernel, module: &mut Module) {
     // The offset of the next variable is a multiple of this.
     let mut granule = SAFE_ALIGNMENT;
     for (index, capture) in kernel.region.captures.iter().enumerate() {
-        if capture.passing != Passing::Reference || !capture.default.contains(MapFlags::PRIVATE) {
+        let is_private =
+            capture.passing == Passing::Reference && capture.default.contains(MapFlags::PRIVATE);
+        if !is_private
+            || kernel
+                .site
+                .maps
+                .iter()
+                .any(|map| map.capture == Some(index))
+        {
             continue;
         }
         let attributes = &module.functions[&kernel.name].parameters[index].attributes;

@@ -18,5 +18,9 @@ int main(int one, char **) {
     for (int k = 0; k < one; k++)
       sums[i] += letters[k] + numbers[k];
   }
-  return sums[0] != 10 || sums[2] != 14;
+  // A mapped scalar is not packed, and its value comes back.
+  int mapped = 0;
+#pragma omp target firstprivate(letters) map(mapped)
+  mapped = letters[0] + mapped;
+  return sums[0] != 10 || sums[2] != 14 || mapped != 1;
 }
