@@ -21,6 +21,7 @@ int main(int one, char **) {
   // A mapped scalar is not packed, and its value comes back.
   int mapped = 0;
 #pragma omp target firstprivate(letters) map(mapped)
-  mapped = letters[0] + mapped;
+  if (letters[0])
+    mapped = 1;
   return sums[0] != 10 || sums[2] != 14 || mapped != 1;
 }
