@@ -46,7 +46,7 @@ impl Loop {
     /// The first loop in its body.
     fn inner(&self, tokens: &Tokens) -> Option<Self> {
         let body = self.head.end + 1;
-        let mut blocks = tokens.is(body, "{").then(|| vec![body]).unwrap_or_default();
+        let mut blocks = Vec::from_iter(tokens.is(body, "{").then_some(body));
         while let Some(block) = blocks.pop() {
             let mut inside = tokens.top_level(tokens.inside(block));
             if let Some(found) = inside.clone().find_map(|at| Self::at(tokens, at)) {
