@@ -2,8 +2,6 @@
 //@ launches: 1
 //@ known: reference crashes
 //@ because: clang's host pass crashes on a region that has no enclosing function to be named after
-//@ known: candidate refuses a source on which clang's front end crashes
-//@ because: the crash needs no offload target, so it hits offemit's front end too
 auto fetch = [](int v) {
   int r = 0;
 #pragma omp target map(from : r)

@@ -24,13 +24,7 @@ pub(super) fn realign(kernel: &Kernel, module: &mut Module) {
     for (index, capture) in kernel.region.captures.iter().enumerate() {
         let is_private =
             capture.passing == Passing::Reference && capture.default.contains(MapFlags::PRIVATE);
-        if !is_private
-            || kernel
-                .site
-                .maps
-                .iter()
-                .any(|map| map.capture == Some(index))
-        {
+        if !is_private || kernel.site.maps_capture(index) {
             continue;
         }
         let attributes = &module.functions[&kernel.name].parameters[index].attributes;

@@ -104,6 +104,16 @@ impl<'a> Copier<'a> {
         self.cause = self.unit.program.constructs[kernel.site.construct]
             .location()
             .clone();
+        let mut paths = kernel.site.maps.iter().map(|map| &map.path);
+        if self.device.gpu.is_some()
+            && !self.unit.program.unified_shared_memory
+            && let Some(path) = paths.find(|path| path.enters_virtual_base())
+        {
+            return Err(self.cause.unsupported(format!(
+                "'{}' on a GPU, since only the host's vtable locates a virtual base",
+                path.name(path.steps.len() - 1)
+            )));
+        }
         self.add_function(
             &kernel.name,
             self.unit.module.functions[&kernel.region.function].clone(),

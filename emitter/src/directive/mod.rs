@@ -11,6 +11,7 @@ mod declare;
 mod instances;
 mod item;
 mod iterator;
+mod lambda;
 mod lex;
 pub(crate) mod marker;
 mod metadirective;

@@ -146,7 +146,7 @@ fn split(tokens: &Tokens, pragma: &Pragma, collapse: &Clause) -> Result<Vec<Edit
 
 /// Spells a combined `loop` as the construct that it stands for, since `lastprivate` on `loop` takes
 /// only the variables of the loops that are shared out.
-fn without_loop(pragma: &Pragma) -> Vec<(Range<usize>, String)> {
+fn without_loop(pragma: &Pragma) -> Vec<Edit> {
     let word = (0..pragma.tokens.len()).find(|&at| pragma.tokens.is(at, "loop"));
     let Some(word) = word.filter(|_| pragma.has("loop")) else {
         return Vec::new();
@@ -159,11 +159,9 @@ fn without_loop(pragma: &Pragma) -> Vec<(Range<usize>, String)> {
     let binding = pragma
         .clause("bind")
         .map(|own| (own.whole.clone(), String::new()));
-    Vec::from_iter(
-        [(word..word + 1, construct.into())]
-            .into_iter()
-            .chain(binding),
-    )
+    let mut edits = vec![(word..word + 1, construct.into())];
+    edits.extend(binding);
+    edits
 }
 
 /// Makes the last iteration of the outer loop run the last iteration of the nest, from which

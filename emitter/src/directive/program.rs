@@ -12,7 +12,7 @@ use super::{
     construct::{Construct, Kind},
     declare::{self, DeclareTarget, Listing},
     instances::{self, Uses},
-    iterator,
+    iterator, lambda,
     lex::{Edit, LineMarker, TokenKind, Tokens},
     marker::{self, Language, Writer},
     metadirective, nest, orphan,
@@ -34,8 +34,9 @@ use crate::{
 type Rewrite = fn(&Tokens) -> Result<Vec<Edit>>;
 
 /// Each turns source that the front end or the markers cannot handle into source that they can.
-const REWRITES: [Rewrite; 4] = [
+const REWRITES: [Rewrite; 5] = [
     |tokens| Ok(attribute::as_pragmas(tokens)),
+    |tokens| Ok(lambda::in_functions(tokens)),
     iterator::as_loops,
     nest::as_rectangles,
     orphan::enclosed,

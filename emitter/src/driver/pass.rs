@@ -21,6 +21,8 @@ use crate::{
     unit::{self, Unit},
 };
 
+const CRASH: &str = "a source on which clang's front end crashes";
+
 pub(super) const EMIT_IR: [&str; 7] = [
     "-S",
     "-emit-llvm",
@@ -153,7 +155,14 @@ impl Pass<'_> {
         };
         let is_own_verdict = matches!(result, Ok(_) | Err(Error::Unsupported { .. }));
         match original {
-            Err(Error::Source(text)) if text.contains("Stack dump:") => result,
+            Err(Error::Source(text)) if text.contains("Stack dump:") => match result {
+                // The rewriting that avoids the crash needs a later standard, for example.
+                Err(Error::Rewriting { place, .. }) => Err(Error::Unsupported {
+                    place,
+                    what: CRASH.into(),
+                }),
+                result => result,
+            },
             Err(Error::Source(text)) if is_own_verdict && clang::are_false_errors(&text) => result,
             original => original.and(result),
         }
@@ -207,7 +216,7 @@ impl Pass<'_> {
                         });
                     Error::Unsupported {
                         place,
-                        what: "a source on which clang's front end crashes".into(),
+                        what: CRASH.into(),
                     }
                 }
             },

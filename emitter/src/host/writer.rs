@@ -114,6 +114,16 @@ impl<'a> Writer<'a> {
             Base::Constant(constant) => constant.clone(),
             Base::Saved(slot) => self.saved("ptr", *slot),
             Base::Argument(index) => self.argument(*index),
+            Base::Virtual(object, before) => {
+                let object = self.address(object);
+                let vtable = self.out.load("ptr", &object);
+                let entry = self.out.offset(&vtable, &Int::Constant(-before));
+                let size_type = Layout::of(self.module).size_type();
+                let distance = self.out.load(size_type, &entry);
+                self.out.value(format_args!(
+                    "getelementptr i8, ptr {object}, {size_type} {distance}"
+                ))
+            }
         };
         self.out.offset(&base, &Int::Constant(address.offset))
     }

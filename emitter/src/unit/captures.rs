@@ -1,14 +1,12 @@
-//! Reads a region's captures from its parameters, and adds its implicit maps.
-
-use std::collections::HashSet;
+//! Reads a region's captures from its parameters, and ties its maps to them.
 
 use super::{
-    Unit, names, outlined,
-    site::{Address, Base, Capture, Mapped, Passing, Path, Root, Site, Step, Value},
+    Unit, implicit, names, outlined,
+    site::{Capture, Mapped, Passing, Root, Site, Value},
     types::{Member, Type, Types},
 };
 use crate::{
-    directive::{Access, Category, Construct, Kind, Listing, Program, Sharing},
+    directive::{Access, Category, Construct, Kind, Program, Sharing},
     error::Result,
     ir::{Call, Definitions, Instruction, Layout, Module, Parameter, text},
     map_flags::MapFlags,
@@ -183,7 +181,7 @@ pub(super) fn read(
 }
 
 /// The category of an IR type, unless it is a closure's.
-fn category(ty: &str) -> Option<Category> {
+pub(super) fn category(ty: &str) -> Option<Category> {
     let complex = text::split_bracket(ty).is_some_and(|(fields, _)| ty.starts_with('{') && matches!(text::list(fields)[..], [a, b] if a == b && !a.starts_with(['[', '%', 'p', '<', '{'])));
     match ty.bytes().next()? {
         _ if ty.starts_with("%class.anon") => None,
@@ -231,24 +229,7 @@ pub(super) fn complete(unit: &Unit, types: &Types, site: &mut Site) -> Result<()
             describe(unit, types, site, index, capture)?;
         }
     }
-    let links = unit
-        .program
-        .declarations
-        .iter()
-        .any(|declared| declared.listing == Listing::Link);
-    if let Some(region) = site
-        .region
-        .as_ref()
-        .filter(|_| site.kind == Kind::Region && (links || this.is_some()))
-    {
-        let uses = Uses::of(unit, construct, &region.function);
-        if let Some((index, class)) = this.zip(class) {
-            let members = used_members(construct, site, &uses, index, class);
-            site.maps.extend(members);
-        }
-        let variables = used_links(unit, construct, site, &uses);
-        site.maps.extend(variables);
-    }
+    implicit::add_maps(unit, site, this.zip(class));
     for map in site
         .maps
         .iter_mut()
@@ -336,170 +317,4 @@ fn closure_addresses(closure: Type) -> Vec<(i64, i64)> {
             _ => None,
         });
     addresses.collect()
-}
-
-/// The names in a region's source, and what its IR says about them.
-struct Uses {
-    names: Vec<(String, bool)>,
-    locals: HashSet<String>,
-    /// The fields that it selects, and the symbols that it refers to.
-    accessed: HashSet<String>,
-}
-
-impl Uses {
-    fn of(unit: &Unit, construct: &Construct, region: &str) -> Self {
-        let (mut locals, mut accessed) = (HashSet::new(), HashSet::new());
-        for (_, function) in outlined::with_outlined(&unit.module, region) {
-            locals.extend(
-                function
-                    .parameters
-                    .iter()
-                    .map(|parameter| text::decode(&parameter.name).into_owned()),
-            );
-            for line in &function.body {
-                accessed.extend(text::symbols(line).map(String::from));
-                let instruction = Instruction::parse(line);
-                let name = instruction.result.map(text::decode).unwrap_or_default();
-                match instruction.opcode {
-                    "alloca" => _ = locals.insert(name.into()),
-                    "getelementptr" => accessed
-                        .extend([name.trim_end_matches(char::is_numeric).into(), name.into()]),
-                    _ => {}
-                }
-            }
-        }
-        Self {
-            names: unit.program.names_in(construct),
-            locals,
-            accessed,
-        }
-    }
-
-    /// Where the region first uses the member or global `name`, which the IR calls `symbol`.
-    fn position(&self, name: &str, symbol: &str) -> Option<usize> {
-        let hidden = self.locals.contains(name) && !self.accessed.contains(symbol);
-        self.names
-            .iter()
-            .position(|(own, through_this)| own == name && (*through_this || !hidden))
-    }
-}
-
-/// A step to a field of the object at `owner`.
-pub(super) fn member_step(owner: &Step, member: &Member) -> Step {
-    let object = member
-        .ty
-        .base()
-        .filter(|_| member.ty.is_reference())
-        .unwrap_or(member.ty);
-    let address = Address {
-        offset: owner.address.offset + member.offset,
-        ..owner.address.clone()
-    };
-    Step {
-        access: Some(Access::Member {
-            name: member.name.clone(),
-            arrow: false,
-        }),
-        is_pointer: object.category() == Category::Pointer,
-        is_reference: member.ty.is_reference(),
-        static_offset: owner.static_offset + member.offset,
-        ..Step::object(address, Value::Constant(object.size()))
-    }
-}
-
-fn default_flags(construct: &Construct, category: Category) -> MapFlags {
-    let chosen = construct
-        .data
-        .default_maps
-        .get(&category)
-        .filter(|flags| !flags.contains(MapFlags::PRIVATE));
-    chosen.copied().unwrap_or(MapFlags::TO_FROM) | MapFlags::IMPLICIT
-}
-
-/// The members of `*this` that the region names and no clause maps.
-fn used_members(
-    construct: &Construct,
-    site: &Site,
-    uses: &Uses,
-    capture: usize,
-    class: Type,
-) -> Vec<Mapped> {
-    let explicit = site.maps.iter().filter(|map| map.path.root == Root::This);
-    let explicit: Vec<_> = explicit
-        .map(|map| map.path.steps.get(1).and_then(Step::member))
-        .collect();
-    // If no member is mapped, the whole object is. That also covers bit-fields and virtual bases.
-    let uses_unaddressable = class
-        .unaddressable_members()
-        .iter()
-        .any(|name| uses.position(name, name).is_some());
-    if explicit.contains(&None) || (explicit.is_empty() && uses_unaddressable) {
-        return Vec::new();
-    }
-    // Clang maps an inherited member implicitly even where a clause maps it.
-    let is_mapped = |member: &Member| !member.inherited && explicit.contains(&Some(&member.name));
-    let mut seen = HashSet::new();
-    let members = class
-        .members()
-        .into_iter()
-        .filter(|member| seen.insert(member.name.clone()) && !is_mapped(member));
-    let mut used: Vec<_> = members
-        .filter_map(|member| Some((uses.position(&member.name, &member.name)?, member)))
-        .collect();
-    used.sort_by_key(|&(position, _)| position);
-    let this = Step::object(
-        Base::Argument(capture).into(),
-        Value::Constant(class.size()),
-    );
-    let maps = used.iter().filter_map(|(_, member)| {
-        let flags = match construct.data.sharing.get(&member.name) {
-            Some(Sharing::DevicePointer) => MapFlags::TO | MapFlags::IMPLICIT,
-            Some(Sharing::DeviceAddress) | None => default_flags(construct, Category::Aggregate),
-            Some(_) => return None,
-        };
-        let path = Path {
-            root: Root::This,
-            steps: vec![this.clone(), member_step(&this, member)],
-        };
-        Some(Mapped {
-            capture: Some(capture),
-            ..Mapped::new(path, flags)
-        })
-    });
-    maps.collect()
-}
-
-/// The `link` variables that the region names and no clause maps.
-fn used_links(unit: &Unit, construct: &Construct, site: &Site, uses: &Uses) -> Vec<Mapped> {
-    let links = unit.declared.iter().filter(|(_, declared)| {
-        declared.listing == Listing::Link && !unit.program.unified_shared_memory
-    });
-    let mut used: Vec<_> = links
-        .filter_map(|(symbol, _)| {
-            let (name, ty) = (
-                names::source_name(symbol).1,
-                &unit.module.globals.get(symbol)?.ty,
-            );
-            let order = (
-                category(ty).unwrap_or(Category::Aggregate),
-                uses.position(&name, symbol)?,
-            );
-            let address = Base::Constant(unit.module.generic_address(symbol)).into();
-            let step = Step::object(
-                address,
-                Value::Constant(Layout::of(&unit.module).size(ty) as i64),
-            );
-            let path = Path {
-                root: Root::Variable {
-                    name,
-                    symbol: Some(symbol.clone()),
-                },
-                steps: vec![step],
-            };
-            let mapped = site.maps.iter().any(|map| map.path.root == path.root);
-            (!mapped).then(|| (order, Mapped::new(path, default_flags(construct, order.0))))
-        })
-        .collect();
-    used.sort_by_key(|&(order, _)| order);
-    used.into_iter().map(|(_, map)| map).collect()
 }

@@ -1,7 +1,7 @@
 //! Chooses the user-defined mapper of each mapped item, and of the members inside it.
 
 use super::{
-    captures::member_step,
+    implicit::member_step,
     site::{Base, Mapped, Passing, Path, Root, SITE, Site, Step, Value},
     types::{Type, Types},
 };
@@ -93,7 +93,7 @@ fn unmapped_captures(site: &Site) -> Vec<Mapped> {
         let shared = capture.passing == Passing::Reference
             && capture.sharing.is_none()
             && !capture.default.contains(MapFlags::PRIVATE);
-        shared && capture.name != "this" && !site.maps.iter().any(|map| map.capture == Some(index))
+        shared && capture.name != "this" && !site.maps_capture(index)
     });
     let maps = unmapped.map(|(index, capture)| {
         let root = Root::Variable {
@@ -197,8 +197,8 @@ impl Chooser<'_> {
         if maps.len() == 1 {
             return None;
         }
-        // The members are copied one by one, where each has an address.
-        if element.unaddressable_members().is_empty() {
+        // The members are copied one by one, where each has a fixed offset.
+        if element.members_without_offset().is_empty() {
             maps.clear();
             for member in element.members() {
                 let mapper = self

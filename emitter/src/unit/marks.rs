@@ -261,17 +261,22 @@ impl<'a> Reader<'a> {
         step.is_pointer = is_pointer.integer()? == 1;
         step.struct_alignment = alignment.integer()?;
         let layout = Layout::of(self.module);
-        let selections =
-            std::iter::successors(self.definitions.element_address(own), |(_, base, _)| {
-                self.definitions.element_address(base)
-            });
+        let selections = Vec::from_iter(std::iter::successors(
+            self.definitions.element_address(own),
+            |(_, base, _)| self.definitions.element_address(base),
+        ));
         for (depth, (offset, padding)) in selections
-            .map_while(|(ty, _, indexes)| layout.select(ty, &indexes, &mut self.structures))
+            .iter()
+            .map_while(|(ty, _, indexes)| layout.select(ty, indexes, &mut self.structures))
             .enumerate()
         {
             step.static_offset += offset;
             step.padding = if depth == 0 { padding } else { step.padding };
         }
+        let to_virtual_base = selections.iter().find(|(_, _, indexes)| {
+            matches!(&indexes[..], [index] if index.value.starts_with("%vbase.offset"))
+        });
+        step.vtable_pointer = to_virtual_base.map(|(_, object, _)| self.address(object));
         let owner = Some(self.definitions.base_address(own))
             .filter(|&owner| owner != own && own.starts_with('%'));
         let member = owner.map(|owner| (text::decode(own).into(), self.address(owner)));
@@ -292,7 +297,7 @@ impl<'a> Reader<'a> {
         let mut values = marks.values(construct.shape.evaluated_first())?;
         for (item, usage) in &construct.data.device_uses {
             let (path, by_pointer) = device_use::privatized(marks.path(item)?, *usage);
-            let address = self.operand(&path.last().address);
+            let address = self.operand(&path.last().address)?;
             let host = if by_pointer {
                 self.out.load("ptr", &address)
             } else {
@@ -331,13 +336,14 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn operand(&mut self, address: &Address) -> String {
+    fn operand(&mut self, address: &Address) -> Option<String> {
         match &address.base {
-            Base::Constant(constant) => constant.clone(),
-            &Base::Saved(slot) | &Base::Argument(slot) => {
+            Base::Constant(constant) => Some(constant.clone()),
+            &Base::Saved(slot) => {
                 let slot = self.slot_address(slot);
-                self.out.load("ptr", &slot)
+                Some(self.out.load("ptr", &slot))
             }
+            Base::Argument(_) | Base::Virtual(..) => None,
         }
     }
 

@@ -9,6 +9,7 @@ mod cyclic;
 mod debug;
 mod declared;
 mod device_use;
+mod implicit;
 mod initializers;
 mod mappers;
 mod marks;
@@ -96,6 +97,9 @@ impl Unit {
             captures::complete(&unit, &types, site)?;
         }
         mappers::resolve(&unit.program, &types, &mut unit.module, &mut sites)?;
+        for site in &mut sites {
+            vtables::map_pointers(&unit.module, site);
+        }
         unit.sites = sites;
         names::assign(&mut unit);
         unit.module.functions.retain(|name, function| {

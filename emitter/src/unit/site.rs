@@ -26,6 +26,9 @@ pub(crate) enum Base {
     Saved(usize),
     /// An argument of the outlined call, or a parameter of a mapper.
     Argument(usize),
+    /// A virtual base of the object at this address. The distance to it is in the object's vtable,
+    /// this many bytes before the place that the object points to.
+    Virtual(Box<Address>, i64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,6 +80,8 @@ pub(crate) struct Step {
     pub(crate) padding: u64,
     /// The alignment of the struct whose member the next step selects, or 0 if no clause shows it.
     pub(crate) struct_alignment: i64,
+    /// For a member of a virtual base: the address of the vtable pointer through which it is found.
+    pub(crate) vtable_pointer: Option<Address>,
 }
 
 impl Step {
@@ -92,6 +97,7 @@ impl Step {
             static_offset: 0,
             padding: 0,
             struct_alignment: 0,
+            vtable_pointer: None,
         }
     }
 
@@ -165,6 +171,7 @@ impl Path {
                 Value::Constant(size),
             ) => lower.checked_mul(size)?,
             (Some(_), _) => return None,
+            (None, _) if step.vtable_pointer.is_some() => return None,
             (None, _) if followed || before.subscript.is_some() => step.static_offset,
             (None, _) => step.static_offset - before.static_offset,
         };
@@ -173,6 +180,10 @@ impl Path {
         } else {
             self.offset_at(at - 1)?.checked_add(within)
         }
+    }
+
+    pub(crate) fn enters_virtual_base(&self) -> bool {
+        self.steps.iter().any(|step| step.vtable_pointer.is_some())
     }
 
     /// The last pointer that the path goes through.
@@ -305,6 +316,11 @@ impl Site {
                 Value::Saved(_) => None,
             });
         constants.min()
+    }
+
+    /// Whether an item starts with the capture at this index.
+    pub(crate) fn maps_capture(&self, index: usize) -> bool {
+        self.maps.iter().any(|map| map.capture == Some(index))
     }
 
     pub(crate) fn never_holds(&self) -> bool {

@@ -139,9 +139,13 @@ fn describe_sites(program: &Program, module: &Module) -> HashMap<(usize, usize),
 #[derive(Clone, Copy)]
 pub(super) struct Type<'a>(Node<'a>);
 
-/// A field that has an address at a fixed offset.
+/// A field that has an address.
 pub(super) struct Member<'a> {
     pub(super) name: String,
+    /// The virtual bases on the way to it, outermost first: the offset of the class that derives from
+    /// each, and where that class's vtable has the distance.
+    pub(super) virtual_bases: Vec<(i64, i64)>,
+    /// From the last virtual base, or else from the object.
     pub(super) offset: i64,
     pub(super) ty: Type<'a>,
     pub(super) inherited: bool,
@@ -267,32 +271,29 @@ impl<'a> Type<'a> {
             .any(|element| element.tag() == "inheritance")
     }
 
-    /// The names that [`Self::members`] leaves out: bit-fields, and the fields of virtual bases.
-    pub(super) fn unaddressable_members(self) -> Vec<String> {
-        let mut names = Vec::new();
+    /// Its bit-fields, which [`Self::members`] leaves out, and the fields of its virtual bases.
+    pub(super) fn members_without_offset(self) -> Vec<String> {
+        let members = self.members().into_iter();
+        let shared = members.filter(|member| !member.virtual_bases.is_empty());
+        let mut names = Vec::from_iter(shared.map(|member| member.name));
+        self.add_bit_fields(&mut names);
+        names
+    }
+
+    fn add_bit_fields(self, names: &mut Vec<String>) {
         for element in self.elements() {
             match (element.0.name(), element.base()) {
-                (Some(name), _) => {
-                    names.extend(element.has_flag("DIFlagBitField").then(|| name.into()))
-                }
-                (None, Some(part)) => {
-                    names.extend(part.unaddressable_members());
-                    let shared = part
-                        .members()
-                        .into_iter()
-                        .filter(|_| element.has_flag("DIFlagVirtual"));
-                    names.extend(shared.map(|member| member.name));
-                }
-                (None, None) => {}
+                (Some(name), _) if element.has_flag("DIFlagBitField") => names.push(name.into()),
+                (None, Some(part)) => part.add_bit_fields(names),
+                _ => {}
             }
         }
-        names
     }
 
     /// Its fields. Those of its bases and anonymous members come after any field that hides them.
     pub(super) fn members(self) -> Vec<Member<'a>> {
         let (mut own, mut nested) = (Vec::new(), Vec::new());
-        let flags = ["DIFlagBitField", "DIFlagVirtual", "DIFlagStaticMember"];
+        let flags = ["DIFlagBitField", "DIFlagStaticMember"];
         for element in self
             .elements()
             .filter(|element| matches!(element.tag(), "member" | "inheritance"))
@@ -303,19 +304,28 @@ impl<'a> Type<'a> {
             else {
                 continue;
             };
-            let offset = (element.0.number("offset").unwrap_or(0) / 8) as i64;
-            match element.0.name() {
-                Some(name) => own.push(Member {
+            // For a virtual base it counts bytes of the vtable, and otherwise bits of the object.
+            let offset = element.0.number("offset").unwrap_or(0) as i64;
+            if let Some(name) = element.0.name() {
+                own.push(Member {
                     name: name.into(),
-                    offset,
+                    virtual_bases: Vec::new(),
+                    offset: offset / 8,
                     ty,
                     inherited: false,
-                }),
-                None => nested.extend(ty.members().into_iter().map(|inner| Member {
-                    offset: offset + inner.offset,
-                    inherited: inner.inherited || element.tag() == "inheritance",
-                    ..inner
-                })),
+                });
+                continue;
+            }
+            for mut inner in ty.members() {
+                inner.inherited |= element.tag() == "inheritance";
+                if element.has_flag("DIFlagVirtual") {
+                    inner.virtual_bases.insert(0, (0, offset));
+                } else if let Some((derived, _)) = inner.virtual_bases.first_mut() {
+                    *derived += offset / 8;
+                } else {
+                    inner.offset += offset / 8;
+                }
+                nested.push(inner);
             }
         }
         own.append(&mut nested);

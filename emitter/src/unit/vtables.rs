@@ -3,7 +3,12 @@
 //! The front end writes entries for these even when it does not offload. They are taken out, and
 //! registered with the entry layer where the ABI has them.
 
-use crate::ir::{Module, text};
+use super::site::{Mapped, Path, Site, Step, Value};
+use crate::{
+    directive::{Access, Kind},
+    ir::{Layout, Module, text},
+    map_flags::MapFlags,
+};
 
 pub(crate) struct Vtable {
     pub(crate) symbol: String,
@@ -34,4 +39,39 @@ pub(super) fn take(module: &mut Module) -> Vec<Vtable> {
     });
     module.types.shift_remove("%struct.__tgt_offload_entry");
     vtables
+}
+
+/// Maps each vtable pointer through which the device will find a mapped member of a virtual base.
+pub(super) fn map_pointers(module: &Module, site: &mut Site) {
+    if matches!(site.kind, Kind::ExitData | Kind::Update) {
+        return;
+    }
+    let size = Value::Constant(Layout::of(module).pointer_size() as i64);
+    let mut pointers: Vec<Mapped> = Vec::new();
+    for Mapped { path, capture, .. } in &site.maps {
+        for (at, step) in path.steps.iter().enumerate() {
+            let Some(address) = step.vtable_pointer.clone() else {
+                continue;
+            };
+            let pointer = Step {
+                access: Some(Access::Member {
+                    name: "_vptr".into(),
+                    arrow: false,
+                }),
+                vtable_pointer: Some(address.clone()),
+                ..Step::object(address, size)
+            };
+            let path = Path {
+                root: path.root.clone(),
+                steps: [&path.steps[..at], &[pointer]].concat(),
+            };
+            if !pointers.iter().any(|own| own.path.shares(&path, at + 1)) {
+                pointers.push(Mapped {
+                    capture: *capture,
+                    ..Mapped::new(path, MapFlags::TO | MapFlags::IMPLICIT)
+                });
+            }
+        }
+    }
+    site.maps.append(&mut pointers);
 }

@@ -46,7 +46,8 @@ fn run_program(path: &Path, flags: &str, is_gpu: bool) -> Result<(), String> {
         path.file_name().unwrap().to_str().unwrap(),
         fs::read_to_string(path).unwrap(),
     );
-    if !is_gpu && source.contains("// Only for a GPU") {
+    let other = if is_gpu { "CPU" } else { "GPU" };
+    if source.contains(&format!("// Only for a {other}")) {
         return Ok(());
     }
     let scratch = Scratch::with(&[(name, &source)]);

@@ -26,6 +26,11 @@ fn a_construct_is_refused_by_name_with_its_line() {
             "an aggregate passed by value",
         ),
         (
+            "struct S : virtual Pair {} s; _Pragma(\"omp target map(s.a)\") s.a++;",
+            "--device nvptx64",
+            "'s.a' on a GPU, since only the host's vtable",
+        ),
+        (
             "#pragma omp target\nasm(\"nop\");",
             "--device nvptx64",
             "inline assembly",
@@ -182,4 +187,12 @@ fn a_capture_that_the_source_lacks_is_an_error() {
         message.contains("reference to local variable 'v'"),
         "{message}"
     );
+}
+
+#[test]
+fn a_region_in_a_namespace_scope_lambda_is_refused_before_cxx14() {
+    let source = "auto f = [] {\n#pragma omp target\n;\n};\nint main() { f(); }\n";
+    let scratch = Scratch::with(&[("x.cpp", source)]);
+    let said = scratch.fail(3, "offemit x.cpp -std=c++11 -c");
+    assert!(said.contains("unsupported: a source on which"), "{said}");
 }

@@ -25,6 +25,7 @@ mod signature;
 mod slots;
 mod source;
 mod variables;
+mod weak;
 
 use rustc_hash::FxHashSet;
 

@@ -11,6 +11,8 @@ pub(crate) struct CommonFlags {
 const LEVELS: [&str; 4] = ["-O1", "-O2", "-O3", "-Os"];
 const LTO: &str = "-foffload-lto";
 const VERSIONS: [&str; 2] = ["-fopenmp-version=52", "-fopenmp-version=60"];
+/// How clang rejects the spellings that OpenMP 5.2 removed, such as `declare target to`.
+const REMOVED_SPELLINGS: [&str; 2] = ["use 'enter' instead", "was deprecated, use new syntax"];
 /// Each flag, with its chance in percent.
 const SWITCHES: [(&str, usize); 4] = [("-g", 50), (LTO, 25), ("-fPIC", 25), ("-ffast-math", 25)];
 /// The first release that Debian has with [`LTO`] and both [`VERSIONS`].
@@ -51,6 +53,13 @@ impl CommonFlags {
 
     pub(crate) fn drop_version(&mut self) {
         self.others.retain(|own| !VERSIONS.contains(own));
+    }
+
+    /// Whether a compiler's first error is for a spelling that their version of OpenMP has removed.
+    pub(crate) fn is_too_new_for(&self, diagnostics: &str) -> bool {
+        let first = diagnostics.lines().find(|line| line.contains("error: "));
+        let is_removed = |line: &str| REMOVED_SPELLINGS.iter().any(|own| line.contains(own));
+        self.is_after_openmp_51() && first.is_some_and(is_removed)
     }
 
     /// Whether they ask for a version of OpenMP after 5.1, which is clang's default.

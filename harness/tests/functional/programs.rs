@@ -65,6 +65,10 @@ fn varied_flags_reach_the_candidate_and_a_failure_names_them() {
         .exits(1)
         .says("--vary-flags added -O")
         .says("--vary-flags=1");
+    // No other rejection is a reason to try the older version.
+    let older = "#if _OPENMP > 202011\n#error too new\n#endif\n";
+    project.write("x.c", &format!("//@ run\n{older}{SIMPLE}"));
+    project.run(&varied).exits(1).says("too new");
 }
 
 #[test]

@@ -205,9 +205,7 @@ fn forward(module: &mut Module, name: &str, library: &str) {
 pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
     let mut renames = HashMap::new();
     for name in Vec::from_iter(module.functions.keys().cloned()) {
-        let is_intrinsic = name.starts_with("llvm.")
-            || gpu.is_nvidia
-                && (is_among(&INTRINSICS_OF_NVIDIA, &name) || is_among(&INSTRUCTIONS, &name));
+        let is_intrinsic = is_intrinsic(gpu, &name);
         let function = &mut module.functions[&name];
         if !function.body.is_empty() {
             if is_intrinsic && is_in_source(&name) && function.linkage == Linkage::Internal {
@@ -233,6 +231,12 @@ pub(super) fn use_library(gpu: &Gpu, module: &mut Module) {
     }
     module.rename_functions(&renames);
     use_library_for_remainders(gpu, module);
+}
+
+/// Whether LLVM gives a function of this name a meaning of its own.
+fn is_intrinsic(gpu: &Gpu, name: &str) -> bool {
+    name.starts_with("llvm.")
+        || gpu.is_nvidia && (is_among(&INTRINSICS_OF_NVIDIA, name) || is_among(&INSTRUCTIONS, name))
 }
 
 /// LLVM's own expansion of `frem` is inexact for a large quotient.

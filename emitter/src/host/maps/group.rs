@@ -58,7 +58,8 @@ impl Group {
     }
 }
 
-/// Whether `part` is a member of the struct that `whole` maps, with no pointer between them.
+/// Whether `part` is a member of the struct that `whole` maps, with no pointer or virtual base
+/// between them.
 fn is_part_of(part: &Path, whole: &Path) -> bool {
     let length = whole.steps.len();
     part.shares(whole, length)
@@ -67,6 +68,7 @@ fn is_part_of(part: &Path, whole: &Path) -> bool {
             .get(length)
             .is_some_and(|step| step.member().is_some())
         && part.base_pointer() == whole.base_pointer()
+        && !part.enters_virtual_base()
 }
 
 impl Writer<'_> {
@@ -134,10 +136,20 @@ impl Writer<'_> {
         let is_single = matches!(group.slots[..], [(_, false)]);
         let alone = is_single && !group.needs_parent;
         // A section of one member must not extend an earlier mapping of that member alone.
-        let whole = self
+        let mut whole = self
             .site
             .whole_object
             .filter(|_| path.root == Root::This && attached.is_none() && !is_single);
+        // A virtual base lies beyond the size of a class that is itself a base.
+        if items.iter().any(|(_, map)| map.path.enters_virtual_base())
+            && let Some((begin, size)) = group.object.clone().zip(whole.take())
+        {
+            group.extents.push(Extent {
+                begin,
+                size: Int::Constant(size),
+                offset: None,
+            });
+        }
         let mut parent = group
             .object
             .take()

@@ -258,8 +258,7 @@ impl Plan<'_> {
         };
         let mut varied = self.varied_flags(role, device);
         let (mut built, mut said) = build(&varied)?;
-        // OpenMP 5.2 removed some spellings, such as `declare target to`.
-        if matches!(built, Err(CompileFault::Rejected)) && varied.is_after_openmp_51() {
+        if matches!(built, Err(CompileFault::Rejected)) && varied.is_too_new_for(&said) {
             varied.drop_version();
             (built, said) = build(&varied)?;
         }

@@ -2,7 +2,7 @@
 
 use super::{Context, present};
 use crate::fuzz::{
-    tree::{Clauses, Construct, Handle, Map, Program, Statement, descendants},
+    tree::{Clauses, Construct, Handle, Home, Map, Program, Statement, descendants},
     variable::{Declared, Holder, Shape, VariableId},
 };
 
@@ -156,6 +156,7 @@ fn of_item(context: Context<'_>, construct: Construct, map: &Map) -> Vec<&'stati
     let cells = program.cells(map);
     let is_link = variable.declared() == Declared::Link;
     let lists_members = variable.shape == Shape::Struct && map.section.is_some();
+    let has_base = matches!(context.homes.first(), Some(Home::Class(class)) if class.virtual_base);
     let holds_allocatable = has_allocatable_member(program, id);
     present(&[
         (
@@ -199,6 +200,10 @@ fn of_item(context: Context<'_>, construct: Construct, map: &Map) -> Vec<&'stati
         (
             lists_members && !is_update && cells.len() > 1 && context.is_data_member(id),
             "members of a data member",
+        ),
+        (
+            map.section.is_some() && !is_update && has_base && context.is_data_member(root),
+            "section of a data member with a base",
         ),
         (lists_members && is_link, "members of a link struct"),
         (

@@ -178,6 +178,7 @@ pub(in crate::fuzz) const NAMES: &[&str] = &[
     "scattered update of a link variable",
     "schedule",
     "section",
+    "section of a data member with a base",
     "section of a member",
     "section of one element",
     "section of structs",
