@@ -15,6 +15,6 @@ int main() {
   seen = any->corners();
   return seen != 3;
 }
-//@ [nvptx64] known: reference miscomputes
-//@ [nvptx64] known: candidate miscomputes
+//@ [nvptx64] known: reference faults host-address
+//@ [nvptx64] known: candidate faults host-address
 //@ because: libomptarget leaves the address of the host's vtable in the device's copy
