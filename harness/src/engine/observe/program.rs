@@ -189,8 +189,11 @@ impl Plan<'_> {
     ) -> ProgramJob {
         let unit = |unit| {
             let mut job = self.job(role, device, unit);
-            // They come first, so that a case's own flags win.
-            job.flags.splice(..0, varied.words().map(String::from));
+            // The last flag wins, so they come after the pinned ones and before a case's own.
+            let pinned = job.language.pinned_flags();
+            let given = job.flags.iter().zip(pinned);
+            let at = given.take_while(|(flag, pinned)| flag == *pinned).count();
+            job.flags.splice(at..at, varied.words().map(String::from));
             job
         };
         let units = (0..self.case.units.len()).map(unit).collect();
