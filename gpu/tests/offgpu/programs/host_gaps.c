@@ -16,7 +16,8 @@ static void *launch(void *count) {
 
 int main(int count, char **words) {
   int launches = 0, n = IS("long-region") || IS("long-region-alone") ? 1 << 22 : 1 << 10;
-  int *a = malloc(n * sizeof *a);
+  // The many readers must all read one page.
+  int *a = aligned_alloc(4096, n * sizeof *a);
   if IS("thread") {
     pthread_t thread;
     pthread_create(&thread, NULL, launch, &launches);
