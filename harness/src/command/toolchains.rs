@@ -9,7 +9,7 @@ use crate::{
     engine::inspect,
     model::{Device, GpuKind, Status},
     report::console,
-    toolchain::{Kind, Toolchain, Workbench, install, process},
+    toolchain::{Toolchain, Workbench, install, process},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 Examples:
   offcheck toolchains
   offcheck toolchains ./build/bin/clang
-  offcheck toolchains install 17 18 flang-23
+  offcheck toolchains install 17 18 21 23 gcc-16
   offcheck toolchains install --runtime 16 19"
 )]
 pub(super) struct Arguments {
@@ -35,28 +35,24 @@ pub(super) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Get releases of clang or flang from conda-forge, or the offload runtimes of Debian's clangs
+    /// Get releases of LLVM or GCC with their offload runtimes, without root
     Install {
-        /// Such as 18, 18.1.8 or flang-23; the toolchain is then called clang-18, clang-18.1.8 or flang-23
+        /// Such as 18, flang-23, gcc-16 or 18.1.8; a number alone stands for clang
         #[arg(required = true, value_name = "RELEASE", value_parser = version)]
-        versions: Vec<(Kind, String)>,
-        /// Unpack Debian's offload runtime for each release from 13 to 19, so that its programs run
+        versions: Vec<(String, String)>,
+        /// Unpack only the offload runtime, for the system's clang of a release from 13 to 19
         #[arg(long)]
         runtime: bool,
     },
 }
 
-fn version(text: &str) -> Result<(Kind, String), &'static str> {
-    let (kind, version) = match text.strip_prefix("flang-") {
-        Some(version) => (Kind::Flang, version),
-        None => (Kind::Clang, text.strip_prefix("clang-").unwrap_or(text)),
-    };
+/// The compiler's name and its version.
+fn version(text: &str) -> Result<(String, String), &'static str> {
+    let (compiler, version) = text.split_once('-').unwrap_or(("clang", text));
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    version
-        .split('.')
-        .all(is_number)
-        .then(|| (kind, version.to_owned()))
-        .ok_or("expected a release, such as 18, 18.1.8 or flang-23")
+    (install::is_offered(compiler) && version.split('.').all(is_number))
+        .then(|| (compiler.to_owned(), version.to_owned()))
+        .ok_or("expected a release, such as 18, flang-23, gcc-16 or 18.1.8")
 }
 
 fn install_runtime(version: &str, bench: &Workbench) -> Result<Toolchain> {
@@ -78,11 +74,11 @@ fn install_runtime(version: &str, bench: &Workbench) -> Result<Toolchain> {
     Ok(toolchain)
 }
 
-fn install_compiler(kind: Kind, version: &str, bench: &Workbench) -> Result<Toolchain> {
-    let (name, path) = install::install(kind, version, console::say)?;
+fn install_compiler(compiler: &str, version: &str, bench: &Workbench) -> Result<Toolchain> {
+    let path = install::install(compiler, version, console::say)?;
     // A compiler of the same name on PATH takes precedence over the installed one.
-    match bench.toolchain(&name) {
-        Ok(toolchain) if toolchain.path == path => Ok(toolchain),
+    match bench.toolchain(&format!("{compiler}-{version}")) {
+        Ok(toolchain) if toolchain.path.canonicalize()? == path.canonicalize()? => Ok(toolchain),
         _ => bench.toolchain(&path.display().to_string()),
     }
 }
@@ -92,14 +88,14 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let mut wanted = Vec::new();
     match arguments.action {
         Some(Action::Install { versions, runtime }) => {
-            for (kind, version) in versions {
+            for (compiler, version) in versions {
                 let installed = if runtime {
                     install_runtime(&version, &bench)
                 } else {
-                    install_compiler(kind, &version, &bench)
+                    install_compiler(&compiler, &version, &bench)
                 };
                 process::check_interrupt()?;
-                wanted.push((format!("{}-{version}", kind.name()), installed));
+                wanted.push((format!("{compiler}-{version}"), installed));
             }
         }
         None if arguments.names.is_empty() => {

@@ -1,4 +1,7 @@
-//! Installs compilers from conda-forge and runtimes from Debian, and lists the toolchains on this machine.
+//! Installs compilers and runtimes for one user, and lists the toolchains on this machine.
+
+mod apt;
+mod debian;
 
 use std::{
     collections::BTreeSet,
@@ -14,11 +17,35 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Kind, process,
+    process,
     workbench::{children, llvm_installations},
 };
-
 use crate::model::Ending;
+
+/// The compilers that are released together.
+#[derive(Clone, Copy)]
+enum Family {
+    Llvm,
+    Gcc,
+}
+
+impl Family {
+    /// From a compiler's name without its version.
+    fn of(compiler: &str) -> Option<Self> {
+        match compiler {
+            "clang" | "clang++" | "flang" => Some(Self::Llvm),
+            "gcc" | "g++" | "gfortran" => Some(Self::Gcc),
+            _ => None,
+        }
+    }
+
+    fn folder(self, version: &str) -> String {
+        match self {
+            Self::Llvm => format!("llvm-{version}"),
+            Self::Gcc => format!("gcc-{version}"),
+        }
+    }
+}
 
 /// These installers all take conda's command line. The fastest comes first.
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
@@ -44,9 +71,18 @@ fn finished(name: &str) -> Option<PathBuf> {
     prefix.join(COMPLETE).is_file().then_some(prefix)
 }
 
+/// The compiler of this name in a release from Debian.
+fn installed_from_debian(name: &str) -> Option<PathBuf> {
+    let (compiler, version) = name.split_once('-')?;
+    let folder = finished(&Family::of(compiler)?.folder(version))?;
+    Some(folder.join("bin").join(name)).filter(|path| path.exists())
+}
+
 /// The compiler that was installed under this name, such as `clang-18` or `flang-23`.
 pub(super) fn installed(name: &str) -> Option<PathBuf> {
-    Some(finished(name)?.join("bin").join(name.split('-').next()?))
+    installed_from_debian(name)
+        .or_else(|| Some(finished(name)?.join("bin").join(name.split('-').next()?)))
+        .filter(|path| path.exists())
 }
 
 /// Where Debian's runtime packages for this release were unpacked.
@@ -74,7 +110,8 @@ fn once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     Ok(prefix)
 }
 
-fn succeed(command: &mut Command) -> Result<()> {
+/// Returns what the command printed.
+fn succeed(command: &mut Command) -> Result<String> {
     let output = process::run_build(command, TIMEOUT)?;
     ensure!(
         output.ending == Ending::SUCCESS,
@@ -83,32 +120,68 @@ fn succeed(command: &mut Command) -> Result<()> {
         output.ending,
         (output.stdout + &output.stderr).trim()
     );
-    Ok(())
+    Ok(output.stdout)
 }
 
-/// Returns the installed toolchain's name and its compiler. `version` is a release, or a version
-/// such as 18.1.8. `announce` gets a line of progress.
-pub(crate) fn install(
-    kind: Kind,
-    version: &str,
-    announce: impl FnOnce(&str),
-) -> Result<(String, PathBuf)> {
-    let name = format!("{}-{version}", kind.name());
-    let prefix = once(&name, |prefix| {
+/// Whether `install` knows a compiler of this name, without its version.
+pub(crate) fn is_offered(compiler: &str) -> bool {
+    Family::of(compiler).is_some()
+}
+
+/// Returns the compiler's file. `version` is a release, or a version such as 18.1.8. `announce` gets
+/// lines of progress.
+pub(crate) fn install(compiler: &str, version: &str, announce: impl Fn(&str)) -> Result<PathBuf> {
+    let name = format!("{compiler}-{version}");
+    let family = Family::of(compiler).with_context(|| format!("cannot install {name}"))?;
+    if let Some(path) = installed_from_debian(&name) {
+        return Ok(path);
+    }
+    let why_not = match (version.parse(), apt::mirror()) {
+        (Err(_), _) => "Debian has only the last version of a release".to_owned(),
+        (_, None) => "apt knows no mirror of Debian, or `apt-get update` has not run".to_owned(),
+        (Ok(release), Some(mirror)) => {
+            let system = PathBuf::from(format!("/usr/lib/llvm-{release}/bin/clang"));
+            if compiler == "clang" && system.exists() && UNPACKED_RELEASES.contains(&release) {
+                return install_runtime(release, announce).map(|_| system);
+            }
+            let package = debian::numbered(family.packages()[0], release);
+            match apt::Suite::with(&package, &mirror)? {
+                Some((suite, offered)) => {
+                    let folder = family.folder(version);
+                    once(&folder, |root| {
+                        announce(&format!("installing {folder} from Debian's {}", suite.name));
+                        debian::install(family, release, &suite, &offered, root)
+                    })?;
+                    return installed_from_debian(&name)
+                        .with_context(|| format!("Debian's {} has no {name}", suite.name));
+                }
+                None => format!("no suite of Debian has {package}"),
+            }
+        }
+    };
+    match family {
+        Family::Gcc => bail!("cannot install {name}: {why_not}"),
+        Family::Llvm => install_from_conda(compiler, version, |installer| {
+            announce(&format!(
+                "installing {name} from conda-forge with {installer}, without an offload runtime: {why_not}"
+            ))
+        }),
+    }
+}
+
+fn install_from_conda(compiler: &str, version: &str, announce: impl Fn(&str)) -> Result<PathBuf> {
+    let (program, package) = match compiler {
+        "flang" => ("flang", "flang"),
+        _ => ("clang", "clangxx"),
+    };
+    let prefix = once(&format!("{program}-{version}"), |prefix| {
         let Some(installer) = INSTALLERS
             .into_iter()
             .find(|name| which::which(name).is_ok())
         else {
             bail!("installing needs micromamba, mamba or conda, and none is on PATH");
         };
-        announce(&format!(
-            "installing {name} from conda-forge with {installer}"
-        ));
-        let package = if kind == Kind::Flang {
-            "flang"
-        } else {
-            "clangxx"
-        };
+        announce(installer);
         succeed(
             Command::new(installer)
                 .args([
@@ -122,8 +195,9 @@ pub(crate) fn install(
                 .arg(prefix)
                 .arg(format!("{package}={version}")),
         )
+        .map(drop)
     })?;
-    Ok((name, prefix.join("bin").join(kind.name())))
+    Ok(prefix.join("bin").join(program))
 }
 
 /// Unpacks Debian's offload runtime for a release. The packages of two releases conflict, so they
@@ -143,22 +217,7 @@ pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Resu
             "this needs Debian's apt-get; on another system, build the runtime with the compiler, and it is found there"
         );
         announce(&format!("unpacking Debian's {}", packages.join(" and ")));
-        fs::create_dir(prefix)?;
-        succeed(
-            Command::new("apt-get")
-                .args(["-qq", "download"])
-                .args(packages)
-                .current_dir(prefix),
-        )?;
-        for package in children(prefix) {
-            succeed(
-                Command::new("dpkg")
-                    .arg("--extract")
-                    .args([&package, prefix]),
-            )?;
-            fs::remove_file(package)?;
-        }
-        Ok(())
+        apt::unpack(Command::new("apt-get"), &packages, prefix)
     })
 }
 
@@ -166,10 +225,12 @@ pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Resu
 /// Debian's compilers, then offemit.
 pub(crate) fn names() -> Vec<String> {
     static COMPILER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(clang|flang|flang-new)(-\d[\d.]*)?$").expect("valid"));
+        LazyLock::new(|| Regex::new(r"^(clang|flang|flang-new|gcc|gfortran)(-\d[\d.]*)?$").expect("valid"));
     let path = env::var_os("PATH").unwrap_or_default();
+    let installations = root().map(|root| children(&root)).unwrap_or_default();
     let names: BTreeSet<_> = env::split_paths(&path)
         .chain(root())
+        .chain(installations.iter().map(|folder| folder.join("bin")))
         .flat_map(|folder| children(&folder))
         .filter_map(|file| Some(file.file_name()?.to_str()?.to_owned()))
         .filter(|name| COMPILER.is_match(name))
