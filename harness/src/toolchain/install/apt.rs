@@ -15,7 +15,9 @@ use super::succeed;
 use crate::toolchain::{process, workbench::children};
 
 /// The oldest comes first, since its programs ask the least of the system.
-const SUITES: [&str; 4] = ["oldstable", "stable", "testing", "unstable"];
+const SUITES: [&str; 5] = ["oldstable", "stable", "testing", "unstable", SNAPSHOTS];
+/// It has LLVM's main branch, and only adds to `unstable`.
+const SNAPSHOTS: &str = "experimental";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// This is read after the system's settings. Their proxies stay, and their hooks and leniency go.
@@ -66,11 +68,19 @@ impl Suite {
 
     fn open(name: &'static str, mirror: &str) -> Result<Self> {
         let state = process::scratch_folder()?;
-        let source = format!("deb [signed-by={KEYRING}] {mirror} {name} main\n");
+        let names = [name]
+            .into_iter()
+            .chain((name == SNAPSHOTS).then_some("unstable"));
+        let line = |name| format!("deb [signed-by={KEYRING}] {mirror} {name} main\n");
+        let source = String::from_iter(names.map(line));
         for folder in ["lists/partial", "empty"] {
             fs::create_dir_all(state.path().join(folder))?;
         }
-        for (file, text) in [("sources.list", &*source), ("status", ""), ("apt.conf", SETTINGS)] {
+        for (file, text) in [
+            ("sources.list", &*source),
+            ("status", ""),
+            ("apt.conf", SETTINGS),
+        ] {
             fs::write(state.path().join(file), text)?;
         }
         let suite = Self { name, state };

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::{Family, apt::Suite, succeed};
-use crate::toolchain::process;
+use crate::toolchain::{process, workbench::children};
 
 const C_LIBRARY: &str = "libc6";
 const LOADER: &str = "ld-linux-x86-64.so.2";
@@ -68,6 +68,11 @@ impl Family {
                 ("gcc", "usr/bin/gcc-N"),
                 ("g++", "usr/bin/g++-N"),
                 ("gfortran", "usr/bin/gfortran-N"),
+                // The link looks for this one beside the driver.
+                (
+                    "x86_64-linux-gnu-accel-nvptx-none-gcc",
+                    "usr/bin/x86_64-linux-gnu-accel-nvptx-none-gcc-N",
+                ),
             ],
         }
     }
@@ -76,7 +81,7 @@ impl Family {
     fn tools(self) -> &'static str {
         match self {
             Self::Llvm => "usr/lib/llvm-N/bin",
-            Self::Gcc => "usr/lib/gcc/x86_64-linux-gnu/N",
+            Self::Gcc => "usr/x86_64-linux-gnu/bin",
         }
     }
 }
@@ -103,7 +108,13 @@ pub(super) fn install(
     let editor = process::scratch_folder()?;
     suite.unpack(&suite.closure(&["patchelf".into()])?, editor.path())?;
     relocate(root, editor.path())?;
-    suite.unpack(&[C_LIBRARY.into()], root)?;
+    suite.unpack(&[C_LIBRARY.into(), format!("{C_LIBRARY}-dbg")], root)?;
+    // valgrind needs the loader's symbols, and looks for them beside it.
+    let c_library = root.join(c_library_folder(root)?);
+    let symbols = children(&root.join("usr/lib/debug/.build-id"));
+    for file in symbols.iter().flat_map(|folder| children(folder)) {
+        symlink(&file, c_library.join(file.file_name().unwrap_or_default()))?;
+    }
 
     add_tools(root, &root.join(numbered(family.tools(), release)))?;
     // Only the compilers belong in this folder, since it may be put on PATH.
@@ -159,16 +170,23 @@ fn relocate(root: &Path, editor: &Path) -> Result<()> {
                 symlink(root.join(absolute), path)?;
             }
         } else if is_loadable(path) {
+            // The older kind of run path also holds for the libraries' own libraries.
+            succeed(
+                patchelf(path)
+                    .args(["--force-rpath", "--add-rpath"])
+                    .arg(&libraries),
+            )?;
+            // In the other order, patchelf 0.18 breaks a program that has fixed addresses.
             if succeed(patchelf(path).arg("--print-interpreter")).is_ok() {
                 let loader = root.join(c_library).join(LOADER);
                 succeed(patchelf(path).arg("--set-interpreter").arg(loader))?;
             }
-            // The older kind of run path also holds for the libraries' own libraries.
-            succeed(patchelf(path).args(["--force-rpath", "--add-rpath"]).arg(&libraries))?;
         }
         Ok(())
     };
-    let entries = WalkDir::new(root).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let entries = WalkDir::new(root)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
     entries.into_par_iter().try_for_each(edit)
 }
 
@@ -177,10 +195,14 @@ fn add_tools(root: &Path, tools: &Path) -> Result<()> {
     let c_library = root.join(c_library_folder(root)?);
     let (first, binutils) = (root.join("link"), root.join("usr/bin"));
     fs::create_dir(&first)?;
+    fs::create_dir_all(tools)?;
     let [libc, libm, libmvec, loader] =
         ["libc.so.6", "libm.so.6", "libmvec.so.1", LOADER].map(|name| c_library.join(name));
     for (name, inputs) in [
-        ("libc.so", format!("{libc:?} -lc_nonshared AS_NEEDED({loader:?})")),
+        (
+            "libc.so",
+            format!("{libc:?} -lc_nonshared AS_NEEDED({loader:?})"),
+        ),
         ("libm.so", format!("{libm:?} AS_NEEDED({libmvec:?})")),
     ] {
         fs::write(first.join(name), format!("GROUP({inputs})\n"))?;

@@ -224,8 +224,9 @@ pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Resu
 /// Lists this machine's toolchains: names on PATH or installed by offcheck, then the paths of
 /// Debian's compilers, then offemit.
 pub(crate) fn names() -> Vec<String> {
-    static COMPILER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(clang|flang|flang-new|gcc|gfortran)(-\d[\d.]*)?$").expect("valid"));
+    static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(clang|flang|flang-new|gcc|gfortran)(-\d[\d.]*)?$").expect("valid")
+    });
     let path = env::var_os("PATH").unwrap_or_default();
     let installations = root().map(|root| children(&root)).unwrap_or_default();
     let names: BTreeSet<_> = env::split_paths(&path)
