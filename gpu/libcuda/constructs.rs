@@ -211,15 +211,3 @@ interpose! {
         pace::submit(task, next)
     }
 }
-
-// GCC's runtime finds no GPU here, so it runs every region on the host.
-interpose! {
-    GOMP_target_ext(device function count addresses sizes kinds flags dependences arguments) |next| {
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        ONCE.call_once(|| {
-            notes::begin();
-            notes::deliver(Note::FallBack { stack: stack::current() });
-        });
-        next()
-    }
-}

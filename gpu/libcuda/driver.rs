@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    connection, constructs, ending, notes,
+    connection, constructs, ending, gomp, notes,
     protocol::{self, header},
     stack, tasks,
 };
@@ -20,11 +20,15 @@ const NOT_INITIALIZED: c_int = 3;
 static ERA: AtomicU64 = AtomicU64::new(1);
 
 thread_local! {
+    /// One more than its device's number.
     static CONTEXT: Cell<u64> = const { Cell::new(0) };
+    /// Those below it, a byte for each. A thread's exit handlers may still need them.
+    static PUSHED: Cell<u128> = const { Cell::new(0) };
 }
 
 /// `idle_in` is the era in which offgpu last said that this function may be skipped.
-fn forward(name: &str, idle_in: &AtomicU64, arguments: [u64; protocol::ARGUMENTS]) -> c_int {
+fn forward(name: &str, idle_in: &AtomicU64, mut arguments: [u64; protocol::ARGUMENTS]) -> c_int {
+    gomp::before_driver_call(name, &mut arguments);
     if name == "cuInit" {
         notes::begin();
     }
@@ -37,7 +41,7 @@ fn forward(name: &str, idle_in: &AtomicU64, arguments: [u64; protocol::ARGUMENTS
     words[header::TASK] = tasks::current();
     words[header::CONTEXT] = CONTEXT.get();
     words[header::IS_RUNTIMES] = is_runtimes.into();
-    if !constructs::is_in_one() && (name.starts_with("cuMem") || name == "cuLaunchKernel") {
+    if !constructs::is_in_one() && (name.starts_with("cuMem") || name.starts_with("cuLaunchKernel")) {
         words[header::STACK] = stack::current();
     }
     let Some(stream) = connection::take() else {
@@ -55,6 +59,10 @@ fn forward(name: &str, idle_in: &AtomicU64, arguments: [u64; protocol::ARGUMENTS
     });
     let era = ERA.fetch_add((reply.status != 0).into(), Ordering::Relaxed);
     idle_in.store(if reply.is_idle { era } else { 0 }, Ordering::Relaxed);
+    if name == "cuMemAlloc" && reply.status == 0 {
+        // SAFETY: the call has just stored the address there.
+        gomp::after_allocation(unsafe { *(arguments[0] as *const u64) });
+    }
     reply.status
 }
 
@@ -62,6 +70,32 @@ fn forward(name: &str, idle_in: &AtomicU64, arguments: [u64; protocol::ARGUMENTS
 extern "C" fn cuCtxSetCurrent(context: u64) -> c_int {
     CONTEXT.set(context);
     0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetCurrent(result: &mut u64) -> c_int {
+    *result = CONTEXT.get();
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxPushCurrent_v2(context: u64) -> c_int {
+    PUSHED.set(PUSHED.get() << 8 | u128::from(CONTEXT.replace(context)));
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxPopCurrent_v2(result: Option<&mut u64>) -> c_int {
+    let popped = CONTEXT.replace((PUSHED.replace(PUSHED.get() >> 8) as u8).into());
+    result.into_iter().for_each(|result| *result = popped);
+    0
+}
+
+/// A device has only one context here.
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxCreate_v2(result: &mut u64, _flags: u32, device: u32) -> c_int {
+    *result = u64::from(device) + 1;
+    cuCtxPushCurrent_v2(*result)
 }
 
 /// Each function takes as many words as the longest. In the C calling convention the words that a
@@ -85,7 +119,7 @@ macro_rules! forward_all {
     };
 }
 
-// libomptarget ignores a driver that lacks any function it looks up, and runs regions on the host.
+// An OpenMP runtime ignores a driver that lacks any function it looks up, and runs regions on the host.
 // So this also lists functions that offgpu refuses.
 forward_all! {
     cuCtxEnablePeerAccess cuCtxGetDevice cuCtxGetLimit cuCtxSetLimit
@@ -102,6 +136,10 @@ forward_all! {
     cuMemsetD32Async cuMemsetD8Async cuModuleGetFunction cuModuleGetGlobal cuModuleLoadDataEx
     cuModuleUnload cuOccupancyMaxPotentialBlockSize cuStreamCreate cuStreamDestroy cuStreamQuery
     cuStreamSynchronize cuStreamWaitEvent
+    cuCtxDestroy cuLaunchKernelEx cuLinkAddData cuLinkComplete cuLinkCreate cuLinkDestroy
+    cuMemGetAddressRange cuMemGetInfo cuMemHostAlloc cuMemHostGetDevicePointer cuMemcpy cuMemcpy2D
+    cuMemcpy2DUnaligned cuMemcpy3D cuMemcpyAsync cuMemsetD8 cuModuleLoad cuModuleLoadData
+    cuOccupancyMaxActiveBlocksPerMultiprocessor cuPointerGetAttribute cuPointerGetAttributes
 }
 
 /// Every call has finished when it returns, so a stream's callbacks are due at once, on this thread.

@@ -11,6 +11,7 @@ mod constructs;
 mod driver;
 mod ending;
 mod environment;
+mod gomp;
 mod heap;
 #[path = "../pass/hook.rs"]
 mod hook;

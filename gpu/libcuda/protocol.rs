@@ -174,6 +174,8 @@ notes! {
     Start {}
     /// It registers an image, with this table of offload entries.
     Image { entries, end }
+    /// It uses GCC's runtime. `is_packed` is 1 if that puts several mappings in one allocation.
+    Libgomp { is_packed }
     /// The runtime will tell of tasks and of mappings.
     Tool {}
     /// The next return address of the next stack, from the innermost.

@@ -36,7 +36,7 @@ __attribute__((used)) static void *const __offgpu_kept[] = {
     __kmpc_get_warp_size, __kmpc_barrier_simple_spmd, __kmpc_barrier_simple_generic,
     __kmpc_kernel_parallel, __kmpc_kernel_end_parallel};
 
-void __kmpc_get_shared_variables(void ***captures) { *captures = (void **)__offgpu_team.captures; }
+void __kmpc_get_shared_variables(void ***captures) { *captures = __offgpu_team.captures; }
 
 static void work_for_main_thread(void) {
   for (;;) {
@@ -104,10 +104,25 @@ void __kmpc_target_deinit(void) {
   }
 #define CALLS(n) CALL(n, 0) CALL(n, 1) CALL(n, 2) CALL(n, 3) CALL(n, 4) CALL(n, 5) CALL(n, 6) CALL(n, 7)
 
+// A function ignores the arguments past its own, so one call serves all the longer lists.
+__attribute__((noinline)) static void run_long_region(void *volatile region, int32_t number,
+                                                      void **given, int64_t count) {
+  if (count > MAX_CAPTURES)
+    __assertfail("a parallel region captures at most 64 variables", "LLVM's runtime", 0, "", 1);
+  void *captures[MAX_CAPTURES];
+  for (int index = 0; index < MAX_CAPTURES; index++)
+    captures[index] = index < count ? given[index] : NULL;
+  int32_t bound = 0;
+#define ALL(item)                                                                                  \
+  EIGHT(item, 0) EIGHT(item, 8) EIGHT(item, 16) EIGHT(item, 24)                                    \
+  EIGHT(item, 32) EIGHT(item, 40) EIGHT(item, 48) EIGHT(item, 56)
+  ((void (*)(int32_t *, int32_t * ALL(TYPE)))region)(&number, &bound ALL(VALUE));
+}
+
 INLINE void run_region(void *region, int32_t number, void **captures, int64_t capture_count) {
   int32_t bound = 0;
   switch (capture_count) { CALLS(0) CALLS(1) CALLS(2) CALLS(3) CALL(4, 0) }
-  REQUIRE(capture_count <= MAX_CAPTURES);
+  run_long_region(region, number, captures, capture_count);
 }
 
 INLINE uint32_t choose_team_size(int32_t clause, Thread thread) {
@@ -148,13 +163,17 @@ __kmpc_parallel_60(Location location, int32_t number, int32_t condition, int32_t
     run_region(region, 0, captures, capture_count);
     *own_schedule() = schedule;
   } else {
-    REQUIRE(capture_count <= MAX_CAPTURES);
+    void **shared = capture_count > MAX_CAPTURES ? malloc(capture_count * sizeof(void *))
+                                                 : (void **)__offgpu_team.few_captures;
     for (int64_t index = 0; index < capture_count; index++)
-      __offgpu_team.captures[index] = captures[index];
+      shared[index] = captures[index];
+    __offgpu_team.captures = shared;
     __offgpu_team.parent = inside;
     __offgpu_team.work = wrapper;
     __kmpc_barrier_simple_generic(location, number);
     __kmpc_barrier_simple_generic(location, number);
+    if (capture_count > MAX_CAPTURES)
+      free(shared);
   }
   *self() = outside;
 }

@@ -7,19 +7,29 @@
 KNOWN void *__kmpc_alloc_shared(uint64_t size) { return malloc(size); }
 KNOWN void __kmpc_free_shared(void *pointer, uint64_t size) { free(pointer); }
 
-// The simulator aligns every allocation to far more than a page.
-void *omp_alloc(size_t size, uintptr_t allocator) { return size ? malloc(size) : NULL; }
-void omp_free(void *pointer, uintptr_t allocator) { free(pointer); }
-void *__kmpc_alloc(int32_t thread, size_t size, void *allocator) { return malloc(size); }
-void *__kmpc_aligned_alloc(int32_t thread, size_t alignment, size_t size, void *allocator) {
-  return malloc(size);
-}
-void __kmpc_free(int32_t thread, void *pointer, void *allocator) { free(pointer); }
-
 extern __attribute__((address_space(3), aligned(16))) char __offgpu_dynamic_shared[];
 void *__kmpc_get_dynamic_shared(void) { return (void *)__offgpu_dynamic_shared; }
 void *llvm_omp_get_dynamic_shared(void) { return __kmpc_get_dynamic_shared(); }
 void *llvm_omp_target_dynamic_shared_alloc(void) { return __kmpc_get_dynamic_shared(); }
+
+#if __clang_major__ >= 23
+// For `dyn_groupprivate`. The numbers are those of `omp.h`.
+enum { NULL_SPACE = 0, TEAM_SPACE = 5, DEFAULT_SPACE = 99 };
+#define LAUNCH __offgpu_team.launch
+size_t omp_get_dyn_gprivate_size(int group) { return LAUNCH ? LAUNCH->dynamic_bytes : 0; }
+uintptr_t omp_get_dyn_gprivate_memspace(int group) {
+  return !omp_get_dyn_gprivate_size(group) ? NULL_SPACE : LAUNCH->fallback ? DEFAULT_SPACE : TEAM_SPACE;
+}
+void *omp_get_dyn_gprivate_nofb_ptr(size_t offset, int group) {
+  bool is_shared = omp_get_dyn_gprivate_memspace(group) == TEAM_SPACE;
+  return (is_shared ? (char *)__kmpc_get_dynamic_shared() : NULL) + offset;
+}
+void *omp_get_dyn_gprivate_ptr(size_t offset, int group) {
+  return omp_get_dyn_gprivate_memspace(group) == DEFAULT_SPACE
+             ? LAUNCH->fallback_memory + (size_t)team_number() * LAUNCH->dynamic_bytes + offset
+             : omp_get_dyn_gprivate_nofb_ptr(offset, group);
+}
+#endif
 
 // From the host's address of an `indirect` function to the device's.
 void *__llvm_omp_indirect_call_lookup(void *pointer) {

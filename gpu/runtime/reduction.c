@@ -26,10 +26,7 @@ int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
   uint32_t members = UINT32_MAX;
   if (!(distance & WHOLE_WARP))
     members = members >> (WARP - team_lanes()) << (hardware_thread() - thread_number()) % WARP;
-  __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, %2, %3;"
-                   : "+r"(value)
-                   : "r"((int32_t)distance), "r"((WARP - width) << 8 | (WARP - 1)), "r"(members));
-  return value;
+  return shuffle_down(members, value, distance, width);
 }
 
 int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
@@ -61,6 +58,7 @@ int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(Location location, uint64_t size,
   return thread_number() == 0;
 }
 
+#if __clang_major__ < 23
 void *__kmpc_reduction_get_fixed_buffer(void) { return __offgpu_team.launch->reduction_buffer; }
 
 // The teams take turns to combine their lists in one record. The last one takes the result.
@@ -86,3 +84,24 @@ int32_t __kmpc_nvptx_teams_reduce_nowait_v2(Location location, void *buffer, uin
   unlock(&launch->reduction_lock, DEVICE);
   return is_last;
 }
+#else
+// Each team leaves its list in a record of its own. The last one combines them all.
+int32_t __kmpc_gpu_xteam_reduce_nowait(Location location, void *list, Shuffle *shuffle, Gather *gather,
+                                       Transfer *copy_to_buffer, Transfer *copy_to_list,
+                                       Transfer *combine_in_list) {
+  if (__kmpc_is_spmd_exec_mode() && hardware_thread() != 0)
+    return 0;
+  if (team_count() == 1)
+    return 1;
+  LaunchEnvironment *launch = __offgpu_team.launch;
+  copy_to_buffer(launch->reduction_buffer, team_number(), list);
+  fence(DEVICE);
+  if (__nvvm_atom_inc_gen_ui(&launch->teams_reduced, team_count() - 1) != team_count() - 1)
+    return 0;
+  fence(DEVICE);
+  copy_to_list(launch->reduction_buffer, 0, list);
+  for (uint32_t team = 1; team < team_count(); team++)
+    combine_in_list(launch->reduction_buffer, team, list);
+  return 1;
+}
+#endif

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WARP = 32, MAX_THREADS = 1024, MAX_CAPTURES = 32 };
+enum { WARP = 32, MAX_THREADS = 1024, MAX_CAPTURES = 64 };
 
 // Each unit that is compiled without LTO gets a private copy of the functions. Their variables must
 // still be one: `retain` keeps clang from making them private too, and `weak` merges the copies.
@@ -31,7 +31,7 @@ typedef struct {
   uint64_t team_size : 16;
   // From omp_set_num_threads; 0 if it has not been called.
   uint64_t wanted_threads : 16;
-  uint64_t has_schedule : 8, is_final : 8;
+  uint64_t has_schedule : 8, has_no_active_levels : 8;
 } Thread;
 
 // What omp_set_schedule set, and a thread's place in a loop that asks for one chunk at a time.
@@ -41,8 +41,15 @@ typedef struct {
 } Schedule;
 
 typedef struct {
+#if __clang_major__ < 23
   uint32_t reduction_lock, teams_reduced;
   void *reduction_buffer;
+#else
+  // The second is in place of dynamic shared memory that a block has no room for.
+  char *reduction_buffer, *fallback_memory;
+  uint32_t teams_reduced, dynamic_bytes;
+  uint8_t fallback;
+#endif
 } LaunchEnvironment;
 
 typedef struct {
@@ -51,7 +58,7 @@ typedef struct {
   // In a generic kernel, the main thread leaves the next parallel region here for the workers.
   void *work;
   Thread parent;
-  void *captures[MAX_CAPTURES];
+  void **captures, *few_captures[MAX_CAPTURES];
 } Team;
 
 // libomptarget fills this in when it loads the image.
@@ -84,6 +91,7 @@ KNOWN void __kmpc_barrier_simple_generic(Location location, int32_t thread);
 static bool meet(uint32_t threads, bool is_last);
 // The threads that a lock excludes.
 typedef enum { TEAM, DEVICE } Scope;
+INLINE void fence(Scope scope);
 INLINE void lock(uint32_t *word, Scope scope);
 INLINE void unlock(uint32_t *word, Scope scope);
 
@@ -91,6 +99,13 @@ INLINE uint32_t hardware_thread(void) { return __nvvm_read_ptx_sreg_tid_x(); }
 INLINE uint32_t hardware_threads(void) { return __nvvm_read_ptx_sreg_ntid_x(); }
 INLINE uint32_t team_number(void) { return __nvvm_read_ptx_sreg_ctaid_x(); }
 INLINE uint32_t team_count(void) { return __nvvm_read_ptx_sreg_nctaid_x(); }
+
+INLINE int32_t shuffle_down(uint32_t members, int32_t value, int32_t distance, int32_t width) {
+  __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, %2, %3;"
+                   : "+r"(value)
+                   : "r"(distance), "r"((WARP - width) << 8 | (WARP - 1)), "r"(members));
+  return value;
+}
 
 INLINE Thread *self(void) { return (Thread *)&__offgpu_threads[hardware_thread()]; }
 INLINE Schedule *own_schedule(void) { return (Schedule *)&__offgpu_schedules[hardware_thread()]; }

@@ -23,13 +23,12 @@ typedef struct {
   Thread creator;
 } Header;
 
-enum { FINAL = 2, HAS_DESTRUCTORS = 8 };
+enum { HAS_DESTRUCTORS = 8 };
 
 Task *__kmpc_omp_task_alloc(Location location, int32_t thread, int32_t flags, size_t task_size,
                             size_t shareds_size, Routine *body) {
   task_size = (task_size + 7) / 8 * 8;
   Header *header = malloc(sizeof(Header) + task_size + shareds_size);
-  REQUIRE(header);
   header->flags = flags;
   Task *task = (Task *)(header + 1);
   task->shareds = (char *)task + task_size;
@@ -41,7 +40,6 @@ Task *__kmpc_omp_task_alloc(Location location, int32_t thread, int32_t flags, si
 void __kmpc_omp_task_begin_if0(Location location, int32_t thread, Task *task) {
   Header *header = (Header *)task - 1;
   header->creator = *self();
-  self()->is_final |= header->flags & FINAL;
 }
 
 void __kmpc_omp_task_complete_if0(Location location, int32_t thread, Task *task) {
@@ -72,6 +70,27 @@ void __kmpc_taskloop(Location location, int32_t thread, Task *task, int32_t cond
   if (lower == &task->lower)
     task->is_last = 1;
   __kmpc_omp_task(location, thread, task);
+}
+
+void __kmpc_taskloop_5(Location location, int32_t thread, Task *task, int32_t condition,
+                       uint64_t *lower, uint64_t *upper, int64_t step, int32_t no_group,
+                       int32_t schedule, uint64_t grain, int32_t is_strict, void *duplicate) {
+  __kmpc_taskloop(location, thread, task, condition, lower, upper, step, no_group, schedule, grain,
+                  duplicate);
+}
+
+// All the tasks of a reduction run on one thread, so they need no copies of its variables.
+void *__kmpc_taskred_init(int32_t thread, int32_t count, void *items) { return items; }
+void *__kmpc_taskred_modifier_init(Location location, int32_t thread, int32_t is_worksharing,
+                                   int32_t count, void *items) {
+  return items;
+}
+void *__kmpc_task_reduction_get_th_data(int32_t thread, void *group, void *variable) { return variable; }
+void __kmpc_task_reduction_modifier_fini(Location location, int32_t thread, int32_t is_worksharing) {}
+
+int32_t __kmpc_omp_reg_task_with_affinity(Location location, int32_t thread, Task *task, int32_t count,
+                                          void *places) {
+  return 0;
 }
 
 void __kmpc_omp_wait_deps(Location location, int32_t thread, int32_t count, void *dependences,

@@ -21,6 +21,8 @@ enum Command {
     /// Run a build or a program with the simulated GPU in place
     #[command(after_help = run::HELP)]
     Run(run::Arguments),
+    /// Say whether builds use NVIDIA's own ptxas, nvlink and libdevice, or install them
+    Tools(tools::Arguments),
     #[command(hide = true, disable_help_flag = true)]
     Ptxas(Words),
     #[command(hide = true, disable_help_flag = true)]
@@ -37,6 +39,7 @@ struct Words {
 pub(crate) fn main() -> ExitCode {
     let (name, failure, result) = match Command::parse() {
         Command::Run(arguments) => ("offgpu", run::OWN_FAILURE, run::run(&arguments)),
+        Command::Tools(arguments) => ("offgpu", run::OWN_FAILURE, tools::show(&arguments).map(|()| 0)),
         Command::Ptxas(Words { words }) => ("offgpu ptxas", 1, tools::ptxas(words).map(|()| 0)),
         Command::Nvlink(Words { words }) => ("offgpu nvlink", 1, tools::nvlink(words).map(|()| 0)),
     };

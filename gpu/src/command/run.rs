@@ -31,7 +31,7 @@ use crate::{
     model::{Fault, Problem},
     nvidia::{
         Architecture, Settings,
-        toolkit::{self, Needed},
+        toolkit::{self, Needed, compiler},
     },
     protocol,
     reports::{CHECKS, Log, Policy, Report, Symbols, suppressions},
@@ -192,14 +192,14 @@ fn give_environment(command: &mut Command, variables: &[Needed]) {
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let program = Path::new(&arguments.command[0]);
-    let is_compiler = toolkit::is_compiler(program);
+    let is_compiler = compiler::is_compiler(&arguments.command);
     let compiler = match &arguments.toolchain {
         Some(name) => Some(
-            which::which(name)
+            compiler::find(name)
                 .with_context(|| format!("cannot find the toolchain {}", name.display()))?,
         ),
-        None if is_compiler => which::which(program).ok(),
-        None => which::which(toolkit::DEFAULT_COMPILER).ok(),
+        None if is_compiler => compiler::find(program),
+        None => compiler::find(compiler::DEFAULT_COMPILER.as_ref()),
     };
     let log = Arc::new(Log::new(arguments.policy()?));
     let outputs = Outputs::open(
@@ -208,7 +208,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         arguments.save_suppressions.as_deref(),
     )?;
     let mut variables =
-        toolkit::environment(program, compiler.as_deref(), arguments.check == Checks::All)?;
+        toolkit::environment(is_compiler, compiler.as_deref(), arguments.check == Checks::All)?;
     variables.push(Needed::new(
         protocol::SOCKET_VARIABLE,
         serve::listen(arguments.options(), log.clone())?,

@@ -64,8 +64,8 @@ impl Recorder for Scribe {
         self.log.lock().omit(omission);
     }
 
-    fn begin_launch(&mut self, runtime: Option<Runtime>) {
-        self.log.lock().add_launch(&self.process, runtime);
+    fn begin_launch(&mut self, runtime: Option<Runtime>, tools: Option<&str>) {
+        self.log.lock().add_launch(&self.process, runtime, tools);
         self.log.begin_work();
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{model::Identity, nvidia::Architecture};
+use crate::{model::Identity, nvidia::{Architecture, embedded_architecture}};
 
 const RANK_VARIABLES: [&str; 5] = [
     "OMPI_COMM_WORLD_RANK",
@@ -105,7 +105,7 @@ impl Folder {
 
     /// That of the first image in the program's own file.
     pub(super) fn architecture(&self) -> Option<Architecture> {
-        Architecture::embedded_in(&self.file("exe"))
+        embedded_architecture(&self.file("exe"))
     }
 
     pub(super) fn visible_devices(&self, devices: u8) -> u8 {

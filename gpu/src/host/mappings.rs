@@ -256,6 +256,7 @@ impl<R: Recorder> Program<R> {
         match self.settings.checks {
             Selection::Addresses => Vec::new(),
             Selection::Kernels => vec![Omission::Host],
+            Selection::All if self.has_libgomp => vec![Omission::GccMappings],
             Selection::All if self.is_blind() => vec![Omission::Mappings],
             Selection::All => {
                 let is_unseen = self.actor.construct.is_some() && !self.actor.is_instrumented;

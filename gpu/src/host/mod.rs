@@ -38,7 +38,7 @@ pub(crate) trait Recorder {
     /// Records the fault only if the user has said that it is to be ignored.
     fn excuses(&mut self, fault: &Fault) -> bool;
     fn omit(&mut self, omission: Omission);
-    fn begin_launch(&mut self, runtime: Option<Runtime>);
+    fn begin_launch(&mut self, runtime: Option<Runtime>, tools: Option<&str>);
     fn end_launch(&mut self);
     fn profile(&mut self, profile: &Profile);
 }
@@ -70,7 +70,7 @@ pub(crate) fn serve<R: Recorder>(
     let architecture = move || {
         architecture
             .or_else(|| folder.architecture())
-            .unwrap_or(Architecture::DEFAULT)
+            .unwrap_or_default()
     };
     let mut driver = Driver::new(program, architecture, settings);
     while answer(&mut driver).is_some() {}

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{
         Actor, ByteSet, Construct, Dependence, Fault, HostAccess, HostAction, HostEvent, HostStack,
-        Memory, Ordering, PAGE, Problem, Survey, page_of,
+        Memory, Omission, Ordering, PAGE, Problem, Survey, page_of,
     },
     protocol::{self, Note, access, survey},
 };
@@ -172,6 +172,13 @@ impl<R: Recorder> Program<R> {
         match note {
             Note::Start {} => self.recorder.begin_program(),
             Note::Image { entries, end } => self.register(memory, entries, end)?,
+            Note::Libgomp { is_packed } => {
+                self.has_libgomp = true;
+                self.recorder.begin_program();
+                if is_packed != 0 {
+                    self.recorder.omit(Omission::PackedMappings);
+                }
+            }
             Note::Tool {} => self.has_tool = true,
             Note::Frame { address } => self.next_stack.push(address),
             Note::Stack {} => self

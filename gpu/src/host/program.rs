@@ -40,6 +40,7 @@ pub(super) struct Program<R> {
     pub(super) has_gaps: bool,
     /// Whether the OpenMP runtime tells of its tasks and mappings.
     pub(super) has_tool: bool,
+    pub(super) has_libgomp: bool,
     /// Whether it has had a construct in code that is not instrumented.
     pub(super) has_unseen_offloader: bool,
     pub(super) has_fallen_back: bool,
@@ -78,6 +79,7 @@ impl<R: Recorder> Program<R> {
             tracks_blocks: None,
             has_gaps: false,
             has_tool: false,
+            has_libgomp: false,
             has_unseen_offloader: false,
             has_fallen_back: false,
             has_used_device_address: false,
@@ -102,7 +104,7 @@ impl<R: Recorder> Program<R> {
 
     /// Whether it has mappings that the checks would take for plain allocations, or cannot be read.
     pub(super) fn is_blind(&self) -> bool {
-        self.tracks_blocks.is_some() && !self.has_tool || !self.memory.may_be_read
+        self.tracks_blocks.is_some() && !self.has_tool || self.has_libgomp || !self.memory.may_be_read
     }
 
     pub(super) fn announce(&mut self, memory: &Memory, event: &HostEvent<'_>) {
@@ -383,8 +385,8 @@ impl<R: Recorder> Process for Program<R> {
         self.recorder.omit(omission);
     }
 
-    fn begin_launch(&mut self, runtime: Option<Runtime>) {
-        self.recorder.begin_launch(runtime);
+    fn begin_launch(&mut self, runtime: Option<Runtime>, tools: Option<&str>) {
+        self.recorder.begin_launch(runtime, tools);
     }
 
     fn end_launch(&mut self) {

@@ -25,6 +25,8 @@ pub(crate) enum Owner {
     Host,
     /// What libomptarget allocates for the device runtime.
     Runtime,
+    /// The stacks of a kernel's threads, which GCC's runtime keeps in global memory.
+    Stacks,
     /// A kernel's `malloc`.
     Heap,
     /// A local that the compiler has moved off the stack, so that a team can share it.
@@ -57,6 +59,13 @@ impl Owner {
                 .iter()
                 .any(|part| name.contains(part)),
             other => *other == Self::Runtime,
+        }
+    }
+
+    pub(super) fn heap_cost(&self, size: u64) -> u64 {
+        match self {
+            Self::Heap | Self::Team => size,
+            _ => 0,
         }
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct Fault {
     /// The host's static variable that the place is or stands for, if it has no other name.
     pub(crate) symbol: Option<HostFrame>,
     pub(crate) culprit: Culprit,
+    /// The size of the device's heap, if `malloc` has found it full in this launch.
+    pub(crate) exhausted_heap: Option<u64>,
 }
 
 impl Fault {
@@ -29,6 +31,7 @@ impl Fault {
             place: None,
             symbol: None,
             culprit: Culprit::Program,
+            exhausted_heap: None,
         }
     }
 
@@ -118,6 +121,8 @@ pub(crate) enum Problem {
     TooDeep(usize),
     /// The limit in bytes.
     StackTooLarge(u64),
+    /// The stack that the host has allowed, in bytes.
+    StackPastSetting(Growth, u64),
     Trap,
     Assertion {
         condition: String,
@@ -153,6 +158,8 @@ pub(crate) enum Problem {
     FreedWhileMapped,
     /// Its name.
     MissingKernel(String),
+    /// Why the driver refuses it.
+    InvalidImage(String),
     /// A region runs on the host, for want of a device.
     FallBack,
     NoLaunch,
@@ -164,6 +171,13 @@ pub(crate) enum Problem {
     Unsupported(Lack),
     /// The size of the allocation that the simulator itself could not make.
     OutOfMemory(u64),
+}
+
+/// What keeps the linker from sizing a stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Growth {
+    Recursion,
+    Allocation,
 }
 
 /// How it shows that a kernel's results were not copied back.
@@ -235,6 +249,8 @@ pub(crate) enum BadBarrier {
 pub(crate) enum BadLaunch {
     Threads { asked: u64, most: u64 },
     Blocks { asked: u64, most: u64 },
+    Axis { is_grid: bool, axis: usize, asked: u32, most: u32 },
+    Shape { asked: [u32; 3], required: [u64; 3] },
     SharedBytes { asked: u64, most: u64 },
     Arguments { passed: u64, needed: u64 },
 }
@@ -277,6 +293,12 @@ pub(crate) enum Omission {
     Host,
     /// The same, since the OpenMP runtime does not tell of its mappings and tasks.
     Mappings,
+    /// The same for GCC's runtime.
+    GccMappings,
+    /// The ends of the mappings that GCC's runtime has put in one allocation.
+    PackedMappings,
+    /// The ends of private variables, and races within a `simd` loop, in GCC's OpenMP kernels.
+    SoftStacks,
     /// What code reads and writes that is not instrumented.
     HostAccesses,
     /// Whether an unknown library has read the stale data that it has overwritten.

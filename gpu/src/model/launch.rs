@@ -106,6 +106,8 @@ pub(crate) struct Kernel {
     pub(crate) order: BlockOrder,
     /// How many threads the hardware executes together, as a *group*. It is at most 64.
     pub(crate) group_size: u32,
+    /// In GCC's OpenMP kernels, a group's threads all repeat the work of one.
+    pub(crate) is_group_one_thread: bool,
     pub(crate) source: Arc<SourceMap>,
     /// `None` if the kernel uses no OpenMP runtime.
     pub(crate) runtime: Option<Runtime>,

@@ -28,6 +28,8 @@ pub(crate) struct Memory {
     allocations_made: u32,
     /// How many more bytes fit on each device.
     room: Vec<u64>,
+    /// How many of each device's are in allocations from `malloc`.
+    heap_bytes: Vec<u64>,
     /// The device that gets new allocations, and the one whose allocations kernels can reach.
     pub(crate) device: u8,
     reachable: u8,
@@ -45,6 +47,7 @@ impl Memory {
             slots: Vec::new(),
             freed: VecDeque::new(),
             allocations_made: 0,
+            heap_bytes: vec![0; capacities.len()],
             room: capacities,
             device: 0,
             reachable: 0,
@@ -69,6 +72,7 @@ impl Memory {
         }
         self.allocations_made = self.allocations_made.wrapping_add(1);
         *room -= owner.cost(size);
+        self.heap_bytes[usize::from(self.device)] += owner.heap_cost(size);
         let mut allocation = Allocation::new(
             base,
             size as usize,
@@ -102,8 +106,18 @@ impl Memory {
         }
         allocation.release();
         self.room[usize::from(allocation.device)] += allocation.owner.cost(allocation.size as u64);
+        self.heap_bytes[usize::from(allocation.device)] -= allocation.owner.heap_cost(allocation.size as u64);
         self.freed.push_back(address::slot(base));
         Some(allocation)
+    }
+
+    /// How many more bytes fit on the current device.
+    pub(crate) fn room(&self) -> u64 {
+        self.room[usize::from(self.device)]
+    }
+
+    pub(crate) fn heap_bytes(&self) -> u64 {
+        self.heap_bytes[usize::from(self.device)]
     }
 
     /// Kernels are about to run on the current device.
@@ -246,6 +260,7 @@ impl Memory {
                 .drain(count..)
                 .map(|own| own.reach as u64)
                 .sum::<u64>();
+            self.heap_bytes[0] = 0;
             self.freed.clear();
         }
     }

@@ -74,6 +74,7 @@ pub(crate) trait Process {
     /// Whether the user has said that the fault is to be ignored.
     fn excuses(&mut self, fault: &Fault) -> bool;
     fn omit(&mut self, omission: Omission);
-    fn begin_launch(&mut self, runtime: Option<Runtime>);
+    /// `tools` names those of the vendor's own that the kernel was built with.
+    fn begin_launch(&mut self, runtime: Option<Runtime>, tools: Option<&str>);
     fn end_launch(&mut self);
 }

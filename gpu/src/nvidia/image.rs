@@ -3,7 +3,7 @@
 //! The linker wrapper resolves names by its symbols, and libomptarget reads a kernel's environment
 //! from its data. offgpu itself reads only the section with the PTX.
 
-use std::{fmt, str::FromStr};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use object::{
@@ -13,11 +13,14 @@ use object::{
     write::{Object, StandardSection, Symbol, SymbolSection},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
+    Architecture,
+    verify::{self, Rules},
     program::{Placement, Program},
     ptx::{self, Linkage, Space},
 };
-use crate::model::{Runtime, demangle};
 
 pub(crate) const MAX_BYTES: usize = 1 << 30;
 pub(crate) const HEADER_BYTES: usize = 64;
@@ -27,50 +30,25 @@ const SECTION: &str = ".offgpu.ptx";
 /// Each unit follows, ended by a zero byte.
 const MARKER: &str = "\0offgpu image ";
 const VERSION: &str = "1";
+/// These two are there if NVIDIA's tools had a part in the image. The first is JSON.
+const ORIGIN_SECTION: &str = ".offgpu.origin";
+const CODE_SECTION: &str = ".offgpu.cubin";
 /// The flag `EF_CUDA_64BIT_ADDRESS`, without which libomptarget ignores the image.
 const WIDE_ADDRESSES: u16 = 0x400;
 /// A larger variable without an initializer takes no room in the file.
 const MAX_STORED_ZEROS: u64 = 4096;
 
-/// A compute capability: 70 stands for `sm_70`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Architecture(pub(crate) u8);
-
-impl Architecture {
-    pub(crate) const DEFAULT: Self = Self(70);
-
-    pub(crate) fn runs_on(self, device: Self) -> bool {
-        self.0 / 10 == device.0 / 10 && self.0 <= device.0
-    }
-
-    /// That of the first image in a program's file.
-    pub(crate) fn embedded_in(program: &[u8]) -> Option<Self> {
-        memchr::memmem::find_iter(program, MARKER).find_map(|start| {
-            let word = program[start + MARKER.len()..]
-                .split(|byte| *byte == b' ')
-                .nth(1)?;
-            str::from_utf8(word).ok()?.parse().ok()
+/// That of the first image in a program's file. GCC's programs have bare PTX, which also runs on any
+/// later GPU.
+pub(crate) fn embedded_architecture(program: &[u8]) -> Option<Architecture> {
+    let after = |marker: &'static str, skipped| {
+        memchr::memmem::find_iter(program, marker).filter_map(move |start| {
+            let mut words = program[start + marker.len()..].split(u8::is_ascii_whitespace);
+            str::from_utf8(words.nth(skipped)?).ok()?.parse::<Architecture>().ok()
         })
-    }
-}
-
-impl FromStr for Architecture {
-    type Err = anyhow::Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let number = name
-            .strip_prefix("sm_")
-            .and_then(|rest| rest.trim_end_matches(['a', 'f']).parse().ok());
-        number
-            .map(Self)
-            .with_context(|| format!("`{name:.40}` is not an architecture such as sm_70"))
-    }
-}
-
-impl fmt::Display for Architecture {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "sm_{}", self.0)
-    }
+    };
+    let of_gcc = || after("\t.target\t", 0).chain([Architecture::default()]).max_by_key(|own| own.number());
+    after(MARKER, 1).next().or_else(of_gcc)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +62,17 @@ pub(crate) struct Image<'t> {
     pub(crate) architecture: Architecture,
     /// The text of each PTX file.
     pub(crate) units: Vec<&'t str>,
+    pub(crate) origin: Origin,
+    /// What NVIDIA's `ptxas` made of it, for NVIDIA's `nvlink`. It never runs.
+    pub(crate) machine_code: &'t [u8],
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// Those of NVIDIA's that were used, such as `ptxas, nvlink and libdevice 12.9`.
+    pub(crate) tools: Option<String>,
+    /// How many each thread of a kernel needs.
+    pub(crate) registers: BTreeMap<String, u32>,
 }
 
 /// The size of an ELF file that ends with its section headers, as those written here do.
@@ -103,6 +92,15 @@ pub(crate) fn size(header: &[u8; HEADER_BYTES]) -> Result<usize> {
 }
 
 impl<'t> Image<'t> {
+    pub(crate) fn new(architecture: Architecture, units: Vec<&'t str>) -> Self {
+        Self {
+            architecture,
+            units,
+            origin: Origin::default(),
+            machine_code: &[],
+        }
+    }
+
     pub(crate) fn read(bytes: &'t [u8]) -> Result<Self> {
         let damaged = |error| anyhow!("the image is damaged: {error}");
         let file = ElfFile64::<Endianness>::parse(bytes).map_err(damaged)?;
@@ -114,6 +112,8 @@ impl<'t> Image<'t> {
         let text = str::from_utf8(section.data().map_err(damaged)?).ok();
         let parts = text.and_then(|text| text.strip_prefix(MARKER)?.split_once('\n'));
         let (header, body) = parts.context("the image is damaged: its PTX is not text")?;
+        let contents = |name| file.section_by_name(name).map(|own| own.data()).transpose().map_err(damaged);
+        let origin = contents(ORIGIN_SECTION)?.map(serde_json::from_slice).transpose();
         match header.split(' ').collect::<Vec<_>>()[..] {
             [VERSION, architecture, checksum]
                 if checksum == blake3::hash(body.as_bytes()).to_hex().as_str() =>
@@ -121,6 +121,8 @@ impl<'t> Image<'t> {
                 Ok(Self {
                     architecture: architecture.parse()?,
                     units: body.split_terminator('\0').collect(),
+                    origin: origin.context("the image is damaged")?.unwrap_or_default(),
+                    machine_code: contents(CODE_SECTION)?.unwrap_or_default(),
                 })
             }
             [version, ..] if version != VERSION => {
@@ -130,41 +132,24 @@ impl<'t> Image<'t> {
         }
     }
 
-    pub(crate) fn link(&self, stage: Stage, placement: &mut impl Placement) -> Result<Program> {
-        let units: Vec<_> = self
-            .units
-            .iter()
-            .map(|text| ptx::parse(text))
-            .collect::<Result<_, _>>()?;
-        let program = Program::link(&units, placement)?;
-        let describe = |(name, user): &(String, String)| {
-            let (name, user) = (demangle(name), demangle(user));
-            if name.starts_with("__nv_") {
-                format!("offgpu does not simulate libdevice's `{name}`, which `{user}` calls")
-            } else if program.runtime() == Some(Runtime::StandIn)
-                && ["__kmpc_", "omp"]
-                    .iter()
-                    .any(|start| name.starts_with(start))
-            {
-                format!(
-                    "undefined reference to `{name}` in `{user}`; {} lacks it",
-                    Runtime::StandIn
-                )
-            } else {
-                format!("undefined reference to `{name}` in `{user}`")
+    pub(crate) fn link(&self, stage: Stage, rules: Rules, placement: &mut impl Placement) -> Result<Program> {
+        let mut units = Vec::new();
+        for text in &self.units {
+            let unit = ptx::parse(text)?;
+            if rules != Rules::None {
+                verify::unit(&unit, self.architecture)?;
             }
-        };
-        let undefined: Vec<_> = program.undefined.iter().map(describe).collect();
-        ensure!(
-            stage != Stage::Linked || undefined.is_empty(),
-            "{}",
-            undefined.join("\n")
-        );
+            units.push(unit);
+        }
+        let program = Program::link(&units, placement)?;
+        if stage == Stage::Linked && rules != Rules::None {
+            verify::link(&units, &program, rules)?;
+        }
         Ok(program)
     }
 
     /// Fails unless the PTX is valid, and offgpu simulates all of it.
-    pub(crate) fn write(&self, stage: Stage) -> Result<Vec<u8>> {
+    pub(crate) fn write(&self, stage: Stage, rules: Rules) -> Result<Vec<u8>> {
         ensure!(
             self.units.iter().all(|text| !text.contains('\0')),
             "the PTX has a zero byte"
@@ -174,15 +159,24 @@ impl<'t> Image<'t> {
             object::Architecture::X86_64,
             Endianness::Little,
         );
-        add_symbols(&mut file, &self.link(stage, &mut ())?, stage);
+        add_symbols(&mut file, &self.link(stage, rules, &mut ())?, stage);
         let body: String = self.units.iter().flat_map(|text| [text, "\0"]).collect();
         let text = format!(
             "{MARKER}{VERSION} {} {}\n{body}",
             self.architecture,
             blake3::hash(body.as_bytes())
         );
-        let section = file.add_section(Vec::new(), SECTION.into(), SectionKind::Other);
-        file.set_section_data(section, text.into_bytes(), 1);
+        let origin = self.origin.tools.as_ref().map(|_| serde_json::to_vec(&self.origin)).transpose()?;
+        for (name, contents) in [
+            (SECTION, text.into_bytes()),
+            (ORIGIN_SECTION, origin.unwrap_or_default()),
+            (CODE_SECTION, self.machine_code.to_vec()),
+        ] {
+            if !contents.is_empty() {
+                let section = file.add_section(Vec::new(), name.into(), SectionKind::Other);
+                file.set_section_data(section, contents, 1);
+            }
+        }
 
         // The `object` crate writes no CUDA files, so the header is put right afterwards: the OS
         // ABI and its version, the file's type, the machine, and the architecture in the flags.
@@ -194,7 +188,7 @@ impl<'t> Image<'t> {
         bytes[7..9].copy_from_slice(&[0x33, 7]);
         bytes[0x10..0x14].copy_from_slice(&[if stage == Stage::Linked { 2 } else { 1 }, 0, 190, 0]);
         bytes[0x30..0x32]
-            .copy_from_slice(&(u16::from(self.architecture.0) | WIDE_ADDRESSES).to_le_bytes());
+            .copy_from_slice(&(u16::from(self.architecture.number()) | WIDE_ADDRESSES).to_le_bytes());
         Ok(bytes)
     }
 }
@@ -210,7 +204,7 @@ fn add_symbols(file: &mut Object<'_>, program: &Program, stage: Stage) {
         } else {
             SymbolScope::Dynamic
         },
-        weak: linkage == Linkage::Weak,
+        weak: matches!(linkage, Linkage::Weak | Linkage::Common),
         section: SymbolSection::Undefined,
         flags: SymbolFlags::None,
     };

@@ -1,5 +1,6 @@
 //! An NVIDIA GPU: its tools, its PTX, the machine that executes that, and its driver.
 
+mod architecture;
 mod driver;
 mod image;
 mod lanes;
@@ -8,7 +9,11 @@ mod operation;
 mod program;
 mod ptx;
 pub(crate) mod toolkit;
+mod verify;
 
 pub(crate) use driver::{Caller, Driver, Settings};
-pub(crate) use image::{Architecture, Image, MAX_BYTES as MAX_IMAGE_BYTES, Stage};
+pub(crate) use image::{Image, MAX_BYTES as MAX_IMAGE_BYTES, Origin, Stage, embedded_architecture};
+pub(crate) use verify::Rules;
+pub(crate) use program::STAND_IN_PREFIX;
+pub(crate) use architecture::Architecture;
 pub(crate) use ptx::MAX_BYTES as MAX_PTX_BYTES;

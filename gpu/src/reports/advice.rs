@@ -54,6 +54,9 @@ pub(super) fn advice(fault: &Fault, particulars: &Particulars<'_>) -> Option<Str
         .variable
         .map_or("the variable".into(), |name| format!("`{name}`"));
     Some(match fault.problem {
+        _ if let Some(size) = fault.exhausted_heap => format!(
+            "`malloc` has given null, since the device's heap of {size} bytes was full; locals that threads share come from it too; raise LIBOMPTARGET_HEAP_SIZE"
+        ),
         Problem::StaleDeviceCopy => format!(
             "add {}, for the part that the host changes, {}; a `map` copies nothing that is mapped already",
             particulars.directive("update to(", ")"),
@@ -179,6 +182,9 @@ fn general(fault: &Fault) -> Option<&'static str> {
         }
         (Problem::LongSection(..), _) => {
             "a section is `[first:length]` in C, and its length counts elements, not bytes"
+        }
+        (Problem::StackPastSetting(..), _) => {
+            "raise LIBOMPTARGET_STACK_SIZE, which is in bytes; hardware also keeps registers on the stack, so leave room"
         }
         (Problem::FallBack, _) => {
             "look at OMP_TARGET_OFFLOAD, CUDA_VISIBLE_DEVICES and the compiler's `--offload-arch`; if this is meant, pass --allow-no-launch"

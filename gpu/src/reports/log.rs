@@ -79,6 +79,7 @@ pub(crate) struct Record {
     /// The launches of each process that has made some.
     pub(super) launches: BTreeMap<Process, u64>,
     pub(super) runtimes: BTreeSet<StoredRuntime>,
+    pub(super) tools: BTreeSet<String>,
     pub(super) reports: Vec<Report>,
     omissions: BTreeSet<Omission>,
     pub(super) profiles: Profiles,
@@ -93,7 +94,8 @@ impl Record {
         self.omissions.insert(omission);
     }
 
-    pub(crate) fn add_launch(&mut self, process: &Identity, runtime: Option<Runtime>) {
+    pub(crate) fn add_launch(&mut self, process: &Identity, runtime: Option<Runtime>, tools: Option<&str>) {
+        self.tools.extend(tools.map(Into::into));
         *self.launches.entry(process.into()).or_default() += 1;
         self.runtimes.extend(runtime.map(StoredRuntime));
     }
@@ -252,6 +254,7 @@ impl fmt::Display for Record {
                 if index == 0 { ", with" } else { " and" }
             )?;
         }
+        self.tools.iter().try_for_each(|tools| write!(out, ", built with NVIDIA's {tools}"))?;
         let kinds = [
             (self.count(Severity::Error), "error", ""),
             (self.count(Severity::Warning), "warning", ""),

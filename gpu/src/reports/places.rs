@@ -116,6 +116,7 @@ fn allocation(base: u64, owner: &Owner, size: u64) -> String {
     let size = bytes(size);
     match owner {
         Owner::Host => format!("an allocation of {size} that the host made"),
+        Owner::Stacks => format!("{size} that hold the stacks of the threads"),
         Owner::Runtime => format!("{size} that the runtime keeps for a reduction"),
         Owner::Heap => format!("an allocation of {size} that a kernel made"),
         Owner::Team => format!("a local variable of {size} that a team shares"),

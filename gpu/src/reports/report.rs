@@ -117,6 +117,7 @@ fn is_crash(problem: &Problem) -> bool {
             | Problem::Call(_)
             | Problem::TooDeep(_)
             | Problem::StackTooLarge(_)
+            | Problem::StackPastSetting(..)
             | Problem::Trap
             | Problem::Assertion { .. }
             | Problem::Barrier(_)

@@ -1,7 +1,7 @@
 //! The words for every fault: the check's name, the headline, and the roles of its sites and steps.
 
 use crate::model::{
-    BadBarrier, BadCall, BadLaunch, Direction, Flaw, Lack, Loss, Omission, Problem, Race, Role,
+    BadBarrier, BadCall, BadLaunch, Direction, Flaw, Growth, Lack, Loss, Omission, Problem, Race, Role,
     Space, Use, demangle,
 };
 
@@ -61,7 +61,7 @@ pub(super) fn check(problem: &Problem) -> &'static str {
         Problem::FreeByHost | Problem::FreeByKernel => "invalid-free",
         Problem::Call(BadCall::HostFunction) => "host-address",
         Problem::Call(_) => "invalid-call",
-        Problem::TooDeep(_) | Problem::StackTooLarge(_) => "stack-overflow",
+        Problem::TooDeep(_) | Problem::StackTooLarge(_) | Problem::StackPastSetting(..) => "stack-overflow",
         Problem::Trap | Problem::Assertion { .. } => "trap",
         Problem::Barrier(_) => "barrier",
         Problem::Launch(_) => "invalid-launch",
@@ -75,6 +75,7 @@ pub(super) fn check(problem: &Problem) -> &'static str {
         Problem::LongSection(..) => "long-section",
         Problem::FreedWhileMapped => "freed-while-mapped",
         Problem::MissingKernel(_) => "missing-kernel",
+        Problem::InvalidImage(_) => "invalid-image",
         Problem::FallBack | Problem::NoLaunch => "no-launch",
         Problem::UnusedSuppression(_) => "unused-suppression",
         Problem::UnreadResult(..) => "unread-result",
@@ -167,6 +168,14 @@ pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
         Problem::Call(call) => bad_call(call),
         Problem::TooDeep(calls) => format!("the stack overflows after {calls} nested calls"),
         Problem::StackTooLarge(limit) => format!("the stack grows past its limit of {limit} bytes"),
+        Problem::StackPastSetting(growth, limit) => format!(
+            "{} needs more than the {limit} bytes of stack that the driver allows for it",
+            match growth {
+                Growth::Recursion => "recursion",
+                Growth::Allocation => "a variable of run-time size",
+            }
+        ),
+        Problem::InvalidImage(why) => format!("the driver refuses a device image: {why}"),
         Problem::Trap => "the kernel executed a trap".into(),
         Problem::Assertion {
             condition,
@@ -344,8 +353,16 @@ fn bad_launch(launch: &BadLaunch) -> String {
             "the host asks for {}, and offgpu runs 1 to {most}",
             count(asked, "block")
         ),
+        BadLaunch::Axis { is_grid, axis, asked, most } => format!(
+            "the host asks for {asked} {} along {}, and a GPU allows {most}",
+            if is_grid { "blocks" } else { "threads" },
+            ["x", "y", "z"][axis]
+        ),
+        BadLaunch::Shape { asked, required } => {
+            format!("the host asks for blocks of {asked:?} threads, and the kernel requires {required:?}")
+        }
         BadLaunch::SharedBytes { asked, most } => {
-            format!("the host asks for {asked} bytes of shared memory, and a block has {most}")
+            format!("the host asks for {asked} bytes of dynamic shared memory, and the kernel may have {most}")
         }
         BadLaunch::Arguments { passed, needed } => format!(
             "the host passes {} of arguments, and the kernel takes {needed}",
@@ -391,6 +408,13 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         Omission::Mappings => {
             "stale copies, and races with the host (they need libomptarget 19 or later, no other OMPT tool, and the right to read the program's memory)"
         }
+        Omission::GccMappings => {
+            "stale copies, lost results, and races with the host or between kernels (GCC's runtime does not tell of its mappings)"
+        }
+        Omission::PackedMappings => {
+            "the ends of mappings that GCC packs together, as for `nowait`, `depend` and overlapping items"
+        }
+        Omission::SoftStacks => "the ends of private variables, and races within `simd` loops (GCC)",
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
         }

@@ -40,6 +40,7 @@
 //! - A trace that outgrows its limit keeps only the last read and write of each byte.
 //! - An atomic read learns from every earlier release of its address, and not only from the write
 //!   that it read.
+//! - Where a whole group is one thread, as in GCC's OpenMP kernels, its lanes never race.
 //! - A thread that has learned of other blocks through very many addresses knows all of them.
 
 mod cells;
@@ -61,7 +62,7 @@ use std::{
 
 use super::Selection;
 use crate::model::{
-    Access, Direction, Event, Findings, Kernel, Observer, Repeat, Scope, Space, View, address,
+    Access, Direction, Event, Findings, Kernel, Observer, Repeat, Scope, Space, Threads, View, address, bits,
 };
 use cells::{Cells, Conflict};
 use history::History;
@@ -115,6 +116,9 @@ impl Observer for Races {
     #[inline(always)]
     fn observe(&mut self, event: &Event<'_>, findings: &mut Findings) {
         match *event {
+            Event::Access(view, access) if view.block.kernel.is_group_one_thread => {
+                self.access_of_groups(view, access, findings)
+            }
             Event::Access(view, access) => self.access(view, access, findings),
             Event::Launch => drop(self.take_past()),
             Event::RunAhead => self.is_ahead = true,
@@ -234,6 +238,24 @@ impl Races {
             self.locks
                 .after_atomic(view, access, &mut self.order, findings);
         }
+    }
+
+    /// Leaves out the lanes that only repeat the one before them in their group.
+    #[inline(never)]
+    fn access_of_groups(&mut self, view: View<'_>, access: &Access<'_>, findings: &mut Findings) {
+        let group_size = view.block.kernel.group_size as usize;
+        let (mut previous, mut lanes) = (None, 0);
+        for lane in bits::ones(access.threads.lanes) {
+            let place = (lane / group_size, access.offsets.at(lane));
+            lanes |= u128::from(previous.replace(place) != Some(place)) << lane;
+        }
+        let distinct = Access {
+            threads: Threads { lanes, ..access.threads },
+            hull: access.hull.clone(),
+            unchanged: access.unchanged & lanes,
+            ..*access
+        };
+        self.access(view, &distinct, findings);
     }
 
     #[inline(never)]

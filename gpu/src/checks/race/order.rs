@@ -148,6 +148,8 @@ pub(super) struct Order {
     has_fenced: bool,
     knows_other_blocks: bool,
     group_size: usize,
+    /// The bits of a thread's number that do not count, because its whole group is one thread.
+    lane_bits: u32,
     all_groups: u64,
     /// What all threads of each group know. Both lists stay empty for as long as they can.
     groups: Vec<Option<Arc<Knowledge>>>,
@@ -161,6 +163,7 @@ impl Order {
         *self = Self {
             block: position,
             group_size: kernel.group_size as usize,
+            lane_bits: if kernel.is_group_one_thread { kernel.group_size - 1 } else { 0 },
             all_groups: bits::low(groups),
             ..Self::default()
         };
@@ -176,6 +179,12 @@ impl Order {
         self.knows_other_blocks
     }
 
+    /// The thread that stands for this one.
+    #[inline(always)]
+    fn leader(&self, thread: u32) -> u32 {
+        thread & !self.lane_bits
+    }
+
     fn thread(&mut self, thread: usize) -> &mut Thread {
         if self.threads.len() <= thread {
             self.threads.resize(thread + 1, Thread::default());
@@ -185,7 +194,7 @@ impl Order {
 
     fn knowledge_of(&self, thread: usize) -> impl Iterator<Item = &Arc<Knowledge>> {
         let of_group = self.groups.get(thread / self.group_size);
-        let of_thread = self.threads.get(thread).map(|thread| &thread.knowledge);
+        let of_thread = self.threads.get(self.leader(thread as u32) as usize).map(|thread| &thread.knowledge);
         of_group.into_iter().chain(of_thread).flatten()
     }
 
@@ -223,6 +232,9 @@ impl Order {
     }
 
     pub(super) fn converge(&mut self, Threads { first, lanes }: Threads) {
+        if self.lane_bits != 0 {
+            return;
+        }
         self.now += 1;
         if lanes == bits::low(self.group_size as u64).into() {
             return self.meet(1 << (first as usize / self.group_size));
@@ -239,12 +251,17 @@ impl Order {
         self.now += 1;
         self.has_fenced = true;
         self.has_narrow_scope |= scope == Scope::Block;
-        for index in bits::ones(lanes).map(|lane| first as usize + lane) {
+        let mut previous = None;
+        for lane in bits::ones(lanes) {
+            let index = self.leader(first + lane as u32) as usize;
+            if previous.replace(index) == Some(index) {
+                continue;
+            }
             let pending = std::mem::take(&mut self.thread(index).pending);
             let acquired = pending.iter().map(|(_, knowledge)| knowledge);
             let mut all = Knowledge::of_all(self.knowledge_of(index).chain(acquired));
             all.everyone = self.epoch_start;
-            all.learn(index..index + 1, self.now);
+            all.learn(index..index + 1 + self.lane_bits as usize, self.now);
             let thread = &mut self.threads[index];
             if scope == Scope::Device {
                 all.foreign
@@ -261,6 +278,7 @@ impl Order {
 
     /// `releases` is absent if the atomic does not reach other blocks.
     pub(super) fn atomic_read(&mut self, thread: u32, address: u64, releases: Option<&Releases>) {
+        let thread = self.leader(thread);
         if let Some(released) = self.released.get(&address).cloned() {
             let pending = &mut self.thread(thread as usize).pending;
             pending.retain(|(from, _)| *from != address);
@@ -281,7 +299,7 @@ impl Order {
         address: u64,
         releases: Option<&mut Releases>,
     ) {
-        let Some(thread) = self.threads.get(thread as usize) else {
+        let Some(thread) = self.threads.get(self.leader(thread) as usize) else {
             return;
         };
         if let Some(fenced) = &thread.fenced {
@@ -300,7 +318,7 @@ impl Order {
     /// Whether an access of this block happens before what `thread` does now.
     #[inline]
     pub(super) fn is_before(&self, earlier: Earlier, thread: u32) -> bool {
-        earlier.thread == thread
+        self.leader(earlier.thread) == self.leader(thread)
             || earlier.time < self.epoch_start
             || self
                 .knowledge_of(thread as usize)

@@ -48,6 +48,7 @@ fn kernel(steps: usize) -> Arc<Kernel> {
     // Each step has a function of its own, so that no two count as one line.
     let functions = (0..steps as u32).map(|pc| (pc, format!("step{pc}").into()));
     Arc::new(Kernel {
+        is_group_one_thread: false,
         name: "kernel".into(),
         geometry: Geometry {
             grid: [4, 1, 1],

@@ -4,15 +4,17 @@ use super::{Answer, Arguments, Driver, Status, refuse};
 use crate::{
     model::{Lack, Process},
     nvidia::{
+        architecture::{CONSTANT_BYTES, DEFAULT_SHARED_BYTES, MAX_BLOCK, MAX_GRID, MAX_STACK_BYTES, MAX_THREADS, REGISTERS},
         lanes::WARP,
-        machine::{CAPACITY, MAX_STACK_BYTES, MAX_THREADS},
+        machine::CAPACITY,
         toolkit::CUDA_VERSION,
     },
 };
 
-pub(super) const MAX_SHARED_BYTES: u32 = 96 << 10;
 /// Few, so that a runtime that fills the GPU launches small grids.
 pub(super) const MULTIPROCESSORS: u32 = 2;
+/// The size of a page of device memory.
+const GRANULARITY: u64 = 2 << 20;
 
 const NAME: &[u8] = b"offgpu simulated GPU\0";
 const STACK_LIMIT: u32 = 0;
@@ -21,29 +23,32 @@ const HEAP_LIMIT: u32 = 2;
 impl<P: Process> Driver<P> {
     /// By the value of `CUdevice_attribute`.
     fn attribute(&self, attribute: u32) -> Option<u32> {
+        let limits = self.architecture.limits;
         Some(match attribute {
-            // Threads in a block, and along its x, y and z; blocks along a grid's x, y and z.
-            1..=3 => MAX_THREADS as u32,
-            4 => 64,
-            5 => i32::MAX as u32,
-            6 | 7 => 65_535,
-            // Shared memory for a block by default, for a multiprocessor, and for a block on request.
-            8 => 48 << 10,
-            81 | 97 => MAX_SHARED_BYTES,
-            // Constant memory, and registers for a block and for a multiprocessor.
-            9 | 12 | 82 => 64 << 10,
+            1 => MAX_THREADS as u32,
+            2..=4 => MAX_BLOCK[attribute as usize - 2],
+            5..=7 => MAX_GRID[attribute as usize - 5],
+            8 => DEFAULT_SHARED_BYTES as u32,
+            81 => limits.shared_in_processor << 10,
+            97 => limits.shared_in_block << 10,
+            9 => CONSTANT_BYTES as u32,
+            12 => limits.registers_in_block,
+            82 => REGISTERS,
             10 => WARP as u32,
             // The clock in kHz. An instruction counts as a nanosecond.
             13 => 1_000_000,
             16 => MULTIPROCESSORS,
-            39 => 2 * MAX_THREADS as u32,
-            75 => (self.architecture.0 / 10).into(),
-            76 => (self.architecture.0 % 10).into(),
+            39 => limits.threads_in_processor,
+            106 => limits.blocks_in_processor,
+            75 => (limits.number / 10).into(),
+            76 => (limits.number % 10).into(),
             // It maps host memory, has unified addresses, and has managed memory.
             19 | 41 | 83 => 1,
             // It has no overlap of copies, timeout, integration, compute mode, concurrent kernels,
             // ECC, PCI address, copy engines, or access to pageable or busy managed memory.
             15 | 17 | 18 | 20 | 31..=34 | 40 | 50 | 88 | 89 => 0,
+            // Nor does it launch blocks that may wait for each other.
+            95 => 0,
             _ => return None,
         })
     }
@@ -70,19 +75,33 @@ impl<P: Process> Driver<P> {
             "cuDevicePrimaryCtxGetState" => [second, third]
                 .into_iter()
                 .try_for_each(|result| self.give_int(result, 0)),
-            "cuCtxGetLimit" => self.give_word(result, limit(name, number)?),
-            // Each is at its largest already.
-            "cuCtxSetLimit" if second <= limit(name, arguments[0] as u32)? => Ok(()),
-            "cuCtxSetLimit" => Err(Status::InvalidValue.into()),
+            "cuMemGetInfo" => {
+                self.give_word(result, self.device.memory.room())?;
+                self.give_word(second, CAPACITY)
+            }
+            "cuMemGetAllocationGranularity" => self.give_word(result, GRANULARITY),
+            "cuCtxGetLimit" => {
+                let value = *self.limit(name, number)?.0;
+                self.give_word(result, value)
+            }
+            "cuCtxSetLimit" => match self.limit(name, arguments[0] as u32)? {
+                (_, most) if second > most => Err(Status::InvalidValue.into()),
+                (limit, _) => {
+                    *limit = second;
+                    Ok(())
+                }
+            },
             _ => refuse(Lack::DriverCall(name.into())),
         }
     }
-}
 
-fn limit(call: &str, kind: u32) -> Answer<u64> {
-    match kind {
-        STACK_LIMIT => Ok(MAX_STACK_BYTES),
-        HEAP_LIMIT => Ok(CAPACITY),
-        _ => refuse(Lack::DriverCall(call.into())),
+    /// A setting of the current device, and the most that it can be.
+    fn limit(&mut self, call: &str, kind: u32) -> Answer<(&mut u64, u64)> {
+        let budget = &mut self.budgets[usize::from(self.device.memory.device)];
+        match kind {
+            STACK_LIMIT => Ok((&mut budget.stack, MAX_STACK_BYTES)),
+            HEAP_LIMIT => Ok((&mut budget.heap, CAPACITY)),
+            _ => refuse(Lack::DriverCall(call.into())),
+        }
     }
 }

@@ -1,10 +1,9 @@
-//! `cuLaunchKernel`, and the questions that come before it.
+//! `cuLaunchKernel` and `cuLaunchKernelEx`.
 
 use std::sync::Arc;
 
 use super::{
     Answer, Arguments, Driver, Failure, Status,
-    device::{MAX_SHARED_BYTES, MULTIPROCESSORS},
     fail,
     module::kernel_of,
     refuse,
@@ -17,100 +16,49 @@ use crate::{
     },
     nvidia::{
         lanes::WARP,
-        machine::{Launch, MAX_THREADS, Stop},
-        program::{Function, Parameter},
+        machine::{Launch, Stop},
+        program::Parameter,
     },
 };
 
 /// The keys of a launch's `extra` list.
 const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
-/// Values of `CUfunction_attribute`.
-const THREADS_PER_BLOCK: u32 = 0;
-const DYNAMIC_SHARED_BYTES: u32 = 8;
 
-fn most_threads(kernel: &Function) -> u64 {
-    kernel.max_threads.unwrap_or(MAX_THREADS).min(MAX_THREADS)
-}
-
-fn check_sizes(kernel: &Function, geometry: Geometry, shared_bytes: u64) -> Result<(), BadLaunch> {
-    let within = |asked: u64, least: u64, most: u64, problem: fn(u64, u64) -> BadLaunch| {
-        match (least..=most).contains(&asked) {
-            true => Ok(()),
-            false => Err(problem(asked, most)),
-        }
-    };
-    within(
-        geometry.threads(),
-        1,
-        most_threads(kernel),
-        |asked, most| BadLaunch::Threads { asked, most },
-    )?;
-    within(geometry.blocks(), 1, u32::MAX.into(), |asked, most| {
-        BadLaunch::Blocks { asked, most }
-    })?;
-    within(shared_bytes, 0, MAX_SHARED_BYTES.into(), |asked, most| {
-        BadLaunch::SharedBytes { asked, most }
-    })
-}
-
-/// From release 18 on, the first argument of a kernel that reduces across teams points to two
-/// counters and the address of a buffer. Both are the runtime's own.
+/// From release 18 on, a kernel that reduces across teams gets the address of its counters. One of the
+/// first two words there is that of a buffer. Both are the runtime's own.
 fn claim_launch_environment(memory: &mut Memory, environment: u64) -> Option<()> {
-    const BUFFER: usize = 8;
-    let (allocation, _) = memory.span(environment, BUFFER as u64 + 8)?;
-    let buffer = allocation.value(BUFFER, 8);
-    for base in [environment, buffer] {
-        let (allocation, _) = memory.span(base, 0)?;
-        if allocation.base == base && allocation.owner == Owner::Host {
+    let (allocation, _) = memory.span(environment, 16)?;
+    for base in [environment, allocation.value(0, 8), allocation.value(8, 8)] {
+        if let Some((allocation, _)) = memory.span(base, 0) && allocation.base == base && allocation.owner == Owner::Host {
             allocation.owner = Owner::Runtime;
         }
     }
     Some(())
 }
 
-pub(super) fn set_kernel_attribute(attribute: u32, value: u32) -> Answer {
-    match attribute {
-        DYNAMIC_SHARED_BYTES if value <= MAX_SHARED_BYTES => Ok(()),
-        DYNAMIC_SHARED_BYTES => Err(Status::InvalidValue.into()),
-        _ => refuse(Lack::FunctionAttribute(attribute)),
-    }
+/// GCC's runtime allocates the stacks of an OpenMP kernel's threads, and passes them second.
+fn claim_stacks(memory: &mut Memory, arguments: &[u64]) -> Option<()> {
+    memory.span(*arguments.get(1)?, 0)?.0.owner = Owner::Stacks;
+    Some(())
 }
 
 impl<P: Process> Driver<P> {
-    fn threads_per_block(&self, handle: u64) -> Answer<u32> {
-        Ok(most_threads(kernel_of(&self.modules, handle)?.1) as u32)
-    }
-
-    pub(super) fn kernel_attribute(&mut self, result: u64, attribute: u32, handle: u64) -> Answer {
-        match attribute {
-            THREADS_PER_BLOCK => self.give_int(result, self.threads_per_block(handle)?),
-            _ => refuse(Lack::FunctionAttribute(attribute)),
+    /// Turns the arguments of `cuLaunchKernelEx` into those of `cuLaunchKernel`.
+    pub(super) fn read_configuration(&mut self, arguments: Arguments) -> Answer<Arguments> {
+        const ATTRIBUTE_BYTES: u64 = 72;
+        const COOPERATIVE: u32 = 2;
+        let [configuration, handle, pointers, extra, ..] = arguments;
+        let bytes = self.read(configuration, 52)?;
+        let int = |index: usize| word(&bytes[4 * index..][..4]);
+        let [stream, attributes] = [32, 40].map(|start| word(&bytes[start..][..8]));
+        for attribute in (0..int(12)).map(|index| attributes + index * ATTRIBUTE_BYTES) {
+            match (self.int(attribute)?, self.int(attribute + 8)?) {
+                (0, _) | (COOPERATIVE, 0) => {}
+                (key, _) => return refuse(Lack::LaunchOption(key.into())),
+            }
         }
-    }
-
-    pub(super) fn parameter(
-        &mut self,
-        handle: u64,
-        index: u64,
-        offset_result: u64,
-        size_result: u64,
-    ) -> Answer {
-        let parameters = &kernel_of(&self.modules, handle)?.1.parameters;
-        let Parameter { offset, bytes } =
-            *parameters.get(index as usize).ok_or(Status::InvalidValue)?;
-        self.give_word(offset_result, offset)?;
-        self.give_word(size_result, bytes)
-    }
-
-    pub(super) fn occupancy(
-        &mut self,
-        blocks_result: u64,
-        threads_result: u64,
-        handle: u64,
-    ) -> Answer {
-        self.give_int(blocks_result, 2 * MULTIPROCESSORS)?;
-        self.give_int(threads_result, self.threads_per_block(handle)?)
+        Ok([handle, int(0), int(1), int(2), int(3), int(4), int(5), int(6), stream, pointers, extra])
     }
 
     /// The bytes of each parameter. They come either through a list of pointers, or in one buffer
@@ -174,6 +122,7 @@ impl<P: Process> Driver<P> {
             geometry,
             order: BlockOrder::NATURAL,
             group_size: WARP as u32,
+            is_group_one_thread: function.has_soft_stack,
             source: module.source.clone(),
             runtime: module.runtime,
             levels: module.levels,
@@ -182,7 +131,7 @@ impl<P: Process> Driver<P> {
                 .coverage()
                 .and_then(|_| module.mode(function, &self.device.memory)),
         };
-        let arguments = match check_sizes(function, geometry, shared_bytes).and(arguments) {
+        let arguments = match self.needs(handle)?.check(geometry, shared_bytes).and(arguments) {
             Ok(arguments) => {
                 Vec::from_iter(arguments.iter().flat_map(|bytes| bytes.chunks(8)).map(word))
             }
@@ -194,12 +143,21 @@ impl<P: Process> Driver<P> {
         if let Some(random) = &mut self.random {
             kernel.order = BlockOrder::shuffled(geometry.blocks(), random);
         }
-        if let Some(environment) = arguments.first()
+        // Release 23 has moved it from the first parameter to the last.
+        let environment = match module.has_environment_last(function) {
+            true => arguments.last(),
+            false => arguments.first(),
+        };
+        if let Some(environment) = environment
             && module.reduces_across_teams(function, &self.device.memory)
         {
             claim_launch_environment(&mut self.device.memory, *environment);
         }
+        if function.has_soft_stack {
+            claim_stacks(&mut self.device.memory, &arguments);
+        }
         let launch = Launch {
+            budget: self.budgets[usize::from(self.device.memory.device)],
             program: &module.program,
             plan: &module.plan,
             function: handle as u32,
@@ -213,14 +171,16 @@ impl<P: Process> Driver<P> {
             seed: self.random.as_mut().map(|random| random.u64(..)),
         };
 
-        self.process.begin_launch(module.runtime);
+        self.process.begin_launch(module.runtime, module.origin.tools.as_deref());
         if !self.device.checks.follows_values() {
             self.process.omit(Omission::Values);
         }
         if module.has_static_variable && self.settings.checks == Selection::All {
             self.process.omit(Omission::StaticVariables);
         }
-        if function.hides_scalars {
+        if function.has_soft_stack {
+            self.process.omit(Omission::SoftStacks);
+        } else if function.hides_scalars {
             self.process.omit(Omission::PrivateBounds);
         }
         let result = self.device.launch(&launch, &mut self.process);

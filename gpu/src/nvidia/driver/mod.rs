@@ -3,8 +3,11 @@
 //! Every call has finished when it returns. `stream` tells the checks what order hardware would keep.
 
 mod device;
+mod kernel;
 mod launch;
+mod link;
 mod module;
+mod pointer;
 mod stream;
 mod transfer;
 
@@ -12,10 +15,10 @@ use std::{cell::LazyCell, io};
 
 use rustc_hash::FxHashMap;
 
-use super::{Architecture, machine::Device};
+use super::{Architecture, machine::{Budget, Device}};
 use crate::{
     checks::Selection,
-    model::{End, Fault, Lack, Memory, Operation, Problem, Process},
+    model::{BadLaunch, End, Fault, Lack, Memory, Operation, Problem, Process},
 };
 use module::Module;
 use stream::Streams;
@@ -105,6 +108,10 @@ fn fail<T>(status: Status, fault: Fault) -> Answer<T> {
     Err(Failure::Fault(status, Box::new(fault)))
 }
 
+fn bad_launch(problem: BadLaunch) -> Failure {
+    Failure::Fault(Status::InvalidValue, Box::new(Fault::new(Problem::Launch(problem))))
+}
+
 fn refuse<T>(lack: Lack) -> Answer<T> {
     fail(Status::NotSupported, Fault::new(Problem::Unsupported(lack)))
 }
@@ -121,6 +128,11 @@ pub(crate) struct Driver<P> {
     random: Option<fastrand::Rng>,
     /// `None` once it is unloaded.
     modules: Vec<Option<Module>>,
+    links: Vec<link::Link>,
+    /// For each device.
+    budgets: Vec<Budget>,
+    /// What the host has asked for, by the kernel's handle.
+    dynamic_shared_limits: FxHashMap<u64, u64>,
     /// The host address of each error's text.
     texts: FxHashMap<u32, u64>,
     /// As on hardware, nothing more runs or is copied after a fault.
@@ -142,6 +154,9 @@ impl<P: Process> Driver<P> {
             architecture: LazyCell::new(Box::new(architecture)),
             random: settings.seed.map(fastrand::Rng::with_seed),
             modules: Vec::new(),
+            links: Vec::new(),
+            budgets: vec![Budget::default(); settings.devices.max(1).into()],
+            dynamic_shared_limits: FxHashMap::default(),
             texts: FxHashMap::default(),
             has_faulted: false,
         }
@@ -161,6 +176,7 @@ impl<P: Process> Driver<P> {
             "cuStreamSynchronize" | "cuStreamQuery" | "cuCtxSynchronize" => !self.has_faulted,
             "cuDevicePrimaryCtxSetFlags"
             | "cuDevicePrimaryCtxRelease"
+            | "cuCtxDestroy"
             | "cuStreamDestroy"
             | "cuStreamWaitEvent"
             | "cuEventDestroy"
@@ -193,9 +209,13 @@ impl<P: Process> Driver<P> {
     }
 
     fn answer(&mut self, name: &str, arguments: Arguments) -> Answer {
+        if name == "cuLaunchKernelEx" {
+            let arguments = self.read_configuration(arguments)?;
+            return self.answer("cuLaunchKernel", arguments);
+        }
         let [first, second, third, fourth, ..] = arguments;
         let stream = (name.ends_with("Async") && name.starts_with("cuMemcpy")
-            || name.starts_with("cuMemset"))
+            || name.starts_with("cuMemset") && name.ends_with("Async"))
         .then_some(fourth);
         // A stream's work goes to the stream's own device, whatever the thread's context is.
         let on_stream = if name == "cuLaunchKernel" {
@@ -215,6 +235,7 @@ impl<P: Process> Driver<P> {
             "cuInit" if self.settings.devices == 0 => Err(Status::NoDevice.into()),
             "cuInit" => Ok(()),
             "cuLaunchKernel"
+            | "cuMemcpy"
             | "cuMemcpyHtoD"
             | "cuMemcpyDtoH"
             | "cuMemcpyDtoD"
@@ -230,18 +251,30 @@ impl<P: Process> Driver<P> {
             "cuEventCreate" => self.create_event(first),
             "cuGetErrorString" => self.error_text(second, first as u32),
 
-            "cuModuleLoadDataEx" => self.load(first, second),
+            "cuLinkCreate" => self.create_link(first as u32, second, third, fourth),
+            "cuLinkAddData" => self.add_to_link(first, second as u32, third),
+            "cuLinkComplete" => self.complete_link(first, second, third),
+            "cuLinkDestroy" => self.destroy_link(first),
+            "cuModuleLoadData" | "cuModuleLoadDataEx" => self.load(first, second),
             "cuModuleUnload" => self.unload(first),
             "cuModuleGetFunction" => self.function(first, second, third),
             "cuModuleGetGlobal" => self.global(first, second, third, fourth),
             "cuFuncGetAttribute" => self.kernel_attribute(first, second as u32, third),
-            "cuFuncSetAttribute" => launch::set_kernel_attribute(second as u32, third as u32),
+            "cuFuncSetAttribute" => self.set_kernel_attribute(first, second as u32, third as u32),
             "cuFuncGetParamInfo" => self.parameter(first, second, third, fourth),
-            "cuOccupancyMaxPotentialBlockSize" => self.occupancy(first, second, third),
+            "cuOccupancyMaxPotentialBlockSize" => self.best_block_size(first, second, third),
+            "cuOccupancyMaxActiveBlocksPerMultiprocessor" => {
+                self.give_int(first, self.resident_blocks(second, (third as u32).into(), fourth)?)
+            }
             "cuLaunchKernel" => self.launch(arguments),
 
             "cuMemAlloc" => self.allocate(first, second),
-            "cuMemAllocHost" | "cuMemAllocManaged" => self.allocate_pinned(first, second),
+            "cuMemAllocHost" | "cuMemHostAlloc" | "cuMemAllocManaged" => self.allocate_pinned(first, second),
+            "cuMemGetAddressRange" => self.address_range(first, second, third),
+            "cuMemHostGetDevicePointer" if self.device.memory.mirror_of(second).is_some() => self.give_word(first, second),
+            "cuMemHostGetDevicePointer" => Err(Status::InvalidValue.into()),
+            "cuPointerGetAttribute" => self.pointer_attribute(first, second as u32, third),
+            "cuPointerGetAttributes" => self.pointer_attributes(first as u32, second, third, fourth),
             "cuMemFree" | "cuMemFreeHost" => {
                 self.await_device();
                 self.free(first)
@@ -249,6 +282,9 @@ impl<P: Process> Driver<P> {
             "cuMemcpyHtoD" => self.copy(End::Device(first), End::Host(second), third, stream),
             "cuMemcpyDtoH" => self.copy(End::Host(first), End::Device(second), third, stream),
             "cuMemcpyDtoD" => self.copy(End::Device(first), End::Device(second), third, stream),
+            "cuMemcpy" => self.copy(self.end_at(first), self.end_at(second), third, stream),
+            "cuMemcpy2D" | "cuMemcpy2DUnaligned" => self.copy_rows(first),
+            "cuMemcpy3D" => self.copy_layers(first),
             "cuMemsetD8" => self.set(first, &pattern[..1], third, stream),
             "cuMemsetD16" => self.set(first, &pattern[..2], third, stream),
             "cuMemsetD32" => self.set(first, &pattern[..4], third, stream),
@@ -276,6 +312,12 @@ impl<P: Process> Driver<P> {
         let mut bytes = vec![0; length as usize];
         self.process.read(address, &mut bytes)?;
         Ok(bytes)
+    }
+
+    fn int(&mut self, address: u64) -> Answer<u32> {
+        let mut bytes = [0; 4];
+        self.process.read(address, &mut bytes)?;
+        Ok(u32::from_le_bytes(bytes))
     }
 
     fn word(&mut self, address: u64) -> Answer<u64> {

@@ -12,7 +12,8 @@ use crate::{
         Runtime, SourceMap, address,
     },
     nvidia::{
-        image::{self, Image, Stage},
+        image::{self, Image, Origin, Stage},
+        verify::Rules,
         machine::Plan,
         program::{Function, Instruction, Op, Placement, Program, Variable},
         ptx::{self, Linkage, Space},
@@ -34,6 +35,7 @@ const REDUCTION_COUNTERS: [&str; 2] = ["_ZN12_GLOBAL__N_13CntE", "_ZN12_GLOBAL__
 pub(super) struct Module {
     pub(super) program: Program,
     pub(super) plan: Plan,
+    pub(super) origin: Origin,
     pub(super) source: Arc<SourceMap>,
     pub(super) runtime: Option<Runtime>,
     /// Nothing pairs such a variable with the host's.
@@ -86,6 +88,12 @@ impl Module {
             })
     }
 
+    /// The release that moved it also dropped a field from the kernel's environment.
+    pub(super) fn has_environment_last(&self, kernel: &Function) -> bool {
+        let environment = self.variables.get(&format!("{}_kernel_environment", kernel.name));
+        environment.is_some_and(|(_, size)| *size < 48)
+    }
+
     /// Releases before 18 have a variable for it, and later ones a byte of the kernel's environment.
     pub(super) fn mode(&self, kernel: &Function, memory: &Memory) -> Option<Mode> {
         let byte = [("kernel_environment", 2), ("exec_mode", 0)]
@@ -106,7 +114,7 @@ impl Module {
         }
     }
 
-    fn new(mut program: Program, is_profiled: bool) -> Self {
+    fn new(mut program: Program, origin: Origin, is_profiled: bool) -> Self {
         program.analyze();
         let source = Arc::new(std::mem::take(&mut program.source));
         let levels = program.variables.iter().find_map(|variable| {
@@ -135,6 +143,7 @@ impl Module {
                 &program,
                 is_profiled.then(|| coverage(&program, &source).into()),
             ),
+            origin,
             source,
             levels,
             kernels: kernels
@@ -184,6 +193,15 @@ fn coverage(program: &Program, source: &Arc<SourceMap>) -> Coverage {
     )
 }
 
+/// Whether an image is invalid, or beyond offgpu.
+pub(super) fn unloadable(error: &anyhow::Error) -> Problem {
+    let why = format!("{error:#}");
+    match ["offgpu", "past the limit"].iter().any(|words| why.contains(words)) {
+        true => Problem::Unsupported(Lack::Image(why)),
+        false => Problem::InvalidImage(why),
+    }
+}
+
 /// A module's handle is its index plus one. A kernel's has that in the upper half, above its index.
 pub(super) fn kernel_of(modules: &[Option<Module>], handle: u64) -> Answer<(&Module, &Function)> {
     let module = module_of(modules, handle >> 32)?;
@@ -204,39 +222,34 @@ fn module_of(modules: &[Option<Module>], handle: u64) -> Answer<&Module> {
 
 impl<P: Process> Driver<P> {
     /// Like NVIDIA's driver, this takes PTX text as well as an ELF image.
-    fn read_program(&mut self, at: u64) -> Answer<anyhow::Result<Program>> {
+    fn read_program(&mut self, at: u64) -> Answer<anyhow::Result<(Program, Origin)>> {
         let architecture = *self.architecture;
         if self.read(at, 1)? != b"\x7f" {
             let text = self.process.string(at)?;
-            let units = vec![&*text];
-            return Ok(self.link(&Image {
-                architecture,
-                units,
-            }));
+            return Ok(self.link(Image::new(architecture, vec![&text]), Rules::Usual));
         }
         let mut header = [0; image::HEADER_BYTES];
         self.process.read(at, &mut header)?;
         Ok(match image::size(&header) {
             Ok(size) => {
-                Image::read(&self.read(at, size as u64)?).and_then(|image| self.link(&image))
+                Image::read(&self.read(at, size as u64)?).and_then(|image| self.link(image, Rules::None))
             }
             Err(error) => Err(error),
         })
     }
 
-    fn link(&mut self, image: &Image<'_>) -> anyhow::Result<Program> {
+    fn link(&mut self, image: Image<'_>, rules: Rules) -> anyhow::Result<(Program, Origin)> {
         let mut placement = OnDevice {
             memory: &mut self.device.memory,
             module: self.modules.len(),
             shared_variables: 0,
         };
-        image.link(Stage::Linked, &mut placement)
+        Ok((image.link(Stage::Linked, rules, &mut placement)?, image.origin))
     }
 
     pub(super) fn load(&mut self, result: u64, image: u64) -> Answer {
-        let program = self.read_program(image)?.or_else(|error| {
-            let problem = Problem::Unsupported(Lack::Image(format!("{error:#}")));
-            fail(Status::InvalidImage, Fault::new(problem))
+        let (program, origin) = self.read_program(image)?.or_else(|error| {
+            fail(Status::InvalidImage, Fault::new(unloadable(&error)))
         })?;
         for variable in &program.variables {
             if let Some((allocation, range)) =
@@ -253,7 +266,7 @@ impl<P: Process> Driver<P> {
                 }
             }
         }
-        let module = Module::new(program, self.settings.is_profiled);
+        let module = Module::new(program, origin, self.settings.is_profiled);
         if let Some(coverage) = module.plan.coverage() {
             self.tell(Operation::Load(coverage));
         }

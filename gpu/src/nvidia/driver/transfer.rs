@@ -41,6 +41,9 @@ fn locate(
 
 impl<P: Process> Driver<P> {
     pub(super) fn allocate(&mut self, result: u64, size: u64) -> Answer {
+        if size == 0 {
+            return Err(Status::InvalidValue.into());
+        }
         let base = self
             .device
             .memory
@@ -69,7 +72,7 @@ impl<P: Process> Driver<P> {
         let memory = &mut self.device.memory;
         let base = memory.mirror_of(pointer).unwrap_or(pointer);
         let is_hosts =
-            |owner: &Owner| matches!(owner, Owner::Host | Owner::Runtime | Owner::Pinned(_));
+            |owner: &Owner| matches!(owner, Owner::Host | Owner::Runtime | Owner::Stacks | Owner::Pinned(_));
         if memory
             .find(base)
             .is_some_and(|own| own.base == base && !own.is_freed && is_hosts(&own.owner))

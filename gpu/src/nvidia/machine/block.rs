@@ -121,6 +121,7 @@ impl Worker {
             clock: 0,
             clock_base: 0,
             next_poll: 0,
+            has_exhausted_heap: false,
             arch: Arch::new(),
             buffers: &mut self.buffers,
         };
@@ -159,6 +160,7 @@ pub(super) struct World<'w, 'e> {
     pub(super) clock: u64,
     pub(super) clock_base: u64,
     next_poll: u64,
+    pub(super) has_exhausted_heap: bool,
     /// The widest vector instructions that this machine has.
     pub(super) arch: Arch,
     pub(super) buffers: &'w mut Buffers,

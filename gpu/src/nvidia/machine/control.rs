@@ -7,7 +7,7 @@ use super::{
     gang::{Frame, State},
 };
 use crate::{
-    model::{BadBarrier, BadCall, Event, Problem, Use, address, bits},
+    model::{BadBarrier, BadCall, Event, Growth, Problem, Use, address, bits},
     nvidia::{
         lanes::{WARP, first, those},
         program::{Barrier, Call, Op, Source},
@@ -104,6 +104,26 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
+    /// The linker sizes a kernel's stack for all but recursion, which gets only the driver's setting. On
+    /// hardware a call also saves registers, so this finds an overflow later than that would.
+    #[inline(always)]
+    fn check_recursion(&mut self, callee: u32) -> Step {
+        const RETURN_ADDRESS: u64 = 8;
+        let (callers, frame) = (&self.path.callers, &self.path.frame);
+        let limit = self.world.launch.budget.stack;
+        let used = |start: u32, calls: usize| u64::from(frame.stack_top.saturating_sub(start)) + RETURN_ADDRESS * calls as u64;
+        if used(0, callers.len()) <= limit {
+            return Ok(());
+        }
+        let mut frames = callers.iter().chain([frame]).enumerate();
+        match frames.find(|(_, own)| own.function == callee) {
+            Some((depth, first)) if used(first.stack_start, callers.len() - depth) > limit => {
+                Err(self.stop(Problem::StackPastSetting(Growth::Recursion, limit)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn call(&mut self, call: &Call) -> Step {
         let callee = self.agree(call.callee, u64::MAX, Use::Callee)?;
         let mask = self.path.mask;
@@ -124,6 +144,7 @@ impl Runner<'_, '_, '_> {
         } else if base + function.extent > MAX_REGISTERS || self.path.callers.len() == MAX_CALLS {
             return Err(self.stop(Problem::TooDeep(self.path.callers.len())));
         }
+        self.check_recursion(index)?;
         self.announce_held(mask);
         let registers = &mut self.gang.registers;
         registers.reserve((base + function.extent) as usize);

@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::program::Program;
+use super::{architecture::{DEFAULT_HEAP_BYTES, DEFAULT_STACK_BYTES, MAX_STACK_BYTES}, program::Program};
 use crate::{
     checks::{Checks, Selection},
     model::{Event, Fault, Kernel, Memory, Process, Repeat},
@@ -38,9 +38,22 @@ use host_memory::Exclusive;
 pub(crate) use quick::Plan;
 
 pub(crate) const CAPACITY: u64 = 8 << 30;
-pub(crate) const MAX_THREADS: u64 = 1024;
-/// The hardware's limit for a thread's local memory.
-pub(crate) const MAX_STACK_BYTES: u64 = 512 << 10;
+
+/// The bytes that the host allows a thread's stack where the linker cannot size it, and the heap.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) stack: u64,
+    pub(crate) heap: u64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            stack: DEFAULT_STACK_BYTES,
+            heap: DEFAULT_HEAP_BYTES,
+        }
+    }
+}
 
 /// Why a kernel ended early.
 pub(crate) enum Stop {
@@ -66,6 +79,7 @@ pub(crate) struct Launch<'l> {
     pub(crate) function: u32,
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) dynamic_shared_bytes: u64,
+    pub(crate) budget: Budget,
     /// The address of the stand-in runtime's state for each thread, or 0. Every query reads it, and
     /// no thread touches another's, so the checks are spared it.
     pub(crate) thread_state: u64,
@@ -140,9 +154,12 @@ impl Device {
         let role = Role::Alone(&mut exclusive);
         let (mut world, gangs) = worker.world(launch, role, self.blocks_run);
         world.clock_base = self.clock;
-        let result = (0..launch.kernel.geometry.blocks() as u32)
+        let mut result = (0..launch.kernel.geometry.blocks() as u32)
             .try_for_each(|position| world.run_block(position, gangs, &mut self.checks));
         self.clock += world.clock;
+        if let Err(Stop::Fault(fault)) = &mut result {
+            fault.exhausted_heap = world.has_exhausted_heap.then_some(launch.budget.heap);
+        }
         self.workers.push(worker);
         let written_back = exclusive.finish();
         result.and(written_back)

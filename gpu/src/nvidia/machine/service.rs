@@ -36,18 +36,8 @@ impl Runner<'_, '_, '_> {
         for lane in lanes(mask) {
             let argument = self.argument(0, lane);
             let result = match service {
-                Service::Malloc => {
-                    let memory = &mut self.world.exclusive()?.memory;
-                    memory
-                        .allocate(Space::Global, argument, Owner::Heap)
-                        .unwrap_or(0)
-                }
-                Service::MallocForTeam => {
-                    let memory = &mut self.world.block.shared;
-                    memory
-                        .allocate(Space::Shared, argument, Owner::Team)
-                        .unwrap_or(0)
-                }
+                Service::Malloc => self.allocate_from_heap(argument, Space::Global, Owner::Heap)?,
+                Service::MallocForTeam => self.allocate_from_heap(argument, Space::Shared, Owner::Team)?,
                 Service::Free => self.free(argument, lane).map(|()| 0)?,
                 Service::Printf => self.print(lane)?,
                 Service::AssertFail => {
@@ -58,6 +48,22 @@ impl Runner<'_, '_, '_> {
             self.set_line(RESULT, 1 << lane, Linear::uniform(result));
         }
         Ok(())
+    }
+
+    /// Gives null if the heap is full. Hardware runs many blocks at a time, so its heap may fill sooner.
+    fn allocate_from_heap(&mut self, size: u64, space: Space, owner: Owner) -> Step<u64> {
+        let view = self.world.view();
+        let used = view.global.heap_bytes() + view.block.shared.heap_bytes();
+        if size > self.world.launch.budget.heap.saturating_sub(used) {
+            self.world.exclusive()?;
+            self.world.has_exhausted_heap = true;
+            return Ok(0);
+        }
+        let memory = match space {
+            Space::Shared => &mut *self.world.block.shared,
+            _ => self.world.exclusive()?.memory,
+        };
+        Ok(memory.allocate(space, size, owner).unwrap_or(0))
     }
 
     fn argument(&self, index: u32, lane: usize) -> u64 {

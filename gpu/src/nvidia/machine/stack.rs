@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     model::{
-        Flaw, Place, Problem, Space, Use,
+        Flaw, Growth, Place, Problem, Space, Use,
         address::{POISON, stack},
         bits,
     },
@@ -338,7 +338,12 @@ impl Runner<'_, '_, '_> {
     pub(super) fn allocate(&mut self, size: Source, align: u64, target: Target) -> Step {
         let old_top = u64::from(self.path.frame.stack_top);
         let start = old_top.next_multiple_of(align.min(MAX_STACK_BYTES));
+        let is_dynamic = size.register().is_some();
         let size = self.most(size, |size| size.min(2 * MAX_STACK_BYTES))?;
+        let limit = self.world.launch.budget.stack;
+        if is_dynamic && size > limit {
+            return Err(self.stop(Problem::StackPastSetting(Growth::Allocation, limit)));
+        }
         let top = start + size.next_multiple_of(8);
         if top > MAX_STACK_BYTES {
             return Err(self.stop(Problem::StackTooLarge(MAX_STACK_BYTES)));

@@ -44,6 +44,8 @@ pub(crate) enum BitOperation {
     ShiftToTop,
     /// `c` plus the distance between `a` and `b`.
     AddDistance,
+    /// `c` plus the product of the lowest 24 bits of `a` and `b`, from this bit up.
+    Multiply24(u32),
     /// Whether `a + b + c` overflows.
     Carry,
     /// These count up to `b` and down from it, and then start over.
@@ -105,6 +107,10 @@ impl BitOperation {
                 .map_or(u32::MAX, |position| of.bits - 1 - position)
                 .into(),
             Self::AddDistance => (of.widen(a).abs_diff(of.widen(b)) as u64).wrapping_add(c),
+            Self::Multiply24(shift) => {
+                let [a, b] = [a, b].map(|factor| extract_field(of, factor, 0, 24));
+                (a.wrapping_mul(b) >> shift).wrapping_add(c)
+            }
             Self::Carry => {
                 let sum = u128::from(a & mask) + u128::from(b & mask) + u128::from(c & 1);
                 (sum >> of.bits) as u64

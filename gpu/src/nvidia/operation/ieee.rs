@@ -255,7 +255,8 @@ pub(crate) fn to_integral(value: f64, round: Round) -> f64 {
         Round::TowardZero => value.trunc(),
         Round::TowardNegative => value.floor(),
         Round::TowardPositive => value.ceil(),
-        _ => value.round_ties_even(),
+        Round::NearestTiesToAway => value.round(),
+        Round::NearestTiesToEven => value.round_ties_even(),
     }
 }
 

@@ -4,7 +4,7 @@
 use std::f64::consts::{PI, SQRT_2};
 
 use super::{
-    BitOperation, Conversion, Float, Function, Operation, Routine,
+    special, BitOperation, Conversion, Float, Function, Operation, Routine,
     ieee::{self, Format, NEAREST, Round},
 };
 use crate::nvidia::ptx::Type;
@@ -96,6 +96,14 @@ fn unary(name: &str, format: Format) -> Option<Operation> {
         "sinpi" => number!(format, |x| sin_pi(x)),
         "cospi" => number!(format, |x| cos_pi(x)),
         "normcdf" => number!(format, |x| libm::erfc(-x / SQRT_2) / 2.0),
+        "erfinv" => number!(format, |x| special::inverse_erf(x)),
+        "erfcinv" => number!(format, |x| special::inverse_erfc(x)),
+        "normcdfinv" => number!(format, |x| 0.0 - SQRT_2 * special::inverse_erfc(2.0 * x)),
+        "erfcx" => number!(format, |x| special::scaled_erfc(x)),
+        "cyl_bessel_i0" => number!(format, |x| special::modified_bessel(0, x)),
+        "cyl_bessel_i1" => number!(format, |x| special::modified_bessel(1, x)),
+        // It has only the upper half of its operand, and gives only that of its result.
+        "rcp64h" => library(|_, [a, ..]| f64::from_bits(a >> 32 << 32).recip().to_bits() >> 32 << 32, format),
         "saturate" => library(|format, [a, ..]| format.saturate(a), format),
         "logb" => number!(format, |x| logb(x)),
         _ => from_libm!(
@@ -125,6 +133,15 @@ fn binary(name: &str, format: Format) -> Option<Operation> {
     })
 }
 
+/// Unlike the C library's, libdevice's take no negative order.
+fn bessel(function: fn(i32, f64) -> f64, format: Format, order: u64, x: u64) -> u64 {
+    let value = match order as i32 {
+        ..0 => f64::NAN,
+        order => function(order, format.widen(x)),
+    };
+    format.narrow(value, NEAREST)
+}
+
 /// The number of operands, and the operation.
 fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
     type Meaning = fn(Format, [u64; 3]) -> u64;
@@ -139,21 +156,19 @@ fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
                 number!(format, |x, y, z| libm::hypot(libm::hypot(x, y), z)),
             ));
         }
+        "rnorm3d" => {
+            return Some((3, number!(format, |x, y, z| libm::hypot(libm::hypot(x, y), z).recip())));
+        }
+        "jn" | "yn" => (2, if name == "jn" { |of, [a, b, _]| bessel(libm::jn, of, a, b) } else { |of, [a, b, _]| bessel(libm::yn, of, a, b) }),
         "ldexp" | "scalbn" => (2, |of, [a, b, _]| {
             of.narrow(libm::scalbn(of.widen(a), b as i32), NEAREST)
         }),
         "powi" => (2, |of, [a, b, _]| {
             of.narrow(libm::pow(of.widen(a), (b as i32).into()), NEAREST)
         }),
-        "jn" => (2, |of, [a, b, _]| {
-            of.narrow(libm::jn(a as i32, of.widen(b)), NEAREST)
-        }),
-        "yn" => (2, |of, [a, b, _]| {
-            of.narrow(libm::yn(a as i32, of.widen(b)), NEAREST)
-        }),
         "ilogb" => (1, |of, [a, ..]| libm::ilogb(of.widen(a)) as u64),
         "llrint" => (1, |of, [a, ..]| ieee::to_integer(of, a, LONG, NEAREST)),
-        "llround" => (1, |of, [a, ..]| of.widen(a).round() as i64 as u64),
+        "llround" => (1, |of, [a, ..]| ieee::to_integer(of, a, LONG, Round::NearestTiesToAway)),
         "nan" => (1, |of, _| of.narrow(f64::NAN, NEAREST)),
         "isfinited" | "finite" => (1, |of, [a, ..]| of.widen(a).is_finite().into()),
         "isinfd" | "isinf" => (1, |of, [a, ..]| of.widen(a).is_infinite().into()),
@@ -231,6 +246,7 @@ fn rounded(name: &str) -> Option<(u32, Operation)> {
         "fma" => (3, Function::FusedMultiplyAdd),
         "rcp" => (1, Function::Reciprocal),
         "sqrt" => (1, Function::SquareRoot),
+        "rsqrt" => (1, Function::ReciprocalRoot),
         _ => return None,
     };
     let float = Float {
@@ -251,6 +267,10 @@ fn type_named(name: &str) -> Option<Type> {
         "double" => Format::Double.scalar(),
         _ => return None,
     })
+}
+
+fn half_sum(of: Type, a: u64, b: u64, rounding: i128) -> u64 {
+    ((of.widen(a) + of.widen(b) + rounding) >> 1) as u64
 }
 
 fn integer(name: &str) -> Option<(u32, Operation)> {
@@ -284,6 +304,14 @@ fn integer(name: &str) -> Option<(u32, Operation)> {
             3,
             of_bits(|_, [a, b, c]| BitOperation::Permute.apply(UNSIGNED, a, b, c & 0x7777)),
         ),
+        "mul24" => (2, Operation::Bits(BitOperation::Multiply24(0), INT)),
+        "umul24" => (2, Operation::Bits(BitOperation::Multiply24(0), UNSIGNED)),
+        "sad" => (3, Operation::Bits(BitOperation::AddDistance, INT)),
+        "usad" => (3, Operation::Bits(BitOperation::AddDistance, UNSIGNED)),
+        "hadd" => (2, of_bits(|_, [a, b, _]| half_sum(INT, a, b, 0))),
+        "rhadd" => (2, of_bits(|_, [a, b, _]| half_sum(INT, a, b, 1))),
+        "uhadd" => (2, of_bits(|_, [a, b, _]| half_sum(UNSIGNED, a, b, 0))),
+        "urhadd" => (2, of_bits(|_, [a, b, _]| half_sum(UNSIGNED, a, b, 1))),
         "mulhi" => (2, Operation::MultiplyHigh(INT)),
         "umulhi" => (2, Operation::MultiplyHigh(UNSIGNED)),
         "mul64hi" => (2, Operation::MultiplyHigh(LONG)),

@@ -8,6 +8,7 @@ mod float;
 pub(crate) mod ieee;
 mod linear;
 pub(crate) mod math;
+mod special;
 #[cfg(test)]
 mod tests;
 mod undefined;

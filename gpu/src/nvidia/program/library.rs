@@ -1,7 +1,7 @@
 //! The functions that NVIDIA's driver and libdevice would supply.
 
 use super::{Access, Compute, Function, Op, Program, RESULT_REGISTERS, Service, Source, Target};
-use crate::nvidia::{operation::math, ptx::Linkage};
+use crate::nvidia::{operation::{self, Float, Operation, ieee::Format, math}, ptx::{F32, F64, Linkage, S32}};
 
 /// The registers of the result and of the first parameter.
 pub(crate) const RESULT: Target = Target {
@@ -18,6 +18,7 @@ fn body(name: &str) -> Option<(u32, Vec<Op>)> {
         "free" => return service(1, Service::Free),
         "vprintf" => return service(2, Service::Printf),
         "__assertfail" => return service(5, Service::AssertFail),
+        _ if let Some(norm) = norm(name) => return Some(norm),
         _ => math::function(name.strip_prefix("__nv_")?)?,
     };
     let values = Vec::from_iter((FIRST..FIRST + function.values).map(Source::Register));
@@ -30,6 +31,47 @@ fn body(name: &str) -> Option<(u32, Vec<Op>)> {
         count += 1;
     }
     code.push(compute(function.result));
+    Some((count, code))
+}
+
+/// The length of a vector or its reciprocal, for those that have more elements than an operation has
+/// operands. A branch counts from the function's start.
+fn norm(name: &str) -> Option<(u32, Vec<Op>)> {
+    let name = name.strip_prefix("__nv_")?;
+    let (stem, suffix, element) = match name.strip_suffix('f') {
+        Some(stem) => (stem, "f", F32),
+        None => (name, "", F64),
+    };
+    let operation = |name: &str| Some(math::function(&format!("{name}{suffix}"))?.result);
+    let register = |index| Target { register: FIRST + index, bits: 64 };
+    let compute = |operation, sources: &[Source], target| Op::Compute(Compute::new(operation, sources, target));
+    let hypot = operation("hypot")?;
+    let (count, mut code) = match stem.trim_start_matches('r') {
+        "norm4d" => {
+            let add = |index| compute(hypot, &[RESULT.into(), register(index).into()], RESULT);
+            let start = compute(Operation::Copy, &[Source::ZERO], RESULT);
+            (4, [start].into_iter().chain((0..4).map(add)).collect())
+        }
+        "norm" => {
+            let [left, pointer] = [0, 1].map(register);
+            let value = Target { register: 1, bits: 64 };
+            let step = |target: Target, by| compute(Operation::Add, &[target.into(), Source::Constant(by)], target);
+            let code = vec![
+                compute(Operation::Copy, &[Source::ZERO], RESULT),
+                compute(Operation::Less(S32), &[Source::ZERO, left.into()], value),
+                Op::Switch(value.into(), [8, 3].into()),
+                Op::Load(Access::plain(pointer.into(), 0, element), value),
+                compute(hypot, &[RESULT.into(), value.into()], RESULT),
+                step(pointer, element.bytes()),
+                step(left, u64::MAX),
+                Op::Switch(Source::ZERO, [1].into()),
+            ];
+            (2, code)
+        }
+        _ => return None,
+    };
+    let reciprocal = Operation::Float(Float::plain(operation::Function::Reciprocal, Format::of(element)));
+    code.extend(stem.starts_with('r').then(|| compute(reciprocal, &[RESULT.into()], RESULT)));
     Some((count, code))
 }
 
@@ -54,7 +96,12 @@ pub(super) fn has(name: &str) -> bool {
 }
 
 pub(super) fn define(name: &str, program: &mut Program) {
-    let (count, code) = body(name).unwrap_or_default();
+    let (count, mut code) = body(name).unwrap_or_default();
+    for op in &mut code {
+        if let Op::Switch(_, targets) = op {
+            targets.iter_mut().for_each(|target| *target += program.code.len() as u32);
+        }
+    }
     let registers = FIRST + count;
     program.functions.push(Function {
         name: name.into(),
@@ -68,6 +115,9 @@ pub(super) fn define(name: &str, program: &mut Program) {
         extent: registers,
         stack_align: 8,
         max_threads: None,
+        required_threads: None,
+        shared_bytes: 0,
+ has_soft_stack: false,
     });
     code.into_iter()
         .chain([Op::Return])

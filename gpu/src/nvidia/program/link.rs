@@ -7,6 +7,7 @@ use super::{
     MAX_INSTRUCTIONS, Program, Variable,
     decode::{self, Decoder},
     library,
+    reach::Uses,
 };
 use crate::nvidia::ptx::{self, Datum, Linkage, Space, Unit, Value};
 
@@ -96,7 +97,7 @@ impl<'u, 't> Kept<'u, 't> {
     /// Returns each unit's names.
     fn resolve(&mut self, units: &'u [Unit<'t>]) -> Result<Vec<Symbols<'t>>> {
         let (mut shared, mut own) = (Symbols::default(), vec![Symbols::default(); units.len()]);
-        for wanted in [Linkage::Internal, Linkage::Visible, Linkage::Weak] {
+        for wanted in [Linkage::Internal, Linkage::Visible, Linkage::Weak, Linkage::Common] {
             for (index, unit) in units.iter().enumerate() {
                 for (name, linkage, definition) in names(unit) {
                     let Some(definition) = definition.filter(|_| linkage == wanted) else {
@@ -109,7 +110,7 @@ impl<'u, 't> Kept<'u, 't> {
                     };
                     if !table.contains_key(name) {
                         table.insert(name, self.keep(index, definition));
-                    } else if linkage != Linkage::Weak {
+                    } else if !matches!(linkage, Linkage::Weak | Linkage::Common) {
                         bail!("multiple definitions of `{name}`");
                     }
                 }
@@ -152,7 +153,7 @@ impl<'u, 't> Kept<'u, 't> {
 }
 
 impl Program {
-    /// An undefined name is no error here, since one unit alone has many. See `undefined`.
+    /// An undefined name is no error here, since one unit alone has many. See `external_uses`.
     pub(crate) fn link(units: &[Unit<'_>], placement: &mut impl Placement) -> Result<Self> {
         let mut kept = Kept::default();
         let symbols = kept.resolve(units)?;
@@ -171,22 +172,20 @@ impl Program {
                 contents: Vec::new(),
             });
         }
-        let mut reached = Vec::new();
+        let mut uses = Uses::default();
         for (index, (unit, variable)) in kept.variables.iter().enumerate() {
             let mut used = Vec::new();
             program.variables[index].contents =
                 program.contents(variable, &symbols[*unit], &mut used)?;
-            reached.extend(used.into_iter().map(|symbol| (symbol, variable.name)));
+            uses.of_variables.push(used);
         }
-        let mut uses = Vec::new();
         let files: Vec<_> = units.iter().map(Decoder::files).collect();
         let hides_scalars = Vec::from_iter(units.iter().map(decode::hides_scalars));
         for (index, (unit, function)) in (0..).zip(&kept.functions) {
             let locals = &units[*unit].locals;
             let decoder = Decoder::new(&mut program, &symbols[*unit], &files[*unit], locals);
-            uses.push(decoder.function(function)?);
+            uses.of_functions.push(decoder.function(function)?);
             program.functions[index as usize].hides_scalars = hides_scalars[*unit];
-            reached.extend(function.is_kernel.then_some((Symbol::Function(index), "")));
         }
         kept.library
             .iter()
@@ -202,22 +201,8 @@ impl Program {
             "the program is past the limit of {MAX_INSTRUCTIONS} instructions"
         );
 
-        // Like nvlink, ignore what only dead code refers to.
-        let mut seen = FxHashSet::default();
-        while let Some((symbol, user)) = reached.pop() {
-            match symbol {
-                _ if !seen.insert(symbol) => {}
-                Symbol::Undefined(name) => {
-                    program.undefined.push((name.to_owned(), user.to_owned()))
-                }
-                Symbol::Function(index) if (index as usize) < uses.len() => {
-                    let name = kept.functions[index as usize].1.name;
-                    reached.extend(uses[index as usize].iter().map(|used| (*used, name)));
-                }
-                _ => {}
-            }
-        }
-        program.undefined.sort();
+        program.external_uses = uses.of_externals(&program);
+        uses.describe_kernels(&mut program);
         Ok(program)
     }
 
@@ -236,7 +221,7 @@ impl Program {
         used: &mut Vec<Symbol<'t>>,
     ) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        for &Datum { value, shift } in &variable.initializer {
+        for &Datum { value, shift, .. } in &variable.initializer {
             let word = match value {
                 Value::Name(name, offset) => symbols.get(name).map(|symbol| {
                     used.push(*symbol);

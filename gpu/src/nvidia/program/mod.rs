@@ -5,6 +5,7 @@ mod decode;
 mod instruction;
 mod library;
 mod link;
+mod reach;
 
 use std::{ops::Range, sync::Arc};
 
@@ -24,6 +25,10 @@ pub(crate) const RESULT_REGISTERS: u32 = 2;
 /// The registers from this number on are in no frame. A value there lasts only while its path runs.
 pub(crate) const SCRATCH: u32 = 1 << 31;
 pub(crate) const SCRATCH_REGISTERS: u32 = 128;
+/// How the names of the stand-in runtime's variables start.
+pub(crate) const STAND_IN_PREFIX: &str = "__offgpu_";
+/// The variable in which GCC's OpenMP kernels keep each warp's stack pointer.
+const SOFT_STACKS: &str = "__nvptx_stacks";
 const MAX_INSTRUCTIONS: u32 = 1 << 24;
 
 #[derive(Default)]
@@ -43,8 +48,17 @@ pub(crate) struct Program {
     pub(crate) held: FxHashMap<u32, Box<[u32]>>,
     /// The names that are declared, and defined by no unit.
     pub(crate) externals: Vec<String>,
-    /// The externals that a kernel can reach and the library lacks, each with one user.
-    pub(crate) undefined: Vec<(String, String)>,
+    /// Those that some function or variable uses, sorted by name.
+    pub(crate) external_uses: Vec<ExternalUse>,
+}
+
+pub(crate) struct ExternalUse {
+    pub(crate) name: String,
+    pub(crate) user: String,
+    /// Whether a kernel or a variable leads to the user.
+    pub(crate) is_reached: bool,
+    /// Whether the simulator supplies it.
+    pub(crate) is_simulated: bool,
 }
 
 pub(crate) struct Function {
@@ -62,6 +76,11 @@ pub(crate) struct Function {
     pub(crate) extent: u32,
     pub(crate) stack_align: u64,
     pub(crate) max_threads: Option<u64>,
+    pub(crate) required_threads: Option<[u64; 3]>,
+    /// For a kernel: the size of the shared variables that it reaches, apart from the stand-in runtime's.
+    pub(crate) shared_bytes: u64,
+    /// For a kernel: whether it is one of GCC's for OpenMP, in which a warp is one thread.
+    pub(crate) has_soft_stack: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -100,10 +119,10 @@ impl Program {
                 .iter()
                 .any(|variable| variable.name.starts_with(prefix))
         };
-        if has("__offgpu_") {
+        if has(STAND_IN_PREFIX) {
             Some(Runtime::StandIn)
         } else {
-            (has("__omp_rtl_device_environment") || has("omptarget_device_environment"))
+            (has("__omp_rtl_device_environment") || has("omptarget_device_environment") || has(SOFT_STACKS))
                 .then_some(Runtime::Toolchain)
         }
     }

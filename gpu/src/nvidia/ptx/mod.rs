@@ -1,10 +1,13 @@
 //! Reads PTX text into a syntax tree. `program` gives the instructions their meaning.
 
 mod debug;
+mod families;
 mod lex;
 mod parse;
 #[cfg(test)]
 mod tests;
+
+use std::fmt;
 
 pub(crate) use debug::{Local, Locals};
 pub(crate) use parse::parse;
@@ -13,6 +16,9 @@ use crate::model;
 
 /// The most bytes of PTX in one unit.
 pub(crate) const MAX_BYTES: usize = 256 << 20;
+
+/// The most blocks that a function may have inside each other.
+pub(crate) const MAX_NESTING: usize = 64;
 
 /// How the name starts of the one array in which LLVM keeps all of a function's stack.
 pub(crate) const DEPOT: &str = "__local_depot";
@@ -24,11 +30,37 @@ pub(crate) struct Error {
     pub(crate) message: String,
 }
 
+impl Error {
+    pub(crate) fn unsimulated(line: u32, opcode: &str) -> Self {
+        let message = format!("offgpu does not simulate the instruction `{opcode:.80}`");
+        Self { line, message }
+    }
+
+    pub(crate) fn invalid(line: u32, opcode: &str, why: &str) -> Self {
+        let message = format!("`{opcode:.80}` is not valid: {why}");
+        Self { line, message }
+    }
+}
+
+/// 78 stands for 7.8.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Version(pub(crate) u32);
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}", self.0 / 10, self.0 % 10)
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// One PTX file.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Unit<'t> {
+    pub(crate) version: Version,
+    /// The architecture, and then options such as `debug`.
+    pub(crate) target: Vec<&'t str>,
+    pub(crate) has_sections: bool,
     /// With those that a function declares in global, constant or shared memory.
     pub(crate) variables: Vec<Variable<'t>>,
     pub(crate) functions: Vec<Function<'t>>,
@@ -44,6 +76,8 @@ pub(crate) enum Linkage {
     Internal,
     Visible,
     Weak,
+    /// Like `Weak`, but its definitions may differ in size.
+    Common,
     Extern,
 }
 
@@ -99,6 +133,10 @@ pub(crate) enum Kind {
     /// Two 16-bit floats in one register: `.f16x2` and `.bf16x2`.
     FloatPair,
     BrainPair,
+    /// Two values that the decoder takes apart: `.s16x2`, `.u16x2` and `.f32x2`.
+    SignedPair,
+    UnsignedPair,
+    SinglePair,
 }
 
 pub(crate) const S32: Type = Type::signed(32);
@@ -136,6 +174,9 @@ impl Type {
             "pred" => (Kind::Predicate, 1),
             "f16x2" => (Kind::FloatPair, 32),
             "bf16x2" => (Kind::BrainPair, 32),
+            "s16x2" => (Kind::SignedPair, 32),
+            "u16x2" => (Kind::UnsignedPair, 32),
+            "f32x2" => (Kind::SinglePair, 64),
             "bf16" => (Kind::Brain, 16),
             _ => match name.split_at_checked(1)? {
                 ("b" | "u", bits @ ("8" | "16" | "32" | "64")) => {
@@ -159,6 +200,16 @@ impl Type {
 
     pub(crate) fn is_pair(self) -> bool {
         matches!(self.kind, Kind::FloatPair | Kind::BrainPair)
+    }
+
+    /// The type of each half, if the decoder takes it apart.
+    pub(crate) fn half(self) -> Option<Self> {
+        match self.kind {
+            Kind::SignedPair => Some(Self::signed(16)),
+            Kind::UnsignedPair => Some(Self::unsigned(16)),
+            Kind::SinglePair => Some(F32),
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -216,6 +267,11 @@ pub(crate) struct Variable<'t> {
     pub(crate) linkage: Linkage,
     pub(crate) space: Space,
     pub(crate) element: Type,
+    /// As it is written, since `element` does not tell `b32` from `u32`.
+    pub(crate) type_name: &'t str,
+    /// More than 1 for `.v2` and `.v4`.
+    pub(crate) length: u32,
+    pub(crate) is_array: bool,
     pub(crate) align: u64,
     /// Zero for an array of unknown length.
     pub(crate) bytes: u64,
@@ -230,16 +286,23 @@ pub(crate) struct Datum<'t> {
     pub(crate) value: Value<'t>,
     /// How far to shift the value right. `0xFF00(x)` is the second byte of an address.
     pub(crate) shift: u32,
+    pub(crate) is_masked: bool,
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Function<'t> {
+    pub(crate) line: u32,
+    /// How many of the unit's variables are declared before its end.
+    pub(crate) variables_before: usize,
     pub(crate) name: &'t str,
     pub(crate) linkage: Linkage,
     pub(crate) is_kernel: bool,
     pub(crate) results: Vec<Variable<'t>>,
     pub(crate) parameters: Vec<Variable<'t>>,
-    pub(crate) max_threads: Option<u64>,
+    /// Along x, y and z.
+    pub(crate) max_threads: Option<[u64; 3]>,
+    pub(crate) required_threads: Option<[u64; 3]>,
+    pub(crate) never_returns: bool,
     /// `None` for a declaration.
     pub(crate) body: Option<Vec<Statement<'t>>>,
 }
@@ -252,6 +315,8 @@ pub(crate) enum Statement<'t> {
     Label(&'t str),
     /// The labels that a `brx.idx` chooses from.
     Targets(&'t str, Vec<&'t str>),
+    /// What an indirect call expects, under its label.
+    Prototype(Box<Function<'t>>),
     /// `.loc`, with the position that it was inlined at.
     /// Before release 23, LLVM says only in a comment where it was inlined. That is the last field.
     Position(Position, Option<Position>, &'t str),
@@ -282,6 +347,22 @@ pub(crate) struct Instruction<'t> {
     pub(crate) operands: Vec<Operand<'t>>,
 }
 
+impl Instruction<'_> {
+    pub(crate) fn name(&self) -> &str {
+        self.opcode.split('.').next().unwrap_or_default()
+    }
+
+    pub(crate) fn has(&self, modifier: &str) -> bool {
+        self.opcode.split('.').skip(1).any(|own| own == modifier)
+    }
+}
+
+/// The parts of a name such as `%r12`, which `%r<13>` may have declared.
+pub(crate) fn split_number(name: &str) -> Option<(&str, u32)> {
+    let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    Some((prefix, name[prefix.len()..].parse().ok()?))
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Operand<'t> {
     Value(Value<'t>),
@@ -290,26 +371,48 @@ pub(crate) enum Operand<'t> {
     List(Vec<Value<'t>>),
 }
 
+impl<'t> Operand<'t> {
+    pub(crate) fn values(&self) -> &[Value<'t>] {
+        match self {
+            Self::Value(value) | Self::Address(value) => std::slice::from_ref(value),
+            Self::List(values) => values,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Value<'t> {
     /// A register, variable, function or label, plus an offset.
     Name(&'t str, i64),
     /// `!p`.
     Not(&'t str),
-    /// An integer, or the bits of a float as in `0f3F800000`.
+    /// `v.y` of a vector register.
+    Element(&'t str, u32),
+    /// An integer.
     Bits(u64),
+    /// The bits of a float, as in `0f3F800000`.
+    Single(u32),
     /// A double, which takes the precision of its instruction.
     Double(f64),
 }
 
-impl Value<'_> {
+impl<'t> Value<'t> {
+    pub(crate) fn name(self) -> Option<&'t str> {
+        match self {
+            Self::Name(name, _) | Self::Not(name) | Self::Element(name, _) => Some(name),
+            _ => None,
+        }
+    }
+
     /// The bits of a number, as a value of this type.
     pub(crate) fn literal(self, of: Type) -> Option<u64> {
         match self {
             Self::Bits(bits) => Some(bits),
+            Self::Single(bits) if of == F64 => Some(f64::from(f32::from_bits(bits)).to_bits()),
+            Self::Single(bits) => Some(bits.into()),
             Self::Double(value) if of.bits == 32 => Some((value as f32).to_bits().into()),
             Self::Double(value) => Some(value.to_bits()),
-            Self::Name(..) | Self::Not(_) => None,
+            Self::Name(..) | Self::Not(_) | Self::Element(..) => None,
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::{
     CALLER, Datum, Error, Function, Instruction, Linkage, MAX_BYTES, Operand, Position, Result,
-    Space, Statement, Type, Unit, Value, Variable,
+    Space, Statement, Type, Unit, Value, Variable, Version,
     debug::Sections,
+    families,
     lex::{Lexer, Token, unescape},
 };
 
@@ -43,7 +44,8 @@ fn number(word: &str) -> Option<Value<'static>> {
     let digits = word.strip_suffix('U').unwrap_or(word);
     let radix = |digits, radix| u64::from_str_radix(digits, radix).ok();
     match digits.split_at_checked(2) {
-        Some(("0x" | "0X" | "0f" | "0F", digits)) => radix(digits, 16).map(Value::Bits),
+        Some(("0x" | "0X", digits)) => radix(digits, 16).map(Value::Bits),
+        Some(("0f" | "0F", digits)) => u32::from_str_radix(digits, 16).ok().map(Value::Single),
         Some(("0d" | "0D", digits)) => {
             radix(digits, 16).map(|bits| Value::Double(f64::from_bits(bits)))
         }
@@ -142,7 +144,8 @@ impl<'t> Parser<'t> {
         };
         let linkage = match directive {
             "visible" => Linkage::Visible,
-            "weak" | "common" => Linkage::Weak,
+            "weak" => Linkage::Weak,
+            "common" => Linkage::Common,
             "extern" => Linkage::Extern,
             "func" | "entry" | "global" | "shared" | "const" | "local" => {
                 return self.definition(Linkage::Internal);
@@ -156,22 +159,22 @@ impl<'t> Parser<'t> {
     fn setting(&mut self, directive: &str) -> Result<()> {
         self.advance()?;
         match directive {
-            "version" | "target" => drop(self.separated(Self::word)?),
+            "version" => {
+                let parts = self.word()?.split_once('.');
+                let number = |(major, minor): (&str, &str)| {
+                    Some(u32::from(major.parse::<u8>().ok()?) * 10 + minor.parse::<u32>().ok().filter(|minor| *minor < 10)?)
+                };
+                match parts.and_then(number) {
+                    Some(number) => self.unit.version = Version(number),
+                    None => return self.fail("`.version` needs a number such as 7.8".into()),
+                }
+            }
+            "target" => self.unit.target = self.separated(Self::word)?,
             "address_size" if self.accept(Token::Word("64"))? => {}
             "address_size" => return self.fail("offgpu runs only 64-bit code".into()),
             "section" => self.section()?,
             "pragma" => self.skip_past(';')?,
-            "file" => {
-                let (number, mut path) = (self.integer()?, std::path::PathBuf::new());
-                while let Token::Text(part) = self.token {
-                    path.push(unescape(part));
-                    self.advance()?;
-                }
-                while self.accept_mark(',')? {
-                    self.integer()?;
-                }
-                self.unit.files.push((number, path.display().to_string()));
-            }
+            "file" => self.file()?,
             "alias" => match self.until(';', Self::word)?[..] {
                 [alias, target] => self.unit.aliases.push((alias, target)),
                 _ => return self.fail("`.alias` takes two names".into()),
@@ -181,9 +184,23 @@ impl<'t> Parser<'t> {
         Ok(())
     }
 
+    fn file(&mut self) -> Result<()> {
+        let (number, mut path) = (self.integer()?, std::path::PathBuf::new());
+        while let Token::Text(part) = self.token {
+            path.push(unescape(part));
+            self.advance()?;
+        }
+        while self.accept_mark(',')? {
+            self.integer()?;
+        }
+        self.unit.files.push((number, path.display().to_string()));
+        Ok(())
+    }
+
     /// Assembles the sections that describe variables. A label or a difference of two counts as 0.
     fn section(&mut self) -> Result<()> {
         let name = self.word()?;
+        self.unit.has_sections = true;
         let mut bytes = Vec::new();
         let mut width = 0;
         while !matches!(self.token, Token::End | Token::Mark('}')) {
@@ -230,24 +247,27 @@ impl<'t> Parser<'t> {
     /// Reads the attributes and the first name of a declaration.
     fn variable(&mut self, linkage: Linkage) -> Result<Variable<'t>> {
         let (mut space, mut element, mut align, mut is_pointer) = (None, None, None, false);
+        let mut length = 1;
         while let Some(attributes) = self.directive_ahead() {
             self.advance()?;
             for attribute in attributes.split('.') {
                 match (attribute, Space::named(attribute), Type::named(attribute)) {
                     ("ptr", ..) => is_pointer = true,
+                    ("v2", ..) => length = 2,
+                    ("v4", ..) => length = 4,
                     // After `.ptr`, the attributes describe what is pointed to.
                     ("align", ..) if is_pointer => drop(self.integer()?),
                     ("align", ..) => align = Some(self.integer()?),
                     (_, Some(named), _) => space = space.or(Some(named)),
-                    (_, _, Some(named)) => element = Some(named),
+                    (_, _, Some(named)) => element = Some((named, attribute)),
                     _ => return self.unsupported(&format!(".{attribute}")),
                 }
             }
         }
-        let (Some(space), Some(element)) = (space, element) else {
+        let (Some(space), Some((element, type_name))) = (space, element) else {
             return self.expected("a state space and a type");
         };
-        let align = align.unwrap_or(element.bytes());
+        let align = align.unwrap_or(element.bytes() * u64::from(length));
         if !align.is_power_of_two() || align > 1 << 20 {
             return self.fail(format!("{align} is not a valid alignment"));
         }
@@ -257,6 +277,9 @@ impl<'t> Parser<'t> {
             linkage,
             space,
             element,
+            type_name,
+            length,
+            is_array: false,
             align,
             bytes: 0,
             numbered: None,
@@ -266,17 +289,23 @@ impl<'t> Parser<'t> {
 
     /// Reads a name with its size and initializer. The rest comes from `like`.
     fn declarator(&mut self, like: Variable<'t>) -> Result<Variable<'t>> {
-        let (name, mut bytes, mut numbered) = (self.word()?, like.element.bytes(), None);
+        let name = self.word()?;
+        let mut bytes = like.element.bytes() * u64::from(like.length);
+        let mut numbered = None;
         if self.accept_mark('<')? {
             numbered = Some(self.integer()?);
             self.mark('>')?;
         }
+        let is_array = self.token == Token::Mark('[');
         while self.accept_mark('[')? {
             let length = self.until(']', Self::integer)?.pop();
             bytes = bytes.saturating_mul(length.unwrap_or(0));
         }
         let initializer = match self.accept_mark('=')? {
-            true if self.accept_mark('{')? => self.until('}', Self::datum)?,
+            true if is_array || like.length > 1 => {
+                self.mark('{')?;
+                self.until('}', Self::datum)?
+            }
             true => vec![self.datum()?],
             false => Vec::new(),
         };
@@ -291,6 +320,7 @@ impl<'t> Parser<'t> {
         }
         Ok(Variable {
             name,
+            is_array,
             bytes,
             numbered,
             initializer,
@@ -323,9 +353,10 @@ impl<'t> Parser<'t> {
                 self.mark(')').map(|()| Datum {
                     value,
                     shift: mask.trailing_zeros(),
+                    is_masked: true,
                 })
             }
-            _ => Ok(Datum { value, shift: 0 }),
+            _ => Ok(Datum { value, shift: 0, is_masked: false }),
         }
     }
 
@@ -340,6 +371,7 @@ impl<'t> Parser<'t> {
         if is_negative || word.starts_with(|first: char| first.is_ascii_digit()) {
             let value = match number(word) {
                 Some(Value::Bits(bits)) if is_negative => Value::Bits(bits.wrapping_neg()),
+                Some(Value::Single(bits)) if is_negative => Value::Single(bits ^ 1 << 31),
                 Some(Value::Double(value)) if is_negative => Value::Double(-value),
                 Some(value) => value,
                 None => return self.expected("a number"),
@@ -362,41 +394,57 @@ impl<'t> Parser<'t> {
     }
 
     fn function(&mut self, linkage: Linkage, is_kernel: bool) -> Result<Function<'t>> {
+        let prototype = self.prototype(linkage, is_kernel)?;
+        let body = match self.accept_mark(';')? {
+            true => None,
+            false => Some(families::spell_out(self.body()?)),
+        };
+        Ok(Function {
+            variables_before: self.unit.variables.len(),
+            body,
+            ..prototype
+        })
+    }
+
+    fn prototype(&mut self, linkage: Linkage, is_kernel: bool) -> Result<Function<'t>> {
         let list = |parser: &mut Self| match parser.accept_mark('(')? {
             true => parser.until(')', |parser| parser.variable(Linkage::Internal)),
             false => Ok(Vec::new()),
         };
         let (results, name, parameters) = (list(self)?, self.word()?, list(self)?);
-        let mut max_threads = None;
+        let line = self.lexer.line;
+        let (mut max_threads, mut required_threads) = (None, None);
+        let mut never_returns = false;
         while let Some(directive) = self.directive_ahead() {
             self.advance()?;
             match directive {
-                "maxntid" | "reqntid" => {
-                    max_threads = self
-                        .separated(Self::integer)?
-                        .into_iter()
-                        .reduce(u64::saturating_mul);
-                }
+                "maxntid" => max_threads = Some(self.sizes()?),
+                "reqntid" => required_threads = Some(self.sizes()?),
                 "minnctapersm" | "maxnctapersm" | "maxnreg" | "maxclusterrank" => {
                     self.integer()?;
                 }
-                "noreturn" => {}
+                "noreturn" => never_returns = true,
                 _ => return self.unsupported(&format!(".{directive}")),
             }
         }
-        let body = match self.accept_mark(';')? {
-            true => None,
-            false => Some(self.body()?),
-        };
         Ok(Function {
+            line,
+            variables_before: 0,
             name,
             linkage,
             is_kernel,
             results,
             parameters,
             max_threads,
-            body,
+            required_threads,
+            never_returns,
+            body: None,
         })
+    }
+
+    fn sizes(&mut self) -> Result<[u64; 3]> {
+        let given = self.separated(Self::integer)?;
+        Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
     }
 
     fn body(&mut self) -> Result<Vec<Statement<'t>>> {
@@ -415,12 +463,13 @@ impl<'t> Parser<'t> {
                     });
                 }
                 Token::Mark(';') | Token::Word(".pragma") => self.skip_past(';')?,
+                Token::Word(".file") => self.advance().and_then(|_| self.file())?,
                 Token::Word(".loc") => statements.push(self.location()?),
                 _ if self.directive_ahead().is_some() => {
                     let variables = self.declarations(Linkage::Internal)?;
                     statements.extend(variables.into_iter().map(Statement::Declaration));
                 }
-                _ => statements.extend(self.labelled_or_instruction()?),
+                _ => statements.push(self.labelled_or_instruction()?),
             }
         }
     }
@@ -446,7 +495,7 @@ impl<'t> Parser<'t> {
         Ok(Statement::Position(position, inlined_at, callers))
     }
 
-    fn labelled_or_instruction(&mut self) -> Result<Option<Statement<'t>>> {
+    fn labelled_or_instruction(&mut self) -> Result<Statement<'t>> {
         let line = self.lexer.line;
         let guard = match self.accept_mark('@')? {
             true => Some(self.value()?),
@@ -456,7 +505,7 @@ impl<'t> Parser<'t> {
             return self.expected("an instruction");
         };
         self.advance()?;
-        Ok(Some(if guard.is_some() || !self.accept_mark(':')? {
+        Ok(if guard.is_some() || !self.accept_mark(':')? {
             let operands = self.until(';', Self::operand)?;
             Statement::Instruction(Instruction {
                 line,
@@ -467,11 +516,13 @@ impl<'t> Parser<'t> {
         } else if self.accept(Token::Word(".branchtargets"))? {
             Statement::Targets(opcode, self.until(';', Self::word)?)
         } else if self.accept(Token::Word(".callprototype"))? {
-            // A call's own parameters say the same.
-            return self.skip_past(';').map(|()| None);
+            Statement::Prototype(Box::new(Function {
+                name: opcode,
+                ..self.prototype(Linkage::Internal, false)?
+            }))
         } else {
             Statement::Label(opcode)
-        }))
+        })
     }
 
     fn operand(&mut self) -> Result<Operand<'t>> {

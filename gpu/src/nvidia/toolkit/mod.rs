@@ -1,6 +1,8 @@
 //! A folder that looks like the CUDA toolkit, and the environment in which a command finds it.
 
+pub(crate) mod compiler;
 mod libdevice;
+mod real;
 mod runtime;
 
 use std::{
@@ -14,10 +16,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, StatVfsMountFlags};
 
-pub(crate) use runtime::DEFAULT_COMPILER;
+use compiler::Llvm;
+pub(crate) use libdevice::MARK as LIBDEVICE_MARK;
+pub(crate) use real::RealToolkit;
 
-/// The first CUDA that knows sm_90. A newer one would make clang ask for files that offgpu lacks.
-pub(crate) const CUDA_VERSION: u32 = 11080;
+/// The last CUDA that has both sm_70 and sm_120.
+pub(crate) const CUDA_VERSION: u32 = 12090;
 /// Releases of LLVM up to the first number warn about any CUDA after the second.
 const OLDER_CUDA: (u32, u32) = (16, 11050);
 const LIBCUDA_NAME: &str = "libcuda.so.1";
@@ -26,14 +30,9 @@ const PASS_NAME: &str = "liboffgpu_pass.so";
 const PASS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/liboffgpu_pass.so"));
 /// Names this program for the scripts in `bin`, so that the folder serves every copy of it.
 const PROGRAM_VARIABLE: &str = "OFFGPU_PROGRAM";
+const ARCHIVE_START: &[u8] = b"!<arch>\n";
 /// The file that says how many files a cached folder has.
 const COUNT: &str = "count";
-
-pub(crate) fn is_compiler(program: &Path) -> bool {
-    let name = program.file_name().unwrap_or_default().to_string_lossy();
-    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit() || ".-".contains(last));
-    ["clang", "clang++", "flang", "flang-new"].contains(&stem)
-}
 
 /// Returns a folder in the user's cache, which `fill` fills the first time. `key` stands for all
 /// that its contents depend on. Other runs see either all of it or nothing.
@@ -97,38 +96,22 @@ fn count_files(folder: &Path) -> usize {
         .sum()
 }
 
-/// Where a compiler is installed, and its release of LLVM. `None` for a script.
-fn installation(compiler: &Path) -> Option<(PathBuf, u32)> {
-    let prefix = fs::canonicalize(compiler)
-        .ok()?
-        .ancestors()
-        .nth(2)?
-        .to_owned();
-    let major = |entry: fs::DirEntry| entry.file_name().to_str()?.split('.').next()?.parse().ok();
-    let release = fs::read_dir(prefix.join("lib/clang"))
-        .ok()?
-        .flatten()
-        .filter_map(major)
-        .max()?;
-    Some((prefix, release))
-}
-
-fn cuda_folder(version: u32) -> Result<PathBuf> {
+fn cuda_folder(version: u32, libdevice: &[u8]) -> Result<PathBuf> {
     // clang finds the toolkit from the real path of `ptxas`, so a symbolic link would not do.
     let script =
         |tool| format!("#!/bin/sh\nexec \"${{{PROGRAM_VARIABLE}:-offgpu}}\" {tool} \"$@\"\n");
     let (ptxas, nvlink) = (script("ptxas"), script("nvlink"));
-    let (header, libdevice) = (
-        format!("#define CUDA_VERSION {version}\n"),
-        libdevice::empty(),
-    );
+    let header = format!("#define CUDA_VERSION {version}\n");
     let files = [
         ("bin", "ptxas", ptxas.as_bytes()),
         ("bin", "nvlink", nvlink.as_bytes()),
         ("include", "cuda.h", header.as_bytes()),
         ("lib64", LIBCUDA_NAME, LIBCUDA),
         ("lib64", PASS_NAME, PASS),
-        ("nvvm/libdevice", "libdevice.10.bc", &libdevice),
+        ("nvvm/libdevice", "libdevice.10.bc", libdevice),
+        // Builds name it out of habit. A program that calls its functions does not link.
+        ("lib64", "libcudart.a", ARCHIVE_START),
+        ("lib64", "libcudart_static.a", ARCHIVE_START),
     ];
     cached("cuda", &files.map(|file| file.2), |folder| {
         for (parent, name, contents) in files {
@@ -164,16 +147,27 @@ fn preloaded(cuda: &Path) -> OsString {
     list
 }
 
-/// The variable in which a compiler's driver finds edits for its command line.
-fn with_pass(variable: &str) -> OsString {
-    // The loader finds the plugin in `LD_LIBRARY_PATH`, so no blank in a path can split the edit.
-    let edit = format!("^-fpass-plugin={PASS_NAME}");
+/// The value of a variable in which a compiler's driver finds edits for its command line.
+fn with_edits(variable: &str, edit: &str) -> OsString {
     match env::var_os(variable).filter(|edits| !edits.is_empty()) {
-        Some(edits) if edits.to_string_lossy().contains(&edit) => edits,
+        Some(edits) if edits.to_string_lossy().contains(edit) => edits,
         Some(edits) => [edits, edit.into()].join(OsStr::new(" ")),
         // The first character keeps the driver from printing the edits.
         None => format!("# {edit}").into(),
     }
+}
+
+/// The edits with which clang uses the offload runtime that has these libraries.
+fn edits_for_runtime(libraries: &Path) -> Result<String> {
+    let headers = compiler::headers_beside(libraries).unwrap_or_default();
+    let [libraries, headers] = [libraries, &headers].map(Path::display);
+    ensure!(
+        !libraries.to_string().contains([' ', ',']),
+        "clang cannot be given the runtime in {libraries}, since that has a blank or a comma; XDG_DATA_HOME chooses another folder"
+    );
+    Ok(format!(
+        "^--end-no-unused-arguments ^-idirafter{headers} ^-Wl,--disable-new-dtags,-rpath,{libraries} ^--start-no-unused-arguments"
+    ))
 }
 
 /// A variable that every process under offgpu needs.
@@ -194,47 +188,54 @@ impl Needed {
     }
 }
 
-/// The environment for `program`, which may build with the clang or flang `compiler`.
+/// The environment for a command that may build with `compiler`.
 pub(crate) fn environment(
-    program: &Path,
+    is_compiler: bool,
     compiler: Option<&Path>,
     instruments: bool,
 ) -> Result<Vec<Needed>> {
-    let (version, stand_in) = match compiler.and_then(installation) {
-        Some((_, release)) if release <= OLDER_CUDA.0 => (OLDER_CUDA.1, None),
-        Some((prefix, runtime::RELEASE)) => (CUDA_VERSION, runtime::stand_in_for(&prefix)?),
-        _ => (CUDA_VERSION, None),
+    let llvm = compiler.and_then(Llvm::of);
+    let real = RealToolkit::find()?;
+    let version = match &llvm {
+        Some(llvm) if llvm.release <= OLDER_CUDA.0 => OLDER_CUDA.1,
+        _ => real.as_ref().map_or(CUDA_VERSION, RealToolkit::posed_version),
     };
-    let cuda = cuda_folder(version)?;
+    let libdevice = match real.as_ref().map(RealToolkit::libdevice) {
+        Some(path) => fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
+        None => libdevice::stand_in(),
+    };
+    let cuda = cuda_folder(version, &libdevice)?;
+    let unpacked = llvm.as_ref().and_then(Llvm::unpacked_runtime);
+    let stand_in = llvm.as_ref().map(runtime::stand_in_for).transpose()?.flatten();
     let list = |name, value| Needed {
         is_list: true,
         ..Needed::new(name, value)
     };
     let mut variables = Vec::new();
     for (name, folders) in [
-        ("PATH", [vec![cuda.join("bin")], search_path("PATH")]),
+        ("PATH", [vec![cuda.join("bin")], search_path("PATH"), compiler::installed_programs()]),
         (
             "LD_LIBRARY_PATH",
-            [vec![cuda.join("lib64")], search_path("LD_LIBRARY_PATH")],
+            [vec![cuda.join("lib64")], search_path("LD_LIBRARY_PATH"), Vec::new()],
         ),
         // A device runtime that the user supplies comes before the stand-in.
         (
             "LIBRARY_PATH",
-            [search_path("LIBRARY_PATH"), stand_in.into_iter().collect()],
+            [search_path("LIBRARY_PATH"), Vec::from_iter(unpacked.clone().or(stand_in)), vec![cuda.join("lib64")]],
         ),
     ] {
         let value = env::join_paths(folders.concat())
             .with_context(|| format!("cannot put {} in {name}", cuda.display()))?;
-        variables.extend((!value.is_empty()).then(|| list(name, value)));
+        variables.push(list(name, value));
     }
-    if !is_compiler(program) {
+    if !is_compiler {
         variables.push(list("LD_PRELOAD", preloaded(&cuda)));
     }
-    if instruments {
-        variables.extend(
-            ["CCC_OVERRIDE_OPTIONS", "FCC_OVERRIDE_OPTIONS"]
-                .map(|name| Needed::new(name, with_pass(name))),
-        );
+    // The loader finds the plugin in `LD_LIBRARY_PATH`, so no blank in a path can split the edit.
+    let pass = instruments.then(|| format!("^-fpass-plugin={PASS_NAME}"));
+    let edits = Vec::from_iter(pass.into_iter().chain(unpacked.as_deref().map(edits_for_runtime).transpose()?));
+    for name in ["CCC_OVERRIDE_OPTIONS", "FCC_OVERRIDE_OPTIONS"] {
+        variables.extend((!edits.is_empty()).then(|| Needed::new(name, with_edits(name, &edits.join(" ")))));
     }
     let policy = env::var_os("OMP_TARGET_OFFLOAD");
     variables.extend([
@@ -242,6 +243,7 @@ pub(crate) fn environment(
             PROGRAM_VARIABLE,
             env::current_exe().context("cannot find offgpu's own file")?,
         ),
+        Needed::new(real::VARIABLE, real.map_or(real::NONE.into(), |own| own.folder)),
         // libomptarget's pool would hide the bounds of small allocations, and their release.
         Needed::new("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0"),
         // A runtime that finds no device would otherwise run every region on the host, unchecked.

@@ -2,17 +2,16 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
 
-use super::cached;
+use super::{ARCHIVE_START, cached, compiler::Llvm};
 
-pub(crate) const DEFAULT_COMPILER: &str = "clang-22";
-/// The release whose interface the stand-in implements.
-pub(super) const RELEASE: u32 = 22;
+/// The first release whose interface the stand-in implements.
+const FIRST_RELEASE: u32 = 22;
 
 /// clang links the first into each unit that it compiles without LTO, and the second into the image.
 const BITCODE: &str = "libomptarget-nvptx.bc";
@@ -21,7 +20,8 @@ const ARCHIVE: &str = "libompdevice.a";
 macro_rules! sources {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../../runtime/", $name)))),*] };
 }
-const SOURCES: [(&str, &str); 9] = sources!(
+const SOURCES: [(&str, &str); 12] = sources!(
+    "allocators.c" "extensions.c" "fortran.c"
     "all.c" "state.h" "kernel.c" "synchronize.c" "loops.c" "reduction.c" "tasks.c" "library.c" "queries.c"
 );
 
@@ -38,14 +38,15 @@ const FLAGS: [&str; 9] = [
     "-c",
 ];
 
-/// The folder with the stand-in's two files. `None` if the toolchain at `prefix` has its own runtime.
-pub(super) fn stand_in_for(prefix: &Path) -> Result<Option<PathBuf>> {
-    let has_own = ["lib", "lib/nvptx64-nvidia-cuda"].iter().any(|folder| {
+/// The folder with the stand-in's two files. `None` if the toolchain has its own runtime, or is too old.
+pub(super) fn stand_in_for(Llvm { prefix, release }: &Llvm) -> Result<Option<PathBuf>> {
+    let folders = ["lib", "lib64", "lib/nvptx64-nvidia-cuda", "lib64/nvptx64-nvidia-cuda"];
+    let has_own = folders.iter().any(|folder| {
         [BITCODE, ARCHIVE]
             .iter()
             .any(|name| prefix.join(folder).join(name).exists())
     });
-    if has_own {
+    if has_own || *release < FIRST_RELEASE {
         return Ok(None);
     }
     let clang = prefix.join("bin/clang");
@@ -68,9 +69,10 @@ pub(super) fn stand_in_for(prefix: &Path) -> Result<Option<PathBuf>> {
             .args(FLAGS)
             .args(["all.c", "-o", BITCODE])
             .current_dir(folder))?;
-        run(Command::new(prefix.join("bin/llvm-ar"))
-            .args(["rcsD", ARCHIVE, BITCODE])
-            .current_dir(folder))
+        // A build tree may have no llvm-ar, and the link needs no index.
+        let member = fs::read(folder.join(BITCODE))?;
+        let header = format!("{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", "runtime.bc/", 0, 0, 0, 644, member.len());
+        Ok(fs::write(folder.join(ARCHIVE), [ARCHIVE_START, header.as_bytes(), &member].concat())?)
     });
     folder
         .map(Some)

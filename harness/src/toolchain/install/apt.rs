@@ -113,7 +113,8 @@ impl Suite {
     /// These packages and all that they depend on.
     pub(super) fn closure(&self, packages: &[String]) -> Result<Vec<String>> {
         let mut command = self.command("apt-get");
-        let plan = succeed(command.args(["--simulate", "install"]).args(packages))?;
+        command.args(["--simulate", "--target-release", self.name, "install"]);
+let plan = succeed(command.args(packages))?;
         let name = |line: &str| Some(line.strip_prefix("Inst ")?.split(' ').next()?.to_owned());
         Ok(plan.lines().filter_map(name).collect())
     }

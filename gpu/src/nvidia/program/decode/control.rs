@@ -46,7 +46,8 @@ impl<'t> Decoder<'_, 't> {
             ("call", _) => self.call(operands)?,
             ("ret", []) => Op::Return,
             ("exit", []) => Op::Exit,
-            ("trap", []) => Op::Trap,
+            // Without a debugger, a breakpoint ends the kernel too.
+            ("trap" | "brkpt", []) => Op::Trap,
             // PTX allows a sleep of no time at all.
             ("nanosleep", [_]) => return Ok(()),
             _ => return Err(Refusal::Unsupported),
@@ -113,6 +114,7 @@ impl<'t> Decoder<'_, 't> {
         let (mode, mut operands, mut reduction) = (code.take_next()?, operands, None);
         match (mode, operands) {
             ("warp", [members]) if code.take("sync") => {
+                let members = self.source(members, U32)?;
                 return self.exchange(Exchange::Nothing, None, &[], members);
             }
             ("red", [result, rest @ .., predicate]) => {
@@ -157,9 +159,15 @@ impl<'t> Decoder<'_, 't> {
             self.emit(Op::Special(Special::ActiveMask, target));
             return Ok(());
         }
-        // The forms without `.sync` do not exist from sm_70 on.
-        let (true, [result, sources @ .., members]) = (code.take("sync"), operands) else {
-            return Err(Refusal::Unsupported);
+        let (result, sources, members) = match (code.take("sync"), operands) {
+            (true, [result, sources @ .., members]) => (result, sources, self.source(members, U32)?),
+            // Before sm_70, the lanes that are at the instruction take part.
+            (false, [result, sources @ ..]) => {
+                let active = self.frame.temporary(32);
+                self.emit(Op::Special(Special::ActiveMask, active));
+                (result, sources, active.into())
+            }
+            _ => return invalid("it has the wrong number of operands"),
         };
         let exchange = match (code.name, code.take_next()?, sources.len()) {
             ("shfl", "up", 3) => Exchange::Shuffle(Shuffle::Up),
@@ -181,7 +189,7 @@ impl<'t> Decoder<'_, 't> {
         exchange: Exchange,
         results: Option<&Operand<'t>>,
         operands: &[Operand<'t>],
-        members: &Operand<'t>,
+        members: Source,
     ) -> Decoded {
         let mut sources = [Source::ZERO; 3];
         for (source, operand) in sources.iter_mut().zip(operands) {
@@ -203,7 +211,7 @@ impl<'t> Decoder<'_, 't> {
         let in_range = results.get(1).map(|result| self.predicate_target(*result));
         let collective = Collective {
             exchange,
-            members: self.source(members, U32)?,
+            members,
             sources,
             result: result.transpose()?,
             in_range: in_range.transpose()?,

@@ -77,7 +77,8 @@ impl<'t> Decoder<'_, 't> {
         let (target, sources) = self.operands(operands, if to.is_pair() { 2 } else { 1 }, from)?;
         if to.is_float() || from.is_float() {
             let conversion = float_conversion(code, to, from)?;
-            self.compute(Operation::Convert(conversion), &sources, target);
+            let clamps = code.take("relu").then_some(to);
+            self.compute_float(Operation::Convert(conversion), &sources, target, clamps);
         } else if code.take("sat") {
             let saturate = Operation::Bits(BitOperation::Saturate(to), from);
             self.compute(saturate, &sources, target);

@@ -6,10 +6,10 @@ use super::{
 };
 use crate::nvidia::{
     operation::{
-        Class, Float, Function, Operation,
+        Class, Conversion, Float, Function, Operation,
         ieee::{self, Format, NEAREST},
     },
-    program::{Compute, Op},
+    program::{Compute, Op, Source, Target},
     ptx::{Operand, Type},
 };
 
@@ -45,7 +45,13 @@ fn meaning(code: &mut Opcode<'_>, format: Format) -> Decoded<(usize, Function)> 
 
 impl<'t> Decoder<'_, 't> {
     pub(super) fn float(&mut self, code: &mut Opcode<'t>, operands: &[Operand<'t>]) -> Decoded {
-        let [of] = code.types()?;
+        // With two types, all sources but the last have the second.
+        let (whole, narrow) = match code.types[..] {
+            [whole] => (whole, None),
+            [whole, narrow] => (whole, Some(narrow)),
+            _ => return Err(Refusal::Unsupported),
+        };
+        let of = whole.half().unwrap_or(whole);
         if code.name == "testp" {
             return self.classify(code, operands, of);
         }
@@ -59,9 +65,35 @@ impl<'t> Decoder<'_, 't> {
             flushes: code.take("ftz"),
             saturates: code.take("sat"),
         };
-        let (target, sources) = self.operands(operands, count, of)?;
-        self.compute(Operation::Float(float), &sources, target);
+        let has_three = matches!(code.name, "min" | "max") && operands.len() == 4;
+        let (target, mut sources) = self.operands(operands, count + usize::from(has_three), of)?;
+        let operation = Operation::Float(float);
+        if has_three {
+            sources = vec![self.derive(operation, &sources[..2]), sources[2]];
+        } else if let Some(narrow) = narrow {
+            let widen = Operation::Convert(Conversion::plain(narrow, of, NEAREST));
+            for source in &mut sources[..count - 1] {
+                *source = self.derive(widen, &[*source]);
+            }
+        }
+        let clamps = code.take("relu").then_some(of);
+        self.compute_by_halves(whole, &sources, target, |decoder, sources, target| {
+            decoder.compute_float(operation, sources, target, clamps)
+        });
         Ok(())
+    }
+
+    /// `clamps` is the result's type, if `.relu` makes it at least zero.
+    pub(super) fn compute_float(&mut self, operation: Operation, sources: &[Source], target: Target, clamps: Option<Type>) {
+        let Some(of) = clamps else {
+            return self.compute(operation, sources, target);
+        };
+        let clamp = Float {
+            is_pair: of.is_pair(),
+            ..Float::plain(Function::MaximumOrNan, Format::of(of))
+        };
+        let unclamped = self.derive(operation, sources);
+        self.compute(Operation::Float(clamp), &[unclamped], target);
     }
 
     fn classify(&mut self, code: &mut Opcode<'t>, operands: &[Operand<'t>], of: Type) -> Decoded {

@@ -7,11 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Decoder;
 use crate::nvidia::{
     program::{Access, Function, Op, Parameter, RESULT_REGISTERS, Source, Target},
-    ptx::{self, Operand, Space, Statement, Type, Value, Variable},
+    ptx::{self, MAX_NESTING, Operand, Space, Statement, Type, Value, Variable},
 };
 
 const MAX_REGISTERS: u64 = 1 << 17;
-const MAX_NESTING: usize = 64;
 /// More than any one instruction needs.
 const TEMPORARIES: u32 = 12;
 
@@ -69,8 +68,8 @@ impl<'t> Frame<'t> {
     }
 
     pub(super) fn find(&self, name: &str) -> Option<Binding> {
-        let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
-        let number = name[prefix.len()..].parse::<u32>().ok();
+        let (prefix, number) = ptx::split_number(name).unzip();
+        let prefix = prefix.unwrap_or(name);
         self.enclosing(self.scope).find_map(|scope| {
             match (self.names.get(&(prefix, scope)), number) {
                 (Some(&(Binding::Register(first), Some(count))), Some(number))
@@ -209,7 +208,7 @@ impl<'t> Decoder<'_, 't> {
                 Statement::Close => depth -= 1,
                 Statement::Instruction(instruction) => line = instruction.line,
                 Statement::Declaration(variable) if variable.space == Space::Register => {
-                    let register = take(variable.numbered.unwrap_or(1), variable.line)?;
+                    let register = take(variable.numbered.unwrap_or(variable.length.into()), variable.line)?;
                     frame.planned.insert(
                         index,
                         Binding::Register(Target {
@@ -260,7 +259,10 @@ impl<'t> Decoder<'_, 't> {
             registers: frame.registers,
             extent: frame.registers + window as u32,
             stack_align,
-            max_threads: function.max_threads,
+            max_threads: function.max_threads.or(function.required_threads).map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul)),
+            required_threads: function.required_threads,
+            shared_bytes: 0,
+ has_soft_stack: false,
         });
         let stack = Target {
             register: frame.stack,

@@ -4,7 +4,7 @@ use super::{Decoded, Decoder, Opcode, Refusal, operand::exactly};
 use crate::nvidia::{
     operation::{BitOperation, Limit, Operation},
     program::{Connective, Op, Predicate, Source, Target},
-    ptx::{Kind, Operand, Type},
+    ptx::{Kind, Operand, S64, Type},
 };
 
 const ONES: Source = Source::Constant(u64::MAX);
@@ -16,6 +16,13 @@ fn multiplication(code: &mut Opcode<'_>, of: Type) -> Decoded<Operation> {
         ("hi", _) => Operation::MultiplyHigh(of),
         _ => return Err(Refusal::Unsupported),
     })
+}
+
+fn sum_or_difference(name: &str) -> Operation {
+    match name.ends_with("add") {
+        true => Operation::Add,
+        false => Operation::Subtract,
+    }
 }
 
 /// The number of sources, and the operation.
@@ -35,6 +42,10 @@ fn meaning(code: &mut Opcode<'_>, of: Type) -> Decoded<(usize, Operation)> {
         "sub" => (2, Operation::Subtract),
         "mul" => (2, multiplication(code, of)?),
         "mad" => (3, multiplication(code, of)?),
+        "mul24" | "mad24" => {
+            let shift = if code.take_next()? == "hi" { 16 } else { 0 };
+            bits(2 + usize::from(name == "mad24"), BitOperation::Multiply24(shift))
+        }
         "div" => (2, Operation::Divide(of)),
         "rem" => (2, Operation::Remainder(of)),
         "min" => (2, Operation::Minimum(of)),
@@ -70,13 +81,16 @@ pub(super) fn connective(name: &str) -> Option<Connective> {
 
 impl<'t> Decoder<'_, 't> {
     pub(super) fn integer(&mut self, code: &mut Opcode<'t>, operands: &[Operand<'t>]) -> Decoded {
-        let [of] = code.types()?;
+        let [whole] = code.types()?;
+        let of = whole.half().unwrap_or(whole);
         if of.kind == Kind::Predicate {
             return self.logic(code, operands);
         }
         let sets_carry = code.take("cc");
         if sets_carry || matches!(code.name, "addc" | "subc" | "madc") {
             return self.extended(code, operands, sets_carry);
+        } else if matches!(code.name, "add" | "sub") && code.take("sat") {
+            return self.saturated(code, operands, of);
         }
         let (count, operation) = match code.name {
             "not" => (1, Operation::Xor),
@@ -93,7 +107,34 @@ impl<'t> Decoder<'_, 't> {
             }
             _ => {}
         }
-        self.compute(operation, &sources, target);
+        let clamps_at_zero = code.take("relu");
+        self.compute_by_halves(whole, &sources, target, |decoder, sources, target| {
+            if clamps_at_zero {
+                let unclamped = decoder.derive(operation, sources);
+                decoder.compute(Operation::Maximum(of), &[unclamped], target);
+            } else {
+                decoder.compute(operation, sources, target);
+            }
+        });
+        Ok(())
+    }
+
+    fn saturated(&mut self, code: &Opcode<'t>, operands: &[Operand<'t>], of: Type) -> Decoded {
+        let (target, sources) = self.operands(operands, 2, of)?;
+        let wide = [0, 1].map(|index| self.derive(Operation::Extract(of, 0), &[sources[index]]));
+        let exact = self.derive(sum_or_difference(code.name), &wide);
+        self.compute(Operation::Bits(BitOperation::Saturate(of), S64), &[exact], target);
+        Ok(())
+    }
+
+    /// `vadd` and `vsub` with `.add`, which GCC uses for sums of three.
+    pub(super) fn accumulate(&mut self, code: &mut Opcode<'t>, operands: &[Operand<'t>]) -> Decoded {
+        let ([of, _, _], true) = (code.types()?, code.take("add")) else {
+            return Err(Refusal::Unsupported);
+        };
+        let (target, sources) = self.operands(operands, 3, of)?;
+        let first = self.derive(sum_or_difference(code.name), &sources[..2]);
+        self.compute(Operation::Add, &[first, sources[2]], target);
         Ok(())
     }
 

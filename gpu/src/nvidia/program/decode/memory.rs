@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-const CACHE_HINTS: [&str; 8] = ["nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
+const CACHE_HINTS: [&str; 9] = ["mmio", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
 
 /// An ordering, as the fences before and after a relaxed access.
 struct Ordering {
@@ -150,10 +150,11 @@ impl<'t> Decoder<'_, 't> {
         ordering.fence_if(ordering.releases, self);
         for value in values {
             let op = match stores {
-                true => Op::Store(access.clone(), self.value(*value, element)?),
-                false => Op::Load(access.clone(), self.register(*value)?),
+                _ if *value == Value::Name("_", 0) => None,
+                true => Some(Op::Store(access.clone(), self.value(*value, element)?)),
+                false => Some(Op::Load(access.clone(), self.register(*value)?)),
             };
-            self.emit(op);
+            op.into_iter().for_each(|op| self.emit(op));
             access.offset = access.offset.wrapping_add(element.bytes());
             access.align = element.bytes();
         }

@@ -124,7 +124,7 @@ impl<'d, 't> Decoder<'d, 't> {
                         .insert((name, self.frame.scope), self.places.len());
                     self.places.push(self.program.code.len() as u32);
                 }
-                Statement::Targets(..) => {}
+                Statement::Targets(..) | Statement::Prototype(_) => {}
                 Statement::Position(position, inlined_at, callers) => {
                     self.locate(*position, *inlined_at, callers)
                 }
@@ -228,14 +228,9 @@ impl<'d, 't> Decoder<'d, 't> {
     fn instruction(&mut self, instruction: &ptx::Instruction<'t>) -> ptx::Result<()> {
         let ptx::Instruction { line, opcode, .. } = *instruction;
         self.line = line;
-        self.dispatch(instruction).map_err(|refusal| ptx::Error {
-            line,
-            message: match refusal {
-                Refusal::Unsupported => {
-                    format!("offgpu does not simulate the instruction `{opcode:.80}`")
-                }
-                Refusal::Invalid(why) => format!("`{opcode:.80}` is not valid: {why}"),
-            },
+        self.dispatch(instruction).map_err(|refusal| match refusal {
+            Refusal::Unsupported => ptx::Error::unsimulated(line, opcode),
+            Refusal::Invalid(why) => ptx::Error::invalid(line, opcode, &why),
         })
     }
 
@@ -265,10 +260,11 @@ impl<'d, 't> Decoder<'d, 't> {
             }
             "bar" | "barrier" => self.barrier(code, operands),
             "shfl" | "vote" | "match" | "activemask" => self.collective(code, operands),
-            "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "nanosleep" => {
+            "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" | "nanosleep" => {
                 self.control(code, operands)
             }
-            _ if code.types.last().is_some_and(|last| last.is_float()) => {
+            "vadd" | "vsub" => self.accumulate(code, operands),
+            _ if code.types.last().is_some_and(|last| last.half().unwrap_or(*last).is_float()) => {
                 self.float(code, operands)
             }
             _ => self.integer(code, operands),
@@ -283,6 +279,28 @@ impl<'d, 't> Decoder<'d, 't> {
 
     fn compute(&mut self, operation: Operation, sources: &[Source], target: Target) {
         self.emit(Op::Compute(Compute::new(operation, sources, target)));
+    }
+
+    /// Applies `scalar` to the sources, or to each half of them if their type is a pair.
+    fn compute_by_halves(
+        &mut self,
+        of: ptx::Type,
+        sources: &[Source],
+        target: Target,
+        scalar: impl Fn(&mut Self, &[Source], Target),
+    ) {
+        let Some(half) = of.half() else {
+            return scalar(self, sources, target);
+        };
+        let field = ptx::Type::unsigned(half.bits);
+        let results = [0, half.bits].map(|shift| {
+            let extract = |source: &Source| self.derive(Operation::Extract(field, shift), &[*source]);
+            let halves = Vec::from_iter(sources.iter().map(extract));
+            let result = self.frame.temporary(half.bits);
+            scalar(self, &halves, result);
+            Source::from(result)
+        });
+        self.compute(Operation::Insert(field, half.bits), &results, target);
     }
 
     /// Computes into a temporary register.

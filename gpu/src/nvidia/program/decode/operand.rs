@@ -66,6 +66,7 @@ impl<'t> Decoder<'_, 't> {
     pub(super) fn displaced(&mut self, value: Value<'t>, of: Type) -> Decoded<(Source, u64)> {
         let (name, offset) = match value {
             Value::Name(name, offset) => (name, offset as u64),
+            Value::Element(..) => return Ok((self.register(value)?.into(), 0)),
             Value::Not(_) => return invalid("it has a predicate in place of a value"),
             _ => return Ok((Source::Constant(value.literal(of).unwrap_or_default()), 0)),
         };
@@ -100,6 +101,8 @@ impl<'t> Decoder<'_, 't> {
                     0,
                 ))
             }
+            // Every block runs on the first multiprocessor.
+            (None, None) if name == "%smid" => Ok((Source::ZERO, offset)),
             (None, None) if name == "WARP_SZ" => Ok((Source::Constant(WARP as u64), offset)),
             (None, None) => invalid(format!(
                 "`{name:.80}` is neither declared nor a special register that offgpu simulates"
@@ -131,6 +134,13 @@ impl<'t> Decoder<'_, 't> {
                 Some(Binding::Register(_)) => invalid(format!("`{name:.80}` is a predicate")),
                 _ => invalid(format!("`{name:.80}` is not a declared register")),
             },
+            Value::Element(name, index) => {
+                let first = self.register_of_kind(Value::Name(name, 0), is_predicate)?;
+                Ok(Target {
+                    register: first.register + index,
+                    ..first
+                })
+            }
             _ => invalid("its result is not a register"),
         }
     }
@@ -201,6 +211,18 @@ impl<'t> Decoder<'_, 't> {
             _ => invalid("a vector has two or four elements"),
         };
         match (elements(to)?, elements(from)?) {
+            (targets, values) if code.take_any(&["v2", "v4"]).is_some() => {
+                // A result may replace a source that a later one still needs.
+                let mut copies = Vec::new();
+                for value in values.iter().take(4) {
+                    let source = self.value(*value, whole)?;
+                    copies.push(self.derive(Operation::Copy, &[source]));
+                }
+                for (target, copy) in targets.iter().zip(copies) {
+                    let target = self.register(*target)?;
+                    self.assign(target, copy);
+                }
+            }
             (&[to], &[from]) => {
                 let (target, source) = (self.register(to)?, self.value(from, whole)?);
                 self.assign(target, source);
