@@ -34,6 +34,7 @@ struct PollRequest {
 }
 
 unsafe extern "C" {
+    static stdout: *mut std::ffi::c_void;
     fn printf(format: *const c_char, ...) -> c_int;
     fn poll(only: &mut PollRequest, count: u64, milliseconds: c_int) -> c_int;
 }
@@ -144,7 +145,12 @@ pub(crate) fn call(
             protocol::GO_ON => pace::stop_waiting(),
             protocol::SURVEY => survey::IS_WANTED.store(true, Ordering::Relaxed),
             protocol::PRINT_INTEGER => unsafe {
-                printf(text()?.as_ptr().cast(), word);
+                let format = text()?;
+                printf(format.as_ptr().cast(), word);
+                // Fortran and C++ may have buffers of their own for the same output.
+                if format.ends_with(b"\n\0") {
+                    fflush(stdout);
+                }
             },
             protocol::PRINT_DOUBLE => unsafe {
                 printf(text()?.as_ptr().cast(), f64::from_bits(word));

@@ -41,7 +41,8 @@ fn forward(name: &str, idle_in: &AtomicU64, mut arguments: [u64; protocol::ARGUM
     words[header::TASK] = tasks::current();
     words[header::CONTEXT] = CONTEXT.get();
     words[header::IS_RUNTIMES] = is_runtimes.into();
-    if !constructs::is_in_one() && (name.starts_with("cuMem") || name.starts_with("cuLaunchKernel")) {
+    if !constructs::is_in_one() && (name.starts_with("cuMem") || name.starts_with("cuLaunchKernel"))
+    {
         words[header::STACK] = stack::current();
     }
     let Some(stream) = connection::take() else {

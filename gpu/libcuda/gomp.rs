@@ -47,7 +47,8 @@ impl Item {
     }
 
     fn overlaps(self, other: Self) -> bool {
-        self.address < other.address.saturating_add(other.size) && other.address < self.address.saturating_add(self.size)
+        self.address < other.address.saturating_add(other.size)
+            && other.address < self.address.saturating_add(self.size)
     }
 
     /// The size that libgomp asks for if the item is alone.
@@ -77,7 +78,9 @@ fn separable(items: &[Item]) -> (Vec<Item>, bool) {
     let (mut alone, mut is_packed, mut members) = (Vec::new(), false, 0_u64);
     for (index, item) in items.iter().enumerate() {
         let is_entangled = |(other, own): (usize, &Item)| {
-            other != index && (own.maps_data() || own.kind as u8 == DESCRIPTOR) && own.overlaps(*item)
+            other != index
+                && (own.maps_data() || own.kind as u8 == DESCRIPTOR)
+                && own.overlaps(*item)
         };
         if item.maps_data() && members == 0 && !items.iter().enumerate().any(is_entangled) {
             alone.push(*item);
@@ -108,9 +111,15 @@ pub(crate) fn before_driver_call(name: &str, arguments: &mut [u64; ARGUMENTS]) {
             // SAFETY: `allocating` is still running, or the list is empty.
             let candidates = unsafe { &*CANDIDATES.get() };
             let asked = arguments[1];
-            let fitting = Vec::from_iter(candidates.iter().filter(|item| item.padded_size() == asked));
+            let fitting =
+                Vec::from_iter(candidates.iter().filter(|item| item.padded_size() == asked));
             arguments[1] = fitting.iter().map(|item| item.size).max().unwrap_or(asked);
-            ALLOCATED.set(fitting.first().map(|item| **item).filter(|_| fitting.len() == 1));
+            ALLOCATED.set(
+                fitting
+                    .first()
+                    .map(|item| **item)
+                    .filter(|_| fitting.len() == 1),
+            );
         }
         _ => {}
     }
@@ -126,8 +135,17 @@ pub(crate) fn after_allocation(device: u64) {
             teams: 0,
             threads: 0,
         };
-        let entry = Note::Entry { address, size, flags: 0, name: 0 };
-        let map = Note::Map { host: address, device, size };
+        let entry = Note::Entry {
+            address,
+            size,
+            flags: 0,
+            name: 0,
+        };
+        let map = Note::Map {
+            host: address,
+            device,
+            size,
+        };
         notes::add_for(tasks::current(), [begin, entry, map, Note::EndConstruct {}]);
     }
 }
@@ -165,11 +183,19 @@ impl Regions {
         }
         announce(is_packed);
         // SAFETY: that is its signature.
-        let start = unsafe { self.start.function::<extern "C" fn(u64, usize, &mut u64, &u64, &u16)>() };
+        let start = unsafe {
+            self.start
+                .function::<extern "C" fn(u64, usize, &mut u64, &u64, &u16)>()
+        };
         let Some(start) = start else {
             return 0;
         };
-        for &item @ Item { mut address, size, kind } in &alone {
+        for &item @ Item {
+            mut address,
+            size,
+            kind,
+        } in &alone
+        {
             allocating(&[item], || start(device, 1, &mut address, &size, &kind));
         }
         alone.len()
@@ -197,7 +223,9 @@ impl Regions {
 
 fn announce(is_packed: bool) {
     notes::begin();
-    notes::add(Note::Libgomp { is_packed: is_packed.into() });
+    notes::add(Note::Libgomp {
+        is_packed: is_packed.into(),
+    });
 }
 
 /// libgomp runs a region on the host without a word if it finds no device, or no code for it.
@@ -205,7 +233,9 @@ fn expecting_launch(is_expected: bool, work: impl FnOnce() -> u64) -> u64 {
     let before = LAUNCHES.get();
     let result = work();
     if is_expected && LAUNCHES.get() == before {
-        notes::deliver(Note::FallBack { stack: stack::current() });
+        notes::deliver(Note::FallBack {
+            stack: stack::current(),
+        });
     }
     result
 }
@@ -269,7 +299,11 @@ interpose! {
 fn is_ordered(options: [u64; 8]) -> bool {
     const SIZES: u32 = 1;
     let first = options[0] as u32;
-    let skipped = if first >> 28 == SIZES { 1 + (first & 7).count_ones() } else { 0 };
+    let skipped = if first >> 28 == SIZES {
+        1 + (first & 7).count_ones()
+    } else {
+        0
+    };
     options[skipped as usize] as u32 != 0
 }
 

@@ -7,6 +7,7 @@ use std::{
 
 use crate::{
     accesses::{self, Operand, Probe},
+    flang,
     hook::{self, Kind},
     llvm::{FUNCTION_INDEX, Handle, Llvm, list, type_kind},
 };
@@ -19,7 +20,10 @@ pub(crate) fn run(llvm: &Llvm, module: Handle, machine: Handle) {
     // SAFETY: it gives a string.
     let target = unsafe { CStr::from_ptr((llvm.target)(module)) }.to_string_lossy();
     let has = |name: &CStr| (llvm.named_function)(module, name.as_ptr()) != Handle::NONE;
-    if !(target.starts_with("x86_64") && target.ends_with("linux-gnu")) {
+    if target.starts_with("nvptx64") {
+        flang::rename_locks(llvm, module);
+        return flang::explain_missing_math(llvm, module);
+    } else if !(target.starts_with("x86_64") && target.ends_with("linux-gnu")) {
         return;
     }
     let has_debug_info = (llvm.count_metadata)(module, c"llvm.dbg.cu".as_ptr()) > 0;

@@ -4,6 +4,7 @@
 //! Releases before 22 load it too, but give a plugin no such place, so there it does nothing.
 
 mod accesses;
+mod flang;
 mod hook;
 mod instrument;
 mod libraries;

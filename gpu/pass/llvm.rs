@@ -114,6 +114,7 @@ api! {
     metadata_string = LLVMGetMDString(Handle, *mut usize) -> *const u8;
 
     value_name = LLVMGetValueName2(Handle, *mut usize) -> *const u8;
+    set_name = LLVMSetValueName2(Handle, *const u8, usize);
     first_use = LLVMGetFirstUse(Handle) -> Handle;
     next_use = LLVMGetNextUse(Handle) -> Handle;
     user = LLVMGetUser(Handle) -> Handle;

@@ -35,7 +35,7 @@ uintptr_t omp_get_default_allocator(void) { return DEFAULT_ALLOCATOR; }
 void *omp_alloc(size_t size, uintptr_t allocator) {
   bool is_too_large = (allocator & IS_OWN) && size > (allocator & POOL);
   if (is_too_large && (allocator & ABORTS))
-    __assertfail("the allocator's pool has room", "OpenMP", 0, "", 1);
+    stop("an allocator's pool is too small, and its fallback is to abort");
   return size == 0 || (is_too_large && (allocator & GIVES_NULL)) ? NULL : malloc(size);
 }
 

@@ -108,7 +108,7 @@ void __kmpc_target_deinit(void) {
 __attribute__((noinline)) static void run_long_region(void *volatile region, int32_t number,
                                                       void **given, int64_t count) {
   if (count > MAX_CAPTURES)
-    __assertfail("a parallel region captures at most 64 variables", "LLVM's runtime", 0, "", 1);
+    stop("a parallel region uses more than 64 variables, at which LLVM's runtime traps");
   void *captures[MAX_CAPTURES];
   for (int index = 0; index < MAX_CAPTURES; index++)
     captures[index] = index < count ? given[index] : NULL;
@@ -163,6 +163,9 @@ __kmpc_parallel_60(Location location, int32_t number, int32_t condition, int32_t
     run_region(region, 0, captures, capture_count);
     *own_schedule() = schedule;
   } else {
+    if (!wrapper)
+      stop("the compiler gives the workers nothing to run, so LLVM's runtime would skip this "
+           "parallel region; flang 23 mends that");
     void **shared = capture_count > MAX_CAPTURES ? malloc(capture_count * sizeof(void *))
                                                  : (void **)__offgpu_team.few_captures;
     for (int64_t index = 0; index < capture_count; index++)

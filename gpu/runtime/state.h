@@ -85,6 +85,9 @@ _Noreturn void __assertfail(const char *text, const char *file, unsigned line, c
 #define REQUIRE(condition)                                                                         \
   ((condition) ? (void)0 : __assertfail(#condition, "offgpu's stand-in runtime", __LINE__, "", 1))
 
+// Ends the kernel with a report whose headline is the reason.
+INLINE _Noreturn void stop(const char *reason) { __assertfail(reason, "stop", 0, "", 1); }
+
 KNOWN int8_t __kmpc_is_spmd_exec_mode(void);
 KNOWN void __kmpc_barrier_simple_spmd(Location location, int32_t thread);
 KNOWN void __kmpc_barrier_simple_generic(Location location, int32_t thread);

@@ -7,7 +7,9 @@ use std::{
 
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{HostFrame, HostStack, Kernel, Owner, Place, View, address, demangle};
+use crate::model::{
+    HostFrame, HostStack, Kernel, Location, Owner, Place, View, address, demangle, gccs_library,
+};
 
 pub(super) fn key(parts: impl Hash) -> u64 {
     FxBuildHasher.hash_one(parts)
@@ -52,6 +54,22 @@ fn is_top_of_shared_stack(place: &Place) -> bool {
     matches!(place, Place::Allocation { owner: Owner::Variable(name), size, offset, .. }
         if demangle(name) == "(anonymous namespace)::SharedMemorySmartStack"
             && offset + MOST_THREADS >= *size as i64)
+}
+
+/// Whether the instruction is in GCC's device runtime. Its C library, whose `memcpy` works on the
+/// program's data, is no part of that.
+pub(super) fn is_in_gccs_runtime(kernel: &Kernel, pc: u32) -> bool {
+    let is_runtimes = |location: &Location| {
+        matches!(
+            gccs_library(&location.file),
+            Some("libgomp" | "libgcc" | "libatomic")
+        )
+    };
+    kernel
+        .source
+        .locations_of(pc)
+        .next()
+        .is_some_and(is_runtimes)
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name

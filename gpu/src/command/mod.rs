@@ -39,7 +39,11 @@ struct Words {
 pub(crate) fn main() -> ExitCode {
     let (name, failure, result) = match Command::parse() {
         Command::Run(arguments) => ("offgpu", run::OWN_FAILURE, run::run(&arguments)),
-        Command::Tools(arguments) => ("offgpu", run::OWN_FAILURE, tools::show(&arguments).map(|()| 0)),
+        Command::Tools(arguments) => (
+            "offgpu",
+            run::OWN_FAILURE,
+            tools::show(&arguments).map(|()| 0),
+        ),
         Command::Ptxas(Words { words }) => ("offgpu ptxas", 1, tools::ptxas(words).map(|()| 0)),
         Command::Nvlink(Words { words }) => ("offgpu nvlink", 1, tools::nvlink(words).map(|()| 0)),
     };

@@ -207,8 +207,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         &arguments.profile,
         arguments.save_suppressions.as_deref(),
     )?;
-    let mut variables =
-        toolkit::environment(is_compiler, compiler.as_deref(), arguments.check == Checks::All)?;
+    let mut variables = toolkit::environment(
+        is_compiler,
+        compiler.as_deref(),
+        arguments.check == Checks::All,
+    )?;
     variables.push(Needed::new(
         protocol::SOCKET_VARIABLE,
         serve::listen(arguments.options(), log.clone())?,

@@ -10,7 +10,10 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::nvidia::{Architecture, Image, MAX_IMAGE_BYTES, MAX_PTX_BYTES, Origin, Rules, STAND_IN_PREFIX, Stage, toolkit::{LIBDEVICE_MARK, RealToolkit}};
+use crate::nvidia::{
+    Architecture, Image, MAX_IMAGE_BYTES, MAX_PTX_BYTES, Origin, Rules, STAND_IN_PREFIX, Stage,
+    toolkit::{LIBDEVICE_MARK, RealToolkit},
+};
 
 /// Options that take a value which changes nothing here.
 const TUNING: [&str; 8] = [
@@ -63,7 +66,9 @@ impl Job {
                     rules = Rules::ForDebugging;
                     options.push(option.into());
                 }
-                _ if TUNING.contains(&option) => options.push(format!("{option}={}", value()?.display())),
+                _ if TUNING.contains(&option) => {
+                    options.push(format!("{option}={}", value()?.display()))
+                }
                 _ if option.starts_with('-') => options.push(text.clone().into()),
                 _ => inputs.push(PathBuf::from(&word)),
             }
@@ -83,7 +88,10 @@ impl Job {
         let toolkit = RealToolkit::find()?;
         let mut options = self.options.clone();
         options.push(format!("-arch={}", self.architecture));
-        options.extend((self.stage == Stage::Relocatable).then(|| if tool == "ptxas" { "-c" } else { "-r" }.into()));
+        options.extend(
+            (self.stage == Stage::Relocatable)
+                .then(|| if tool == "ptxas" { "-c" } else { "-r" }.into()),
+        );
         let assembled = match toolkit.as_ref().zip(inputs) {
             Some((toolkit, inputs)) => toolkit.run(tool, &options, &inputs)?,
             None => None,
@@ -97,10 +105,18 @@ impl Job {
         };
         let mut image = Image::new(self.architecture, units);
         image.origin = Origin {
-            tools: used.zip(toolkit).map(|(used, toolkit)| format!("{used} {toolkit}")),
-            registers: assembled.as_ref().map(|own| own.registers.clone()).unwrap_or_default(),
+            tools: used
+                .zip(toolkit)
+                .map(|(used, toolkit)| format!("{used} {toolkit}")),
+            registers: assembled
+                .as_ref()
+                .map(|own| own.registers.clone())
+                .unwrap_or_default(),
         };
-        if let Some(assembled) = assembled.as_ref().filter(|_| self.stage == Stage::Relocatable) {
+        if let Some(assembled) = assembled
+            .as_ref()
+            .filter(|_| self.stage == Stage::Relocatable)
+        {
             image.machine_code = &assembled.machine_code;
         }
         let rules = assembled.as_ref().map_or(self.rules, |_| Rules::None);
@@ -127,10 +143,16 @@ fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
 /// count against the program.
 fn without_stand_in_state(text: &str) -> String {
     let shrink = |line: &str| {
-        let (start, _) = line.split_once('[').filter(|_| line.contains(".shared .align") && !line.contains(".extern"))?;
-        start.contains(STAND_IN_PREFIX).then(|| format!("{start}[8];\n"))
+        let (start, _) = line
+            .split_once('[')
+            .filter(|_| line.contains(".shared .align") && !line.contains(".extern"))?;
+        start
+            .contains(STAND_IN_PREFIX)
+            .then(|| format!("{start}[8];\n"))
     };
-    text.split_inclusive('\n').map(|line| shrink(line).unwrap_or_else(|| line.into())).collect()
+    text.split_inclusive('\n')
+        .map(|line| shrink(line).unwrap_or_else(|| line.into()))
+        .collect()
 }
 
 /// `offgpu tools`.
@@ -164,8 +186,12 @@ pub(super) fn ptxas(words: Vec<OsString>) -> Result<()> {
     };
     let bytes = read(input, MAX_PTX_BYTES)?;
     let text = String::from_utf8_lossy(&bytes);
-    job.finish("ptxas", vec![&text], Some(vec![without_stand_in_state(&text).as_bytes()]))
-        .with_context(|| input.display().to_string())
+    job.finish(
+        "ptxas",
+        vec![&text],
+        Some(vec![without_stand_in_state(&text).as_bytes()]),
+    )
+    .with_context(|| input.display().to_string())
 }
 
 pub(super) fn nvlink(words: Vec<OsString>) -> Result<()> {

@@ -5,7 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{model::Identity, nvidia::{Architecture, embedded_architecture}};
+use crate::{
+    model::Identity,
+    nvidia::{Architecture, embedded_architecture},
+};
 
 const RANK_VARIABLES: [&str; 5] = [
     "OMPI_COMM_WORLD_RANK",

@@ -104,7 +104,9 @@ impl<R: Recorder> Program<R> {
 
     /// Whether it has mappings that the checks would take for plain allocations, or cannot be read.
     pub(super) fn is_blind(&self) -> bool {
-        self.tracks_blocks.is_some() && !self.has_tool || self.has_libgomp || !self.memory.may_be_read
+        self.tracks_blocks.is_some() && !self.has_tool
+            || self.has_libgomp
+            || !self.memory.may_be_read
     }
 
     pub(super) fn announce(&mut self, memory: &Memory, event: &HostEvent<'_>) {

@@ -124,6 +124,8 @@ pub(crate) enum Problem {
     /// The stack that the host has allowed, in bytes.
     StackPastSetting(Growth, u64),
     Trap,
+    /// The device runtime has ended the kernel, for this reason.
+    Stopped(String),
     Assertion {
         condition: String,
         file: String,
@@ -247,12 +249,32 @@ pub(crate) enum BadBarrier {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum BadLaunch {
-    Threads { asked: u64, most: u64 },
-    Blocks { asked: u64, most: u64 },
-    Axis { is_grid: bool, axis: usize, asked: u32, most: u32 },
-    Shape { asked: [u32; 3], required: [u64; 3] },
-    SharedBytes { asked: u64, most: u64 },
-    Arguments { passed: u64, needed: u64 },
+    Threads {
+        asked: u64,
+        most: u64,
+    },
+    Blocks {
+        asked: u64,
+        most: u64,
+    },
+    Axis {
+        is_grid: bool,
+        axis: usize,
+        asked: u32,
+        most: u32,
+    },
+    Shape {
+        asked: [u32; 3],
+        required: [u64; 3],
+    },
+    SharedBytes {
+        asked: u64,
+        most: u64,
+    },
+    Arguments {
+        passed: u64,
+        needed: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -106,7 +106,8 @@ impl Memory {
         }
         allocation.release();
         self.room[usize::from(allocation.device)] += allocation.owner.cost(allocation.size as u64);
-        self.heap_bytes[usize::from(allocation.device)] -= allocation.owner.heap_cost(allocation.size as u64);
+        self.heap_bytes[usize::from(allocation.device)] -=
+            allocation.owner.heap_cost(allocation.size as u64);
         self.freed.push_back(address::slot(base));
         Some(allocation)
     }

@@ -33,4 +33,4 @@ pub(crate) use mapping::{Mapping, Mappings, Purpose};
 pub(crate) use memory::Memory;
 pub(crate) use process::{HostBlock, HostUpdate, Identity, Piece, Process};
 pub(crate) use profile::*;
-pub(crate) use source::{Location, SourceMap, demangle, is_fortran_file};
+pub(crate) use source::{Location, SourceMap, demangle, gccs_library, is_fortran_file};

@@ -58,3 +58,13 @@ pub(crate) fn is_fortran_file(path: &str) -> bool {
     path.rsplit_once('.')
         .is_some_and(|(_, extension)| extension.starts_with(['f', 'F']))
 }
+
+/// Which of the libraries that GCC links into an image has this source file. Their paths lead from the
+/// folder in which GCC was built.
+pub(crate) fn gccs_library(path: &str) -> Option<&'static str> {
+    let has_folder =
+        |name: &&str| path.starts_with("../") && path.split('/').any(|part| part == *name);
+    ["libgomp", "libgcc", "libatomic", "libgfortran", "newlib"]
+        .into_iter()
+        .find(has_folder)
+}

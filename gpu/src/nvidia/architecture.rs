@@ -36,7 +36,11 @@ pub(crate) struct Limits {
     pub(crate) registers_in_block: u32,
 }
 
-const fn row(number: u8, ptx: u32, [block, processor, threads, blocks, registers]: [u32; 5]) -> Limits {
+const fn row(
+    number: u8,
+    ptx: u32,
+    [block, processor, threads, blocks, registers]: [u32; 5],
+) -> Limits {
     Limits {
         number,
         first_ptx: Version(ptx),
@@ -140,9 +144,11 @@ impl FromStr for Architecture {
         let limits = TABLE
             .iter()
             .find(|limits| Some(limits.number) == number && limits.number >= first);
-        limits.map(|limits| Self { limits, suffix }).with_context(|| {
-            format!("`{name:.40}` is not an architecture of CUDA 12.9, such as sm_70 or sm_120")
-        })
+        limits
+            .map(|limits| Self { limits, suffix })
+            .with_context(|| {
+                format!("`{name:.40}` is not an architecture of CUDA 12.9, such as sm_70 or sm_120")
+            })
     }
 }
 

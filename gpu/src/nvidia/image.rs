@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Architecture,
-    verify::{self, Rules},
     program::{Placement, Program},
     ptx::{self, Linkage, Space},
+    verify::{self, Rules},
 };
 
 pub(crate) const MAX_BYTES: usize = 1 << 30;
@@ -44,10 +44,17 @@ pub(crate) fn embedded_architecture(program: &[u8]) -> Option<Architecture> {
     let after = |marker: &'static str, skipped| {
         memchr::memmem::find_iter(program, marker).filter_map(move |start| {
             let mut words = program[start + marker.len()..].split(u8::is_ascii_whitespace);
-            str::from_utf8(words.nth(skipped)?).ok()?.parse::<Architecture>().ok()
+            str::from_utf8(words.nth(skipped)?)
+                .ok()?
+                .parse::<Architecture>()
+                .ok()
         })
     };
-    let of_gcc = || after("\t.target\t", 0).chain([Architecture::default()]).max_by_key(|own| own.number());
+    let of_gcc = || {
+        after("\t.target\t", 0)
+            .chain([Architecture::default()])
+            .max_by_key(|own| own.number())
+    };
     after(MARKER, 1).next().or_else(of_gcc)
 }
 
@@ -112,8 +119,15 @@ impl<'t> Image<'t> {
         let text = str::from_utf8(section.data().map_err(damaged)?).ok();
         let parts = text.and_then(|text| text.strip_prefix(MARKER)?.split_once('\n'));
         let (header, body) = parts.context("the image is damaged: its PTX is not text")?;
-        let contents = |name| file.section_by_name(name).map(|own| own.data()).transpose().map_err(damaged);
-        let origin = contents(ORIGIN_SECTION)?.map(serde_json::from_slice).transpose();
+        let contents = |name| {
+            file.section_by_name(name)
+                .map(|own| own.data())
+                .transpose()
+                .map_err(damaged)
+        };
+        let origin = contents(ORIGIN_SECTION)?
+            .map(serde_json::from_slice)
+            .transpose();
         match header.split(' ').collect::<Vec<_>>()[..] {
             [VERSION, architecture, checksum]
                 if checksum == blake3::hash(body.as_bytes()).to_hex().as_str() =>
@@ -132,7 +146,12 @@ impl<'t> Image<'t> {
         }
     }
 
-    pub(crate) fn link(&self, stage: Stage, rules: Rules, placement: &mut impl Placement) -> Result<Program> {
+    pub(crate) fn link(
+        &self,
+        stage: Stage,
+        rules: Rules,
+        placement: &mut impl Placement,
+    ) -> Result<Program> {
         let mut units = Vec::new();
         for text in &self.units {
             let unit = ptx::parse(text)?;
@@ -166,7 +185,12 @@ impl<'t> Image<'t> {
             self.architecture,
             blake3::hash(body.as_bytes())
         );
-        let origin = self.origin.tools.as_ref().map(|_| serde_json::to_vec(&self.origin)).transpose()?;
+        let origin = self
+            .origin
+            .tools
+            .as_ref()
+            .map(|_| serde_json::to_vec(&self.origin))
+            .transpose()?;
         for (name, contents) in [
             (SECTION, text.into_bytes()),
             (ORIGIN_SECTION, origin.unwrap_or_default()),
@@ -187,8 +211,9 @@ impl<'t> Image<'t> {
         );
         bytes[7..9].copy_from_slice(&[0x33, 7]);
         bytes[0x10..0x14].copy_from_slice(&[if stage == Stage::Linked { 2 } else { 1 }, 0, 190, 0]);
-        bytes[0x30..0x32]
-            .copy_from_slice(&(u16::from(self.architecture.number()) | WIDE_ADDRESSES).to_le_bytes());
+        bytes[0x30..0x32].copy_from_slice(
+            &(u16::from(self.architecture.number()) | WIDE_ADDRESSES).to_le_bytes(),
+        );
         Ok(bytes)
     }
 }

@@ -105,7 +105,7 @@ impl Record {
             gpu: "simulated",
             launches: self.count_launches(),
             runtimes: &self.runtimes,
- nvidia_tools: &self.tools,
+            nvidia_tools: &self.tools,
             reports: self.reports.iter().map(report).collect(),
             suppressed: self.suppressed(),
             not_checked: self.not_checked(),

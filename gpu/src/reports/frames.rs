@@ -7,7 +7,9 @@ use object::{Object, ObjectSymbol, ReadCache, SymbolKind, read::elf::ElfFile64};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
-use crate::model::{Directive, HostFrame, HostStack, SourceMap, demangle, is_fortran_file};
+use crate::model::{
+    Directive, HostFrame, HostStack, SourceMap, demangle, gccs_library, is_fortran_file,
+};
 
 const REGION_PREFIX: &str = "__omp_offloading_";
 
@@ -70,6 +72,8 @@ impl Location {
             Some("Kokkos")
         } else if self.file.contains("/include/RAJA/") || self.file.contains("/include/camp/") {
             Some("RAJA")
+        } else if let Some(name) = gccs_library(&self.file) {
+            Some(name)
         } else {
             SYSTEM
                 .iter()

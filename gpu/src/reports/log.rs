@@ -94,7 +94,12 @@ impl Record {
         self.omissions.insert(omission);
     }
 
-    pub(crate) fn add_launch(&mut self, process: &Identity, runtime: Option<Runtime>, tools: Option<&str>) {
+    pub(crate) fn add_launch(
+        &mut self,
+        process: &Identity,
+        runtime: Option<Runtime>,
+        tools: Option<&str>,
+    ) {
         self.tools.extend(tools.map(Into::into));
         *self.launches.entry(process.into()).or_default() += 1;
         self.runtimes.extend(runtime.map(StoredRuntime));
@@ -254,7 +259,9 @@ impl fmt::Display for Record {
                 if index == 0 { ", with" } else { " and" }
             )?;
         }
-        self.tools.iter().try_for_each(|tools| write!(out, ", built with NVIDIA's {tools}"))?;
+        self.tools
+            .iter()
+            .try_for_each(|tools| write!(out, ", built with NVIDIA's {tools}"))?;
         let kinds = [
             (self.count(Severity::Error), "error", ""),
             (self.count(Severity::Warning), "warning", ""),

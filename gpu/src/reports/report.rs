@@ -119,6 +119,7 @@ fn is_crash(problem: &Problem) -> bool {
             | Problem::StackTooLarge(_)
             | Problem::StackPastSetting(..)
             | Problem::Trap
+            | Problem::Stopped(_)
             | Problem::Assertion { .. }
             | Problem::Barrier(_)
             | Problem::DeviceAddressOnHost

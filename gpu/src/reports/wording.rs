@@ -1,8 +1,8 @@
 //! The words for every fault: the check's name, the headline, and the roles of its sites and steps.
 
 use crate::model::{
-    BadBarrier, BadCall, BadLaunch, Direction, Flaw, Growth, Lack, Loss, Omission, Problem, Race, Role,
-    Space, Use, demangle,
+    BadBarrier, BadCall, BadLaunch, Direction, Flaw, Growth, Lack, Loss, Omission, Problem, Race,
+    Role, Space, Use, demangle,
 };
 
 /// The checks that a user can skip or suppress.
@@ -61,8 +61,10 @@ pub(super) fn check(problem: &Problem) -> &'static str {
         Problem::FreeByHost | Problem::FreeByKernel => "invalid-free",
         Problem::Call(BadCall::HostFunction) => "host-address",
         Problem::Call(_) => "invalid-call",
-        Problem::TooDeep(_) | Problem::StackTooLarge(_) | Problem::StackPastSetting(..) => "stack-overflow",
-        Problem::Trap | Problem::Assertion { .. } => "trap",
+        Problem::TooDeep(_) | Problem::StackTooLarge(_) | Problem::StackPastSetting(..) => {
+            "stack-overflow"
+        }
+        Problem::Trap | Problem::Stopped(_) | Problem::Assertion { .. } => "trap",
         Problem::Barrier(_) => "barrier",
         Problem::Launch(_) => "invalid-launch",
         Problem::Race(_) | Problem::UnfencedLock | Problem::HostRace(_) => "data-race",
@@ -177,6 +179,7 @@ pub(super) fn headline(problem: &Problem, variable: Option<&str>) -> String {
         ),
         Problem::InvalidImage(why) => format!("the driver refuses a device image: {why}"),
         Problem::Trap => "the kernel executed a trap".into(),
+        Problem::Stopped(reason) => reason.clone(),
         Problem::Assertion {
             condition,
             file,
@@ -353,16 +356,25 @@ fn bad_launch(launch: &BadLaunch) -> String {
             "the host asks for {}, and offgpu runs 1 to {most}",
             count(asked, "block")
         ),
-        BadLaunch::Axis { is_grid, axis, asked, most } => format!(
+        BadLaunch::Axis {
+            is_grid,
+            axis,
+            asked,
+            most,
+        } => format!(
             "the host asks for {asked} {} along {}, and a GPU allows {most}",
             if is_grid { "blocks" } else { "threads" },
             ["x", "y", "z"][axis]
         ),
         BadLaunch::Shape { asked, required } => {
-            format!("the host asks for blocks of {asked:?} threads, and the kernel requires {required:?}")
+            format!(
+                "the host asks for blocks of {asked:?} threads, and the kernel requires {required:?}"
+            )
         }
         BadLaunch::SharedBytes { asked, most } => {
-            format!("the host asks for {asked} bytes of dynamic shared memory, and the kernel may have {most}")
+            format!(
+                "the host asks for {asked} bytes of dynamic shared memory, and the kernel may have {most}"
+            )
         }
         BadLaunch::Arguments { passed, needed } => format!(
             "the host passes {} of arguments, and the kernel takes {needed}",
@@ -414,7 +426,9 @@ pub(super) fn omission(omission: Omission) -> &'static str {
         Omission::PackedMappings => {
             "the ends of mappings that GCC packs together, as for `nowait`, `depend` and overlapping items"
         }
-        Omission::SoftStacks => "the ends of private variables, and races within `simd` loops (GCC)",
+        Omission::SoftStacks => {
+            "the ends of private variables, and races within `simd` loops (GCC)"
+        }
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"
         }

@@ -62,7 +62,8 @@ use std::{
 
 use super::Selection;
 use crate::model::{
-    Access, Direction, Event, Findings, Kernel, Observer, Repeat, Scope, Space, Threads, View, address, bits,
+    Access, Direction, Event, Findings, Kernel, Observer, Repeat, Scope, Space, Threads, View,
+    address, bits,
 };
 use cells::{Cells, Conflict};
 use history::History;
@@ -250,7 +251,10 @@ impl Races {
             lanes |= u128::from(previous.replace(place) != Some(place)) << lane;
         }
         let distinct = Access {
-            threads: Threads { lanes, ..access.threads },
+            threads: Threads {
+                lanes,
+                ..access.threads
+            },
             hull: access.hull.clone(),
             unchanged: access.unchanged & lanes,
             ..*access

@@ -163,7 +163,11 @@ impl Order {
         *self = Self {
             block: position,
             group_size: kernel.group_size as usize,
-            lane_bits: if kernel.is_group_one_thread { kernel.group_size - 1 } else { 0 },
+            lane_bits: if kernel.is_group_one_thread {
+                kernel.group_size - 1
+            } else {
+                0
+            },
             all_groups: bits::low(groups),
             ..Self::default()
         };
@@ -194,7 +198,10 @@ impl Order {
 
     fn knowledge_of(&self, thread: usize) -> impl Iterator<Item = &Arc<Knowledge>> {
         let of_group = self.groups.get(thread / self.group_size);
-        let of_thread = self.threads.get(self.leader(thread as u32) as usize).map(|thread| &thread.knowledge);
+        let of_thread = self
+            .threads
+            .get(self.leader(thread as u32) as usize)
+            .map(|thread| &thread.knowledge);
         of_group.into_iter().chain(of_thread).flatten()
     }
 

@@ -62,6 +62,11 @@ fn report(
     if conflict.is_same_value && (is_in_runtime || !is_mapped) {
         return;
     }
+    // libgomp orders its own state without fences, and libgcc swaps a byte through its whole word.
+    let [later, earlier] = stamps.map(|stamp| blame::is_in_gccs_runtime(kernel, stamp.point.pc));
+    if later && earlier {
+        return;
+    }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));
     lines.sort_unstable();
     let label = blame::label(view, Some(&place));

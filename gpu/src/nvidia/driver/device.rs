@@ -4,7 +4,10 @@ use super::{Answer, Arguments, Driver, Status, refuse};
 use crate::{
     model::{Lack, Process},
     nvidia::{
-        architecture::{CONSTANT_BYTES, DEFAULT_SHARED_BYTES, MAX_BLOCK, MAX_GRID, MAX_STACK_BYTES, MAX_THREADS, REGISTERS},
+        architecture::{
+            CONSTANT_BYTES, DEFAULT_SHARED_BYTES, MAX_BLOCK, MAX_GRID, MAX_STACK_BYTES,
+            MAX_THREADS, REGISTERS,
+        },
         lanes::WARP,
         machine::CAPACITY,
         toolkit::CUDA_VERSION,
@@ -47,8 +50,12 @@ impl<P: Process> Driver<P> {
             // It has no overlap of copies, timeout, integration, compute mode, concurrent kernels,
             // ECC, PCI address, copy engines, or access to pageable or busy managed memory.
             15 | 17 | 18 | 20 | 31..=34 | 40 | 50 | 88 | 89 => 0,
-            // Nor does it launch blocks that may wait for each other.
-            95 => 0,
+            // Nor has it a memory clock, a bus, a cache, a board, preemption, or blocks that may wait
+            // for each other.
+            36..=38 | 84 | 90 | 95 => 0,
+            // The longest row of a copy, and the alignment of a texture.
+            11 => i32::MAX as u32,
+            14 => 512,
             _ => return None,
         })
     }

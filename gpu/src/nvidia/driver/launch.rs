@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Answer, Arguments, Driver, Failure, Status,
-    fail,
-    module::kernel_of,
-    refuse,
-};
+use super::{Answer, Arguments, Driver, Failure, Status, fail, module::kernel_of, refuse};
 use crate::{
     checks::Selection,
     model::{
@@ -30,7 +25,10 @@ const BUFFER_SIZE: u64 = 2;
 fn claim_launch_environment(memory: &mut Memory, environment: u64) -> Option<()> {
     let (allocation, _) = memory.span(environment, 16)?;
     for base in [environment, allocation.value(0, 8), allocation.value(8, 8)] {
-        if let Some((allocation, _)) = memory.span(base, 0) && allocation.base == base && allocation.owner == Owner::Host {
+        if let Some((allocation, _)) = memory.span(base, 0)
+            && allocation.base == base
+            && allocation.owner == Owner::Host
+        {
             allocation.owner = Owner::Runtime;
         }
     }
@@ -58,7 +56,19 @@ impl<P: Process> Driver<P> {
                 (key, _) => return refuse(Lack::LaunchOption(key.into())),
             }
         }
-        Ok([handle, int(0), int(1), int(2), int(3), int(4), int(5), int(6), stream, pointers, extra])
+        Ok([
+            handle,
+            int(0),
+            int(1),
+            int(2),
+            int(3),
+            int(4),
+            int(5),
+            int(6),
+            stream,
+            pointers,
+            extra,
+        ])
     }
 
     /// The bytes of each parameter. They come either through a list of pointers, or in one buffer
@@ -131,7 +141,11 @@ impl<P: Process> Driver<P> {
                 .coverage()
                 .and_then(|_| module.mode(function, &self.device.memory)),
         };
-        let arguments = match self.needs(handle)?.check(geometry, shared_bytes).and(arguments) {
+        let arguments = match self
+            .needs(handle)?
+            .check(geometry, shared_bytes)
+            .and(arguments)
+        {
             Ok(arguments) => {
                 Vec::from_iter(arguments.iter().flat_map(|bytes| bytes.chunks(8)).map(word))
             }
@@ -171,7 +185,8 @@ impl<P: Process> Driver<P> {
             seed: self.random.as_mut().map(|random| random.u64(..)),
         };
 
-        self.process.begin_launch(module.runtime, module.origin.tools.as_deref());
+        self.process
+            .begin_launch(module.runtime, module.origin.tools.as_deref());
         if !self.device.checks.follows_values() {
             self.process.omit(Omission::Values);
         }

@@ -23,7 +23,13 @@ impl<P: Process> Driver<P> {
         Ok(link.ok_or(Status::InvalidHandle)?)
     }
 
-    pub(super) fn create_link(&mut self, count: u32, options: u64, values: u64, result: u64) -> Answer {
+    pub(super) fn create_link(
+        &mut self,
+        count: u32,
+        options: u64,
+        values: u64,
+        result: u64,
+    ) -> Answer {
         for index in 0..u64::from(count) {
             // The caller prints its logs, to which nothing is written.
             if LOG_BUFFERS.contains(&self.int(options + 4 * index)?) {
@@ -46,10 +52,13 @@ impl<P: Process> Driver<P> {
 
     pub(super) fn complete_link(&mut self, handle: u64, result: u64, size_result: u64) -> Answer {
         let units = std::mem::take(&mut self.link_of(handle)?.units);
-        let image = Image::new(*self.architecture, units.iter().map(String::as_str).collect());
-        let bytes = image.write(Stage::Linked, Default::default()).or_else(|error| {
-            fail(Status::InvalidImage, Fault::new(unloadable(&error)))
-        })?;
+        let image = Image::new(
+            *self.architecture,
+            units.iter().map(String::as_str).collect(),
+        );
+        let bytes = image
+            .write(Stage::Linked, Default::default())
+            .or_else(|error| fail(Status::InvalidImage, Fault::new(unloadable(&error))))?;
         let address = self.process.allocate(bytes.len() as u64)?;
         self.link_of(handle)?.image = address;
         self.give(address, &bytes)?;

@@ -15,7 +15,10 @@ use std::{cell::LazyCell, io};
 
 use rustc_hash::FxHashMap;
 
-use super::{Architecture, machine::{Budget, Device}};
+use super::{
+    Architecture,
+    machine::{Budget, Device},
+};
 use crate::{
     checks::Selection,
     model::{BadLaunch, End, Fault, Lack, Memory, Operation, Problem, Process},
@@ -109,7 +112,10 @@ fn fail<T>(status: Status, fault: Fault) -> Answer<T> {
 }
 
 fn bad_launch(problem: BadLaunch) -> Failure {
-    Failure::Fault(Status::InvalidValue, Box::new(Fault::new(Problem::Launch(problem))))
+    Failure::Fault(
+        Status::InvalidValue,
+        Box::new(Fault::new(Problem::Launch(problem))),
+    )
 }
 
 fn refuse<T>(lack: Lack) -> Answer<T> {
@@ -263,18 +269,25 @@ impl<P: Process> Driver<P> {
             "cuFuncSetAttribute" => self.set_kernel_attribute(first, second as u32, third as u32),
             "cuFuncGetParamInfo" => self.parameter(first, second, third, fourth),
             "cuOccupancyMaxPotentialBlockSize" => self.best_block_size(first, second, third),
-            "cuOccupancyMaxActiveBlocksPerMultiprocessor" => {
-                self.give_int(first, self.resident_blocks(second, (third as u32).into(), fourth)?)
-            }
+            "cuOccupancyMaxActiveBlocksPerMultiprocessor" => self.give_int(
+                first,
+                self.resident_blocks(second, (third as u32).into(), fourth)?,
+            ),
             "cuLaunchKernel" => self.launch(arguments),
 
             "cuMemAlloc" => self.allocate(first, second),
-            "cuMemAllocHost" | "cuMemHostAlloc" | "cuMemAllocManaged" => self.allocate_pinned(first, second),
+            "cuMemAllocHost" | "cuMemHostAlloc" | "cuMemAllocManaged" => {
+                self.allocate_pinned(first, second)
+            }
             "cuMemGetAddressRange" => self.address_range(first, second, third),
-            "cuMemHostGetDevicePointer" if self.device.memory.mirror_of(second).is_some() => self.give_word(first, second),
+            "cuMemHostGetDevicePointer" if self.device.memory.mirror_of(second).is_some() => {
+                self.give_word(first, second)
+            }
             "cuMemHostGetDevicePointer" => Err(Status::InvalidValue.into()),
             "cuPointerGetAttribute" => self.pointer_attribute(first, second as u32, third),
-            "cuPointerGetAttributes" => self.pointer_attributes(first as u32, second, third, fourth),
+            "cuPointerGetAttributes" => {
+                self.pointer_attributes(first as u32, second, third, fourth)
+            }
             "cuMemFree" | "cuMemFreeHost" => {
                 self.await_device();
                 self.free(first)

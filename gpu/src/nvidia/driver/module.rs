@@ -13,10 +13,10 @@ use crate::{
     },
     nvidia::{
         image::{self, Image, Origin, Stage},
-        verify::Rules,
         machine::Plan,
         program::{Function, Instruction, Op, Placement, Program, Variable},
         ptx::{self, Linkage, Space},
+        verify::Rules,
     },
 };
 
@@ -90,7 +90,9 @@ impl Module {
 
     /// The release that moved it also dropped a field from the kernel's environment.
     pub(super) fn has_environment_last(&self, kernel: &Function) -> bool {
-        let environment = self.variables.get(&format!("{}_kernel_environment", kernel.name));
+        let environment = self
+            .variables
+            .get(&format!("{}_kernel_environment", kernel.name));
         environment.is_some_and(|(_, size)| *size < 48)
     }
 
@@ -196,7 +198,10 @@ fn coverage(program: &Program, source: &Arc<SourceMap>) -> Coverage {
 /// Whether an image is invalid, or beyond offgpu.
 pub(super) fn unloadable(error: &anyhow::Error) -> Problem {
     let why = format!("{error:#}");
-    match ["offgpu", "past the limit"].iter().any(|words| why.contains(words)) {
+    match ["offgpu", "past the limit"]
+        .iter()
+        .any(|words| why.contains(words))
+    {
         true => Problem::Unsupported(Lack::Image(why)),
         false => Problem::InvalidImage(why),
     }
@@ -231,9 +236,8 @@ impl<P: Process> Driver<P> {
         let mut header = [0; image::HEADER_BYTES];
         self.process.read(at, &mut header)?;
         Ok(match image::size(&header) {
-            Ok(size) => {
-                Image::read(&self.read(at, size as u64)?).and_then(|image| self.link(image, Rules::None))
-            }
+            Ok(size) => Image::read(&self.read(at, size as u64)?)
+                .and_then(|image| self.link(image, Rules::None)),
             Err(error) => Err(error),
         })
     }
@@ -244,13 +248,16 @@ impl<P: Process> Driver<P> {
             module: self.modules.len(),
             shared_variables: 0,
         };
-        Ok((image.link(Stage::Linked, rules, &mut placement)?, image.origin))
+        Ok((
+            image.link(Stage::Linked, rules, &mut placement)?,
+            image.origin,
+        ))
     }
 
     pub(super) fn load(&mut self, result: u64, image: u64) -> Answer {
-        let (program, origin) = self.read_program(image)?.or_else(|error| {
-            fail(Status::InvalidImage, Fault::new(unloadable(&error)))
-        })?;
+        let (program, origin) = self
+            .read_program(image)?
+            .or_else(|error| fail(Status::InvalidImage, Fault::new(unloadable(&error))))?;
         for variable in &program.variables {
             if let Some((allocation, range)) =
                 self.device.memory.span(variable.address, variable.bytes)

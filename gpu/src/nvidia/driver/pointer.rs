@@ -4,9 +4,12 @@ use super::{Answer, Driver, Status, refuse};
 use crate::model::{End, Lack, Process};
 
 /// Values of `CUpointer_attribute`.
+const CONTEXT: u32 = 1;
 const MEMORY_TYPE: u32 = 2;
 const IS_MANAGED: u32 = 8;
 const DEVICE: u32 = 9;
+const START: u32 = 11;
+const SIZE: u32 = 12;
 /// Values of `CUmemorytype`.
 const ON_HOST: u32 = 1;
 const ON_DEVICE: u32 = 2;
@@ -22,7 +25,11 @@ struct Block {
 impl Block {
     /// `pointers` are the fields for the kind of memory, the host and the device.
     fn new([kind, host, device]: [u64; 3], [x, y, z]: [u64; 3], pitch: u64, height: u64) -> Self {
-        let offset = z.wrapping_mul(height).wrapping_add(y).wrapping_mul(pitch).wrapping_add(x);
+        let offset = z
+            .wrapping_mul(height)
+            .wrapping_add(y)
+            .wrapping_mul(pitch)
+            .wrapping_add(x);
         Self {
             start: match kind as u32 {
                 ON_HOST => End::Host(host.wrapping_add(offset)),
@@ -34,7 +41,9 @@ impl Block {
     }
 
     fn row(self, row: u64, layer: u64) -> End {
-        let offset = row.wrapping_mul(self.row_distance).wrapping_add(layer.wrapping_mul(self.layer_distance));
+        let offset = row
+            .wrapping_mul(self.row_distance)
+            .wrapping_add(layer.wrapping_mul(self.layer_distance));
         match self.start {
             End::Host(start) => End::Host(start.wrapping_add(offset)),
             End::Device(start) => End::Device(start.wrapping_add(offset)),
@@ -52,44 +61,81 @@ impl<P: Process> Driver<P> {
         }
     }
 
-    pub(super) fn address_range(&mut self, base_result: u64, size_result: u64, pointer: u64) -> Answer {
+    /// The values of `START` and `SIZE`, and the device. `None` unless it is in a live allocation.
+    fn allocation_at(&mut self, pointer: u64) -> Option<(u64, u64, u8)> {
         let memory = &mut self.device.memory;
-        let address = memory.mirror_of(pointer).unwrap_or(pointer);
-        let (allocation, range) = memory.span(address, 1).ok_or(Status::NotFound)?;
-        let size = allocation.size as u64;
-        self.give_word(base_result, pointer - range.start as u64)?;
+        let (allocation, range) = memory.span(memory.mirror_of(pointer).unwrap_or(pointer), 1)?;
+        Some((
+            pointer - range.start as u64,
+            allocation.size as u64,
+            allocation.device,
+        ))
+    }
+
+    pub(super) fn address_range(
+        &mut self,
+        start_result: u64,
+        size_result: u64,
+        pointer: u64,
+    ) -> Answer {
+        let (start, size, _) = self.allocation_at(pointer).ok_or(Status::NotFound)?;
+        self.give_word(start_result, start)?;
         self.give_word(size_result, size)
     }
 
-    /// Managed memory counts as pinned, which it is here.
-    pub(super) fn pointer_attribute(&mut self, result: u64, attribute: u32, pointer: u64) -> Answer {
-        let memory = &self.device.memory;
-        let mirror = memory.mirror_of(pointer);
-        let allocation = memory.find(mirror.unwrap_or(pointer)).filter(|own| !own.is_freed);
-        let device = allocation.ok_or(Status::InvalidValue)?.device;
-        match attribute {
-            MEMORY_TYPE => self.give_int(result, mirror.map_or(ON_DEVICE, |_| ON_HOST)),
-            IS_MANAGED => self.give_int(result, 0),
-            DEVICE => self.give_int(result, device.into()),
-            _ => refuse(Lack::DriverCall("cuPointerGetAttribute".into())),
-        }
+    pub(super) fn pointer_attribute(
+        &mut self,
+        result: u64,
+        attribute: u32,
+        pointer: u64,
+    ) -> Answer {
+        self.allocation_at(pointer).ok_or(Status::InvalidValue)?;
+        self.describe_pointer(result, attribute, pointer)
     }
 
-    /// Unlike the call for one attribute, this gives zeros for a pointer that the driver does not know.
-    pub(super) fn pointer_attributes(&mut self, count: u32, attributes: u64, results: u64, pointer: u64) -> Answer {
-        for index in 0..u64::from(count) {
-            let (attribute, result) = (self.int(attributes + 4 * index)?, self.word(results + 8 * index)?);
-            match self.end_at(pointer) {
-                End::Host(_) => self.give_int(result, 0)?,
-                _ => self.pointer_attribute(result, attribute, pointer)?,
-            }
+    pub(super) fn pointer_attributes(
+        &mut self,
+        count: u32,
+        attributes: u64,
+        results: u64,
+        pointer: u64,
+    ) -> Answer {
+        (0..u64::from(count)).try_for_each(|index| {
+            let (attribute, result) = (
+                self.int(attributes + 4 * index)?,
+                self.word(results + 8 * index)?,
+            );
+            self.describe_pointer(result, attribute, pointer)
+        })
+    }
+
+    /// Gives zero for a pointer that the driver does not know. Managed memory is pinned here.
+    fn describe_pointer(&mut self, result: u64, attribute: u32, pointer: u64) -> Answer {
+        let known = self.allocation_at(pointer);
+        let (start, size, device) = known.unwrap_or_default();
+        let kind = self
+            .device
+            .memory
+            .mirror_of(pointer)
+            .map_or(ON_DEVICE, |_| ON_HOST);
+        match attribute {
+            CONTEXT => self.give_word(result, known.map_or(0, |_| u64::from(device) + 1)),
+            MEMORY_TYPE => self.give_int(result, known.map_or(0, |_| kind)),
+            IS_MANAGED => self.give_int(result, 0),
+            DEVICE => self.give_int(result, device.into()),
+            START => self.give_word(result, start),
+            SIZE => self.give_word(result, size),
+            _ => refuse(Lack::DriverCall(format!(
+                "cuPointerGetAttribute({attribute})"
+            ))),
         }
-        Ok(())
     }
 
     fn words<const N: usize>(&mut self, address: u64) -> Answer<[u64; N]> {
         let bytes = self.read(address, 8 * N as u64)?;
-        Ok(std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index])))
+        Ok(std::array::from_fn(|index| {
+            u64::from_le_bytes(bytes.as_chunks().0[index])
+        }))
     }
 
     /// The argument is a `CUDA_MEMCPY2D`.
@@ -106,7 +152,8 @@ impl<P: Process> Driver<P> {
     /// The argument is a `CUDA_MEMCPY3D`.
     pub(super) fn copy_layers(&mut self, description: u64) -> Answer {
         let mut side = |start| -> Answer<Block> {
-            let [x, y, z, _, kind, host, device, _, _, pitch, height] = self.words(description + start)?;
+            let [x, y, z, _, kind, host, device, _, _, pitch, height] =
+                self.words(description + start)?;
             Ok(Block::new([kind, host, device], [x, y, z], pitch, height))
         };
         let sides = [side(0)?, side(88)?];

@@ -71,8 +71,12 @@ impl<P: Process> Driver<P> {
     pub(super) fn free(&mut self, pointer: u64) -> Answer {
         let memory = &mut self.device.memory;
         let base = memory.mirror_of(pointer).unwrap_or(pointer);
-        let is_hosts =
-            |owner: &Owner| matches!(owner, Owner::Host | Owner::Runtime | Owner::Stacks | Owner::Pinned(_));
+        let is_hosts = |owner: &Owner| {
+            matches!(
+                owner,
+                Owner::Host | Owner::Runtime | Owner::Stacks | Owner::Pinned(_)
+            )
+        };
         if memory
             .find(base)
             .is_some_and(|own| own.base == base && !own.is_freed && is_hosts(&own.owner))

@@ -1,7 +1,7 @@
 //! A block's barriers. They count warps: one arrives when all its live lanes have.
 
 use super::{
-    Step,
+    Launch, Step,
     block::World,
     execute::Runner,
     gang::{Gang, Path, State},
@@ -94,7 +94,7 @@ impl Barriers {
                     let arrivals = &mut self.arrivals[number as usize];
                     arrivals.needed =
                         threads.map_or(self.block.count_ones(), |threads| threads / WARP as u32);
-                    if !arrivals.add(gang, lanes, bit, world.launch.program) {
+                    if !arrivals.add(gang, lanes, bit, world.launch) {
                         let diverged = |sizes| Problem::Barrier(BadBarrier::Diverged(sizes));
                         let is_there = |path: &Path| is_at(number, path);
                         return Err(world.describe_paths(gangs, is_there, diverged).into());
@@ -141,7 +141,9 @@ impl Barriers {
 impl Arrivals {
     /// Returns false if the warp comes to an aligned barrier through another instruction than the
     /// rest of itself, or of its block.
-    fn add(&mut self, gang: &Gang, lanes: Mask, warp: Warps, program: &Program) -> bool {
+    fn add(&mut self, gang: &Gang, lanes: Mask, warp: Warps, launch: &Launch<'_>) -> bool {
+        // GCC's runtime relies on the hardware's letting whole warps come from different places.
+        let (program, may_differ) = (launch.program, launch.kernel.is_group_one_thread);
         self.warps |= warp;
         let paths = || gang.paths.iter().filter(|path| path.mask & lanes != 0);
         for path in paths() {
@@ -151,7 +153,9 @@ impl Arrivals {
             let pc = path.frame.pc;
             if barrier.is_aligned {
                 let is_apart = paths().any(|other| other.frame.pc != pc)
-                    || barrier.threads.is_none() && *self.instruction.get_or_insert(pc) != pc;
+                    || barrier.threads.is_none()
+                        && !may_differ
+                        && *self.instruction.get_or_insert(pc) != pc;
                 if is_apart {
                     return false;
                 }

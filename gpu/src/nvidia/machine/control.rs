@@ -111,7 +111,9 @@ impl Runner<'_, '_, '_> {
         const RETURN_ADDRESS: u64 = 8;
         let (callers, frame) = (&self.path.callers, &self.path.frame);
         let limit = self.world.launch.budget.stack;
-        let used = |start: u32, calls: usize| u64::from(frame.stack_top.saturating_sub(start)) + RETURN_ADDRESS * calls as u64;
+        let used = |start: u32, calls: usize| {
+            u64::from(frame.stack_top.saturating_sub(start)) + RETURN_ADDRESS * calls as u64
+        };
         if used(0, callers.len()) <= limit {
             return Ok(());
         }

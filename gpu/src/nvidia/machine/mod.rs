@@ -28,7 +28,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{architecture::{DEFAULT_HEAP_BYTES, DEFAULT_STACK_BYTES, MAX_STACK_BYTES}, program::Program};
+use super::{
+    architecture::{DEFAULT_HEAP_BYTES, DEFAULT_STACK_BYTES, MAX_STACK_BYTES},
+    program::Program,
+};
 use crate::{
     checks::{Checks, Selection},
     model::{Event, Fault, Kernel, Memory, Process, Repeat},

@@ -17,6 +17,9 @@ use crate::{
 /// The file that `REQUIRE`, in runtime/state.h, names when a program is past a limit of the stand-in.
 const STAND_IN_FILE: &str = "offgpu's stand-in runtime";
 
+/// The file that `stop` names there.
+const STOP_FILE: &str = "stop";
+
 /// One thread's view of memory, with every access checked.
 struct Reader<'a, 'r, 'w, 'e>(&'a mut Runner<'r, 'w, 'e>, usize);
 
@@ -37,7 +40,9 @@ impl Runner<'_, '_, '_> {
             let argument = self.argument(0, lane);
             let result = match service {
                 Service::Malloc => self.allocate_from_heap(argument, Space::Global, Owner::Heap)?,
-                Service::MallocForTeam => self.allocate_from_heap(argument, Space::Shared, Owner::Team)?,
+                Service::MallocForTeam => {
+                    self.allocate_from_heap(argument, Space::Shared, Owner::Team)?
+                }
                 Service::Free => self.free(argument, lane).map(|()| 0)?,
                 Service::Printf => self.print(lane)?,
                 Service::AssertFail => {
@@ -114,9 +119,10 @@ impl Runner<'_, '_, '_> {
         };
         let condition = text(condition)?;
         let file = text(file)?;
-        Ok(match file == STAND_IN_FILE {
-            true => Problem::Unsupported(Lack::StandIn(condition)),
-            false => Problem::Assertion {
+        Ok(match &*file {
+            STAND_IN_FILE => Problem::Unsupported(Lack::StandIn(condition)),
+            STOP_FILE => Problem::Stopped(condition),
+            _ => Problem::Assertion {
                 condition,
                 file,
                 line: line as u32,

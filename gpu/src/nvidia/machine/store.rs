@@ -197,7 +197,7 @@ impl Runner<'_, '_, '_> {
             access.is_lone || addresses.stride() == Some(size) || allocation.size as u64 == size;
         let whole = those(doubt.undefined, |lane| doubt.bits(lane) == width);
         let is_hosts = allocation.owner == Owner::Host || allocation.owner.mirrored().is_some();
-        let results = if !Space::Global.holds(address) {
+        let results = if !Space::Global.holds(address) || allocation.owner == Owner::Stacks {
             0
         } else if is_hosts && is_element {
             doubt.computed | whole

@@ -4,8 +4,9 @@
 use std::f64::consts::{PI, SQRT_2};
 
 use super::{
-    special, BitOperation, Conversion, Float, Function, Operation, Routine,
+    BitOperation, Conversion, Float, Function, Operation, Routine,
     ieee::{self, Format, NEAREST, Round},
+    special,
 };
 use crate::nvidia::ptx::Type;
 
@@ -103,7 +104,10 @@ fn unary(name: &str, format: Format) -> Option<Operation> {
         "cyl_bessel_i0" => number!(format, |x| special::modified_bessel(0, x)),
         "cyl_bessel_i1" => number!(format, |x| special::modified_bessel(1, x)),
         // It has only the upper half of its operand, and gives only that of its result.
-        "rcp64h" => library(|_, [a, ..]| f64::from_bits(a >> 32 << 32).recip().to_bits() >> 32 << 32, format),
+        "rcp64h" => library(
+            |_, [a, ..]| f64::from_bits(a >> 32 << 32).recip().to_bits() >> 32 << 32,
+            format,
+        ),
         "saturate" => library(|format, [a, ..]| format.saturate(a), format),
         "logb" => number!(format, |x| logb(x)),
         _ => from_libm!(
@@ -157,9 +161,19 @@ fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
             ));
         }
         "rnorm3d" => {
-            return Some((3, number!(format, |x, y, z| libm::hypot(libm::hypot(x, y), z).recip())));
+            return Some((
+                3,
+                number!(format, |x, y, z| libm::hypot(libm::hypot(x, y), z).recip()),
+            ));
         }
-        "jn" | "yn" => (2, if name == "jn" { |of, [a, b, _]| bessel(libm::jn, of, a, b) } else { |of, [a, b, _]| bessel(libm::yn, of, a, b) }),
+        "jn" | "yn" => (
+            2,
+            if name == "jn" {
+                |of, [a, b, _]| bessel(libm::jn, of, a, b)
+            } else {
+                |of, [a, b, _]| bessel(libm::yn, of, a, b)
+            },
+        ),
         "ldexp" | "scalbn" => (2, |of, [a, b, _]| {
             of.narrow(libm::scalbn(of.widen(a), b as i32), NEAREST)
         }),
@@ -168,7 +182,9 @@ fn real(name: &str, format: Format) -> Option<(u32, Operation)> {
         }),
         "ilogb" => (1, |of, [a, ..]| libm::ilogb(of.widen(a)) as u64),
         "llrint" => (1, |of, [a, ..]| ieee::to_integer(of, a, LONG, NEAREST)),
-        "llround" => (1, |of, [a, ..]| ieee::to_integer(of, a, LONG, Round::NearestTiesToAway)),
+        "llround" => (1, |of, [a, ..]| {
+            ieee::to_integer(of, a, LONG, Round::NearestTiesToAway)
+        }),
         "nan" => (1, |of, _| of.narrow(f64::NAN, NEAREST)),
         "isfinited" | "finite" => (1, |of, [a, ..]| of.widen(a).is_finite().into()),
         "isinfd" | "isinf" => (1, |of, [a, ..]| of.widen(a).is_infinite().into()),

@@ -19,7 +19,9 @@ fn refine(start: f64, step: impl Fn(f64) -> f64) -> f64 {
 pub(super) fn inverse_erf(y: f64) -> f64 {
     match y.abs() {
         0.0 => y,
-        ..0.5 => refine(y / FRAC_2_SQRT_PI, |x| (libm::erf(x) - y) / FRAC_2_SQRT_PI * libm::exp(x * x)),
+        ..0.5 => refine(y / FRAC_2_SQRT_PI, |x| {
+            (libm::erf(x) - y) / FRAC_2_SQRT_PI * libm::exp(x * x)
+        }),
         size => inverse_erfc(1.0 - size).copysign(y),
     }
 }
@@ -67,7 +69,8 @@ pub(super) fn modified_bessel(order: u8, x: f64) -> f64 {
     let value = match size {
         f64::INFINITY => size,
         30.0.. => {
-            let factor = |index: f64| ((2.0 * index - 1.0).powi(2) - 4.0 * order) / (8.0 * index * size);
+            let factor =
+                |index: f64| ((2.0 * index - 1.0).powi(2) - 4.0 * order) / (8.0 * index * size);
             let root = libm::exp(size / 2.0);
             root * series(1.0, factor) / (2.0 * PI * size).sqrt() * root
         }
@@ -76,5 +79,9 @@ pub(super) fn modified_bessel(order: u8, x: f64) -> f64 {
             series(first, |index| size * size / (4.0 * index * (index + order)))
         }
     };
-    if order == 0.0 { value } else { value.copysign(x) }
+    if order == 0.0 {
+        value
+    } else {
+        value.copysign(x)
+    }
 }

@@ -1,7 +1,10 @@
 //! The functions that NVIDIA's driver and libdevice would supply.
 
 use super::{Access, Compute, Function, Op, Program, RESULT_REGISTERS, Service, Source, Target};
-use crate::nvidia::{operation::{self, Float, Operation, ieee::Format, math}, ptx::{F32, F64, Linkage, S32}};
+use crate::nvidia::{
+    operation::{self, Float, Operation, ieee::Format, math},
+    ptx::{F32, F64, Linkage, S32},
+};
 
 /// The registers of the result and of the first parameter.
 pub(crate) const RESULT: Target = Target {
@@ -43,8 +46,13 @@ fn norm(name: &str) -> Option<(u32, Vec<Op>)> {
         None => (name, "", F64),
     };
     let operation = |name: &str| Some(math::function(&format!("{name}{suffix}"))?.result);
-    let register = |index| Target { register: FIRST + index, bits: 64 };
-    let compute = |operation, sources: &[Source], target| Op::Compute(Compute::new(operation, sources, target));
+    let register = |index| Target {
+        register: FIRST + index,
+        bits: 64,
+    };
+    let compute = |operation, sources: &[Source], target| {
+        Op::Compute(Compute::new(operation, sources, target))
+    };
     let hypot = operation("hypot")?;
     let (count, mut code) = match stem.trim_start_matches('r') {
         "norm4d" => {
@@ -54,8 +62,17 @@ fn norm(name: &str) -> Option<(u32, Vec<Op>)> {
         }
         "norm" => {
             let [left, pointer] = [0, 1].map(register);
-            let value = Target { register: 1, bits: 64 };
-            let step = |target: Target, by| compute(Operation::Add, &[target.into(), Source::Constant(by)], target);
+            let value = Target {
+                register: 1,
+                bits: 64,
+            };
+            let step = |target: Target, by| {
+                compute(
+                    Operation::Add,
+                    &[target.into(), Source::Constant(by)],
+                    target,
+                )
+            };
             let code = vec![
                 compute(Operation::Copy, &[Source::ZERO], RESULT),
                 compute(Operation::Less(S32), &[Source::ZERO, left.into()], value),
@@ -70,8 +87,14 @@ fn norm(name: &str) -> Option<(u32, Vec<Op>)> {
         }
         _ => return None,
     };
-    let reciprocal = Operation::Float(Float::plain(operation::Function::Reciprocal, Format::of(element)));
-    code.extend(stem.starts_with('r').then(|| compute(reciprocal, &[RESULT.into()], RESULT)));
+    let reciprocal = Operation::Float(Float::plain(
+        operation::Function::Reciprocal,
+        Format::of(element),
+    ));
+    code.extend(
+        stem.starts_with('r')
+            .then(|| compute(reciprocal, &[RESULT.into()], RESULT)),
+    );
     Some((count, code))
 }
 
@@ -99,7 +122,9 @@ pub(super) fn define(name: &str, program: &mut Program) {
     let (count, mut code) = body(name).unwrap_or_default();
     for op in &mut code {
         if let Op::Switch(_, targets) = op {
-            targets.iter_mut().for_each(|target| *target += program.code.len() as u32);
+            targets
+                .iter_mut()
+                .for_each(|target| *target += program.code.len() as u32);
         }
     }
     let registers = FIRST + count;
@@ -117,7 +142,7 @@ pub(super) fn define(name: &str, program: &mut Program) {
         max_threads: None,
         required_threads: None,
         shared_bytes: 0,
- has_soft_stack: false,
+        has_soft_stack: false,
     });
     code.into_iter()
         .chain([Op::Return])

@@ -97,7 +97,12 @@ impl<'u, 't> Kept<'u, 't> {
     /// Returns each unit's names.
     fn resolve(&mut self, units: &'u [Unit<'t>]) -> Result<Vec<Symbols<'t>>> {
         let (mut shared, mut own) = (Symbols::default(), vec![Symbols::default(); units.len()]);
-        for wanted in [Linkage::Internal, Linkage::Visible, Linkage::Weak, Linkage::Common] {
+        for wanted in [
+            Linkage::Internal,
+            Linkage::Visible,
+            Linkage::Weak,
+            Linkage::Common,
+        ] {
             for (index, unit) in units.iter().enumerate() {
                 for (name, linkage, definition) in names(unit) {
                     let Some(definition) = definition.filter(|_| linkage == wanted) else {

@@ -122,8 +122,10 @@ impl Program {
         if has(STAND_IN_PREFIX) {
             Some(Runtime::StandIn)
         } else {
-            (has("__omp_rtl_device_environment") || has("omptarget_device_environment") || has(SOFT_STACKS))
-                .then_some(Runtime::Toolchain)
+            (has("__omp_rtl_device_environment")
+                || has("omptarget_device_environment")
+                || has(SOFT_STACKS))
+            .then_some(Runtime::Toolchain)
         }
     }
 

@@ -41,7 +41,9 @@ impl<'t> Uses<'t> {
     pub(super) fn of_externals(&self, program: &Program) -> Vec<ExternalUse> {
         let variables = (0..self.of_variables.len() as u32).map(Symbol::Variable);
         let functions = (0..self.of_functions.len() as u32).map(Symbol::Function);
-        let roots = variables.clone().chain(kernels(program).map(Symbol::Function));
+        let roots = variables
+            .clone()
+            .chain(kernels(program).map(Symbol::Function));
         let reached = self.reached_from(roots.collect());
         let name = |symbol| match symbol {
             Symbol::Variable(index) => program.variables[index as usize].name.as_str(),
@@ -57,7 +59,10 @@ impl<'t> Uses<'t> {
                     _ => continue,
                 };
                 let is_reached = reached.contains(&user);
-                if found.get(name(used)).is_none_or(|known| is_reached && !known.is_reached) {
+                if found
+                    .get(name(used))
+                    .is_none_or(|known| is_reached && !known.is_reached)
+                {
                     let own = ExternalUse {
                         name: name(used).into(),
                         user: name(user).into(),
@@ -78,7 +83,9 @@ impl<'t> Uses<'t> {
                 Symbol::Variable(index) => Some(&program.variables[index as usize]),
                 _ => None,
             });
-            let shared = Vec::from_iter(variables.filter(|own| own.space == Space::Shared && !own.name.starts_with(STAND_IN_PREFIX)));
+            let shared = Vec::from_iter(variables.filter(|own| {
+                own.space == Space::Shared && !own.name.starts_with(STAND_IN_PREFIX)
+            }));
             let kernel = &mut program.functions[kernel as usize];
             kernel.shared_bytes = shared.iter().map(|own| own.bytes).sum();
             kernel.has_soft_stack = shared.iter().any(|own| own.name == SOFT_STACKS);

@@ -8,10 +8,9 @@ use super::{Operand, Space, Statement, Value, Variable, split_number};
 /// A whole vector becomes the list of its elements, and each numbered parameter gets a declaration of
 /// its own before its first use.
 pub(super) fn spell_out(statements: Vec<Statement<'_>>) -> Vec<Statement<'_>> {
-    let is_numbered_parameter = |own: &Variable<'_>| own.space == Space::Parameter && own.numbered.is_some();
-    let is_family = |statement: &Statement<'_>| {
-        matches!(statement, Statement::Declaration(own) if own.length > 1 || is_numbered_parameter(own))
-    };
+    let is_numbered_parameter =
+        |own: &Variable<'_>| own.space == Space::Parameter && own.numbered.is_some();
+    let is_family = |statement: &Statement<'_>| matches!(statement, Statement::Declaration(own) if own.length > 1 || is_numbered_parameter(own));
     if !statements.iter().any(is_family) {
         return statements;
     }
@@ -66,7 +65,11 @@ fn spell_vector<'t>(operand: &mut Operand<'t>, lengths: &FxHashMap<&str, u32>) {
     if let Operand::Value(Value::Name(name, 0)) = *operand
         && let Some(length) = length_of(name)
     {
-        *operand = Operand::List((0..length).map(|index| Value::Element(name, index)).collect());
+        *operand = Operand::List(
+            (0..length)
+                .map(|index| Value::Element(name, index))
+                .collect(),
+        );
     }
     match operand {
         Operand::Value(value) | Operand::Address(value) => spell_element(value),

@@ -162,7 +162,10 @@ impl<'t> Parser<'t> {
             "version" => {
                 let parts = self.word()?.split_once('.');
                 let number = |(major, minor): (&str, &str)| {
-                    Some(u32::from(major.parse::<u8>().ok()?) * 10 + minor.parse::<u32>().ok().filter(|minor| *minor < 10)?)
+                    Some(
+                        u32::from(major.parse::<u8>().ok()?) * 10
+                            + minor.parse::<u32>().ok().filter(|minor| *minor < 10)?,
+                    )
                 };
                 match parts.and_then(number) {
                     Some(number) => self.unit.version = Version(number),
@@ -260,6 +263,9 @@ impl<'t> Parser<'t> {
                     ("align", ..) => align = Some(self.integer()?),
                     (_, Some(named), _) => space = space.or(Some(named)),
                     (_, _, Some(named)) => element = Some((named, attribute)),
+                    _ if attribute.starts_with("gomp_critical") => {
+                        return self.fail("flang has put a dot in the name of a `critical` construct's lock, which NVIDIA's ptxas rejects".into());
+                    }
                     _ => return self.unsupported(&format!(".{attribute}")),
                 }
             }
@@ -356,7 +362,11 @@ impl<'t> Parser<'t> {
                     is_masked: true,
                 })
             }
-            _ => Ok(Datum { value, shift: 0, is_masked: false }),
+            _ => Ok(Datum {
+                value,
+                shift: 0,
+                is_masked: false,
+            }),
         }
     }
 

@@ -15,7 +15,11 @@ fn installations() -> Option<PathBuf> {
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 /// The folders that have the compilers of those releases, each with its number in its name.
@@ -32,20 +36,39 @@ pub(super) fn installed_programs() -> Vec<PathBuf> {
 
 /// On PATH, or else among the installed releases.
 pub(crate) fn find(name: &Path) -> Option<PathBuf> {
-    let installed = || installed_programs().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+    let installed = || {
+        installed_programs()
+            .into_iter()
+            .map(|folder| folder.join(name))
+            .find(|path| path.is_file())
+    };
     which::which(name).ok().or_else(installed)
 }
 
 fn stem(program: &Path) -> String {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
-    name.trim_end_matches(|last: char| last.is_ascii_digit() || ".-".contains(last)).into()
+    name.trim_end_matches(|last: char| last.is_ascii_digit() || ".-".contains(last))
+        .into()
 }
 
 /// Whether the command runs a compiler. A wrapper has one in its name, and gets a compiler's flags.
 pub(crate) fn is_compiler(command: &[OsString]) -> bool {
     let stem = stem(command[0].as_ref());
-    let has_flag = || command.iter().any(|word| word.as_encoded_bytes().starts_with(b"-fopenmp"));
-    ["clang", "clang++", "flang", "flang-new", "gcc", "g++", "gfortran"].contains(&&*stem)
+    let has_flag = || {
+        command
+            .iter()
+            .any(|word| word.as_encoded_bytes().starts_with(b"-fopenmp"))
+    };
+    [
+        "clang",
+        "clang++",
+        "flang",
+        "flang-new",
+        "gcc",
+        "g++",
+        "gfortran",
+    ]
+    .contains(&&*stem)
         || ["clang", "flang"].iter().any(|name| stem.contains(name)) && has_flag()
 }
 
@@ -64,15 +87,31 @@ impl Llvm {
         in_place.or_else(|| {
             let output = Command::new(compiler).arg("--version").output().ok()?;
             let text = String::from_utf8_lossy(&output.stdout);
-            let folder = text.lines().find_map(|line| line.strip_prefix("InstalledDir: "))?;
-            Self::around(Path::new(folder).join("clang").canonicalize().ok()?.parent()?)
+            let folder = text
+                .lines()
+                .find_map(|line| line.strip_prefix("InstalledDir: "))?;
+            Self::around(
+                Path::new(folder)
+                    .join("clang")
+                    .canonicalize()
+                    .ok()?
+                    .parent()?,
+            )
         })
     }
 
     /// The one whose programs are in this folder.
     fn around(programs: &Path) -> Option<Self> {
         let prefix = programs.parent()?;
-        let major = |folder: PathBuf| folder.file_name()?.to_str()?.split('.').next()?.parse().ok();
+        let major = |folder: PathBuf| {
+            folder
+                .file_name()?
+                .to_str()?
+                .split('.')
+                .next()?
+                .parse()
+                .ok()
+        };
         let resources = ["lib/clang", "lib64/clang"].map(|folder| children(&prefix.join(folder)));
         Some(Self {
             release: resources.into_iter().flatten().filter_map(major).max()?,
@@ -92,5 +131,7 @@ impl Llvm {
 
 /// The folder with the `omp.h` of the runtime that has these libraries.
 pub(super) fn headers_beside(libraries: &Path) -> Option<PathBuf> {
-    children(&libraries.join("clang")).map(|folder| folder.join("include")).find(|folder| folder.join("omp.h").exists())
+    children(&libraries.join("clang"))
+        .map(|folder| folder.join("include"))
+        .find(|folder| folder.join("omp.h").exists())
 }

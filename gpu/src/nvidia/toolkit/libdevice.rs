@@ -78,7 +78,11 @@ impl Bits {
     }
 
     fn bytes(&self) -> impl Iterator<Item = u8> {
-        let byte = |bits: &[bool]| bits.iter().rev().fold(0, |byte, bit| byte << 1 | u8::from(*bit));
+        let byte = |bits: &[bool]| {
+            bits.iter()
+                .rev()
+                .fold(0, |byte, bit| byte << 1 | u8::from(*bit))
+        };
         self.0.chunks(8).map(byte)
     }
 }
@@ -105,8 +109,14 @@ pub(super) fn stand_in() -> Vec<u8> {
         });
         module.record(TRIPLE_RECORD, TRIPLE.as_bytes());
         module.record(SECTION_RECORD, b"llvm.metadata");
-        module.record(VARIABLE_RECORD, &[byte, names_own_type, zero + 1, INTERNAL, 0, 0]);
-        module.record(VARIABLE_RECORD, &[list, names_own_type, members + 1, APPENDING, 0, 1]);
+        module.record(
+            VARIABLE_RECORD,
+            &[byte, names_own_type, zero + 1, INTERNAL, 0, 0],
+        );
+        module.record(
+            VARIABLE_RECORD,
+            &[list, names_own_type, members + 1, APPENDING, 0, 1],
+        );
         module.block(CONSTANT_BLOCK, |constants| {
             constants.record(SET_TYPE_RECORD, &[byte]);
             constants.record(ZERO_RECORD, &[]);

@@ -157,19 +157,6 @@ fn with_edits(variable: &str, edit: &str) -> OsString {
     }
 }
 
-/// The edits with which clang uses the offload runtime that has these libraries.
-fn edits_for_runtime(libraries: &Path) -> Result<String> {
-    let headers = compiler::headers_beside(libraries).unwrap_or_default();
-    let [libraries, headers] = [libraries, &headers].map(Path::display);
-    ensure!(
-        !libraries.to_string().contains([' ', ',']),
-        "clang cannot be given the runtime in {libraries}, since that has a blank or a comma; XDG_DATA_HOME chooses another folder"
-    );
-    Ok(format!(
-        "^--end-no-unused-arguments ^-idirafter{headers} ^-Wl,--disable-new-dtags,-rpath,{libraries} ^--start-no-unused-arguments"
-    ))
-}
-
 /// A variable that every process under offgpu needs.
 pub(crate) struct Needed {
     pub(crate) name: &'static str,
@@ -198,7 +185,9 @@ pub(crate) fn environment(
     let real = RealToolkit::find()?;
     let version = match &llvm {
         Some(llvm) if llvm.release <= OLDER_CUDA.0 => OLDER_CUDA.1,
-        _ => real.as_ref().map_or(CUDA_VERSION, RealToolkit::posed_version),
+        _ => real
+            .as_ref()
+            .map_or(CUDA_VERSION, RealToolkit::posed_version),
     };
     let libdevice = match real.as_ref().map(RealToolkit::libdevice) {
         Some(path) => fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
@@ -206,22 +195,42 @@ pub(crate) fn environment(
     };
     let cuda = cuda_folder(version, &libdevice)?;
     let unpacked = llvm.as_ref().and_then(Llvm::unpacked_runtime);
-    let stand_in = llvm.as_ref().map(runtime::stand_in_for).transpose()?.flatten();
+    let runtime_edits = unpacked.as_deref().map(runtime::edits_for).transpose()?;
+    let stand_in = llvm
+        .as_ref()
+        .map(runtime::stand_in_for)
+        .transpose()?
+        .flatten();
     let list = |name, value| Needed {
         is_list: true,
         ..Needed::new(name, value)
     };
     let mut variables = Vec::new();
     for (name, folders) in [
-        ("PATH", [vec![cuda.join("bin")], search_path("PATH"), compiler::installed_programs()]),
+        (
+            "PATH",
+            [
+                vec![cuda.join("bin")],
+                search_path("PATH"),
+                compiler::installed_programs(),
+            ],
+        ),
         (
             "LD_LIBRARY_PATH",
-            [vec![cuda.join("lib64")], search_path("LD_LIBRARY_PATH"), Vec::new()],
+            [
+                vec![cuda.join("lib64")],
+                search_path("LD_LIBRARY_PATH"),
+                Vec::new(),
+            ],
         ),
         // A device runtime that the user supplies comes before the stand-in.
         (
             "LIBRARY_PATH",
-            [search_path("LIBRARY_PATH"), Vec::from_iter(unpacked.clone().or(stand_in)), vec![cuda.join("lib64")]],
+            [
+                search_path("LIBRARY_PATH"),
+                Vec::from_iter(unpacked.clone().or(stand_in)),
+                vec![cuda.join("lib64")],
+            ],
         ),
     ] {
         let value = env::join_paths(folders.concat())
@@ -233,9 +242,11 @@ pub(crate) fn environment(
     }
     // The loader finds the plugin in `LD_LIBRARY_PATH`, so no blank in a path can split the edit.
     let pass = instruments.then(|| format!("^-fpass-plugin={PASS_NAME}"));
-    let edits = Vec::from_iter(pass.into_iter().chain(unpacked.as_deref().map(edits_for_runtime).transpose()?));
+    let edits = Vec::from_iter(pass.into_iter().chain(runtime_edits));
     for name in ["CCC_OVERRIDE_OPTIONS", "FCC_OVERRIDE_OPTIONS"] {
-        variables.extend((!edits.is_empty()).then(|| Needed::new(name, with_edits(name, &edits.join(" ")))));
+        variables.extend(
+            (!edits.is_empty()).then(|| Needed::new(name, with_edits(name, &edits.join(" ")))),
+        );
     }
     let policy = env::var_os("OMP_TARGET_OFFLOAD");
     variables.extend([
@@ -243,7 +254,10 @@ pub(crate) fn environment(
             PROGRAM_VARIABLE,
             env::current_exe().context("cannot find offgpu's own file")?,
         ),
-        Needed::new(real::VARIABLE, real.map_or(real::NONE.into(), |own| own.folder)),
+        Needed::new(
+            real::VARIABLE,
+            real.map_or(real::NONE.into(), |own| own.folder),
+        ),
         // libomptarget's pool would hide the bounds of small allocations, and their release.
         Needed::new("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0"),
         // A runtime that finds no device would otherwise run every region on the host, unchecked.

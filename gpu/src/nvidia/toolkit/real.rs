@@ -38,7 +38,9 @@ fn own_folder() -> Option<PathBuf> {
 }
 
 fn is_whole(folder: &Path) -> bool {
-    ["bin/ptxas", "bin/nvlink", LIBDEVICE].iter().all(|file| folder.join(file).is_file())
+    ["bin/ptxas", "bin/nvlink", LIBDEVICE]
+        .iter()
+        .all(|file| folder.join(file).is_file())
 }
 
 impl RealToolkit {
@@ -55,10 +57,16 @@ impl RealToolkit {
             }
             None => {
                 // Under another `offgpu run`, the first `ptxas` on PATH is the stand-in.
-                let ptxas = which::which("ptxas").ok().filter(|_| env::var_os(PROGRAM_VARIABLE).is_none());
-                let on_path = ptxas.and_then(|path| Some(path.canonicalize().ok()?.ancestors().nth(2)?.into()));
+                let ptxas = which::which("ptxas")
+                    .ok()
+                    .filter(|_| env::var_os(PROGRAM_VARIABLE).is_none());
+                let on_path = ptxas
+                    .and_then(|path| Some(path.canonicalize().ok()?.ancestors().nth(2)?.into()));
                 let usual = Some("/usr/local/cuda".into());
-                [own_folder(), on_path, usual].into_iter().flatten().find(|folder| is_whole(folder))
+                [own_folder(), on_path, usual]
+                    .into_iter()
+                    .flatten()
+                    .find(|folder| is_whole(folder))
             }
         };
         folder.map(Self::at).transpose()
@@ -69,11 +77,19 @@ impl RealToolkit {
         let release = || {
             let output = Command::new(&ptxas).arg("--version").output().ok()?;
             let text = String::from_utf8_lossy(&output.stdout);
-            let (major, minor) = text.split_once("release ")?.1.split(',').next()?.split_once('.')?;
+            let (major, minor) = text
+                .split_once("release ")?
+                .1
+                .split(',')
+                .next()?
+                .split_once('.')?;
             Some(major.parse::<u32>().ok()? * 1000 + minor.parse::<u32>().ok()? * 10)
         };
         let version = release().with_context(|| {
-            format!("{} does not tell its release; {VARIABLE}={NONE} does without it", ptxas.display())
+            format!(
+                "{} does not tell its release; {VARIABLE}={NONE} does without it",
+                ptxas.display()
+            )
         })?;
         Ok(Self { folder, version })
     }
@@ -83,12 +99,23 @@ impl RealToolkit {
         if is_whole(&folder) {
             return Ok(());
         }
-        let installer = INSTALLERS.into_iter().find(|name| which::which(name).is_ok());
-        let installer = installer.context("installing needs micromamba, mamba or conda, and none is on PATH")?;
+        let installer = INSTALLERS
+            .into_iter()
+            .find(|name| which::which(name).is_ok());
+        let installer = installer
+            .context("installing needs micromamba, mamba or conda, and none is on PATH")?;
         // An interrupted installation may have left files here.
         let _ = fs::remove_dir_all(&folder);
         let output = Command::new(installer)
-            .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", PACKAGE, "--prefix"])
+            .args([
+                "create",
+                "--yes",
+                "--override-channels",
+                "--channel",
+                "conda-forge",
+                PACKAGE,
+                "--prefix",
+            ])
             .arg(&folder)
             .output()
             .with_context(|| format!("cannot run {installer}"))?;
@@ -111,23 +138,42 @@ impl RealToolkit {
 
     /// Runs `ptxas` or `nvlink` on these files' contents, and passes its warnings on. `None` if it does
     /// not know the architecture.
-    pub(crate) fn run(&self, tool: &str, options: &[String], inputs: &[&[u8]]) -> Result<Option<Assembled>> {
+    pub(crate) fn run(
+        &self,
+        tool: &str,
+        options: &[String],
+        inputs: &[&[u8]],
+    ) -> Result<Option<Assembled>> {
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
         let mut command = Command::new(self.folder.join("bin").join(tool));
-        command.current_dir(folder.path()).args(options).args(["--verbose", "-o", "output"]);
+        command
+            .current_dir(folder.path())
+            .args(options)
+            .args(["--verbose", "-o", "output"]);
         for (index, input) in inputs.iter().enumerate() {
-            let name = format!("unit{}.{}", index + 1, if tool == "ptxas" { "ptx" } else { "cubin" });
+            let name = format!(
+                "unit{}.{}",
+                index + 1,
+                if tool == "ptxas" { "ptx" } else { "cubin" }
+            );
             fs::write(folder.path().join(&name), input).context("cannot write a temporary file")?;
             command.arg(name);
         }
-        let output = command.output().with_context(|| format!("cannot run NVIDIA's {tool}"))?;
+        let output = command
+            .output()
+            .with_context(|| format!("cannot run NVIDIA's {tool}"))?;
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let is_complaint = |line: &&str| !line.starts_with(' ') && !line.starts_with(&format!("{tool} info"));
+        let is_complaint =
+            |line: &&str| !line.starts_with(' ') && !line.starts_with(&format!("{tool} info"));
         let complaints = String::from_iter(said.split_inclusive('\n').filter(is_complaint));
         if complaints.contains("is not defined for option 'gpu-name'") {
             return Ok(None);
         } else if !output.status.success() {
-            bail!("NVIDIA's {tool} {self} ended with {}:\n{}", output.status, complaints.trim_end());
+            bail!(
+                "NVIDIA's {tool} {self} ended with {}:\n{}",
+                output.status,
+                complaints.trim_end()
+            );
         }
         let _ = io::stderr().write_all(complaints.as_bytes());
         Ok(Some(Assembled {
@@ -149,7 +195,9 @@ fn registers(said: &str) -> BTreeMap<String, u32> {
     let (mut kernel, mut counts) = (None, BTreeMap::new());
     for line in said.lines() {
         kernel = line.split('\'').nth(1).or(kernel);
-        let count = line.split_once(" registers").and_then(|(start, _)| start.rsplit(' ').next()?.parse().ok());
+        let count = line
+            .split_once(" registers")
+            .and_then(|(start, _)| start.rsplit(' ').next()?.parse().ok());
         counts.extend(kernel.map(str::to_owned).zip(count));
     }
     counts

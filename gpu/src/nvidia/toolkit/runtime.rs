@@ -1,14 +1,18 @@
-//! Builds the stand-in device runtime, whose source is in gpu/runtime, for a toolchain that has none.
+//! Gives a runtime to a toolchain that has none: its own from another folder, or the stand-in device
+//! runtime, whose source is in gpu/runtime.
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
 
-use super::{ARCHIVE_START, cached, compiler::Llvm};
+use super::{
+    ARCHIVE_START, cached,
+    compiler::{self, Llvm},
+};
 
 /// The first release whose interface the stand-in implements.
 const FIRST_RELEASE: u32 = 22;
@@ -40,7 +44,12 @@ const FLAGS: [&str; 9] = [
 
 /// The folder with the stand-in's two files. `None` if the toolchain has its own runtime, or is too old.
 pub(super) fn stand_in_for(Llvm { prefix, release }: &Llvm) -> Result<Option<PathBuf>> {
-    let folders = ["lib", "lib64", "lib/nvptx64-nvidia-cuda", "lib64/nvptx64-nvidia-cuda"];
+    let folders = [
+        "lib",
+        "lib64",
+        "lib/nvptx64-nvidia-cuda",
+        "lib64/nvptx64-nvidia-cuda",
+    ];
     let has_own = folders.iter().any(|folder| {
         [BITCODE, ARCHIVE]
             .iter()
@@ -71,12 +80,38 @@ pub(super) fn stand_in_for(Llvm { prefix, release }: &Llvm) -> Result<Option<Pat
             .current_dir(folder))?;
         // A build tree may have no llvm-ar, and the link needs no index.
         let member = fs::read(folder.join(BITCODE))?;
-        let header = format!("{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", "runtime.bc/", 0, 0, 0, 644, member.len());
-        Ok(fs::write(folder.join(ARCHIVE), [ARCHIVE_START, header.as_bytes(), &member].concat())?)
+        let header = format!(
+            "{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n",
+            "runtime.bc/",
+            0,
+            0,
+            0,
+            644,
+            member.len()
+        );
+        Ok(fs::write(
+            folder.join(ARCHIVE),
+            [ARCHIVE_START, header.as_bytes(), &member].concat(),
+        )?)
     });
     folder
         .map(Some)
         .context("cannot build the stand-in device runtime")
+}
+
+/// The edits of clang's command line with which it uses the offload runtime that has these libraries.
+pub(super) fn edits_for(libraries: &Path) -> Result<String> {
+    let headers = compiler::headers_beside(libraries).unwrap_or_default();
+    let [libraries, headers] = [libraries, &headers].map(Path::display);
+    ensure!(
+        !libraries.to_string().contains([' ', ',']),
+        "clang cannot be given the runtime in {libraries}, since that has a blank or a comma; XDG_DATA_HOME chooses another folder"
+    );
+    let link = format!("-Wl,--disable-new-dtags,-rpath,{libraries}");
+    // Each edit puts a word at the start, so the last comes first.
+    Ok(format!(
+        "^--end-no-unused-arguments ^-idirafter{headers} ^{link} ^--start-no-unused-arguments"
+    ))
 }
 
 fn run(command: &mut Command) -> Result<()> {

@@ -11,7 +11,10 @@ use super::{
 };
 use crate::nvidia::{
     lanes::WARP,
-    ptx::{self, Error, Function, Instruction, Operand, Result, Space, Statement, Value, Variable, Version},
+    ptx::{
+        self, Error, Function, Instruction, Operand, Result, Space, Statement, Value, Variable,
+        Version,
+    },
 };
 
 /// What is wrong with an instruction.
@@ -49,14 +52,19 @@ fn labels<'t>(statements: &[Statement<'t>]) -> Vec<Vec<&'t str>> {
                 labels.push(Vec::new());
             }
             Statement::Close => drop(open.pop()),
-            Statement::Label(name) | Statement::Targets(name, _) => labels[open[open.len() - 1]].push(*name),
+            Statement::Label(name) | Statement::Targets(name, _) => {
+                labels[open[open.len() - 1]].push(*name)
+            }
             _ => {}
         }
     }
     labels
 }
 
-pub(super) fn check<'u, 't>(context: &mut Context<'u, 't>, function: &'u Function<'t>) -> Result<()> {
+pub(super) fn check<'u, 't>(
+    context: &mut Context<'u, 't>,
+    function: &'u Function<'t>,
+) -> Result<()> {
     let Some(statements) = &function.body else {
         return Ok(());
     };
@@ -67,15 +75,22 @@ pub(super) fn check<'u, 't>(context: &mut Context<'u, 't>, function: &'u Functio
     let mut labels = labels(statements).into_iter();
     let mut line = function.line;
     body.open(labels.next(), line)?;
-    for (variables, role) in [(&function.results, Role::Output), (&function.parameters, Role::Input)] {
-        variables.iter().try_for_each(|variable| body.declare(variable, role))?;
+    for (variables, role) in [
+        (&function.results, Role::Output),
+        (&function.parameters, Role::Input),
+    ] {
+        variables
+            .iter()
+            .try_for_each(|variable| body.declare(variable, role))?;
     }
     for statement in statements {
         match statement {
             Statement::Open => body.open(labels.next(), line)?,
             Statement::Close => drop(body.scopes.pop()),
             Statement::Declaration(variable) => body.declare(variable, Role::Other)?,
-            Statement::Prototype(own) => body.bind((own.name, false), Named::Prototype(own), own.line)?,
+            Statement::Prototype(own) => {
+                body.bind((own.name, false), Named::Prototype(own), own.line)?
+            }
             Statement::Instruction(instruction) => {
                 line = instruction.line;
                 body.instruction(instruction)?;
@@ -89,7 +104,10 @@ pub(super) fn check<'u, 't>(context: &mut Context<'u, 't>, function: &'u Functio
 impl<'u, 't> Body<'_, 'u, 't> {
     fn open(&mut self, labels: Option<Vec<&'t str>>, line: u32) -> Result<()> {
         require(self.scopes.len() <= ptx::MAX_NESTING, line, || {
-            format!("the function is past the limit of {} nested blocks", ptx::MAX_NESTING)
+            format!(
+                "the function is past the limit of {} nested blocks",
+                ptx::MAX_NESTING
+            )
         })?;
         self.scopes.push(FxHashMap::default());
         labels.into_iter().flatten().try_for_each(|label| {
@@ -118,19 +136,24 @@ impl<'u, 't> Body<'_, 'u, 't> {
         let numbered = || {
             let (prefix, number) = ptx::split_number(name)?;
             let family = self.scopes[scope].get(&(prefix, true))?;
-            matches!(family, Named::Variable(own, _) if own.numbered > Some(number.into())).then_some(family)
+            matches!(family, Named::Variable(own, _) if own.numbered > Some(number.into()))
+                .then_some(family)
         };
-        numbered().or_else(|| self.scopes[scope].get(&(name, false))).copied()
+        numbered()
+            .or_else(|| self.scopes[scope].get(&(name, false)))
+            .copied()
     }
 
     pub(super) fn find(&self, name: &'t str) -> Option<Named<'u, 't>> {
         let mut scopes = (0..self.scopes.len()).rev();
-        scopes.find_map(|scope| self.find_in(scope, name)).or_else(|| {
-            Some(match *self.context.names.get(name)? {
-                Declared::Variable(variable) => Named::Variable(variable, Role::Other),
-                Declared::Function(function) => Named::Function(function),
+        scopes
+            .find_map(|scope| self.find_in(scope, name))
+            .or_else(|| {
+                Some(match *self.context.names.get(name)? {
+                    Declared::Variable(variable) => Named::Variable(variable, Role::Other),
+                    Declared::Function(function) => Named::Function(function),
+                })
             })
-        })
     }
 
     fn instruction(&mut self, instruction: &Instruction<'t>) -> Result<()> {
@@ -139,7 +162,9 @@ impl<'u, 't> Body<'_, 'u, 't> {
             "call" | "call.uni" => self.call(&instruction.operands),
             _ => match self.fits(opcode) {
                 Ok(fits) => self.any_form(instruction, &fits),
-                Err(Misfit::Combination) => Err("PTX has no such combination of modifiers and types".into()),
+                Err(Misfit::Combination) => {
+                    Err("PTX has no such combination of modifiers and types".into())
+                }
                 Err(Misfit::Unknown) => return Err(Error::unsimulated(line, opcode)),
             },
         };
@@ -164,7 +189,10 @@ impl<'u, 't> Body<'_, 'u, 't> {
     /// Fails with what is wrong for the first form that has as many operands.
     fn any_form(&self, instruction: &Instruction<'t>, fits: &[Fit]) -> Verdict {
         let mut complaint = None;
-        for fit in fits.iter().filter(|fit| fit.operands.len() == instruction.operands.len()) {
+        for fit in fits
+            .iter()
+            .filter(|fit| fit.operands.len() == instruction.operands.len())
+        {
             match self.form(instruction, fit) {
                 Ok(()) => return Ok(()),
                 Err(why) => complaint = complaint.or(Some(why)),
@@ -176,15 +204,23 @@ impl<'u, 't> Body<'_, 'u, 't> {
     fn form(&self, instruction: &Instruction<'t>, fit: &Fit) -> Verdict {
         let (target, version) = (self.context.target, self.context.unit.version);
         if target.number() < fit.age.architecture {
-            return Err(format!("it needs sm_{}, and the target is {target}", fit.age.architecture));
+            return Err(format!(
+                "it needs sm_{}, and the target is {target}",
+                fit.age.architecture
+            ));
         } else if version < fit.age.version {
-            return Err(format!("it needs PTX {}, and this is {version}", fit.age.version));
+            return Err(format!(
+                "it needs PTX {}, and this is {version}",
+                fit.age.version
+            ));
         }
         for (operand, pattern) in instruction.operands.iter().zip(&fit.operands) {
             self.operand(operand, pattern, fit, instruction)?;
         }
         match instruction.name() {
-            "shfl" | "vote" if !instruction.has("sync") && target.number() >= 70 && version >= Version(64) => {
+            "shfl" | "vote"
+                if !instruction.has("sync") && target.number() >= 70 && version >= Version(64) =>
+            {
                 Err("from sm_70 on, it needs `.sync`".into())
             }
             "bar" | "barrier" if !instruction.has("warp") => barrier(instruction),
@@ -198,27 +234,54 @@ impl<'u, 't> Body<'_, 'u, 't> {
             _ => (&[][..], operands),
         };
         let (callee, arguments, prototype) = match rest {
-            [callee, Operand::List(arguments), prototype @ ..] => (callee, &arguments[..], prototype),
+            [callee, Operand::List(arguments), prototype @ ..] => {
+                (callee, &arguments[..], prototype)
+            }
             [callee, prototype @ ..] => (callee, &[][..], prototype),
             [] => return Err("it names no function".into()),
         };
         let find = |operand: &Operand<'t>| match operand {
-            Operand::Value(Value::Name(name, 0)) => {
-                self.find(name).ok_or_else(|| format!("`{name:.80}` is not declared before it"))
-            }
+            Operand::Value(Value::Name(name, 0)) => self
+                .find(name)
+                .ok_or_else(|| format!("`{name:.80}` is not declared before it")),
             _ => Err("it names no function".into()),
         };
-        let function = match (find(callee)?, prototype.iter().map(find).collect::<Verdict<Vec<_>>>()?.as_slice()) {
+        let function = match (
+            find(callee)?,
+            prototype
+                .iter()
+                .map(find)
+                .collect::<Verdict<Vec<_>>>()?
+                .as_slice(),
+        ) {
             (Named::Function(function), []) if !function.is_kernel => function,
-            (Named::Variable(pointer, _), [Named::Prototype(prototype)]) if pointer.space == Space::Register => *prototype,
-            _ => return Err("it needs a function that is no kernel, or a register and a prototype".into()),
+            (Named::Variable(pointer, _), [Named::Prototype(prototype)])
+                if pointer.space == Space::Register =>
+            {
+                *prototype
+            }
+            _ => {
+                return Err(
+                    "it needs a function that is no kernel, or a register and a prototype".into(),
+                );
+            }
         };
-        for (given, wanted) in [(results, &function.results), (arguments, &function.parameters)] {
+        for (given, wanted) in [
+            (results, &function.results),
+            (arguments, &function.parameters),
+        ] {
             let is_open = wanted.last().is_some_and(|last| last.bytes == 0);
             if given.len() != wanted.len() && !(is_open && given.len() + 1 == wanted.len()) {
-                return Err(format!("it does not have the number of arguments and results that `{}` has", function.name));
+                return Err(format!(
+                    "it does not have the number of arguments and results that `{}` has",
+                    function.name
+                ));
             }
-            if let Some(index) = given.iter().zip(wanted).position(|(value, formal)| !self.passes(*value, formal)) {
+            if let Some(index) = given
+                .iter()
+                .zip(wanted)
+                .position(|(value, formal)| !self.passes(*value, formal))
+            {
                 return Err(format!(
                     "what it has for `{}` of `{}` differs in type, size or alignment",
                     wanted[index].name, function.name
@@ -233,10 +296,15 @@ impl<'u, 't> Body<'_, 'u, 't> {
             return !formal.is_array && operand::takes_literal(formal.type_name, value);
         };
         match self.find(name) {
-            Some(Named::Variable(given, Role::Other)) if matches!(given.space, Space::Register | Space::Parameter) => {
+            Some(Named::Variable(given, Role::Other))
+                if matches!(given.space, Space::Register | Space::Parameter) =>
+            {
                 match (given.is_array, formal.is_array) {
                     (false, false) => operand::agree(formal.type_name, given.type_name, false),
-                    (true, true) => formal.bytes == 0 || is_same_type(given, formal) && given.align == formal.align,
+                    (true, true) => {
+                        formal.bytes == 0
+                            || is_same_type(given, formal) && given.align == formal.align
+                    }
                     _ => false,
                 }
             }

@@ -103,7 +103,10 @@ static FORMS: LazyLock<FxHashMap<&str, Vec<Form>>> = LazyLock::new(|| {
     let mut forms = FxHashMap::<_, Vec<_>>::default();
     for [names, modifiers, operands] in TABLE.lines().filter_map(columns) {
         for name in names.split(',') {
-            forms.entry(name).or_default().push(form(modifiers, operands, &lists));
+            forms
+                .entry(name)
+                .or_default()
+                .push(form(modifiers, operands, &lists));
         }
     }
     forms
@@ -144,7 +147,9 @@ pub(super) fn fits(opcode: &str) -> Result<Vec<Fit>, Misfit> {
     let fits = Vec::from_iter(forms.iter().filter_map(|form| form.fit(modifiers.clone())));
     let is_listed = |modifier: &&str| {
         let choices = FORMS.values().flatten().flat_map(|form| &form.choices);
-        choices.flat_map(|choice| &choice.words).any(|(word, _)| word == modifier)
+        choices
+            .flat_map(|choice| &choice.words)
+            .any(|(word, _)| word == modifier)
     };
     match fits.is_empty() {
         false => Ok(fits),

@@ -39,13 +39,18 @@ pub(crate) fn link(units: &[Unit<'_>], program: &Program, rules: Rules) -> Resul
 /// The names that a unit's instructions and initializers have.
 fn mentioned<'t>(unit: &Unit<'t>) -> FxHashSet<&'t str> {
     let bodies = unit.functions.iter().flat_map(|function| &function.body);
-    let operands = bodies.flat_map(|body| ptx::instructions(body)).flat_map(|own| &own.operands);
+    let operands = bodies
+        .flat_map(|body| ptx::instructions(body))
+        .flat_map(|own| &own.operands);
     let in_code = operands.filter_map(|operand| match operand {
         Operand::Value(value) => Some(*value),
         _ => None,
     });
     let data = unit.variables.iter().flat_map(|own| &own.initializer);
-    in_code.chain(data.map(|datum| datum.value)).filter_map(|value| value.name()).collect()
+    in_code
+        .chain(data.map(|datum| datum.value))
+        .filter_map(|value| value.name())
+        .collect()
 }
 
 /// The linker tells integers from floats and from arrays, but not by their signs.
@@ -58,23 +63,40 @@ fn compare_declarations(units: &[Unit<'_>]) -> Result<()> {
     let mut known = FxHashMap::<&str, Declared<'_, '_>>::default();
     for unit in units.iter().filter(|_| units.len() > 1) {
         let used = mentioned(unit);
-        let variables = unit.variables.iter().map(|own| (own.name, own.linkage, Declared::Variable(own)));
-        let functions = unit.functions.iter().filter(|own| own.body.is_some() || used.contains(own.name));
+        let variables = unit
+            .variables
+            .iter()
+            .map(|own| (own.name, own.linkage, Declared::Variable(own)));
+        let functions = unit
+            .functions
+            .iter()
+            .filter(|own| own.body.is_some() || used.contains(own.name));
         let functions = functions.map(|own| (own.name, own.linkage, Declared::Function(own)));
-        for (name, _, declared) in variables.chain(functions).filter(|own| own.1 != Linkage::Internal) {
+        for (name, _, declared) in variables
+            .chain(functions)
+            .filter(|own| own.1 != Linkage::Internal)
+        {
             let difference = match (known.insert(name, declared), declared) {
                 (None, _) => continue,
                 (Some(Declared::Function(earlier)), Declared::Function(later)) => {
-                    (!have_same_prototype([earlier, later], is_passed_alike)).then_some("prototypes")
+                    (!have_same_prototype([earlier, later], is_passed_alike))
+                        .then_some("prototypes")
                 }
-                (Some(Declared::Variable(earlier)), Declared::Variable(later)) if earlier.space == later.space => {
-                    let is_open = |own: &Variable<'_>| own.bytes == 0 || own.linkage == Linkage::Common;
-                    (earlier.bytes != later.bytes && !is_open(earlier) && !is_open(later)).then_some("sizes")
+                (Some(Declared::Variable(earlier)), Declared::Variable(later))
+                    if earlier.space == later.space =>
+                {
+                    let is_open =
+                        |own: &Variable<'_>| own.bytes == 0 || own.linkage == Linkage::Common;
+                    (earlier.bytes != later.bytes && !is_open(earlier) && !is_open(later))
+                        .then_some("sizes")
                 }
                 _ => Some("state spaces"),
             };
             if let Some(what) = difference {
-                return Err(anyhow!("two units have different {what} for `{}`", demangle(name)));
+                return Err(anyhow!(
+                    "two units have different {what} for `{}`",
+                    demangle(name)
+                ));
             }
         }
     }
@@ -83,18 +105,26 @@ fn compare_declarations(units: &[Unit<'_>]) -> Result<()> {
 
 fn find_undefined(units: &[Unit<'_>], program: &Program, rules: Rules) -> Result<()> {
     // The simulator has libdevice's functions, but a real link has only those that the compiler added.
-    let has_libdevice = program.variables.iter().any(|own| own.name.starts_with(LIBDEVICE_MARK));
+    let has_libdevice = program
+        .variables
+        .iter()
+        .any(|own| own.name.starts_with(LIBDEVICE_MARK));
     let missing = program.external_uses.iter().filter(|own| {
         let is_supplied = own.is_simulated && (has_libdevice || !own.name.starts_with("__nv_"));
         !is_supplied && (own.is_reached || rules == Rules::ForDebugging)
     });
     let mut lines = Vec::from_iter(missing.map(|own| {
         let (name, user) = (demangle(&own.name), demangle(&own.user));
-        let is_runtimes = ["__kmpc_", "omp"].iter().any(|start| name.starts_with(start));
+        let is_runtimes = ["__kmpc_", "omp", "_Fortran"]
+            .iter()
+            .any(|start| name.starts_with(start));
         if name.starts_with("__nv_") && has_libdevice {
             format!("offgpu does not simulate libdevice's `{name}`, which `{user}` calls")
         } else if is_runtimes && program.runtime() == Some(Runtime::StandIn) {
-            format!("undefined reference to `{name}` in `{user}`; {} lacks it", Runtime::StandIn)
+            format!(
+                "undefined reference to `{name}` in `{user}`; {} lacks it",
+                Runtime::StandIn
+            )
         } else if own.is_reached {
             format!("undefined reference to `{name}` in `{user}`")
         } else {
@@ -104,7 +134,9 @@ fn find_undefined(units: &[Unit<'_>], program: &Program, rules: Rules) -> Result
     // The declaration of a variable counts even if nothing uses it.
     let externals = FxHashSet::from_iter(program.externals.iter().map(String::as_str));
     let declared = units.iter().flat_map(|unit| &unit.variables);
-    for variable in declared.filter(|own| own.space != Space::Shared && externals.contains(own.name)) {
+    for variable in
+        declared.filter(|own| own.space != Space::Shared && externals.contains(own.name))
+    {
         let start = format!("undefined reference to `{}`", demangle(variable.name));
         if !lines.iter().any(|line| line.starts_with(&start)) {
             lines.push(start);

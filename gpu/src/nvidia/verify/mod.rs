@@ -66,7 +66,9 @@ pub(crate) fn unit(unit: &Unit<'_>, device: Architecture) -> Result<()> {
     };
     let mut variables = unit.variables.iter().enumerate().peekable();
     for function in &unit.functions {
-        while let Some((_, variable)) = variables.next_if(|(index, _)| *index < function.variables_before) {
+        while let Some((_, variable)) =
+            variables.next_if(|(index, _)| *index < function.variables_before)
+        {
             context.declare_variable(variable)?;
         }
         context.declare_function(function)?;
@@ -76,35 +78,51 @@ pub(crate) fn unit(unit: &Unit<'_>, device: Architecture) -> Result<()> {
     context.check_aliases()?;
     for function in &unit.functions {
         let name = function.name;
-        let is_defined = matches!(context.names[name], Declared::Function(own) if own.body.is_some());
+        let is_defined =
+            matches!(context.names[name], Declared::Function(own) if own.body.is_some());
         let is_alias = || unit.aliases.iter().any(|(alias, _)| *alias == name);
         let is_drivers = ["malloc", "free", "vprintf", "__assertfail"].contains(&name);
-        require(is_defined || function.linkage == Linkage::Extern || is_drivers || is_alias(), function.line, || {
-            format!("`{name}` is neither defined nor `.extern`")
-        })?;
+        require(
+            is_defined || function.linkage == Linkage::Extern || is_drivers || is_alias(),
+            function.line,
+            || format!("`{name}` is neither defined nor `.extern`"),
+        )?;
     }
-    let defined = unit.variables.iter().filter(|own| own.linkage != Linkage::Extern);
+    let defined = unit
+        .variables
+        .iter()
+        .filter(|own| own.linkage != Linkage::Extern);
     constant_memory(defined).map_err(|message| Error { line: 1, message })
 }
 
 fn header(unit: &Unit<'_>, device: Architecture) -> Result<Architecture> {
     let Version(number) = unit.version;
-    let is_known = LAST_VERSIONS.iter().any(|last| last / 10 == number / 10 && number <= *last);
-    require(is_known, 1, || format!("CUDA 12.9 has no PTX {}", unit.version))?;
+    let is_known = LAST_VERSIONS
+        .iter()
+        .any(|last| last / 10 == number / 10 && number <= *last);
+    require(is_known, 1, || {
+        format!("CUDA 12.9 has no PTX {}", unit.version)
+    })?;
     let target = unit.target.first().copied().unwrap_or_default();
     let target: Architecture = target.parse().map_err(|error| Error {
         line: 1,
         message: format!("the target {error}"),
     })?;
     require(unit.version >= target.first_ptx(), 1, || {
-        format!("the target {target} needs PTX {}, and this is {}", target.first_ptx(), unit.version)
+        format!(
+            "the target {target} needs PTX {}, and this is {}",
+            target.first_ptx(),
+            unit.version
+        )
     })?;
     require(target.compiles_for(device), 1, || {
         format!("PTX for {target} cannot be compiled for {device}")
     })?;
-    require(unit.has_sections || !unit.target.contains(&"debug"), 1, || {
-        "the target says `debug`, and there is no debug information".into()
-    })?;
+    require(
+        unit.has_sections || !unit.target.contains(&"debug"),
+        1,
+        || "the target says `debug`, and there is no debug information".into(),
+    )?;
     Ok(target)
 }
 
@@ -128,24 +146,49 @@ fn constant_memory<'u, 't: 'u>(
 fn check_name(name: &str, line: u32) -> Result<()> {
     let is_valid = match name.as_bytes() {
         [b'_' | b'$' | b'%'] | [] | [b'0'..=b'9' | b'.', ..] => false,
-        [_, rest @ ..] => rest.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(byte)),
+        [_, rest @ ..] => rest
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(byte)),
     };
-    require(is_valid, line, || format!("`{name:.80}` is not a valid name in PTX"))
+    require(is_valid, line, || {
+        format!("`{name:.80}` is not a valid name in PTX")
+    })
 }
 
 /// The rules for a variable in any scope.
 fn check_variable(variable: &Variable<'_>) -> Result<()> {
-    let Variable { name, line, space, linkage, .. } = *variable;
+    let Variable {
+        name,
+        line,
+        space,
+        linkage,
+        ..
+    } = *variable;
     check_name(name, line)?;
     let may_be_initialized = matches!(space, Space::Global | Space::Constant)
         && linkage != Linkage::Extern
         && variable.type_name != "f16";
     for (holds, problem) in [
-        (variable.bytes > 0 || linkage == Linkage::Extern, "has no size"),
-        (variable.initializer.is_empty() || may_be_initialized, "cannot have an initial value"),
-        (variable.element.kind != Kind::Predicate || space == Space::Register, "is a predicate outside a register"),
-        (!variable.is_array || space != Space::Register, "is an array of registers"),
-        (linkage != Linkage::Common || space == Space::Global, "is `.common` outside global memory"),
+        (
+            variable.bytes > 0 || linkage == Linkage::Extern,
+            "has no size",
+        ),
+        (
+            variable.initializer.is_empty() || may_be_initialized,
+            "cannot have an initial value",
+        ),
+        (
+            variable.element.kind != Kind::Predicate || space == Space::Register,
+            "is a predicate outside a register",
+        ),
+        (
+            !variable.is_array || space != Space::Register,
+            "is an array of registers",
+        ),
+        (
+            linkage != Linkage::Common || space == Space::Global,
+            "is `.common` outside global memory",
+        ),
     ] {
         require(holds, line, || format!("`{name}` {problem}"))?;
     }
@@ -161,7 +204,10 @@ fn have_same_prototype(
     agree: impl Fn(&Variable<'_>, &Variable<'_>) -> bool,
 ) -> bool {
     let [one, other] = functions;
-    let lists = [(&one.results, &other.results), (&one.parameters, &other.parameters)];
+    let lists = [
+        (&one.results, &other.results),
+        (&one.parameters, &other.parameters),
+    ];
     one.is_kernel == other.is_kernel
         && lists.into_iter().all(|(one, other)| {
             one.len() == other.len() && one.iter().zip(other).all(|(one, other)| agree(one, other))
@@ -187,32 +233,57 @@ impl<'u, 't> Context<'u, 't> {
             }
             Some(Declared::Function(_)) => false,
         };
-        require(is_consistent, line, || format!("`{name}` conflicts with its earlier declaration"))
+        require(is_consistent, line, || {
+            format!("`{name}` conflicts with its earlier declaration")
+        })
     }
 
-    fn check_datum(&self, variable: &Variable<'t>, value: Value<'t>, is_masked: bool) -> Result<()> {
-        let Variable { name, line, element, .. } = *variable;
+    fn check_datum(
+        &self,
+        variable: &Variable<'t>,
+        value: Value<'t>,
+        is_masked: bool,
+    ) -> Result<()> {
+        let Variable {
+            name,
+            line,
+            element,
+            ..
+        } = *variable;
         let is_typed = match value {
             Value::Name(used, _) => {
                 let is_addressable = match self.names.get(used) {
                     Some(Declared::Variable(own)) => own.space != Space::Shared,
                     Some(Declared::Function(_)) => true,
-                    None => return require(false, line, || {
-                        format!("the initializer of `{name}` names `{used}` before it is declared")
-                    }),
+                    None => {
+                        return require(false, line, || {
+                            format!(
+                                "the initializer of `{name}` names `{used}` before it is declared"
+                            )
+                        });
+                    }
                 };
                 require(is_addressable, line, || {
-                    format!("the initializer of `{name}` has the address of the shared variable `{used}`")
+                    format!(
+                        "the initializer of `{name}` has the address of the shared variable `{used}`"
+                    )
                 })?;
                 element.is_integer() && (element.bits >= 32 || is_masked)
             }
             _ => operand::takes_literal(variable.type_name, value),
         };
-        require(is_typed, line, || format!("the initializer of `{name}` has the wrong type"))
+        require(is_typed, line, || {
+            format!("the initializer of `{name}` has the wrong type")
+        })
     }
 
     fn declare_function(&mut self, function: &'u Function<'t>) -> Result<()> {
-        let Function { name, line, linkage, .. } = *function;
+        let Function {
+            name,
+            line,
+            linkage,
+            ..
+        } = *function;
         check_name(name, line)?;
         let is_consistent = match self.names.insert(name, Declared::Function(function)) {
             None => true,
@@ -221,7 +292,8 @@ impl<'u, 't> Context<'u, 't> {
                     is_same_type(one, other) && one.align == other.align
                 };
                 earlier.body.is_none()
-                    && (earlier.linkage == linkage || linkage == Linkage::Internal && earlier.linkage != Linkage::Extern)
+                    && (earlier.linkage == linkage
+                        || linkage == Linkage::Internal && earlier.linkage != Linkage::Extern)
                     && have_same_prototype([earlier, function], agree)
             }
             Some(Declared::Variable(_)) => false,
@@ -233,16 +305,34 @@ impl<'u, 't> Context<'u, 't> {
         let bounds = [function.max_threads, function.required_threads];
         for (holds, problem) in [
             (is_consistent, "conflicts with its earlier declaration"),
-            (function.body.is_none() || linkage != Linkage::Extern, "is `.extern` and has a body"),
-            (function.results.is_empty() || !function.never_returns && !function.is_kernel, "cannot have a result"),
-            (function.is_kernel || function.body.is_none() || !passed.any(is_narrow), "has an integer parameter of less than 32 bits"),
-            (function.is_kernel || bounds == [None; 2], "is no kernel, and has a number of threads"),
+            (
+                function.body.is_none() || linkage != Linkage::Extern,
+                "is `.extern` and has a body",
+            ),
+            (
+                function.results.is_empty() || !function.never_returns && !function.is_kernel,
+                "cannot have a result",
+            ),
+            (
+                function.is_kernel || function.body.is_none() || !passed.any(is_narrow),
+                "has an integer parameter of less than 32 bits",
+            ),
+            (
+                function.is_kernel || bounds == [None; 2],
+                "is no kernel, and has a number of threads",
+            ),
             (bounds.contains(&None), "has both `.maxntid` and `.reqntid`"),
-            (bounds.iter().flatten().all(|sizes| !sizes.contains(&0)), "allows no threads"),
+            (
+                bounds.iter().flatten().all(|sizes| !sizes.contains(&0)),
+                "allows no threads",
+            ),
         ] {
             require(holds, line, || format!("`{name}` {problem}"))?;
         }
-        let (bytes, most) = (extent(&function.parameters), self.target.parameter_bytes(self.unit.version));
+        let (bytes, most) = (
+            extent(&function.parameters),
+            self.target.parameter_bytes(self.unit.version),
+        );
         require(!function.is_kernel || bytes <= most, line, || {
             format!(
                 "the parameters of `{name}` take {bytes} bytes, and a kernel for {} in PTX {} may have {most}",
@@ -254,7 +344,10 @@ impl<'u, 't> Context<'u, 't> {
     fn check_aliases(&self) -> Result<()> {
         for (alias, target) in &self.unit.aliases {
             let is_valid = match [alias, target].map(|name| self.names.get(name)) {
-                [Some(Declared::Function(alias)), Some(Declared::Function(target))] => {
+                [
+                    Some(Declared::Function(alias)),
+                    Some(Declared::Function(target)),
+                ] => {
                     alias.body.is_none()
                         && target.body.is_some()
                         && target.linkage != Linkage::Weak
@@ -264,7 +357,9 @@ impl<'u, 't> Context<'u, 't> {
                 _ => false,
             };
             require(is_valid && self.unit.version >= Version(63), 1, || {
-                format!("`{alias}` cannot be an alias of `{target}`: that needs PTX 6.3, the same prototype, and a definition that is neither weak nor a kernel")
+                format!(
+                    "`{alias}` cannot be an alias of `{target}`: that needs PTX 6.3, the same prototype, and a definition that is neither weak nor a kernel"
+                )
             })?;
         }
         Ok(())

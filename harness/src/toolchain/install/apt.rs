@@ -114,7 +114,7 @@ impl Suite {
     pub(super) fn closure(&self, packages: &[String]) -> Result<Vec<String>> {
         let mut command = self.command("apt-get");
         command.args(["--simulate", "--target-release", self.name, "install"]);
-let plan = succeed(command.args(packages))?;
+        let plan = succeed(command.args(packages))?;
         let name = |line: &str| Some(line.strip_prefix("Inst ")?.split(' ').next()?.to_owned());
         Ok(plan.lines().filter_map(name).collect())
     }

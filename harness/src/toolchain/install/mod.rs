@@ -7,6 +7,7 @@ use std::{
     collections::BTreeSet,
     env,
     fs::{self, File},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
@@ -207,7 +208,7 @@ pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Resu
         UNPACKED_RELEASES.contains(&release),
         "--runtime takes a release from 13 to 19; from 20 on, install Debian's liboffload-N-dev"
     );
-    once(&format!("runtime-{release}"), |prefix| {
+    let prefix = once(&format!("runtime-{release}"), |prefix| {
         let packages = [
             format!("libomp-{release}-dev"),
             format!("libomp5-{release}"),
@@ -218,7 +219,22 @@ pub(crate) fn install_runtime(release: u32, announce: impl FnOnce(&str)) -> Resu
         );
         announce(&format!("unpacking Debian's {}", packages.join(" and ")));
         apt::unpack(Command::new("apt-get"), &packages, prefix)
-    })
+    })?;
+    // libomptarget has libLLVM open its plugins and libomp, and that looks beside the path it was found by.
+    let libraries = prefix.join(format!("usr/lib/llvm-{release}/lib"));
+    for name in [
+        format!("libLLVM-{release}.so.1"),
+        format!("libLLVM.so.{release}.1"),
+    ] {
+        let (system, link) = (
+            Path::new("/usr/lib/x86_64-linux-gnu").join(&name),
+            libraries.join(name),
+        );
+        if system.exists() && !link.exists() {
+            symlink(system, link)?;
+        }
+    }
+    Ok(prefix)
 }
 
 /// Lists this machine's toolchains: names on PATH or installed by offcheck, then the paths of

@@ -160,7 +160,9 @@ impl<'t> Decoder<'_, 't> {
             return Ok(());
         }
         let (result, sources, members) = match (code.take("sync"), operands) {
-            (true, [result, sources @ .., members]) => (result, sources, self.source(members, U32)?),
+            (true, [result, sources @ .., members]) => {
+                (result, sources, self.source(members, U32)?)
+            }
             // Before sm_70, the lanes that are at the instruction take part.
             (false, [result, sources @ ..]) => {
                 let active = self.frame.temporary(32);

@@ -101,8 +101,9 @@ impl<'t> Decoder<'_, 't> {
             ("set", &[to, of]) if !of.is_pair() => (Some(to), of),
             _ => return Err(Refusal::Unsupported),
         };
-        let comparison = comparison(code.take_next()?, of, code.take("ftz"))?;
-        let (results, a, b, combined) = match (operands, code.take_with(connective)) {
+        let (flushes, joined) = (code.take("ftz"), code.take_with(connective));
+        let comparison = comparison(code.take_next()?, of, flushes)?;
+        let (results, a, b, combined) = match (operands, joined) {
             ([results, a, b], None) => (elements(results)?, a, b, None),
             ([results, a, b, c], Some(connective)) => (
                 elements(results)?,

@@ -84,7 +84,13 @@ impl<'t> Decoder<'_, 't> {
     }
 
     /// `clamps` is the result's type, if `.relu` makes it at least zero.
-    pub(super) fn compute_float(&mut self, operation: Operation, sources: &[Source], target: Target, clamps: Option<Type>) {
+    pub(super) fn compute_float(
+        &mut self,
+        operation: Operation,
+        sources: &[Source],
+        target: Target,
+        clamps: Option<Type>,
+    ) {
         let Some(of) = clamps else {
             return self.compute(operation, sources, target);
         };

@@ -208,7 +208,10 @@ impl<'t> Decoder<'_, 't> {
                 Statement::Close => depth -= 1,
                 Statement::Instruction(instruction) => line = instruction.line,
                 Statement::Declaration(variable) if variable.space == Space::Register => {
-                    let register = take(variable.numbered.unwrap_or(variable.length.into()), variable.line)?;
+                    let register = take(
+                        variable.numbered.unwrap_or(variable.length.into()),
+                        variable.line,
+                    )?;
                     frame.planned.insert(
                         index,
                         Binding::Register(Target {
@@ -259,10 +262,13 @@ impl<'t> Decoder<'_, 't> {
             registers: frame.registers,
             extent: frame.registers + window as u32,
             stack_align,
-            max_threads: function.max_threads.or(function.required_threads).map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul)),
+            max_threads: function
+                .max_threads
+                .or(function.required_threads)
+                .map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul)),
             required_threads: function.required_threads,
             shared_bytes: 0,
- has_soft_stack: false,
+            has_soft_stack: false,
         });
         let stack = Target {
             register: frame.stack,

@@ -44,7 +44,10 @@ fn meaning(code: &mut Opcode<'_>, of: Type) -> Decoded<(usize, Operation)> {
         "mad" => (3, multiplication(code, of)?),
         "mul24" | "mad24" => {
             let shift = if code.take_next()? == "hi" { 16 } else { 0 };
-            bits(2 + usize::from(name == "mad24"), BitOperation::Multiply24(shift))
+            bits(
+                2 + usize::from(name == "mad24"),
+                BitOperation::Multiply24(shift),
+            )
         }
         "div" => (2, Operation::Divide(of)),
         "rem" => (2, Operation::Remainder(of)),
@@ -123,12 +126,20 @@ impl<'t> Decoder<'_, 't> {
         let (target, sources) = self.operands(operands, 2, of)?;
         let wide = [0, 1].map(|index| self.derive(Operation::Extract(of, 0), &[sources[index]]));
         let exact = self.derive(sum_or_difference(code.name), &wide);
-        self.compute(Operation::Bits(BitOperation::Saturate(of), S64), &[exact], target);
+        self.compute(
+            Operation::Bits(BitOperation::Saturate(of), S64),
+            &[exact],
+            target,
+        );
         Ok(())
     }
 
     /// `vadd` and `vsub` with `.add`, which GCC uses for sums of three.
-    pub(super) fn accumulate(&mut self, code: &mut Opcode<'t>, operands: &[Operand<'t>]) -> Decoded {
+    pub(super) fn accumulate(
+        &mut self,
+        code: &mut Opcode<'t>,
+        operands: &[Operand<'t>],
+    ) -> Decoded {
         let ([of, _, _], true) = (code.types()?, code.take("add")) else {
             return Err(Refusal::Unsupported);
         };

@@ -264,7 +264,11 @@ impl<'d, 't> Decoder<'d, 't> {
                 self.control(code, operands)
             }
             "vadd" | "vsub" => self.accumulate(code, operands),
-            _ if code.types.last().is_some_and(|last| last.half().unwrap_or(*last).is_float()) => {
+            _ if code
+                .types
+                .last()
+                .is_some_and(|last| last.half().unwrap_or(*last).is_float()) =>
+            {
                 self.float(code, operands)
             }
             _ => self.integer(code, operands),
@@ -294,7 +298,8 @@ impl<'d, 't> Decoder<'d, 't> {
         };
         let field = ptx::Type::unsigned(half.bits);
         let results = [0, half.bits].map(|shift| {
-            let extract = |source: &Source| self.derive(Operation::Extract(field, shift), &[*source]);
+            let extract =
+                |source: &Source| self.derive(Operation::Extract(field, shift), &[*source]);
             let halves = Vec::from_iter(sources.iter().map(extract));
             let result = self.frame.temporary(half.bits);
             scalar(self, &halves, result);
