@@ -102,6 +102,7 @@ impl Folder {
         command
             .current_dir(self.0.path())
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .env("OFFGPU_CUDA", "none")
             .env_remove("OMP_TARGET_OFFLOAD")
             .env_remove("GITHUB_ACTIONS")
             .env_remove("GITHUB_WORKSPACE");

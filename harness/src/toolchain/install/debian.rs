@@ -207,6 +207,9 @@ fn add_tools(root: &Path, tools: &Path) -> Result<()> {
     ] {
         fs::write(first.join(name), format!("GROUP({inputs})\n"))?;
     }
+    // LLVM's runtimes need the suite's C++ library too.
+    let cxx_library = root.join(LIBRARIES[0]).join("libstdc++.so.6");
+    symlink(cxx_library, first.join("libstdc++.so"))?;
     symlink(binutils.join("x86_64-linux-gnu-as"), tools.join("as"))?;
 
     let quote = |path: PathBuf| shlex::try_quote(&path.to_string_lossy()).map(String::from);
