@@ -1,8 +1,9 @@
-//! A library that offcheck preloads into each program, to keep libomptarget's trace apart from the
+//! A library that offcheck preloads into each program, to keep the runtime's trace apart from the
 //! program's own streams. It also notes in the trace what libomptarget does not tell.
 //!
 //! libomptarget prints its trace with `fprintf(stderr, …)`, and finds `stderr` through a slot of its
-//! global offset table. Pointing that slot at another stream moves the trace, and nothing else.
+//! global offset table. Pointing that slot at another stream moves the trace, and nothing else. The
+//! same holds for libgomp.
 
 use std::{
     env,
@@ -105,13 +106,15 @@ fn open_trace() {
     }
 }
 
-/// Gives the trace to the library, if it is libomptarget or one of its plugins.
-unsafe extern "C" fn divert(library: &Library, _: usize, _: Pointer) -> c_int {
+/// Gives the trace to the library, if its name starts with the string `runtime`, as a plugin's does.
+unsafe extern "C" fn divert(library: &Library, _: usize, runtime: Pointer) -> c_int {
     // SAFETY: The loader describes mapped segments, and only words inside those are touched.
     unsafe {
         let path = CStr::from_ptr(library.path).to_bytes();
         let name = path.rsplit(|byte| *byte == b'/').next().unwrap_or(path);
-        if !name.starts_with(b"libomptarget") || TRACE.load(Ordering::Relaxed).is_null() {
+        if !name.starts_with(CStr::from_ptr(runtime.cast()).to_bytes())
+            || TRACE.load(Ordering::Relaxed).is_null()
+        {
             return 0;
         }
         for segment in slice::from_raw_parts(library.segments, library.segment_count.into()) {
@@ -132,14 +135,12 @@ unsafe extern "C" fn divert(library: &Library, _: usize, _: Pointer) -> c_int {
     0
 }
 
-/// Notes which file holds a device image, and passes the image on to libomptarget.
+/// Notes which file holds a device image, and returns the runtime's function of this name.
 ///
 /// # Safety
 ///
-/// `image` must be what libomptarget's function of this name takes.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn __tgt_register_lib(image: Pointer) {
-    let name = c"__tgt_register_lib".as_ptr();
+/// `image` must lie in a file that was linked with that function.
+unsafe fn note_image(image: Pointer, name: *const c_char) -> Pointer {
     let mut owner = Owner {
         file: c"".as_ptr(),
         rest: [0; 3],
@@ -163,12 +164,47 @@ pub unsafe extern "C" fn __tgt_register_lib(image: Pointer) {
         if dlsym(RTLD_NEXT, name).is_null() {
             RUNTIME.store(library, Ordering::Relaxed);
         }
+        dlsym(RUNTIME.load(Ordering::Relaxed), name)
+    }
+}
+
+/// Passes a device image on to libomptarget.
+///
+/// # Safety
+///
+/// `image` must be what libomptarget's function of this name takes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __tgt_register_lib(image: Pointer) {
+    let runtime = c"libomptarget".as_ptr() as Pointer;
+    // SAFETY: The caller was linked with the function's definition.
+    unsafe {
         let register: extern "C" fn(Pointer) =
-            mem::transmute(dlsym(RUNTIME.load(Ordering::Relaxed), name));
-        dl_iterate_phdr(divert, ptr::null_mut());
+            mem::transmute(note_image(image, c"__tgt_register_lib".as_ptr()));
+        dl_iterate_phdr(divert, runtime);
         register(image);
         // Older releases have only now opened their plugins.
-        dl_iterate_phdr(divert, ptr::null_mut());
+        dl_iterate_phdr(divert, runtime);
+    }
+}
+
+/// Passes a device image on to libgomp, through which its plugins print too.
+///
+/// # Safety
+///
+/// The arguments must be what libgomp's function of this name takes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_offload_register_ver(
+    version: usize,
+    table: Pointer,
+    device: usize,
+    image: Pointer,
+) {
+    // SAFETY: The caller was linked with the function's definition.
+    unsafe {
+        let register: extern "C" fn(usize, Pointer, usize, Pointer) =
+            mem::transmute(note_image(image, c"GOMP_offload_register_ver".as_ptr()));
+        dl_iterate_phdr(divert, c"libgomp".as_ptr() as Pointer);
+        register(version, table, device, image);
     }
 }
 

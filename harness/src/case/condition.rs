@@ -84,7 +84,13 @@ impl Condition {
         self.0.push(vec![(false, Test::Device(device))]);
     }
 
-    pub(super) fn holds(&self, setting: Setting) -> bool {
+    /// Releases are LLVM's unless the condition names GCC, which otherwise counts as later than all.
+    pub(super) fn holds(&self, mut setting: Setting) -> bool {
+        let names_gcc =
+            |(_, test): &(bool, Test)| matches!(test, Test::Kind(kind) if kind.is_gcc());
+        if setting.kind.is_gcc() && !self.0.iter().flatten().any(names_gcc) {
+            setting.release = u32::MAX;
+        }
         self.0.iter().all(|term| {
             term.iter()
                 .any(|(negated, test)| test.holds(setting) != *negated)
@@ -128,7 +134,7 @@ impl Test {
         match test {
             Some(test) => Ok(test),
             None => bail!(
-                "`{word}` in a condition is not a release (16, 13-16, 18+), a device, gpu, cpu, unitN, clang, flang or offemit"
+                "`{word}` in a condition is not a release (16, 13-16, 18+), a device, gpu, cpu, unitN, clang, flang, offemit, gcc or gfortran"
             ),
         }
     }

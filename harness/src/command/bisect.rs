@@ -112,7 +112,10 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     arguments.programs.results.apply(&mut settings, runs)?;
     let subject = BisectedCase {
         devices: if runs {
-            compiling.devices_to_run(&case)?
+            compiling.devices_to_run(
+                &case,
+                arguments.toolchains.iter().chain(&arguments.candidate),
+            )?
         } else {
             compiling.devices_of(&case)?
         },

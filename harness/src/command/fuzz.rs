@@ -15,7 +15,7 @@ use crate::{
     fuzz::{self, Campaign, Judge, Profile, known},
     model::{Language, Shard, Status},
     report::console,
-    toolchain::{Kind, Workbench, process},
+    toolchain::{Workbench, process},
 };
 
 const DEFAULT_COUNT: u64 = 100;
@@ -151,20 +151,30 @@ impl Arguments {
             Some(alone) => (alone.as_str(), None),
             None => (self.candidate.as_str(), Some(self.reference.as_str())),
         };
-        let is_flang = |name| bench.toolchain(name).map(|found| found.kind == Kind::Flang);
-        let tests_flang = is_flang(named.0)?;
+        let reads_fortran = |name| {
+            bench
+                .toolchain(name)
+                .map(|found| found.kind.reads(Language::Fortran))
+        };
+        let tests_fortran = reads_fortran(named.0)?;
         let names_candidate = self.toolchain.is_some() || named.0 != DEFAULT_CANDIDATE;
-        let has_flang = tests_flang || self.flang.is_some() || !names_candidate;
+        let has_flang = tests_fortran || self.flang.is_some() || !names_candidate;
         let flang = self.flang.as_deref().unwrap_or(DEFAULT_FLANG);
         let devices = &self.compiling.devices;
         let judge = |profile: Profile| {
             let toolchains = match profile.language() {
-                Language::Fortran if !tests_flang => {
-                    ensure!(has_flang, "{} does not read Fortran; name a flang", named.0);
+                Language::Fortran if !tests_fortran => {
+                    ensure!(
+                        has_flang,
+                        "{} does not read Fortran; name a flang or a gfortran",
+                        named.0
+                    );
                     (flang, None)
                 }
                 // The default reference reads no Fortran.
-                Language::Fortran if !named.1.map_or(Ok(true), is_flang)? => (named.0, Some(flang)),
+                Language::Fortran if !named.1.map_or(Ok(true), reads_fortran)? => {
+                    (named.0, Some(flang))
+                }
                 _ => named,
             };
             let flags = self.compiling.flags();
@@ -173,7 +183,7 @@ impl Arguments {
         let suits_options = |profile: &Profile| {
             let is_read = match profile.language() {
                 Language::Fortran => has_flang,
-                _ => !tests_flang,
+                _ => !tests_fortran,
             };
             let has_device =
                 devices.is_empty() || devices.iter().any(|device| profile.runs_on(*device));

@@ -20,7 +20,7 @@ use crate::{
     model::{Device, Glob, GpuKind, Language, Sanitizer, Shard},
     reduce::Wanted,
     report::{ReportFile, console, last_failures},
-    toolchain::Job,
+    toolchain::{Job, Workbench},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -170,7 +170,12 @@ impl Choosing {
             candidate: self.candidate.clone(),
             reference: self.reference.clone(),
             devices: match self.run {
-                true => self.compiling.devices_to_run(&case)?,
+                true => self.compiling.devices_to_run(
+                    &case,
+                    [&self.toolchain, &self.candidate, &self.reference]
+                        .into_iter()
+                        .flatten(),
+                )?,
                 false => self.compiling.devices_of(&case)?,
             },
             flags: self.compiling.flags(),
@@ -216,15 +221,26 @@ impl Compiling {
     }
 
     /// The same for a command that watches its program: x86_64, unless devices are named or the case
-    /// is for another. flang's programs run only on a GPU.
-    pub(super) fn devices_to_run(&self, case: &Case) -> Result<Vec<Device>> {
+    /// is for another. The programs of flang, and of a GCC among `toolchains`, run only on a GPU.
+    pub(super) fn devices_to_run<'n>(
+        &self,
+        case: &Case,
+        toolchains: impl IntoIterator<Item = &'n String>,
+    ) -> Result<Vec<Device>> {
         let mut devices = self.devices_of(case)?;
         if self.devices.is_empty() {
             devices.retain(|device| case.language != Language::Fortran || device.is_gpu());
+            let bench = Workbench::new(self.timeout(None))?;
+            for toolchain in toolchains
+                .into_iter()
+                .flat_map(|name| bench.toolchain(name))
+            {
+                devices.retain(|device| toolchain.targets(*device));
+            }
             devices.truncate(1);
             ensure!(
                 !devices.is_empty(),
-                "{} is for no device that runs Fortran",
+                "{} is for no device on which these programs run",
                 case.path.display()
             );
         }

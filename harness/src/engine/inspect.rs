@@ -9,8 +9,8 @@ use tempfile::TempDir;
 use super::decoded::{Decoded, Depth};
 use crate::{
     case::{Case, Setting},
-    model::{Device, Ending, GpuKind, Side},
-    toolchain::{Checks, Kind, ProgramJob, Toolchain, Workbench, process},
+    model::{Device, Ending, GpuKind, Language, Side},
+    toolchain::{Checks, ProgramJob, Toolchain, Workbench, process},
 };
 
 /// The samples have one target region, include no header, and check their own result.
@@ -74,9 +74,9 @@ pub(crate) fn show(
 
 /// A sample in the toolchain's language, and the folder that holds it.
 fn sample(toolchain: &Toolchain, bench: &Workbench) -> Result<(Case, TempDir)> {
-    let (name, sample) = match toolchain.kind {
-        Kind::Flang => ("sample.f90", FORTRAN_SAMPLE),
-        _ => ("sample.c", C_SAMPLE),
+    let (name, sample) = match toolchain.kind.reads(Language::Fortran) {
+        true => ("sample.f90", FORTRAN_SAMPLE),
+        false => ("sample.c", C_SAMPLE),
     };
     let folder = bench.folder()?;
     fs::write(folder.path().join(name), sample)?;

@@ -24,6 +24,7 @@ impl Plan<'_> {
     /// Whether the program is to run on this device, if the machine has what that takes.
     pub(super) fn runs_on(&self, device: Device) -> bool {
         let is_placed = match self.placement {
+            Placement::Usual if !self.has_ir() => device == Device::Nvptx64,
             Placement::Usual => device == self.case.usual_device(),
             Placement::Capable => self.bench.executor(device, self.settings.gpu).is_some(),
             Placement::Named => true,

@@ -163,6 +163,12 @@ impl<'a> Plan<'a> {
             !settings.optimized || ![reference.kind, candidate.kind].contains(&Kind::Offemit),
             "--optimized compares two clangs or two flangs: name one with --candidate"
         );
+        for toolchain in [reference, candidate] {
+            ensure!(
+                toolchain.writes_ir() || settings.mode.runs_programs(),
+                "{toolchain} writes no LLVM IR, so only its programs can be checked; `offcheck diff --run` compares them"
+            );
+        }
         Ok(Self {
             case,
             candidate: if scope.includes(Role::Candidate) {
@@ -222,7 +228,11 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn only_runs(&self) -> bool {
-        self.settings.only_runs || self.case.script().is_some()
+        self.settings.only_runs || self.case.script().is_some() || !self.has_ir()
+    }
+
+    pub(super) fn has_ir(&self) -> bool {
+        self.reference.writes_ir() && self.candidate.writes_ir()
     }
 
     /// The directives about the program, whose conditions test the reference.

@@ -56,6 +56,7 @@ impl<'a> Planner<'a> {
             let reference = self.bench.toolchain(name)?;
             let devices = self.devices(case, |device| {
                 case.exists_in(Setting::new(&reference, device, 0))
+                    && self.suits(&[&reference, &candidate], device)
             });
             let needs_offemit = is_test && case.is_for_offemit() && candidate.kind != Kind::Offemit;
             if !devices.is_empty() && case.is_read_by(reference.kind) && !needs_offemit {
@@ -86,13 +87,14 @@ impl<'a> Planner<'a> {
             plans[index].leaves_programs_to_another |= is_repeat;
         }
         plans.retain(|plan| !(plan.leaves_programs_to_another && plan.only_runs()));
+        plans.retain(|plan| plan.has_ir() || plan.wants_programs());
         Ok(plans)
     }
 
     fn alone(&self, case: &'a Case, name: &str) -> Result<Vec<Plan<'a>>> {
         let toolchain = self.bench.toolchain(name)?;
         let devices = self.devices(case, |device| {
-            case.exists_in(Setting::new(&toolchain, device, 0))
+            case.exists_in(Setting::new(&toolchain, device, 0)) && self.suits(&[&toolchain], device)
         });
         let is_offemit = toolchain.kind == Kind::Offemit;
         if devices.is_empty()
@@ -108,7 +110,14 @@ impl<'a> Planner<'a> {
             Role::Reference
         });
         plan.placement = self.placement_by_name(case).unwrap_or(plan.placement);
-        Ok(vec![plan])
+        Ok(Vec::from_iter(
+            (plan.has_ir() || plan.wants_programs()).then_some(plan),
+        ))
+    }
+
+    /// A device that the user names is kept, so that it is reported as not run.
+    fn suits(&self, toolchains: &[&Toolchain], device: Device) -> bool {
+        !self.choice.devices.is_empty() || toolchains.iter().all(|own| own.targets(device))
     }
 
     /// Naming devices asks to run on them, unless a corpus says what `run` means.
@@ -193,13 +202,23 @@ impl<'a> Planner<'a> {
         // Nothing is checked of a script on a device where it does not run.
         if case.script().is_some() && self.choice.devices.is_empty() {
             // An application's language is not known, but whoever names a flang has Fortran.
-            let mut named = self.choice.candidate.iter().chain(&self.choice.references);
-            let is_flang = |name: &String| {
-                self.bench
-                    .toolchain(name)
-                    .is_ok_and(|own| own.kind == Kind::Flang)
+            let needs_gpu = |name: &String| {
+                self.bench.toolchain(name).is_ok_and(|own| {
+                    case.is_application() && own.kind == Kind::Flang || !own.targets(Device::X86_64)
+                })
             };
-            return vec![match case.is_application() && named.any(is_flang) {
+            let Choice {
+                candidate,
+                references,
+                lone,
+                ..
+            } = self.choice;
+            return vec![match candidate
+                .iter()
+                .chain(references)
+                .chain(lone)
+                .any(needs_gpu)
+            {
                 true => Device::Nvptx64,
                 false => case.usual_device(),
             }];

@@ -10,8 +10,8 @@ use crate::{
     case::Inputs,
     model::{CompileFault, Device, Ending, Gpu, GpuKind, Run, Side},
     toolchain::{
-        Checks, Compilation, Compiler, Event, Execution, Executor, Invocation, Job, Kind, Pair,
-        Product, ProgramJob, Runnable, Runtime, Start, Target, Toolchain, Workbench,
+        Builder, Checks, Compilation, Compiler, Event, Execution, Executor, Invocation, Job, Kind,
+        Pair, Product, ProgramJob, Runnable, Runtime, Start, Target, Toolchain, Workbench,
         process::Output,
     },
 };
@@ -69,7 +69,9 @@ impl Compiler for Script {
     fn preprocess(&self, _: Invocation<'_>, _: &Job, _: Device, _: Side) -> Result<Product> {
         Ok(Product::new(Ok(Vec::new()), String::new()))
     }
+}
 
+impl Builder for Script {
     /// The "executable" is the serialized ending that `ScriptedDevice` will report.
     fn build(&self, _: Invocation<'_>, _: &ProgramJob) -> Result<Product> {
         let result = match self {
@@ -170,7 +172,7 @@ impl Scripted {
     }
 
     pub(crate) fn add(&self, name: &str, kind: Kind, release: u32, script: Script) {
-        let mut toolchain = Toolchain::new(name, name.into(), kind, release, Arc::new(script));
+        let mut toolchain = Toolchain::new(name, name.into(), kind, release).served_by(script);
         let releases = [16, 22, release]
             .into_iter()
             .filter(|_| !matches!(script, Script::LacksRuntime));

@@ -121,7 +121,7 @@ impl<'e> Export<'e> {
         }
         ensure!(
             faulty.kind != Kind::Offemit,
-            "the fault is offemit's, and a lit test is for clang or flang"
+            "the fault is offemit's, and a lit test is for another compiler"
         );
         let standalone::Standalone { mut job, body } =
             standalone::inlined(&target.job(case, &wanted.flags))?;

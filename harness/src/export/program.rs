@@ -19,7 +19,16 @@ use crate::{
 const RUN: &str = "%libomptarget-run-generic";
 const FILE_CHECK: &str = "%fcheck-generic";
 /// How the driver's flags start that choose the device.
-const OFFLOADING: [&str; 4] = ["-fopenmp", "--offload-arch=", "-Xopenmp-target", "-march="];
+const OFFLOADING: [&str; 6] = [
+    "-fopenmp",
+    "-foffload",
+    "-lstdc++",
+    "--offload-arch=",
+    "-Xopenmp-target",
+    "-march=",
+];
+const FOR_DEJAGNU: &str =
+    "Its RUN and CHECK lines are for lit; DejaGnu needs its own in their place.";
 const MATH_HEADERS: [&str; 4] = ["<math.h>", "<cmath>", "<complex.h>", "<tgmath.h>"];
 
 /// The wrong result of the toolchain that `target` blames, if its program has one.
@@ -94,6 +103,12 @@ fn draft(export: &Export<'_>) -> Result<Test> {
         Language::Cxx => ("%libomptarget-compilexx-generic", "clang++"),
         Language::Fortran => ("%libomptarget-compile-fortran-generic", "flang"),
     };
+    let is_for_gcc = export.faulty.kind.is_gcc();
+    let driver = if is_for_gcc {
+        export.faulty.kind.name()
+    } else {
+        driver
+    };
     let arguments = arguments(export);
     let mut runs = build_lines(export, compile, "%t", literal)?;
     runs.push(joined([RUN, &literal(&arguments)]));
@@ -101,19 +116,29 @@ fn draft(export: &Export<'_>) -> Result<Test> {
     let (_, flags) = build_words(export, &export.faulty)?;
     let is_offloading = |flag: &String| OFFLOADING.iter().any(|start| flag.starts_with(start));
     let mut words = vec![driver.to_owned()];
-    words.extend(flags.into_iter().filter(is_offloading));
+    let (libraries, flags): (Vec<_>, Vec<_>) = flags
+        .into_iter()
+        .filter(is_offloading)
+        .partition(|flag| flag.starts_with("-l"));
+    words.extend(flags);
     words.push(
         case::as_argument(export.name.as_ref())
             .display()
             .to_string(),
     );
+    words.extend(libraries);
     words.extend(["-o", "a.out"].map(String::from));
     let mut commands = build_lines(export, &shell(&words), "./a.out", shell)?;
     commands.push(joined(["./a.out", &shell(&arguments)]));
 
     let seconds = python(&export.bench.timeout.as_secs_f64().to_string());
     Ok(Test {
-        home: "offload/test",
+        home: if is_for_gcc {
+            "libgomp/testsuite"
+        } else {
+            "offload/test"
+        },
+        remarks: Vec::from_iter(is_for_gcc.then(|| FOR_DEJAGNU.into())),
         requires: match export.target.device {
             Device::Nvptx64 | Device::Nvptx => "nvidiagpu",
             Device::Amdgcn => "amdgpu",
@@ -177,7 +202,11 @@ fn build_lines(
     quote: fn(&[String]) -> String,
 ) -> Result<Vec<String>> {
     let job = &export.job;
-    let mut flags = job.flags.clone();
+    // One line must serve both compilers.
+    let mut flags = export.faulty.respelled(&job.flags);
+    if let Some(sound) = &export.sound {
+        flags = sound.respelled(&flags);
+    }
     for (option, of_pass) in [
         ("-Xarch_host", &job.host_flags),
         ("-Xarch_device", &job.device_flags),

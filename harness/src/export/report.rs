@@ -195,17 +195,21 @@ fn about_test(
         write!(out, " {remark}")?;
     }
     if let (Some(sound), Some(_)) = (&export.sound, &test.right_run) {
-        let tools = match sound.kind {
-            Kind::Flang => "valgrind",
-            _ => "AddressSanitizer and valgrind",
-        };
+        let mut checks = Vec::from_iter(match sound.kind {
+            Kind::Flang => Some("valgrind on the x86_64 device"),
+            Kind::Gcc | Kind::Gfortran => None,
+            _ => Some("AddressSanitizer and valgrind on the x86_64 device"),
+        });
+        checks.extend(
+            export.target.device.is_gpu().then_some(
+                "the GPU simulator's checks of addresses, races and uninitialized values",
+            ),
+        );
         write!(
             out,
-            " The other compiler's program is clean under {tools} on the x86_64 device"
+            " The other compiler's program is clean under {}",
+            checks.join(", and under ")
         )?;
-        if export.target.device.is_gpu() {
-            *out += ", and under the GPU simulator's checks of addresses, races and uninitialized values";
-        }
         *out += ".";
     }
     let language = match export.job.language {

@@ -20,7 +20,7 @@ const BAD_ADDRESSES: [&str; 3] = ["host-address", "foreign-stack", "wrong-space"
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Culprit {
-    /// clang, flang or offemit, with LLVM's optimizer and back end.
+    /// clang, flang or offemit, with LLVM's optimizer and back end; or all of GCC.
     Compiler,
     /// libomptarget, or flang's library for the device.
     Runtime,
@@ -85,7 +85,11 @@ pub(super) fn attribute(
             _ => Culprit::Compiler,
         },
         (Cause::Program { fault, .. }, Some(role)) => {
-            inquiry.of_run(judge.toolchain(role), device, fault)?
+            let culprit = match judge.toolchain(role) {
+                gcc if gcc.kind.is_gcc() => inquiry.of_gccs_run()?,
+                toolchain => inquiry.of_run(toolchain, device, fault)?,
+            };
+            inquiry.with_witness(culprit, judge.toolchain(role))?
         }
         _ => Culprit::Compiler,
     };
@@ -96,6 +100,32 @@ pub(super) fn attribute(
 }
 
 impl Inquiry<'_> {
+    /// GCC's compiler and its runtime cannot be exchanged apart.
+    fn of_gccs_run(&mut self) -> Result<Culprit> {
+        let other = format!("offemit:{OFFEMIT_FRONT_END}");
+        Ok(match self.passes(&other, Device::Nvptx64)? {
+            Some(true) => Culprit::Compiler,
+            _ => Culprit::Undecided,
+        })
+    }
+
+    /// All other runs share LLVM's code, and only they bear out a Fortran program, in translation. If
+    /// GCC is installed and fails too, the program or its model may be wrong.
+    fn with_witness(&mut self, culprit: Culprit, accused: &Toolchain) -> Result<Culprit> {
+        let name = match self.program.language {
+            Language::Fortran => Kind::Gfortran.name(),
+            _ => Kind::Gcc.name(),
+        };
+        let witness = self.judge.bench.toolchain(name);
+        if accused.kind.is_gcc() || !witness.is_ok_and(|own| own.builds_programs()) {
+            return Ok(culprit);
+        }
+        Ok(match (self.passes(name, Device::Nvptx64)?, culprit) {
+            (Some(false), Culprit::Simulator) => Culprit::Undecided,
+            _ => culprit,
+        })
+    }
+
     fn of_run(
         &mut self,
         toolchain: &Toolchain,

@@ -228,7 +228,7 @@ impl Group {
                 needed.entry(directive).or_default().insert(symptom.device);
             }
         }
-        writeln!(text, "{marker} only: {}", reference.release)?;
+        writeln!(text, "{marker} only: {}", reference.condition())?;
         for (directive, devices) in &needed {
             let names: Vec<_> = devices.iter().map(|device| device.name()).collect();
             let mut terms =

@@ -79,7 +79,14 @@ impl<'b> Judge<'b> {
         let candidate = bench.toolchain(candidate)?;
         let candidate = candidate.against(reference.as_ref().unwrap_or(&candidate))?;
         let mut devices = if devices.is_empty() {
-            profile.devices()
+            let mut usual = profile.devices();
+            usual.retain(|device| {
+                reference
+                    .iter()
+                    .chain([&candidate])
+                    .all(|own| own.targets(*device))
+            });
+            usual
         } else {
             devices.to_vec()
         };
@@ -105,11 +112,15 @@ impl<'b> Judge<'b> {
                 "{toolchain} does not read {language}, which the programs of the profile {profile} are in"
             );
             ensure!(
+                runs || toolchain.writes_ir(),
+                "{toolchain} writes no LLVM IR, so --no-run would leave nothing to check"
+            );
+            ensure!(
                 !runs
                     || executing
                         .iter()
                         .all(|device| toolchain.builds_programs_for(**device)),
-                "{toolchain} has no offload runtime (libomptarget); pass --no-run to check its IR only"
+                "{toolchain} has no offload runtime for these devices; pass --no-run to check only its IR, if it writes any"
             );
         }
         Ok(Self {

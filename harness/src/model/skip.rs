@@ -113,7 +113,7 @@ impl fmt::Display for Skip {
             Self::NoRuntime(party) => {
                 write!(
                     out,
-                    "the program was not run: {party} has no offload runtime (libomptarget)"
+                    "the program was not run: {party} has no offload runtime for this device"
                 )
             }
             Self::NotForUsualDevice => out.write_str(

@@ -107,17 +107,29 @@ impl Program<'_> {
             return Ok(Some(doubt));
         }
         let bench = Workbench::new(self.bench.timeout.saturating_mul(SLOWDOWN))?;
+        let host_checker = self.host_checker()?;
         for sanitizer in [Sanitizer::Gpu, Sanitizer::Asan, Sanitizer::Valgrind] {
-            let applies = match sanitizer {
-                Sanitizer::Gpu => self.device.is_gpu(),
-                Sanitizer::Asan => self.toolchain.kind != Kind::Flang,
-                Sanitizer::Valgrind => true,
+            let checker = match sanitizer {
+                Sanitizer::Gpu => Some(self.toolchain).filter(|_| self.device.is_gpu()),
+                Sanitizer::Asan => host_checker.as_ref().filter(|own| own.kind != Kind::Flang),
+                Sanitizer::Valgrind => host_checker.as_ref(),
             };
-            if applies && let Some(doubt) = self.doubt_of(sanitizer, &bench)? {
+            if let Some(toolchain) = checker
+                && let Some(doubt) = (Program { toolchain, ..*self }).doubt_of(sanitizer, &bench)?
+            {
                 return Ok(Some(doubt));
             }
         }
         Ok(None)
+    }
+
+    /// What builds the program for the x86_64 device. GCC has none, so offemit serves for C and C++.
+    fn host_checker(&self) -> Result<Option<Toolchain>> {
+        Ok(match self.toolchain.kind {
+            Kind::Gcc => Some(self.bench.toolchain(Kind::Offemit.name())?),
+            Kind::Gfortran => None,
+            _ => Some(self.toolchain.clone()),
+        })
     }
 
     /// Every run must launch a kernel and exit with 0.

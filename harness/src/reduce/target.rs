@@ -274,7 +274,8 @@ impl Target {
                 "-fopenmp".into(),
                 name.display().to_string(),
             ];
-            words.extend(case.job(Setting::new(toolchain, self.device, 0), &[]).flags);
+            let own = case.job(Setting::new(toolchain, self.device, 0), &[]);
+            words.extend(toolchain.respelled(&own.flags));
             if toolchain.kind == Kind::Offemit
                 || !needs_valid_file
                 || !job.host_flags.is_empty()
@@ -353,7 +354,7 @@ impl Target {
         ) {
             (Some(rule), ..) => vec![format!("[{kind} {release}] audit: {rule}")],
             (None, Some(name), Some(reason)) => vec![
-                format!("[{release}] known: {name}"),
+                format!("[{}] known: {name}", toolchain.condition()),
                 format!("because: {reason} here"),
             ],
             _ => Vec::new(),

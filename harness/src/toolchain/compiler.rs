@@ -1,4 +1,4 @@
-//! What offcheck needs of a compiler. `clang` and `offemit` implement it.
+//! What offcheck needs of a toolchain. GCC only builds programs, and IR that is given builds none.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use super::{
 };
 use crate::model::{Device, Side};
 
-/// A failed compile is part of the result. An `Err` means that offcheck or the machine failed.
+/// Writes LLVM IR. A failed compile is part of the result. An `Err` means that offcheck or the machine failed.
 pub(crate) trait Compiler: Send + Sync {
     /// Compiles each job to its host and device IR.
     fn compile(
@@ -29,12 +29,15 @@ pub(crate) trait Compiler: Send + Sync {
     fn front_end_lines(&self, _: Invocation<'_>, _: &Job, _: Device) -> Result<Vec<Vec<String>>> {
         Ok(Vec::new())
     }
+}
 
+/// Builds programs.
+pub(crate) trait Builder: Send + Sync {
     /// Compiles and links the units into an executable.
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product>;
 }
 
-/// The context of one call to a [`Compiler`].
+/// The context of one call to a [`Compiler`] or a [`Builder`].
 #[derive(Clone, Copy)]
 pub(crate) struct Invocation<'a> {
     pub(crate) toolchain: &'a Toolchain,

@@ -22,6 +22,7 @@ use super::{
     machine,
     preloaded::{JUMPING_CLOCK, TRACER},
     process::{self, Output},
+    runtime::Library,
     trace::{self, Trace},
     tree::Listing,
     workbench::children,
@@ -58,6 +59,13 @@ pub(crate) struct Runnable {
     pub(super) timeout: Duration,
     /// Whether the runtime's trace has the transfers as well as the launches.
     pub(crate) traces_copies: bool,
+}
+
+impl Runnable {
+    /// libgomp tells only that a kernel was launched.
+    pub(crate) fn has_full_trace(&self) -> bool {
+        self.runtime.library == Library::Libomptarget
+    }
 }
 
 pub(crate) enum Start {
@@ -284,16 +292,12 @@ fn run_traced(
     if let Some(users) = env::var_os("LD_PRELOAD").filter(|_| !is_dropped) {
         preloaded.extend([":".as_ref(), &*users]);
     }
-    let release = program.runtime.release;
     command
         .args(&program.arguments)
         .current_dir(directory)
         .env("LD_PRELOAD", preloaded)
         .env("OFFCHECK_TRACE", folder.path())
-        .env(
-            "LIBOMPTARGET_INFO",
-            trace::level(release, program.traces_copies),
-        );
+        .envs([trace::switch(&program.runtime, program.traces_copies)]);
     let (output, loaded) = run_with_runtime(program, bench, &mut command)?;
     ensure!(
         !loaded.iter().any(|log| starts_untraced(log, &tracer)),
@@ -302,14 +306,20 @@ fn run_traced(
     let mut execution = Execution::new(output);
     // A full disk would have cut the trace short.
     machine::check_space(folder.path())?;
-    let copies_settings = program.device.is_gpu() && release >= FIRST_TO_TRACE_SETTINGS;
+    let Runtime {
+        library, release, ..
+    } = &program.runtime;
+    let copies_settings = program.device.is_gpu() && *release >= FIRST_TO_TRACE_SETTINGS;
     let mut trace = Trace::default();
     for file in children(folder.path()) {
         let lines = BufReader::new(File::open(file)?)
             .split(b'\n')
             .map_while(Result::ok);
         let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-        trace.append(Trace::read(lines, copies_settings));
+        trace.append(match library {
+            Library::Libomptarget => Trace::read(lines, copies_settings),
+            Library::Libgomp(_) => Trace::read_libgomps(lines),
+        });
     }
     execution.trace = std::mem::take(&mut trace.events);
     execution.launches = execution

@@ -2,9 +2,9 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::{Compilation, Compiler, Invocation, Job, Kind, Pair, Product, ProgramJob, Toolchain};
+use super::{Compilation, Compiler, Invocation, Job, Kind, Pair, Product, Toolchain};
 use crate::model::{CompileFault, Device, Side};
 
 struct Given {
@@ -20,13 +20,10 @@ impl Toolchain {
         pair: Pair,
         preprocessor: Option<Toolchain>,
     ) -> Self {
-        Self::new(
-            name,
-            PathBuf::new(),
-            kind,
-            0,
-            Arc::new(Given { pair, preprocessor }),
-        )
+        Self {
+            compiler: Some(Arc::new(Given { pair, preprocessor })),
+            ..Self::new(name, PathBuf::new(), kind, 0)
+        }
     }
 }
 
@@ -47,7 +44,7 @@ impl Compiler for Given {
         side: Side,
     ) -> Result<Product> {
         match &self.preprocessor {
-            Some(toolchain) => toolchain.compiler.preprocess(
+            Some(toolchain) => toolchain.compiler()?.preprocess(
                 Invocation {
                     toolchain,
                     ..invocation
@@ -58,9 +55,5 @@ impl Compiler for Given {
             ),
             None => Ok(Product::new(Err(CompileFault::Rejected), String::new())),
         }
-    }
-
-    fn build(&self, _: Invocation<'_>, _: &ProgramJob) -> Result<Product> {
-        bail!("no program is built from modules that are given as IR")
     }
 }

@@ -237,6 +237,7 @@ pub(super) fn fault_of(output: &Output) -> Option<CompileFault> {
         "failed due to signal",
         "error in backend",
         "LLVM ERROR: ",
+        "internal compiler error: ",
     ];
     let crashed = signs.iter().any(|sign| output.stderr.contains(sign));
     let after = |marker: &str| {

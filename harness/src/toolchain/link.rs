@@ -1,17 +1,14 @@
 //! Builds a program through a compiler's driver.
 
-use std::{ffi::OsString, fs, path::Path, process::Command};
+use std::{ffi::OsString, fs, process::Command};
 
 use anyhow::{Context, Result};
 
 use super::{
-    Invocation, Job, Kind, OFFEMIT_FRONT_END, Product, ProgramJob, Runtime, Simulator, Target,
-    Toolchain, Workbench, process::Output,
+    Invocation, Job, Product, ProgramJob, Runtime, Simulator, Target, Toolchain, Workbench,
+    process::Output,
 };
 use crate::model::{CompileFault, Device, GpuKind, Language, Packaging};
-
-/// The first release of clang that takes `--offload-arch` for OpenMP.
-const FIRST_WITH_OFFLOAD_ARCH: u32 = 15;
 
 /// The parts of a driver's command line that follow from the toolchain and the device.
 #[derive(Clone, Copy)]
@@ -24,94 +21,29 @@ pub(super) struct Driver<'d> {
 
 impl Driver<'_> {
     pub(super) fn command(&self, language: Language) -> Result<Command> {
-        let Self {
-            toolchain, program, ..
-        } = self;
-        let mut command = match &program.target {
+        let dialect = self.toolchain.dialect;
+        let program = dialect.program(self, language);
+        let mut command = match &self.program.target {
             Target::SimulatedGpu(simulator) => {
-                simulator.driver(toolchain, self.bench, program.debug)
+                let mut command = simulator.driver(self.toolchain, self.bench, self.program.debug);
+                command.arg(program);
+                command
             }
-            _ => Command::new(&toolchain.path),
+            _ => Command::new(program),
         };
         // The driver looks for the device runtime there.
         command.env("LIBRARY_PATH", self.runtime.search_path("LIBRARY_PATH")?);
-        command.args(self.mode_flag(language));
-        command.args((toolchain.kind == Kind::Clang).then_some("-fno-crash-diagnostics"));
-        if let Some(headers) = self
-            .runtime
-            .headers
-            .as_ref()
-            .filter(|_| toolchain.kind == Kind::Clang)
-        {
-            command.arg("-idirafter").arg(headers);
-        }
-        command.args(program.debug.then(|| match program.target {
-            // valgrind 3.19 cannot read DWARF 5.
-            Target::Cpu => "-gdwarf-4",
-            // flang 22 crashes on line tables alone.
-            _ if toolchain.kind == Kind::Flang => "-g",
-            // Full debug info would change the kernels, and reports need only their lines.
-            _ => "-gline-tables-only",
-        }));
-        if program.asan_runtime.is_some() {
-            command.args(["-fsanitize=address", "-fno-sanitize-link-runtime"]);
-        }
+        command.args(dialect.language_flags(self, language));
+        command.args(dialect.instrumentation_flags(self));
         Ok(command)
     }
 
-    /// What makes one driver serve for C++, or for another ABI.
-    fn mode_flag(&self, language: Language) -> Option<String> {
-        let release = self.toolchain.release;
-        match (self.toolchain.kind, language) {
-            (Kind::Clang, Language::Cxx) => Some("--driver-mode=g++".to_owned()),
-            (Kind::Offemit, _) if release != OFFEMIT_FRONT_END => Some(format!("--abi={release}")),
-            _ => None,
-        }
-    }
-
     pub(super) fn openmp_flags(&self, offloads: bool) -> Vec<OsString> {
-        let (target, toolchain) = (&self.program.target, self.toolchain);
-        let triple = format!("-fopenmp-targets={}", toolchain.triple_of(target.device()));
-        let flags = match target.architecture() {
-            _ if !offloads => Vec::new(),
-            None => vec![triple],
-            Some(gpu) if toolchain.release < FIRST_WITH_OFFLOAD_ARCH => {
-                vec![triple, "-Xopenmp-target".into(), format!("-march={gpu}")]
-            }
-            Some(gpu) => vec![format!("--offload-arch={gpu}")],
-        };
-        ["-fopenmp".to_owned()]
-            .into_iter()
-            .chain(flags)
-            .map(Into::into)
-            .collect()
-    }
-
-    pub(super) fn asan_flags(&self) -> Vec<OsString> {
-        let Some(asan) = &self.program.asan_runtime else {
-            return Vec::new();
-        };
-        let mut flags = vec![asan.into()];
-        // These releases do not hand the sanitizer on to the device's link.
-        if (FIRST_WITH_OFFLOAD_ARCH..19).contains(&self.toolchain.release) {
-            flags.extend(["-Xoffload-linker".into(), asan.into()]);
-        }
-        flags
+        self.toolchain.dialect.openmp_flags(self, offloads)
     }
 
     pub(super) fn link_flags(&self) -> Vec<OsString> {
-        let asan = self.program.asan_runtime.as_deref();
-        // The older kind of run path comes before `LD_LIBRARY_PATH`.
-        let mut flags =
-            Vec::from(["-lm", "-latomic", "-Wl,--disable-new-dtags"].map(OsString::from));
-        let folders = self.runtime.folders.iter().map(AsRef::as_ref);
-        for folder in folders.chain(asan.and_then(Path::parent)) {
-            flags.extend(
-                ["-L", "-Wl,-rpath,"]
-                    .map(|option| OsString::from_iter([option.as_ref(), folder.as_os_str()])),
-            );
-        }
-        flags
+        self.toolchain.dialect.link_flags(self)
     }
 }
 
@@ -145,16 +77,14 @@ pub(super) fn build(
         program,
         bench,
     };
+    let dialect = toolchain.dialect;
     let command = |job: &Job, language| -> Result<Command> {
         let mut command = driver.command(language)?;
         command
             .current_dir(&job.directory)
             .args(driver.openmp_flags(job.offloads()));
-        if toolchain.kind == Kind::Flang {
-            command
-                .arg("-module-dir")
-                .arg(folder.path())
-                .args(invocation.module_options(job)?);
+        if job.language == Language::Fortran {
+            command.args(dialect.module_flags(invocation, job, folder.path())?);
         }
         if let Some(reads) = reads {
             reads.follow_drivers(&mut command);
@@ -173,13 +103,13 @@ pub(super) fn build(
     };
     let linker = |job| -> Result<Command> {
         let mut link = command(job, language)?;
-        link.args(driver.asan_flags());
+        link.args(&program.asan_runtime);
         Ok(link)
     };
     let mut link = linker(first)?;
     let (mut steps, mut libraries, mut members) = (Vec::new(), Vec::new(), Vec::new());
     if program.units.len() == 1 {
-        link.arg(&first.source).args(first.xarch_flags());
+        link.arg(&first.source).args(dialect.pass_flags(first));
     } else {
         for (index, job) in program.units.iter().enumerate() {
             let object = folder.path().join(format!("{index}.o"));
@@ -187,8 +117,8 @@ pub(super) fn build(
             compile
                 .arg("-c")
                 .arg(&job.source)
-                .args(job.compile_flags())
-                .args(job.xarch_flags());
+                .args(toolchain.respelled(job.compile_flags()))
+                .args(dialect.pass_flags(job));
             let is_shared = job.packaging == Packaging::SharedLibrary;
             compile
                 .args(is_shared.then_some("-fPIC"))
@@ -204,7 +134,7 @@ pub(super) fn build(
                     step.args(["-shared", "-Xlinker", "-soname", "-Xlinker", &name])
                         .arg(object);
                     let library = folder.path().join(name);
-                    step.args(&job.flags)
+                    step.args(toolchain.respelled(&job.flags))
                         .args(driver.link_flags())
                         .arg("-o")
                         .arg(&library);
@@ -226,7 +156,7 @@ pub(super) fn build(
     }
     link.args(quick_link_flag(&first.flags));
     let executable = folder.path().join("program");
-    link.args(&first.flags)
+    link.args(toolchain.respelled(&first.flags))
         .args(driver.link_flags())
         .arg("-o")
         .arg(&executable);
@@ -250,6 +180,14 @@ pub(super) fn build(
 }
 
 impl Toolchain {
+    /// A case's flags as this toolchain's driver takes them.
+    pub(crate) fn respelled<'f>(&self, flags: impl IntoIterator<Item = &'f String>) -> Vec<String> {
+        let kept = flags
+            .into_iter()
+            .filter_map(|own| self.dialect.respell(own));
+        kept.map(String::from).collect()
+    }
+
     /// How to build a program without offcheck: the words to put before the driver and before the
     /// program, and the driver's flags.
     pub(crate) fn portable_build(
@@ -291,14 +229,9 @@ impl Toolchain {
                 .map(String::from),
             );
         }
-        let headers = runtime.headers.iter().filter(|_| self.kind == Kind::Clang);
-        let headers = headers.flat_map(|folder| ["-idirafter".into(), folder.into()]);
-        let flags = driver
-            .mode_flag(language)
-            .map(OsString::from)
-            .into_iter()
+        let flags = self.dialect.language_flags(&driver, language).into_iter();
+        let flags = flags
             .chain(driver.openmp_flags(true))
-            .chain(headers)
             .chain(driver.link_flags());
         Ok((
             before,

@@ -6,8 +6,10 @@ mod clang;
 pub(crate) mod command_line;
 mod compiler;
 mod cpu_device;
+mod dialect;
 mod executor;
 pub(crate) mod files;
+mod gcc;
 mod given;
 mod identity;
 pub(crate) mod install;
@@ -40,7 +42,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 pub(crate) use application::Application;
-pub(crate) use compiler::{Compiler, Invocation};
+pub(crate) use compiler::{Builder, Compiler, Invocation};
 pub(crate) use executor::{Checks, Execution, Executor, Runnable, Start, Target};
 pub(crate) use job::{Compilation, CompileFailure, Job, Pair, Product, ProgramJob, Script};
 pub(crate) use probe::ensure_exists;
@@ -53,7 +55,7 @@ pub(crate) use workbench::Workbench;
 
 use crate::model::{CompileFault, Device, Language, Side};
 use cache::Task;
-
+use dialect::{Dialect, Llvm};
 use identity::Identity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -62,21 +64,35 @@ pub(crate) enum Kind {
     Clang,
     Flang,
     Offemit,
+    Gcc,
+    Gfortran,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 3] = [Self::Clang, Self::Flang, Self::Offemit];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Clang,
+        Self::Flang,
+        Self::Offemit,
+        Self::Gcc,
+        Self::Gfortran,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Clang => "clang",
             Self::Flang => "flang",
             Self::Offemit => "offemit",
+            Self::Gcc => "gcc",
+            Self::Gfortran => "gfortran",
         }
     }
 
     pub(crate) fn reads(self, language: Language) -> bool {
-        (self == Self::Flang) == (language == Language::Fortran)
+        matches!(self, Self::Flang | Self::Gfortran) == (language == Language::Fortran)
+    }
+
+    pub(crate) fn is_gcc(self) -> bool {
+        matches!(self, Self::Gcc | Self::Gfortran)
     }
 }
 
@@ -91,7 +107,7 @@ pub(crate) struct Toolchain {
     pub(crate) name: String,
     pub(crate) path: PathBuf,
     pub(crate) kind: Kind,
-    /// LLVM's major version; for offemit, its ABI.
+    /// The major version of LLVM or GCC; for offemit, its ABI.
     pub(crate) release: u32,
     /// The first line of `--version`.
     pub(crate) version: String,
@@ -102,20 +118,16 @@ pub(crate) struct Toolchain {
     host_triple: Option<String>,
     /// The installed offload runtimes that its programs could use. offemit has one for each ABI.
     pub(crate) runtimes: Vec<Runtime>,
-    compiler: Arc<dyn Compiler>,
+    compiler: Option<Arc<dyn Compiler>>,
+    builder: Option<Arc<dyn Builder>>,
+    dialect: &'static dyn Dialect,
     /// These two are computed on demand, once for all clones.
     asan: Arc<OnceLock<bool>>,
     identity: Arc<OnceLock<Identity>>,
 }
 
 impl Toolchain {
-    pub(crate) fn new(
-        name: &str,
-        path: PathBuf,
-        kind: Kind,
-        release: u32,
-        compiler: Arc<dyn Compiler>,
-    ) -> Self {
+    pub(crate) fn new(name: &str, path: PathBuf, kind: Kind, release: u32) -> Self {
         Self {
             name: name.to_owned(),
             path,
@@ -125,15 +137,43 @@ impl Toolchain {
             adapts: false,
             host_triple: None,
             runtimes: Vec::new(),
-            compiler,
+            compiler: None,
+            builder: None,
+            dialect: &Llvm,
             asan: Arc::default(),
             identity: Arc::default(),
         }
     }
 
+    pub(crate) fn served_by(self, both: impl Compiler + Builder + 'static) -> Self {
+        let both = Arc::new(both);
+        Self {
+            compiler: Some(both.clone()),
+            builder: Some(both),
+            ..self
+        }
+    }
+
+    /// Without IR, only its programs can be checked.
+    pub(crate) fn writes_ir(&self) -> bool {
+        self.compiler.is_some()
+    }
+
+    /// Whether anything can be checked of it on this device.
+    pub(crate) fn targets(&self, device: Device) -> bool {
+        self.writes_ir() || device == Device::Nvptx64
+    }
+
+    fn compiler(&self) -> Result<&dyn Compiler> {
+        let compiler = self.compiler.as_deref();
+        compiler.with_context(|| {
+            format!("{self} writes no LLVM IR, so only its programs can be checked")
+        })
+    }
+
     /// Returns this toolchain as the candidate against `reference`, with its ABI settled.
     pub(crate) fn against(&self, reference: &Self) -> Result<Self> {
-        if !self.adapts {
+        if !self.adapts || reference.kind.is_gcc() {
             return Ok(self.clone());
         }
         if !OFFEMIT_ABIS.contains(&reference.release) {
@@ -164,6 +204,14 @@ impl Toolchain {
         match self.kind {
             Kind::Offemit if !self.adapts => format!("{}:{}", self.path.display(), self.release),
             _ => self.path.display().to_string(),
+        }
+    }
+
+    /// The condition that selects its release in a case's directive.
+    pub(crate) fn condition(&self) -> String {
+        match self.kind.is_gcc() {
+            true => format!("{} {}", self.kind.name(), self.release),
+            false => self.release.to_string(),
         }
     }
 
@@ -207,7 +255,7 @@ impl Toolchain {
             ..self.invocation(bench)
         };
         invocation.cached(Task::Compile, jobs, |invocation| {
-            self.compiler.compile(invocation, jobs)
+            self.compiler()?.compile(invocation, jobs)
         })
     }
 
@@ -222,7 +270,7 @@ impl Toolchain {
         let product = self.invocation(bench).cached(
             Task::Preprocess(side),
             &[(device, job.clone())],
-            |invocation| self.compiler.preprocess(invocation, job, device, side),
+            |invocation| self.compiler()?.preprocess(invocation, job, device, side),
         )?;
         Ok(product
             .result
@@ -236,8 +284,10 @@ impl Toolchain {
         job: &Job,
         device: Device,
     ) -> Result<Vec<Vec<String>>> {
-        self.compiler
-            .front_end_lines(self.invocation(bench), job, device)
+        match &self.compiler {
+            Some(compiler) => compiler.front_end_lines(self.invocation(bench), job, device),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Builds a program, or an application. Also returns what a failed build printed.
@@ -296,9 +346,10 @@ impl Toolchain {
             .iter()
             .map(|job| (program.target.device(), job.clone()))
             .collect();
-        self.invocation(bench).cached(task, &jobs, |invocation| {
-            self.compiler.build(invocation, program)
-        })
+        let builder = self.builder.as_ref();
+        let builder = builder.with_context(|| format!("{self} builds no programs"))?;
+        self.invocation(bench)
+            .cached(task, &jobs, |invocation| builder.build(invocation, program))
     }
 
     fn invocation<'a>(&'a self, bench: &'a Workbench) -> Invocation<'a> {

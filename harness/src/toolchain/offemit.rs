@@ -5,8 +5,8 @@ use std::{path::Path, process::Command, sync::Arc};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Compilation, Compiler, Invocation, Job, Pair, Product, ProgramJob, SanitizerLogs, Toolchain,
-    Workbench, job::fault_of, link, process::Output,
+    Builder, Compilation, Compiler, Invocation, Job, Pair, Product, ProgramJob, SanitizerLogs,
+    Toolchain, Workbench, job::fault_of, link, process::Output,
 };
 use crate::model::{CompileFault, Device, Ending, Side};
 
@@ -52,7 +52,7 @@ impl Compiler for Offemit {
             toolchain, bench, ..
         } = invocation;
         let front_end = bench.toolchain(&toolchain.identity(bench).driver.to_string_lossy())?;
-        front_end.compiler.preprocess(
+        front_end.compiler()?.preprocess(
             Invocation {
                 toolchain: &front_end,
                 ..invocation
@@ -62,7 +62,9 @@ impl Compiler for Offemit {
             side,
         )
     }
+}
 
+impl Builder for Offemit {
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
         link::build(invocation, program, |output| {
             fault(invocation.toolchain, output)

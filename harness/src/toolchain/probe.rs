@@ -4,15 +4,15 @@ use std::{
     env,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, LazyLock},
+    sync::LazyLock,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{
-    Compiler, Kind, OFFEMIT_ABIS, OFFEMIT_FRONT_END, Runtime, Simulator, Toolchain, Workbench,
-    clang::Clang, install, offemit::Offemit,
+    Kind, OFFEMIT_ABIS, OFFEMIT_FRONT_END, Runtime, Simulator, Toolchain, Workbench, clang::Clang,
+    gcc, install, offemit::Offemit,
 };
 use crate::model::Ending;
 
@@ -34,6 +34,11 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
             output.stderr.trim_end()
         );
     }
+    if abi.is_none()
+        && let Some(gcc) = gcc::probe(name, &path, &output.stdout, bench)?
+    {
+        return Ok(gcc);
+    }
     let version = output.stdout.lines().next().unwrap_or_default();
     let (kind, release) = match (
         version.starts_with("offemit"),
@@ -42,18 +47,21 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
     ) {
         (true, _, None) => (Kind::Offemit, OFFEMIT_FRONT_END),
         (true, _, Some(abi)) if OFFEMIT_ABIS.contains(&abi) => (Kind::Offemit, abi),
-        (true, _, Some(abi)) => bail!("offemit has no ABI {abi}; it has 16 and 22"),
+        (true, _, Some(abi)) => bail!("offemit has no ABI {abi}; it has {OFFEMIT_ABIS:?}"),
         (_, Some(found), None) if &found[1] == "flang" => (Kind::Flang, found[2].parse()?),
         (_, Some(found), None) => (Kind::Clang, found[2].parse()?),
         (_, Some(_), Some(_)) => bail!("`{name}`: only offemit takes an ABI"),
         _ => match release_by_macro(&path, bench)?.filter(|_| abi.is_none()) {
             Some(release) => (Kind::Clang, release),
             None => {
-                bail!("`{program}` is not clang, flang or offemit: its --version says `{version}`")
+                bail!(
+                    "`{program}` is not clang, flang, offemit or GCC: its --version says `{version}`"
+                )
             }
         },
     };
-    let (compiler, prefixes): (Arc<dyn Compiler>, _) = match kind {
+    let bare = Toolchain::new(name, path.clone(), kind, release);
+    let (toolchain, prefixes) = match kind {
         Kind::Offemit => {
             // It links another ABI with that release's clang.
             let linkers = OFFEMIT_ABIS.map(|abi| match abi {
@@ -72,13 +80,13 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
                 )
             };
             (
-                Arc::new(Offemit),
+                bare.served_by(Offemit),
                 Vec::from_iter(linkers.map(prefix).into_iter().zip(OFFEMIT_ABIS)),
             )
         }
         _ => {
             let (clang, prefix) = Clang::new(&path, kind, &output.stdout, bench)?;
-            (Arc::new(clang), vec![(prefix, release)])
+            (bare.served_by(clang), vec![(prefix, release)])
         }
     };
     let triple = output
@@ -95,7 +103,7 @@ pub(super) fn probe(name: &str, bench: &Workbench) -> Result<Toolchain> {
             .into_iter()
             .filter_map(|(prefix, release)| Runtime::of(&prefix?, release))
             .collect(),
-        ..Toolchain::new(name, path, kind, release, compiler)
+        ..toolchain
     })
 }
 

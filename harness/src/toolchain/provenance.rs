@@ -23,9 +23,11 @@ use crate::model::kernel_name::{self, PREFIX};
 const SYSTEM_LIBRARIES: [&str; 3] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
 const ADVICE: &str = "the build must compile and link everything with $CC, $CXX or $FC";
 
-/// A kernel's name, or a symbol that is made from it.
-static KERNEL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?-u){PREFIX}[\w$.\x80-\xff]+")).expect("valid"));
+/// A kernel's name by LLVM or GCC, or a symbol that is made from it.
+static KERNEL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(r"(?-u){PREFIX}[\w$.\x80-\xff]+|[\w$]+[$.]_omp_fn[$.]\d+");
+    Regex::new(&pattern).expect("valid")
+});
 
 /// What one build did with the toolchain. It is a folder, since each compile is a process of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,12 +98,13 @@ impl Ledger {
         if is_linked || !KERNEL.is_match(object) || self.entry("objects", object).exists() {
             return Ok(());
         }
-        let kernels = KERNEL.find_iter(object).map(|kernel| kernel.as_bytes());
-        let lines = Vec::from_iter([name.as_bytes()].into_iter().chain(kernels));
-        Ok(fs::write(
-            self.entry("foreign", object),
-            lines.join(&b'\n'),
-        )?)
+        let kernels = KERNEL
+            .find_iter(object)
+            .map(|kernel| String::from_utf8_lossy(kernel.as_bytes()));
+        // GCC's objects have only the host's spelling of a kernel.
+        let kernels = kernels.map(|kernel| kernel.replace("._omp_fn.", "$_omp_fn$"));
+        let lines = Vec::from_iter([name.to_owned()].into_iter().chain(kernels));
+        Ok(fs::write(self.entry("foreign", object), lines.join("\n"))?)
     }
 
     /// Fails unless the toolchain built each of the launched `kernels`. `images` are the files that

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Job, Kind, Toolchain, Workbench,
     command_line::{OffloadOption, expand_response_files},
+    gcc,
     link::{self, Driver},
     process,
     provenance::Ledger,
@@ -65,11 +66,11 @@ impl Redirection {
                     ..*driver
                 };
                 let mut command = driver.command(language)?;
-                command.args(flags);
+                command.args(compiler.respelled(flags));
                 let words = [command.get_program()]
                     .into_iter()
                     .chain(command.get_args());
-                let asan = driver.asan_flags().into_iter();
+                let asan = driver.program.asan_runtime.iter().map(Into::into);
                 let redirection = Self {
                     command: words.map(Into::into).collect(),
                     openmp: driver.openmp_flags(true),
@@ -176,21 +177,21 @@ fn objects_written(words: &[String]) -> Vec<PathBuf> {
     }
 }
 
-/// The toolchain itself if it reads the language, or else the clang or flang that is installed with it.
+/// The toolchain itself if it reads the language, or else the compiler that is installed with it.
 fn companion(toolchain: &Toolchain, language: Language, bench: &Workbench) -> Option<Toolchain> {
     if toolchain.kind.reads(language) {
         return Some(toolchain.clone());
     }
-    let other = match toolchain.kind {
-        Kind::Clang => Kind::Flang,
-        Kind::Flang => Kind::Clang,
-        Kind::Offemit => return None,
+    let beside = |other: Kind| {
+        let front_end = toolchain.identity(bench).front_end.as_ref()?;
+        Some(front_end.with_file_name(other.name()))
     };
-    let path = toolchain
-        .identity(bench)
-        .front_end
-        .as_ref()?
-        .with_file_name(other.name());
+    let path = match toolchain.kind {
+        Kind::Clang => beside(Kind::Flang),
+        Kind::Flang => beside(Kind::Clang),
+        Kind::Offemit => None,
+        Kind::Gcc | Kind::Gfortran => gcc::sibling(&toolchain.path, language),
+    }?;
     bench.toolchain(path.to_str()?).ok()
 }
 

@@ -19,8 +19,18 @@ const BUILD_TREE: [&str; 2] = [
     "runtimes/runtimes-bins/offload",
 ];
 
+/// The library that launches a program's kernels.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Library {
+    #[default]
+    Libomptarget,
+    /// GCC's, with its file. Its folder has the C library too, so it goes on no search path.
+    Libgomp(PathBuf),
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Runtime {
+    pub(crate) library: Library,
     pub(crate) release: u32,
     /// The folder of libomptarget, then that of libomp if it is another.
     pub(crate) folders: Vec<PathBuf>,
@@ -43,6 +53,17 @@ impl Runtime {
         })
     }
 
+    /// GCC's runtime, if it has the plugin for NVIDIA's GPUs.
+    pub(super) fn of_gcc(libgomp: &Path, release: u32) -> Option<Self> {
+        let file = libgomp.canonicalize().ok()?;
+        let has_plugin = file.with_file_name("libgomp-plugin-nvptx.so.1").exists();
+        has_plugin.then(|| Self {
+            library: Library::Libgomp(file),
+            release,
+            ..Self::default()
+        })
+    }
+
     fn under(prefix: &Path, release: u32) -> Option<Self> {
         let libraries = ["lib", "lib64"].map(|name| prefix.join(name));
         let is_for_host = |folder: &PathBuf| {
@@ -62,6 +83,7 @@ impl Runtime {
         folders.extend(find("libomp.so"));
         folders.dedup();
         Some(Self {
+            library: Library::Libomptarget,
             release,
             folders,
             headers: find("omp.h"),
@@ -87,6 +109,9 @@ impl Runtime {
 
     /// A GPU also needs a device runtime, which Debian's release 13 lacks.
     pub(super) fn serves(&self, device: Device) -> bool {
+        if self.library != Library::Libomptarget {
+            return device == Device::Nvptx64;
+        }
         let is_device_runtime = |file: &PathBuf| {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             name.contains("nvptx") || name.contains("devicertl")
@@ -116,22 +141,27 @@ impl Runtime {
         let loaded = log
             .lines()
             .filter_map(|line| Some(Path::new(line.split_once("calling init: ")?.1)));
+        let folders = match &self.library {
+            Library::Libomptarget => self.folders.clone(),
+            Library::Libgomp(file) => vec![file.with_file_name("")],
+        };
+        let is_gccs = self.library != Library::Libomptarget;
         for library in loaded {
             let name = library.file_name().unwrap_or_default();
-            let own = self
-                .folders
+            let own = folders
                 .iter()
                 .find_map(|folder| folder.join(name).canonicalize().ok());
             let is_foreign = match name.to_string_lossy().split(['.', '-']).next() {
                 Some("libomptarget") => own != library.canonicalize().ok(),
                 Some("libomp") => own.is_some() && own != library.canonicalize().ok(),
+                Some("libgomp") => is_gccs && own != library.canonicalize().ok(),
                 _ => false,
             };
             ensure!(
                 !is_foreign,
                 "the program loaded {}, which is not its toolchain's runtime in {}; look for LD_PRELOAD, or for a library path that its build or its script sets",
                 library.display(),
-                self.folders[0].display()
+                folders[0].display()
             );
         }
         Ok(())

@@ -101,7 +101,7 @@ impl Toolchain {
         let driver = match self.kind {
             Kind::Clang => &self.path,
             Kind::Offemit => &self.identity(bench).driver,
-            Kind::Flang => return Ok(None),
+            _ => return Ok(None),
         };
         for name in ["libclang_rt.asan-x86_64.so", "libclang_rt.asan.so"] {
             let answer = bench.ask(Command::new(driver).arg(format!("-print-file-name={name}")))?;

@@ -45,7 +45,7 @@ impl Simulator {
         Ok(Self { path, version })
     }
 
-    /// A command that runs the toolchain's driver with the stand-ins for NVIDIA's tools.
+    /// The start of a command that runs the toolchain's driver with the stand-ins for NVIDIA's tools.
     pub(super) fn driver(
         &self,
         toolchain: &Toolchain,
@@ -61,7 +61,7 @@ impl Simulator {
         if let Some(clang) = front_end.filter(|_| toolchain.kind != Kind::Flang) {
             command.arg("--toolchain").arg(clang);
         }
-        command.arg("--").arg(&toolchain.path);
+        command.arg("--");
         command
     }
 

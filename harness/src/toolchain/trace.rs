@@ -1,9 +1,10 @@
-//! Reads libomptarget's trace, which each release words in its own way, as events.
+//! Reads the runtime's trace, which each release words in its own way, as events.
 
 use std::{collections::BTreeSet, fmt, path::PathBuf, sync::LazyLock};
 
 use regex::Regex;
 
+use super::runtime::{Library, Runtime};
 use crate::model::kernel_name;
 
 /// Before this release, the x86_64 device prints no line for a launch.
@@ -27,6 +28,11 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub(crate) const UNNAMED_LAUNCH: Self = Self::Launch {
+        kernel: None,
+        geometry: None,
+    };
+
     pub(crate) fn sorted(trace: &[Self]) -> Vec<&Self> {
         let mut events = Vec::from_iter(trace);
         events.sort();
@@ -73,11 +79,15 @@ impl fmt::Display for Event {
     }
 }
 
-/// The value of `LIBOMPTARGET_INFO`: launches, transfers if they are wanted, and for an old release
-/// each region.
-pub(super) fn level(release: u32, has_copies: bool) -> String {
-    let regions = u8::from(release < FIRST_TO_TRACE_LAUNCHES);
-    (16 + 32 * u8::from(has_copies) + regions).to_string()
+/// The variable that turns the trace on. libomptarget's asks for launches, for transfers if they are
+/// wanted, and in an old release for each region.
+pub(super) fn switch(runtime: &Runtime, has_copies: bool) -> (&'static str, String) {
+    let regions = u8::from(runtime.release < FIRST_TO_TRACE_LAUNCHES);
+    let level = 16 + 32 * u8::from(has_copies) + regions;
+    match runtime.library {
+        Library::Libomptarget => ("LIBOMPTARGET_INFO", level.to_string()),
+        Library::Libgomp(_) => ("GOMP_DEBUG", "1".to_owned()),
+    }
 }
 
 /// What the tracer collected in one run.
@@ -166,15 +176,29 @@ impl Trace {
         }
         trace
     }
+
+    /// libgomp's kernels have names of their own, which cannot be compared with another compiler's.
+    pub(super) fn read_libgomps(lines: impl Iterator<Item = String>) -> Self {
+        static LAUNCH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^  \w+: kernel (\S+): launch ").expect("valid"));
+        let mut trace = Self::default();
+        for line in lines {
+            if let Some(file) = line.strip_prefix("offcheck: image ") {
+                trace.images.insert(file.into());
+            } else if let Some(found) = LAUNCH.captures(&line) {
+                trace.kernels.insert(found[1].to_owned());
+                trace.events.push(Event::UNNAMED_LAUNCH);
+            } else if line.starts_with("libgomp: ") {
+                trace.messages.extend([&line, "\n"]);
+            }
+        }
+        trace
+    }
 }
 
 /// `regions` has the number of copies before each region was entered.
 fn with_unnamed_launches(copies: Vec<Event>, regions: &[usize]) -> Vec<Event> {
-    let launch = Event::Launch {
-        kernel: None,
-        geometry: None,
-    };
-    let launches = regions.iter().map(|place| (*place, launch.clone()));
+    let launches = regions.iter().map(|place| (*place, Event::UNNAMED_LAUNCH));
     let mut placed: Vec<_> = launches.chain(copies.into_iter().enumerate()).collect();
     placed.sort_by_key(|(place, _)| *place);
     placed.into_iter().map(|(_, event)| event).collect()

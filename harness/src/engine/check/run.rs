@@ -1,6 +1,9 @@
 //! One toolchain's program must link, and must do what the case expects.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::{Checker, Conclusion, Record, compile::failure_finding, sanitize};
 use crate::{
@@ -49,7 +52,8 @@ impl Checker for RunProgram {
             Err(conclusion) => conclusion.clone(),
             Ok(Program::Unbuilt { fault, stderr }) => {
                 record.findings.push(match fault {
-                    CompileFault::Rejected => {
+                    // Where no compile went before, an error at a line of the source is not the link's.
+                    CompileFault::Rejected if seen.plan.has_ir() || !is_about_source(stderr) => {
                         let errors = quote::link_errors(stderr);
                         let heading = if seen.plan.case.is_application() {
                             "--app-build failed:\n"
@@ -157,4 +161,12 @@ fn expected_failure(
     };
     let source = ExcuseSource::ExpectedFailure(party.clone());
     Some(Excuse::new(source, matcher, "the test is marked XFAIL"))
+}
+
+fn is_about_source(stderr: &str) -> bool {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m):\d+:\d+: (fatal error|error|sorry, unimplemented):|^(Fatal )?Error: ")
+            .expect("valid")
+    });
+    ERROR.is_match(stderr)
 }

@@ -93,7 +93,9 @@ fn effects(
     let plan = seen.plan;
     let (expected, found) = (&reference.execution, &candidate.execution);
     let leeway = plan.leeway(seen.device);
-    let has_copies = !reference.hung_while_traced && !candidate.hung_while_traced;
+    let has_copies = [reference, candidate]
+        .iter()
+        .all(|run| !run.hung_while_traced && run.executable.has_full_trace());
     let [old_trace, new_trace] = comparable([&expected.trace, &found.trace]).map(|mut trace| {
         trace.retain(|event| has_copies || event.is_launch());
         trace
@@ -237,17 +239,14 @@ fn excuse_for_mode(seen: &Observation<'_>, [old, new]: [&[Event]; 2]) -> Option<
 /// A runtime that does not name its launches traces each before the region's copies. Beside such a
 /// trace, only the copies and the number of launches can be compared.
 fn comparable(traces: [&[Event]; 2]) -> [Vec<Event>; 2] {
-    let unnamed = Event::Launch {
-        kernel: None,
-        geometry: None,
-    };
-    let is_unnamed = traces.map(|trace| trace.contains(&unnamed));
+    let is_unnamed = traces.map(|trace| trace.contains(&Event::UNNAMED_LAUNCH));
     traces.map(|trace| {
         if is_unnamed[0] == is_unnamed[1] {
             return trace.to_vec();
         }
         let (launches, copies): (Vec<_>, Vec<_>) =
             trace.iter().cloned().partition(Event::is_launch);
-        [copies, vec![unnamed.clone(); launches.len()]].concat()
+        let regions = launches.iter().filter(|own| own.is_region()).count();
+        [copies, vec![Event::UNNAMED_LAUNCH; regions]].concat()
     })
 }

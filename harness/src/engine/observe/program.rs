@@ -7,9 +7,10 @@ use crate::{
     case::Directive,
     engine::{Plan, check::Conclusion},
     model::{
-        CommonFlags, CompileFault, Device, Ending, Finding, Gpu, Produced, ProgramFault, Role, Skip,
+        CommonFlags, CompileFault, Device, Ending, Finding, Gpu, Language, Produced, ProgramFault,
+        Role, Skip,
     },
-    toolchain::{Checks, Execution, Kind, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
+    toolchain::{Checks, Execution, ProgramJob, Runnable, Simulator, Target, lit::LitCode},
 };
 
 /// What a case's `run` and `launches` lines ask: exit with 0, after launching a kernel.
@@ -167,7 +168,7 @@ impl Plan<'_> {
     /// What `--vary-flags` adds to the role's program.
     pub(in crate::engine) fn varied_flags(&self, role: Role, device: Device) -> CommonFlags {
         let applies = (role == Role::Candidate || self.lone_role.is_some())
-            && self.candidate.kind != Kind::Flang
+            && self.candidate.kind.reads(Language::C)
             && self.case.script().is_none()
             && !self.case.is_application();
         let Some(round) = self.settings.flag_round.filter(|_| applies) else {

@@ -18,8 +18,8 @@ use rayon::prelude::*;
 pub(super) use driver::DriverAnswers;
 
 use super::{
-    Compilation, Compiler, Invocation, Job, Kind, Pair, Product, ProgramJob, Toolchain, Workbench,
-    job::fault_of, link, process::Output,
+    Builder, Compilation, Compiler, Invocation, Job, Kind, Pair, Product, ProgramJob, Toolchain,
+    Workbench, job::fault_of, link, process::Output,
 };
 use crate::model::{CompileFault, Device, Ending, Side};
 use driver::FrontEndLine;
@@ -118,7 +118,9 @@ impl Compiler for Clang {
         }
         Ok(lines)
     }
+}
 
+impl Builder for Clang {
     fn build(&self, invocation: Invocation<'_>, program: &ProgramJob) -> Result<Product> {
         link::build(invocation, program, |output| Ok(fault_of(output)))
     }
