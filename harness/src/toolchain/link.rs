@@ -1,12 +1,12 @@
 //! Builds a program through a compiler's driver.
 
-use std::{ffi::OsString, fs, process::Command};
+use std::{env, ffi::OsString, fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 
 use super::{
-    Invocation, Job, Product, ProgramJob, Runtime, Simulator, Target, Toolchain, Workbench,
-    process::Output,
+    Invocation, Job, Kind, OFFEMIT_FRONT_END, Product, ProgramJob, Runtime, Simulator, Target,
+    Toolchain, Workbench, probe, process::Output,
 };
 use crate::model::{CompileFault, Device, GpuKind, Language, Packaging};
 
@@ -33,6 +33,12 @@ impl Driver<'_> {
         };
         // The driver looks for the device runtime there.
         command.env("LIBRARY_PATH", self.runtime.search_path("LIBRARY_PATH")?);
+        // offemit looks for it on PATH, where a release that offcheck has installed need not be.
+        if let Some(linker) = self.toolchain.linker() {
+            let path = env::var_os("PATH").unwrap_or_default();
+            let folders = env::split_paths(&path).chain([linker.with_file_name("")]);
+            command.env("PATH", env::join_paths(folders)?);
+        }
         command.args(dialect.language_flags(self, language));
         command.args(dialect.instrumentation_flags(self));
         Ok(command)
@@ -180,6 +186,12 @@ pub(super) fn build(
 }
 
 impl Toolchain {
+    /// The clang with which offemit links for another ABI than its front end's.
+    pub(super) fn linker(&self) -> Option<PathBuf> {
+        let has_one = self.kind == Kind::Offemit && self.release != OFFEMIT_FRONT_END;
+        has_one.then(|| probe::locate(&format!("clang-{}", self.release)).ok())?
+    }
+
     /// A case's flags as this toolchain's driver takes them.
     pub(crate) fn respelled<'f>(&self, flags: impl IntoIterator<Item = &'f String>) -> Vec<String> {
         let kept = flags

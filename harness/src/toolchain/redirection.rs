@@ -38,6 +38,8 @@ const STOPS_BEFORE_LINK: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-o
 pub(crate) struct Redirection {
     /// The compiler, and the flags that every call gets.
     command: Vec<OsString>,
+    /// Its search path for programs, if it needs another.
+    path: Option<OsString>,
     /// What takes the place of the build's OpenMP flags.
     openmp: Vec<OsString>,
     /// What a link with OpenMP gets too.
@@ -73,6 +75,10 @@ impl Redirection {
                 let asan = driver.program.asan_runtime.iter().map(Into::into);
                 let redirection = Self {
                     command: words.map(Into::into).collect(),
+                    path: command
+                        .get_envs()
+                        .find_map(|(name, value)| value.filter(|_| name == "PATH"))
+                        .map(Into::into),
                     openmp: driver.openmp_flags(true),
                     linking: asan.chain(driver.link_flags()).collect(),
                     ledger: ledger.clone(),
@@ -108,6 +114,7 @@ impl Redirection {
         let (program, flags) = this.command.split_first().context("no compiler is named")?;
         let mut command = Command::new(program);
         command.args(flags).args(&kept);
+        command.envs(this.path.iter().map(|path| ("PATH", path)));
         // CMake links OpenMP by its libraries' names, which would leave out the device's code.
         if has_openmp || links && kept.iter().any(|word| Job::is_link_input(word)) {
             command.args(&this.openmp);

@@ -28,6 +28,8 @@ fn check_flags(with_host: bool) -> [&'static str; 2] {
 pub(crate) struct Simulator {
     pub(super) path: PathBuf,
     version: String,
+    /// What it says of NVIDIA's own tools, with which it builds if they are installed.
+    pub(super) tools: String,
 }
 
 impl Simulator {
@@ -42,7 +44,12 @@ impl Simulator {
             "{} is not offgpu: its --version says `{version}`",
             path.display()
         );
-        Ok(Self { path, version })
+        let tools = bench.ask(Command::new(&path).arg("tools"))?.stdout;
+        Ok(Self {
+            path,
+            version,
+            tools,
+        })
     }
 
     /// The start of a command that runs the toolchain's driver with the stand-ins for NVIDIA's tools.
@@ -57,8 +64,9 @@ impl Simulator {
             .args(["run", "--quiet"])
             .args(check_flags(is_instrumented));
         // offgpu cannot tell which clang is behind offemit or a script.
-        let front_end = toolchain.identity(bench).front_end.as_ref();
-        if let Some(clang) = front_end.filter(|_| toolchain.kind != Kind::Flang) {
+        let front_end = toolchain.identity(bench).front_end.clone();
+        let clang = toolchain.linker().or(front_end);
+        if let Some(clang) = clang.filter(|_| toolchain.kind != Kind::Flang) {
             command.arg("--toolchain").arg(clang);
         }
         command.arg("--");

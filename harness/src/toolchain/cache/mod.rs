@@ -186,6 +186,7 @@ impl Cache {
                 // It holds the assembler, the linker and the stand-in for the device runtime.
                 Target::SimulatedGpu(simulator) => {
                     key.update(format!("{:?}", self.files.stamp(&simulator.path)?).as_bytes());
+                    key.update(simulator.tools.as_bytes());
                 }
                 // The vendor's toolkit is not tracked.
                 Target::RealGpu { .. } => return None,

@@ -7,7 +7,7 @@ use super::{
     operand::{elements, exactly, scalar},
 };
 use crate::{
-    model::Scope,
+    model::{Scope, gccs_library},
     nvidia::{
         operation::{BitOperation, Float, Function, Operation, ieee::Format},
         program::{Access, Atomic, Compute, Op, Source, Target},
@@ -109,6 +109,16 @@ impl<'t> Decoder<'_, 't> {
         })
     }
 
+    /// GCC's libraries release a lock with a fence, a move of zero, and a plain store.
+    fn is_at_gccs_unlock(&self) -> bool {
+        let file = |at: u32| &self.program.source.locations[at as usize].file;
+        self.ops_since_fence <= 1
+            && self
+                .position
+                .map(file)
+                .is_some_and(|own| gccs_library(own).is_some())
+    }
+
     pub(super) fn load_or_store(
         &mut self,
         code: &mut Opcode<'t>,
@@ -139,7 +149,8 @@ impl<'t> Decoder<'_, 't> {
                 self.parameter(register, bytes, offset, element, *value, stores)
             });
         }
-        let scope = ordering.is_atomic.then_some(ordering.scope);
+        let is_atomic = ordering.is_atomic || stores && self.is_at_gccs_unlock();
+        let scope = is_atomic.then_some(ordering.scope);
         let mut access = self.access(at, space, element, scope)?;
         access.align *= values.len() as u64;
         let replaces_base =

@@ -61,6 +61,7 @@ pub(super) struct Decoder<'d, 't> {
     tables: FxHashMap<&'t str, &'d [&'t str]>,
     locations: FxHashMap<Position, u32>,
     callers: FxHashMap<&'t str, Option<u32>>,
+    ops_since_fence: u32,
     /// These describe the instruction at hand.
     line: u32,
     position: Option<u32>,
@@ -98,6 +99,7 @@ impl<'d, 't> Decoder<'d, 't> {
             line: 0,
             position: None,
             guard: None,
+            ops_since_fence: u32::MAX,
         }
     }
 
@@ -278,6 +280,10 @@ impl<'d, 't> Decoder<'d, 't> {
     }
 
     fn emit(&mut self, op: Op) {
+        self.ops_since_fence = match op {
+            Op::Fence(_) => 0,
+            _ => self.ops_since_fence.saturating_add(1),
+        };
         self.program.push(self.guard, op, self.position);
     }
 
