@@ -13,6 +13,8 @@ pub(crate) struct Abi {
     pub(crate) launch_version: u32,
     /// The clang that links programs, if it is not the front end. Its runtime must be on `LIBRARY_PATH`.
     pub(crate) linker: Option<&'static str>,
+    /// Whether its linker takes options for one device, and device code from an archive alone.
+    pub(crate) links_by_device: bool,
     /// The option that links the GPU's device runtime.
     pub(crate) device_runtime: &'static str,
     /// The settings that the GPU's device runtime expects each module to define.
@@ -79,6 +81,7 @@ const ABI_22: Abi = Abi {
     profile: Profile::Abi22,
     forms: Profile::Abi22.forms(),
     linker: None,
+    links_by_device: true,
     device_runtime: "-lompdevice",
     runtime_settings: &[],
     later_calls: &[],
@@ -116,6 +119,7 @@ const ABI_19: Abi = Abi {
     name: "19",
     forms: Forms::ABI_19,
     linker: Some("clang-19"),
+    links_by_device: false,
     device_runtime: "-lomptarget.devicertl",
     runtime_settings: &[
         "__omp_rtl_debug_kind",

@@ -114,7 +114,7 @@ pub(super) fn program(options: &Options) -> Result<()> {
         Input::Other(name) => !is_library(name),
         Input::Flag(_) => false,
     });
-    if !has_object && options.openmp && options.abi.linker.is_none() {
+    if !has_object && options.openmp && options.abi.links_by_device {
         let architecture = options.devices[0]
             .gpu
             .map_or(CPU_ARCHITECTURE, |gpu| gpu.processor);
@@ -155,6 +155,8 @@ pub(super) fn program(options: &Options) -> Result<()> {
             link.arg(joined("-L", &libraries))
                 .args(["-Xlinker", "-rpath", "-Xlinker"])
                 .arg(&libraries);
+        }
+        if options.abi.links_by_device {
             // An object does not show its device either. These matter only if one is for a GPU.
             link.args([FOR_GPU_LINKER, KEEP_LOCAL_COPIES, FOR_GPU_LINKER]);
         }
