@@ -36,11 +36,6 @@ pub(crate) fn explain_missing_math(llvm: &Llvm, module: Handle) {
         let (stem, precision) = name.strip_prefix("llvm.")?.split_once('.')?;
         let is_missing =
             FUNCTIONS.contains(&stem) || precision == "f64" && IN_DOUBLE.contains(&stem);
-        let suffix = if precision.starts_with("f32") {
-            "f"
-        } else {
-            ""
-        };
         // A constant exponent becomes multiplications.
         let fails = |usage| match stem {
             "powi" => (llvm.as_integer)((llvm.operand)((llvm.user)(usage), 1)) == Handle::NONE,
@@ -48,13 +43,13 @@ pub(crate) fn explain_missing_math(llvm: &Llvm, module: Handle) {
         };
         list((llvm.first_use)(function), llvm.next_use)
             .any(fails)
-            .then(|| (stem.to_owned(), suffix))
+            .then(|| stem.to_owned())
     });
-    if let Some((name, suffix)) = missing.filter(|_| llvm::release() == 22) {
+    if let Some(name) = missing.filter(|_| llvm::release() == 22) {
         let spelled = if name.starts_with("pow") { "**" } else { &name };
         let _ = writeln!(
             io::stderr(),
-            "offgpu: note: release 22 cannot compile `{spelled}` for an NVIDIA GPU; use flang 23, or call libdevice's function through an interface with `bind(c, name=\"__nv_{name}{suffix}\")`"
+            "offgpu: note: release 22 cannot compile `{spelled}` for an NVIDIA GPU; use flang 23, or call it in a `declare target` function in C, through an interface with `bind(c)`"
         );
     }
 }

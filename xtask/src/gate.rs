@@ -52,11 +52,14 @@ pub(crate) fn run(shell: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run {}", offcheck.display()))
 }
 
-/// The tests that take too long for `cargo xtask test`, or download a compiler from conda-forge.
+/// The tests that take too long for `cargo xtask test`, or download compilers and NVIDIA's tools.
 fn slow_tests(shell: &Shell) -> Result<()> {
     packages::install(shell, Need::Test)?;
     builds::debug(shell)?;
-    let mut tests = cmd!(shell, "cargo test --workspace --tests -- --ignored");
+    let mut tests = cmd!(
+        shell,
+        "cargo test --workspace --tests -- --ignored --skip record_this_machines_gpu"
+    );
     let is_present = |name: &str| {
         cmd!(shell, "{name} --version")
             .ignore_stderr()
@@ -64,8 +67,10 @@ fn slow_tests(shell: &Shell) -> Result<()> {
             .is_ok()
     };
     if !["micromamba", "mamba", "conda"].into_iter().any(is_present) {
-        eprintln!("xtask: the test of LLVM 23 does not run: it needs micromamba, mamba or conda");
-        tests = tests.args(["--skip", "release_23"]);
+        eprintln!(
+            "xtask: the comparison with NVIDIA's tools does not run: it needs micromamba, mamba or conda"
+        );
+        tests = tests.args(["--skip", "oracle"]);
     }
     // Standard output is kept for the gate's report.
     let status = Command::from(tests).stdout(io::stderr()).status()?;

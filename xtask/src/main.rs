@@ -11,7 +11,7 @@ mod suite;
 use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -21,6 +21,7 @@ usage: cargo xtask COMMAND
   test [STEP...]  install what is missing, then all that CI runs, or the named steps
   canary          check that valgrind and ASan catch a planted use after free
   gate [ARGS]     install what is missing, build, and apply the release policy, ci/gate.toml
+  hardware        record what this machine's NVIDIA GPU answers, and compare offgpu with it
   bench [NAME...] run the benchmarks, or the named ones";
 
 fn main() -> ExitCode {
@@ -46,7 +47,16 @@ fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
         Some("run") => run::run(&shell, rest),
         Some("test") => suite::run(&shell, rest),
         Some("canary") if rest.is_empty() => suite::run(&shell, &["canary".into()]),
-        Some(name @ ("canary" | "setup")) => bail!("`{name}` takes no arguments"),
+        Some("hardware") if rest.is_empty() => {
+            let test = "record_this_machines_gpu";
+            cmd!(
+                shell,
+                "cargo test --package offgpu --test offgpu -- --ignored --nocapture {test}"
+            )
+            .run()?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Some(name @ ("canary" | "hardware" | "setup")) => bail!("`{name}` takes no arguments"),
         Some("gate") => gate::run(&shell, rest),
         Some("bench") => bench::run(&shell, rest),
         Some("help" | "--help" | "-h") => {

@@ -42,6 +42,11 @@ const PACKAGES: &[(&str, Need, &str)] = &[
     ("llvm-22-tools", Need::Test, "FileCheck and lit"),
     ("g++", Need::Test, "a witness for generated C++"),
     ("gfortran", Need::Test, "a witness for generated Fortran"),
+    (
+        "gcc-12-offload-nvptx",
+        Need::Test,
+        "GCC's programs on offgpu",
+    ),
     ("libclang-rt-22-dev", Need::Sanitize, "the ASan runtime"),
     ("libclang-rt-16-dev", Need::Sanitize, "ASan for ABI 16"),
     ("valgrind", Need::Sanitize, "memcheck reruns and the canary"),

@@ -8,7 +8,7 @@ use std::{
 use rustc_hash::FxBuildHasher;
 
 use crate::model::{
-    HostFrame, HostStack, Kernel, Location, Owner, Place, View, address, demangle, gccs_library,
+    HostFrame, HostStack, Kernel, Owner, Place, View, address, demangle, gccs_library,
 };
 
 pub(super) fn key(parts: impl Hash) -> u64 {
@@ -56,20 +56,9 @@ fn is_top_of_shared_stack(place: &Place) -> bool {
             && offset + MOST_THREADS >= *size as i64)
 }
 
-/// Whether the instruction is in GCC's device runtime. Its C library, whose `memcpy` works on the
-/// program's data, is no part of that.
-pub(super) fn is_in_gccs_runtime(kernel: &Kernel, pc: u32) -> bool {
-    let is_runtimes = |location: &Location| {
-        matches!(
-            gccs_library(&location.file),
-            Some("libgomp" | "libgcc" | "libatomic")
-        )
-    };
-    kernel
-        .source
-        .locations_of(pc)
-        .next()
-        .is_some_and(is_runtimes)
+/// Which of GCC's libraries has the instruction, if any.
+pub(super) fn gccs_library_at(kernel: &Kernel, pc: u32) -> Option<&'static str> {
+    gccs_library(&kernel.source.locations_of(pc).next()?.file)
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name

@@ -84,10 +84,13 @@ struct Release<'f> {
 }
 
 impl<'f> Release<'f> {
-    /// Its packages conflict with release 22's, so they are only unpacked.
+    /// Its packages conflict with release 22's, so they are unpacked where offcheck would put them.
     fn unpack(folder: &'f Folder, number: u32) -> Self {
+        let root = format!("offcheck/toolchains/runtime-{number}");
         let fetch = format!(
-            "apt-get -qq download libomp-{number}-dev libomp5-{number} && for deb in *.deb; do dpkg -x $deb .; done"
+            "apt-get -qq download libomp-{number}-dev libomp5-{number} && mkdir -p {root} &&
+            for deb in *.deb; do dpkg -x $deb {root}; done &&
+            ln -s /usr/lib/x86_64-linux-gnu/libLLVM*{number}*.1 {root}/usr/lib/llvm-{number}/lib"
         );
         Ran::of(
             Command::new("sh")
@@ -99,21 +102,14 @@ impl<'f> Release<'f> {
     }
 
     fn run(&self, arguments: &str) -> Ran {
-        let libraries = self
-            .folder
-            .path(&format!("usr/lib/llvm-{}/lib", self.number));
-        let paths = ["LIBRARY_PATH", "LD_LIBRARY_PATH"].map(|name| (name, &libraries));
-        Ran::of(self.folder.command(arguments).envs(paths))
+        Ran::of(&mut self.folder.command(arguments))
     }
 
     fn build(&self, arguments: &str) {
         let number = self.number;
-        let headers = format!("usr/lib/llvm-{number}/lib/clang/{number}/include");
-        self.run(&format!(
-            "run clang-{number} {OFFLOAD} -idirafter {headers} {arguments} -o x"
-        ))
-        .exits(0)
-        .is_silent();
+        self.run(&format!("run clang-{number} {OFFLOAD} {arguments} -o x"))
+            .exits(0)
+            .is_silent();
     }
 }
 

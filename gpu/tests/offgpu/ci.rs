@@ -24,12 +24,13 @@ fn json_in(folder: &Folder, name: &str) -> Value {
 fn an_openmp_program_must_launch_a_kernel() {
     let folder = built_from(PASSING);
     folder.run("clang-22 -fopenmp x.c -o on_host").exits(0);
-    folder.run("cc -fopenmp x.c -o by_gcc").exits(0);
+    folder
+        .run("cc -fopenmp -foffload=disable x.c -o by_gcc")
+        .exits(0);
     folder.write("both", "./x && OMP_TARGET_OFFLOAD=disabled ./x; true");
     folder.write("Makefile", "all test:\n\t./on_host\n");
     for command in [
         "./on_host",
-        "./by_gcc",
         "env OMP_TARGET_OFFLOAD=disabled ./x",
         "sh both",
         "make test",
@@ -37,6 +38,11 @@ fn an_openmp_program_must_launch_a_kernel() {
         folder.run(command).exits(1).says("error[no-launch]");
         folder.run(&format!("--allow-no-launch {command}")).exits(0);
     }
+    folder
+        .run("./by_gcc")
+        .exits(1)
+        .says("no kernel was launched");
+    folder.run("--allow-no-launch ./by_gcc").exits(0);
     folder.run("make").exits(0);
     Ran::of(&mut folder.command_of("./x"))
         .exits(1)

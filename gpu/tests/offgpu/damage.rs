@@ -19,10 +19,10 @@ fn faulty_ptx_is_refused_with_its_line() {
     for (body, message) in [
         ("pmevent 1;", "does not simulate the instruction `pmevent`"),
         (
-            "add.sat.s32 %r0, %r1, 1;",
-            "does not simulate the instruction `add.sat.s32`",
+            "vmin.u32.u32.u32 %r0, %r1, %r1;",
+            "does not simulate the instruction `vmin.u32.u32.u32`",
         ),
-        ("add.s32 %r0, %r2, 1;", "`%r2` is neither declared"),
+        ("add.s32 %r0, %r2, 1;", "`%r2` is not declared"),
         ("add.s32 %r0, %r1;", "it takes 3 operands"),
         ("bra nowhere;", "there is no label `nowhere`"),
         ("mov.b32 %r0, 0x;", "expected a number"),

@@ -46,7 +46,9 @@ impl Folder {
             Self::new(),
             concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offgpu/programs"),
         );
-        fs::copy(Path::new(programs).join(name), folder.path(name)).unwrap();
+        let copy = folder.path(name);
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(Path::new(programs).join(name), copy).unwrap();
         folder
     }
 
@@ -66,16 +68,22 @@ impl Folder {
     }
 
     pub(crate) fn build(&self, name: &str, flags: &str) {
+        self.try_to_build(name, flags).exits(0).is_silent();
+    }
+
+    pub(crate) fn try_to_build(&self, name: &str, flags: &str) -> Ran {
         let compiler = match name.rsplit('.').next() {
             Some("cpp") => "clang++-22",
             Some("f90") => "flang-22",
             _ => "clang-22",
         };
+        let offload = match flags.contains("--offload-arch") {
+            true => "-fopenmp",
+            false => OFFLOAD,
+        };
         self.run(&format!(
-            "-- {compiler} {OFFLOAD} {flags} {name} -o x -lm {QUICK_LINK}"
+            "-- {compiler} {offload} {flags} {name} -o x -lm {QUICK_LINK}"
         ))
-        .exits(0)
-        .is_silent();
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -102,6 +110,7 @@ impl Folder {
         command
             .current_dir(self.0.path())
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .env("XDG_DATA_HOME", self.0.path())
             .env("OFFGPU_CUDA", "none")
             .env_remove("OMP_TARGET_OFFLOAD")
             .env_remove("GITHUB_ACTIONS")
@@ -117,7 +126,7 @@ impl Folder {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Ran {
     /// `None` after a signal.
-    status: Option<i32>,
+    pub(crate) status: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }

@@ -127,8 +127,9 @@ pub(crate) mod gist {
 
     /// A compiler's first complaint, without its place and the names that it quotes.
     pub(crate) fn of_diagnostics(said: &str) -> String {
-        static ERROR: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?:error|ERROR): (.*)").expect("valid"));
+        static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?:[Ee]rror|ERROR|sorry, unimplemented): (.*)").expect("valid")
+        });
         static WARNING: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"warning: (.*)").expect("valid"));
         // flang puts one of these before its diagnostics.
@@ -148,7 +149,7 @@ pub(crate) mod gist {
     /// functions. The compiler's first diagnostic is appended.
     pub(crate) fn of_crash(said: &str) -> String {
         static FATAL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?:Assertion |UNREACHABLE |LLVM ERROR|error in backend|panicked at ).*")
+            Regex::new(r"(?:Assertion |UNREACHABLE |LLVM ERROR|error in backend|internal compiler error|panicked at ).*")
                 .expect("valid")
         });
         static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {

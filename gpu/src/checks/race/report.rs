@@ -62,9 +62,11 @@ fn report(
     if conflict.is_same_value && (is_in_runtime || !is_mapped) {
         return;
     }
-    // libgomp orders its own state without fences, and libgcc swaps a byte through its whole word.
-    let [later, earlier] = stamps.map(|stamp| blame::is_in_gccs_runtime(kernel, stamp.point.pc));
-    if later && earlier {
+    // libgomp orders its own state without fences. The other two swap a byte through its whole word,
+    // after a plain load in their caller.
+    let libraries = stamps.map(|stamp| blame::gccs_library_at(kernel, stamp.point.pc));
+    let swaps = |own: &Option<&str>| matches!(own, Some("libgcc" | "libatomic"));
+    if libraries == [Some("libgomp"); 2] || libraries.iter().any(swaps) {
         return;
     }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));

@@ -192,6 +192,7 @@ pub(crate) struct Atomic {
     pub(crate) target: Target,
     /// For the swap in the lock of LLVM's device runtime.
     pub(crate) takes_lock: bool,
+    pub(crate) is_in_gccs_library: bool,
 }
 
 impl Atomic {
@@ -201,9 +202,10 @@ impl Atomic {
     }
 
     /// LLVM updates a `char` or a `short` through the whole word around it, with these operations.
+    /// GCC's libraries do so with a word of 64 bits.
     pub(crate) fn may_be_widened(&self) -> bool {
         use Operation::{And, CompareAndSwap, Or, Xor};
-        self.access.element.bits == 32
+        (self.access.element.bits == 32 || self.is_in_gccs_library)
             && matches!(self.updates[0], And | Or | Xor | CompareAndSwap(_))
     }
 }

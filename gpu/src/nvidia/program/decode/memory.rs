@@ -109,14 +109,11 @@ impl<'t> Decoder<'_, 't> {
         })
     }
 
-    /// GCC's libraries release a lock with a fence, a move of zero, and a plain store.
-    fn is_at_gccs_unlock(&self) -> bool {
+    fn is_in_gccs_library(&self) -> bool {
         let file = |at: u32| &self.program.source.locations[at as usize].file;
-        self.ops_since_fence <= 1
-            && self
-                .position
-                .map(file)
-                .is_some_and(|own| gccs_library(own).is_some())
+        self.position
+            .map(file)
+            .is_some_and(|own| gccs_library(own).is_some())
     }
 
     pub(super) fn load_or_store(
@@ -149,7 +146,9 @@ impl<'t> Decoder<'_, 't> {
                 self.parameter(register, bytes, offset, element, *value, stores)
             });
         }
-        let is_atomic = ordering.is_atomic || stores && self.is_at_gccs_unlock();
+        // GCC's libraries release a lock with a fence, a move of zero, and a plain store.
+        let unlocks = stores && self.ops_since_fence <= 1 && self.is_in_gccs_library();
+        let is_atomic = ordering.is_atomic || unlocks;
         let scope = is_atomic.then_some(ordering.scope);
         let mut access = self.access(at, space, element, scope)?;
         access.align *= values.len() as u64;
@@ -234,6 +233,7 @@ impl<'t> Decoder<'_, 't> {
             operands,
             target,
             takes_lock: false,
+            is_in_gccs_library: self.is_in_gccs_library(),
         })));
         ordering.fence_if(ordering.acquires, self);
         Ok(())
