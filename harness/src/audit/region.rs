@@ -13,6 +13,7 @@ use super::{
     body::{Body, BodyReader},
     mark::{self, Mark},
     preprocessed::{self, Comparison},
+    signature,
 };
 use crate::{
     ir,
@@ -73,7 +74,9 @@ pub(super) fn bodies<'a>(
     let pairs = pairs
         .into_iter()
         .map(|(kernel, name)| (kernel.symbol.name, name));
-    let mismatches = mismatches(pairs, readers, source, modules.same_architecture())?;
+    // A kernel that unpacks its arguments has other loads and stores than the fallback.
+    let by_flow = modules.same_architecture() && !signature::packs_arguments(modules);
+    let mismatches = mismatches(pairs, readers, source, by_flow)?;
     faults.extend(judge(mismatches, source, modules.same_architecture()));
     Ok(faults)
 }
@@ -82,9 +85,9 @@ fn mismatches<'a>(
     kernels: impl Iterator<Item = (&'a str, KernelName<'a>)>,
     [host, device]: &mut [BodyReader<'_, 'a>; 2],
     source: &SourceFiles<'_>,
-    same_architecture: bool,
+    by_flow: bool,
 ) -> ir::Result<Vec<Mismatch<'a>>> {
-    let strictly = |host: &Body, device: &Body| compare(host, device, same_architecture);
+    let strictly = |host: &Body, device: &Body| compare(host, device, by_flow);
     let mut differing = Vec::new();
     let mut lines: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for (symbol, name) in kernels {

@@ -61,6 +61,12 @@ fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
         })
 }
 
+/// From release 23 on, a CPU kernel takes one pointer to all its arguments.
+pub(super) fn packs_arguments(modules: &Modules<'_, '_>) -> bool {
+    let is_recent = |call: &RuntimeCall<'_>| matches!(call.version, Some(5..));
+    modules.same_architecture() && modules.calls.iter().any(is_recent)
+}
+
 pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {
     let mut launches: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for call in modules.calls {

@@ -66,7 +66,8 @@ fn report(
     // after a plain load in their caller.
     let libraries = stamps.map(|stamp| blame::gccs_library_at(kernel, stamp.point.pc));
     let swaps = |own: &Option<&str>| matches!(own, Some("libgcc" | "libatomic"));
-    if libraries == [Some("libgomp"); 2] || libraries.iter().any(swaps) {
+    let is_libgomps = libraries.contains(&Some("libgomp")) && !libraries.contains(&None);
+    if is_libgomps || libraries.iter().any(swaps) {
         return;
     }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));

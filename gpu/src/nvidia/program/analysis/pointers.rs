@@ -81,6 +81,7 @@ impl<'c> Definitions<'c> {
 pub(super) fn mark_accesses(code: &mut [Instruction], function: &Function, graph: &Graph) {
     let definitions = Definitions::of(code, function);
     let mut guesses = FxHashSet::default();
+    let mut merged = FxHashSet::default();
     let mut lone = Vec::new();
     for block in &graph.blocks {
         let mut stores = FxHashMap::default();
@@ -89,6 +90,7 @@ pub(super) fn mark_accesses(code: &mut [Instruction], function: &Function, graph
                 Op::Atomic(atomic) if matches!(atomic.updates[0], Operation::CompareAndSwap(_)) => {
                     let address = definitions.root(&atomic.access);
                     guesses.extend(definitions.loads_into(atomic.operands[0], address));
+                    merged.extend(definitions.loads_into(atomic.operands[1], address));
                 }
                 Op::Store(access, _) => {
                     let only = stores.entry(definitions.root(access).0);
@@ -101,7 +103,12 @@ pub(super) fn mark_accesses(code: &mut [Instruction], function: &Function, graph
     }
     for index in guesses.into_iter().chain(lone) {
         match &mut code[index].op {
-            Op::Load(access, _) => access.is_guess = access.scope.is_none(),
+            Op::Load(access, _) => {
+                // From release 23 on, LLVM loads the word around a `char` or a `short` atomically. The
+                // rest of that word is merged into the new value.
+                access.scope.take_if(|_| merged.contains(&index));
+                access.is_guess = access.scope.is_none();
+            }
             // A loop that copies a struct has only one store too, of a byte.
             Op::Store(access, _) => access.is_lone = access.element.bits > 8,
             _ => {}
