@@ -10,7 +10,8 @@ use crate::{contract::Site, model::AuditRule};
 /// The runtime copies what it has just allocated, or a member of that. A slot that is neither
 /// finds its bytes present, because the slot for the whole struct came first.
 pub(super) fn members(modules: &Modules<'_, '_>) -> Vec<Fault> {
-    if modules.shares_memory {
+    // From release 23 on, the runtime copies all that the same construct has allocated.
+    if modules.shares_memory || modules.is_from_release_23_on() {
         return Vec::new();
     }
     let mut faults = Vec::new();

@@ -81,6 +81,13 @@ impl<'m, 'a> Modules<'m, 'a> {
             .filter(|function| function.body.is_some())
     }
 
+    /// Its launches tell, by the version of their arguments.
+    pub(super) fn is_from_release_23_on(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|call| matches!(call.version, Some(5..)))
+    }
+
     /// Whether both sides have one architecture, so that the same source gives the same code.
     pub(super) fn same_architecture(&self) -> bool {
         self.host.triple.split('-').next() == self.device.triple.split('-').next()

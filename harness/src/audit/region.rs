@@ -13,7 +13,6 @@ use super::{
     body::{Body, BodyReader},
     mark::{self, Mark},
     preprocessed::{self, Comparison},
-    signature,
 };
 use crate::{
     ir,
@@ -74,8 +73,8 @@ pub(super) fn bodies<'a>(
     let pairs = pairs
         .into_iter()
         .map(|(kernel, name)| (kernel.symbol.name, name));
-    // A kernel that unpacks its arguments has other loads and stores than the fallback.
-    let by_flow = modules.same_architecture() && !signature::packs_arguments(modules);
+    // From release 23 on, a CPU kernel unpacks its arguments, and so has other loads and stores than the fallback.
+    let by_flow = modules.same_architecture() && !modules.is_from_release_23_on();
     let mismatches = mismatches(pairs, readers, source, by_flow)?;
     faults.extend(judge(mismatches, source, modules.same_architecture()));
     Ok(faults)

@@ -42,7 +42,12 @@ impl DynPtr {
                 Self::Last
             }
             _ if leads_with_dyn_ptr(kernel) || modules.device.global(&environment).is_some() => {
-                Self::First
+                let fallback = modules.host.function(kernel.symbol.name);
+                let is_alike = |own: &Function<'_>| own.parameters.len() == kernel.parameters.len();
+                match launch.is_none() && fallback.is_some_and(is_alike) {
+                    true => Self::Last,
+                    false => Self::First,
+                }
             }
             _ => Self::Absent,
         }
@@ -59,12 +64,6 @@ fn leads_with_dyn_ptr(kernel: &Function<'_>) -> bool {
             Some(name) if name != "0" => name == "dyn_ptr",
             _ => first.attributes.contains("noalias"),
         })
-}
-
-/// From release 23 on, a CPU kernel takes one pointer to all its arguments.
-pub(super) fn packs_arguments(modules: &Modules<'_, '_>) -> bool {
-    let is_recent = |call: &RuntimeCall<'_>| matches!(call.version, Some(5..));
-    modules.same_architecture() && modules.calls.iter().any(is_recent)
 }
 
 pub(super) fn parameters(modules: &Modules<'_, '_>) -> Vec<Fault> {

@@ -128,11 +128,16 @@ fn member(earlier: &[MapSlot<'_>], slot: &MapSlot<'_>, language: Language) -> Op
     let ty = slot.ty?;
     let number = ty.parent()? + 1;
     // flang makes what lies in a pointer's target a member of the pointer's descriptor.
+    // From release 23 on, the target has a slot that is no member.
+    let is_attached = |other: &MapSlot<'_>| {
+        other.ty.is_some_and(|own| match own.parent() {
+            None => other.base == slot.base,
+            parent => own.has("ptr-and-obj") && parent == ty.parent(),
+        })
+    };
     let maps_target = |other: &MapSlot<'_>| {
         language == Language::Fortran
-            && other
-                .ty
-                .is_some_and(|own| own.has("ptr-and-obj") && own.parent() == ty.parent())
+            && is_attached(other)
             && other.size.is_some_and(|size| size.number().is_none())
     };
     let evidence = match earlier.get(number - 1) {
