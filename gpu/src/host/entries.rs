@@ -19,7 +19,7 @@ struct EntryLayout {
     data: usize,
 }
 
-/// From release 20 on, an entry begins with a word of zeros and then its version.
+/// From release 20 on, an entry begins with a word of zeros and then its version and its kind.
 const NEW_ENTRY: EntryLayout = EntryLayout {
     bytes: 56,
     flags: 12,
@@ -44,7 +44,7 @@ impl<R: Recorder> Program<R> {
         self.memory.forget_files();
         let mut table = vec![0; end.saturating_sub(entries) as usize];
         self.connection.read(entries, &mut table)?;
-        let layout = if table.starts_with(&[0, 0, 0, 0, 0, 0, 0, 0, 1, 0]) {
+        let layout = if matches!(table[..], [0, 0, 0, 0, 0, 0, 0, 0, 0 | 1, 0, 0..=8, 0, ..]) {
             NEW_ENTRY
         } else {
             OLD_ENTRY

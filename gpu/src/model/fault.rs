@@ -355,6 +355,7 @@ pub(crate) enum Lack {
     /// Why the image cannot be loaded.
     Image(String),
     Conversion(String),
+    CallIntoOtherImage,
     /// The condition that the stand-in device runtime needs.
     StandIn(String),
 }

@@ -404,6 +404,7 @@ fn unsupported(lack: &Lack) -> String {
         Lack::DeviceAttribute(number) => format!("the device attribute {number}"),
         Lack::FunctionAttribute(number) => format!("the function attribute {number}"),
         Lack::LaunchOption(key) => format!("the launch option {key}"),
+        Lack::CallIntoOtherImage => "a call of a function in another device image".to_owned(),
         Lack::Image(why) => return format!("cannot load a device image: {why}"),
         Lack::Conversion(text) => return format!("a GPU's printf has no conversion `{text}`"),
         Lack::StandIn(condition) => {

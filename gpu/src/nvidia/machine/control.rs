@@ -7,7 +7,7 @@ use super::{
     gang::{Frame, State},
 };
 use crate::{
-    model::{BadBarrier, BadCall, Event, Growth, Problem, Use, address, bits},
+    model::{BadBarrier, BadCall, Event, Growth, Lack, Problem, Use, address, bits},
     nvidia::{
         lanes::{WARP, first, those},
         program::{Barrier, Call, Op, Source},
@@ -130,10 +130,14 @@ impl Runner<'_, '_, '_> {
         let callee = self.agree(call.callee, u64::MAX, Use::Callee)?;
         let mask = self.path.mask;
         let Some(index) = self.program.function_at(callee) else {
-            let problem = Problem::Call(match address::is_host(callee) {
-                true => BadCall::HostFunction,
-                false => BadCall::NoFunction,
-            });
+            let own = address::slot(self.program.code_address);
+            let problem = if address::is_code(callee) && address::slot(callee) != own {
+                Problem::Unsupported(Lack::CallIntoOtherImage)
+            } else if address::is_host(callee) {
+                Problem::Call(BadCall::HostFunction)
+            } else {
+                Problem::Call(BadCall::NoFunction)
+            };
             let fault = self.fault_of(first(mask), problem);
             return Err(fault.at(self.describe(callee, first(mask))).into());
         };
