@@ -28,7 +28,10 @@ pub(super) fn text(export: &Export<'_>, test: &Test, lit: &Confirmation) -> Resu
         "When {} {} compiles the test below with offloading to {}, {summary}.",
         export.faulty.kind.name(),
         export.faulty.release,
-        code(device.triple()),
+        code(match export.faulty.kind.is_gcc() {
+            true => "nvptx-none",
+            false => device.triple(),
+        }),
     )?;
     if let Some(about) = &finding.about {
         write!(out, " It concerns {}.", prose(&without_folders(about)))?;

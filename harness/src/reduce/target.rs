@@ -125,10 +125,15 @@ impl Target {
                 *front_end = None;
             }
             let is_comparison = reference.is_some();
+            // Without IR, a compiler's crash or rejection shows when it builds the program.
+            let runs = !reference
+                .iter()
+                .chain([&candidate])
+                .all(Toolchain::writes_ir);
             let trial = Trial {
                 candidate,
                 reference,
-                runs: false,
+                runs,
             };
             let mut found = trial.findings(case, &wanted.devices, &wanted.flags, bench)?;
             found.retain(|(_, finding)| is_reducible(finding, is_comparison, fact.is_some()));

@@ -25,7 +25,7 @@ impl Trial {
         flags: &[String],
         bench: &Workbench,
     ) -> Result<Vec<(Device, Finding)>> {
-        self.plan(case, devices, &self.settings(flags), bench)?
+        self.plan(case, devices, &self.settings(case, flags), bench)?
             .findings()
     }
 
@@ -36,14 +36,14 @@ impl Trial {
         copy: &Case,
         bench: &Workbench,
     ) -> Result<Vec<Finding>> {
-        self.plan(copy, &copy.devices(&[]), &self.settings(&[]), bench)?
+        self.plan(copy, &copy.devices(&[]), &self.settings(copy, &[]), bench)?
             .recurrences(failure)
     }
 
-    fn settings(&self, flags: &[String]) -> Settings {
+    fn settings(&self, case: &Case, flags: &[String]) -> Settings {
         let mode = match self.reference {
-            Some(_) => Mode::Diff { run: self.runs },
-            None => Mode::TEST,
+            None if self.candidate.writes_ir() || case.runs() => Mode::TEST,
+            _ => Mode::Diff { run: self.runs },
         };
         let mut settings = Settings::new(mode, flags.to_vec());
         settings.only_runs = self.runs;
