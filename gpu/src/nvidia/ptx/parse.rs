@@ -17,6 +17,7 @@ pub(crate) fn parse(text: &str) -> Result<Unit<'_>> {
         token: Token::End,
         unit: Unit::default(),
         sections: Sections::default(),
+        settings: Vec::new(),
     };
     if text.len() > MAX_BYTES {
         return parser.fail(format!("the file is past the limit of {MAX_BYTES} bytes"));
@@ -33,11 +34,17 @@ pub(crate) fn parse(text: &str) -> Result<Unit<'_>> {
     Ok(parser.unit)
 }
 
+const STARTS_OF_DEFINITIONS: [&str; 9] = [
+    "visible", "weak", "common", "extern", "func", "entry", "global", "shared", "const",
+];
+
 struct Parser<'t> {
     lexer: Lexer<'t>,
     token: Token<'t>,
     unit: Unit<'t>,
     sections: Sections<'t>,
+    /// Those that may be given only once.
+    settings: Vec<&'t str>,
 }
 
 fn number(word: &str) -> Option<Value<'static>> {
@@ -156,7 +163,12 @@ impl<'t> Parser<'t> {
         self.definition(linkage)
     }
 
-    fn setting(&mut self, directive: &str) -> Result<()> {
+    fn setting(&mut self, directive: &'t str) -> Result<()> {
+        if self.settings.contains(&directive) {
+            return self.fail(format!("`.{directive}` is given twice"));
+        } else if ["version", "address_size"].contains(&directive) {
+            self.settings.push(directive);
+        }
         self.advance()?;
         match directive {
             "version" => {
@@ -255,14 +267,20 @@ impl<'t> Parser<'t> {
             self.advance()?;
             for attribute in attributes.split('.') {
                 match (attribute, Space::named(attribute), Type::named(attribute)) {
-                    ("ptr", ..) => is_pointer = true,
+                    ("ptr", ..) if space == Some(Space::Parameter) => is_pointer = true,
                     ("v2", ..) => length = 2,
                     ("v4", ..) => length = 4,
                     // After `.ptr`, the attributes describe what is pointed to.
-                    ("align", ..) if is_pointer => drop(self.integer()?),
-                    ("align", ..) => align = Some(self.integer()?),
-                    (_, Some(named), _) => space = space.or(Some(named)),
-                    (_, _, Some(named)) => element = Some((named, attribute)),
+                    ("align", ..) if is_pointer => drop(self.alignment()?),
+                    (_, Some(_), _) if is_pointer => {}
+                    ("align", ..) => align = Some(self.alignment()?),
+                    (_, Some(named), _) if space.is_none() && element.is_none() => {
+                        space = Some(named)
+                    }
+                    (_, Some(_), _) => {
+                        return self.fail("a variable has one state space, before its type".into());
+                    }
+                    (_, _, Some(named)) if element.is_none() => element = Some((named, attribute)),
                     _ if attribute.starts_with("gomp_critical") => {
                         return self.fail("flang has put a dot in the name of a `critical` construct's lock, which NVIDIA's ptxas rejects".into());
                     }
@@ -274,9 +292,6 @@ impl<'t> Parser<'t> {
             return self.expected("a state space and a type");
         };
         let align = align.unwrap_or(element.bytes() * u64::from(length));
-        if !align.is_power_of_two() || align > 1 << 20 {
-            return self.fail(format!("{align} is not a valid alignment"));
-        }
         self.declarator(Variable {
             line: self.lexer.line,
             name: "",
@@ -291,6 +306,13 @@ impl<'t> Parser<'t> {
             numbered: None,
             initializer: Vec::new(),
         })
+    }
+
+    fn alignment(&mut self) -> Result<u64> {
+        match self.integer()? {
+            align if align.is_power_of_two() && align <= 1 << 20 => Ok(align),
+            align => self.fail(format!("{align} is not a valid alignment")),
+        }
     }
 
     /// Reads a name with its size and initializer. The rest comes from `like`.
@@ -320,6 +342,14 @@ impl<'t> Parser<'t> {
         if bytes > MAX_VARIABLE {
             return self.fail(format!(
                 "`{name}` is past the limit of {MAX_VARIABLE} bytes"
+            ));
+        } else if like.element.bits < 64
+            && initializer
+                .iter()
+                .any(|own| !own.is_masked && matches!(own.value, Value::Name(..)))
+        {
+            return self.fail(format!(
+                "the elements of `{name}` are too small for an address"
             ));
         } else if initialized > bytes {
             return self.fail(format!("the initializer of `{name}` is too long"));
@@ -405,7 +435,8 @@ impl<'t> Parser<'t> {
 
     fn function(&mut self, linkage: Linkage, is_kernel: bool) -> Result<Function<'t>> {
         let prototype = self.prototype(linkage, is_kernel)?;
-        let body = match self.accept_mark(';')? {
+        // A declaration needs no `;` before another directive.
+        let body = match self.accept_mark(';')? || self.directive_ahead().is_some() {
             true => None,
             false => Some(families::spell_out(self.body()?)),
         };
@@ -422,10 +453,16 @@ impl<'t> Parser<'t> {
             false => Ok(Vec::new()),
         };
         let (results, name, parameters) = (list(self)?, self.word()?, list(self)?);
+        if is_kernel && parameters.iter().any(|own| own.space != Space::Parameter) {
+            return self.fail(format!(
+                "a parameter of the kernel `{name}` is not `.param`"
+            ));
+        }
         let line = self.lexer.line;
         let (mut max_threads, mut required_threads) = (None, None);
         let mut never_returns = false;
-        while let Some(directive) = self.directive_ahead() {
+        let is_attribute = |name: &&str| !STARTS_OF_DEFINITIONS.contains(name);
+        while let Some(directive) = self.directive_ahead().filter(is_attribute) {
             self.advance()?;
             match directive {
                 "maxntid" => max_threads = Some(self.sizes()?),
@@ -452,6 +489,11 @@ impl<'t> Parser<'t> {
         })
     }
 
+    fn call_prototype(&mut self) -> Result<Function<'t>> {
+        let prototype = self.prototype(Linkage::Internal, false)?;
+        self.mark(';').map(|()| prototype)
+    }
+
     fn sizes(&mut self) -> Result<[u64; 3]> {
         let given = self.separated(Self::integer)?;
         Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
@@ -472,7 +514,7 @@ impl<'t> Parser<'t> {
                         Statement::Close
                     });
                 }
-                Token::Mark(';') | Token::Word(".pragma") => self.skip_past(';')?,
+                Token::Word(".pragma") => self.skip_past(';')?,
                 Token::Word(".file") => self.advance().and_then(|_| self.file())?,
                 Token::Word(".loc") => statements.push(self.location()?),
                 _ if self.directive_ahead().is_some() => {
@@ -528,7 +570,7 @@ impl<'t> Parser<'t> {
         } else if self.accept(Token::Word(".callprototype"))? {
             Statement::Prototype(Box::new(Function {
                 name: opcode,
-                ..self.prototype(Linkage::Internal, false)?
+                ..self.call_prototype()?
             }))
         } else {
             Statement::Label(opcode)
