@@ -1,9 +1,9 @@
-//! LLVM 23, from conda-forge. `cargo xtask gate` runs this, since the download is large.
+//! LLVM 23, from Debian's newest suite. `cargo xtask gate` runs this, since the download is large.
 
 use crate::project;
 
 #[test]
-#[ignore = "needs micromamba, mamba or conda"]
+#[ignore = "downloads a release"]
 fn its_modules_are_read_and_its_constants_are_the_same() {
     let project =
         project(&["float_spelling.c", "module_asm.c", "amdgpu_triple.cpp"]).with_installed("23");
@@ -33,7 +33,7 @@ fn its_modules_are_read_and_its_constants_are_the_same() {
 }
 
 #[test]
-#[ignore = "needs micromamba, mamba or conda"]
+#[ignore = "downloads a release"]
 fn offemit_writes_its_forms() {
     let project = project(&[]).with_installed("23");
     for (name, source) in [
@@ -47,4 +47,57 @@ fn offemit_writes_its_forms() {
         project.write(name, source);
     }
     project.run("diff . --reference clang-23").exits(0);
+}
+
+#[test]
+#[ignore = "downloads a release"]
+fn its_programs_and_offemits_run_without_a_false_report() {
+    let project = project(&["narrow_atomic.c"]).with_installed("23");
+    project
+        .run("diff narrow_atomic.c --run --contract-only --reference clang-23 --device x86_64 --device nvptx64")
+        .exits(0)
+        .says("1 case ran on a simulated");
+    for (name, toolchain, source) in [
+        (
+            "link.cpp",
+            "clang-23",
+            include_str!("../../../corpus/variables/link_struct_members.cpp"),
+        ),
+        (
+            "lambda.cpp",
+            "clang-23",
+            include_str!("../../../corpus/captures/lambda_object.cpp"),
+        ),
+        (
+            "never.f90",
+            "flang-23",
+            include_str!("../../../corpus/fortran/if_false.f90"),
+        ),
+        (
+            "member.f90",
+            "flang-23",
+            include_str!("../../../corpus/fortran/member_of_target.f90"),
+        ),
+    ] {
+        let code = source.lines().filter(|line| !line.contains("@ "));
+        project.write(name, &(Vec::from_iter(code).join("\n") + "\n"));
+        project
+            .run(&format!("audit {name} --toolchain {toolchain}"))
+            .exits(0);
+    }
+}
+
+#[test]
+#[ignore = "downloads four releases"]
+fn runs_are_bisected_from_release_14_on() {
+    let project = project(&["stride_offset.c"]).with_installed("--runtime 14 16 19");
+    let releases = "clang-14,clang-16,clang-17,clang-18,clang-19,clang-21,clang-22,clang-23";
+    project
+        .with_installed("17 18 21 23")
+        .run(&format!(
+            "bisect stride_offset.c --run --toolchains {releases}"
+        ))
+        .exits(0)
+        .says("the result changes in clang-22")
+        .says("it changes again by clang-23");
 }
