@@ -34,7 +34,7 @@ pub(super) fn label(view: View<'_>, place: Option<&Place>) -> Option<u64> {
 }
 
 fn is_reserved(name: &str) -> bool {
-    const PREFIXES: [&str; 8] = [
+    const PREFIXES: [&str; 9] = [
         "__kmpc_",
         "ompx::",
         "_OMP::",
@@ -43,6 +43,7 @@ fn is_reserved(name: &str) -> bool {
         "__openmp_",
         "__offgpu_",
         "IsSPMDMode",
+        "ThreadDST",
     ];
     let name = demangle(name);
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
@@ -58,7 +59,18 @@ fn is_top_of_shared_stack(place: &Place) -> bool {
 
 /// Which of GCC's libraries has the instruction, if any.
 pub(super) fn gccs_library_at(kernel: &Kernel, pc: u32) -> Option<&'static str> {
-    gccs_library(&kernel.source.locations_of(pc).next()?.file)
+    let location = kernel.source.locations_of(pc).next();
+    // A few of libgomp's functions have no lines.
+    let by_name = || {
+        kernel
+            .source
+            .function_of(pc)
+            .starts_with("GOMP_")
+            .then_some("libgomp")
+    };
+    location
+        .and_then(|own| gccs_library(&own.file))
+        .or_else(by_name)
 }
 
 /// Whether an access is the device runtime's own business. Inlining leaves only the variable's name

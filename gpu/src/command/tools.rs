@@ -66,6 +66,8 @@ impl Job {
                     rules = Rules::ForDebugging;
                     options.push(option.into());
                 }
+                // Release 19 hands on what offgpu adds for the host's linker, and drops the path.
+                "--disable-new-dtags" | "-rpath" => {}
                 _ if TUNING.contains(&option) => {
                     options.push(format!("{option}={}", value()?.display()))
                 }

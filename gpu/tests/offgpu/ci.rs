@@ -42,7 +42,9 @@ fn an_openmp_program_must_launch_a_kernel() {
         .run("./by_gcc")
         .exits(1)
         .says("no kernel was launched");
-    folder.run("--allow-no-launch ./by_gcc").exits(0);
+    folder
+        .run("--allow-no-launch env OMP_TARGET_OFFLOAD=default ./by_gcc")
+        .exits(0);
     folder.run("make").exits(0);
     Ran::of(&mut folder.command_of("./x"))
         .exits(1)

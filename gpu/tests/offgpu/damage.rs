@@ -23,7 +23,7 @@ fn faulty_ptx_is_refused_with_its_line() {
             "does not simulate the instruction `vmin.u32.u32.u32`",
         ),
         ("add.s32 %r0, %r2, 1;", "`%r2` is not declared"),
-        ("add.s32 %r0, %r1;", "it takes 3 operands"),
+        ("add.s32 %r0, %r1;", "it has the wrong number of operands"),
         ("bra nowhere;", "there is no label `nowhere`"),
         ("mov.b32 %r0, 0x;", "expected a number"),
         ("/* ret;", "this comment is not closed"),

@@ -20,7 +20,7 @@ const MOST_DIFFERENT: usize = 10;
 const SMALL_UNIT: usize = 12_000;
 
 static TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let home = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let home = &Path::new(env!("CARGO_TARGET_TMPDIR")).join("oracle");
     let folder = Folder::new();
     let mut install = folder.command("tools install");
     Ran::of(install.env_remove("OFFGPU_CUDA").env("XDG_DATA_HOME", home)).exits(0);

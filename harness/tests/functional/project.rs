@@ -86,6 +86,7 @@ impl Project {
             .current_dir(self.0.path())
             .env("OFFCHECK_CACHE_DIR", self.1.path())
             .env("XDG_DATA_HOME", &self.2)
+            .env("OFFGPU_CUDA", "none")
             .env_remove("GITHUB_ACTIONS")
             .args(shlex::split(arguments).unwrap());
         command

@@ -17,9 +17,9 @@ use crate::project::Project;
 const COUNT: &str = "OFFCHECK_GENERATOR_COUNT";
 
 const CLANG: &str = "clang-22 --driver-mode=g++ -fopenmp -fno-crash-diagnostics -w -fsanitize=undefined -fsanitize-trap=undefined";
-const GCC: &str =
-    "g++ -std=gnu++17 -fopenmp -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
-const GFORTRAN: &str = "gfortran -fopenmp -w -ffree-line-length-none -fcheck=bounds";
+const GCC: &str = "g++ -std=gnu++17 -fopenmp -foffload=disable -w -fsanitize=undefined -fsanitize-undefined-trap-on-error";
+const GFORTRAN: &str =
+    "gfortran -fopenmp -foffload=disable -w -ffree-line-length-none -fcheck=bounds";
 
 struct Sample {
     profile: &'static str,

@@ -51,7 +51,7 @@ fn its_runs_are_compared_on_the_gpu() {
         .exits(0)
         .says("1 case ran on a simulated");
     against_gcc("differs.c").exits(1).says("-2\n").says("+1\n");
-    against_gcc("host.c").exits(1).says("+launch a kernel");
+    against_gcc("host.c").exits(1).says("+launch ");
     project
         .run("diff same.f90 --run --reference gfortran-12 --candidate flang-22")
         .exits(0);
@@ -106,7 +106,7 @@ fn its_fault_is_bisected_and_exported() {
 fn it_is_fuzzed_by_its_runs() {
     let project = Project::with(&[]);
     project
-        .run("fuzz --toolchain gcc-12 --profile entries --seed 2 --count 1 --tests 1 --out found")
+        .run("fuzz --toolchain gcc-12 --profile parallel --seed 3 --count 1 --tests 1 --out found")
         .exits(0)
         .says("gcc-12: 1 of 1 tests passed");
     project

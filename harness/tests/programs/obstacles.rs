@@ -4,17 +4,18 @@ use std::{fs, process::Command};
 
 use walkdir::WalkDir;
 
-use crate::{
-    project,
-    project::{Project, SIMPLE},
-};
+use crate::project::{Project, SIMPLE};
 
 const ON_GPU: &str = "--toolchain clang-22 --device nvptx64 --no-cache";
 
 #[test]
 fn a_limit_of_the_stand_in_runtime_is_a_skip() {
-    let project = project(&["many_captures.c", "task_reduction.c"]);
-    let diff = "diff . --run --device nvptx64 --candidate clang-22";
+    let kernel = |statement| format!("k = 1\n!$omp target\n{statement}\n!$omp end target\nend\n");
+    let project = Project::with(&[
+        ("does_not_link.f90", &kernel("print '(i0)', k")),
+        ("stops.f90", &kernel("write (0, *) k")),
+    ]);
+    let diff = "diff . --run --device nvptx64 --candidate flang-22";
     project
         .run(&format!("{diff} --allow simulator"))
         .exits(0)

@@ -14,6 +14,8 @@ mod protocol;
 mod serial;
 mod stack_atomics;
 
+use std::collections::HashSet;
+
 pub(crate) use cxx_library::add_cxx_library;
 pub(crate) use math::SOURCE as MATH_SOURCE;
 pub(super) use math::{Supplement as MathSupplement, is_in_source as is_in_math_source};
@@ -173,6 +175,11 @@ pub(super) fn finish(gpu: &Gpu, module: &mut Module) {
             .into();
         module.add_function_attributes(&name, &attributes);
     }
+    // nvlink demands a definition of each variable that is declared, even if nothing uses it.
+    let used = HashSet::<_>::from_iter(module.used_symbols().map(String::from));
+    module
+        .globals
+        .retain(|name, global| global.initializer.is_some() || used.contains(name));
     protocol::keep_modes(module);
     address_spaces::finish(gpu, module);
 }
