@@ -1,6 +1,7 @@
 //! Programs of every release, whole applications, and the tests of LLVM's offload/test.
 
 mod application;
+mod found;
 mod gcc;
 mod linked;
 mod obstacles;
