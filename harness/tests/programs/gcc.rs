@@ -106,7 +106,7 @@ fn its_fault_is_bisected_and_exported() {
 fn it_is_fuzzed_by_its_runs() {
     let project = Project::with(&[]);
     project
-        .run("fuzz --toolchain gcc-12 --profile parallel --seed 3 --count 1 --tests 1 --out found")
+        .run("fuzz --toolchain gcc-12 --profile entries --seed 3 --count 1 --tests 1 --out found")
         .exits(0)
         .says("gcc-12: 1 of 1 tests passed");
     project
