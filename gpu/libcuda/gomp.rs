@@ -6,15 +6,17 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeSet,
     ffi::c_int,
     slice,
+    sync::Mutex,
 };
 
 use crate::{
     notes,
     protocol::{ARGUMENTS, Note, construct},
     stack,
-    system::{Next, interpose},
+    system::{Next, interpose, lock},
     tasks,
 };
 
@@ -245,11 +247,31 @@ fn ask(function: &Next) -> c_int {
     unsafe { function.function::<extern "C" fn() -> c_int>() }.map_or(0, |function| function())
 }
 
+/// The host's function of each region that some image has.
+static REGIONS_WITH_CODE: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+
+interpose! {
+    GOMP_offload_register_ver(version table device image) |next| {
+        // SAFETY: the linker has made the table, which starts with the bounds of a list of functions.
+        let functions = unsafe {
+            let [start, end] = (table as *const [u64; 2]).read();
+            slice::from_raw_parts(start as *const u64, (end - start) as usize / size_of::<u64>())
+        };
+        lock(&REGIONS_WITH_CODE).extend(functions);
+        next()
+    }
+}
+
 interpose! {
     GOMP_target_ext(device function count addresses sizes kinds flags dependences arguments) |next| {
         static COUNT: Next = Next::named(c"omp_get_num_devices");
         static DEFAULT: Next = Next::named(c"omp_get_default_device");
-        let opened = OPENMP.open(device, [count, addresses, sizes, kinds], flags & NOWAIT != 0 || dependences != 0);
+        // A region without device code runs on the host, whose results a data region would overwrite.
+        let mapped = match lock(&REGIONS_WITH_CODE).contains(&function) {
+            true => count,
+            false => 0,
+        };
+        let opened = OPENMP.open(device, [mapped, addresses, sizes, kinds], flags & NOWAIT != 0 || dependences != 0);
         let is_default = device as c_int == DEFAULT_DEVICE;
         let number = if is_default { ask(&DEFAULT) } else { device as c_int };
         let is_expected = match ask(&COUNT) {

@@ -199,3 +199,14 @@ fn a_library_may_require_unified_memory_though_its_program_does_not() {
         .run("./main")
         .is_clean_without(&[HOST_ACCESSES, PRIVATE_ENDS, HOST_ENDS]);
 }
+
+#[test]
+fn a_wrapper_script_gets_the_runtime_of_the_compiler_behind_it() {
+    let folder = Folder::with("sound_parallel.c");
+    folder.write("wrapper-clang", "#!/bin/sh\nexec clang-22 \"$@\"\n");
+    folder.run("chmod +x wrapper-clang").exits(0);
+    folder
+        .run(&format!("./wrapper-clang {OFFLOAD} sound_parallel.c -o x"))
+        .exits(0);
+    folder.run("./x").exits(0).prints("4950 4950 64 99\n");
+}

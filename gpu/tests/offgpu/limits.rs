@@ -149,3 +149,13 @@ fn libdevice_has_its_rarer_functions_and_its_own_edge_cases() {
     let folder = Folder::built("limits/libdevice_edges.c", "");
     folder.run("./x").prints("nan -9223372036854775808\n");
 }
+
+#[test]
+fn libdevice_is_not_there_unless_the_compiler_has_linked_it() {
+    let folder = Folder::with("limits/libdevice_not_linked.ptx");
+    let assemble = "ptxas --gpu-name sm_70 -c limits/libdevice_not_linked.ptx -o x.o";
+    Ran::of(&mut folder.command(assemble)).exits(0);
+    Ran::of(&mut folder.command("nvlink -arch sm_70 x.o -o x"))
+        .fails()
+        .says("undefined reference to `__nv_");
+}

@@ -113,8 +113,9 @@ impl Reduction {
             rerun: [
                 rerun(&target, &self.output),
                 Vec::from_iter(
-                    self.wanted
-                        .run
+                    target
+                        .trial
+                        .runs
                         .then(|| ["--run", "--device", target.device.name()].map(String::from))
                         .into_iter()
                         .flatten(),
@@ -187,6 +188,10 @@ fn rerun(target: &Target, output: &Path) -> Vec<String> {
         Some(reference) => (
             "diff",
             vec!["--candidate", candidate, "--reference", &reference.name],
+        ),
+        None if target.trial.runs => (
+            "diff",
+            vec!["--candidate", candidate, "--reference", candidate],
         ),
         None => ("audit", vec!["--toolchain", candidate]),
     };

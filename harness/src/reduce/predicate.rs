@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Program, Trial};
 use crate::{
     case::Case,
-    model::{Failure, Finding},
+    model::{Cause, Failure, Finding},
     toolchain::Workbench,
 };
 
@@ -27,7 +27,7 @@ pub(crate) struct Predicate {
     pub(super) header: String,
     pub(super) failure: Failure,
     pub(super) fact: Option<String>,
-    /// Whether the finding is a wrong result of the candidate's program.
+    /// Whether the finding shows when the candidate's program is built and run.
     pub(super) run: bool,
     /// Whether the original's output varies between runs. If not, a variant's may not either.
     pub(super) output_varies: bool,
@@ -66,7 +66,7 @@ impl Predicate {
         }) else {
             return Ok(None);
         };
-        if !self.run {
+        if !self.run || matches!(finding.cause, Cause::Compile { .. }) {
             return Ok(Some(finding));
         }
         let sound = trial

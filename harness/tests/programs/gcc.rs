@@ -108,7 +108,7 @@ fn it_is_fuzzed_by_its_runs() {
     project
         .run("fuzz --toolchain gcc-12 --profile entries --seed 3 --count 1 --tests 1 --out found")
         .exits(0)
-        .says("gcc-12: 1 of 1 tests passed");
+        .says("gcc-12: 1 of 1 test passed");
     project
         .run("fuzz --toolchain gcc-12 --no-run --out found")
         .exits(2)

@@ -9,6 +9,7 @@ use crate::{
 /// Values of `CUjitInputType` and `CUjit_option`.
 const PTX: u32 = 1;
 const LOG_BUFFERS: [u32; 2] = [3, 5];
+const REVERSE_OFFLOAD_TABLE: &str = "$offload_func_table";
 
 /// One that is under way, with the host's address of its image once it is complete.
 #[derive(Default)]
@@ -46,6 +47,12 @@ impl<P: Process> Driver<P> {
             return refuse(Lack::Image("offgpu cannot link machine code".into()));
         }
         let text = self.process.string(text)?;
+        // Its kernels wait for the host, which offgpu does not run during a launch.
+        if text.contains(REVERSE_OFFLOAD_TABLE) {
+            return refuse(Lack::Image(
+                "offgpu does not simulate reverse offloading".into(),
+            ));
+        }
         self.link_of(handle)?.units.push(text);
         Ok(())
     }

@@ -80,8 +80,6 @@ impl<'t> Lexer<'t> {
         loop {
             length += match bytes[length..] {
                 [b':', b':', ..] if length > 0 => 2,
-                // GCC writes `.version 7.3.target sm_52.file` for reverse offloading.
-                [b'.', b'f' | b't', ..] if is_setting(&bytes[..length]) => break,
                 [byte, ..] if byte.is_ascii_alphanumeric() || b"_$%.".contains(&byte) => 1,
                 _ => break,
             };
@@ -107,12 +105,6 @@ impl<'t> Lexer<'t> {
             }
         })
     }
-}
-
-/// Whether it is the value of `.version` or of `.target`.
-fn is_setting(word: &[u8]) -> bool {
-    let value = word.strip_prefix(b"sm_").unwrap_or(word);
-    value.first().is_some_and(u8::is_ascii_digit)
 }
 
 /// The text of a string, in which LLVM writes other than ASCII characters as octal bytes.

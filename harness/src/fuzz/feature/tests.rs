@@ -50,7 +50,7 @@ fn the_known_faults_leave_out_few_tests() {
         (Profile::Entries, Kind::Clang, 53.0),
         (Profile::Maps, Kind::Clang, 48.0),
         (Profile::Parallel, Kind::Clang, 16.0),
-        (Profile::Units, Kind::Clang, 45.0),
+        (Profile::Units, Kind::Clang, 46.0),
         (Profile::Fortran, Kind::Flang, 63.0),
     ] {
         let faults = include_str!("../../../../ci/faults.toml");
