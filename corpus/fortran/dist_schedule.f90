@@ -1,6 +1,6 @@
 ! Each team gets chunks of four iterations in turn.
 program main
-  use omp_lib
+  use omp_lib, only: omp_get_team_num
   integer :: i, teams(16)
   !$omp target teams distribute num_teams(2) dist_schedule(static, 4) map(from: teams)
   do i = 1, 16

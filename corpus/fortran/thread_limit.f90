@@ -1,6 +1,6 @@
 ! `thread_limit` caps `num_threads`, also when both are known only at run time.
 program main
-  use omp_lib
+  use omp_lib, only: omp_get_num_threads
   integer :: i, limit, wanted, threads(8)
   limit = command_argument_count() + 1
   wanted = limit + 9

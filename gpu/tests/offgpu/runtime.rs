@@ -54,6 +54,14 @@ fn flangs_faults_are_named() {
         .fails()
         .says("would skip this parallel region");
 
+    folder.write(
+        "module.f90",
+        "program p\nuse omp_lib\n!$omp target map(k)\nk = omp_get_team_num()\n!$omp end target\nend\n",
+    );
+    let built = folder.try_to_build("module.f90", "");
+    built.fails().says("write `use omp_lib, only:");
+    folder.build("module.f90", "-O1");
+
     for (name, note) in [
         ("runtime/exp.f90", "cannot compile `exp`"),
         ("runtime/power.f90", "cannot compile `**`"),

@@ -142,6 +142,10 @@ fn find_undefined(units: &[Unit<'_>], program: &Program, rules: Rules) -> Result
             lines.push(start);
         }
     }
+    if lines.iter().any(|line| line.contains("`omp_lib")) {
+        lines.retain(|line| !line.contains("`omp_lib"));
+        lines.push("undefined reference to the constants of `omp_lib`, which flang 22 declares at -O0; write `use omp_lib, only: …`, or use -O1 or flang 23".into());
+    }
     ensure!(lines.is_empty(), "{}", lines.join("\n"));
     Ok(())
 }
