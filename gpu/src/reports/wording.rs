@@ -428,7 +428,7 @@ pub(super) fn omission(omission: Omission) -> &'static str {
             "the ends of mappings that GCC packs together, as for `nowait`, `depend` and overlapping items"
         }
         Omission::SoftStacks => {
-            "the ends of private variables, and races within `simd` loops (GCC)"
+            "the ends of private variables, races within `simd` loops, and reads that race with an atomic of 1, 2 or 16 bytes (GCC)"
         }
         Omission::HostAccesses => {
             "the host's reads and writes (compile with -g under offgpu run, with release 22 or later and without -flto)"

@@ -25,6 +25,7 @@ fn each_check_of_a_kernel_is_sound_and_sharp() {
         for (fault, check) in [
             ("overrun", "error[out-of-bounds]"),
             ("race", "error[data-race]"),
+            ("narrow", "error[data-race]"),
             ("unwritten", "error[uninitialized]"),
             ("host", "error[host-address]"),
         ] {

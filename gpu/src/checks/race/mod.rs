@@ -41,7 +41,7 @@
 //! - An atomic read learns from every earlier release of its address, and not only from the write
 //!   that it read.
 //! - Where a whole group is one thread, as in GCC's OpenMP kernels, its lanes never race.
-//! - An atomic of 1, 2 or 16 bytes that GCC leaves to a library races with nothing.
+//! - An atomic of 1, 2 or 16 bytes that GCC leaves to a library races with no read.
 //! - A thread that has learned of other blocks through very many addresses knows all of them.
 
 mod cells;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     checks::blame,
-    model::{Culprit, Fault, Findings, Owner, Problem, Race, Space, View},
+    model::{Culprit, Direction, Fault, Findings, Owner, Problem, Race, Space, View},
 };
 
 #[derive(Default)]
@@ -63,11 +63,13 @@ fn report(
         return;
     }
     // libgomp orders its own state without fences. The other two swap a byte through its whole word,
-    // after a plain load in their caller.
+    // after a plain load in their caller, so only their races with a write count.
     let libraries = stamps.map(|stamp| blame::gccs_library_at(kernel, stamp.point.pc));
     let swaps = |own: &Option<&str>| matches!(own, Some("libgcc" | "libatomic"));
     let is_libgomps = libraries.contains(&Some("libgomp")) && !libraries.contains(&None);
-    if is_libgomps || libraries.iter().any(swaps) {
+    let actions = [conflict.later.action, conflict.earlier.action];
+    let has_read = actions.iter().any(|own| own.direction == Direction::Read);
+    if is_libgomps || has_read && libraries.iter().any(swaps) {
         return;
     }
     let mut lines = stamps.map(|stamp| blame::line_key(kernel, stamp.point.pc, owner));

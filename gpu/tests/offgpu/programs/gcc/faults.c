@@ -14,6 +14,14 @@ int main(int count, char **words) {
   } else if (!strcmp(fault, "race")) {
 #pragma omp target teams distribute parallel for map(sum)
     for (int i = 0; i < length; i++) sum += i;
+  } else if (!strcmp(fault, "narrow")) {
+    short small = 0;
+#pragma omp target parallel for map(small)
+    for (int i = 0; i < length; i++) {
+      if (i == 0) small = 1000;
+#pragma omp atomic
+      small++;
+    }
   } else if (!strcmp(fault, "unwritten")) {
 #pragma omp target map(alloc : cells[0 : length]) map(sum)
     if (cells[3]) sum = 1;
