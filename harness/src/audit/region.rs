@@ -73,8 +73,12 @@ pub(super) fn bodies<'a>(
     let pairs = pairs
         .into_iter()
         .map(|(kernel, name)| (kernel.symbol.name, name));
-    // From release 23 on, a CPU kernel unpacks its arguments, and so has other loads and stores than the fallback.
-    let by_flow = modules.same_architecture() && !modules.is_from_release_23_on();
+    // From release 23 on, a CPU kernel unpacks its arguments, so its loads and stores are not the fallback's.
+    let unpacks = modules.same_architecture() && modules.is_from_release_23_on();
+    faults.extend(unpacks.then(|| {
+        note("from release 23 on, the order of a CPU kernel's operations is not compared".into())
+    }));
+    let by_flow = modules.same_architecture() && !unpacks;
     let mismatches = mismatches(pairs, readers, source, by_flow)?;
     faults.extend(judge(mismatches, source, modules.same_architecture()));
     Ok(faults)

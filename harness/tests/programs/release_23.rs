@@ -14,7 +14,8 @@ fn its_modules_are_read_and_its_constants_are_the_same() {
     project
         .run("audit module_asm.c streams.cpp amdgpu_triple.cpp --toolchain clang-23")
         .exits(0)
-        .says("3 cases: 3 passed");
+        .says("3 cases: 3 passed")
+        .says("the order of a CPU kernel's operations is not compared");
     let initializers = |toolchain| {
         let text = project
             .run(&format!(
